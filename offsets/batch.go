@@ -1,0 +1,119 @@
+package offsets
+
+import (
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Positions in a batch's header, and the bits of its attributes.
+const (
+	lengthAt   = 8
+	lengthEnd  = 12
+	magicAt    = 16
+	checksumTo = 21 // the CRC covers everything from here
+
+	codecBits        = 0x07
+	logAppendTimeBit = 0x08
+	transactionalBit = 0x10
+	controlBit       = 0x20
+)
+
+var (
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+	errBadBatch = errors.New("corrupt or oversized record batch")
+)
+
+// A record is one entry of the log. Its key and value alias a buffer that is reused.
+type record struct {
+	offset     int64
+	millis     int64 // the coordinator's clock
+	producer   int64 // -1 outside a transaction
+	key, value []byte
+}
+
+// readBatch decodes the first batch of data and returns what follows it. A batch that
+// is cut off returns nothing and leaves the position, so that it is fetched again.
+func (d *decoder) readBatch(data []byte) (rest []byte) {
+	if len(data) <= magicAt {
+		return nil
+	}
+	base := int64(binary.BigEndian.Uint64(data))
+	size := lengthEnd + int64(binary.BigEndian.Uint32(data[lengthAt:]))
+	if size > int64(len(data)) {
+		return nil
+	}
+	if size <= magicAt {
+		d.skipBatch(d.next, errBadBatch)
+		return nil
+	}
+	raw, rest := data[:size], data[size:]
+
+	var batch kmsg.RecordBatch
+	switch {
+	case raw[magicAt] != 2:
+		d.skipBatch(base, errUnknown)
+	case batch.ReadFrom(raw) != nil || crc32.Checksum(raw[checksumTo:], castagnoli) != uint32(batch.CRC):
+		d.skipBatch(base, errBadBatch)
+	case base+int64(batch.LastOffsetDelta) >= d.next:
+		if batch.MaxTimestamp >= d.horizon {
+			d.endOldHistory()
+		}
+		if err := d.readRecords(&batch); err != nil {
+			d.skip(base, err)
+		}
+		d.publishGroups()
+		// The cleaner leaves empty and thinned batches, so only the header says where one ends.
+		d.next = base + int64(batch.LastOffsetDelta) + 1
+	}
+	return rest
+}
+
+// skipBatch steps one offset on, since a bad header cannot be trusted to say how many to skip.
+func (d *decoder) skipBatch(base int64, why error) {
+	if base >= d.next {
+		d.skip(base, why)
+	}
+	d.next = max(d.next, base) + 1
+}
+
+func (d *decoder) readRecords(batch *kmsg.RecordBatch) error {
+	if batch.NumRecords <= 0 {
+		return nil
+	}
+	data, err := decompress(batch.Attributes&codecBits, batch.Records, &d.inflated)
+	if err != nil {
+		return errBadBatch
+	}
+	var wire kmsg.Record
+	for range batch.NumRecords {
+		length, n := kbin.Varint(data)
+		if n <= 0 || length < 0 || int(length) > len(data)-n || wire.ReadFrom(data[:n+int(length)]) != nil {
+			return errBadBatch
+		}
+		data = data[n+int(length):]
+
+		r := record{
+			offset:   batch.FirstOffset + int64(wire.OffsetDelta),
+			millis:   batch.FirstTimestamp + wire.TimestampDelta64,
+			producer: -1,
+			key:      wire.Key,
+			value:    wire.Value,
+		}
+		if r.offset < d.next {
+			continue // a response may start before the offset that was asked for
+		}
+		if batch.Attributes&logAppendTimeBit != 0 {
+			r.millis = batch.MaxTimestamp
+		}
+		if batch.Attributes&(transactionalBit|controlBit) != 0 {
+			r.producer = batch.ProducerID
+		}
+		d.readRecord(&r, batch.Attributes&controlBit != 0)
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+// Package offsets turns a Kafka cluster into a stream of events: the commits and
+// members in __consumer_offsets, and the watermarks of the topics that they name.
+//
+// A [Source] gives that stream live. A [Writer] saves it as a recording, and a
+// [Reader] gives the same steps back.
+package offsets
+
+import "time"
+
+// DefaultPoll is the time between two watermark polls unless another is chosen.
+const DefaultPoll = 2 * time.Second
+
+// A Step is the events that lagwatch received at one instant, in order.
+type Step struct {
+	At     time.Time
+	Events []Event
+}
+
+// Kind says what an [Event] reports, and so which of its fields are set.
+type Kind uint8
+
+// The kinds of event. Each comment lists the fields that the kind sets.
+const (
+	KindTick          Kind = iota // none: it only advances time
+	KindCommit                    // Shard, TS, Group, Topic, Partition, Offset
+	KindCommitDeleted             // Shard, TS, Group, Topic, Partition
+	KindGroup                     // Shard, TS, Group, Generation, Members
+	KindGroupDeleted              // Shard, TS, Group
+	KindWatermarks                // Topic, Watermarks, Asked, TS, Estimated
+	KindNoRecords                 // Topic, Partition, Offset, To, Assumed
+	KindTopicDeleted              // Topic
+	KindSource                    // Shard, State, Reason, Reset
+	KindReady                     // none: every shard is live
+)
+
+// ShardState says how far a shard, one partition of __consumer_offsets, can be trusted.
+type ShardState uint8
+
+// The states of a shard. Its groups are judged only while it is live.
+const (
+	Loading ShardState = iota // its history is being read
+	Live                      // it is caught up
+	Blind                     // it cannot be read, or has fallen behind
+)
+
+var shardStateNames = [...]string{Loading: "loading", Live: "live", Blind: "blind"}
+
+func (s ShardState) String() string { return shardStateNames[s] }
+
+// An Event is one fact about the cluster. It is one flat struct, so that a commit
+// costs no allocation. Its slices and maps are shared, and must not be changed.
+type Event struct {
+	Kind      Kind
+	State     ShardState
+	Reset     bool // the shard's log was truncated, and its groups will be read again
+	Estimated bool // worked out from producers' timestamps
+	Assumed   bool // taken for a transaction marker without reading the topic
+
+	Shard      int32
+	Partition  int32
+	Generation int32 // a classic group's generation, or a KIP-848 group's epoch
+	Offset     int64 // the next offset to read, or the first that holds no record
+	To         int64 // the first offset after those that hold no record
+
+	TS    time.Time // the log record's time; zero means the step's
+	Asked time.Time // when the watermarks were requested; zero means the step's time
+
+	Group  string
+	Topic  string
+	Reason string // why a shard is blind
+
+	Members    []Member // the whole group, which replaces what was known
+	Watermarks []Watermark
+}
+
+// A Member is one consumer of a group.
+type Member struct {
+	ID                string             `json:"id"`
+	ClientID          string             `json:"client_id"`
+	Host              string             `json:"host"` // as Kafka writes it, such as "/10.0.0.7"
+	Assigned          map[string][]int32 `json:"assigned"`
+	Subscribed        []string           `json:"subscribed,omitempty"`
+	MaxPollIntervalMS int32              `json:"max_poll_interval_ms,omitempty"`
+}
+
+// A Watermark is the extent of one partition's log. Start <= End and Stable <= End.
+type Watermark struct {
+	Partition int32
+	Start     int64
+	End       int64 // the high-watermark
+	Stable    int64 // the last stable offset: End unless a transaction is open
+}
+
+// A Header describes a stream of steps.
+type Header struct {
+	Cluster string
+	Poll    time.Duration // the time between two watermark polls
+}

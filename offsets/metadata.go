@@ -1,0 +1,111 @@
+package offsets
+
+import (
+	"context"
+	"errors"
+	"net"
+	"strconv"
+
+	"github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const offsetsTopic = "__consumer_offsets"
+
+// A layout says which broker leads what. It never changes once it is published.
+type layout struct {
+	clusterID string
+	brokers   map[int32]string // addresses, by id
+	topics    map[string]*topicLayout
+	names     map[[16]byte]string
+}
+
+type topicLayout struct {
+	id      [16]byte // zero before Kafka 2.8
+	leaders []leader // by partition
+}
+
+type leader struct {
+	broker int32 // -1 when there is none
+	epoch  int32 // -1 when it is not known
+}
+
+// leader gives no broker for a partition that the layout lacks.
+func (l *layout) leader(topic string, partition int32) leader {
+	if t := l.topics[topic]; t != nil && int(partition) < len(t.leaders) {
+		return t.leaders[partition]
+	}
+	return leader{-1, -1}
+}
+
+// errDenied marks a refusal that every broker would repeat.
+var errDenied = refusal(int16(kafka.TopicAuthorizationFailed))
+
+// fetchLayout asks b about every topic. It never creates one.
+func fetchLayout(ctx context.Context, b *broker, previous *layout) (*layout, error) {
+	resp, err := b.request(ctx, kmsg.NewPtrMetadataRequest(), nil)
+	if err != nil {
+		return nil, err
+	}
+	next := newLayout(resp.(*kmsg.MetadataResponse), previous)
+	if len(next.brokers) == 0 {
+		return nil, errors.New("it knows of no brokers yet")
+	}
+	if next.topics[offsetsTopic] != nil {
+		return next, nil
+	}
+
+	// A topic that may not be described is left out of the list, like one that does not exist.
+	byName := kmsg.NewPtrMetadataRequest()
+	byName.Topics = []kmsg.MetadataRequestTopic{{Topic: kmsg.StringPtr(offsetsTopic)}}
+	if resp, err = b.request(ctx, byName, nil); err != nil {
+		return nil, err
+	}
+	for _, t := range resp.(*kmsg.MetadataResponse).Topics {
+		if kafka.Error(t.ErrorCode) == kafka.TopicAuthorizationFailed {
+			return nil, errDenied
+		}
+	}
+	return next, nil
+}
+
+func newLayout(resp *kmsg.MetadataResponse, previous *layout) *layout {
+	l := &layout{brokers: map[int32]string{}, topics: map[string]*topicLayout{}, names: map[[16]byte]string{}}
+	if resp.ClusterID != nil {
+		l.clusterID = *resp.ClusterID
+	}
+	for _, b := range resp.Brokers {
+		l.brokers[b.NodeID] = net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port)))
+	}
+	for _, t := range resp.Topics {
+		if t.Topic == nil || len(t.Partitions) == 0 {
+			continue
+		}
+		topic := &topicLayout{id: t.TopicID, leaders: make([]leader, len(t.Partitions))}
+		for i := range topic.leaders {
+			topic.leaders[i] = leader{-1, -1}
+		}
+		for _, p := range t.Partitions {
+			if p.Partition >= 0 && int(p.Partition) < len(topic.leaders) {
+				topic.leaders[p.Partition] = leader{p.Leader, p.LeaderEpoch}
+			}
+		}
+		if known := previous.topics[*t.Topic]; known != nil && known.id == topic.id && topic.id != [16]byte{} {
+			topic.keepNewer(known)
+		}
+		l.topics[*t.Topic], l.names[t.TopicID] = topic, *t.Topic
+	}
+	return l
+}
+
+// keepNewer guards against a broker that is cut off from the controller, which goes on
+// naming itself as leader and serves a frozen log without any error.
+func (t *topicLayout) keepNewer(known *topicLayout) {
+	for p, was := range known.leaders {
+		if p >= len(t.leaders) {
+			t.leaders = append(t.leaders, was)
+		} else if was.epoch > t.leaders[p].epoch {
+			t.leaders[p] = was
+		}
+	}
+}

@@ -1,0 +1,164 @@
+package offsets
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"golang.org/x/text/encoding/unicode"
+)
+
+var everyKind = []Step{
+	{At: logTime, Events: []Event{
+		{Kind: KindSource, Shard: 7, State: Loading, Reset: true},
+		{Kind: KindCommit, Shard: 7, TS: logTime.Add(-time.Minute), Group: "naïve <group>", Topic: "t", Offset: 42},
+		{Kind: KindCommit, Topic: "t", Partition: 1},
+		{Kind: KindGroup, Group: "g", Generation: 3, Members: []Member{
+			{ID: "m", ClientID: "c", Host: "/192.0.2.1", Assigned: map[string][]int32{"t": {0, 1}}, Subscribed: []string{"t"}, MaxPollIntervalMS: 300000},
+			{ID: "idle"},
+		}},
+		{Kind: KindGroup, Group: "empty"},
+		{Kind: KindReady},
+	}},
+	{At: logTime.Add(time.Microsecond), Events: []Event{
+		{Kind: KindWatermarks, Topic: "t", Asked: logTime, Watermarks: []Watermark{{0, 0, 50, 45}, {1, 5, 9, 9}, {2, 0, 3, 0}}},
+		{Kind: KindWatermarks, Topic: "u", TS: logTime.Add(-time.Hour), Estimated: true, Watermarks: []Watermark{{0, 0, 0, 0}}},
+		{Kind: KindNoRecords, Topic: "t", Offset: 49, To: 50, Assumed: true},
+		{Kind: KindSource, State: Blind, Reason: "no leader"},
+	}},
+	{At: logTime.Add(time.Second), Events: []Event{
+		{Kind: KindCommitDeleted, Group: "g", Topic: "t", Partition: 1},
+		{Kind: KindGroupDeleted, Group: "g"},
+		{Kind: KindTopicDeleted, Topic: "t"},
+		{Kind: KindTick},
+	}},
+}
+
+var testHeader = Header{Cluster: "prod", Poll: 500 * time.Millisecond}
+
+func write(t testing.TB, compress bool, steps ...Step) []byte {
+	t.Helper()
+	var out bytes.Buffer
+	w, err := NewWriter(&out, testHeader, compress)
+	for _, step := range steps {
+		err = errors.Join(err, w.Write(step))
+	}
+	if err = errors.Join(err, w.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return out.Bytes()
+}
+
+func read(data []byte) (steps []Step, err error) {
+	r, err := NewReader("in.jsonl", bytes.NewReader(data))
+	for err == nil {
+		var step Step
+		if step, err = r.Next(); err == nil {
+			steps = append(steps, Step{step.At, slices.Clone(step.Events)})
+		}
+	}
+	return steps, err
+}
+
+func readAll(t testing.TB, data []byte) []Step {
+	t.Helper()
+	steps, err := read(data)
+	if !errors.Is(err, io.EOF) {
+		t.Fatal(err)
+	}
+	return steps
+}
+
+func TestARecordingGivesBackItsStepsHoweverItWasSaved(t *testing.T) {
+	text := string(write(t, false, everyKind...))
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+	header, events, _ := strings.Cut(text, "\n")
+	for name, data := range map[string]string{
+		"plain":              text,
+		"gzipped":            string(write(t, true, everyKind...)),
+		"byte-order mark":    "\uFEFF" + text,
+		"UTF-16":             utf16,
+		"CRLF":               strings.ReplaceAll(text, "\n", "\r\n"),
+		"blank lines":        "\n" + strings.ReplaceAll(text, "\n", " \n\n"),
+		"no final newline":   strings.TrimSpace(text),
+		"an unknown field":   strings.ReplaceAll(text, `"kind"`, `"colour":[1],"kind"`),
+		"an unknown kind":    header + "\n" + `{"at":"2026-01-31T03:00:00Z","kind":"quota","offset":"any"}` + "\n" + events,
+		"another time zone":  strings.ReplaceAll(text, "T03:00:01Z", "T05:00:01+02:00"),
+		"poll given as time": strings.Replace(text, `"500ms"`, "0.5", 1),
+	} {
+		t.Run(name, func(t *testing.T) {
+			if diff := cmp.Diff(everyKind, readAll(t, []byte(data)), cmpopts.EquateEmpty()); diff != "" {
+				t.Error(diff)
+			}
+			if r, _ := NewReader(name, strings.NewReader(data)); r.Header() != testHeader {
+				t.Errorf("header %+v", r.Header())
+			}
+		})
+	}
+}
+
+// The file was written when format 1 was released. It must never be regenerated.
+func TestFormat1StaysReadable(t *testing.T) {
+	data, err := os.ReadFile("testdata/format1.jsonl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(everyKind, readAll(t, data), cmpopts.EquateEmpty()); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAKilledWriterLosesOnlyWhatItHadNotFlushed(t *testing.T) {
+	for _, compress := range []bool{false, true} {
+		var out bytes.Buffer
+		w, err := NewWriter(&out, testHeader, compress)
+		if err = errors.Join(err, w.Write(everyKind[0]), w.Flush()); err != nil {
+			t.Fatal(err)
+		}
+		flushed := out.Len()
+		if err = errors.Join(w.Write(everyKind[1]), w.Close()); err != nil {
+			t.Fatal(err)
+		}
+		steps, err := read(out.Bytes()[:flushed+9])
+		if !errors.Is(err, ErrCutOff) || !cmp.Equal(steps, everyKind[:1], cmpopts.EquateEmpty()) {
+			t.Errorf("gzip %v: %d steps, then %v", compress, len(steps), err)
+		}
+	}
+}
+
+func TestABadRecordingNamesTheLineAndTheCure(t *testing.T) {
+	const header = `{"lagwatch_recording":1,"cluster":"c"}` + "\n"
+	const at = `{"at":"2026-01-31T03:00:00Z",`
+	for _, test := range [][2]string{
+		{"", "in.jsonl:1: the file is empty"},
+		{"group,lag\n", `in.jsonl:1: no header: a recording starts with`},
+		{`{"lagwatch_recording":2}`, "has format 2, and this lagwatch reads format 1"},
+		{`{"lagwatch_recording":1,"poll":"soon"}`, `"poll" must be a duration`},
+		{"\x1f\x8bxxxxxxxxxxxx", "in.jsonl: broken gzip"},
+		{header + "\n{oops}\n", "in.jsonl:3: the line is not one JSON object"},
+		{header + "[]\n", "in.jsonl:2: the line is not one JSON object"},
+		{header + header, "in.jsonl:2: an event needs the fields"},
+		{header + `{"kind":"tick"}`, `in.jsonl:2: an event needs the field "at"`},
+		{header + `{"at":"3 am","kind":"tick"}`, `"at" is "3 am"; write an RFC 3339 time`},
+		{header + `{"at":"9999-01-01T00:00:00Z","kind":"tick"}`, "from 1970 to 2199"},
+		{header + at + `"kind":"tick"}` + "\n" + `{"at":"2026-01-31T02:00:00Z","kind":"tick"}`, `in.jsonl:3: "at" goes back`},
+		{header + at + `"kind":"commit","group":"g","topic":"t","partition":0}`, `a commit event needs the field "offset"`},
+		{header + at + `"kind":"commit","group":"g","topic":"t","partition":-1,"offset":1}`, `"partition" to be 0 or more`},
+		{header + at + `"kind":"commit","group":"g","topic":"t","partition":0,"offset":"1"}`, `"offset" cannot be a JSON string`},
+		{header + at + `"kind":"watermarks","topic":"t","partitions":[{"partition":0}]}`, `needs the field "end"`},
+		{header + at + `"kind":"source","state":"asleep"}`, "write loading, live or blind"},
+		{header + at + `"kind":"group_deleted","group":"caf` + "\xe9\"}", "in.jsonl:2: the line is not UTF-8"},
+		{header + strings.Repeat("x", maxLine+1), "in.jsonl:2: the line is longer than 16 MiB"},
+	} {
+		if _, err := read([]byte(test[0])); !strings.Contains(err.Error(), test[1]) {
+			t.Errorf("%.120q:\n got %v\nwant %s", test[0], err, test[1])
+		}
+	}
+}

@@ -1,0 +1,156 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/checker"
+	"github.com/expr-lang/expr/compiler"
+	"github.com/expr-lang/expr/conf"
+	"github.com/expr-lang/expr/file"
+	"github.com/expr-lang/expr/parser"
+	"github.com/expr-lang/expr/vm"
+)
+
+const (
+	maxExprLength = 4096 // bytes
+	maxExprNodes  = 500
+)
+
+// A Condition is a compiled expression. An [Evaluator] runs it.
+type Condition struct {
+	source      string
+	signals     []int
+	surelyTrue  *vm.Program
+	surelyFalse *vm.Program
+}
+
+// String gives the expression as it was written.
+func (c *Condition) String() string { return c.source }
+
+// Signals lists the signals that the condition reads, by their index in the catalogue.
+func (c *Condition) Signals() []int { return slices.Clone(c.signals) }
+
+var functionNames = []string{"abs", "known", "max", "min"}
+
+// functions stand in for expr's own, whose min and max can drop an unknown value.
+var functions = []expr.Option{
+	expr.Function("abs", func(args ...any) (any, error) { return math.Abs(args[0].(float64)), nil }, new(func(float64) float64)),
+	expr.Function("min", fold(func(a, b float64) float64 { return min(a, b) }), new(func(...float64) float64)),
+	expr.Function("max", fold(func(a, b float64) float64 { return max(a, b) }), new(func(...float64) float64)),
+	expr.Function("known", func(args ...any) (any, error) {
+		if n, isNumber := args[0].(float64); isNumber {
+			return !math.IsNaN(n), nil
+		}
+		return args[0] != "", nil
+	}, new(func(any) bool)),
+}
+
+func fold(f func(a, b float64) float64) func(...any) (any, error) {
+	return func(args ...any) (any, error) {
+		result := args[0].(float64)
+		for _, arg := range args[1:] {
+			result = f(result, arg.(float64))
+		}
+		return result, nil
+	}
+}
+
+func newExprConfig(catalogue Catalogue) *conf.Config {
+	config := conf.CreateNew()
+	for _, option := range append([]expr.Option{expr.Env(newEnv(catalogue)), expr.DisableAllBuiltins(), expr.MaxNodes(maxExprNodes)}, functions...) {
+		option(config)
+	}
+	for name := range config.Disabled {
+		delete(config.Builtins, name)
+	}
+	return config
+}
+
+// compile drives expr's stages itself, since literals must be hidden from its lexer
+// and the tree must be rewritten before its checker sees it.
+func compile(source string, catalogue Catalogue, scope Scope) (*Condition, []fault) {
+	if len(source) > maxExprLength {
+		return nil, []fault{{0, fmt.Sprintf("the expression is longer than %d bytes; split the rule", maxExprLength)}}
+	}
+	masked, literals, faults := maskLiterals(source)
+	if len(faults) > 0 {
+		return nil, faults
+	}
+	config := newExprConfig(catalogue)
+	tree, err := parser.ParseWithConfig(masked, config)
+	if err != nil {
+		return nil, []fault{syntaxFault(source, literals, err)}
+	}
+	in := &inspector{catalogue: catalogue, scope: scope, literals: literals, shapes: map[ast.Node]shape{}}
+	if in.expect(tree.Node, truth); len(in.faults) > 0 {
+		return nil, in.faults
+	}
+	ast.Walk(&tree.Node, toFloats{})
+
+	c := &Condition{source: strings.TrimSpace(source), signals: in.signals}
+	for want, program := range map[bool]**vm.Program{true: &c.surelyTrue, false: &c.surelyFalse} {
+		rewritten := &parser.Tree{Node: in.surely(tree.Node, want), Source: file.NewSource(source)}
+		if _, err = checker.Check(rewritten, config); err == nil {
+			*program, err = compiler.Compile(rewritten, config)
+		}
+		if err != nil {
+			return nil, []fault{syntaxFault(source, literals, err)}
+		}
+	}
+	return c, nil
+}
+
+// toFloats makes every number a float64, so that no arithmetic can wrap or fail.
+type toFloats struct{}
+
+func (toFloats) Visit(node *ast.Node) {
+	if n, isInteger := (*node).(*ast.IntegerNode); isInteger {
+		ast.Patch(node, &ast.FloatNode{Value: float64(n.Value)})
+	}
+}
+
+// slips are the usual causes of a syntax error, by what the expression then contains.
+var slips = []struct {
+	pattern *regexp.Regexp
+	cure    string
+}{
+	{regexp.MustCompile(`\b(AND|OR|NOT|IN)\b`), "write and, or, not and in in lower case"},
+	{regexp.MustCompile(`=>|=<`), "write >= or <="},
+	{regexp.MustCompile(`[^=!<>]=[^=]`), "compare with =="},
+	{regexp.MustCompile(`\d\s*%`), "write a share as a number, such as 0.5"},
+	{regexp.MustCompile(`\d\s+(ms|s|m|h|d|k|M|sec\w*|min\w*|hours?)\b`), "write a number and its unit as one word, such as 5m"},
+	{regexp.MustCompile(`\d,\d{3}`), "write large numbers without commas, as in 100000 or 100k"},
+	{regexp.MustCompile(`[“”‘’]`), `use straight quotes (")`},
+	{regexp.MustCompile(`[^&]&[^&]|[^|]\|[^|]`), "join conditions with && or ||"},
+}
+
+func syntaxFault(source string, literals map[int]literal, err error) fault {
+	f := fault{message: err.Error()}
+	var located *file.Error
+	if errors.As(err, &located) {
+		f = fault{min(located.From, utf8.RuneCountInString(source)), located.Message}
+	}
+	if l, masked := literals[f.offset]; masked && strings.HasPrefix(f.message, "unexpected token Number") {
+		f.message = "unexpected " + l.text
+	}
+	if strings.Contains(f.message, "maximum allowed nodes") {
+		return fault{0, fmt.Sprintf("the expression has more than %d parts; split the rule", maxExprNodes)}
+	}
+	cure := "an expression looks like: lag_time > 1m && lag > 1k"
+	for _, slip := range slips {
+		if slip.pattern.MatchString(source) {
+			cure = slip.cure
+			break
+		}
+	}
+	f.message += "; " + cure
+	return f
+}

@@ -1,0 +1,100 @@
+// Package rules turns rule files into checked, compiled expressions.
+//
+// It knows no signal of its own: the caller gives a [Catalogue] to load against, and a
+// [Subject] to evaluate on. A condition is true, false or unknown.
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Scope is what a rule looks at, and so what one alert of it stands for.
+type Scope uint8
+
+// The scopes, narrowest first.
+const (
+	Partition Scope = iota // one group on one partition
+	Topic                  // one group on one topic
+	Group
+)
+
+var scopeNames = []string{Partition: "partition", Topic: "topic", Group: "group"}
+
+func (s Scope) String() string { return scopeNames[s] }
+
+// Unit says what a signal measures, and so what it can be compared with.
+type Unit uint8
+
+// The units. All but Text are numbers.
+const (
+	Text     Unit = iota
+	Count         // records, partitions or members
+	Ratio         // a plain number
+	Rate          // records a second
+	Duration      // seconds
+)
+
+// A Signal is a value that rules can read.
+type Signal struct {
+	Name    string
+	Unit    Unit
+	Scopes  []Scope  // those that have it
+	Values  []string // of a text signal, all that it can be; nil for any text
+	Meaning string
+}
+
+// A Catalogue lists the signals. A [Subject] is asked for one by its index here.
+type Catalogue []Signal
+
+// A Subject is the partition, topic or group that a rule is evaluated on.
+type Subject interface {
+	// Number is NaN when the signal is unknown.
+	Number(signal int) float64
+	// Text is empty when the signal is unknown.
+	Text(signal int) string
+}
+
+// find returns a signal's index, or says why a rule of that scope cannot use the name.
+func (c Catalogue) find(name string, scope Scope) (int, error) {
+	i := slices.IndexFunc(c, func(s Signal) bool { return s.Name == name })
+	if i < 0 {
+		return 0, fmt.Errorf("unknown signal %.60q; %s", name, suggest(name, c.names(scope)))
+	}
+	if !slices.Contains(c[i].Scopes, scope) {
+		var cures []string
+		for _, s := range c[i].Scopes {
+			cures = append(cures, fmt.Sprintf(`"scope: %s"`, s))
+		}
+		return 0, fmt.Errorf("a %s has no %s; write %s", scope, name, strings.Join(cures, " or "))
+	}
+	return i, nil
+}
+
+func (c Catalogue) names(scope Scope) []string {
+	var names []string
+	for _, s := range c {
+		if slices.Contains(s.Scopes, scope) {
+			names = append(names, s.Name)
+		}
+	}
+	return names
+}
+
+// suggest gives the cure for a word that is not among the choices.
+func suggest(word string, choices []string) string {
+	const longestWord = 64
+	best, least := "", len(word)/3+2
+	for _, choice := range choices {
+		if d := levenshtein.ComputeDistance(strings.ToLower(word[:min(len(word), longestWord)]), choice); d < least && len(word) <= longestWord {
+			best, least = choice, d
+		}
+	}
+	if best != "" {
+		return fmt.Sprintf("did you mean %q?", best)
+	}
+	return "use one of " + strings.Join(choices, ", ")
+}

@@ -1,0 +1,137 @@
+package engine
+
+import "lagwatch/offsets"
+
+func (e *Engine) apply(event *offsets.Event) {
+	switch event.Kind {
+	case offsets.KindCommit:
+		e.applyCommit(event)
+	case offsets.KindCommitDeleted:
+		e.deleteCommit(event)
+	case offsets.KindGroup:
+		if g := e.group(event.Group, event.Shard); g != nil {
+			// Compaction may have left only the record of its being empty.
+			g.hadMembers = g.hadMembers || event.Generation > 0
+			e.setMembers(g, event.Members, e.loggedAt(g, event))
+		}
+	case offsets.KindGroupDeleted:
+		if g := e.groups[event.Group]; g != nil {
+			e.deleteGroup(g)
+		}
+	case offsets.KindWatermarks:
+		e.applyWatermarks(event)
+	case offsets.KindNoRecords:
+		e.applyNoRecords(event)
+	case offsets.KindTopicDeleted:
+		e.deleteTopic(event.Topic)
+	case offsets.KindSource:
+		e.setShard(e.shard(event.Shard), event.State, event.Reset)
+	case offsets.KindReady:
+		e.setReady()
+	case offsets.KindTick:
+	}
+}
+
+// loggedAt dates history by the broker's clock, and live events by ours, which cannot
+// disagree with the watermarks'.
+func (e *Engine) loggedAt(g *group, event *offsets.Event) instant {
+	if g.shard.state == offsets.Live {
+		return e.now
+	}
+	return e.dated(event.TS)
+}
+
+func (e *Engine) applyCommit(event *offsets.Event) {
+	if event.Offset < 0 {
+		e.deleteCommit(event)
+		return
+	}
+	g := e.group(event.Group, event.Shard)
+	if g == nil {
+		return
+	}
+	s, p := e.position(g, event.Topic, event.Partition)
+	if p == nil {
+		return
+	}
+	if p.committed && g.firing > 0 {
+		g.skipped += max(0, min(event.Offset, p.log.start)-p.offset)
+	}
+	at := e.loggedAt(g, event)
+	if p.unverified {
+		p.uncommit() // its history is about to be given again
+	}
+	p.commit(event.Offset, at)
+	s.committedAt, g.committedAt = max(s.committedAt, at), max(g.committedAt, at)
+	e.stats.Commits++
+}
+
+func (e *Engine) deleteCommit(event *offsets.Event) {
+	if g := e.groups[event.Group]; g != nil {
+		if s, p := g.lookUp(event.Topic, event.Partition); p != nil {
+			p.uncommit()
+			e.prune(s)
+		}
+	}
+}
+
+func (e *Engine) deleteGroup(g *group) {
+	for _, s := range g.topics {
+		for _, p := range s.positions {
+			p.committed, p.owner = false, nil
+		}
+	}
+	e.pruneAll(g.topics)
+	e.removeAlerts(subject{e, g, nil, nil})
+	g.deleted = true
+	delete(e.groups, g.name)
+}
+
+func (e *Engine) applyWatermarks(event *offsets.Event) {
+	if event.Estimated {
+		return // producers' clocks can lie, so lag_age stays a lower bound from what was seen
+	}
+	t, asked := e.topic(event.Topic), min(e.dated(event.Asked), e.dated(event.TS))
+	t.polledAt = e.now
+	for _, w := range event.Watermarks {
+		l := e.log(t, w.Partition)
+		if l == nil || (l.known() && asked < l.ends.last().at) {
+			continue // a former leader's late answer
+		}
+		if l.known() && e.now >= e.staleAt(l) {
+			l.resumeAt = e.now + grace
+		}
+		l.observe(w, asked)
+	}
+	e.touchReaders(t)
+}
+
+func (e *Engine) applyNoRecords(event *offsets.Event) {
+	t := e.topic(event.Topic)
+	if l := e.log(t, event.Partition); l != nil {
+		l.addGap(gap{event.Offset, event.To})
+		e.touchReaders(t)
+	}
+}
+
+func (e *Engine) touchReaders(t *topic) {
+	for _, s := range t.readers {
+		e.touch(s.group)
+	}
+}
+
+// deleteTopic drops even what is assigned: if the topic is made again, its members rejoin.
+func (e *Engine) deleteTopic(name string) {
+	t := e.topics[name]
+	if t == nil {
+		return
+	}
+	for _, s := range t.readers {
+		for _, p := range s.positions {
+			p.committed, p.owner = false, nil
+		}
+	}
+	e.pruneAll(t.readers)
+	e.logs -= len(t.logs)
+	delete(e.topics, name)
+}

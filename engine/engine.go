@@ -1,0 +1,140 @@
+// Package engine holds the model of a cluster's consumer groups, derives their signals
+// and causes, evaluates rules, and runs each alert's life cycle.
+//
+// It does no I/O and reads no clock, so the same steps always give the same transitions.
+// The caller gives [Engine.Step] each step in order. Between two steps it gives an empty
+// step at each time that [Engine.Due] names, because silence is what a stall looks like.
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"lagwatch/offsets"
+	"lagwatch/rules"
+)
+
+// Config is what an engine judges, and by what.
+type Config struct {
+	Cluster string
+	Poll    time.Duration // the time between watermark polls; by default offsets.DefaultPoll
+	Rules   []*rules.Rule // loaded against Catalogue
+}
+
+// Stats counts what an engine has done and holds.
+type Stats struct {
+	Commits         int64 // applied
+	Evaluations     int64 // of one condition on one subject
+	Unknown         int64 // evaluations that were neither true nor false
+	Dropped         int64 // facts that were left out because the model was full
+	Groups          int
+	Partitions      int // watched, counted once for each group
+	Pending, Firing int // alerts
+	Shards          map[offsets.ShardState]int
+}
+
+// An Engine judges one cluster. It is not safe for concurrent use.
+type Engine struct {
+	cluster    string
+	staleAfter instant
+	rules      []*rules.Rule
+	evaluator  *rules.Evaluator
+
+	now    instant
+	due    instant // no later than the earliest group's
+	ready  bool
+	shards map[int32]*shard
+	groups map[string]*group
+	topics map[string]*topic
+	logs   int // in all topics
+
+	dirty       []*group
+	transitions []Transition
+	stats       Stats
+
+	// Reused by every evaluation.
+	subject    subject
+	lags       []float64
+	lastReport *report
+}
+
+// New gives an engine that knows nothing yet.
+func New(config Config) *Engine {
+	return &Engine{
+		cluster:    config.Cluster,
+		staleAfter: stalePolls * instant(cmp.Or(config.Poll, offsets.DefaultPoll)),
+		rules:      slices.Clone(config.Rules),
+		evaluator:  rules.NewEvaluator(signalList),
+		due:        never,
+		shards:     map[int32]*shard{},
+		groups:     map[string]*group{},
+		topics:     map[string]*topic{},
+	}
+}
+
+// Step applies a step's events, evaluates every group that they or the time affect, and
+// returns what happened to alerts, ordered by group.
+func (e *Engine) Step(step offsets.Step) []Transition {
+	e.now = max(e.now, instantOf(step.At))
+	for i := range step.Events {
+		e.apply(&step.Events[i])
+	}
+	if e.now >= e.due {
+		e.runTimers()
+	}
+	for _, g := range e.dirty {
+		g.dirty = false
+		if !g.deleted {
+			e.judge(g)
+			e.due = min(e.due, g.due)
+		}
+	}
+	clear(e.dirty)
+	e.dirty, e.lastReport = e.dirty[:0], nil
+
+	// Groups are judged independently, so this is all that map order could affect.
+	transitions := e.transitions
+	e.transitions = nil
+	slices.SortStableFunc(transitions, func(a, b Transition) int { return cmp.Compare(a.Alert.Group(), b.Alert.Group()) })
+	return transitions
+}
+
+// Due gives the next time, always a whole second, at which time alone could change an alert.
+func (e *Engine) Due() (at time.Time, ok bool) { return e.due.time(), e.due != never }
+
+func (e *Engine) runTimers() {
+	e.due = never
+	for _, g := range e.groups {
+		if g.due <= e.now {
+			e.touch(g)
+		} else {
+			e.due = min(e.due, g.due)
+		}
+	}
+	e.forgetUnreadTopics()
+}
+
+func (e *Engine) touch(g *group) {
+	if !g.dirty {
+		g.dirty = true
+		e.dirty = append(e.dirty, g)
+	}
+}
+
+// Ready reports whether every shard has loaded.
+func (e *Engine) Ready() bool { return e.ready }
+
+// Stats gives the engine's counts as of the last step.
+func (e *Engine) Stats() Stats {
+	stats := e.stats
+	stats.Groups = len(e.groups)
+	stats.Shards = map[offsets.ShardState]int{offsets.Loading: 0, offsets.Live: 0, offsets.Blind: 0}
+	for _, s := range e.shards {
+		stats.Shards[s.state]++
+	}
+	for _, g := range e.groups {
+		stats.Pending, stats.Firing = stats.Pending+g.pending, stats.Firing+g.firing
+	}
+	return stats
+}

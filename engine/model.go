@@ -1,0 +1,202 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	"lagwatch/offsets"
+	"lagwatch/rules"
+)
+
+// The model's bounds. What does not fit is counted in Stats.Dropped.
+const (
+	maxGroups    = 500_000
+	maxPositions = 2_000_000
+	maxLogs      = 2_000_000
+)
+
+type group struct {
+	name   string
+	shard  *shard
+	topics []*subscription // by name
+	judged
+
+	members     []offsets.Member
+	hadMembers  bool
+	membersAt   instant // when they last changed
+	emptiedAt   instant // when its last member was seen to leave
+	committedAt instant // on any partition
+	seenAt      instant // when the engine first heard of it
+	skipped     int64   // records that it has jumped over after retention took them
+
+	dormant    bool
+	cause      cause
+	causeFitAt instant // when the evidence last showed it
+	firing     int     // alerts, at every scope
+	pending    int
+	due        instant // when to judge it if no event comes first
+	dirty      bool
+	deleted    bool
+	unverified bool // its shard is being read again, and has not yet given its members
+}
+
+// A subscription is one group on one topic.
+type subscription struct {
+	group     *group
+	topic     *topic
+	positions []*position // by partition
+	judged
+
+	partitionRules []*rules.Rule
+
+	committedAt instant
+	unwantedAt  instant // since when no member subscribes to it or owns part of it; else never
+	abandoned   bool
+}
+
+// judged is what a group and a subscription each have for the rules of their scope.
+type judged struct {
+	rules   []*rules.Rule // those whose match lets them look at it
+	alerts  []alert
+	reading reading
+}
+
+// A topic is shared by all the groups that read it.
+type topic struct {
+	name     string
+	logs     map[int32]*partitionLog
+	readers  []*subscription
+	polledAt instant
+}
+
+// group finds or adds a group. It is nil when the model is full.
+func (e *Engine) group(name string, shard int32) *group {
+	g := e.groups[name]
+	if g == nil {
+		if len(e.groups) >= maxGroups {
+			e.stats.Dropped++
+			return nil
+		}
+		g = &group{name: name, seenAt: e.now, due: never}
+		g.rules, g.reading = e.rulesFor(rules.Group, name, ""), unknownReading
+		e.groups[name] = g
+	}
+	if g.shard == nil || g.shard.id != shard {
+		g.shard = e.shard(shard)
+	}
+	e.touch(g)
+	return g
+}
+
+func (e *Engine) rulesFor(scope rules.Scope, group, topic string) []*rules.Rule {
+	var matched []*rules.Rule
+	for _, r := range e.rules {
+		if r.Scope == scope && r.Applies(e.cluster, group, topic) {
+			matched = append(matched, r)
+		}
+	}
+	return matched
+}
+
+func (e *Engine) topic(name string) *topic {
+	t := e.topics[name]
+	if t == nil {
+		t = &topic{name: name, logs: map[int32]*partitionLog{}}
+		e.topics[name] = t
+	}
+	return t
+}
+
+// log finds or adds a partition's log. It is nil when the model is full.
+func (e *Engine) log(topic *topic, partition int32) *partitionLog {
+	l := topic.logs[partition]
+	if l == nil {
+		if e.logs >= maxLogs {
+			e.stats.Dropped++
+			return nil
+		}
+		l = &partitionLog{}
+		topic.logs[partition] = l
+		e.logs++
+	}
+	return l
+}
+
+func (g *group) find(topic string) (int, bool) {
+	return slices.BinarySearchFunc(g.topics, topic, func(s *subscription, name string) int { return cmp.Compare(s.topic.name, name) })
+}
+
+func (s *subscription) find(partition int32) (int, bool) {
+	return slices.BinarySearchFunc(s.positions, partition, func(p *position, id int32) int { return cmp.Compare(p.partition, id) })
+}
+
+// lookUp gives a group's position on a partition, or nils if it has none.
+func (g *group) lookUp(topic string, partition int32) (*subscription, *position) {
+	if i, found := g.find(topic); found {
+		if j, found := g.topics[i].find(partition); found {
+			return g.topics[i], g.topics[i].positions[j]
+		}
+	}
+	return nil, nil
+}
+
+// position finds or adds a group's position. It gives nils when the model is full.
+func (e *Engine) position(g *group, topic string, partition int32) (*subscription, *position) {
+	if s, p := g.lookUp(topic, partition); p != nil {
+		return s, p
+	}
+	if e.stats.Partitions >= maxPositions || e.logs >= maxLogs {
+		e.stats.Dropped++
+		return nil, nil
+	}
+	i, found := g.find(topic)
+	if !found {
+		s := &subscription{group: g, topic: e.topic(topic), partitionRules: e.rulesFor(rules.Partition, g.name, topic), unwantedAt: never}
+		s.rules, s.reading = e.rulesFor(rules.Topic, g.name, topic), unknownReading
+		s.noteWanted(wantedTopics(g.members))
+		s.topic.readers = append(s.topic.readers, s)
+		g.topics = slices.Insert(g.topics, i, s)
+	}
+	s := g.topics[i]
+	p := &position{partition: partition, log: e.log(s.topic, partition), reading: unknownReading}
+	j, _ := s.find(partition)
+	s.positions = slices.Insert(s.positions, j, p)
+	e.stats.Partitions++
+	return s, p
+}
+
+// prune removes the positions that are neither committed nor assigned, and their alerts.
+func (e *Engine) prune(s *subscription) {
+	s.positions = slices.DeleteFunc(s.positions, func(p *position) bool {
+		if p.committed || p.owner != nil {
+			return false
+		}
+		e.removeAlerts(subject{e, s.group, s, p})
+		e.stats.Partitions--
+		return true
+	})
+	if len(s.positions) == 0 {
+		e.removeAlerts(subject{e, s.group, s, nil})
+		isThis := func(other *subscription) bool { return other == s }
+		s.topic.readers = slices.DeleteFunc(s.topic.readers, isThis)
+		s.group.topics = slices.DeleteFunc(s.group.topics, isThis)
+	}
+	e.touch(s.group)
+}
+
+// pruneAll prunes from the end, so that a removal moves nothing that is still to come.
+func (e *Engine) pruneAll(subscriptions []*subscription) {
+	for _, s := range slices.Backward(subscriptions) {
+		e.prune(s)
+	}
+}
+
+// forgetUnreadTopics waits a while first, since a recording may give watermarks before commits.
+func (e *Engine) forgetUnreadTopics() {
+	for name, t := range e.topics {
+		if len(t.readers) == 0 && e.now-t.polledAt > 10*minute {
+			e.logs -= len(t.logs)
+			delete(e.topics, name)
+		}
+	}
+}

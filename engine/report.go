@@ -1,0 +1,157 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"lagwatch/internal/human"
+	"lagwatch/rules"
+)
+
+// maxPlaces bounds each list of topics, partitions, hosts or client ids in an alert.
+const maxPlaces = 100
+
+// A report is a group's diagnosis, on which all of its alerts agree.
+type report struct {
+	group  *group
+	places []place // where the cause lies, if in particular partitions
+	shared map[string]string
+}
+
+type place struct {
+	topic string
+	*position
+}
+
+// report is made once for all the transitions of one evaluation, of which a large group can have thousands.
+func (e *Engine) report(g *group) *report {
+	if e.lastReport == nil || e.lastReport.group != g {
+		e.lastReport = newReport(g)
+	}
+	return e.lastReport
+}
+
+func newReport(g *group) *report {
+	r := &report{group: g}
+	if liesIn := liesIn[g.cause]; liesIn != nil {
+		r.places = g.places(liesIn)
+		if len(r.places) == 0 { // it is draining, and keeps the cause
+			r.places = g.places((*position).isLate)
+		}
+	}
+	r.shared = map[string]string{"cause": g.cause.String(), "next_step": r.nextStep()}
+	r.listPlaces()
+	return r
+}
+
+func (g *group) places(is func(*position) bool) []place {
+	var places []place
+	for s, p := range g.watched() {
+		if is(p) && len(places) < maxPlaces {
+			places = append(places, place{s.topic.name, p})
+		}
+	}
+	return places
+}
+
+func (r *report) listPlaces() {
+	var topics, partitions, hosts, clients []string
+	oneTopic := !slices.ContainsFunc(r.places, func(p place) bool { return p.topic != r.places[0].topic })
+	for _, p := range r.places {
+		topics = append(topics, p.topic)
+		if oneTopic {
+			partitions = append(partitions, fmt.Sprint(p.partition))
+		} else {
+			partitions = append(partitions, fmt.Sprintf("%s:%d", p.topic, p.partition))
+		}
+		if p.owner != nil && r.group.cause != causeOpenTransaction { // that one is a producer's fault
+			hosts, clients = append(hosts, p.owner.Host), append(clients, p.owner.ClientID)
+		}
+	}
+	slices.Sort(hosts)
+	slices.Sort(clients)
+	for name, list := range map[string][]string{"topics": topics, "partitions": partitions, "hosts": hosts, "client_ids": clients} {
+		if joined := strings.Join(slices.Compact(list), ","); joined != "" {
+			r.shared[name] = joined
+		}
+	}
+}
+
+// alert renders an alert as it stands.
+func (r *report) alert(s subject, a *alert) Alert {
+	labels := s.labels(a.rule)
+	out := Alert{
+		Fingerprint: fingerprint(labels), State: StatePending, Held: a.held, Severity: a.rule.Severity,
+		Labels: labels, Annotations: maps.Clone(r.shared), ActiveAt: a.activeAt.time(),
+	}
+	if a.firedAt != 0 {
+		out.State, out.FiredAt = StateFiring, a.firedAt.time()
+	}
+	out.Annotations["summary"] = a.rule.Name + ": " + s.name()
+	out.Annotations["description"] = s.evidence()
+	maps.Copy(out.Annotations, a.rule.Annotate(s.templateValues(labels)))
+	return out
+}
+
+type resolution string
+
+const (
+	recovered resolution = "recovered"
+	skipped   resolution = "skipped"
+	removed   resolution = "removed"
+)
+
+// resolvedAlert keeps the cause that the alert had, though the group is well by now.
+func (r *report) resolvedAlert(s subject, a *alert, how resolution) Alert {
+	out := r.alert(s, a)
+	out.State, out.Held, out.ResolvedAt = StateResolved, false, s.engine.now.time()
+	out.Annotations["cause"] = a.cause.String()
+	for _, name := range []string{"next_step", "topics", "partitions", "hosts", "client_ids"} {
+		delete(out.Annotations, name)
+	}
+	switch jumped := s.group.skipped - a.skippedBefore; {
+	case how == removed:
+		out.Annotations["description"] = s.name() + " is no longer watched: its offsets or its topic were deleted, or the group stopped reading it."
+	case jumped > 0:
+		how = skipped
+		out.Annotations["description"] = fmt.Sprintf("%s skipped %d records that retention had deleted. %s", s.name(), jumped, s.backlog())
+	default:
+		out.Annotations["description"] = s.name() + " has recovered. " + s.backlog()
+	}
+	out.Annotations["resolution"] = string(how)
+	return out
+}
+
+// In templates, numbers print for people, yet still work with printf, gt and lt.
+type (
+	plainValue    float64
+	rateValue     float64
+	durationValue float64
+)
+
+func (v plainValue) String() string    { return human.Number(float64(v)) }
+func (v rateValue) String() string     { return human.Rate(float64(v)) }
+func (v durationValue) String() string { return human.Seconds(float64(v)) }
+
+func (s *subject) templateValues(labels map[string]string) map[string]any {
+	values := map[string]any{}
+	for _, signal := range catalogue {
+		switch {
+		case !slices.Contains(signal.Scopes, s.scope()):
+		case signal.Unit == rules.Text:
+			values[signal.Name] = signal.text(s)
+		case signal.Unit == rules.Duration:
+			values[signal.Name] = durationValue(signal.number(s))
+		case signal.Unit == rules.Rate:
+			values[signal.Name] = rateValue(signal.number(s))
+		default:
+			values[signal.Name] = plainValue(signal.number(s))
+		}
+	}
+	for name, value := range labels {
+		values[name] = value
+	}
+	return values
+}

@@ -1,0 +1,206 @@
+package engine
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"lagwatch/offsets"
+	"lagwatch/rules"
+)
+
+// Views are copies, so they can be used on another goroutine. They hold the numbers of
+// each group's last evaluation, and taking one changes nothing.
+
+// Status sums up a group.
+type Status string
+
+// The statuses of a group.
+const (
+	StatusFiring  Status = "firing"
+	StatusPending Status = "pending"
+	StatusBlind   Status = "blind" // its commits or its watermarks cannot be read
+	StatusLoading Status = "loading"
+	StatusOK      Status = "ok"
+	StatusDormant Status = "dormant"
+)
+
+var worstFirst = []Status{StatusFiring, StatusPending, StatusBlind, StatusLoading, StatusOK, StatusDormant}
+
+// A GroupView is a group at a glance.
+type GroupView struct {
+	Cluster  string           `json:"cluster"`
+	Group    string           `json:"group"`
+	Status   Status           `json:"status"`
+	Severity *string          `json:"severity"` // of its worst firing alert, or else pending one
+	Cause    string           `json:"cause"`
+	Signals  map[string]Value `json:"signals"`
+}
+
+// A GroupDetail is a group with its members and partitions.
+type GroupDetail struct {
+	GroupView
+	Members    []MemberView    `json:"members"`
+	Partitions []PartitionView `json:"partitions"`
+}
+
+// A MemberView is one consumer of a group.
+type MemberView struct {
+	ID       string `json:"id"`
+	ClientID string `json:"client_id"`
+	Host     string `json:"host"`
+}
+
+// A PartitionView is one group on one partition. A nil field is unknown or absent.
+type PartitionView struct {
+	Topic     string           `json:"topic"`
+	Partition int32            `json:"partition"`
+	Status    string           `json:"status"` // ok, stale or abandoned
+	Offset    *int64           `json:"offset"`
+	Start     *int64           `json:"start"`
+	End       *int64           `json:"end"`
+	Member    *string          `json:"member"`
+	Signals   map[string]Value `json:"signals"`
+}
+
+// Now is the time of the last step, and so of the views.
+func (e *Engine) Now() time.Time { return e.now.time() }
+
+// Groups lists every group, worst first.
+func (e *Engine) Groups() []GroupView {
+	views := make([]GroupView, 0, len(e.groups))
+	type ranked struct {
+		*group
+		status   int
+		severity rules.Severity
+	}
+	order := make([]ranked, 0, len(e.groups))
+	for _, g := range e.groups {
+		order = append(order, ranked{g, slices.Index(worstFirst, e.status(g)), e.severity(g)})
+	}
+	slices.SortFunc(order, func(a, b ranked) int {
+		return cmp.Or(cmp.Compare(a.status, b.status), cmp.Compare(b.severity, a.severity),
+			cmp.Compare(b.reading.lagAge, a.reading.lagAge), cmp.Compare(b.reading.lag, a.reading.lag), cmp.Compare(a.name, b.name))
+	})
+	for _, r := range order {
+		views = append(views, e.groupView(r.group))
+	}
+	return views
+}
+
+// Group gives one group, with its partitions worst first.
+func (e *Engine) Group(name string) (GroupDetail, bool) {
+	g := e.groups[name]
+	if g == nil {
+		return GroupDetail{}, false
+	}
+	detail := GroupDetail{GroupView: e.groupView(g), Members: []MemberView{}, Partitions: []PartitionView{}}
+	for _, m := range g.members {
+		detail.Members = append(detail.Members, MemberView{m.ID, m.ClientID, m.Host})
+	}
+	partitions := slices.DeleteFunc(slices.Collect(e.subjects(g)), func(s subject) bool { return s.position == nil })
+	slices.SortStableFunc(partitions, func(a, b subject) int {
+		return cmp.Or(cmp.Compare(b.urgency(), a.urgency()), cmp.Compare(b.reading().lag, a.reading().lag))
+	})
+	for _, s := range partitions {
+		detail.Partitions = append(detail.Partitions, e.partitionView(s))
+	}
+	return detail, true
+}
+
+// urgency orders partitions by how long their records have waited, and abandoned ones last.
+func (s *subject) urgency() float64 {
+	if s.subscription.abandoned {
+		return nan
+	}
+	return s.reading().lagAge
+}
+
+// Alerts lists the pending and firing alerts, by group.
+func (e *Engine) Alerts() []Alert {
+	var alerts []Alert
+	for _, name := range slices.Sorted(maps.Keys(e.groups)) {
+		alerts = append(alerts, e.alertsOf(e.groups[name])...)
+	}
+	return alerts
+}
+
+func (e *Engine) groupView(g *group) GroupView {
+	view := GroupView{Cluster: e.cluster, Group: g.name, Status: e.status(g), Cause: g.cause.String(), Signals: (&subject{e, g, nil, nil}).values()}
+	if severity := e.severity(g); severity != 0 {
+		view.Severity = new(severity.String())
+	}
+	return view
+}
+
+func (e *Engine) status(g *group) Status {
+	unseen := g.reading.partitions > 0 && !g.reading.fresh
+	switch {
+	case g.shard.state == offsets.Loading:
+		return StatusLoading
+	case !e.sees(g.shard):
+		return StatusBlind
+	case g.dormant:
+		return StatusDormant
+	case unseen && math.IsNaN(g.reading.lag) && e.now-g.seenAt < e.staleAfter:
+		return StatusLoading // its first watermarks are on their way
+	case unseen:
+		return StatusBlind
+	case g.firing > 0:
+		return StatusFiring
+	case g.pending > 0:
+		return StatusPending
+	default:
+		return StatusOK
+	}
+}
+
+func (e *Engine) severity(g *group) (worst rules.Severity) {
+	if g.firing+g.pending == 0 {
+		return 0
+	}
+	for s := range e.subjects(g) {
+		for _, a := range *s.alerts() {
+			if a.firedAt != 0 || g.firing == 0 {
+				worst = max(worst, a.rule.Severity)
+			}
+		}
+	}
+	return worst
+}
+
+func (e *Engine) partitionView(s subject) PartitionView {
+	p := s.position
+	view := PartitionView{Topic: s.subscription.topic.name, Partition: p.partition, Status: "ok", Signals: s.values()}
+	if s.subscription.abandoned {
+		view.Status = "abandoned"
+	} else if !e.fresh(p.log) {
+		view.Status = "stale"
+	}
+	if p.committed {
+		view.Offset = new(p.offset)
+	}
+	if p.log.known() {
+		view.Start, view.End = new(p.log.start), new(p.log.end)
+	}
+	if p.owner != nil {
+		view.Member = new(p.owner.ID)
+	}
+	return view
+}
+
+func (s *subject) values() map[string]Value {
+	values := make(map[string]Value, len(catalogue))
+	for i := range catalogue {
+		switch signal := &catalogue[i]; {
+		case signal.label || !slices.Contains(signal.Scopes, s.scope()):
+		case signal.Unit == rules.Text:
+			values[signal.Name] = Value{Number: nan, Text: signal.text(s)}
+		default:
+			values[signal.Name] = Value{Number: signal.number(s)}
+		}
+	}
+	return values
+}

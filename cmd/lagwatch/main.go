@@ -1,0 +1,75 @@
+// Lagwatch pages when a Kafka consumer is really falling behind, and says why and where.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"regexp"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"lagwatch/internal/human"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // so that a second signal ends it at once
+	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// A wrongCall is a command's own complaint about its flags or arguments.
+type wrongCall struct{ error }
+
+func wrongCallf(format string, args ...any) error { return wrongCall{fmt.Errorf(format, args...)} }
+
+var urlPattern = regexp.MustCompile(`(https?://)(?:[^/\s"]*@)?([^/?\s"]*)[/?][^\s"]+`)
+
+// hideURLs leaves only the host, because a webhook's URL in the wrong place is quoted back.
+func hideURLs(text string) string { return urlPattern.ReplaceAllString(text, "$1$2/…") }
+
+func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (exitCode int) {
+	root := &cobra.Command{
+		Use:   "lagwatch",
+		Short: "Page when a Kafka consumer is really falling behind, and say why and where",
+		Long: "lagwatch pages when a Kafka consumer is really falling behind, and says why and where.\n\n" +
+			"Start with \"lagwatch demo\". Each flag can also be set in the environment: --slack-webhook as LAGWATCH_SLACK_WEBHOOK.",
+		Version:           versionLine(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return applyEnvironment(cmd.Flags()) },
+	}
+	root.SetVersionTemplate("{{.Version}}\n")
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	started := false // an error before that is cobra's, about flags or arguments
+	for _, cmd := range []*cobra.Command{runCommand(), statusCommand(), recordCommand(), replayCommand(), demoCommand(), versionCommand()} {
+		run := cmd.RunE
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			started = true
+			return run(cmd, args)
+		}
+		root.AddCommand(cmd)
+	}
+
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil || (ctx.Err() != nil && errors.Is(err, context.Canceled)) {
+		return 0
+	}
+	for line := range strings.Lines(hideURLs(err.Error())) {
+		if line = strings.TrimSpace(line); line != "" {
+			fmt.Fprintln(stderr, "lagwatch:", human.Printable(line))
+		}
+	}
+	if started && !errors.As(err, &wrongCall{}) {
+		return 1
+	}
+	fmt.Fprintf(stderr, "Run \"%s --help\" for usage.\n", cmd.CommandPath())
+	return 2
+}

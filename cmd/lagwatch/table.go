@@ -1,0 +1,78 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"lagwatch/engine"
+	"lagwatch/internal/human"
+)
+
+const absent = "-"
+
+var signalHeadings = []string{"LAG", "LAG TIME", "LAG AGE", "PRODUCE", "CONSUME"}
+
+func signalCells(signals map[string]engine.Value) []string {
+	cell := func(name string, format func(float64) string) string {
+		if v, listed := signals[name]; listed && !math.IsNaN(v.Number) {
+			return format(v.Number)
+		}
+		return absent
+	}
+	return []string{
+		cell("lag", human.Number), cell("lag_time", human.Seconds), cell("lag_age", human.Seconds),
+		cell("produce_rate", human.Rate), cell("consume_rate", human.Rate),
+	}
+}
+
+func printTable(out io.Writer, rows [][]string) error {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = cmp.Or(human.Printable(cell), absent)
+		}
+		fmt.Fprintln(w, strings.Join(row, "\t"))
+	}
+	return w.Flush()
+}
+
+func printGroups(out io.Writer, groups []engine.GroupView) error {
+	if len(groups) == 0 {
+		_, err := fmt.Fprintln(out, "The cluster has no consumer groups.")
+		return err
+	}
+	rows := [][]string{slices.Concat([]string{"GROUP", "STATUS", "CAUSE"}, signalHeadings, []string{"MEMBERS"})}
+	for _, g := range groups {
+		status := string(g.Status)
+		if g.Severity != nil {
+			status += " (" + *g.Severity + ")"
+		}
+		rows = append(rows, slices.Concat([]string{g.Group, status, g.Cause}, signalCells(g.Signals), []string{human.Number(g.Signals["members"].Number)}))
+	}
+	return printTable(out, rows)
+}
+
+func printGroup(out io.Writer, g engine.GroupDetail) error {
+	if err := printGroups(out, []engine.GroupView{g.GroupView}); err != nil {
+		return err
+	}
+	offset := func(n *int64) string {
+		if n == nil {
+			return absent
+		}
+		return strconv.FormatInt(*n, 10) // without commas, to be pasted into Kafka's tools
+	}
+	rows := [][]string{slices.Concat([]string{"TOPIC", "PARTITION", "STATUS", "OFFSET", "END"}, signalHeadings, []string{"CLIENT", "HOST"})}
+	for _, p := range g.Partitions {
+		rows = append(rows, slices.Concat([]string{p.Topic, strconv.Itoa(int(p.Partition)), p.Status, offset(p.Offset), offset(p.End)},
+			signalCells(p.Signals), []string{p.Signals["client_id"].Text, p.Signals["host"].Text}))
+	}
+	fmt.Fprintln(out)
+	return printTable(out, rows)
+}

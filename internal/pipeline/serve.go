@@ -1,0 +1,65 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"lagwatch/engine"
+	"lagwatch/offsets"
+)
+
+// A Feed gives steps as they happen. An [offsets.Source] is one.
+type Feed interface {
+	Arrived() <-chan struct{}
+	Take() offsets.Step
+}
+
+// ErrStopped answers a query that comes after Serve has returned.
+var ErrStopped = errors.New("lagwatch is shutting down")
+
+type query struct {
+	read func(*engine.Engine)
+	done chan struct{}
+}
+
+// Serve drives the loop from a feed, and answers queries between steps. It calls after
+// with each step that it has run, and returns when that fails or ctx ends.
+func (l *Loop) Serve(ctx context.Context, feed Feed, after func(offsets.Step) error) error {
+	defer close(l.stopped)
+	tick := time.NewTimer(0)
+	defer tick.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case q := <-l.queries:
+			q.read(l.engine)
+			close(q.done)
+			continue
+		case <-feed.Arrived():
+		case <-tick.C:
+		}
+		step := feed.Take()
+		l.Step(step)
+		if err := after(step); err != nil {
+			return err
+		}
+		// Timers run on whole seconds, so that is when a quiet feed needs a tick.
+		tick.Reset(time.Second - time.Duration(step.At.Nanosecond()))
+	}
+}
+
+// Query runs read between two steps of Serve. read should only copy: the loop waits for it.
+func (l *Loop) Query(ctx context.Context, read func(*engine.Engine)) error {
+	q := query{read, make(chan struct{})}
+	select {
+	case l.queries <- q:
+		<-q.done
+		return nil
+	case <-l.stopped:
+		return ErrStopped
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

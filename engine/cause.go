@@ -80,11 +80,11 @@ func lostItsMembers(g *group, _ instant) bool {
 func isStalled(g *group, now instant) bool {
 	advancing := g.count(func(p *position) bool { return now-p.advancedAt < patience })
 	waiting := g.count(func(p *position) bool { return p.reading.lag > 0 })
-	return advancing == 0 && (waiting > 1 || g.reading.partitions == 1)
+	return g.isSettled(now) && advancing == 0 && (waiting > 1 || g.reading.partitions == 1)
 }
 
 // hasStuckPartition needs each owner to show, on another partition, that it is alive and well.
-func hasStuckPartition(g *group, _ instant) bool {
+func hasStuckPartition(g *group, now instant) bool {
 	type tally struct{ stuck, well int }
 	owners := map[*offsets.Member]tally{}
 	for _, p := range g.watched() {
@@ -104,8 +104,11 @@ func hasStuckPartition(g *group, _ instant) bool {
 			return false
 		}
 	}
-	return g.count((*position).standsStill) > 0
+	return g.isSettled(now) && g.count((*position).standsStill) > 0
 }
+
+// isSettled gives members that have just joined the time to make their first commit.
+func (g *group) isSettled(now instant) bool { return now-g.membersAt >= patience }
 
 func (p *position) hasLost() bool { return p.reading.lost > 0 }
 

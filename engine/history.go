@@ -2,7 +2,6 @@ package engine
 
 import (
 	"math"
-	"slices"
 	"sort"
 )
 
@@ -38,7 +37,8 @@ func (h *history) add(s sample, limit int) {
 		old[n-1] = s
 	case n == limit:
 		i := old.leastUseful(s.at)
-		*h = append(slices.Delete(old, i, i+1), s)
+		copy(old[i:], old[i+1:])
+		old[n-1] = s
 	default:
 		*h = append(old, s)
 	}

@@ -17,7 +17,7 @@ type alert struct {
 	waited    instant
 	waitingAt instant // when it was last added to; 0 while it is paused
 
-	cause         cause // the group's, when its expr was last true
+	cause         cause // the group's, when it last had one
 	skippedBefore int64 // the group's count when it fired
 }
 
@@ -109,7 +109,7 @@ func (e *Engine) evaluate(s subject, rule *rules.Rule) {
 
 	a := &(*alerts)[i]
 	a.held = false
-	if truth == rules.True {
+	if s.group.cause != causeNone {
 		a.cause = s.group.cause
 	}
 	var over bool

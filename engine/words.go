@@ -96,7 +96,7 @@ func (r *report) nextStep() string {
 	}
 	switch cause := r.group.cause; {
 	case cause == causeNone:
-		return "Its records are being read within 30s of arriving. If that is good enough, raise this rule's threshold or write it in time."
+		return "No record has waited 30s, so lagwatch sees no fault yet. Watch whether the lag falls; if this is normal for the group, raise the rule's threshold."
 	case cause == causeNoMembers && len(r.group.members) == 0:
 		return "No consumer is running. Find out why the last one left (a crash, a failed deploy, a scale to zero), then bring the group back."
 	case cause == causeStalled && isStill(r.group):

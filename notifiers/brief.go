@@ -73,7 +73,7 @@ func where(m Message) string {
 func note(m Message) string {
 	switch {
 	case m.Reason == Opened && m.Reopened > 0:
-		return fmt.Sprintf("Back within an hour of resolving (%s in a row).", human.Count(float64(m.Reopened), "time"))
+		return fmt.Sprintf("It keeps coming back: %d incidents, each within an hour of the last.", m.Reopened+1)
 	case m.Reason == Opened || m.Reason == Closed:
 		return ""
 	case m.Reason == Reminder:

@@ -77,13 +77,13 @@ func slackMessage(m Message) *slack.WebhookMessage {
 		}
 	}
 	if len(b.others) > 0 {
-		blocks = append(blocks, slack.NewSectionBlock(plainText("Also "+strings.Join(b.others, "\n"), slackSection), nil, nil))
+		blocks = append(blocks, slack.NewSectionBlock(plainText("Also:\n"+strings.Join(b.others, "\n"), slackSection), nil, nil))
 	}
 	footer := strings.TrimSpace("lagwatch rule " + m.Alerts[0].Labels["alertname"] + ". " + b.note)
 	blocks = append(blocks, slack.NewContextBlock("", plainText(footer, slackField)))
 
 	// Text is what a phone's notification shows.
-	return &slack.WebhookMessage{Text: slackText(title+". "+b.description, slackSection), Blocks: &slack.Blocks{BlockSet: blocks}}
+	return &slack.WebhookMessage{Text: slackText(strings.TrimSpace(title+". "+b.description), slackSection), Blocks: &slack.Blocks{BlockSet: blocks}}
 }
 
 // plainText is escaped too, since Slack decodes the three entities in any text.

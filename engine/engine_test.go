@@ -1,0 +1,166 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"lagwatch/offsets"
+	"lagwatch/rules"
+	builtin "lagwatch/rules.d"
+)
+
+func randomEvent(r *rand.Rand) offsets.Event {
+	group, topic := r.IntN(4), fmt.Sprint("t", r.IntN(3))
+	e := offsets.Event{Group: fmt.Sprint("g", group), Shard: int32(group % 2), Topic: topic, Partition: r.Int32N(3), Offset: r.Int64N(300) - 1}
+	switch n := r.IntN(100); {
+	case n < 35:
+		e.Kind = offsets.KindCommit
+	case n < 80:
+		e.Kind = offsets.KindWatermarks
+		for p := range r.Int32N(4) {
+			end := []int64{0, 200, 300, math.MaxInt64}[r.IntN(4)]
+			e.Watermarks = append(e.Watermarks, offsets.Watermark{Partition: p, Start: min(end, r.Int64N(50)), End: end, Stable: min(end, 250)})
+		}
+	case n < 87:
+		e.Kind = offsets.KindGroup
+		for range r.IntN(3) {
+			e.Members = append(e.Members, offsets.Member{Assigned: map[string][]int32{topic: {r.Int32N(4)}}})
+		}
+	case n < 90:
+		e.Kind = offsets.KindReady
+	default:
+		e.Kind, e.State, e.Reset, e.To = offsets.Kind(r.IntN(10)), offsets.ShardState(r.IntN(3)), r.IntN(4) == 0, r.Int64N(300)
+	}
+	return e
+}
+
+// Whatever arrives, each alert fires once and resolves once, the views agree with the
+// transitions, and a second engine that is also being read says exactly the same.
+func TestRandomEventsKeepAlertsConsistent(t *testing.T) {
+	ruleSet, err := rules.Parse("test.yaml", []byte(`rules:
+- {alert: G, expr: lag > 150, for: 2s}
+- {alert: T, scope: topic, expr: lag_time > 10s, keep_firing_for: 5s}
+- {alert: P, scope: partition, expr: skew > 2 || lag_age > 30s, clear: lag < 100}`), Catalogue())
+	if err != nil {
+		t.Fatal(err)
+	}
+	resolved := 0
+	for seed := range uint64(20) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		e, twin := New(Config{Rules: ruleSet}), New(Config{Rules: ruleSet})
+		firing := map[string]bool{}
+		for at := dawn; at.Before(dawn.Add(10 * time.Minute)); at = at.Add(time.Duration(r.Int64N(2e9))) {
+			step := offsets.Step{At: at, Events: []offsets.Event{randomEvent(r), randomEvent(r)}}
+			transitions := e.Step(step)
+			if !reflect.DeepEqual(transitions, twin.Step(step)) {
+				t.Fatalf("seed %d: two engines differ at %v", seed, at)
+			}
+			for _, tr := range transitions {
+				if firing[tr.Alert.Fingerprint] != (tr.Kind != Fired) {
+					t.Fatalf("seed %d: out of turn: %+v", seed, tr)
+				}
+				if firing[tr.Alert.Fingerprint] = true; tr.Kind == Resolved {
+					delete(firing, tr.Alert.Fingerprint)
+					resolved++
+				}
+			}
+			if due, ok := e.Due(); ok && (!due.After(at) || due.Nanosecond() != 0) {
+				t.Fatalf("seed %d: at %v a timer is due at %v", seed, at, due)
+			}
+			detail, _ := twin.Group("g0")
+			_, err := json.Marshal([]any{twin.Groups(), detail})
+			if stats := twin.Stats(); err != nil || stats.Firing != len(firing) || len(twin.Alerts()) != stats.Firing+stats.Pending {
+				t.Fatalf("seed %d: %v; %d firing, but %+v", seed, err, len(firing), stats)
+			}
+		}
+	}
+	if resolved < 500 {
+		t.Errorf("only %d alerts resolved", resolved)
+	}
+}
+
+func TestValuesSurviveJSON(t *testing.T) {
+	values := []Value{{Number: 1.5}, {Number: inf}, {Number: nan}, {Number: nan, Text: "stalled"}}
+	data, err := json.Marshal(values)
+	if err != nil || string(data) != `[1.5,"+Inf",null,"stalled"]` {
+		t.Fatalf("%s, %v", data, err)
+	}
+	var back []Value
+	if err := json.Unmarshal(data, &back); err != nil || fmt.Sprint(back) != fmt.Sprint(values) {
+		t.Errorf("%v, %v", back, err)
+	}
+}
+
+func TestTheManualListsTheCatalogue(t *testing.T) {
+	manual, err := os.ReadFile("../docs/signals.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	units := map[rules.Unit]string{rules.Text: "text", rules.Count: "count", rules.Ratio: "ratio", rules.Rate: "rate", rules.Duration: "time"}
+	var table strings.Builder
+	for _, s := range Catalogue() {
+		scopes := "all"
+		if !slices.Equal(s.Scopes, everywhere) {
+			scopes = s.Scopes[0].String()
+			for _, scope := range s.Scopes[1:] {
+				scopes += ", " + scope.String()
+			}
+		}
+		fmt.Fprintf(&table, "| `%s` | %s | %s | %s |\n", s.Name, units[s.Unit], scopes, s.Meaning)
+	}
+	if !strings.Contains(strings.ReplaceAll(string(manual), "\r", ""), "-|\n"+table.String()+"\n") {
+		t.Errorf("the rows in docs/signals.md must be:\n%s", table.String())
+	}
+}
+
+// fleet gives an engine, and one round of commits by 1,000 groups of 10 partitions.
+func fleet(tb testing.TB) (*Engine, func() offsets.Step) {
+	ruleSet, err := builtin.Rules(Catalogue())
+	if err != nil {
+		tb.Fatal(err)
+	}
+	step := offsets.Step{At: dawn, Events: []offsets.Event{{Kind: offsets.KindWatermarks, Topic: "t", Watermarks: make([]offsets.Watermark, 10)}}}
+	for i := range int32(10_000) {
+		step.Events = append(step.Events, offsets.Event{Kind: offsets.KindCommit, Group: fmt.Sprint("group-", i/10), Topic: "t", Partition: i % 10})
+	}
+	e := New(Config{Rules: ruleSet})
+	e.Step(offsets.Step{At: dawn, Events: []offsets.Event{{Kind: offsets.KindReady}}})
+	return e, func() offsets.Step {
+		step.At = step.At.Add(2 * time.Second)
+		for i := range step.Events {
+			step.Events[i].Offset += 100
+		}
+		for p := range step.Events[0].Watermarks {
+			end := step.Events[0].Offset + int64(p)
+			step.Events[0].Watermarks[p] = offsets.Watermark{Partition: int32(p), End: end, Stable: end}
+		}
+		return step
+	}
+}
+
+func TestApplyingAnEventAllocatesNothing(t *testing.T) {
+	e, round := fleet(t)
+	e.rules = nil
+	for range watermarkSamples {
+		e.Step(round())
+	}
+	if allocs := testing.AllocsPerRun(5, func() { e.Step(round()) }); allocs != 0 {
+		t.Errorf("%v allocations for 10,000 commits", allocs)
+	}
+}
+
+func BenchmarkStepOf10000Commits(b *testing.B) {
+	e, round := fleet(b)
+	b.ReportAllocs()
+	for b.Loop() {
+		e.Step(round())
+	}
+}

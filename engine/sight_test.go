@@ -1,0 +1,171 @@
+package engine
+
+import (
+	"testing"
+	"time"
+
+	"lagwatch/offsets"
+	"lagwatch/rules"
+)
+
+func (w *world) expectStatus(want Status) {
+	w.t.Helper()
+	if got := w.view().Status; got != want {
+		w.t.Errorf("at %v the status is %s, want %s", w.elapsed, got, want)
+	}
+}
+
+func bare(t *testing.T) *world {
+	ruleSet, err := rules.Parse("test.yaml", []byte("rules: [{alert: A, expr: lag > 100}]"), Catalogue())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &world{Engine: New(Config{Rules: ruleSet}), t: t, commitEvery: time.Second}
+}
+
+func ago(d time.Duration, e offsets.Event) offsets.Event {
+	e.TS = dawn.Add(-d)
+	return e
+}
+
+func TestHistoryBuildsTheModelAndNotifiesNobody(t *testing.T) {
+	w := bare(t)
+	w.apply(source(offsets.Loading), watermark("t", 1200))
+	w.apply(ago(2*time.Minute, commit("t", 0, 0)))
+	w.apply(ago(time.Minute, commit("t", 0, 600)))
+	w.expectStatus(StatusLoading)
+	w.apply(ago(-time.Hour, commit("t", 0, 1200))) // the broker's clock is ahead
+	w.apply(source(offsets.Live))
+	w.expect()
+	w.check(w.view().Signals, want{"lag": 0, "consume_rate": 10})
+	if w.expectStatus(StatusOK); w.Ready() {
+		t.Error("ready, though other shards may be loading")
+	}
+}
+
+func TestAShardIsJudgedAsSoonAsItIsLive(t *testing.T) {
+	w := bare(t)
+	other := commit("t", 0, 0)
+	other.Group, other.Shard = "other", 1
+	w.apply(commit("t", 0, 0), other, watermark("t", 500), source(offsets.Live))
+	w.expect("0s fired A")
+	w.apply(offsets.Event{Kind: offsets.KindReady})
+	if w.expect("0s fired A"); w.lastAlert().Group() != "other" {
+		t.Errorf("fired for %s", w.lastAlert().Group())
+	}
+}
+
+func TestUnreadableCommitsAreNotAStall(t *testing.T) {
+	w := newWorld(t, 2, 1, "")
+	w.run(2 * time.Minute)
+	w.apply(source(offsets.Blind))
+	w.all(func(p *simulated) { p.mute = true })
+	w.run(10 * time.Minute)
+	w.expectStatus(StatusBlind)
+	w.apply(source(offsets.Live))
+	w.run(14 * time.Second)
+	w.expectStatus(StatusBlind)
+	w.all(resume)
+	w.run(2 * time.Second)
+	w.expectStatus(StatusOK)
+	w.expect()
+}
+
+func TestAnAlertHoldsWhileLagwatchIsCutOff(t *testing.T) {
+	w := newWorld(t, 2, 1, "")
+	w.all(stop)
+	w.run(2 * time.Minute)
+	w.expect("1m16s fired ConsumerFallingBehind")
+
+	w.cutOff = true
+	w.all(resume)
+	w.run(time.Hour)
+	w.check(w.view().Signals, want{"lag": 2400, "lag_age": 129})
+	if w.expectStatus(StatusBlind); !w.Alerts()[0].Held || w.partition(0).Status != "stale" {
+		t.Errorf("%+v", w.Alerts())
+	}
+	w.cutOff = false
+	w.run(5 * time.Minute)
+	w.expect("1h2m47s resolved ConsumerFallingBehind") // a poll, 15s of grace, then keep_firing_for
+}
+
+func TestOneSilentPartitionHidesNoOther(t *testing.T) {
+	w := newWorld(t, 3, 1, "")
+	w.run(time.Minute)
+	w.partitions[0].silent = true
+	w.run(time.Minute)
+	stop(w.partitions[1])
+	w.run(80 * time.Second)
+	w.expect("3m16s fired PartitionLagging/1")
+}
+
+func TestALateAnswerFromAFormerLeaderIsNoTruncation(t *testing.T) {
+	w := newWorld(t, 1, 1, "")
+	w.run(time.Minute)
+	late := watermark("t", 100)
+	late.Asked = dawn.Add(50 * time.Second)
+	w.apply(late)
+	if end := *w.partition(0).End; end != 600 {
+		t.Errorf("the end is %d", end)
+	}
+}
+
+func TestAShardThatIsReadAgainKeepsAlertsAndLosesWhatIsGone(t *testing.T) {
+	w := bare(t)
+	gone := commit("t", 0, 0)
+	gone.Group = "gone"
+	w.apply(commit("t", 0, 0), commit("u", 0, 0), gone, watermark("t", 500), offsets.Event{Kind: offsets.KindReady})
+	w.expect("0s fired A", "0s fired A")
+
+	w.apply(offsets.Event{Kind: offsets.KindSource, State: offsets.Loading, Reset: true})
+	w.apply(commit("t", 0, 10))
+	w.expect()
+	w.apply(source(offsets.Live))
+	w.run(time.Minute, watermark("t", 500))
+	w.expect("0s resolved A")
+	if w.transitions[2].Alert.Group() != "gone" || len(w.Groups()) != 1 || len(w.view().Partitions) != 1 || len(w.Firing("g")) != 1 {
+		t.Errorf("groups: %+v", w.Groups())
+	}
+}
+
+func TestADormantGroupIsListedButNotJudged(t *testing.T) {
+	w := bare(t)
+	w.apply(ago(25*time.Hour, commit("t", 0, 0)), watermark("t", 500), offsets.Event{Kind: offsets.KindReady})
+	w.expectStatus(StatusDormant)
+	w.check(w.view().Signals, want{"lag": 500})
+	w.expect()
+
+	w.apply(commit("t", 0, 1))
+	w.elapsed += 25 * time.Hour
+	w.run(time.Minute, watermark("t", 500))
+	w.expectStatus(StatusFiring)
+	w.expect("0s fired A")
+}
+
+func TestATopicThatTheGroupHasLeftIsListedButNotJudged(t *testing.T) {
+	w := bare(t)
+	w.partitions = []*simulated{{}}
+	w.apply(ago(2*time.Hour, commit("old", 0, 0)), ago(time.Hour, w.membership(1)), offsets.Event{Kind: offsets.KindReady})
+	w.run(time.Minute, watermark("old", 500))
+	w.check(w.view().Signals, want{"lag": 0, "partitions": 1})
+	if last := w.view().Partitions[1]; last.Topic != "old" || last.Status != "abandoned" {
+		t.Errorf("%+v", last)
+	}
+	w.expect()
+
+	w.apply(commit("old", 0, 1)) // a consumer that assigns it to itself
+	w.expect("1m0s fired A")
+}
+
+func TestARebalanceDoesNotAbandonATopic(t *testing.T) {
+	w := bare(t)
+	w.partitions = []*simulated{{}}
+	both := w.membership(1)
+	both.Members[0].Assigned["u"] = []int32{0}
+	w.apply(both, commit("u", 0, 0), watermark("u", 500), offsets.Event{Kind: offsets.KindReady})
+	w.run(time.Minute, watermark("u", 500))
+	w.apply(w.membership(1))
+	w.run(10*time.Second, watermark("u", 500))
+	w.run(time.Minute, both, watermark("u", 500))
+	w.expect("0s fired A")
+}

@@ -1,0 +1,156 @@
+package notifiers
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"lagwatch/engine"
+	"lagwatch/rules"
+)
+
+var dawn = time.Date(2026, 1, 31, 3, 0, 0, 0, time.UTC)
+
+// newAlert makes an alert whose name's first letter gives its severity: C, W or I.
+func newAlert(group, name string, state engine.State) engine.Alert {
+	severity := map[byte]rules.Severity{'C': rules.Critical, 'W': rules.Warning, 'I': rules.Info}[name[0]]
+	return engine.Alert{
+		Fingerprint: group + name, State: state, Severity: severity, ActiveAt: dawn,
+		Labels:      map[string]string{"alertname": name, "severity": severity.String(), "cluster": "prod", "group": group},
+		Annotations: map[string]string{"summary": group + " is behind", "cause": "stalled"},
+	}
+}
+
+// describe gives a message as "reason: +Firing -Resolved".
+func describe(m Message) string {
+	text := string(m.Reason) + ":"
+	for _, a := range m.Alerts {
+		text += map[bool]string{true: " +", false: " -"}[isFiring(a)] + a.Labels["alertname"]
+	}
+	return text
+}
+
+// play runs lines such as "90s +W1 -C ~W1=no_members", with the timers between them and
+// for five hours after.
+func play(t *testing.T, p *Policy, script []string) (sent []Message) {
+	t.Helper()
+	for _, line := range append(script, "5h") {
+		words := strings.Fields(line)
+		elapsed, err := time.ParseDuration(words[0])
+		if err != nil {
+			t.Fatal(err)
+		}
+		at := dawn.Add(elapsed)
+		for due, ok := p.Due(); ok && due.Before(at); due, ok = p.Due() {
+			sent = append(sent, p.Step(due, nil)...)
+		}
+		var transitions []engine.Transition
+		for _, word := range words[1:] {
+			name, cause, changed := strings.Cut(word[1:], "=")
+			tr := engine.Transition{Kind: engine.Fired, Alert: newAlert("g", name, engine.StateFiring)}
+			if changed {
+				tr.Kind, tr.Alert.Annotations["cause"] = engine.Changed, cause
+			} else if word[0] == '-' {
+				tr.Kind, tr.Alert.State = engine.Resolved, engine.StateResolved
+			}
+			transitions = append(transitions, tr)
+		}
+		sent = append(sent, p.Step(at, transitions)...)
+	}
+	return sent
+}
+
+func noFreshNumbers(_, _ string) []engine.Alert { return nil }
+
+func TestWhenMessagesAreSent(t *testing.T) {
+	for name, test := range map[string]struct{ script, want []string }{
+		"an incident is one opening and one closing": {
+			[]string{"1.5s +W2 +C +W1", "10m -C -W1 -W2"},
+			[]string{"1.5s first notification: +C +W1 +W2", "10m0s all alerts resolved: -C -W1 -W2"}},
+		"a rise in severity goes at once": {
+			[]string{"0s +W", "5s +C", "10s -C -W"},
+			[]string{"0s first notification: +W", "5s severity rose: +C +W", "10s all alerts resolved: -C -W"}},
+		"alerts that join wait out the minute, on a whole second": {
+			[]string{"0.5s +W1", "10s +W2", "20s +I", "5m +W3", "5m1s -W1 -W2 -W3 -I"},
+			[]string{"500ms first notification: +W1", "1m1s new alerts added: +W1 +W2 +I", "5m0s new alerts added: +W1 +W2 +W3 +I", "5m1s all alerts resolved: -W1 -W2 -W3 -I"}},
+		"an alert that nobody was told of gets no resolve": {
+			[]string{"0s +W1", "10s +W2", "20s -W2", "10m -W1"},
+			[]string{"0s first notification: +W1", "10m0s all alerts resolved: -W1"}},
+		"an alert that leaves and comes back is no news": {
+			[]string{"0s +C +W", "10s -C", "20s +C", "10m -C -W"},
+			[]string{"0s first notification: +C +W", "10m0s all alerts resolved: -C -W"}},
+		"alerts that resolve close together share the closing": {
+			[]string{"0s +C +W", "10m -W", "10m9s -C"},
+			[]string{"0s first notification: +C +W", "10m9s all alerts resolved: -C -W"}},
+		"an alert that leaves is told once": {
+			[]string{"0s +C +W", "10m -C", "20m -W"},
+			[]string{"0s first notification: +C +W", "10m15s some alerts resolved: +W -C", "20m0s all alerts resolved: -W"}},
+		"one alert giving way to another keeps the incident open": {
+			[]string{"0s +W1", "10s -W1 +W2", "10m -W2"},
+			[]string{"0s first notification: +W1", "1m0s new alerts added: +W2 -W1", "10m0s all alerts resolved: -W2"}},
+		"a new cause must hold for a minute": {
+			[]string{"0s +W", "5m ~W=unknown", "5m30s ~W=stalled", "10m ~W=no_members", "20m ~W=none", "30m -W"},
+			[]string{"0s first notification: +W", "11m0s cause changed: +W", "30m0s all alerts resolved: -W"}},
+		"an open incident is recalled every four hours": {
+			[]string{"0s +W"},
+			[]string{"0s first notification: +W", "4h0m0s repeat interval elapsed: +W"}},
+		"an incident within one step is nothing": {[]string{"0s +W -W"}, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var got []string
+			for _, m := range play(t, NewPolicy([]string{"pager"}, noFreshNumbers), test.script) {
+				got = append(got, fmt.Sprint(m.At.Sub(dawn), " ", describe(m)))
+			}
+			if !slices.Equal(got, test.want) {
+				t.Errorf("\n got %q\nwant %q", got, test.want)
+			}
+		})
+	}
+}
+
+func TestAnIncidentThatComesBackSaysSo(t *testing.T) {
+	var reopened []int
+	for _, m := range play(t, NewPolicy([]string{"pager"}, noFreshNumbers), []string{"0s +W", "1m -W", "2m +W", "3m -W", "4m +W", "5m -W", "2h +W"}) {
+		if m.Reason == Opened {
+			reopened = append(reopened, m.Reopened)
+		}
+	}
+	if !slices.Equal(reopened, []int{0, 1, 2, 0}) {
+		t.Errorf("reopened: %v", reopened)
+	}
+}
+
+func TestAReminderCarriesFreshNumbers(t *testing.T) {
+	calls := 0
+	p := NewPolicy([]string{"pager"}, func(_, group string) []engine.Alert {
+		calls++
+		a := newAlert(group, "W", engine.StateFiring)
+		a.Annotations["description"] = fmt.Sprint("reading ", calls)
+		return []engine.Alert{a}
+	})
+	if got := play(t, p, []string{"0s +W"})[1].Alerts[0].Annotations["description"]; got != "reading 2" {
+		t.Errorf("the reminder has %q", got)
+	}
+}
+
+func TestNoOpenIncidentIsForgottenHoweverManyThereAre(t *testing.T) {
+	p := NewPolicy([]string{"b", "a"}, noFreshNumbers)
+	const groups = closedRemembered + 100
+	for _, phase := range []struct {
+		kind  engine.TransitionKind
+		state engine.State
+		want  Reason
+	}{{engine.Fired, engine.StateFiring, Opened}, {engine.Resolved, engine.StateResolved, Closed}} {
+		var transitions []engine.Transition
+		for i := range groups {
+			transitions = append(transitions, engine.Transition{Kind: phase.kind, Alert: newAlert(fmt.Sprint(i), "W", phase.state)})
+		}
+		sent := p.Step(dawn, transitions)
+		ordered := slices.IsSortedFunc(sent, func(a, b Message) int { return strings.Compare(a.Group+" "+a.Receiver, b.Group+" "+b.Receiver) })
+		if len(sent) != 2*groups || !ordered || slices.ContainsFunc(sent, func(m Message) bool { return m.Reason != phase.want }) {
+			t.Errorf("%d messages for %q; ordered: %v", len(sent), phase.want, ordered)
+		}
+	}
+}

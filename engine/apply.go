@@ -54,6 +54,9 @@ func (e *Engine) applyCommit(event *offsets.Event) {
 	if p == nil {
 		return
 	}
+	if !p.committed && p.owner == nil {
+		p.owner = g.ownerOf(event.Topic, event.Partition)
+	}
 	if p.committed && g.firing > 0 {
 		g.skipped += max(0, min(event.Offset, p.log.start)-p.offset)
 	}
@@ -120,7 +123,7 @@ func (e *Engine) touchReaders(t *topic) {
 	}
 }
 
-// deleteTopic drops even what is assigned: if the topic is made again, its members rejoin.
+// deleteTopic drops even what is assigned, which would otherwise hold its alerts for ever.
 func (e *Engine) deleteTopic(name string) {
 	t := e.topics[name]
 	if t == nil {

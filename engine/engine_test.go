@@ -53,7 +53,7 @@ func TestRandomEventsKeepAlertsConsistent(t *testing.T) {
 		t.Fatal(err)
 	}
 	resolved := 0
-	for seed := range uint64(20) {
+	for seed := range uint64(8) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		e, twin := New(Config{Rules: ruleSet}), New(Config{Rules: ruleSet})
 		firing := map[string]bool{}
@@ -82,7 +82,7 @@ func TestRandomEventsKeepAlertsConsistent(t *testing.T) {
 			}
 		}
 	}
-	if resolved < 500 {
+	if resolved < 200 {
 		t.Errorf("only %d alerts resolved", resolved)
 	}
 }

@@ -40,7 +40,7 @@ func (h *history) add(s sample, limit int) {
 		copy(old[i:], old[i+1:])
 		old[n-1] = s
 	default:
-		*h = append(old, s)
+		*h = append(*h, s)
 	}
 }
 

@@ -46,6 +46,16 @@ func (e *Engine) setMembers(g *group, members []offsets.Member, at instant) {
 	}
 }
 
+// ownerOf is for a position that was not there when the members were, as on a topic made anew.
+func (g *group) ownerOf(topic string, partition int32) *offsets.Member {
+	for i := range g.members {
+		if slices.Contains(g.members[i].Assigned[topic], partition) {
+			return &g.members[i]
+		}
+	}
+	return nil
+}
+
 // wantedTopics is empty for a group with no members, or whose protocol names no topics.
 func wantedTopics(members []offsets.Member) map[string]bool {
 	wanted := map[string]bool{}

@@ -117,6 +117,18 @@ func TestRewindsAndTruncationsStartTheirHistoryAgain(t *testing.T) {
 	w.check(w.view().Signals, want{"produce_rate": 3, "lag": 830, "lag_age": 8})
 }
 
+func TestATopicMadeAnewStartsAfreshWithItsOwners(t *testing.T) {
+	w := newWorld(t, 1, 1, "")
+	w.run(5 * time.Minute)
+	w.apply(offsets.Event{Kind: offsets.KindTopicDeleted, Topic: "t"})
+	*w.partitions[0] = simulated{produce: 3, consume: 3, end: 9000, read: 9000}
+	w.run(10 * time.Second)
+	w.check(w.view().Signals, want{"produce_rate": 3, "consume_rate": 3, "lag": 0})
+	if w.partition(0).Member == nil {
+		t.Error("the partition has lost its owner")
+	}
+}
+
 func TestAPartitionWithNoCommitStartsFromWhereItWasAssigned(t *testing.T) {
 	w := newWorld(t, 1, 1, "")
 	w.partitions = append(w.partitions, &simulated{produce: 10, end: 1_000_000, mute: true})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -43,6 +44,9 @@ func (r *receiverFlags) notifiers(cmd *cobra.Command) (map[string]notifiers.Noti
 			return nil, wrongCallf("%s can be given at most %d times", kind.flag, maxReceivers)
 		}
 		for i, url := range kind.urls {
+			if slices.Contains(kind.urls[:i], url) {
+				return nil, wrongCallf("%s has the same URL twice, which would repeat every page; give it once", kind.flag)
+			}
 			name := kind.name
 			if i > 0 {
 				name = fmt.Sprintf("%s-%d", name, i+1)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -72,7 +73,7 @@ func parseTime(field, text string) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
 	}
-	t, err := time.Parse(time.RFC3339Nano, text)
+	t, err := time.Parse(time.RFC3339Nano, strings.Replace(text, " ", "T", 1)) // RFC 3339 allows either
 	if err != nil || t.Before(earliest) || !t.Before(latest) {
 		return time.Time{}, fmt.Errorf("%q is %.40q; write an RFC 3339 time from 1970 to 2199, such as 2026-01-31T03:00:00Z", field, text)
 	}

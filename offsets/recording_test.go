@@ -90,6 +90,7 @@ func TestARecordingGivesBackItsStepsHoweverItWasSaved(t *testing.T) {
 		"no final newline":   strings.TrimSpace(text),
 		"an unknown field":   strings.ReplaceAll(text, `"kind"`, `"colour":[1],"kind"`),
 		"an unknown kind":    header + "\n" + `{"at":"2026-01-31T03:00:00Z","kind":"quota","offset":"any"}` + "\n" + events,
+		"a space in times":   strings.ReplaceAll(text, "31T0", "31 0"),
 		"another time zone":  strings.ReplaceAll(text, "T03:00:01Z", "T05:00:01+02:00"),
 		"poll given as time": strings.Replace(text, `"500ms"`, "0.5", 1),
 	} {

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -47,21 +46,24 @@ func (d *document) fail(n *yaml.Node, format string, args ...any) { d.failAt(d.a
 
 var yamlError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
 
+// plainSpaces evens out line ends, and the no-break spaces of a rule pasted from a wiki.
+var plainSpaces = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ")
+
 // roots parses the file, and gives the top of each YAML document in it.
 func (d *document) roots(data []byte) []*yaml.Node {
 	// Decoding here, not in the YAML library, keeps positions true after a byte-order mark.
 	if decoded, _, err := transform.Bytes(textunicode.BOMOverride(transform.Nop), data); err == nil {
 		data = decoded
 	}
-	data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
-	d.lines = strings.Split(string(data), "\n")
+	text := plainSpaces.Replace(string(data))
+	d.lines = strings.Split(text, "\n")
 	if i := slices.IndexFunc(d.lines, func(l string) bool { return !utf8.ValidString(l) || strings.Contains(l, "\x00") }); i >= 0 {
 		d.failAt(position{d.name, i + 1, 1}, "the line is not UTF-8 text; save the file as UTF-8")
 		return nil
 	}
 
 	var roots []*yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var root yaml.Node
 		if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
 			return roots

@@ -45,6 +45,7 @@ func TestARuleFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 	for name, text := range map[string]string{
 		"clean": fullRule, "byte-order mark": "\uFEFF" + fullRule, "UTF-16": utf16,
 		"CRLF":             strings.ReplaceAll(fullRule, "\n", "\r\n"),
+		"no-break spaces":  strings.ReplaceAll(fullRule, " ", "\u00a0"),
 		"trailing spaces":  strings.ReplaceAll(fullRule, "\n", "  \n"),
 		"document markers": "---\n---\n" + fullRule + "...\n",
 	} {

@@ -26,7 +26,7 @@ func demoCommand() *cobra.Command {
 		if valid := speed == 0 || speed >= 1; !valid {
 			return wrongCallf("--speed must be 1 or more, or 0 for no waiting")
 		}
-		ruleSet, err := ruleFlags.load()
+		ruleSet, err := ruleFlags.load(cmd)
 		if err != nil {
 			return err
 		}

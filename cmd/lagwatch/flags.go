@@ -135,8 +135,11 @@ func (r *ruleFlags) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&r.noBuiltin, "no-builtin-rules", false, "drop the built-in rules")
 }
 
-func (r *ruleFlags) load() ([]*rules.Rule, error) {
+func (r *ruleFlags) load(cmd *cobra.Command) ([]*rules.Rule, error) {
 	own, err := rules.Load(r.paths, engine.Catalogue())
+	if err == nil && len(own) == 0 && len(r.paths) > 0 {
+		cmd.PrintErrln("lagwatch: warning: --rules gave no rules; in a folder, only *.yaml and *.yml files are read")
+	}
 	if err != nil || r.noBuiltin {
 		return own, err
 	}

@@ -37,7 +37,7 @@ func replayCommand() *cobra.Command {
 	ruleFlags.register(cmd)
 	output := outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ruleSet, err := ruleFlags.load()
+		ruleSet, err := ruleFlags.load(cmd)
 		if err != nil {
 			return err
 		}

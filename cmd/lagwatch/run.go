@@ -60,7 +60,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if !isHostPort(f.listen) {
 		return wrongCallf("--listen must be HOST:PORT, such as 127.0.0.1:9740, or :9740 for every interface")
 	}
-	ruleSet, err := f.rules.load()
+	ruleSet, err := f.rules.load(cmd)
 	if err != nil {
 		return err
 	}

@@ -88,7 +88,7 @@ func (f *statusFlags) askBrokers(ctx context.Context, cmd *cobra.Command, args [
 	if err != nil {
 		return nil, err
 	}
-	ruleSet, err := f.rules.load()
+	ruleSet, err := f.rules.load(cmd)
 	if err != nil {
 		return nil, err
 	}

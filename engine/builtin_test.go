@@ -19,7 +19,7 @@ func TestOnePartitionLaggingAmongNineIsNamedWithItsOwner(t *testing.T) {
 		"summary": "g lags on t partition 7", "cause": "stuck_partition",
 		"topics": "t", "partitions": "7", "hosts": "192.0.2.1", "client_ids": "client-1",
 		"description": "g on t partition 7 is 1,000 records behind, and the oldest has waited 1m16s. " +
-			"It consumes nothing, while producers write 0/s. It is at offset 1200, owned by client-1 on 192.0.2.1.",
+			"It consumes nothing. It is at offset 1200, owned by client-1 on 192.0.2.1.",
 	})
 	if first := w.view().Partitions[0]; first.Partition != 7 || *first.Member != "m1" {
 		t.Errorf("the worst partition is %+v", first)

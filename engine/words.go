@@ -28,8 +28,10 @@ func (s *subject) evidence() string {
 	}
 	sentences := []string{fmt.Sprintf("%s is %s behind, and the oldest has waited %s.", s.name(), human.Count(r.lag, "record"), s.age())}
 	switch {
-	case r.consumeRate == 0:
+	case r.consumeRate == 0 && r.produceRate > 0:
 		sentences = append(sentences, fmt.Sprintf("It consumes nothing, while producers write %s.", human.Rate(r.produceRate)))
+	case r.consumeRate == 0:
+		sentences = append(sentences, "It consumes nothing.")
 	case !math.IsNaN(r.consumeRate + r.produceRate):
 		sentences = append(sentences, fmt.Sprintf("It consumes %s while producers write %s, so that is %s of work.",
 			human.Rate(r.consumeRate), human.Rate(r.produceRate), human.Seconds(r.lagTime())))

@@ -58,6 +58,9 @@ func (s *Source) setState(sh *shard, e Event) {
 	}
 	sh.state, e.Kind, e.Shard = e.State, KindSource, sh.id
 	s.queue.push(e)
+	if s.ready && s.notLive == 0 {
+		s.config.Log.Info("every partition of " + offsetsTopic + " is caught up")
+	}
 	s.announceReady()
 }
 

@@ -80,7 +80,7 @@ func Java(t testing.TB, class string, args ...string) *exec.Cmd {
 	}
 	path, err := classpath()
 	if errors.Is(err, errMissingTool) && os.Getenv("CI") != "true" {
-		t.Skip("skipped: ", err)
+		t.Skip("skipped:", err)
 	} else if err != nil {
 		t.Fatal(err)
 	}

@@ -79,12 +79,7 @@ func (e *Engine) deleteCommit(event *offsets.Event) {
 }
 
 func (e *Engine) deleteGroup(g *group) {
-	for _, s := range g.topics {
-		for _, p := range s.positions {
-			p.committed, p.owner = false, nil
-		}
-	}
-	e.pruneAll(g.topics)
+	e.dropAll(g.topics)
 	e.removeAlerts(subject{e, g, nil, nil})
 	g.deleted = true
 	delete(e.groups, g.name)
@@ -129,12 +124,6 @@ func (e *Engine) deleteTopic(name string) {
 	if t == nil {
 		return
 	}
-	for _, s := range t.readers {
-		for _, p := range s.positions {
-			p.committed, p.owner = false, nil
-		}
-	}
-	e.pruneAll(t.readers)
-	e.logs -= len(t.logs)
-	delete(e.topics, name)
+	e.dropAll(t.readers)
+	e.forgetTopic(t)
 }

@@ -54,9 +54,10 @@ type Engine struct {
 	stats       Stats
 
 	// Reused by every evaluation.
-	subject    subject
-	lags       []float64
-	lastReport *report
+	subject subject
+	lags    []float64
+
+	judgedReport *report // of the group being judged, once an alert has needed it
 }
 
 // New gives an engine that knows nothing yet.
@@ -91,7 +92,7 @@ func (e *Engine) Step(step offsets.Step) []Transition {
 		}
 	}
 	clear(e.dirty)
-	e.dirty, e.lastReport = e.dirty[:0], nil
+	e.dirty = e.dirty[:0]
 
 	// Groups are judged independently, so this is all that map order could affect.
 	transitions := e.transitions

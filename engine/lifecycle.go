@@ -38,9 +38,8 @@ func (e *Engine) judge(g *group) {
 		return
 	}
 	e.measure(g)
-	e.lastReport = nil
-	was := g.cause
-	if g.dormant || g.reading.partitions == 0 {
+	was, exempt := g.cause, g.dormant || g.reading.partitions == 0
+	if exempt {
 		g.cause = causeNone
 	} else if g.reading.fresh {
 		g.cause = g.diagnose(e.now)
@@ -48,7 +47,7 @@ func (e *Engine) judge(g *group) {
 
 	for s := range e.subjects(g) {
 		switch {
-		case g.dormant || g.reading.partitions == 0 || (s.subscription != nil && s.subscription.abandoned):
+		case exempt || (s.subscription != nil && s.subscription.abandoned):
 			e.removeAlerts(s)
 		case !s.reading().fresh:
 			holdAlerts(s)
@@ -65,7 +64,7 @@ func (e *Engine) judge(g *group) {
 			}
 		}
 	}
-	g.due = e.nextDue(g)
+	g.due, e.judgedReport = e.nextDue(g), nil
 }
 
 func (e *Engine) holdAll(g *group) {
@@ -168,5 +167,5 @@ func (e *Engine) end(s subject, a *alert, how resolution) {
 		return
 	}
 	s.group.firing--
-	e.transitions = append(e.transitions, Transition{Resolved, e.report(s.group).resolvedAlert(s, a, how)})
+	e.transitions = append(e.transitions, Transition{Resolved, s.resolvedAlert(a, how)})
 }

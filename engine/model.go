@@ -191,12 +191,26 @@ func (e *Engine) pruneAll(subscriptions []*subscription) {
 	}
 }
 
+// dropAll removes subscriptions whatever they still have committed or assigned.
+func (e *Engine) dropAll(subscriptions []*subscription) {
+	for _, s := range subscriptions {
+		for _, p := range s.positions {
+			p.committed, p.owner = false, nil
+		}
+	}
+	e.pruneAll(subscriptions)
+}
+
+func (e *Engine) forgetTopic(t *topic) {
+	e.logs -= len(t.logs)
+	delete(e.topics, t.name)
+}
+
 // forgetUnreadTopics waits a while first, since a recording may give watermarks before commits.
 func (e *Engine) forgetUnreadTopics() {
-	for name, t := range e.topics {
+	for _, t := range e.topics {
 		if len(t.readers) == 0 && e.now-t.polledAt > 10*minute {
-			e.logs -= len(t.logs)
-			delete(e.topics, name)
+			e.forgetTopic(t)
 		}
 	}
 }

@@ -25,12 +25,12 @@ type place struct {
 	*position
 }
 
-// report is made once for all the transitions of one evaluation, of which a large group can have thousands.
+// report is made once while a group is judged, since a large one can fire thousands of alerts.
 func (e *Engine) report(g *group) *report {
-	if e.lastReport == nil || e.lastReport.group != g {
-		e.lastReport = newReport(g)
+	if e.judgedReport == nil {
+		e.judgedReport = newReport(g)
 	}
-	return e.lastReport
+	return e.judgedReport
 }
 
 func newReport(g *group) *report {
@@ -79,18 +79,24 @@ func (r *report) listPlaces() {
 	}
 }
 
-// alert renders an alert as it stands.
+// alert renders a pending or firing alert as it stands.
 func (r *report) alert(s subject, a *alert) Alert {
+	annotations := maps.Clone(r.shared)
+	annotations["description"] = s.evidence()
+	return s.render(a, annotations)
+}
+
+// render adds a summary to annotations, and then the rule's own, which replace any of the same name.
+func (s *subject) render(a *alert, annotations map[string]string) Alert {
 	labels := s.labels(a.rule)
 	out := Alert{
 		Fingerprint: fingerprint(labels), State: StatePending, Held: a.held, Severity: a.rule.Severity,
-		Labels: labels, Annotations: maps.Clone(r.shared), ActiveAt: a.activeAt.time(),
+		Labels: labels, Annotations: annotations, ActiveAt: a.activeAt.time(),
 	}
 	if a.firedAt != 0 {
 		out.State, out.FiredAt = StateFiring, a.firedAt.time()
 	}
 	out.Annotations["summary"] = a.rule.Name + ": " + s.name()
-	out.Annotations["description"] = s.evidence()
 	maps.Copy(out.Annotations, a.rule.Annotate(s.templateValues(labels)))
 	return out
 }
@@ -104,13 +110,10 @@ const (
 )
 
 // resolvedAlert keeps the cause that the alert had, though the group is well by now.
-func (r *report) resolvedAlert(s subject, a *alert, how resolution) Alert {
-	out := r.alert(s, a)
+func (s *subject) resolvedAlert(a *alert, how resolution) Alert {
+	out := s.render(a, map[string]string{"cause": a.cause.String()})
 	out.State, out.Held, out.ResolvedAt = StateResolved, false, s.engine.now.time()
-	out.Annotations["cause"] = a.cause.String()
-	for _, name := range []string{"next_step", "topics", "partitions", "hosts", "client_ids"} {
-		delete(out.Annotations, name)
-	}
+	delete(out.Annotations, "next_step") // the rule's own
 	switch jumped := s.group.skipped - a.skippedBefore; {
 	case how == removed:
 		out.Annotations["description"] = s.name() + " is no longer watched: its offsets or its topic were deleted, or the group stopped reading it."

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -34,9 +33,6 @@ type Condition struct {
 
 // String gives the expression as it was written.
 func (c *Condition) String() string { return c.source }
-
-// Signals lists the signals that the condition reads, by their index in the catalogue.
-func (c *Condition) Signals() []int { return slices.Clone(c.signals) }
 
 var functionNames = []string{"abs", "known", "max", "min"}
 

@@ -21,6 +21,8 @@ type inspector struct {
 	scope     Scope
 	literals  map[int]literal
 	signals   []int // those that are read
+	calls     []namedCall
+	variables map[ast.Node]ast.Node // what each of those calls is replaced by
 	faults    []fault
 	// a < b < c holds b twice, so without this a nest of them would take exponential time.
 	shapes map[ast.Node]shape
@@ -81,13 +83,16 @@ func (in *inspector) inspect(n ast.Node) shape {
 	case *ast.CallNode:
 		return in.call(n)
 	}
-	return in.fail(n, "rules cannot use this; they have comparisons, && || !, + - * /, in, matches, known, min, max and abs")
+	return in.fail(n, "rules cannot use this; they have comparisons, && || !, + - * /, in, matches and functions such as min and avg_over")
 }
 
 func (in *inspector) signal(n *ast.IdentifierNode) shape {
 	i, err := in.catalogue.find(n.Value, in.scope)
 	if err != nil {
 		return in.fail(n, "%v", err)
+	}
+	if s := in.catalogue[i]; s.Takes != Nothing {
+		return in.fail(n, "%s takes a value; write %s", s.Name, s.example())
 	}
 	if !slices.Contains(in.signals, i) {
 		in.signals = append(in.signals, i)
@@ -234,8 +239,12 @@ func (in *inspector) matches(n *ast.BinaryNode) {
 func (in *inspector) call(n *ast.CallNode) shape {
 	name := in.describe(n.Callee, "")
 	switch count := len(n.Arguments); {
+	case slices.Index(funcNames, name) > 0:
+		return in.windowCall(n, Func(slices.Index(funcNames, name)))
+	case slices.ContainsFunc(in.catalogue, func(s Signal) bool { return s.Name == name }):
+		return in.signalCall(n, name)
 	case !slices.Contains(functionNames, name):
-		return in.fail(n.Callee, "unknown function %q; %s", name, suggest(name, functionNames))
+		return in.fail(n.Callee, "unknown function %q; %s", name, suggest(name, in.functions()))
 	case (name == "min" || name == "max") && count < 2:
 		return in.fail(n.Callee, "%s takes two or more values", name)
 	case (name == "abs" || name == "known") && count != 1:
@@ -251,4 +260,14 @@ func (in *inspector) call(n *ast.CallNode) shape {
 		result = in.sameUnit(n.Arguments[0], arg, result, in.expect(arg, number))
 	}
 	return result
+}
+
+func (in *inspector) functions() []string {
+	names := slices.Concat(functionNames, funcNames[1:])
+	for _, s := range in.catalogue {
+		if s.Takes != Nothing {
+			names = append(names, s.Name)
+		}
+	}
+	return names
 }

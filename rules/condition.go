@@ -27,6 +27,7 @@ const (
 type Condition struct {
 	source      string
 	signals     []int
+	calls       []namedCall
 	surelyTrue  *vm.Program
 	surelyFalse *vm.Program
 }
@@ -59,9 +60,9 @@ func fold(f func(a, b float64) float64) func(...any) (any, error) {
 	}
 }
 
-func newExprConfig(catalogue Catalogue) *conf.Config {
+func newExprConfig(env map[string]any) *conf.Config {
 	config := conf.CreateNew()
-	for _, option := range append([]expr.Option{expr.Env(newEnv(catalogue)), expr.DisableAllBuiltins(), expr.MaxNodes(maxExprNodes)}, functions...) {
+	for _, option := range append([]expr.Option{expr.Env(env), expr.DisableAllBuiltins(), expr.MaxNodes(maxExprNodes)}, functions...) {
 		option(config)
 	}
 	for name := range config.Disabled {
@@ -80,18 +81,22 @@ func compile(source string, catalogue Catalogue, scope Scope) (*Condition, []fau
 	if len(faults) > 0 {
 		return nil, faults
 	}
-	config := newExprConfig(catalogue)
-	tree, err := parser.ParseWithConfig(masked, config)
+	env := newEnv(catalogue)
+	tree, err := parser.ParseWithConfig(masked, newExprConfig(env))
 	if err != nil {
 		return nil, []fault{syntaxFault(source, literals, err)}
 	}
-	in := &inspector{catalogue: catalogue, scope: scope, literals: literals, shapes: map[ast.Node]shape{}}
+	in := &inspector{catalogue: catalogue, scope: scope, literals: literals, shapes: map[ast.Node]shape{}, variables: map[ast.Node]ast.Node{}}
 	if in.expect(tree.Node, truth); len(in.faults) > 0 {
 		return nil, in.faults
 	}
-	ast.Walk(&tree.Node, toFloats{})
+	ast.Walk(&tree.Node, lowering(in.variables))
+	for _, call := range in.calls {
+		env[call.name] = 0.0
+	}
+	config := newExprConfig(env)
 
-	c := &Condition{source: strings.TrimSpace(source), signals: in.signals}
+	c := &Condition{source: strings.TrimSpace(source), signals: in.signals, calls: in.calls}
 	for want, program := range map[bool]**vm.Program{true: &c.surelyTrue, false: &c.surelyFalse} {
 		rewritten := &parser.Tree{Node: in.surely(tree.Node, want), Source: file.NewSource(source)}
 		if _, err = checker.Check(rewritten, config); err == nil {
@@ -104,12 +109,15 @@ func compile(source string, catalogue Catalogue, scope Scope) (*Condition, []fau
 	return c, nil
 }
 
-// toFloats makes every number a float64, so that no arithmetic can wrap or fail.
-type toFloats struct{}
+// lowering replaces calls with their variables, and makes every number a float64, so that
+// no arithmetic can wrap or fail.
+type lowering map[ast.Node]ast.Node
 
-func (toFloats) Visit(node *ast.Node) {
+func (variables lowering) Visit(node *ast.Node) {
 	if n, isInteger := (*node).(*ast.IntegerNode); isInteger {
 		ast.Patch(node, &ast.FloatNode{Value: float64(n.Value)})
+	} else if variable := variables[*node]; variable != nil {
+		ast.Patch(node, variable)
 	}
 }
 

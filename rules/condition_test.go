@@ -19,6 +19,8 @@ var (
 		{Name: "lag_time", Unit: Duration, Scopes: anyScope},
 		{Name: "consume_rate", Unit: Rate, Scopes: anyScope},
 		{Name: "skew", Unit: Ratio, Scopes: []Scope{Partition}},
+		{Name: "lag_quantile", Unit: Count, Takes: Quantile, Scopes: anyScope},
+		{Name: "rebalances", Unit: Count, Takes: Window, Scopes: anyScope},
 	}
 	nan = math.NaN()
 )
@@ -36,6 +38,14 @@ func (v values) Number(i int) float64 {
 func (v values) Text(i int) string {
 	text, _ := v[signals[i].Name].(string)
 	return text
+}
+
+// Call gives its argument times the signal, so that a test can tell which was asked for.
+func (v values) Call(c Call) float64 {
+	if c.Func == Own {
+		return c.Argument
+	}
+	return v.Number(c.Signal) * c.Argument
 }
 
 func mustCompile(t testing.TB, source string) *Condition {
@@ -61,11 +71,13 @@ func TestConditions(t *testing.T) {
 			"max(lag, 1, 2) == lag", "min(lag_time, 1m) == 1m", "abs(0 - lag_time) == 90s",
 			"known(lag) && known(group)", "!known(skew) and !known(topic)", "lag > 1 || skew > 1", "true",
 			`"é" != group && lag_time > 1m`,
+			"avg_over(lag, 2s) == 10k && max_over(lag, 1m) == 300k", "1m < min_over(lag_time, 1s) < 2m", "slope(lag, 1s) > consume_rate",
+			"slope(lag_time, 1s) != 0.5", "slope(consume_rate, 1m) > -1", "lag_quantile(1) == 1 && lag_quantile(.5) == .5", "rebalances(1h) == 3600",
 		},
 		False: {"lag < 1k", "lag < 1 && skew > 1", "known(lost + 1)", `cause != "stalled"`, "lag != 5k", "!true"},
 		Unknown: {
 			"skew > 1", "!(skew > 1)", "skew != 1", "skew == skew", "skew in [1]", "skew not in [1]", "max(1, skew) > 0",
-			"lag > 1 && skew > 1", "lag < 1 || skew > 1", "consume_rate / consume_rate > 1",
+			"lag > 1 && skew > 1", "lag < 1 || skew > 1", "consume_rate / consume_rate > 1", "stddev_over(skew, 5m) != 1",
 		},
 	} {
 		for _, source := range sources {
@@ -117,6 +129,17 @@ func TestMistakesAreNamedWithTheirCure(t *testing.T) {
 		"now() > 1":              `unknown function "now"`,
 		"sum([1], 1) > 0":        `unknown name sum`,
 		strings.Repeat("1<(", 60) + "1" + strings.Repeat(")<1", 60): `is a condition, not a number`,
+		"avg_over(lag, 2h) > 0":        `14: a window is a time from 1s to 1h`,
+		"avg_over(lag, 60) > 0":        `a window is a time`,
+		"avg_over(lag, lag_time) > 0":  `a window is a time`,
+		"avg_over(lag) > 0":            `takes a signal and a window, as in: avg_over(lag, 15m)`,
+		"slope(lag + 1, 5m) > 0":       `takes a signal's name first`,
+		"min_over(group, 5m) > 0":      `needs a plain number`,
+		"avg_over(lag_time, 5m) > 60":  `give it a unit`,
+		"avg_ovr(lag, 5m) > 0":         `did you mean "avg_over"?`,
+		"lag_quantile(95) > 0":         `a quantile is a number from 0 to 1`,
+		"rebalances > 3":               `write rebalances(10m)`,
+		"lag(5m) > 3":                  `write lag without brackets`,
 		"abs(lag, 1) > 0":              `abs takes one value`,
 		"min(lag) > 0":                 `min takes two or more values`,
 		"known(lag > 1)":               `known takes a value`,

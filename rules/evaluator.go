@@ -57,6 +57,9 @@ func (e *Evaluator) Eval(c *Condition, subject Subject) Truth {
 			e.env[s.Name], e.bits[i] = n, math.Float64bits(n)
 		}
 	}
+	for _, call := range c.calls {
+		e.env[call.name] = subject.Call(call.Call)
+	}
 	switch {
 	case e.holds(c.surelyFalse): // first, as nearly everything is healthy
 		return False

@@ -26,7 +26,7 @@ var (
 		Partition: {"alertname", "severity", "cluster", "group", "topic", "partition"},
 	}
 	// reservedAnnotations hold the diagnosis, on which all of a group's alerts agree.
-	reservedAnnotations = []string{"cause", "topics", "partitions", "hosts", "client_ids", "resolution"}
+	reservedAnnotations = []string{"cause", "topics", "partitions", "hosts", "client_ids", "broker", "resolution"}
 
 	ruleName  = regexp.MustCompile(`^[\pL_][\pL\d_.:-]{0,127}$`)
 	labelName = regexp.MustCompile(`^[A-Za-z_]\w{0,127}$`)
@@ -118,6 +118,7 @@ func (f *ruleFile) rule(n *yaml.Node) *Rule {
 	}
 	r.match, r.exclude = f.selector(fields["match"], "match", r.Scope), f.selector(fields["exclude"], "exclude", r.Scope)
 	r.Expr, r.Clear = f.condition(fields["expr"], "expr", r.Scope), f.condition(fields["clear"], "clear", r.Scope)
+	r.windows = windowsOf(r.Expr, r.Clear)
 	r.annotations = f.annotations(fields["annotations"], r)
 	return r
 }

@@ -33,6 +33,7 @@ type Rule struct {
 
 	match, exclude selector
 	annotations    map[string]*annotation
+	windows        []Call
 	origin         position
 }
 

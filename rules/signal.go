@@ -38,13 +38,28 @@ const (
 	Duration      // seconds
 )
 
+// Parameter says what a signal that is written as a call takes.
+type Parameter uint8
+
+// The parameters.
+const (
+	Nothing  Parameter = iota // it is written as a plain name
+	Window                    // a time
+	Quantile                  // from 0 to 1
+)
+
 // A Signal is a value that rules can read.
 type Signal struct {
 	Name    string
 	Unit    Unit
+	Takes   Parameter
 	Scopes  []Scope  // those that have it
 	Values  []string // of a text signal, all that it can be; nil for any text
 	Meaning string
+}
+
+func (s Signal) example() string {
+	return s.Name + [...]string{Nothing: " without brackets", Window: "(10m)", Quantile: "(0.95)"}[s.Takes]
 }
 
 // A Catalogue lists the signals. A [Subject] is asked for one by its index here.
@@ -56,6 +71,8 @@ type Subject interface {
 	Number(signal int) float64
 	// Text is empty when the signal is unknown.
 	Text(signal int) string
+	// Call is NaN when the answer is unknown.
+	Call(Call) float64
 }
 
 // find returns a signal's index, or says why a rule of that scope cannot use the name.

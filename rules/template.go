@@ -118,7 +118,7 @@ func (c *templateCheck) walk(node parse.Node) {
 func (c *templateCheck) field(n *parse.FieldNode) {
 	name := n.Ident[0]
 	labels := slices.Concat(scopeLabels[c.rule.Scope], slices.Sorted(maps.Keys(c.rule.Labels)))
-	_, notSignal := c.catalogue.find(name, c.rule.Scope)
+	i, notSignal := c.catalogue.find(name, c.rule.Scope)
 	switch isLabel := slices.Contains(labels, name); {
 	case len(n.Ident) > 1:
 		c.fail(n, fmt.Sprintf("labels and signals have no parts; write {{ .%s }}", n.Ident[len(n.Ident)-1]))
@@ -127,6 +127,8 @@ func (c *templateCheck) field(n *parse.FieldNode) {
 		c.fail(n, notSignal.Error())
 	case notSignal != nil:
 		c.fail(n, fmt.Sprintf("unknown label or signal %.60q; %s", name, suggest(name, append(labels, c.catalogue.names(c.rule.Scope)...))))
+	case c.catalogue[i].Takes != Nothing:
+		c.fail(n, name+" takes a value, so only expressions can use it; show another signal here")
 	case c.labelsOnly:
 		c.fail(n, fmt.Sprintf("a summary may use labels only, because some receivers deduplicate on it; move %s to description", name))
 	}

@@ -16,7 +16,7 @@ type shape struct {
 	kind kind
 	// Of a number: its power of time, 1 for a duration and -1 for a rate.
 	power int
-	bare  bool // written without a unit, so it fits a count, a ratio or a rate
+	bare  bool // written without a unit, so it fits a count, a ratio, a rate or its slope
 	zero  bool // the literal 0, which fits any unit
 }
 
@@ -55,9 +55,9 @@ func (s shape) String() string {
 // unify gives the shape of a sum of two numbers, if they can be added or compared.
 func unify(a, b shape) (shape, bool) {
 	switch {
-	case a.zero, a.bare && !b.zero && (b.power == 0 || b.power == -1):
+	case a.zero, a.bare && !b.zero && b.power <= 0:
 		return b, true
-	case b.zero, b.bare && (a.power == 0 || a.power == -1):
+	case b.zero, b.bare && a.power <= 0:
 		return a, true
 	default:
 		return a, a.power == b.power

@@ -91,7 +91,7 @@ func (e *Engine) alertsOf(g *group) []Alert {
 		return nil
 	}
 	var alerts []Alert
-	r := newReport(g)
+	r := e.newReport(g)
 	for s := range e.subjects(g) {
 		for i := range *s.alerts() {
 			alerts = append(alerts, r.alert(s, &(*s.alerts())[i]))

@@ -12,7 +12,7 @@ func (e *Engine) apply(event *offsets.Event) {
 		if g := e.group(event.Group, event.Shard); g != nil {
 			// Compaction may have left only the record of its being empty.
 			g.hadMembers = g.hadMembers || event.Generation > 0
-			e.setMembers(g, event.Members, e.loggedAt(g, event))
+			e.setMembers(g, event.Members, event.Generation, e.loggedAt(g, event))
 		}
 	case offsets.KindGroupDeleted:
 		if g := e.groups[event.Group]; g != nil {
@@ -57,13 +57,14 @@ func (e *Engine) applyCommit(event *offsets.Event) {
 	if !p.committed && p.owner == nil {
 		p.owner = g.ownerOf(event.Topic, event.Partition)
 	}
-	if p.committed && g.firing > 0 {
-		g.skipped += max(0, min(event.Offset, p.log.start)-p.offset)
-	}
 	at := e.loggedAt(g, event)
+	if jumped := min(event.Offset-p.offset, p.log.lost(p.offset)); p.committed && g.firing > 0 && jumped > 0 {
+		g.skipped, g.skippedAt = g.skipped+jumped, at
+	}
 	if p.unverified {
 		p.uncommit() // its history is about to be given again
 	}
+	e.noteCommit(g, p, event.Offset, at)
 	p.commit(event.Offset, at)
 	s.committedAt, g.committedAt = max(s.committedAt, at), max(g.committedAt, at)
 	e.stats.Commits++
@@ -81,21 +82,30 @@ func (e *Engine) deleteCommit(event *offsets.Event) {
 func (e *Engine) deleteGroup(g *group) {
 	e.dropAll(g.topics)
 	e.removeAlerts(subject{e, g, nil, nil})
+	e.clearDiagnosis(g)
 	g.deleted = true
 	delete(e.groups, g.name)
 }
 
 func (e *Engine) applyWatermarks(event *offsets.Event) {
-	if event.Estimated {
-		return // producers' clocks can lie, so lag_age stays a lower bound from what was seen
-	}
 	t, asked := e.topic(event.Topic), min(e.dated(event.Asked), e.dated(event.TS))
 	t.polledAt = e.now
+	// An estimate of the present is all that a recording of the past has, so it is judged by.
+	past := event.Estimated && (!e.ready || e.now-asked >= e.staleAfter)
+	leader := int32(noLeader)
+	if event.Leader != nil {
+		leader = *event.Leader
+		e.suspects.groups[leader] += 0
+	}
 	for _, w := range event.Watermarks {
 		l := e.log(t, w.Partition)
-		if l == nil || (l.known() && asked < l.ends.last().at) {
-			continue // a former leader's late answer
+		if l != nil && past {
+			l.estimate(sample{asked, w.End})
 		}
+		if l == nil || past || (l.known() && asked < l.ends.last().at) { // a former leader's late answer
+			continue
+		}
+		l.leader = leader
 		if l.known() && e.now >= e.staleAt(l) {
 			l.resumeAt = e.now + grace
 		}
@@ -107,7 +117,7 @@ func (e *Engine) applyWatermarks(event *offsets.Event) {
 func (e *Engine) applyNoRecords(event *offsets.Event) {
 	t := e.topic(event.Topic)
 	if l := e.log(t, event.Partition); l != nil {
-		l.addGap(gap{event.Offset, event.To})
+		l.addGap(gap{event.Offset, event.To, event.Assumed})
 		e.touchReaders(t)
 	}
 }

@@ -1,145 +1,165 @@
 package engine
 
-import (
-	"iter"
-
-	"lagwatch/offsets"
-)
+import "slices"
 
 type cause uint8
 
 const (
 	causeNone cause = iota
 	causeDataLoss
+	causeAheadOfLog
+	causeRewound
 	causeOpenTransaction
+	causeRebalanceLoop
 	causeNoMembers
+	causeHotPartition
+	causeTrafficSurge
+	causeIntermittent
 	causeStalled
+	causeSlowMember
 	causeStuckPartition
+	causeSlowConsumer
 	causeUnknown
 )
 
 var causeNames = [...]string{
-	causeNone: "none", causeDataLoss: "data_loss", causeOpenTransaction: "open_transaction", causeNoMembers: "no_members",
-	causeStalled: "stalled", causeStuckPartition: "stuck_partition", causeUnknown: "unknown",
+	"none", "data_loss", "ahead_of_log", "rewound", "open_transaction", "rebalance_loop", "no_members", "hot_partition",
+	"traffic_surge", "intermittent", "stalled", "slow_member", "stuck_partition", "slow_consumer", "unknown",
 }
 
 func (c cause) String() string { return causeNames[c] }
 
-// patience is how long records may wait, or a partition stand still, before it needs explaining.
-const patience = 30 * second
+// A test says whether the evidence fits a cause, and where the cause lies if in particular places.
+type test func(*evidence) (fits bool, places []place)
 
-// causes are tried in order.
-var causes = []struct {
-	cause cause
-	fits  func(g *group, now instant) bool
-}{
-	{causeDataLoss, losesData},
-	{causeOpenTransaction, waitsForTransaction},
-	{causeNoMembers, lostItsMembers},
-	{causeStalled, isStalled},
-	{causeStuckPartition, hasStuckPartition},
+// tests are tried in the order of their causes.
+var tests = [...]test{
+	causeDataLoss:        losesData,
+	causeAheadOfLog:      isAheadOfLog,
+	causeRewound:         wasRewound,
+	causeOpenTransaction: waitsForTransaction,
+	causeRebalanceLoop:   keepsRebalancing,
+	causeNoMembers:       lostItsMembers,
+	causeHotPartition:    hasHotPartition,
+	causeTrafficSurge:    isOutrun,
+	causeIntermittent:    stopsAndStarts,
+	causeStalled:         isStalled,
+	causeSlowMember:      hasSlowMember,
+	causeStuckPartition:  hasStuckPartition,
+	causeSlowConsumer:    hasSlowed,
 }
 
-// liesIn picks the partitions of the causes that lie in particular places.
-var liesIn = map[cause]func(*position) bool{
-	causeDataLoss:        (*position).hasLost,
-	causeOpenTransaction: (*position).isBlocked,
-	causeStuckPartition:  (*position).standsStill,
+func found(places []place) (bool, []place) { return len(places) > 0, places }
+
+func losesData(ev *evidence) (bool, []place) {
+	return found(filter(ev.all, func(p place) bool { return p.reading.lost > 0 }))
 }
 
-// diagnose names the cause of a group that was just measured.
-func (g *group) diagnose(now instant) cause {
-	if unwell := g.reading.lagAge >= patience.seconds() || losesData(g, now) || lostItsMembers(g, now); !unwell {
-		return causeNone
+func isAheadOfLog(ev *evidence) (bool, []place) {
+	return found(filter(ev.all, func(p place) bool { return p.aheadBy() > 0 }))
+}
+
+func wasRewound(ev *evidence) (bool, []place) {
+	return found(filter(ev.lagging, func(p place) bool { return p.offset < p.rewoundFrom }))
+}
+
+func waitsForTransaction(ev *evidence) (bool, []place) {
+	return found(filter(ev.lagging, func(p place) bool {
+		l := p.log
+		// The offset just before the stable one can be a marker, which a consumer need not commit.
+		reached := p.offset <= l.stable && l.records(p.offset, l.stable) <= 1
+		return reached && l.stable < l.end && l.ends.last().at-l.stableAt >= 30*second
+	}))
+}
+
+// keepsRebalancing counts only members lost since the trouble began, so a deploy before it is
+// not blamed, nor members added to cure it. The loop is over once two turns are missed.
+func keepsRebalancing(ev *evidence) (bool, []place) {
+	losses := ev.rebalances.losses
+	turn := max(losses[0]-losses[1], losses[1]-losses[2])
+	return losses[2] >= ev.onset && ev.now-losses[0] <= max(90*second, 2*turn), nil
+}
+
+func lostItsMembers(ev *evidence) (bool, []place) {
+	return ev.hadMembers && len(ev.members) == 0 && ev.reading.lag > 0, nil
+}
+
+// hasHotPartition lets a hot partition's owner lag on its others too, unless they have surged as well.
+func hasHotPartition(ev *evidence) (bool, []place) {
+	hot := filter(ev.lagging, func(p place) bool {
+		now := ev.flow(p)
+		return ev.trafficSkew(p) >= 2 && now.produce > now.consume && now.consume > 0 && !(now.consume < 0.7*now.consumeBefore)
+	})
+	owners := ownersOf(hot)
+	others := filter(ev.lagging, func(p place) bool { return !slices.Contains(hot, p) })
+	elsewhere := slices.ContainsFunc(others, func(p place) bool { return owners[p.owner] == nil })
+	if elsewhere || (len(others) > 0 && ev.flow(others...).rise() >= 0.5) {
+		return false, nil
 	}
-	for _, c := range causes {
-		if c.fits(g, now) {
-			g.causeFitAt = now
-			return c.cause
-		}
-	}
-	// A consumer that has just come back needs a while before its rate shows that it drains.
-	if draining := g.reading.consumeRate > g.reading.produceRate || now-g.causeFitAt < rateWindow; draining && g.cause != causeNone {
-		return g.cause
-	}
-	return causeUnknown
+	return found(hot)
 }
 
-func losesData(g *group, _ instant) bool { return g.reading.lost > 0 }
-
-func waitsForTransaction(g *group, _ instant) bool {
-	return g.count((*position).isBlocked) > 0 && g.count(func(p *position) bool { return p.isLate() && !p.isBlocked() }) == 0
+func isOutrun(ev *evidence) (bool, []place) {
+	f := ev.flow(ev.lagging...)
+	return f.rise() >= 0.1 && f.fall() < min(0.15, f.rise()/2), nil
 }
 
-func lostItsMembers(g *group, _ instant) bool {
-	return g.hadMembers && len(g.members) == 0 && g.reading.lag > 0
+// stopsAndStarts needs a second stop. One that goes on far longer than the first is a stall.
+func stopsAndStarts(ev *evidence) (bool, []place) {
+	s, still := &ev.stops, ev.now-ev.advancedAt
+	again := s.restarted[1] > ev.onset || s.length > 0 || still >= ev.shortestStop()
+	overlong := still > min(2*s.longest, max(3*minute, 4*ev.interval()))
+	over := ev.now-s.restarted[0] > max(5*minute, 2*(s.restarted[0]-max(ev.onset, s.restarted[1])))
+	return s.restarted[0] > ev.onset && again && !overlong && !over, nil
 }
 
 // isStalled does not fit when records wait on just one of several partitions: the rest
 // stand still only because they have nothing to read.
-func isStalled(g *group, now instant) bool {
-	advancing := g.count(func(p *position) bool { return now-p.advancedAt < patience })
-	waiting := g.count(func(p *position) bool { return p.reading.lag > 0 })
-	return g.isSettled(now) && advancing == 0 && (waiting > 1 || g.reading.partitions == 1)
+func isStalled(ev *evidence) (bool, []place) {
+	if !ev.allStandStill() || (len(ev.lagging) == 1 && len(ev.all) > 1) {
+		return false, nil
+	}
+	// Members that hang together still make their last commits apart.
+	slack := ev.interval() + 10*second
+	noneMovedSince := ev.advancedAt <= ev.now-instant(ev.reading.stalledFor*float64(second))+slack
+	noneLeft := len(filter(ev.well, func(p place) bool { return p.reading.produceRate > 0 })) == 0 && len(ownersOf(ev.lagging)) == len(ownersOf(ev.all))
+	return noneMovedSince || noneLeft, nil
 }
 
-// hasStuckPartition needs each owner to show, on another partition, that it is alive and well.
-func hasStuckPartition(g *group, now instant) bool {
-	type tally struct{ stuck, well int }
-	owners := map[*offsets.Member]tally{}
-	for _, p := range g.watched() {
-		t := owners[p.owner]
-		switch {
-		case p.standsStill():
-			t.stuck++
-		case p.isLate():
-			return false
-		default:
-			t.well++
-		}
-		owners[p.owner] = t
+// hasSlowMember leaves to stuck_partition a member that is well but for a partition that stands still.
+func hasSlowMember(ev *evidence) (bool, []place) {
+	suspect := ev.lagging[0].owner
+	if stuck, _ := hasStuckPartition(ev); stuck || suspect == nil {
+		return false, nil
 	}
-	for _, t := range owners {
-		if t.stuck > 1 && t.well == 0 {
-			return false
+	for _, blames := range []func(place) bool{
+		func(p place) bool { return p.owner == suspect },
+		func(p place) bool { return p.owner != nil && p.owner.Host == suspect.Host },
+	} {
+		if len(filter(ev.lagging, blames)) == len(ev.lagging) && len(filter(ev.well, blames)) < len(ev.well) {
+			return found(ev.lagging)
 		}
 	}
-	return g.isSettled(now) && g.count((*position).standsStill) > 0
+	return false, nil
 }
 
-// isSettled gives members that have just joined the time to make their first commit.
-func (g *group) isSettled(now instant) bool { return now-g.membersAt >= patience }
-
-func (p *position) hasLost() bool { return p.reading.lost > 0 }
-
-func (p *position) isLate() bool { return p.reading.lagAge >= patience.seconds() }
-
-func (p *position) standsStill() bool { return p.reading.stalledFor >= patience.seconds() }
-
-func (p *position) isBlocked() bool {
-	l := p.log
-	// The offset just before the stable one can be a marker, which a consumer need not commit.
-	return l.stable < l.end && p.offset >= l.stable-1 && p.offset < l.end && l.ends.last().at-l.stableAt >= patience
-}
-
-// watched yields the positions that count towards the group's signals.
-func (g *group) watched() iter.Seq2[*subscription, *position] {
-	return func(yield func(*subscription, *position) bool) {
-		for _, s := range g.topics {
-			for _, p := range s.positions {
-				if !s.abandoned && p.placed() && p.log.known() && !yield(s, p) {
-					return
-				}
-			}
+// hasStuckPartition needs the owner of several that stand still to have moved on another since.
+func hasStuckPartition(ev *evidence) (bool, []place) {
+	if !ev.allStandStill() {
+		return false, nil
+	}
+	well := ownersOf(ev.well)
+	for owner, stuck := range ownersOf(ev.lagging) {
+		movedSince := func(p place) bool { return (ev.now - p.advancedAt).seconds() < stuck[0].reading.stalledFor-10 }
+		if len(stuck) > 1 && !slices.ContainsFunc(well[owner], movedSince) {
+			return false, nil
 		}
 	}
+	return found(ev.lagging)
 }
 
-func (g *group) count(is func(*position) bool) (n int) {
-	for _, p := range g.watched() {
-		if is(p) {
-			n++
-		}
-	}
-	return n
+func hasSlowed(ev *evidence) (bool, []place) {
+	f := ev.flow(ev.lagging...)
+	widely := 2*len(ownersOf(ev.lagging)) >= len(ownersOf(filter(ev.all, func(p place) bool { return p.reading.produceRate > 0 })))
+	return widely && f.fall() > max(0.005, f.rise()/2), nil
 }

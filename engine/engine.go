@@ -20,6 +20,7 @@ type Config struct {
 	Cluster string
 	Poll    time.Duration // the time between watermark polls; by default offsets.DefaultPoll
 	Rules   []*rules.Rule // loaded against Catalogue
+	Runbook string        // the URL of a page with an anchor for each cause; alerts link to it if it is set
 }
 
 // Stats counts what an engine has done and holds.
@@ -37,6 +38,7 @@ type Stats struct {
 // An Engine judges one cluster. It is not safe for concurrent use.
 type Engine struct {
 	cluster    string
+	runbook    string
 	staleAfter instant
 	rules      []*rules.Rule
 	evaluator  *rules.Evaluator
@@ -51,11 +53,13 @@ type Engine struct {
 
 	dirty       []*group
 	transitions []Transition
+	suspects    suspects
 	stats       Stats
 
 	// Reused by every evaluation.
 	subject subject
 	lags    []float64
+	ranking ranking
 
 	judgedReport *report // of the group being judged, once an alert has needed it
 }
@@ -64,6 +68,8 @@ type Engine struct {
 func New(config Config) *Engine {
 	return &Engine{
 		cluster:    config.Cluster,
+		runbook:    config.Runbook,
+		suspects:   suspects{map[int32]int{}, map[int32]int{}},
 		staleAfter: stalePolls * instant(cmp.Or(config.Poll, offsets.DefaultPoll)),
 		rules:      slices.Clone(config.Rules),
 		evaluator:  rules.NewEvaluator(signalList),
@@ -91,6 +97,7 @@ func (e *Engine) Step(step offsets.Step) []Transition {
 			e.due = min(e.due, g.due)
 		}
 	}
+	e.suspects.endStep()
 	clear(e.dirty)
 	e.dirty = e.dirty[:0]
 

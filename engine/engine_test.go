@@ -5,10 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
 	"reflect"
-	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -96,28 +93,6 @@ func TestValuesSurviveJSON(t *testing.T) {
 	var back []Value
 	if err := json.Unmarshal(data, &back); err != nil || fmt.Sprint(back) != fmt.Sprint(values) {
 		t.Errorf("%v, %v", back, err)
-	}
-}
-
-func TestTheManualListsTheCatalogue(t *testing.T) {
-	manual, err := os.ReadFile("../docs/signals.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	units := map[rules.Unit]string{rules.Text: "text", rules.Count: "count", rules.Ratio: "ratio", rules.Rate: "rate", rules.Duration: "time"}
-	var table strings.Builder
-	for _, s := range Catalogue() {
-		scopes := "all"
-		if !slices.Equal(s.Scopes, everywhere) {
-			scopes = s.Scopes[0].String()
-			for _, scope := range s.Scopes[1:] {
-				scopes += ", " + scope.String()
-			}
-		}
-		fmt.Fprintf(&table, "| `%s` | %s | %s | %s |\n", s.Name, units[s.Unit], scopes, s.Meaning)
-	}
-	if !strings.Contains(strings.ReplaceAll(string(manual), "\r", ""), "-|\n"+table.String()+"\n") {
-		t.Errorf("the rows in docs/signals.md must be:\n%s", table.String())
 	}
 }
 

@@ -40,18 +40,21 @@ func (e *Engine) judge(g *group) {
 	e.measure(g)
 	was, exempt := g.cause, g.dormant || g.reading.partitions == 0
 	if exempt {
-		g.cause = causeNone
+		e.clearDiagnosis(g)
 	} else if g.reading.fresh {
-		g.cause = g.diagnose(e.now)
+		e.diagnose(g)
 	}
 
 	for s := range e.subjects(g) {
 		switch {
 		case exempt || (s.subscription != nil && s.subscription.abandoned):
 			e.removeAlerts(s)
+			s.pauseWindows()
 		case !s.reading().fresh:
 			holdAlerts(s)
 		default:
+			e.subject = s
+			e.subject.sampleWindows()
 			for _, rule := range s.rules() {
 				e.evaluate(s, rule)
 			}
@@ -72,7 +75,7 @@ func (e *Engine) holdAll(g *group) {
 	if g.shard.resumeAt > e.now {
 		g.due = (g.shard.resumeAt - 1).nextSecond()
 	}
-	if g.firing+g.pending > 0 {
+	if g.reading.at != 0 { // it has been judged before
 		for s := range e.subjects(g) {
 			holdAlerts(s)
 		}
@@ -80,6 +83,7 @@ func (e *Engine) holdAll(g *group) {
 }
 
 func holdAlerts(s subject) {
+	s.pauseWindows()
 	for i := range *s.alerts() {
 		(*s.alerts())[i].hold()
 	}
@@ -130,7 +134,7 @@ func (e *Engine) advancePending(s subject, a *alert, truth rules.Truth) (over bo
 	case truth == rules.True && a.wait(e.now) >= instant(a.rule.For):
 		a.firedAt, a.waited, a.waitingAt, a.skippedBefore = e.now, 0, 0, s.group.skipped
 		s.group.pending--
-		s.group.firing++
+		s.group.countFiring(a, +1)
 		e.transitions = append(e.transitions, Transition{Fired, e.report(s.group).alert(s, a)})
 	}
 	return truth == rules.False
@@ -166,6 +170,12 @@ func (e *Engine) end(s subject, a *alert, how resolution) {
 		s.group.pending--
 		return
 	}
-	s.group.firing--
+	s.group.countFiring(a, -1)
 	e.transitions = append(e.transitions, Transition{Resolved, s.resolvedAlert(a, how)})
+}
+
+func (g *group) countFiring(a *alert, change int) {
+	if g.firing += change; a.rule.Severity > rules.Info {
+		g.paged += change
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"lagwatch/offsets"
 	"lagwatch/rules"
 )
 
@@ -19,20 +18,32 @@ type group struct {
 	name   string
 	shard  *shard
 	topics []*subscription // by name
+	rules  []*rules.Rule   // those whose match lets them look at it
 	judged
 
-	members     []offsets.Member
-	hadMembers  bool
-	membersAt   instant // when they last changed
-	emptiedAt   instant // when its last member was seen to leave
-	committedAt instant // on any partition
-	seenAt      instant // when the engine first heard of it
-	skipped     int64   // records that it has jumped over after retention took them
+	members    []*member
+	outsiders  member // whoever commits on partitions that no member owns
+	hadMembers bool
+	membersAt  instant // when they last changed
+	emptiedAt  instant // when its last member was seen to leave
+	maxPoll    instant // the max.poll.interval.ms that its members last gave; 0 if none did
+	rebalances rebalances
 
+	seenAt      instant // when the engine first heard of it
+	committedAt instant // on any partition, as is the next
+	advancedAt  instant
+	perRecord   instant // how long a member took over each record of its last commit under backlog
+	skipped     int64   // records that it has jumped over after retention took them
+	skippedAt   instant
+	habit       habit
+	stops       stops
+	capacity    capacity
+	periodsAt   [5]instant // when its trends' periods began, newest first
+
+	diagnosis
 	dormant    bool
-	cause      cause
-	causeFitAt instant // when the evidence last showed it
-	firing     int     // alerts, at every scope
+	firing     int // alerts, at every scope
+	paged      int // those of them that are more than info
 	pending    int
 	due        instant // when to judge it if no event comes first
 	dirty      bool
@@ -47,17 +58,19 @@ type subscription struct {
 	positions []*position // by partition
 	judged
 
-	partitionRules []*rules.Rule
+	rules, partitionRules []*rules.Rule
+	ignoreLag             int64 // a partition's lag up to this counts as none
+	capacity              capacity
 
 	committedAt instant
 	unwantedAt  instant // since when no member subscribes to it or owns part of it; else never
 	abandoned   bool
 }
 
-// judged is what a group and a subscription each have for the rules of their scope.
+// judged is what a group, a subscription and a position each have for the rules of their scope.
 type judged struct {
-	rules   []*rules.Rule // those whose match lets them look at it
 	alerts  []alert
+	windows []*window
 	reading reading
 }
 
@@ -77,7 +90,7 @@ func (e *Engine) group(name string, shard int32) *group {
 			e.stats.Dropped++
 			return nil
 		}
-		g = &group{name: name, seenAt: e.now, due: never}
+		g = &group{name: name, seenAt: e.now, due: never, diagnosis: diagnosis{leader: noLeader}}
 		g.rules, g.reading = e.rulesFor(rules.Group, name, ""), unknownReading
 		e.groups[name] = g
 	}
@@ -115,7 +128,7 @@ func (e *Engine) log(topic *topic, partition int32) *partitionLog {
 			e.stats.Dropped++
 			return nil
 		}
-		l = &partitionLog{}
+		l = &partitionLog{leader: noLeader}
 		topic.logs[partition] = l
 		e.logs++
 	}
@@ -158,7 +171,7 @@ func (e *Engine) position(g *group, topic string, partition int32) (*subscriptio
 		g.topics = slices.Insert(g.topics, i, s)
 	}
 	s := g.topics[i]
-	p := &position{partition: partition, log: e.log(s.topic, partition), reading: unknownReading}
+	p := &position{partition: partition, log: e.log(s.topic, partition), trend: unknownTrend, judged: judged{reading: unknownReading}}
 	j, _ := s.find(partition)
 	s.positions = slices.Insert(s.positions, j, p)
 	e.stats.Partitions++

@@ -1,10 +1,6 @@
 package engine
 
-import (
-	"math"
-
-	"lagwatch/offsets"
-)
+import "math"
 
 // A position is one group on one partition.
 type position struct {
@@ -14,15 +10,18 @@ type position struct {
 	unverified bool
 
 	log   *partitionLog
-	owner *offsets.Member // nil when no member has it
+	owner *member // nil when no member has it
 
-	offset     int64      // the next to read; sampled apart from the log's end, so it can pass it
-	progress   history    // empty until it is placed; starts again on a rewind
-	advancedAt instant    // a repeated commit is not progress
-	recent     [4]instant // the times of its last commits, newest first; 0 for none
+	offset       int64      // the next to read; sampled apart from the log's end, so it can pass it
+	progress     history    // empty until it is placed; starts again on a rewind
+	advancedAt   instant    // a repeated commit is not progress
+	recent       [4]instant // the times of its last commits, newest first; 0 for none
+	reassignedAt instant    // when it first got a new owner since it advanced; else 0
+	rewoundFrom  int64      // what it has to read again ends here
+	backlog      backlog
+	trend        trend
 
-	reading reading
-	alerts  []alert
+	judged
 }
 
 func (p *position) placed() bool { return len(p.progress) > 0 }
@@ -32,10 +31,9 @@ func (p *position) commit(offset int64, at instant) {
 		p.progress, p.recent = p.progress[:0], [4]instant{}
 	}
 	if !p.placed() || offset != p.offset {
-		p.advancedAt = at
+		p.advancedAt, p.reassignedAt = at, 0
 	}
-	// Some clients commit several times in a burst, which says nothing of their rhythm.
-	if at-p.recent[0] >= second/10 {
+	if at-p.recent[0] >= burst {
 		p.recent = [4]instant{at, p.recent[0], p.recent[1], p.recent[2]}
 	}
 	p.offset, p.committed, p.unverified = offset, true, false
@@ -50,18 +48,30 @@ func (p *position) place(now instant) {
 
 func (p *position) uncommit() {
 	p.committed, p.unverified, p.progress, p.recent = false, false, p.progress[:0], [4]instant{}
+	p.rewoundFrom, p.backlog = 0, backlog{}
+}
+
+// lastCommits gives the longest gap between them, and the time of the oldest.
+func (p *position) lastCommits() (gap, oldest instant) {
+	oldest = p.recent[0]
+	for _, at := range p.recent[1:] {
+		if at != 0 {
+			gap, oldest = max(gap, oldest-at), at
+		}
+	}
+	return gap, oldest
+}
+
+// rhythm is how soon a new owner can be expected to commit.
+func (p *position) rhythm() instant {
+	gap, _ := p.lastCommits()
+	return gap
 }
 
 // consumeRate is measured from commit to commit, so that it does not sag between two.
 // Only once a commit is overdue does the wait count against it.
 func (p *position) consumeRate(now instant) float64 {
-	var interval instant // the longest of its last waits
-	oldest := p.recent[0]
-	for _, at := range p.recent[1:] {
-		if at != 0 {
-			interval, oldest = max(interval, oldest-at), at
-		}
-	}
+	interval, oldest := p.lastCommits()
 	if now-p.advancedAt >= rateWindow+2*interval {
 		return 0
 	}
@@ -70,4 +80,24 @@ func (p *position) consumeRate(now instant) float64 {
 	}
 	to := max(p.progress.last().at, now-interval)
 	return p.progress.rate(min(to-rateWindow, oldest), to)
+}
+
+// aheadBy needs a watermark that was asked for after the commit, since any commit can pass an older one.
+func (p *position) aheadBy() float64 {
+	switch l := p.log; {
+	case !l.known() || !p.placed():
+		return nan
+	case p.offset > l.end && l.ends.last().at > p.advancedAt:
+		return float64(p.offset - l.end)
+	default:
+		return 0
+	}
+}
+
+// heldBack is 0 beyond the stable offset, where only a read_uncommitted consumer can be.
+func (p *position) heldBack() float64 {
+	if l := p.log; p.offset <= l.stable {
+		return min(p.reading.lag, float64(l.records(l.stable, l.end)))
+	}
+	return 0 * p.reading.lag
 }

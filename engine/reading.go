@@ -1,30 +1,24 @@
 package engine
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
-// A reading is the signals of a partition, topic or group. Times are seconds, and NaN is unknown.
+// A reading is the signals that every judgement needs, of a partition, topic or group. The
+// rest are worked out when a rule or a view asks. Times are seconds, and NaN is unknown.
 type reading struct {
-	fresh bool // measured just now; otherwise the values are the last that were
+	fresh bool    // measured just now; otherwise the values are the last that were
+	at    instant // when that was
 
-	lag, lost                float64
-	produceRate, consumeRate float64
-	lagAge, stalledFor       float64
-	skew, lagShare           float64 // of a partition
-	maxLag, maxLagTime       float64 // of a topic or group, as are the next two
-	maxSkew                  float64
-	partitions               float64
+	lag, lost                  float64
+	produceRate, consumeRate   float64
+	lagAge, stalledFor, behind float64
+	partitions                 float64
 }
 
 var (
 	nan = math.NaN()
+	inf = math.Inf(1)
 
-	unknownReading = reading{
-		lag: nan, lost: nan, produceRate: nan, consumeRate: nan, lagAge: nan, stalledFor: nan,
-		skew: nan, lagShare: nan, maxLag: nan, maxLagTime: nan, maxSkew: nan, partitions: nan,
-	}
+	unknownReading = reading{lag: nan, lost: nan, produceRate: nan, consumeRate: nan, lagAge: nan, stalledFor: nan, behind: nan}
 )
 
 // lagTime is 0 without lag, whatever the rate: otherwise an idle group would be unknown,
@@ -36,92 +30,88 @@ func (r *reading) lagTime() float64 {
 	return r.lag / r.consumeRate
 }
 
-// measure brings a group's readings up to now.
-func (e *Engine) measure(g *group) {
-	g.dormant = g.isDormant(e.now)
-	g.reading = unknownReading
-	g.reading.partitions = 0
-	for _, s := range g.topics {
-		s.abandoned = s.isAbandoned(e.now)
-		e.measureTopic(s)
-		if !s.abandoned {
-			g.reading.include(&s.reading)
-		}
+func (r *reading) catchUpTime() float64 {
+	if r.lag == 0 {
+		return 0
 	}
+	return r.lag / max(0, r.consumeRate-r.produceRate)
 }
 
-func (e *Engine) measureTopic(s *subscription) {
-	lags := e.lags[:0]
-	total := 0.0
-	for _, p := range s.positions {
-		e.measurePartition(p)
-		if lag := p.reading.lag; !math.IsNaN(lag) {
-			lags, total = append(lags, lag), total+lag
+// measure brings a group's readings up to now.
+func (e *Engine) measure(g *group) {
+	e.ranking.of = nil
+	g.dormant = g.isDormant(e.now)
+	g.turnPeriod(e.now)
+	whole, interval := unknownReading, g.interval()
+	for _, s := range g.topics {
+		s.abandoned, s.reading = s.isAbandoned(e.now), unknownReading
+		for _, p := range s.positions {
+			e.measurePartition(s, p, interval)
+			s.reading.include(&p.reading)
+		}
+		if !s.abandoned {
+			whole.include(&s.reading)
 		}
 	}
-	slices.Sort(lags)
-	e.lags = lags
-
-	s.reading = unknownReading
-	for _, p := range s.positions {
-		r := &p.reading
-		if r.fresh {
-			r.skew, r.lagShare = skew(r.lag, lags), r.lag/max(1, total)
-		}
-		r.maxLag, r.maxLagTime, r.maxSkew, r.partitions = r.lag, r.lagTime(), r.skew, 1
-		s.reading.include(r)
-	}
+	g.reading = whole
 }
 
 // measurePartition leaves a stale partition its last values, so its clocks stop.
-func (e *Engine) measurePartition(p *position) {
-	r := &p.reading
-	if r.fresh = e.fresh(p.log); !r.fresh {
+func (e *Engine) measurePartition(s *subscription, p *position, interval instant) {
+	r, l := &p.reading, p.log
+	if r.fresh, r.partitions = e.fresh(l), 1; !r.fresh {
 		return
 	}
 	if !p.placed() {
 		p.place(e.now)
 	}
-	records, first := p.log.unread(p.offset)
-	r.lag, r.lost = float64(records), float64(max(0, p.log.start-p.offset))
-	r.produceRate, r.consumeRate = p.log.produceRate, p.consumeRate(e.now)
-	r.lagAge, r.stalledFor = 0, 0
-	if records > 0 {
-		waitingSince := p.log.ends.passed(first)
-		r.lagAge, r.stalledFor = (e.now - waitingSince).seconds(), (e.now - max(waitingSince, p.advancedAt)).seconds()
+	records, first := l.unread(p.offset)
+	if records <= s.ignoreLag {
+		records = 0
+	}
+	r.at, r.lag, r.lost = e.now, float64(records), float64(l.lost(p.offset))
+	r.produceRate, r.consumeRate = l.produceRate, p.consumeRate(e.now)
+	p.trend.sample(r.lag)
+	if records == 0 {
+		r.lagAge, r.stalledFor, r.behind = 0, 0, 0
+		return
+	}
+
+	seen := e.now - l.ends.passed(first)
+	age := max(seen, min(l.estimatedAge(first, e.now), e.now-p.advancedAt))
+	stalled := min(age, e.now-p.advancedAt)
+	r.lagAge, r.stalledFor = age.seconds(), stalled.seconds()
+
+	// Producers' clocks can lie, so an estimate counts only once a commit is overdue by our own.
+	if seen <= interval+5*second {
+		age, stalled = seen, min(seen, stalled)
+	}
+	behind := max(0, age-interval, age-stalled-s.group.habit.left).seconds()
+	if !(behind > r.behind && e.excuses(s.group, p, interval)) {
+		r.behind = behind
 	}
 }
 
-// skew compares a lag with the median of the others. sorted holds them all, itself too.
-func skew(lag float64, sorted []float64) float64 {
-	others := len(sorted) - 1
-	if others == 0 {
-		return 1
+// excuses reports whether a partition has yet to have its chance to commit, since it got a new
+// owner or since lagwatch lost sight of it. Meanwhile it falls no further behind.
+func (e *Engine) excuses(g *group, p *position, interval instant) bool {
+	if resumed := max(p.log.resumeAt, g.shard.resumeAt) - grace; p.recent[0] < resumed && e.now < resumed+interval {
+		return true
 	}
-	self, _ := slices.BinarySearch(sorted, lag)
-	other := func(i int) float64 {
-		if i >= self {
-			i++
-		}
-		return sorted[i]
-	}
-	return lag / max(1, (other((others-1)/2)+other(others/2))/2)
+	return p.reassignedAt != 0 && e.now < p.reassignedAt+min(interval, p.rhythm())
 }
 
 // include adds a narrower reading to a wider one. What is unknown is left out, so one
 // silent partition does not hide the rest.
 func (r *reading) include(part *reading) {
-	r.fresh = r.fresh || part.fresh
+	r.fresh, r.at, r.partitions = r.fresh || part.fresh, max(r.at, part.at), r.partitions+part.partitions
 	sum(&r.lag, part.lag)
 	sum(&r.lost, part.lost)
 	sum(&r.produceRate, part.produceRate)
 	sum(&r.consumeRate, part.consumeRate)
-	sum(&r.partitions, part.partitions)
 	greatest(&r.lagAge, part.lagAge)
 	greatest(&r.stalledFor, part.stalledFor)
-	greatest(&r.maxLag, part.maxLag)
-	greatest(&r.maxLagTime, part.maxLagTime)
-	greatest(&r.maxSkew, part.maxSkew)
+	greatest(&r.behind, part.behind)
 }
 
 func sum(total *float64, n float64) {
@@ -135,5 +125,11 @@ func sum(total *float64, n float64) {
 func greatest(most *float64, n float64) {
 	if n > *most || math.IsNaN(*most) {
 		*most = n
+	}
+}
+
+func least(smallest *float64, n float64) {
+	if n < *smallest || math.IsNaN(*smallest) {
+		*smallest = n
 	}
 }

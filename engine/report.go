@@ -15,56 +15,41 @@ const maxPlaces = 100
 
 // A report is a group's diagnosis, on which all of its alerts agree.
 type report struct {
-	group  *group
-	places []place // where the cause lies, if in particular partitions
-	shared map[string]string
-}
-
-type place struct {
-	topic string
-	*position
+	subject // the whole group
+	shared  map[string]string
 }
 
 // report is made once while a group is judged, since a large one can fire thousands of alerts.
 func (e *Engine) report(g *group) *report {
 	if e.judgedReport == nil {
-		e.judgedReport = newReport(g)
+		e.judgedReport = e.newReport(g)
 	}
 	return e.judgedReport
 }
 
-func newReport(g *group) *report {
-	r := &report{group: g}
-	if liesIn := liesIn[g.cause]; liesIn != nil {
-		r.places = g.places(liesIn)
-		if len(r.places) == 0 { // it is draining, and keeps the cause
-			r.places = g.places((*position).isLate)
-		}
-	}
+func (e *Engine) newReport(g *group) *report {
+	r := &report{subject: subject{engine: e, group: g}}
 	r.shared = map[string]string{"cause": g.cause.String(), "next_step": r.nextStep()}
+	if e.runbook != "" {
+		r.shared["runbook_url"] = e.runbook + "#" + g.cause.String()
+	}
+	if _, blamed := e.suspects.blames(g.leader); blamed {
+		r.shared["broker"] = fmt.Sprint(g.leader)
+	}
 	r.listPlaces()
 	return r
 }
 
-func (g *group) places(is func(*position) bool) []place {
-	var places []place
-	for s, p := range g.watched() {
-		if is(p) && len(places) < maxPlaces {
-			places = append(places, place{s.topic.name, p})
-		}
-	}
-	return places
-}
-
 func (r *report) listPlaces() {
 	var topics, partitions, hosts, clients []string
-	oneTopic := !slices.ContainsFunc(r.places, func(p place) bool { return p.topic != r.places[0].topic })
-	for _, p := range r.places {
-		topics = append(topics, p.topic)
+	places := r.group.places
+	oneTopic := !slices.ContainsFunc(places, func(p place) bool { return p.in != places[0].in })
+	for _, p := range places {
+		topics = append(topics, p.topic())
 		if oneTopic {
 			partitions = append(partitions, fmt.Sprint(p.partition))
 		} else {
-			partitions = append(partitions, fmt.Sprintf("%s:%d", p.topic, p.partition))
+			partitions = append(partitions, fmt.Sprintf("%s:%d", p.topic(), p.partition))
 		}
 		if p.owner != nil && r.group.cause != causeOpenTransaction { // that one is a producer's fault
 			hosts, clients = append(hosts, p.owner.Host), append(clients, p.owner.ClientID)
@@ -82,7 +67,7 @@ func (r *report) listPlaces() {
 // alert renders a pending or firing alert as it stands.
 func (r *report) alert(s subject, a *alert) Alert {
 	annotations := maps.Clone(r.shared)
-	annotations["description"] = s.evidence()
+	annotations["description"] = s.describe()
 	return s.render(a, annotations)
 }
 
@@ -142,7 +127,7 @@ func (s *subject) templateValues(labels map[string]string) map[string]any {
 	values := map[string]any{}
 	for _, signal := range catalogue {
 		switch {
-		case !slices.Contains(signal.Scopes, s.scope()):
+		case signal.Takes != rules.Nothing || !slices.Contains(signal.Scopes, s.scope()):
 		case signal.Unit == rules.Text:
 			values[signal.Name] = signal.text(s)
 		case signal.Unit == rules.Duration:

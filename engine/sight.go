@@ -81,7 +81,7 @@ func (e *Engine) dropUnverified(g *group) {
 		}
 	}
 	if g.unverified {
-		e.setMembers(g, nil, g.membersAt)
+		e.setMembers(g, nil, g.rebalances.generation, g.membersAt)
 	}
 	if e.pruneAll(g.topics); len(g.topics)+len(g.members) == 0 {
 		e.deleteGroup(g)

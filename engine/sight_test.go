@@ -73,9 +73,10 @@ func TestUnreadableCommitsAreNotAStall(t *testing.T) {
 
 func TestAnAlertHoldsWhileLagwatchIsCutOff(t *testing.T) {
 	w := newWorld(t, 2, 1, "")
+	w.run(time.Minute)
 	w.all(stop)
 	w.run(2 * time.Minute)
-	w.expect("1m16s fired ConsumerFallingBehind")
+	w.expect("2m1s fired ConsumerStalled")
 
 	w.cutOff = true
 	w.all(resume)
@@ -86,7 +87,7 @@ func TestAnAlertHoldsWhileLagwatchIsCutOff(t *testing.T) {
 	}
 	w.cutOff = false
 	w.run(5 * time.Minute)
-	w.expect("1h2m47s resolved ConsumerFallingBehind") // a poll, 15s of grace, then keep_firing_for
+	w.expect("1h4m17s resolved ConsumerStalled") // a poll, 15s of grace, then keep_firing_for
 }
 
 func TestOneSilentPartitionHidesNoOther(t *testing.T) {
@@ -96,7 +97,7 @@ func TestOneSilentPartitionHidesNoOther(t *testing.T) {
 	w.run(time.Minute)
 	stop(w.partitions[1])
 	w.run(80 * time.Second)
-	w.expect("3m16s fired PartitionLagging/1")
+	w.expect("3m1s fired PartitionLagging")
 }
 
 func TestALateAnswerFromAFormerLeaderIsNoTruncation(t *testing.T) {

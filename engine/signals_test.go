@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -10,8 +9,6 @@ import (
 
 	"lagwatch/offsets"
 )
-
-var inf = math.Inf(1)
 
 func TestLagTimeIsLagOverTheConsumeRate(t *testing.T) {
 	for _, test := range []struct{ lag, rate, seconds float64 }{{5000, 1000, 5}, {500, 10, 50}} {
@@ -25,7 +22,6 @@ func TestLagTimeIsLagOverTheConsumeRate(t *testing.T) {
 				}
 				w.check(signals, want{"lag": test.lag, "consume_rate": test.rate, "produce_rate": test.rate, "lag_age": test.seconds})
 			}
-			w.expect()
 		})
 	}
 }
@@ -183,4 +179,43 @@ func TestUnreadAgreesWithCountingOneByOne(t *testing.T) {
 			t.Fatalf("%+v from %d: %d records from %d, want %v", l, offset, records, first, want)
 		}
 	}
+}
+
+func TestQuantilesAndTrafficSkew(t *testing.T) {
+	w := newWorld(t, 5, 1, "- {alert: Spread, expr: lag_quantile(0) == 0 && lag_quantile(0.5) == 200 && lag_quantile(0.875) == 350 && lag_quantile(1) == 400}")
+	for i, p := range w.partitions {
+		*p = simulated{produce: int64(10 + 10*i), consume: int64(10 + 10*i), end: int64(100 * i)}
+	}
+	w.commitEvery = 2 * time.Second
+	w.run(2 * time.Minute)
+	w.expect("2s fired Spread")
+	w.check(w.partition(4).Signals, want{"traffic_skew": 2})
+}
+
+func TestTimeToLossFollowsRetention(t *testing.T) {
+	w := newWorld(t, 1, 1, "")
+	p := w.partitions[0]
+	w.run(20 * time.Minute)
+	w.check(w.view().Signals, want{"time_to_loss": inf})
+	stop(p)
+	w.run(2 * time.Minute)
+	w.check(w.view().Signals, want{"time_to_loss": nan})
+	for _, seconds := range []float64{1140, 1080, 1020} {
+		p.start += 600
+		w.run(time.Minute)
+		w.check(w.view().Signals, want{"time_to_loss": seconds})
+	}
+	p.start = 12_001
+	w.run(2 * time.Second)
+	w.check(w.view().Signals, want{"time_to_loss": 0, "lost": 1})
+}
+
+func TestOnlyAReadCommittedConsumerIsHeldBack(t *testing.T) {
+	w := newWorld(t, 1, 1, "")
+	*w.partitions[0] = simulated{end: 100, open: 30, read: 50}
+	w.run(2 * time.Second)
+	w.check(w.view().Signals, want{"lag": 50, "held_back": 30})
+	w.partitions[0].read = 80
+	w.run(2 * time.Second)
+	w.check(w.view().Signals, want{"lag": 20, "held_back": 0})
 }

@@ -19,6 +19,13 @@ func (s *subject) Number(signal int) float64 { return catalogue[signal].number(s
 
 func (s *subject) Text(signal int) string { return catalogue[signal].text(s) }
 
+func (s *subject) Call(call rules.Call) float64 {
+	if call.Func == rules.Own {
+		return catalogue[call.Signal].call(s, call.Argument)
+	}
+	return s.window(call).result(call.Func)
+}
+
 func (s *subject) scope() rules.Scope {
 	switch {
 	case s.position != nil:
@@ -30,27 +37,20 @@ func (s *subject) scope() rules.Scope {
 	}
 }
 
-func (s *subject) reading() *reading {
+func (s *subject) judged() *judged {
 	switch s.scope() {
 	case rules.Partition:
-		return &s.position.reading
+		return &s.position.judged
 	case rules.Topic:
-		return &s.subscription.reading
+		return &s.subscription.judged
 	default:
-		return &s.group.reading
+		return &s.group.judged
 	}
 }
 
-func (s *subject) alerts() *[]alert {
-	switch s.scope() {
-	case rules.Partition:
-		return &s.position.alerts
-	case rules.Topic:
-		return &s.subscription.alerts
-	default:
-		return &s.group.alerts
-	}
-}
+func (s *subject) reading() *reading   { return &s.judged().reading }
+func (s *subject) alerts() *[]alert    { return &s.judged().alerts }
+func (s *subject) windows() *[]*window { return &s.judged().windows }
 
 func (s *subject) rules() []*rules.Rule {
 	switch s.scope() {
@@ -69,7 +69,7 @@ func (s *subject) owner() *offsets.Member {
 	if s.position.owner == nil {
 		return &nobody
 	}
-	return s.position.owner
+	return &s.position.owner.Member
 }
 
 // subjects yields the group, then each of its topics followed by that topic's partitions.
@@ -89,4 +89,57 @@ func (e *Engine) subjects(g *group) iter.Seq[subject] {
 			}
 		}
 	}
+}
+
+// subscriptions yields the topics that count towards the subject's signals.
+func (s *subject) subscriptions() iter.Seq[*subscription] {
+	return func(yield func(*subscription) bool) {
+		for _, sub := range s.group.topics {
+			if s.counts(sub) && !yield(sub) {
+				return
+			}
+		}
+	}
+}
+
+// positions yields the partitions that count towards the subject's signals.
+func (s *subject) positions() iter.Seq[*position] {
+	return func(yield func(*position) bool) {
+		if s.position != nil {
+			yield(s.position)
+			return
+		}
+		for _, sub := range s.group.topics {
+			for i := 0; i < len(sub.positions) && s.counts(sub); i++ {
+				if !yield(sub.positions[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s *subject) counts(sub *subscription) bool {
+	return sub == s.subscription || (s.subscription == nil && !sub.abandoned)
+}
+
+// total, most and fewest are unknown only if the value of every partition is.
+func (s *subject) total(value func(*position) float64) float64 {
+	total := nan
+	for p := range s.positions() {
+		sum(&total, value(p))
+	}
+	return total
+}
+
+func (s *subject) most(value func(*position) float64) float64 {
+	most := nan
+	for p := range s.positions() {
+		greatest(&most, value(p))
+	}
+	return most
+}
+
+func (s *subject) fewest(value func(*position) float64) float64 {
+	return -s.most(func(p *position) float64 { return -value(p) })
 }

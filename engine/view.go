@@ -82,7 +82,7 @@ func (e *Engine) Groups() []GroupView {
 	}
 	slices.SortFunc(order, func(a, b ranked) int {
 		return cmp.Or(cmp.Compare(a.status, b.status), cmp.Compare(b.severity, a.severity),
-			cmp.Compare(b.reading.lagAge, a.reading.lagAge), cmp.Compare(b.reading.lag, a.reading.lag), cmp.Compare(a.name, b.name))
+			cmp.Compare(b.reading.behind, a.reading.behind), cmp.Compare(b.reading.lagAge, a.reading.lagAge), cmp.Compare(b.reading.lag, a.reading.lag), cmp.Compare(a.name, b.name))
 	})
 	for _, r := range order {
 		views = append(views, e.groupView(r.group))
@@ -195,7 +195,7 @@ func (s *subject) values() map[string]Value {
 	values := make(map[string]Value, len(catalogue))
 	for i := range catalogue {
 		switch signal := &catalogue[i]; {
-		case signal.label || !slices.Contains(signal.Scopes, s.scope()):
+		case signal.label || signal.Takes != rules.Nothing || !slices.Contains(signal.Scopes, s.scope()):
 		case signal.Unit == rules.Text:
 			values[signal.Name] = Value{Number: nan, Text: signal.text(s)}
 		default:

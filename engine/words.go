@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"lagwatch/internal/human"
@@ -20,32 +22,87 @@ func (s *subject) name() string {
 	}
 }
 
-// evidence is an alert's description, unless its rule has its own.
-func (s *subject) evidence() string {
+// describe gives an alert's evidence, unless its rule has its own description.
+func (s *subject) describe() string {
+	sentences := []string{s.describeLag(), s.describeRates(), s.describeFaults(), s.describePlace()}
+	if groups, blamed := s.engine.suspects.blames(s.group.leader); blamed {
+		sentences = append(sentences, fmt.Sprintf("%d groups lag only on partitions that broker %d leads.", groups, s.group.leader))
+	}
+	return strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), " ")
+}
+
+func (s *subject) describeLag() string {
 	r := s.reading()
+	if ahead := s.total((*position).aheadBy); ahead > 0 {
+		return fmt.Sprintf("%s has committed %s beyond the end of the log.", s.name(), human.Count(ahead, "offset"))
+	}
 	if r.lag == 0 {
-		return s.name() + " is caught up."
+		return s.name() + " has no lag."
 	}
-	sentences := []string{fmt.Sprintf("%s is %s behind, and the oldest has waited %s.", s.name(), human.Count(r.lag, "record"), s.age())}
+	text := fmt.Sprintf("%s is %s behind, and the oldest has waited %s", s.name(), human.Count(r.lag, "record"), s.age())
+	if g := s.group; (g.habit.learned || g.habit.set > 0) && g.interval() >= shortestTooth {
+		text += fmt.Sprintf(", where %s is usual", human.Seconds(g.interval().seconds()))
+	}
+	return text + "."
+}
+
+func (s *subject) describeRates() string {
+	r := s.reading()
+	produce, consume := human.Rate(r.produceRate), human.Rate(r.consumeRate)
+	// The consume rate trails a stall, so it would seem to say that records still move.
+	still := r.consumeRate == 0 || (!s.group.draining && s.fewest(stalledOrWell) >= max(unwellFrom+s.group.interval(), 30*second).seconds())
 	switch {
-	case r.consumeRate == 0 && r.produceRate > 0:
-		sentences = append(sentences, fmt.Sprintf("It consumes nothing, while producers write %s.", human.Rate(r.produceRate)))
-	case r.consumeRate == 0:
-		sentences = append(sentences, "It consumes nothing.")
-	case !math.IsNaN(r.consumeRate + r.produceRate):
-		sentences = append(sentences, fmt.Sprintf("It consumes %s while producers write %s, so that is %s of work.",
-			human.Rate(r.consumeRate), human.Rate(r.produceRate), human.Seconds(r.lagTime())))
+	case r.lag == 0:
+		return ""
+	case still && r.produceRate > 0:
+		return fmt.Sprintf("It consumes nothing, while producers write %s.", produce)
+	case still:
+		return "It consumes nothing."
+	case math.IsNaN(r.consumeRate + r.produceRate):
+		return ""
+	case s.group.draining && r.consumeRate > r.produceRate:
+		return fmt.Sprintf("It consumes %s while producers write %s, and will have caught up in about %s.", consume, produce, human.Seconds(r.catchUpTime()))
+	default:
+		return fmt.Sprintf("It consumes %s while producers write %s.", consume, produce)
 	}
-	if r.lost > 0 {
-		sentences = append(sentences, fmt.Sprintf("Retention has deleted %s that it had not read.", human.Count(r.lost, "record")))
+}
+
+// stalledOrWell is unknown for a partition with nothing to do.
+func stalledOrWell(p *position) float64 {
+	if p.reading.lag == 0 && !(p.reading.produceRate > 0) {
+		return nan
 	}
-	switch worst := s.worst(); {
+	return p.reading.stalledFor
+}
+
+func (s *subject) describeFaults() string {
+	switch r, untilLoss := s.reading(), s.fewest((*position).timeToLoss); {
+	case r.lost > 0:
+		return fmt.Sprintf("Retention has deleted %s that it had not read.", human.Count(r.lost, "record"))
+	case untilLoss < 24*3600 && r.behind >= unwellFrom.seconds():
+		return fmt.Sprintf("Retention will delete unread records in about %s.", human.Seconds(untilLoss))
+	case s.group.cause == causeRebalanceLoop:
+		return fmt.Sprintf("It has rebalanced %s in 15 minutes.", human.Count(s.group.rebalances.since(s.engine.now-15*minute), "time"))
+	case s.group.cause == causeOpenTransaction:
+		return fmt.Sprintf("An open transaction holds back %s.", human.Count(s.total((*position).heldBack), "record"))
+	default:
+		return ""
+	}
+}
+
+func (s *subject) describePlace() string {
+	worst := s.worst()
+	if places := s.group.places; s.subscription == nil && len(places) == 1 && places[0].reading.lag > 0 {
+		worst = placeOf(places[0].in, places[0].position)
+	}
+	switch {
+	case worst.position == nil || s.reading().lag == 0:
+		return ""
 	case s.position != nil:
-		sentences = append(sentences, fmt.Sprintf("It is at offset %d, %s.", s.position.offset, s.position.ownership()))
-	case worst.position != nil:
-		sentences = append(sentences, fmt.Sprintf("The worst is %s, with %s, %s.", worst, human.Count(worst.reading.lag, "record"), worst.ownership()))
+		return fmt.Sprintf("It is at offset %d, %s.", worst.offset, worst.ownership())
+	default:
+		return fmt.Sprintf("The worst is %s, with %s from offset %d, %s.", worst, human.Count(worst.reading.lag, "record"), worst.offset, worst.ownership())
 	}
-	return strings.Join(sentences, " ")
 }
 
 // backlog says what is left when an alert resolves.
@@ -68,55 +125,24 @@ func (s *subject) age() string {
 // worst finds the subject's partition whose records have waited longest.
 func (s *subject) worst() (worst place) {
 	if s.position != nil {
-		return place{s.subscription.topic.name, s.position}
+		return placeOf(s.subscription, s.position)
 	}
-	for sub, p := range s.group.watched() {
-		if lags := p.reading.lag > 0; !lags || (s.subscription != nil && sub != s.subscription) {
-			continue
-		}
-		if r := &p.reading; worst.position == nil || r.lagAge > worst.reading.lagAge || (r.lagAge == worst.reading.lagAge && r.lag > worst.reading.lag) {
-			worst = place{sub.topic.name, p}
+	for sub := range s.subscriptions() {
+		for _, p := range sub.positions {
+			r := &p.reading
+			if r.lag > 0 && (worst.position == nil || cmp.Or(cmp.Compare(r.lagAge, worst.reading.lagAge), cmp.Compare(r.lag, worst.reading.lag)) > 0) {
+				worst = placeOf(sub, p)
+			}
 		}
 	}
 	return worst
 }
 
-func (p place) String() string { return fmt.Sprintf("%s partition %d", p.topic, p.partition) }
+func (p place) String() string { return fmt.Sprintf("%s partition %d", p.topic(), p.partition) }
 
-func (p *position) ownership() string {
+func (p place) ownership() string {
 	if p.owner == nil {
 		return "and no member owns it"
 	}
 	return fmt.Sprintf("owned by %s on %s", p.owner.ClientID, p.owner.Host)
 }
-
-// nextStep never starts with a restart, which hides the cause and can repeat or skip records.
-func (r *report) nextStep() string {
-	var first place
-	if len(r.places) > 0 {
-		first = r.places[0]
-	}
-	switch cause := r.group.cause; {
-	case cause == causeNone:
-		return "No record has waited 30s, so lagwatch sees no fault yet. Watch whether the lag falls; if this is normal for the group, raise the rule's threshold."
-	case cause == causeNoMembers && len(r.group.members) == 0:
-		return "No consumer is running. Find out why the last one left (a crash, a failed deploy, a scale to zero), then bring the group back."
-	case cause == causeStalled && isStill(r.group):
-		return "Nothing is being committed. Take a thread dump of a consumer and check what it waits on, such as a database or a lock, before you restart it."
-	case cause == causeDataLoss && first.position != nil && first.hasLost():
-		return fmt.Sprintf("Raise retention on %s now, to stop further loss. Offsets %d to %d of partition %d are gone, and must come from their source.",
-			first.topic, first.offset, first.log.start-1, first.partition)
-	case cause == causeOpenTransaction && first.position != nil && first.isBlocked():
-		return fmt.Sprintf("A producer has left a transaction open at offset %d of %s. Find it with kafka-transactions.sh describe-producers; the consumer is not at fault.",
-			first.log.stable, first)
-	case cause == causeStuckPartition && first.position != nil && first.standsStill():
-		return fmt.Sprintf("Look at the record at offset %d of %s, and at its consumer's log. If it can never be processed, send it to a dead-letter topic in place of retrying it.",
-			first.offset, first)
-	case cause == causeUnknown:
-		return "Compare the consume rate with the produce rate. If it fell, check the consumer's log and what it calls downstream; if traffic rose, add members, up to one for each partition."
-	default:
-		return "It has started to move again. Check that it now consumes faster than producers write; if not, look at what it calls downstream."
-	}
-}
-
-func isStill(g *group) bool { return g.reading.stalledFor >= patience.seconds() }

@@ -167,20 +167,26 @@ func (p *Policy) decide(key incidentKey, in *incident, at time.Time) (m Message,
 
 // next gives the next message of an open incident, if nothing more happens to it.
 func (in *incident) next() (Reason, time.Time) {
-	var severity rules.Severity
-	joined := false
+	var severity, joined, left rules.Severity
 	for fingerprint, a := range in.firing {
-		severity, joined = max(severity, a.Severity), joined || !in.told[fingerprint]
+		if severity = max(severity, a.Severity); !in.told[fingerprint] {
+			joined = max(joined, a.Severity)
+		}
 	}
+	for _, a := range in.resolved {
+		left = max(left, a.Severity)
+	}
+	// While something graver fires, news of an info alert waits for the next message.
+	news := min(severity, rules.Warning)
 	allowed := in.sentAt.Add(updateEvery)
 	switch {
 	case in.sentAt.IsZero():
 		return Opened, time.Time{}
 	case severity > in.toldSeverity:
 		return Escalated, time.Time{}
-	case joined:
+	case joined >= news:
 		return AlertsJoined, allowed
-	case len(in.resolved) > 0:
+	case left >= news:
 		return AlertsLeft, later(allowed, in.leftAt.Add(awaitClosing))
 	case in.cause != in.toldCause && in.cause != "none": // "none" is an incident about to close
 		return CauseChanged, later(allowed, in.causeAt.Add(causeHolds))

@@ -69,6 +69,9 @@ func TestWhenMessagesAreSent(t *testing.T) {
 		"an incident is one opening and one closing": {
 			[]string{"1.5s +W2 +C +W1", "10m -C -W1 -W2"},
 			[]string{"1.5s first notification: +C +W1 +W2", "10m0s all alerts resolved: -C -W1 -W2"}},
+		"an info alert comes and goes unannounced beside a graver one": {
+			[]string{"0s +C", "2m +I", "4m +W", "6m -I", "10m -C -W"},
+			[]string{"0s first notification: +C", "4m0s new alerts added: +C +W +I", "10m0s all alerts resolved: -C -W -I"}},
 		"a rise in severity goes at once": {
 			[]string{"0s +W", "5s +C", "10s -C -W"},
 			[]string{"0s first notification: +W", "5s severity rose: +C +W", "10s all alerts resolved: -C -W"}},

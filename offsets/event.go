@@ -26,7 +26,7 @@ const (
 	KindCommitDeleted             // Shard, TS, Group, Topic, Partition
 	KindGroup                     // Shard, TS, Group, Generation, Members
 	KindGroupDeleted              // Shard, TS, Group
-	KindWatermarks                // Topic, Watermarks, Asked, TS, Estimated
+	KindWatermarks                // Topic, Watermarks, Asked, TS, Estimated, Leader
 	KindNoRecords                 // Topic, Partition, Offset, To, Assumed
 	KindTopicDeleted              // Topic
 	KindSource                    // Shard, State, Reason, Reset
@@ -61,6 +61,8 @@ type Event struct {
 	Generation int32 // a classic group's generation, or a KIP-848 group's epoch
 	Offset     int64 // the next offset to read, or the first that holds no record
 	To         int64 // the first offset after those that hold no record
+
+	Leader *int32 // the broker that gave the watermarks; nil if that is not known
 
 	TS    time.Time // the log record's time; zero means the step's
 	Asked time.Time // when the watermarks were requested; zero means the step's time

@@ -51,6 +51,7 @@ type eventLine struct {
 	Reset      bool            `json:"reset,omitempty"`
 	Estimated  bool            `json:"estimated,omitempty"`
 	Assumed    bool            `json:"assumed,omitempty"`
+	Leader     *int32          `json:"leader,omitempty"`
 	Asked      string          `json:"asked,omitempty"`
 	TS         string          `json:"ts,omitempty"`
 }
@@ -83,7 +84,7 @@ func parseTime(field, text string) (time.Time, error) {
 func newEventLine(at string, e *Event) eventLine {
 	line := eventLine{
 		At: at, Kind: e.Kind.String(), Topic: e.Topic, TS: formatTime(e.TS), Asked: formatTime(e.Asked),
-		Reason: e.Reason, Reset: e.Reset, Estimated: e.Estimated, Assumed: e.Assumed,
+		Reason: e.Reason, Reset: e.Reset, Estimated: e.Estimated, Assumed: e.Assumed, Leader: e.Leader,
 	}
 	if e.Shard != 0 {
 		line.Shard = &e.Shard
@@ -144,6 +145,9 @@ func (l *eventLine) event(kind Kind) (Event, error) {
 		e.Group = required(&c, "group", l.Group)
 	case KindWatermarks:
 		e.Topic, e.Estimated, e.Watermarks = c.topic(l), l.Estimated, c.watermarks(l.Partitions)
+		if l.Leader != nil {
+			e.Leader = new(natural(&c, "leader", l.Leader))
+		}
 	case KindNoRecords:
 		e.Topic, e.Partition, e.Assumed = c.topic(l), natural(&c, "partition", l.Partition), l.Assumed
 		e.Offset, e.To = natural(&c, "from", l.From), natural(&c, "to", l.To)

@@ -115,7 +115,7 @@ func (p *poller) poll(ctx context.Context) error {
 			}
 		}
 		if len(marks) > 0 {
-			events = append(events, Event{Kind: KindWatermarks, Topic: t.name, Watermarks: marks, Asked: asked})
+			events = append(events, Event{Kind: KindWatermarks, Topic: t.name, Watermarks: marks, Asked: asked, Leader: &p.id})
 		}
 	}
 	p.queue.push(events...)

@@ -227,15 +227,15 @@ func TestAStoppedConsumerPagesOnceAndResolvesOnce(t *testing.T) {
 	}
 
 	sent := strings.Join(webhook.received(), "\n") + "\n"
-	incident := []string{"firing prod billing ConsumerFallingBehind no_members", "resolved prod billing ConsumerFallingBehind no_members"}
+	incident := []string{"firing prod billing ConsumerStalled no_members", "resolved prod billing ConsumerStalled no_members"}
 	if got := gist(t, sent); !slices.Equal(got, incident) {
 		t.Errorf("the webhook got %q", got)
 	}
-	if got := slack.received(); len(got) != 2 || !strings.Contains(got[0], "CRITICAL: billing is falling behind") || !strings.Contains(got[1], "RESOLVED") {
+	if got := slack.received(); len(got) != 2 || !strings.Contains(got[0], "CRITICAL: billing has stalled") || !strings.Contains(got[1], "RESOLVED") {
 		t.Errorf("Slack got %q", got)
 	}
 	for range 2 {
-		if replayed := output(t, lagwatch("replay", own, "--output", "json")); replayed != sent {
+		if replayed := output(t, lagwatch("replay", own, "--output", "json", "--external-url", "http://"+listen)); replayed != sent {
 			t.Errorf("the run sent\n%sbut its replay gives\n%s", sent, replayed)
 		}
 	}

@@ -49,7 +49,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (exit
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	started := false // an error before that is cobra's, about flags or arguments
-	for _, cmd := range []*cobra.Command{runCommand(), statusCommand(), recordCommand(), replayCommand(), demoCommand(), versionCommand()} {
+	for _, cmd := range []*cobra.Command{runCommand(), statusCommand(), recordCommand(), replayCommand(), demoCommand(), signalsCommand(), versionCommand()} {
 		run := cmd.RunE
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			started = true

@@ -68,7 +68,7 @@ func record(cmd *cobra.Command, config offsets.Config, path string, length time.
 	}
 
 	config.Log.Info("recording; Ctrl-C ends it", "cluster", source.Header().Cluster, "file", path)
-	loop := pipeline.New(source.Header(), nil, nil, nil)
+	loop := pipeline.New(engineConfig(source.Header(), nil, ""), nil, nil)
 	if err := cmp.Or(loop.Serve(ctx, source, file.write), file.close()); err != nil {
 		return err
 	}

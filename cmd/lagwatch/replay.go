@@ -35,6 +35,7 @@ func replayCommand() *cobra.Command {
 		},
 	}
 	ruleFlags.register(cmd)
+	externalURL := externalURLFlag(cmd)
 	output := outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ruleSet, err := ruleFlags.load(cmd)
@@ -50,7 +51,7 @@ func replayCommand() *cobra.Command {
 			defer file.Close()
 			name, in = args[0], file
 		}
-		p := player{rules: ruleSet, notifier: notifiers.NewTerminal(cmd.OutOrStdout(), wantsColour(cmd.OutOrStdout()))}
+		p := player{rules: ruleSet, externalURL: string(*externalURL), notifier: notifiers.NewTerminal(cmd.OutOrStdout(), wantsColour(cmd.OutOrStdout()))}
 		if output.value == "json" {
 			p.notifier = bodyPrinter{json.NewEncoder(cmd.OutOrStdout())}
 		}
@@ -74,9 +75,10 @@ func (p bodyPrinter) Notify(_ context.Context, m notifiers.Message) error { retu
 
 // A player runs a recording through the loop, from empty state.
 type player struct {
-	rules    []*rules.Rule
-	notifier notifiers.Notifier
-	speed    float64 // times real time; 0 is as fast as it goes
+	rules       []*rules.Rule
+	notifier    notifiers.Notifier
+	externalURL string
+	speed       float64 // times real time; 0 is as fast as it goes
 }
 
 func (p player) play(ctx context.Context, name string, in io.Reader) (summary string, err error) {
@@ -86,7 +88,7 @@ func (p player) play(ctx context.Context, name string, in io.Reader) (summary st
 	}
 	var printErr error
 	messages := 0.0
-	loop := pipeline.New(reader.Header(), p.rules, []string{webhookReceiver}, func(m notifiers.Message) {
+	loop := pipeline.New(engineConfig(reader.Header(), p.rules, p.externalURL), []string{webhookReceiver}, func(m notifiers.Message) {
 		messages++
 		printErr = cmp.Or(printErr, p.notifier.Notify(ctx, m))
 	})

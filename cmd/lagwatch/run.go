@@ -22,11 +22,12 @@ import (
 )
 
 type runFlags struct {
-	kafka     kafkaFlags
-	rules     ruleFlags
-	receivers receiverFlags
-	listen    string
-	record    string
+	kafka       kafkaFlags
+	rules       ruleFlags
+	receivers   receiverFlags
+	listen      string
+	record      string
+	externalURL *baseURL
 }
 
 func runCommand() *cobra.Command {
@@ -42,6 +43,7 @@ func runCommand() *cobra.Command {
 	flags.kafka.register(cmd)
 	flags.rules.register(cmd)
 	flags.receivers.register(cmd)
+	flags.externalURL = externalURLFlag(cmd)
 	cmd.Flags().StringVar(&flags.listen, "listen", "127.0.0.1:9740", "serve the API and metrics on this `ADDR`")
 	cmd.Flags().StringVar(&flags.record, "record", "", "also write a recording to this new `FILE`, gzipped if it ends in .gz")
 	cmd.Flags().String("data-dir", "", "the `DIR` for state; nothing is stored there yet, so a restart announces open incidents again")
@@ -85,7 +87,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	}
 	out := openOutboxes(receivers, log)
 	defer out.close()
-	loop := pipeline.New(header, ruleSet, names, func(m notifiers.Message) {
+	loop := pipeline.New(engineConfig(header, ruleSet, cmp.Or(string(*f.externalURL), ownURL(listener.Addr()))), names, func(m notifiers.Message) {
 		log.Info("notifying", "receiver", m.Receiver, "group", m.Group, "reason", m.Reason, "alerts", len(m.Alerts))
 		out[m.Receiver].Send(m)
 	})

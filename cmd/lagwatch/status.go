@@ -98,7 +98,7 @@ func (f *statusFlags) askBrokers(ctx context.Context, cmd *cobra.Command, args [
 	}
 	defer source.Close()
 
-	loop := pipeline.New(source.Header(), ruleSet, nil, nil)
+	loop := pipeline.New(engineConfig(source.Header(), ruleSet, ""), nil, nil)
 	e := loop.Engine()
 	var loadedAt time.Time
 	err = loop.Serve(ctx, source, func(step offsets.Step) error {

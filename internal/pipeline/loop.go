@@ -8,7 +8,6 @@ import (
 	"lagwatch/engine"
 	"lagwatch/notifiers"
 	"lagwatch/offsets"
-	"lagwatch/rules"
 )
 
 // A Loop judges one cluster. One goroutine drives it, through Step or Serve.
@@ -21,8 +20,8 @@ type Loop struct {
 }
 
 // New gives a loop that hands each message to send, which must not wait.
-func New(header offsets.Header, rules []*rules.Rule, receivers []string, send func(notifiers.Message)) *Loop {
-	e := engine.New(engine.Config{Cluster: header.Cluster, Poll: header.Poll, Rules: rules})
+func New(config engine.Config, receivers []string, send func(notifiers.Message)) *Loop {
+	e := engine.New(config)
 	return &Loop{
 		engine:  e,
 		policy:  notifiers.NewPolicy(receivers, func(_, group string) []engine.Alert { return e.Firing(group) }),

@@ -38,7 +38,7 @@ func newLoop(t *testing.T) (*Loop, *[]notifiers.Message) {
 		t.Fatal(err)
 	}
 	sent := new([]notifiers.Message)
-	return New(offsets.Header{Cluster: "c"}, ruleSet, []string{"pager"}, func(m notifiers.Message) { *sent = append(*sent, m) }), sent
+	return New(engine.Config{Cluster: "c", Rules: ruleSet}, []string{"pager"}, func(m notifiers.Message) { *sent = append(*sent, m) }), sent
 }
 
 func TestALiveRunAndItsEventsAloneSendTheSame(t *testing.T) {

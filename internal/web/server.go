@@ -42,6 +42,7 @@ func NewHandler(config Config) http.Handler {
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", index)
+	mux.HandleFunc("GET /runbook", runbook)
 	mux.HandleFunc("GET /healthz", s.health)
 	mux.HandleFunc("GET /readyz", s.readiness)
 	mux.Handle("GET /metrics", s.metrics())
@@ -58,7 +59,7 @@ func NewHandler(config Config) http.Handler {
 }
 
 func index(w http.ResponseWriter, _ *http.Request) {
-	fmt.Fprintln(w, strings.Join([]string{"lagwatch", "", "/api/v1/groups", "/api/v1/groups/{group}", "/api/v1/alerts", "/metrics", "/healthz", "/readyz"}, "\n"))
+	fmt.Fprintln(w, strings.Join([]string{"lagwatch", "", "/api/v1/groups", "/api/v1/groups/{group}", "/api/v1/alerts", "/runbook", "/metrics", "/healthz", "/readyz"}, "\n"))
 }
 
 // health goes through the loop, so that a stuck one is not called healthy.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -132,5 +133,16 @@ func TestAStoppedLoopIsNotHealthy(t *testing.T) {
 	s.err = pipeline.ErrStopped
 	for _, route := range []string{"/healthz", "/readyz", "/api/v1/groups", "/api/v1/groups/stuck", "/api/v1/alerts"} {
 		s.expect("GET "+route, 503, "shutting down")
+	}
+}
+
+func TestTheRunbookHasASectionForEachCause(t *testing.T) {
+	page := httptest.NewRecorder()
+	runbook(page, nil)
+	signals := engine.Catalogue()
+	for _, cause := range signals[slices.IndexFunc(signals, func(s rules.Signal) bool { return s.Name == "cause" })].Values {
+		if !strings.Contains(page.Body.String(), `<h3 id="`+cause+`">`) {
+			t.Errorf("there is no section for %s", cause)
+		}
 	}
 }

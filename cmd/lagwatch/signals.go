@@ -1,0 +1,81 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/mitchellh/go-wordwrap"
+	"github.com/spf13/cobra"
+
+	"lagwatch/engine"
+	"lagwatch/rules"
+)
+
+// A signalEntry is a signal or function, as the catalogue is printed.
+type signalEntry struct {
+	Name    string   `json:"name"`
+	Unit    string   `json:"unit"`
+	Scopes  []string `json:"scopes"`
+	Values  []string `json:"values"`
+	Meaning string   `json:"meaning"`
+}
+
+var allScopes = []string{"partition", "topic", "group"}
+
+func signalEntries() (entries []signalEntry) {
+	units := map[rules.Unit]string{rules.Text: "text", rules.Count: "count", rules.Ratio: "ratio", rules.Rate: "rate", rules.Duration: "time"}
+	parameters := map[rules.Parameter]string{rules.Window: "(window)", rules.Quantile: "(q)"}
+	for _, s := range engine.Catalogue() {
+		entry := signalEntry{Name: s.Name + parameters[s.Takes], Unit: units[s.Unit], Values: append([]string{}, s.Values...), Meaning: s.Meaning}
+		for _, scope := range s.Scopes {
+			entry.Scopes = append(entry.Scopes, scope.String())
+		}
+		entries = append(entries, entry)
+	}
+	for _, f := range rules.WindowFunctions() {
+		entries = append(entries, signalEntry{f.Name + "(signal, window)", f.Unit, allScopes, []string{}, f.Meaning})
+	}
+	return entries
+}
+
+func (e signalEntry) where() string {
+	if len(e.Scopes) == len(allScopes) {
+		return "all"
+	}
+	return strings.Join(e.Scopes, ", ")
+}
+
+func (e signalEntry) explained() string {
+	if len(e.Values) == 0 {
+		return e.Meaning
+	}
+	return e.Meaning + ". One of " + strings.Join(e.Values, ", ")
+}
+
+func signalsCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "signals", Short: "List what rules can read", Args: cobra.NoArgs}
+	output := choiceFlag(cmd, "output", "how to print the result", "text", "json", "markdown")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return printSignals(cmd.OutOrStdout(), output.value) }
+	return cmd
+}
+
+func printSignals(out io.Writer, format string) error {
+	var text strings.Builder
+	switch format {
+	case "json":
+		return json.NewEncoder(out).Encode(map[string]any{"signals": signalEntries()})
+	case "markdown":
+		text.WriteString("| signal | unit | scopes | meaning |\n|---|---|---|---|\n")
+		for _, e := range signalEntries() {
+			fmt.Fprintf(&text, "| `%s` | %s | %s | %s |\n", e.Name, e.Unit, e.where(), e.explained())
+		}
+	default:
+		for _, e := range signalEntries() {
+			fmt.Fprintf(&text, "%-28s %s; scopes: %s\n    %s\n", e.Name, e.Unit, e.where(), strings.ReplaceAll(wordwrap.WrapString(e.explained(), 96), "\n", "\n    "))
+		}
+	}
+	_, err := io.WriteString(out, text.String())
+	return err
+}

@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+)
+
+func TestBehindIsNearZeroWhateverTheRhythm(t *testing.T) {
+	for every, shape := range map[time.Duration]string{time.Second: "steady", 30 * time.Second: "sawtooth", 5 * time.Minute: "sawtooth"} {
+		t.Run(fmt.Sprint(every), func(t *testing.T) {
+			w := newWorld(t, 2, 1, "")
+			w.commitEvery = every
+			w.check(w.view().Signals, want{"commit_interval": 300})
+			w.run(20*time.Minute - time.Second)
+			w.check(w.view().Signals, want{"commit_interval": every.Seconds(), "behind": 0, "baseline_lag": 0, "baseline_growth": 0})
+			if got := w.view().Signals["shape"].Text; got != shape {
+				t.Errorf("the shape is %s", got)
+			}
+			w.expect()
+
+			w.run(time.Second)
+			w.all(stop)
+			w.run(every + 40*time.Second)
+			w.check(w.view().Signals, want{"behind": 40, "stalled_for": every.Seconds() + 40})
+		})
+	}
+}
+
+func TestAGroupThatTurnsToRareCommitsIsLearnedAfterTwo(t *testing.T) {
+	w := newWorld(t, 1, 1, "")
+	w.run(8 * time.Minute)
+	w.commitEvery = 4 * time.Minute
+	w.run(time.Hour)
+	w.expect("9m1s fired ConsumerStalled", "17m0s resolved ConsumerStalled")
+
+	w.commitEvery = time.Second
+	w.run(80 * time.Minute)
+	w.check(w.view().Signals, want{"commit_interval": 1})
+}
+
+func TestRisingTroughsGiveTheBaselinesGrowth(t *testing.T) {
+	w := newWorld(t, 2, 1, "- {alert: Never, expr: lag < 0}")
+	w.commitEvery = 30 * time.Second
+	w.check(w.view().Signals, want{"baseline_lag": nan, "baseline_growth": nan, "capacity": nan, "members_needed": nan})
+	w.run(5 * time.Minute)
+	w.all(consuming(9))
+	w.run(10 * time.Minute)
+	w.check(w.view().Signals, want{"baseline_lag": 2 * 540, "baseline_growth": 2, "catch_up_time": inf, "capacity": 18, "members_needed": 2})
+	w.check(w.partition(0).Signals, want{"baseline_lag": 540, "baseline_growth": 1})
+	if got := w.view().Signals["shape"].Text; got != "growing" {
+		t.Errorf("the shape is %s", got)
+	}
+}
+
+func TestTheHabitIsTheSecondLongestWaitOfTheHour(t *testing.T) {
+	r := rand.New(rand.NewPCG(11, 12))
+	for range 200 {
+		var h habit
+		var all []wait
+		for at := instantOf(dawn); len(all) < 300; {
+			w := wait{from: at + second, age: instant(r.Int64N(int64(time.Minute)))}
+			w.to = w.from + w.age
+			h.remember(w)
+			h.remember(wait{from: w.from + 1, to: w.to, age: w.age - 1}) // as seen on another partition
+			all, at = append(all, w), w.to
+		}
+		var ages []instant
+		for _, w := range all {
+			if w.to/habitSlot > all[len(all)-1].to/habitSlot-habitSlots {
+				ages = append(ages, w.age)
+			}
+		}
+		if slices.Sort(ages); h.age != ages[len(ages)-2] {
+			t.Fatalf("the habit is %v, want %v", h.age, ages[len(ages)-2])
+		}
+	}
+}

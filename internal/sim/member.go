@@ -1,0 +1,99 @@
+package sim
+
+import (
+	"time"
+
+	"lagwatch/offsets"
+)
+
+// Java's defaults, for records of about 200 bytes.
+const (
+	maxPollRecords = 500
+	maxFetched     = 5000 // for each partition
+)
+
+type member struct {
+	offsets.Member
+	partitions  []*Partition
+	committedAt time.Duration
+
+	// Of a member that polls.
+	fetched []fetch
+	batch   float64 // records of the last poll that are still to do
+}
+
+type fetch struct {
+	*Partition
+	until float64
+}
+
+func (g *Group) consume(m *member, tick time.Duration) {
+	for _, p := range m.partitions {
+		if p.Consume > 0 { // as auto.offset.reset=earliest does
+			p.Position = max(p.Position, float64(p.Start))
+		}
+	}
+	if g.Polls {
+		g.consumeByPolls(m, tick)
+		return
+	}
+	for _, p := range m.partitions {
+		p.Position = max(p.Position, min(float64(p.stable), p.Position+p.Consume*tick.Seconds()))
+	}
+	g.commitIfDue(m)
+}
+
+// consumeByPolls spends the member's whole capacity on one partition at a time.
+func (g *Group) consumeByPolls(m *member, tick time.Duration) {
+	budget := 0.0
+	for _, p := range m.partitions {
+		budget += p.Consume * tick.Seconds()
+	}
+	for budget > 0 {
+		if m.batch <= 0 {
+			if g.commitIfDue(m); !m.poll() {
+				return
+			}
+		}
+		f := m.fetched[0]
+		done := min(budget, m.batch, f.until-f.Position)
+		f.Position, m.batch, budget = f.Position+done, m.batch-done, budget-done
+		if f.until-f.Position < 1e-6 {
+			f.Position, m.fetched = f.until, m.fetched[1:]
+		}
+		if len(m.fetched) == 0 {
+			m.batch = 0
+		}
+	}
+}
+
+func (m *member) poll() (gotRecords bool) {
+	if len(m.fetched) == 0 {
+		for _, p := range m.partitions {
+			if until := min(float64(p.stable), p.Position+maxFetched); until > p.Position {
+				m.fetched = append(m.fetched, fetch{p, until})
+			}
+		}
+	}
+	if len(m.fetched) > 0 {
+		m.batch = maxPollRecords
+	}
+	return m.batch > 0
+}
+
+func (g *Group) commitIfDue(m *member) {
+	if g.now-m.committedAt >= g.CommitEvery {
+		m.committedAt = g.now
+		g.Commit(m.partitions...)
+	}
+}
+
+// Commit commits where the partitions' consumers have got to.
+func (g *Group) Commit(partitions ...*Partition) {
+	for _, p := range partitions {
+		if offset := int64(p.Position + 1e-6); offset != p.committed || g.Repeats {
+			p.committed = offset
+			g.Emit(offsets.Event{Kind: offsets.KindCommit, Group: g.Name, Topic: p.Topic, Partition: p.ID, Offset: offset})
+		}
+	}
+}

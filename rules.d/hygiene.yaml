@@ -1,0 +1,42 @@
+# What is worth knowing, but not waking for. The long waits let a deploy pass unremarked.
+rules:
+  - alert: TopicAbandoned
+    expr: abandoned_topics > 0
+    for: 10m
+    severity: info
+    annotations:
+      summary: "{{ .group }} has offsets on a topic that it no longer reads"
+      description: "{{ .group }} no longer subscribes to {{ .abandoned_topics }} of the topics that it has offsets on, so their lag is not judged."
+      next_step: >-
+        "lagwatch status {{ .group }}" lists them. If that is meant, remove the offsets with kafka-consumer-groups.sh --delete-offsets.
+
+  - alert: IdleMembers
+    expr: members > partitions
+    for: 10m
+    keep_firing_for: 5m
+    severity: info
+    annotations:
+      summary: "{{ .group }} has more members than partitions"
+      description: "{{ .group }} has {{ .members }} members for {{ .partitions }} partitions, and {{ .idle_members }} of them own nothing."
+      next_step: Unless they are kept as spares, remove the idle members or add partitions.
+
+  # At 1 the member is thrown out, and its batch is done again by another. It falls to 0 at each
+  # commit, so the alert is kept for longer than a batch takes. A group without members has none.
+  - alert: PollIntervalNearlyUsed
+    expr: known(poll_usage) && poll_usage > 0.8
+    keep_firing_for: 10m
+    severity: info
+    annotations:
+      summary: "{{ .group }} is close to its max.poll.interval.ms"
+      next_step: Keep max.poll.records × the time per record under 0.8 × max.poll.interval.ms. Lower the first, or raise the last.
+
+  # One stuck record at the very end of a partition would go unnoticed.
+  - alert: TransactionMarkerAssumed
+    expr: assumed_markers > 0
+    for: 10m
+    keep_firing_for: 1h
+    severity: info
+    annotations:
+      summary: "{{ .group }} has a lag of 1 that lagwatch cannot check"
+      description: "On {{ .assumed_markers }} of its partitions, {{ .group }} stands one offset short of the end. lagwatch may not read them, and takes that offset for a transaction marker."
+      next_step: Grant lagwatch Read on the group's topics, so that it can tell a marker from a stuck record.

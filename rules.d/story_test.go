@@ -1,0 +1,152 @@
+package builtin_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"lagwatch/engine"
+	"lagwatch/internal/pipeline"
+	"lagwatch/internal/sim"
+	"lagwatch/notifiers"
+	"lagwatch/offsets"
+	"lagwatch/rules"
+	builtin "lagwatch/rules.d"
+)
+
+var seeds = flag.Uint64("seeds", 1, "variations of each story")
+
+const (
+	second = time.Second
+	minute = time.Minute
+)
+
+// A story is a simulated group, and what the built-in rules would send of it.
+type story struct {
+	*sim.Group
+	t       *testing.T
+	engine  *engine.Engine
+	sent    []notifiers.Message // those with more than info in them
+	history func(*offsets.Step) // if set, it changes each step on its way
+}
+
+func tell(t *testing.T, stories map[string]func(*story)) {
+	t.Helper()
+	ruleSet, err := builtin.Rules(engine.Catalogue())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, play := range stories {
+		for seed := range *seeds {
+			t.Run(fmt.Sprint(name, "/", seed), func(t *testing.T) {
+				t.Parallel()
+				s := &story{t: t}
+				loop := pipeline.New(engine.Config{Cluster: "c", Rules: ruleSet}, []string{"pager"}, func(m notifiers.Message) {
+					if slices.ContainsFunc(m.Alerts, func(a engine.Alert) bool { return a.Severity > rules.Info }) {
+						s.sent = append(s.sent, m)
+					}
+				})
+				s.engine = loop.Engine()
+				s.Group = sim.New("g", func(step offsets.Step) {
+					if s.history != nil {
+						s.history(&step)
+					}
+					loop.Step(step)
+				})
+				s.Noise, s.Repeats = rand.New(rand.NewPCG(seed, 1)), seed%2 == 0
+				play(s)
+			})
+		}
+	}
+}
+
+// start gives the group members, and a topic unless it has one, and lets it run healthy.
+func (s *story) start(members int, warmUp time.Duration) {
+	if len(s.Partitions) == 0 {
+		s.AddTopic("t", 6, 8, 24)
+	}
+	s.Scale(members)
+	if s.history == nil {
+		s.Emit(offsets.Event{Kind: offsets.KindReady})
+	}
+	s.Run(warmUp + time.Duration(s.Noise.IntN(60))*second)
+}
+
+// restartMonitor makes all that comes before the returned call a log that lagwatch reads
+// at its start: commits and members, but no watermarks.
+func (s *story) restartMonitor() (now func()) {
+	s.history = func(step *offsets.Step) {
+		step.Events = slices.DeleteFunc(step.Events, func(e offsets.Event) bool { return e.Kind == offsets.KindWatermarks })
+	}
+	return func() {
+		s.history = nil
+		s.Emit(offsets.Event{Kind: offsets.KindReady})
+	}
+}
+
+// capacity sets what the partitions' consumers can do, as a share of their traffic.
+func capacity(share float64, partitions ...*sim.Partition) {
+	for _, p := range partitions {
+		p.Consume = share * p.Produce
+	}
+}
+
+func traffic(factor float64, partitions ...*sim.Partition) {
+	for _, p := range partitions {
+		p.Produce *= factor
+	}
+}
+
+func (s *story) String() (text string) {
+	for _, m := range s.sent {
+		text += fmt.Sprint("\n  ", m.At.Sub(sim.Epoch), " ", m.Reason)
+		for _, a := range m.Alerts {
+			text += fmt.Sprint(" ", a.Labels["alertname"], ":", a.Annotations["cause"], ":", a.Annotations["partitions"])
+		}
+	}
+	return text
+}
+
+// quiet lets time pass, and fails if anything was sent since the last check.
+func (s *story) quiet(d time.Duration) {
+	s.t.Helper()
+	if s.Run(d); len(s.sent) > 0 {
+		s.t.Fatalf("by %v, a healthy group was paged:%v", s.Now(), s)
+	}
+}
+
+// pages runs a fault that has just begun. It must page in time, and stay open with its cause and place.
+func (s *story) pages(within time.Duration, cause, partitions string, fault func()) {
+	s.t.Helper()
+	s.quiet(0)
+	onset := s.Now()
+	fault()
+	if len(s.sent) == 0 || s.sent[0].At.Sub(sim.Epoch) > onset+within {
+		s.t.Fatalf("no page within %v of %v:%v", within, onset, s)
+	}
+	last := s.sent[len(s.sent)-1].Alerts[0].Annotations
+	if last["cause"] != cause || last["partitions"] != partitions || slices.ContainsFunc(s.sent, func(m notifiers.Message) bool { return !m.Firing() }) {
+		s.t.Fatalf("from %v, want an open incident with %s:%s:%v", onset, cause, partitions, s)
+	}
+}
+
+func (s *story) lasting(d time.Duration) func() { return func() { s.Run(d) } }
+
+// recovers ends every fault. The incident must close soon after, having sent few messages in all.
+func (s *story) recovers(share float64, messages int) {
+	s.t.Helper()
+	s.Paused = false
+	for _, p := range s.Partitions {
+		p.Consume, p.Open = max(1, share*p.Produce), false
+	}
+	for slices.ContainsFunc(s.Partitions, func(p *sim.Partition) bool { return !p.Dropped && float64(p.End)-p.Position > 2*p.Produce+1 }) {
+		s.Run(second)
+	}
+	if s.Run(s.CommitEvery + 2*minute); s.sent[len(s.sent)-1].Firing() || len(s.sent) > messages {
+		s.t.Fatalf("by %v, want it closed in %d messages:%v", s.Now(), messages, s)
+	}
+	s.sent = nil
+}

@@ -22,11 +22,15 @@ func (r *report) nextStep() string {
 }
 
 func (r *report) cure() string {
-	var first place // set for each cause that lies in particular places
+	var first place
+	cause := r.group.cause
 	if len(r.group.places) > 0 {
 		first = r.group.places[0]
 	}
-	switch r.group.cause {
+	if cause.hasPlaces() && (first.position == nil || (cause == causeSlowMember && first.owner == nil)) { // as can be after a restart
+		return "Follow the runbook's section for this cause."
+	}
+	switch cause {
 	case causeNone:
 		return "lagwatch sees no fault: the group commits within its habit. If this is normal for it, raise the rule's threshold."
 	case causeDataLoss:
@@ -37,9 +41,16 @@ func (r *report) cure() string {
 			"(a copy from another cluster, a topic made anew, an unclean election), and set the right one with kafka-consumer-groups.sh --reset-offsets.",
 			first.offset, first, first.log.end)
 	case causeRewound:
-		return fmt.Sprintf("Its offsets were moved back: it has %s up to offset %d to read again. If that was not a planned replay, "+
-			"find who reset them, check auto.offset.reset, and expect duplicates downstream.", first, first.rewoundFrom)
+		step := "If that was not a planned replay, find who reset them, check auto.offset.reset, and expect duplicates downstream."
+		if first.rewoundFrom == 0 {
+			return "Its offsets were moved back. " + step
+		}
+		return fmt.Sprintf("Its offsets were moved back: it has %s up to offset %d to read again. %s", first, first.rewoundFrom, step)
 	case causeOpenTransaction:
+		if first.log.holder != "" {
+			return fmt.Sprintf("The producer with transactional id %s has left a transaction open at offset %d of %s. Mend or stop it; the consumer is not at fault.",
+				first.log.holder, first.log.stable, first)
+		}
 		return fmt.Sprintf("A producer has left a transaction open at offset %d of %s. Find it with kafka-transactions.sh describe-producers; the consumer is not at fault.",
 			first.log.stable, first)
 	case causeRebalanceLoop:

@@ -23,15 +23,25 @@ const (
 
 // An Alert is one rule on one subject, as it stood at one moment. Its maps must not be changed.
 type Alert struct {
-	Fingerprint string // depends on the labels alone
-	State       State
-	Held        bool // it cannot be judged at present, so it neither fires nor resolves
-	Severity    rules.Severity
-	Labels      map[string]string
-	Annotations map[string]string
-	ActiveAt    time.Time // when its expr became true
-	FiredAt     time.Time // zero while it is pending
-	ResolvedAt  time.Time // zero until it is resolved
+	Fingerprint string            `json:"fingerprint"` // depends on the labels alone
+	State       State             `json:"state"`
+	Held        bool              `json:"-"` // it cannot be judged at present, so it neither fires nor resolves
+	Severity    rules.Severity    `json:"severity"`
+	Labels      map[string]string `json:"labels"`
+	Annotations map[string]string `json:"annotations"`
+	ActiveAt    time.Time         `json:"active_at"`            // when its expr became true
+	FiredAt     time.Time         `json:"fired_at,omitzero"`    // zero while it is pending
+	ResolvedAt  time.Time         `json:"resolved_at,omitzero"` // zero until it is resolved
+}
+
+// resolved ends an alert whose subject is not at hand to describe it.
+func (a Alert) resolved(now instant, how resolution, description string) Alert {
+	annotations := map[string]string{"summary": a.Annotations["summary"], "description": description, "resolution": string(how)}
+	if cause, has := a.Annotations["cause"]; has {
+		annotations["cause"] = cause
+	}
+	a.State, a.Held, a.ResolvedAt, a.Annotations = StateResolved, false, now.time(), annotations
+	return a
 }
 
 // Cluster is the alert's cluster label.
@@ -56,20 +66,23 @@ type Transition struct {
 	Alert Alert
 }
 
-func (s *subject) labels(rule *rules.Rule) map[string]string {
+func (s *subject) labels(rule *rule) map[string]string {
 	labels := map[string]string{"alertname": rule.Name, "severity": rule.Severity.String(), "cluster": s.engine.cluster, "group": s.group.name}
-	maps.Copy(labels, rule.Labels)
-	if s.subscription != nil {
+	if s.subscription == nil {
+		maps.Copy(labels, s.group.labels)
+	} else {
+		maps.Copy(labels, s.subscription.labels)
 		labels["topic"] = s.subscription.topic.name
 	}
+	maps.Copy(labels, rule.Labels)
 	if s.position != nil {
 		labels["partition"] = strconv.Itoa(int(s.position.partition))
 	}
 	return labels
 }
 
-// fingerprint hashes labels as Alertmanager does, so that both give an alert one identity.
-func fingerprint(labels map[string]string) string {
+// Fingerprint hashes labels as Alertmanager does, so that both give an alert one identity.
+func Fingerprint(labels map[string]string) string {
 	h := fnv.New64a()
 	for _, name := range slices.Sorted(maps.Keys(labels)) {
 		h.Write([]byte(name + "\xff" + labels[name] + "\xff"))
@@ -78,12 +91,22 @@ func fingerprint(labels map[string]string) string {
 }
 
 // Firing gives a group's firing alerts, with the numbers of its last evaluation.
+// BlindAlert counts among those of the group with no name.
 func (e *Engine) Firing(group string) []Alert {
-	g := e.groups[group]
-	if g == nil {
-		return nil
+	return slices.DeleteFunc(e.alertsNamed(group), func(a Alert) bool { return a.State != StateFiring })
+}
+
+func (e *Engine) alertsNamed(group string) (alerts []Alert) {
+	if group == "" && e.blindness.firing != nil {
+		alerts = append(alerts, *e.blindness.firing)
 	}
-	return slices.DeleteFunc(e.alertsOf(g), func(a Alert) bool { return a.State != StateFiring })
+	if r := e.restored[group]; r != nil {
+		alerts = append(alerts, r.alerts...)
+	}
+	if g := e.groups[group]; g != nil {
+		alerts = append(alerts, e.alertsOf(g)...)
+	}
+	return alerts
 }
 
 func (e *Engine) alertsOf(g *group) []Alert {

@@ -12,6 +12,7 @@ func (e *Engine) apply(event *offsets.Event) {
 		if g := e.group(event.Group, event.Shard); g != nil {
 			// Compaction may have left only the record of its being empty.
 			g.hadMembers = g.hadMembers || event.Generation > 0
+			g.share = event.Share
 			e.setMembers(g, event.Members, event.Generation, e.loggedAt(g, event))
 		}
 	case offsets.KindGroupDeleted:
@@ -25,9 +26,13 @@ func (e *Engine) apply(event *offsets.Event) {
 	case offsets.KindTopicDeleted:
 		e.deleteTopic(event.Topic)
 	case offsets.KindSource:
-		e.setShard(e.shard(event.Shard), event.State, event.Reset)
+		e.applySource(event)
 	case offsets.KindReady:
 		e.setReady()
+	case offsets.KindTransaction:
+		if t := e.topics[event.Topic]; t != nil && t.logs[event.Partition] != nil && t.logs[event.Partition].stable == event.Offset {
+			t.logs[event.Partition].holder = event.TransactionalID
+		}
 	case offsets.KindTick:
 	}
 }
@@ -38,6 +43,7 @@ func (e *Engine) loggedAt(g *group, event *offsets.Event) instant {
 	if g.shard.state == offsets.Live {
 		return e.now
 	}
+	g.shard.heardAt = e.now
 	return e.dated(event.TS)
 }
 
@@ -83,13 +89,16 @@ func (e *Engine) deleteGroup(g *group) {
 	e.dropAll(g.topics)
 	e.removeAlerts(subject{e, g, nil, nil})
 	e.clearDiagnosis(g)
+	if g.habit.saved != 0 {
+		e.saveHabit(g.name, Habit{})
+	}
 	g.deleted = true
 	delete(e.groups, g.name)
 }
 
 func (e *Engine) applyWatermarks(event *offsets.Event) {
 	t, asked := e.topic(event.Topic), min(e.dated(event.Asked), e.dated(event.TS))
-	t.polledAt = e.now
+	t.polledAt, e.polled = e.now, true
 	// An estimate of the present is all that a recording of the past has, so it is judged by.
 	past := event.Estimated && (!e.ready || e.now-asked >= e.staleAfter)
 	leader := int32(noLeader)
@@ -105,9 +114,12 @@ func (e *Engine) applyWatermarks(event *offsets.Event) {
 		if l == nil || past || (l.known() && asked < l.ends.last().at) { // a former leader's late answer
 			continue
 		}
-		l.leader = leader
+		if l.leader = leader; event.Estimated {
+			l.estimatedUntil = w.End
+		}
 		if l.known() && e.now >= e.staleAt(l) {
 			l.resumeAt = e.now + grace
+			e.lookSoon()
 		}
 		l.observe(w, asked)
 	}

@@ -39,6 +39,16 @@ func (s signal) asLabel() signal {
 	return s
 }
 
+func (s signal) signed() signal {
+	s.Signed = true
+	return s
+}
+
+func (s signal) atMost(most float64) signal {
+	s.AtMost = most
+	return s
+}
+
 func (s signal) oneOf(values []string) signal {
 	s.Values = values
 	return s
@@ -85,7 +95,7 @@ var catalogue = []signal{
 	number("baseline_lag", rules.Count, everywhere, "the trough of the sawtooth: the least lag of the last period, which is a minute, or a little over commit_interval if that is longer",
 		func(s *subject) float64 { return s.total((*position).baseline) }),
 	number("baseline_growth", rules.Rate, everywhere, "how fast the troughs rise, over the last five periods",
-		func(s *subject) float64 { return s.total(s.group.baselineGrowth) }),
+		func(s *subject) float64 { return s.total(s.group.baselineGrowth) }).signed(),
 	text("shape", everywhere, "the curve of its lag",
 		func(s *subject) string { return shapeNames[s.shape()] }).oneOf(shapeNames[:]),
 
@@ -94,7 +104,7 @@ var catalogue = []signal{
 	number("traffic_skew", rules.Ratio, narrow, "the same, of its produce_rate",
 		func(s *subject) float64 { return skew(s.reading().produceRate, s.engine.ranked(s.subscription).rates) }),
 	number("lag_share", rules.Ratio, narrow, "its part of its topic's lag, from 0 to 1",
-		func(s *subject) float64 { return s.reading().lag / max(1, s.subscription.reading.lag) }),
+		func(s *subject) float64 { return s.reading().lag / max(1, s.subscription.reading.lag) }).atMost(1),
 	number("max_lag", rules.Count, wide, "the greatest lag of any partition",
 		func(s *subject) float64 { return s.most(func(p *position) float64 { return p.reading.lag }) }),
 	number("max_lag_time", rules.Duration, wide, "the greatest lag_time of any partition",

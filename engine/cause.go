@@ -29,6 +29,10 @@ var causeNames = [...]string{
 
 func (c cause) String() string { return causeNames[c] }
 
+func (c cause) hasPlaces() bool {
+	return slices.Contains([]cause{causeDataLoss, causeAheadOfLog, causeRewound, causeOpenTransaction, causeHotPartition, causeSlowMember, causeStuckPartition}, c)
+}
+
 // A test says whether the evidence fits a cause, and where the cause lies if in particular places.
 type test func(*evidence) (fits bool, places []place)
 

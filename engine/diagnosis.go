@@ -19,6 +19,7 @@ type diagnosis struct {
 	draining bool
 	leader   int32 // of all that lags, or noLeader
 
+	resumedAt   instant // when the cause was restored from an earlier run; 0 once it is this run's
 	diagnosedAt instant
 	rival       cause   // what has fitted instead of the cause
 	rivalFor    instant // and for how long
@@ -41,7 +42,9 @@ func (g *group) isUnwell() bool {
 // diagnose names the cause of a group that was just measured, at most once a second.
 func (e *Engine) diagnose(g *group) {
 	if !g.isUnwell() {
-		e.clearDiagnosis(g)
+		if g.resumedAt == 0 || !(&subject{group: g}).predatesHistory() {
+			e.clearDiagnosis(g)
+		}
 		return
 	}
 	if g.cause != causeNone && e.now/second == g.diagnosedAt/second {
@@ -64,7 +67,7 @@ func (e *Engine) diagnose(g *group) {
 	case fitting != causeDataLoss && g.cause == causeDataLoss && e.now-g.skippedAt < causeLingers:
 		return
 	case certain && fitting < g.cause && (!g.draining || fitting != causeRebalanceLoop):
-	case g.draining:
+	case g.draining, g.resumedAt != 0 && (fitting == causeUnknown || e.now-g.resumedAt < causeLingers):
 		return
 	case g.paged > 0 || fitting == causeUnknown:
 		if fitting != g.rival {
@@ -80,6 +83,9 @@ func (e *Engine) diagnose(g *group) {
 	}
 	if fitting != g.cause || !g.draining {
 		g.places = slices.Clone(places[:min(len(places), maxPlaces)])
+	}
+	if fitting != g.cause {
+		g.resumedAt = 0
 	}
 	g.cause, g.rival = fitting, causeNone
 }

@@ -17,10 +17,11 @@ import (
 
 // Config is what an engine judges, and by what.
 type Config struct {
-	Cluster string
-	Poll    time.Duration // the time between watermark polls; by default offsets.DefaultPoll
-	Rules   []*rules.Rule // loaded against Catalogue
-	Runbook string        // the URL of a page with an anchor for each cause; alerts link to it if it is set
+	Cluster   string
+	Poll      time.Duration // the time between watermark polls; by default offsets.DefaultPoll
+	Rules     []*rules.Rule // loaded against Catalogue
+	Overrides []Override
+	Runbook   string // the URL of a page with an anchor for each cause; alerts link to it if it is set
 }
 
 // Stats counts what an engine has done and holds.
@@ -30,18 +31,22 @@ type Stats struct {
 	Unknown         int64 // evaluations that were neither true nor false
 	Dropped         int64 // facts that were left out because the model was full
 	Groups          int
-	Partitions      int // watched, counted once for each group
-	Pending, Firing int // alerts
+	Partitions      int     // watched, counted once for each group
+	Pending, Firing int     // alerts
+	Loaded          float64 // how far the shards have got in loading, from 0 to 1
+	Blind           bool    // BlindAlert fires
 	Shards          map[offsets.ShardState]int
 }
 
 // An Engine judges one cluster. It is not safe for concurrent use.
 type Engine struct {
-	cluster    string
-	runbook    string
-	staleAfter instant
-	rules      []*rules.Rule
-	evaluator  *rules.Evaluator
+	cluster     string
+	runbook     string
+	staleAfter  instant
+	rules       []*rule
+	lastMatched [3][]*rule // by scope
+	overrides   []Override
+	evaluator   *rules.Evaluator
 
 	now    instant
 	due    instant // no later than the earliest group's
@@ -49,7 +54,12 @@ type Engine struct {
 	shards map[int32]*shard
 	groups map[string]*group
 	topics map[string]*topic
-	logs   int // in all topics
+	logs   int  // in all topics
+	polled bool // a watermark has come
+
+	blindness     blindness
+	restored      map[string]*restored // by group
+	changedHabits map[string]Habit
 
 	dirty       []*group
 	transitions []Transition
@@ -66,18 +76,21 @@ type Engine struct {
 
 // New gives an engine that knows nothing yet.
 func New(config Config) *Engine {
-	return &Engine{
+	e := &Engine{
 		cluster:    config.Cluster,
 		runbook:    config.Runbook,
 		suspects:   suspects{map[int32]int{}, map[int32]int{}},
 		staleAfter: stalePolls * instant(cmp.Or(config.Poll, offsets.DefaultPoll)),
-		rules:      slices.Clone(config.Rules),
+		blindness:  blindness{due: never},
+		restored:   map[string]*restored{},
 		evaluator:  rules.NewEvaluator(signalList),
 		due:        never,
 		shards:     map[int32]*shard{},
 		groups:     map[string]*group{},
 		topics:     map[string]*topic{},
 	}
+	e.load(config.Rules, config.Overrides)
+	return e
 }
 
 // Step applies a step's events, evaluates every group that they or the time affect, and
@@ -98,6 +111,10 @@ func (e *Engine) Step(step offsets.Step) []Transition {
 		}
 	}
 	e.suspects.endStep()
+	e.watchSight()
+	if len(e.restored) > 0 {
+		e.dropRestored()
+	}
 	clear(e.dirty)
 	e.dirty = e.dirty[:0]
 
@@ -109,7 +126,10 @@ func (e *Engine) Step(step offsets.Step) []Transition {
 }
 
 // Due gives the next time, always a whole second, at which time alone could change an alert.
-func (e *Engine) Due() (at time.Time, ok bool) { return e.due.time(), e.due != never }
+func (e *Engine) Due() (at time.Time, ok bool) {
+	due := min(e.due, e.blindness.due)
+	return due.time(), due != never
+}
 
 func (e *Engine) runTimers() {
 	e.due = never
@@ -136,13 +156,16 @@ func (e *Engine) Ready() bool { return e.ready }
 // Stats gives the engine's counts as of the last step.
 func (e *Engine) Stats() Stats {
 	stats := e.stats
-	stats.Groups = len(e.groups)
+	stats.Groups, stats.Loaded, stats.Blind = len(e.groups), e.loaded(), e.blindness.firing != nil
 	stats.Shards = map[offsets.ShardState]int{offsets.Loading: 0, offsets.Live: 0, offsets.Blind: 0}
 	for _, s := range e.shards {
 		stats.Shards[s.state]++
 	}
 	for _, g := range e.groups {
 		stats.Pending, stats.Firing = stats.Pending+g.pending, stats.Firing+g.firing
+	}
+	if stats.Blind {
+		stats.Firing++
 	}
 	return stats
 }

@@ -57,6 +57,7 @@ type habit struct {
 	set instant // by an override; 0 if it is to be learned
 
 	learned bool
+	saved   instant // the age that was last given out to be stored
 	age     instant // the second-longest of the hour, so that one outage teaches nothing
 	left    instant // how old a backlog its commits habitually leave
 

@@ -3,14 +3,16 @@ package engine
 import (
 	"slices"
 
+	"lagwatch/offsets"
 	"lagwatch/rules"
 )
 
 // alert is the state of one rule on one subject, from when its expr is first true.
 type alert struct {
-	rule     *rules.Rule
+	rule     *rule
 	activeAt instant
 	firedAt  instant // 0 while it is pending
+	resumed  bool    // it fired before a restart, and its subject's ages may still be too low
 	held     bool    // it could not be judged last time
 
 	// The wait for "for" or, once firing, for "keep_firing_for". Unknown time pauses it.
@@ -33,11 +35,19 @@ func (a *alert) hold() { a.held, a.waitingAt = true, 0 }
 
 // judge measures a group, and moves on each of its alerts.
 func (e *Engine) judge(g *group) {
+	if g.shard.state == offsets.Live && e.restored[g.name] != nil {
+		e.resume(g)
+	}
 	if !e.sees(g.shard) {
 		e.holdAll(g)
 		return
 	}
+	e.noteHabit(g)
+	wasDormant := g.dormant
 	e.measure(g)
+	if wasDormant && !g.dormant {
+		e.lookSoon()
+	}
 	was, exempt := g.cause, g.dormant || g.reading.partitions == 0
 	if exempt {
 		e.clearDiagnosis(g)
@@ -75,7 +85,7 @@ func (e *Engine) holdAll(g *group) {
 	if g.shard.resumeAt > e.now {
 		g.due = (g.shard.resumeAt - 1).nextSecond()
 	}
-	if g.reading.at != 0 { // it has been judged before
+	if g.reading.at != 0 || g.firing > 0 {
 		for s := range e.subjects(g) {
 			holdAlerts(s)
 		}
@@ -99,8 +109,13 @@ func (e *Engine) eval(s subject, c *rules.Condition) rules.Truth {
 	return truth
 }
 
-func (e *Engine) evaluate(s subject, rule *rules.Rule) {
+func (e *Engine) evaluate(s subject, rule *rule) {
 	truth, alerts := e.eval(s, rule.Expr), s.alerts()
+	if truth != rules.Unknown {
+		rule.unknownAt = 0
+	} else if rule.unknownAt == 0 {
+		rule.unknownAt = e.now
+	}
 	i := slices.IndexFunc(*alerts, func(a alert) bool { return a.rule == rule })
 	if i < 0 {
 		if truth != rules.True {
@@ -145,10 +160,11 @@ func (e *Engine) advanceFiring(s subject, a *alert, truth rules.Truth) (over boo
 	if truth != rules.True && a.rule.Clear != nil {
 		cleared = e.eval(s, a.rule.Clear)
 	}
+	a.resumed = a.resumed && s.predatesHistory() && a.rule.readsAges()
 	switch {
 	case truth == rules.True || cleared == rules.False:
 		a.waited, a.waitingAt = 0, 0
-	case truth == rules.Unknown || cleared == rules.Unknown:
+	case truth == rules.Unknown || cleared == rules.Unknown || a.resumed:
 		a.hold()
 	default:
 		return a.wait(e.now) >= instant(a.rule.KeepFiringFor)

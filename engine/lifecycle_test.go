@@ -97,9 +97,9 @@ func TestTimersAloneCanFireAnAlert(t *testing.T) {
 		w.elapsed = due.Sub(dawn)
 		w.apply()
 	}
-	w.expect("6s fired A")
-	if w.elapsed != 12*time.Second {
-		t.Errorf("the timers ran until %v, though the watermark was stale at 12s", w.elapsed)
+	w.expect("6s fired A", "33s fired LagwatchBlind")
+	if w.elapsed != 33*time.Second {
+		t.Errorf("the timers ran until %v, though nothing could change after 33s", w.elapsed)
 	}
 }
 
@@ -130,12 +130,12 @@ func TestIdentityIsTheLabels(t *testing.T) {
 	lagFor(5000, time.Second)
 	a := w.lastAlert()
 	labels := map[string]string{"alertname": "A", "severity": "info", "cluster": "c", "group": "g", "topic": "t", "partition": "0", "team": "x"}
-	if a.Fingerprint != fingerprint(labels) {
+	if a.Fingerprint != Fingerprint(labels) {
 		t.Errorf("labels %v", a.Labels)
 	}
 	w.checkAnnotations(a, map[string]string{"summary": "x/0", "note": "5,000 at 5,000/s for 2s on 192.0.2.0"})
 
-	if got, want := fingerprint(labels), alertmanagersFingerprint(labels); got != want {
+	if got, want := Fingerprint(labels), alertmanagersFingerprint(labels); got != want {
 		t.Errorf("fingerprint %s, but Alertmanager's is %s", got, want)
 	}
 }

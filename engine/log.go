@@ -20,6 +20,9 @@ type partitionLog struct {
 	leader             int32
 	ends               history // empty until it first answers
 	estimates          history // of its end before that, from producers' timestamps
+	estimatedUntil     int64   // ends is itself from such timestamps up to this offset
+	holder             string  // the transactional id behind the stable offset, if that is known
+	addedAt            instant
 	deletions          deletions
 	produceRate        float64
 	stableAt           instant // since when the stable offset has stood below the end
@@ -37,7 +40,7 @@ func (l *partitionLog) known() bool { return len(l.ends) > 0 }
 
 func (l *partitionLog) observe(w offsets.Watermark, asked instant) {
 	if w.End < l.end { // truncated: what was sampled is no longer in the log
-		l.ends, l.estimates, l.gaps = l.ends[:0], nil, nil
+		l.ends, l.estimates, l.estimatedUntil, l.gaps = l.ends[:0], nil, 0, nil
 	}
 	if !l.known() {
 		l.deletions = deletions{firstStart: w.Start}
@@ -45,7 +48,7 @@ func (l *partitionLog) observe(w offsets.Watermark, asked instant) {
 		l.deletions.note(sample{asked, w.Start})
 	}
 	if !l.known() || l.stable == l.end || w.Stable != l.stable {
-		l.stableAt = asked
+		l.stableAt, l.holder = asked, ""
 	}
 	l.start, l.end, l.stable = w.Start, w.End, w.Stable
 	l.ends.add(sample{asked, w.End}, watermarkSamples)

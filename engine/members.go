@@ -56,6 +56,9 @@ func (g *group) replaceMembers(given []offsets.Member, at instant) (lost bool) {
 func (e *Engine) assign(g *group, at instant) (moved bool) {
 	owners := map[*position]*member{}
 	for _, m := range g.members {
+		if g.share {
+			break
+		}
 		for _, topic := range slices.Sorted(maps.Keys(m.Assigned)) {
 			for _, partition := range m.Assigned[topic] {
 				if _, p := e.position(g, topic, partition); p != nil {
@@ -80,7 +83,7 @@ func (e *Engine) assign(g *group, at instant) (moved bool) {
 // ownerOf is for a position that was not there when the members were, as on a topic made anew.
 func (g *group) ownerOf(topic string, partition int32) *member {
 	for _, m := range g.members {
-		if slices.Contains(m.Assigned[topic], partition) {
+		if !g.share && slices.Contains(m.Assigned[topic], partition) {
 			return m
 		}
 	}

@@ -3,8 +3,6 @@ package engine
 import (
 	"cmp"
 	"slices"
-
-	"lagwatch/rules"
 )
 
 // The model's bounds. What does not fit is counted in Stats.Dropped.
@@ -17,12 +15,14 @@ const (
 type group struct {
 	name   string
 	shard  *shard
-	topics []*subscription // by name
-	rules  []*rules.Rule   // those whose match lets them look at it
+	topics []*subscription   // by name
+	labels map[string]string // from overrides
+	rules  []*rule           // those whose match lets them look at it
 	judged
 
 	members    []*member
 	outsiders  member // whoever commits on partitions that no member owns
+	share      bool   // its members hold partitions in common, so none is an owner
 	hadMembers bool
 	membersAt  instant // when they last changed
 	emptiedAt  instant // when its last member was seen to leave
@@ -58,8 +58,9 @@ type subscription struct {
 	positions []*position // by partition
 	judged
 
-	rules, partitionRules []*rules.Rule
-	ignoreLag             int64 // a partition's lag up to this counts as none
+	rules, partitionRules []*rule
+	labels                map[string]string // from overrides
+	ignoreLag             int64             // a partition's lag up to this counts as none
 	capacity              capacity
 
 	committedAt instant
@@ -91,7 +92,9 @@ func (e *Engine) group(name string, shard int32) *group {
 			return nil
 		}
 		g = &group{name: name, seenAt: e.now, due: never, diagnosis: diagnosis{leader: noLeader}}
-		g.rules, g.reading = e.rulesFor(rules.Group, name, ""), unknownReading
+		g.reading = unknownReading
+		e.configureGroup(g)
+		e.restoreHabit(g)
 		e.groups[name] = g
 	}
 	if g.shard == nil || g.shard.id != shard {
@@ -99,16 +102,6 @@ func (e *Engine) group(name string, shard int32) *group {
 	}
 	e.touch(g)
 	return g
-}
-
-func (e *Engine) rulesFor(scope rules.Scope, group, topic string) []*rules.Rule {
-	var matched []*rules.Rule
-	for _, r := range e.rules {
-		if r.Scope == scope && r.Applies(e.cluster, group, topic) {
-			matched = append(matched, r)
-		}
-	}
-	return matched
 }
 
 func (e *Engine) topic(name string) *topic {
@@ -128,7 +121,7 @@ func (e *Engine) log(topic *topic, partition int32) *partitionLog {
 			e.stats.Dropped++
 			return nil
 		}
-		l = &partitionLog{leader: noLeader}
+		l = &partitionLog{leader: noLeader, addedAt: e.now}
 		topic.logs[partition] = l
 		e.logs++
 	}
@@ -164,8 +157,10 @@ func (e *Engine) position(g *group, topic string, partition int32) (*subscriptio
 	}
 	i, found := g.find(topic)
 	if !found {
-		s := &subscription{group: g, topic: e.topic(topic), partitionRules: e.rulesFor(rules.Partition, g.name, topic), unwantedAt: never}
-		s.rules, s.reading = e.rulesFor(rules.Topic, g.name, topic), unknownReading
+		s := &subscription{group: g, topic: e.topic(topic), unwantedAt: never}
+		s.reading = unknownReading
+		e.configureSubscription(s)
+		e.lookSoon()
 		s.noteWanted(wantedTopics(g.members))
 		s.topic.readers = append(s.topic.readers, s)
 		g.topics = slices.Insert(g.topics, i, s)

@@ -78,6 +78,9 @@ func (e *Engine) measurePartition(s *subscription, p *position, interval instant
 	}
 
 	seen := e.now - l.ends.passed(first)
+	if first < l.estimatedUntil {
+		seen = min(seen, e.now-p.advancedAt)
+	}
 	age := max(seen, min(l.estimatedAge(first, e.now), e.now-p.advancedAt))
 	stalled := min(age, e.now-p.advancedAt)
 	r.lagAge, r.stalledFor = age.seconds(), stalled.seconds()

@@ -36,6 +36,18 @@ func (e *Engine) newReport(g *group) *report {
 	if _, blamed := e.suspects.blames(g.leader); blamed {
 		r.shared["broker"] = fmt.Sprint(g.leader)
 	}
+	if g.cause == causeOpenTransaction && len(g.places) > 0 && g.places[0].log.holder != "" {
+		r.shared["transactional_id"] = g.places[0].log.holder
+	}
+	var lagging []string
+	for s := range r.subscriptions() {
+		if s.reading.behind >= wellWithin.seconds() && len(lagging) < maxPlaces {
+			lagging = append(lagging, s.topic.name)
+		}
+	}
+	if len(lagging) > 0 {
+		r.shared["lagging_topics"] = strings.Join(lagging, ",")
+	}
 	r.listPlaces()
 	return r
 }
@@ -75,7 +87,7 @@ func (r *report) alert(s subject, a *alert) Alert {
 func (s *subject) render(a *alert, annotations map[string]string) Alert {
 	labels := s.labels(a.rule)
 	out := Alert{
-		Fingerprint: fingerprint(labels), State: StatePending, Held: a.held, Severity: a.rule.Severity,
+		Fingerprint: Fingerprint(labels), State: StatePending, Held: a.held, Severity: a.rule.Severity,
 		Labels: labels, Annotations: annotations, ActiveAt: a.activeAt.time(),
 	}
 	if a.firedAt != 0 {

@@ -1,6 +1,10 @@
 package engine
 
-import "lagwatch/offsets"
+import (
+	"cmp"
+
+	"lagwatch/offsets"
+)
 
 // Our blindness is never the consumer's fault: a group is judged only while its shard
 // is live, and a partition only while its watermark is fresh.
@@ -18,6 +22,11 @@ type shard struct {
 	interrupted bool    // it is not live, and not merely loading for the first time
 	rereading   bool    // its log was truncated, and what is not read again is gone
 	resumeAt    instant // when to trust it again, after it was blind
+
+	reason             string // why it is blind
+	progress           float32
+	loadingAt, heardAt instant // when a source said that it was loading, and last showed progress
+	lostAt, liveAt     instant // when it was last interrupted, and last went live
 }
 
 func (e *Engine) shard(id int32) *shard {
@@ -25,7 +34,7 @@ func (e *Engine) shard(id int32) *shard {
 	if s == nil {
 		s = &shard{id: id}
 		if e.ready {
-			s.state = offsets.Live
+			s.state, s.liveAt = offsets.Live, e.now
 		}
 		e.shards[id] = s
 	}
@@ -34,6 +43,7 @@ func (e *Engine) shard(id int32) *shard {
 
 func (e *Engine) setReady() {
 	e.ready = true
+	e.lookSoon()
 	for _, s := range e.shards {
 		if s.state != offsets.Live {
 			e.setShard(s, offsets.Live, false)
@@ -41,8 +51,29 @@ func (e *Engine) setReady() {
 	}
 }
 
+func (e *Engine) applySource(event *offsets.Event) {
+	s := e.shard(event.Shard)
+	s.progress, s.heardAt = event.Progress, e.now
+	if event.State == offsets.Blind || event.Reset {
+		s.reason = event.Reason
+	} else if event.State == offsets.Loading && s.state == offsets.Blind && s.liveAt == 0 {
+		s.interrupted = false // the start has got going at last
+	}
+	if event.State == offsets.Loading {
+		s.loadingAt = cmp.Or(s.loadingAt, e.now)
+	}
+	if e.lookSoon(); event.State != s.state || event.Reset {
+		e.setShard(s, event.State, event.Reset)
+	}
+}
+
 func (e *Engine) setShard(s *shard, state offsets.ShardState, reset bool) {
 	live := state == offsets.Live
+	if live {
+		s.liveAt, s.loadingAt = e.now, 0
+	} else if !s.interrupted {
+		s.lostAt = e.now
+	}
 	if live && s.interrupted {
 		s.resumeAt = e.now + grace
 	}

@@ -68,7 +68,7 @@ func TestUnreadableCommitsAreNotAStall(t *testing.T) {
 	w.all(resume)
 	w.run(2 * time.Second)
 	w.expectStatus(StatusOK)
-	w.expect()
+	w.expect("2m31s fired LagwatchBlind", "12m16s resolved LagwatchBlind")
 }
 
 func TestAnAlertHoldsWhileLagwatchIsCutOff(t *testing.T) {
@@ -82,12 +82,12 @@ func TestAnAlertHoldsWhileLagwatchIsCutOff(t *testing.T) {
 	w.all(resume)
 	w.run(time.Hour)
 	w.check(w.view().Signals, want{"lag": 2400, "lag_age": 129})
-	if w.expectStatus(StatusBlind); !w.Alerts()[0].Held || w.partition(0).Status != "stale" {
+	if w.expectStatus(StatusBlind); !w.Alerts()[1].Held || w.partition(0).Status != "stale" {
 		t.Errorf("%+v", w.Alerts())
 	}
 	w.cutOff = false
 	w.run(5 * time.Minute)
-	w.expect("1h4m17s resolved ConsumerStalled") // a poll, 15s of grace, then keep_firing_for
+	w.expect("3m31s fired LagwatchBlind", "1h3m17s resolved LagwatchBlind", "1h4m17s resolved ConsumerStalled") // a poll, 15s of grace, then keep_firing_for
 }
 
 func TestOneSilentPartitionHidesNoOther(t *testing.T) {
@@ -97,7 +97,7 @@ func TestOneSilentPartitionHidesNoOther(t *testing.T) {
 	w.run(time.Minute)
 	stop(w.partitions[1])
 	w.run(80 * time.Second)
-	w.expect("3m1s fired PartitionLagging")
+	w.expect("1m31s fired LagwatchBlind", "3m1s fired PartitionLagging")
 }
 
 func TestALateAnswerFromAFormerLeaderIsNoTruncation(t *testing.T) {

@@ -52,7 +52,7 @@ func (s *subject) reading() *reading   { return &s.judged().reading }
 func (s *subject) alerts() *[]alert    { return &s.judged().alerts }
 func (s *subject) windows() *[]*window { return &s.judged().windows }
 
-func (s *subject) rules() []*rules.Rule {
+func (s *subject) rules() []*rule {
 	switch s.scope() {
 	case rules.Partition:
 		return s.subscription.partitionRules

@@ -31,12 +31,15 @@ var worstFirst = []Status{StatusFiring, StatusPending, StatusBlind, StatusLoadin
 
 // A GroupView is a group at a glance.
 type GroupView struct {
-	Cluster  string           `json:"cluster"`
-	Group    string           `json:"group"`
-	Status   Status           `json:"status"`
-	Severity *string          `json:"severity"` // of its worst firing alert, or else pending one
-	Cause    string           `json:"cause"`
-	Signals  map[string]Value `json:"signals"`
+	Cluster  string            `json:"cluster"`
+	Group    string            `json:"group"`
+	Status   Status            `json:"status"`
+	Severity *string           `json:"severity"` // of its worst firing alert, or else pending one
+	Cause    string            `json:"cause"`
+	Labels   map[string]string `json:"labels"` // from overrides
+	Signals  map[string]Value  `json:"signals"`
+
+	rank [5]float64 // the greater, the worse
 }
 
 // A GroupDetail is a group with its members and partitions.
@@ -71,23 +74,16 @@ func (e *Engine) Now() time.Time { return e.now.time() }
 // Groups lists every group, worst first.
 func (e *Engine) Groups() []GroupView {
 	views := make([]GroupView, 0, len(e.groups))
-	type ranked struct {
-		*group
-		status   int
-		severity rules.Severity
-	}
-	order := make([]ranked, 0, len(e.groups))
 	for _, g := range e.groups {
-		order = append(order, ranked{g, slices.Index(worstFirst, e.status(g)), e.severity(g)})
+		views = append(views, e.groupView(g))
 	}
-	slices.SortFunc(order, func(a, b ranked) int {
-		return cmp.Or(cmp.Compare(a.status, b.status), cmp.Compare(b.severity, a.severity),
-			cmp.Compare(b.reading.behind, a.reading.behind), cmp.Compare(b.reading.lagAge, a.reading.lagAge), cmp.Compare(b.reading.lag, a.reading.lag), cmp.Compare(a.name, b.name))
-	})
-	for _, r := range order {
-		views = append(views, e.groupView(r.group))
-	}
+	slices.SortFunc(views, GroupView.Compare)
 	return views
+}
+
+// Compare puts the worse of two views that an engine gave first.
+func (v GroupView) Compare(other GroupView) int {
+	return cmp.Or(slices.CompareFunc(other.rank[:], v.rank[:], cmp.Compare), cmp.Compare(v.Group, other.Group))
 }
 
 // Group gives one group, with its partitions worst first.
@@ -121,17 +117,35 @@ func (s *subject) urgency() float64 {
 // Alerts lists the pending and firing alerts, by group.
 func (e *Engine) Alerts() []Alert {
 	var alerts []Alert
-	for _, name := range slices.Sorted(maps.Keys(e.groups)) {
-		alerts = append(alerts, e.alertsOf(e.groups[name])...)
+	names := slices.AppendSeq([]string{""}, maps.Keys(e.restored))
+	for name, g := range e.groups {
+		if g.firing+g.pending > 0 {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		alerts = append(alerts, e.alertsNamed(name)...)
 	}
 	return alerts
 }
 
+var noLabels = map[string]string{}
+
 func (e *Engine) groupView(g *group) GroupView {
 	view := GroupView{Cluster: e.cluster, Group: g.name, Status: e.status(g), Cause: g.cause.String(), Signals: (&subject{e, g, nil, nil}).values()}
-	if severity := e.severity(g); severity != 0 {
+	if view.Labels = g.labels; view.Labels == nil {
+		view.Labels = noLabels
+	}
+	severity := e.severity(g)
+	if severity != 0 {
 		view.Severity = new(severity.String())
 	}
+	status := view.Status
+	if severity == rules.Info && (status == StatusFiring || status == StatusPending) { // not worth the top of the list
+		status = StatusOK
+	}
+	view.rank = [...]float64{-float64(slices.Index(worstFirst, status)), float64(severity), g.reading.behind, g.reading.lagAge, g.reading.lag}
 	return view
 }
 

@@ -118,12 +118,15 @@ func slope(parts []bucket, all bucket) float64 {
 	return rise / run
 }
 
+func (w *window) serves(call rules.Call) bool {
+	return w.signal == call.Signal && w.span == instant(call.Argument*float64(second))
+}
+
 func (s *subject) window(call rules.Call) *window {
-	span := instant(call.Argument * float64(second))
 	windows := s.windows()
-	i := slices.IndexFunc(*windows, func(w *window) bool { return w.signal == call.Signal && w.span == span })
+	i := slices.IndexFunc(*windows, func(w *window) bool { return w.serves(call) })
 	if i < 0 {
-		i, *windows = len(*windows), append(*windows, &window{signal: call.Signal, span: span, value: nan})
+		i, *windows = len(*windows), append(*windows, &window{signal: call.Signal, span: instant(call.Argument * float64(second)), value: nan})
 	}
 	return (*windows)[i]
 }

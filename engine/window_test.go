@@ -27,7 +27,7 @@ func TestAThresholdFollowsTheGroupsOwnPast(t *testing.T) {
 	w.run(10 * time.Minute)
 	w.cutOff = false
 	w.run(time.Minute)
-	w.expect("40m17s resolved Known")
+	w.expect("30m31s fired LagwatchBlind", "40m17s resolved LagwatchBlind", "40m17s resolved Known")
 }
 
 func TestWindowsAgreeWithKeepingEverySecond(t *testing.T) {

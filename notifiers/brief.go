@@ -3,6 +3,7 @@ package notifiers
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"lagwatch/internal/human"
@@ -39,6 +40,7 @@ func newBrief(m Message) brief {
 		b.facts = []fact{{"Outcome", say("resolution")}, {"Cause", say("cause")}, {"Lasted", human.Seconds(m.At.Sub(m.Since).Seconds())}}
 	}
 
+	b.facts = slices.DeleteFunc(b.facts, func(f fact) bool { return f.value == "" })
 	for i, a := range m.Alerts[1:] {
 		if i == maxListed {
 			b.others = append(b.others, fmt.Sprintf("and %d more", len(m.Alerts)-1-i))
@@ -56,7 +58,12 @@ func newBrief(m Message) brief {
 // where prefers the places of the cause, and otherwise gives the lead alert's subject.
 func where(m Message) string {
 	lead := m.Alerts[0]
-	parts := []string{"cluster " + m.Cluster, "group " + m.Group}
+	var parts []string
+	for _, label := range []string{"cluster", "group", "receiver"} {
+		if value, has := lead.Labels[label]; has {
+			parts = append(parts, label+" "+value)
+		}
+	}
 	for _, p := range [][3]string{{"topic", "topics", "topic"}, {"partition", "partitions", "partition"}, {"client", "client_ids"}, {"host", "hosts"}} {
 		noun, annotation, label := p[0], p[1], p[2]
 		if list := cmp.Or(lead.Annotations[annotation], lead.Labels[label]); list != "" {
@@ -73,7 +80,7 @@ func where(m Message) string {
 func note(m Message) string {
 	switch {
 	case m.Reason == Opened && m.Reopened > 0:
-		return fmt.Sprintf("It keeps coming back: %d incidents, each within an hour of the last.", m.Reopened+1)
+		return fmt.Sprintf("It keeps coming back: %d incidents, each within 15 minutes of the last.", m.Reopened+1)
 	case m.Reason == Opened || m.Reason == Closed:
 		return ""
 	case m.Reason == Reminder:
@@ -81,4 +88,22 @@ func note(m Message) string {
 	default:
 		return "Update: " + string(m.Reason) + "."
 	}
+}
+
+func (b brief) rows(m Message) []fact {
+	rows := append([]fact{{"", b.note}, {"", b.description}}, b.facts...)
+	if m.Firing() {
+		rows = append(rows, fact{"Since", m.Since.UTC().Format(timeLayout)})
+	}
+	rows = append(rows, fact{"Next step", b.nextStep}, fact{"Runbook", b.runbook}, fact{"Also", strings.Join(b.others, "\n")})
+	return slices.DeleteFunc(rows, func(row fact) bool { return row.value == "" })
+}
+
+// plain gives the brief for a chat service, which wraps lines itself.
+func (b brief) plain(m Message) string {
+	lines := []string{strings.ToUpper(b.state) + ": " + b.headline}
+	for _, row := range b.rows(m) {
+		lines = append(lines, strings.TrimPrefix(row.name+": "+row.value, ": "))
+	}
+	return strings.Join(lines, "\n")
 }

@@ -1,6 +1,9 @@
 package notifiers
 
 import (
+	"bytes"
+	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -16,21 +19,27 @@ const (
 	sendTimeout   = 10 * time.Second
 	maxRetryAfter = time.Hour
 	maxURL        = 8192
+	maxAnswer     = 1 << 20 // of which the rest is not read
 )
 
 // ErrRejected marks a failure that sending the same message again would not cure.
 var ErrRejected = errors.New("the receiver rejected the message")
 
-// A secretURL is a credential. It is a function so that no way of printing it shows it.
-type secretURL func() string
+// A secret is a credential. It is a function so that no way of printing it shows it.
+type secret func() string
 
-func parseSecretURL(raw string) (secretURL, error) {
-	raw = strings.TrimSpace(raw) // as read from a file, it ends in a newline
-	u, err := url.Parse(raw)
+func hide(text string) secret {
+	text = strings.TrimSpace(text) // as read from a file, it ends in a newline
+	return func() string { return text }
+}
+
+func parseSecretURL(raw string) (secret, error) {
+	hidden := hide(raw)
+	u, err := url.Parse(hidden())
 	if err != nil || len(raw) > maxURL || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" {
 		return nil, fmt.Errorf("not a web address; give one that starts with https:// or http://, of at most %d bytes", maxURL)
 	}
-	return func() string { return raw }, nil
+	return hidden, nil
 }
 
 // withoutURL strips the address that net/http puts in its errors.
@@ -42,36 +51,81 @@ func withoutURL(err error) error {
 	if failed.Timeout() {
 		return fmt.Errorf("no answer within %s", sendTimeout)
 	}
+	if strings.Contains(failed.Err.Error(), "malformed") { // which quotes the answer, and that may echo the request
+		return errors.New("it does not answer in HTTP; check the address")
+	}
 	return failed.Err
 }
 
-func newHTTPClient() *http.Client {
+// An Access is how an HTTP receiver is to be trusted, and how it knows lagwatch. All of it is optional.
+type Access struct {
+	BearerToken        string
+	Username, Password string
+	Headers            map[string]string
+	TLS                *tls.Config
+}
+
+func (a Access) client() *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost = workers
-	return &http.Client{Timeout: sendTimeout, Transport: statusChecker{transport}}
+	transport.MaxIdleConnsPerHost, transport.TLSClientConfig = workers, a.TLS
+	return &http.Client{Timeout: sendTimeout, Transport: statusChecker{transport, func(req *http.Request) {
+		req.Header.Set("User-Agent", "lagwatch")
+		for name, value := range a.Headers {
+			req.Header.Set(name, strings.TrimSpace(value))
+		}
+		if a.BearerToken != "" {
+			req.Header.Set("Authorization", "Bearer "+strings.TrimSpace(a.BearerToken))
+		} else if a.Username != "" {
+			req.SetBasicAuth(a.Username, a.Password)
+		}
+	}}}
+}
+
+// postJSON gives the body of a 2xx answer. No error holds the address.
+func postJSON(ctx context.Context, client *http.Client, address string, header http.Header, body []byte) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+	if err != nil {
+		return nil, withoutURL(err)
+	}
+	if header != nil {
+		req.Header = header
+	}
+	req.Header.Set("Content-Type", "application/json")
+	resp, err := client.Do(req)
+	if err != nil {
+		return nil, withoutURL(err)
+	}
+	defer resp.Body.Close()
+	return io.ReadAll(resp.Body)
 }
 
 // A statusChecker turns any answer but 2xx into an error. It sits below slack-go, which
 // would drop the body and Retry-After, and below redirects, which turn a POST into a GET.
-type statusChecker struct{ next http.RoundTripper }
+type statusChecker struct {
+	next http.RoundTripper
+	sign func(*http.Request)
+}
 
-// errorWord is how Slack names a fault. Any other body is left out, as it may echo the URL.
+// errorWord is how Slack names a fault. Any other body is left out, as it may echo a secret.
 var errorWord = regexp.MustCompile(`^[a-z]+(_[a-z]+){1,6}$`)
 
 func (c statusChecker) RoundTrip(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	c.sign(req)
 	resp, err := c.next.RoundTrip(req)
 	if err != nil {
 		return nil, err
 	}
-	body, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10)) // the status decides; reading lets the connection be reused
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxAnswer)) // the status decides
 	_ = resp.Body.Close()
 	if resp.StatusCode/100 == 2 {
-		resp.Body = http.NoBody
+		resp.Body = io.NopCloser(bytes.NewReader(body))
 		return resp, nil
 	}
-	refused := &statusError{status: resp.StatusCode, retryAfter: parseRetryAfter(resp.Header.Get("Retry-After"))}
-	if word := strings.TrimSpace(string(body)); errorWord.MatchString(word) && !strings.Contains(req.URL.String(), word) {
-		refused.word = word
+	refused := refuseByStatus(resp.StatusCode)
+	refused.retryAfter = parseRetryAfter(resp.Header.Get("Retry-After"))
+	if word := strings.TrimSpace(string(body)); errorWord.MatchString(word) && !strings.Contains(fmt.Sprint(req.URL, req.Header), word) {
+		refused.text += " " + word
 	}
 	return nil, refused
 }
@@ -86,25 +140,36 @@ func parseRetryAfter(header string) time.Duration {
 	return 0
 }
 
-type statusError struct {
-	status     int
-	word       string
+// A class says what could cure a refusal.
+type class uint8
+
+const (
+	passing       class = iota // time
+	needsOperator              // a new token or address, after which the same message will do
+	badMessage                 // nothing
+)
+
+// A refusal is a receiver's answer, if it is not a success.
+type refusal struct {
+	class      class
+	text, cure string
 	retryAfter time.Duration
 }
 
-func (e *statusError) Error() string {
-	text := strings.TrimSpace(fmt.Sprintf("HTTP %d %s %s", e.status, http.StatusText(e.status), e.word))
+func refuseByStatus(status int) *refusal {
+	r := &refusal{text: strings.TrimSpace(fmt.Sprintf("HTTP %d %s", status, http.StatusText(status)))}
 	switch {
-	case e.status/100 == 3:
-		return text + "; redirects are not followed, so give the final address"
-	case e.Is(ErrRejected):
-		return text + "; check the address, and that the receiver is still active"
+	case status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= 500:
+	case status/100 == 3:
+		r.class, r.cure = needsOperator, "redirects are not followed, so give the final address"
+	case status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusNotFound || status == http.StatusGone:
+		r.class, r.cure = needsOperator, "check the address and credentials, and that the receiver is still active"
 	default:
-		return text
+		r.class, r.cure = badMessage, "check that the receiver takes this format, and the key if it needs one"
 	}
+	return r
 }
 
-func (e *statusError) Is(target error) bool {
-	passing := e.status == http.StatusRequestTimeout || e.status == http.StatusTooManyRequests || e.status >= 500
-	return target == ErrRejected && !passing
-}
+func (r *refusal) Error() string { return strings.TrimSuffix(r.text+"; "+r.cure, "; ") }
+
+func (r *refusal) Is(target error) bool { return target == ErrRejected && r.class == badMessage }

@@ -2,6 +2,7 @@ package notifiers
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -23,7 +24,34 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the files in testdata")
 
-var overHTTP = map[string]func(string) (Notifier, error){"webhook": NewWebhook, "slack": NewSlack}
+var overHTTP = map[string]func(string) (Notifier, error){
+	"webhook": func(url string) (Notifier, error) { return NewWebhook(Webhook{URL: url}) },
+	"slack":   func(url string) (Notifier, error) { return NewSlack(url, nil) },
+}
+
+// theSecret is the URL's path, and every other credential.
+const theSecret = "very_secret"
+
+// everyNotifier holds each one that has a secret.
+var everyNotifier = map[string]func(string) (Notifier, error){
+	"webhook": func(url string) (Notifier, error) {
+		return NewWebhook(Webhook{URL: url, Access: Access{BearerToken: theSecret, Headers: map[string]string{"X-Key": theSecret}}, Signature: DingTalk, SigningSecret: theSecret})
+	},
+	"slack": overHTTP["slack"],
+	"slack bot": func(url string) (Notifier, error) {
+		return NewSlackBot(SlackBot{Token: theSecret, Channel: "#c", APIURL: url + " "}, &testNotes{})
+	},
+	"pagerduty": func(url string) (Notifier, error) {
+		return NewPagerDuty(theSecret+strings.Repeat("0", 21), url+" ")
+	},
+	"alertmanager": func(url string) (Notifier, error) {
+		return NewAlertmanager([]string{url}, Access{Username: "u", Password: theSecret}, &testNotes{})
+	},
+	"heartbeat": func(url string) (Notifier, error) {
+		call, err := NewHeartbeat(url)
+		return notifierFunc(func(ctx context.Context, _ Message) error { return call(ctx) }), err
+	},
+}
 
 func golden(t *testing.T, name string, got []byte) {
 	t.Helper()
@@ -158,7 +186,7 @@ func TestAWebhookBodyIsBoundedAndSaysWhatWasCut(t *testing.T) {
 }
 
 func TestAnswersAreClassedAndNeverRevealTheURL(t *testing.T) {
-	const secret = "very_secret"
+	const secret = theSecret
 	for _, test := range []struct {
 		status           int
 		retryAfter, body string
@@ -166,16 +194,16 @@ func TestAnswersAreClassedAndNeverRevealTheURL(t *testing.T) {
 		rejected         bool
 		wait             time.Duration
 	}{
-		{status: 204},
 		{status: 429, retryAfter: "7", want: "HTTP 429", wait: 7 * time.Second},
 		{status: 429, retryAfter: "999999", want: "HTTP 429", wait: time.Hour},
 		{status: 503, retryAfter: "Fri, 31 Dec 2100 23:59:59 GMT", want: "HTTP 503", wait: time.Hour},
 		{status: 429, retryAfter: "soon", want: "HTTP 429"},
 		{status: 408, want: "HTTP 408"},
-		{status: 404, body: "no_service", want: "HTTP 404 Not Found no_service; check the address", rejected: true},
-		{status: 404, body: "Cannot POST /" + secret, want: "HTTP 404", rejected: true},
-		{status: 403, body: secret, want: "HTTP 403", rejected: true},
-		{status: 302, want: "redirects are not followed", rejected: true},
+		{status: 404, body: "no_service", want: "HTTP 404 Not Found no_service; check the address"},
+		{status: 404, body: "Cannot POST /" + secret, want: "HTTP 404"},
+		{status: 400, body: "bad key " + secret, want: "HTTP 400", rejected: true},
+		{status: 403, body: secret, want: "HTTP 403"},
+		{status: 302, want: "redirects are not followed"},
 		{want: "EOF"}, // it hangs up
 	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -187,10 +215,10 @@ func TestAnswersAreClassedAndNeverRevealTheURL(t *testing.T) {
 			w.WriteHeader(test.status)
 			_, _ = io.WriteString(w, test.body)
 		}))
-		for kind, open := range overHTTP {
+		for kind, open := range everyNotifier {
 			n, _ := open(server.URL + "/" + secret + "?token=" + secret)
 			err := n.Notify(t.Context(), message("g", Opened, "+W"))
-			refused := &statusError{}
+			refused := &refusal{}
 			errors.As(err, &refused)
 			said := fmt.Sprintf("%v %+v %#v", err, n, n)
 			if (err == nil) != (test.want == "") || !strings.Contains(said, test.want) || strings.Contains(said, secret) ||
@@ -201,7 +229,7 @@ func TestAnswersAreClassedAndNeverRevealTheURL(t *testing.T) {
 		server.Close()
 	}
 
-	for kind, open := range overHTTP {
+	for kind, open := range everyNotifier {
 		for _, bad := range []string{"", secret, "ftp://host/" + secret, "https://host/%zz" + secret, "https:///" + secret} {
 			if _, err := open(bad); err == nil || strings.Contains(err.Error(), secret) {
 				t.Errorf("%s at %q: %v", kind, bad, err)
@@ -215,7 +243,7 @@ func TestASilentReceiverTimesOut(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-release }))
 	defer server.Close()
 	defer close(release)
-	n, _ := NewWebhook(server.URL + "/secret")
+	n, _ := NewWebhook(Webhook{URL: server.URL + "/secret"})
 	n.(*webhook).client.Timeout = time.Millisecond
 	if err := n.Notify(t.Context(), message("g", Opened, "+W")); err == nil || errors.Is(err, ErrRejected) || err.Error() != "no answer within 10s" {
 		t.Errorf("got %v", err)

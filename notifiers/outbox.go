@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,79 +17,133 @@ const (
 	workers      = 4      // so that one slow request does not hold up other incidents
 	firstRetry   = time.Second
 	longestRetry = time.Minute
+	// operatorRetry is for a refusal that will last until someone mends a token or an address.
+	operatorRetry = 5 * time.Minute
+	refreshEvery  = time.Minute
 )
 
 // OutboxStats counts what became of an outbox's messages.
 type OutboxStats struct {
-	Sent     int64
-	Retried  int64 // attempts that failed, and will be made again
-	Rejected int64 // refused for good by the receiver
-	Dropped  int64 // the outbox was full
-	Waiting  int   // incidents with something unsent
+	Sent     int64 `json:"sent"`
+	Retried  int64 `json:"retried"`  // attempts that failed, and will be made again
+	Rejected int64 `json:"rejected"` // refused for good by the receiver
+	Dropped  int64 `json:"dropped"`  // the outbox was full
+	Waiting  int   `json:"waiting"`  // incidents with something unsent
+
+	FailingSince time.Time `json:"failing_since,omitzero"` // zero if the last attempt succeeded
+	LastError    string    `json:"last_error"`             // since then
+	Refused      bool      `json:"refused"`                // that error will not pass with time
 }
 
-// An Outbox delivers one receiver's messages: at least once, and in order for each
-// incident. It keeps them in memory only.
+// A Journal keeps unsent messages across a restart, by their Serial. Its methods must not wait.
+type Journal interface {
+	// Replace stores some messages and forgets others, both or neither.
+	Replace(keep []Message, forget []uint64)
+	// Done forgets a message that was delivered, or with an error, given up on.
+	Done(m Message, err error)
+}
+
+// An Outbox delivers one receiver's messages: at least once, and in order for each incident.
 type Outbox struct {
-	notifier Notifier
-	log      *slog.Logger
-	ready    chan *lane // has room for every lane
-	stop     context.CancelFunc
-	workers  sync.WaitGroup
+	journal Journal
+	log     *slog.Logger
+	ready   chan *lane // has room for every lane
+	stop    context.CancelFunc
+	workers sync.WaitGroup
 
 	mu          sync.Mutex
-	lanes       map[incidentKey]*lane
-	told        toldAlerts
+	notifier    Notifier
+	lanes       map[groupKey]*lane
 	idle        chan struct{} // closed while there are no lanes
 	pausedUntil time.Time     // by Retry-After, which speaks for the whole receiver
+	closing     bool
+	storm       storm
 	stats       OutboxStats
 }
 
 // A lane is the unsent messages of one incident. It is in ready, or with a worker, or
-// waiting on retry, and never in two of these.
+// waiting on retry, or in the storm, and never in two of these.
 type lane struct {
-	key     incidentKey
-	queue   []Message // without the one in flight
+	key     groupKey
+	queue   []Message // without those in flight
 	backoff *backoff.ExponentialBackOff
 	retry   *time.Timer
+	alone   bool // its next message goes by itself, storm or not
 }
 
-// NewOutbox starts to deliver through notifier. log may be nil.
-func NewOutbox(notifier Notifier, log *slog.Logger) *Outbox {
+// NewOutbox starts to deliver through notifier. journal and log may be nil.
+func NewOutbox(notifier Notifier, journal Journal, log *slog.Logger) *Outbox {
 	ctx, stop := context.WithCancel(context.Background())
 	o := &Outbox{
-		notifier: notifier, log: cmp.Or(log, slog.New(slog.DiscardHandler)), stop: stop,
-		ready: make(chan *lane, maxLanes), lanes: map[incidentKey]*lane{}, told: toldAlerts{}, idle: make(chan struct{}),
+		notifier: notifier, journal: cmp.Or[Journal](journal, noJournal{}), log: cmp.Or(log, slog.New(slog.DiscardHandler)), stop: stop,
+		ready: make(chan *lane, maxLanes), lanes: map[groupKey]*lane{}, idle: make(chan struct{}),
 	}
 	close(o.idle)
 	for range workers {
 		o.workers.Go(func() { o.work(ctx) })
 	}
+	o.workers.Go(func() { o.refresh(ctx) })
 	return o
 }
 
-// Send queues a message, and never waits.
-func (o *Outbox) Send(m Message) {
+type noJournal struct{}
+
+func (noJournal) Replace([]Message, []uint64) {}
+func (noJournal) Done(Message, error)         {}
+
+// SetNotifier changes how the receiver is reached, and tries again what is waiting.
+func (o *Outbox) SetNotifier(notifier Notifier) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	key := incidentKey{m.Receiver, m.Cluster, m.Group}
-	l := o.lanes[key]
-	if l == nil {
-		if len(o.lanes) == maxLanes {
+	o.notifier = notifier
+	o.retryNow()
+}
+
+// Send queues messages that the journal already holds, and never waits.
+func (o *Outbox) Send(messages ...Message) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, m := range messages {
+		key := groupKey{m.Cluster, m.Group}
+		l := o.lanes[key]
+		if l == nil && len(o.lanes) == maxLanes {
 			o.stats.Dropped++
 			o.log.Error("a message is lost: too many incidents are unsent", "receiver", m.Receiver, "group", m.Group, "limit", maxLanes)
-			return
+			o.journal.Done(m, errors.New("too many incidents are unsent"))
+			continue
+		} else if l == nil {
+			if len(o.lanes) == 0 {
+				o.idle = make(chan struct{})
+			}
+			l = &lane{key: key, backoff: &backoff.ExponentialBackOff{
+				InitialInterval: firstRetry, MaxInterval: longestRetry, Multiplier: 2, RandomizationFactor: 0.25,
+			}}
+			o.lanes[key] = l
+			o.ready <- l
 		}
-		if len(o.lanes) == 0 {
-			o.idle = make(chan struct{})
-		}
-		l = &lane{key: key, backoff: &backoff.ExponentialBackOff{
-			InitialInterval: firstRetry, MaxInterval: longestRetry, Multiplier: 2, RandomizationFactor: 0.25,
-		}}
-		o.lanes[key] = l
-		o.ready <- l
+		o.storm.count(time.Now())
+		o.requeue(l, l.queue, m)
 	}
-	l.queue = enqueue(l.queue, m)
+}
+
+// requeue keeps the journal in step with what supersedes what.
+func (o *Outbox) requeue(l *lane, first []Message, then ...Message) {
+	var keep []Message
+	var forget []uint64
+	l.queue = enqueue(first, then...)
+	for _, m := range slices.Concat(first, then) {
+		if !slices.ContainsFunc(l.queue, func(kept Message) bool { return kept.Serial == m.Serial }) {
+			forget = append(forget, m.Serial)
+		}
+	}
+	for i := range l.queue {
+		if m := &l.queue[i]; m.merged {
+			m.merged, keep = false, append(keep, *m)
+		}
+	}
+	if len(keep)+len(forget) > 0 {
+		o.journal.Replace(keep, forget)
+	}
 }
 
 func (o *Outbox) work(ctx context.Context) {
@@ -109,34 +164,73 @@ func (o *Outbox) deliver(ctx context.Context, l *lane) {
 		o.retryIn(l, pause)
 		return
 	}
-	m, rest := o.told.attempt(l.key, l.queue[0]), l.queue[1:]
-	if l.queue = rest; len(m.Alerts) == 0 {
-		o.finish(l, m)
+	if o.gathers(ctx, l) {
 		return
 	}
+	m, notifier := l.queue[0], o.notifier
+	l.queue = l.queue[1:]
+	var err error
+	if len(m.Alerts) > 0 { // otherwise all that it had to say has been taken back
+		o.mu.Unlock()
+		err = notifier.Notify(ctx, m)
+		o.mu.Lock()
+	}
+	if ctx.Err() == nil || err == nil {
+		o.settle(l, []Message{m}, err, o.noteAttempt(m, err))
+	}
+}
 
-	o.mu.Unlock()
-	err := o.notifier.Notify(ctx, m)
-	o.mu.Lock()
-
-	switch log := o.log.With("receiver", m.Receiver, "group", m.Group, "reason", m.Reason); {
-	case err == nil:
-		o.stats.Sent++
+// noteAttempt gives the least time to wait before the next.
+func (o *Outbox) noteAttempt(m Message, err error) (wait time.Duration) {
+	log := o.log.With("receiver", m.Receiver, "group", m.Group, "reason", m.Reason)
+	if err == nil {
+		o.stats.FailingSince, o.stats.LastError, o.stats.Refused = time.Time{}, "", false
 		log.Debug("sent")
-		o.finish(l, m)
-	case errors.Is(err, ErrRejected):
-		o.stats.Rejected++
+		return 0
+	}
+	o.stats.FailingSince, o.stats.LastError = cmp.Or(o.stats.FailingSince, time.Now().UTC()), err.Error()
+	if o.stats.Refused = errors.Is(err, ErrRejected); o.stats.Refused {
 		log.Error("a message is lost", "error", err)
-		o.finish(l, m)
-	case ctx.Err() == nil:
-		wait := l.backoff.NextBackOff()
-		if refused := (*statusError)(nil); errors.As(err, &refused) && refused.retryAfter > 0 {
-			wait, o.pausedUntil = max(wait, refused.retryAfter), time.Now().Add(refused.retryAfter)
+		return 0
+	}
+	o.stats.Retried++
+	if refused := (*refusal)(nil); errors.As(err, &refused) {
+		if wait = refused.retryAfter; wait > 0 {
+			o.pausedUntil = time.Now().Add(wait)
 		}
-		o.stats.Retried++
-		log.Warn("cannot send yet", "error", err, "retry_in", wait.Round(100*time.Millisecond))
-		l.queue = enqueue([]Message{m}, l.queue...)
-		o.retryIn(l, wait)
+		if refused.class == needsOperator {
+			o.stats.Refused = true
+			log.Error("cannot send until the receiver is mended", "error", err)
+			return operatorRetry
+		}
+	}
+	log.Warn("cannot send yet", "error", err)
+	return wait
+}
+
+// settle takes the outcome of an attempt at some of a lane's messages.
+func (o *Outbox) settle(l *lane, attempted []Message, err error, wait time.Duration) {
+	if err != nil && !errors.Is(err, ErrRejected) {
+		for i := range attempted {
+			attempted[i].fresh = nil // an attempt that failed may still have arrived
+		}
+		o.requeue(l, attempted, l.queue...)
+		o.retryIn(l, max(wait, l.backoff.NextBackOff()))
+		return
+	}
+	for _, m := range attempted {
+		if o.journal.Done(m, err); err == nil {
+			o.stats.Sent++
+		} else {
+			o.stats.Rejected++
+		}
+	}
+	if l.backoff.Reset(); len(l.queue) > 0 {
+		o.ready <- l
+		return
+	}
+	if delete(o.lanes, l.key); len(o.lanes) == 0 {
+		close(o.idle)
 	}
 }
 
@@ -144,14 +238,35 @@ func (o *Outbox) retryIn(l *lane, wait time.Duration) {
 	l.retry = time.AfterFunc(wait, func() { o.ready <- l })
 }
 
-func (o *Outbox) finish(l *lane, m Message) {
-	o.told.settle(l.key, m)
-	if l.backoff.Reset(); len(l.queue) > 0 {
-		o.ready <- l
-		return
+func (o *Outbox) retryNow() {
+	for _, l := range o.lanes {
+		if l.retry != nil && l.retry.Stop() {
+			o.ready <- l
+		}
 	}
-	if delete(o.lanes, l.key); len(o.lanes) == 0 {
-		close(o.idle)
+}
+
+// A refresher is a notifier whose receiver forgets what it is not told again.
+type refresher interface {
+	refresh(ctx context.Context) error
+}
+
+func (o *Outbox) refresh(ctx context.Context) {
+	for tick := time.Tick(refreshEvery); ctx.Err() == nil; {
+		o.mu.Lock()
+		notifier, refreshes := o.notifier.(refresher)
+		o.mu.Unlock()
+		if refreshes {
+			if err := notifier.refresh(ctx); ctx.Err() == nil && !errors.Is(err, errNothingToRefresh) {
+				o.mu.Lock()
+				o.noteAttempt(Message{Reason: Reminder}, err)
+				o.mu.Unlock()
+			}
+		}
+		select {
+		case <-tick:
+		case <-ctx.Done():
+		}
 	}
 }
 
@@ -164,16 +279,14 @@ func (o *Outbox) Stats() OutboxStats {
 	return stats
 }
 
-// Close goes on delivering until nothing is unsent or ctx ends, and logs what is then left.
-// Send must not be called afterwards.
+// Close goes on delivering until nothing is unsent or ctx ends. What is left stays in the
+// journal. Send must not be called afterwards.
 func (o *Outbox) Close(ctx context.Context) {
 	o.mu.Lock()
 	idle := o.idle
-	for _, l := range o.lanes {
-		if l.retry != nil && l.retry.Stop() { // there is no time to wait out a backoff
-			o.ready <- l
-		}
-	}
+	o.closing = true
+	o.retryNow() // there is no time to wait out a backoff
+	o.storm.hurry()
 	o.mu.Unlock()
 	select {
 	case <-idle:
@@ -184,10 +297,9 @@ func (o *Outbox) Close(ctx context.Context) {
 
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for key, l := range o.lanes {
+	for _, l := range o.lanes {
 		if l.retry != nil {
 			l.retry.Stop()
 		}
-		o.log.Error("a message is lost: it was still unsent at shutdown", "receiver", key.receiver, "group", key.group)
 	}
 }

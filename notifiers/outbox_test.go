@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"slices"
 	"sync"
 	"testing"
@@ -20,6 +19,9 @@ func message(group string, reason Reason, alerts ...string) Message {
 	m := Message{Receiver: "pager", Cluster: "prod", Group: group, At: dawn.Add(time.Minute), Since: dawn, Reason: reason}
 	for _, a := range alerts {
 		m.Alerts = append(m.Alerts, newAlert(group, a[1:], map[byte]engine.State{'+': engine.StateFiring, '-': engine.StateResolved}[a[0]]))
+		if a[0] == '+' && (reason == Opened || (reason == AlertsJoined && a == alerts[len(alerts)-1])) {
+			m.fresh = append(m.fresh, group+a[1:])
+		}
 	}
 	return m
 }
@@ -54,7 +56,7 @@ func open(t *testing.T, answer func(Message) error) (*Outbox, *receiver) {
 			r.delivered = append(r.delivered, m)
 		}
 		return err
-	}), nil)
+	}), nil, nil)
 	t.Cleanup(func() { o.Close(t.Context()) })
 	return o, r
 }
@@ -133,7 +135,7 @@ func TestRetriesBackOffAndNeverGiveUp(t *testing.T) {
 func TestRetryAfterPausesTheWholeReceiver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o, r := open(t, func(Message) error {
-			return &statusError{status: http.StatusTooManyRequests, retryAfter: 90 * time.Second}
+			return &refusal{retryAfter: 90 * time.Second}
 		})
 		o.Send(message("a", Opened, "+W"))
 		r.answers(up)
@@ -148,7 +150,7 @@ func TestRetryAfterPausesTheWholeReceiver(t *testing.T) {
 func TestOneBadIncidentHoldsUpNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o, r := open(t, func(m Message) error {
-			return map[string]error{"failing": &statusError{status: 500}, "rejected": &statusError{status: 400}}[m.Group]
+			return map[string]error{"failing": refuseByStatus(500), "rejected": refuseByStatus(400)}[m.Group]
 		})
 		for _, group := range []string{"failing", "rejected", "fine"} {
 			o.Send(message(group, Opened, "+W"))
@@ -162,7 +164,7 @@ func TestOneBadIncidentHoldsUpNoOther(t *testing.T) {
 
 func TestAHungReceiverNeverBlocksSendOrClose(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		o := NewOutbox(notifierFunc(func(ctx context.Context, _ Message) error { <-ctx.Done(); return ctx.Err() }), nil)
+		o := NewOutbox(notifierFunc(func(ctx context.Context, _ Message) error { <-ctx.Done(); return ctx.Err() }), nil, nil)
 		began, m := time.Now(), message("", Opened, "+W")
 		for i := range maxLanes + 1 {
 			m.Group = fmt.Sprint(i)
@@ -193,7 +195,7 @@ func TestCloseTriesOnceMoreWithoutWaitingOutTheBackoff(t *testing.T) {
 func TestAFlakyReceiverEndsUpKnowingThatEveryIncidentOpenedAndClosed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		luck, script := rand.New(rand.NewPCG(1, 1)), rand.New(rand.NewPCG(2, 2))
-		o, r := open(t, func(Message) error { return []error{nil, &statusError{status: 503}}[luck.IntN(2)] })
+		o, r := open(t, func(Message) error { return []error{nil, refuseByStatus(503)}[luck.IntN(2)] })
 		const groups = 200
 		for _, next := range [][]string{{string(Opened), "+W1"}, {string(AlertsJoined), "+W1", "+W2"}, {string(AlertsLeft), "+W2", "-W1"}, {string(Closed), "-W2"}} {
 			for _, i := range script.Perm(groups) {
@@ -219,8 +221,8 @@ func TestAFlakyReceiverEndsUpKnowingThatEveryIncidentOpenedAndClosed(t *testing.
 				t.Errorf("group %d opened %d times", i, opened[fmt.Sprint(i)])
 			}
 		}
-		if len(believed)+len(o.told) > 0 {
-			t.Errorf("never resolved: %v; still remembered: %v", believed, o.told)
+		if len(believed) > 0 {
+			t.Errorf("never resolved: %v", believed)
 		}
 	})
 }

@@ -2,7 +2,6 @@ package notifiers
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"time"
 )
@@ -39,18 +38,16 @@ type payloadAlert struct {
 // MarshalJSON gives the body that a webhook is sent.
 func (m Message) MarshalJSON() ([]byte, error) {
 	p := payload{
-		Version: "4", Status: "resolved", Receiver: m.Receiver, Reason: m.Reason, SentAt: m.At.UTC(),
-		GroupKey:        fmt.Sprintf("{receiver=%q}:{cluster=%q, group=%q}", m.Receiver, m.Cluster, m.Group),
+		Version: "4", Status: m.status(), ExternalURL: m.ExternalURL, Receiver: m.Receiver, Reason: m.Reason, SentAt: m.At.UTC(),
+		GroupKey:        m.groupKey(),
 		GroupLabels:     map[string]string{"cluster": m.Cluster, "group": m.Group},
 		TruncatedAlerts: max(0, len(m.Alerts)-maxPayloadAlerts),
 	}
-	if m.Firing() {
-		p.Status = "firing"
-	}
+	maps.DeleteFunc(p.GroupLabels, func(name, _ string) bool { _, has := m.Alerts[0].Labels[name]; return !has })
 	for _, a := range m.Alerts[:len(m.Alerts)-p.TruncatedAlerts] {
 		p.Alerts = append(p.Alerts, payloadAlert{
 			Status: string(a.State), Labels: a.Labels, Annotations: a.Annotations,
-			StartsAt: a.FiredAt, EndsAt: a.ResolvedAt, Fingerprint: a.Fingerprint,
+			StartsAt: a.FiredAt, EndsAt: a.ResolvedAt, Fingerprint: a.Fingerprint, GeneratorURL: m.link(),
 		})
 		p.CommonLabels, p.CommonAnnotations = common(p.CommonLabels, a.Labels), common(p.CommonAnnotations, a.Annotations)
 	}

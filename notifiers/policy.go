@@ -12,213 +12,236 @@ import (
 	"lagwatch/rules"
 )
 
-const (
-	updateEvery = time.Minute // at most
-	causeHolds  = time.Minute
-	remindEvery = 4 * time.Hour
-	// When one alert resolves, the rest often follow, and one closing message says it all.
-	awaitClosing = 15 * time.Second
+const closedRemembered = 10_000
 
-	reopenWithin     = time.Hour
-	closedRemembered = 10_000
-)
+type groupKey struct{ cluster, group string }
 
-type incidentKey struct{ receiver, cluster, group string }
-
-func (a incidentKey) compare(b incidentKey) int {
-	return cmp.Or(cmp.Compare(a.cluster, b.cluster), cmp.Compare(a.group, b.group), cmp.Compare(a.receiver, b.receiver))
+func (a groupKey) compare(b groupKey) int {
+	return cmp.Or(cmp.Compare(a.cluster, b.cluster), cmp.Compare(a.group, b.group))
 }
 
-// An incident is open from its first alert's firing until its last one's resolving.
-type incident struct {
-	firing   map[string]engine.Alert // by fingerprint, as are the next two
-	told     map[string]bool         // firing in the last message
-	resolved map[string]engine.Alert // told, and resolved since
-
-	cause   string
-	causeAt time.Time
-	leftAt  time.Time // when resolved last became non-empty
-
-	sentAt       time.Time // zero before the first message
-	toldSeverity rules.Severity
-	toldCause    string
-	since        time.Time
-	reopened     int
-	due          time.Time
+type incidentKey struct {
+	receiver string
+	groupKey
 }
 
-type closedIncident struct {
-	at       time.Time
-	reopened int
+// A trouble is a group with an alert firing, or with an incident that has yet to close.
+type trouble struct {
+	firing    map[string]engine.Alert  // by fingerprint, as is the next
+	routed    map[string][]Destination // of those that fire
+	incidents map[string]*incident     // by receiver, from its first message
+	cause     string
+	causeAt   time.Time
+	due       time.Time
 }
 
-// A Policy groups alerts into incidents, and decides when a receiver hears of one.
-// It is not safe for concurrent use.
+// A Policy routes and mutes alerts, groups them into incidents, and decides when a receiver
+// hears of one. It is not safe for concurrent use.
 type Policy struct {
-	receivers []string
-	firing    func(cluster, group string) []engine.Alert
-	open      map[incidentKey]*incident // never evicted: its resolve would be lost
-	closed    *lru.Cache[incidentKey, closedIncident]
-	due       time.Time // no later than the earliest incident's; zero if none is open
+	routing  Routing
+	silences []Silence
+	holding  map[string]bool // ids of the silences that last until caught up, and have held an alert back
+	firing   func(cluster, group string) []engine.Alert
+
+	open    map[groupKey]*trouble // never evicted: a resolve would be lost
+	closed  *lru.Cache[incidentKey, closedIncident]
+	due     time.Time // no later than the earliest trouble's; zero if there is none
+	changed bool      // the routing or the silences have, since the last step
+	unsaved map[groupKey]bool
+	over    []string // ids of silences
 }
 
-// NewPolicy sends every incident to every receiver. firing gives a group's firing
-// alerts as they stand, so that a message carries fresh numbers.
-func NewPolicy(receivers []string, firing func(cluster, group string) []engine.Alert) *Policy {
+// NewPolicy gives a policy with nothing open. firing gives a group's firing alerts as they
+// stand, so that a message carries fresh numbers.
+func NewPolicy(routing Routing, firing func(cluster, group string) []engine.Alert) *Policy {
 	closed, _ := lru.New[incidentKey, closedIncident](closedRemembered) // fails only for a size below 1
-	return &Policy{receivers: slices.Clone(receivers), firing: firing, open: map[incidentKey]*incident{}, closed: closed}
+	return &Policy{routing: routing, firing: firing, holding: map[string]bool{}, open: map[groupKey]*trouble{}, closed: closed, unsaved: map[groupKey]bool{}}
 }
 
-// Due gives the next time, always a whole second, at which Step has something to send
+// SetRouting takes effect at the next step. A receiver that has been told of an alert hears
+// of it until it resolves, whatever the routes then say.
+func (p *Policy) SetRouting(routing Routing) {
+	p.routing, p.changed = routing, true
+	for key, t := range p.open {
+		for fingerprint, a := range t.firing {
+			t.routed[fingerprint] = routing.Destinations(a.Labels)
+		}
+		maps.DeleteFunc(t.incidents, func(receiver string, _ *incident) bool { return !slices.Contains(routing.Receivers, receiver) })
+		p.unsaved[key] = true
+	}
+}
+
+// SetSilences replaces the silences, with effect from the next step.
+func (p *Policy) SetSilences(silences []Silence) { p.silences, p.changed = silences, true }
+
+// Due gives the next time, always a whole second, at which Step may have something to send
 // even without transitions.
 func (p *Policy) Due() (at time.Time, ok bool) { return p.due, !p.due.IsZero() }
 
 // Step takes what happened at one instant, and gives the messages to send, in a fixed order.
 func (p *Policy) Step(at time.Time, transitions []engine.Transition) []Message {
-	timers := !p.due.IsZero() && !at.Before(p.due)
+	timers := p.changed || (!p.due.IsZero() && !at.Before(p.due))
 	if len(transitions) == 0 && !timers {
 		return nil
 	}
-	touched := map[incidentKey]*incident{}
-	for _, t := range transitions {
-		for _, receiver := range p.receivers {
-			key := incidentKey{receiver, t.Alert.Cluster(), t.Alert.Group()}
-			if p.open[key] == nil {
-				p.open[key] = p.newIncident(key, at)
-			}
-			touched[key] = p.open[key]
-			touched[key].note(t, at)
-		}
+	touched := map[groupKey]*trouble{}
+	for _, tr := range transitions {
+		key := groupKey{tr.Alert.Cluster(), tr.Alert.Group()}
+		touched[key], p.unsaved[key] = p.trouble(key), true
+		p.note(touched[key], tr, at)
 	}
 	if timers {
 		p.due = time.Time{}
-		for key, in := range p.open {
-			if in.due.After(at) {
-				p.wakeAt(in.due)
+		for key, t := range p.open {
+			if t.due.After(at) && !p.changed {
+				p.due = earliest(p.due, t.due)
 			} else {
-				touched[key] = in
+				touched[key] = t
 			}
 		}
+		p.changed = false
 	}
 
 	var messages []Message
-	for _, key := range slices.SortedFunc(maps.Keys(touched), incidentKey.compare) {
-		if m, send := p.decide(key, touched[key], at); send {
-			messages = append(messages, m)
+	for _, key := range slices.SortedFunc(maps.Keys(touched), groupKey.compare) {
+		messages = append(messages, p.review(key, touched[key], at)...)
+	}
+	p.reviewSilences(at)
+	return messages
+}
+
+func (p *Policy) trouble(key groupKey) *trouble {
+	if p.open[key] == nil {
+		p.open[key] = &trouble{firing: map[string]engine.Alert{}, routed: map[string][]Destination{}, incidents: map[string]*incident{}}
+	}
+	return p.open[key]
+}
+
+func (p *Policy) note(t *trouble, tr engine.Transition, at time.Time) {
+	a := tr.Alert
+	for _, in := range t.incidents {
+		in.note(tr, at)
+	}
+	if tr.Kind == engine.Resolved {
+		delete(t.firing, a.Fingerprint)
+		delete(t.routed, a.Fingerprint)
+		return
+	}
+	if t.firing[a.Fingerprint] = a; t.routed[a.Fingerprint] == nil {
+		t.routed[a.Fingerprint] = p.routing.Destinations(a.Labels)
+	}
+	if cause := a.Annotations["cause"]; cause != t.cause {
+		t.cause, t.causeAt = cause, at
+	}
+}
+
+// An audience is what one receiver may be told of a group at present.
+type audience struct {
+	alerts map[string]bool // by fingerprint
+	repeat time.Duration
+}
+
+// audiences also gives when what is muted could next change.
+func (p *Policy) audiences(t *trouble, at time.Time) (byReceiver map[string]audience, unmuted time.Time) {
+	byReceiver = map[string]audience{}
+	for receiver := range t.incidents {
+		byReceiver[receiver] = audience{}
+	}
+	for fingerprint, a := range t.firing {
+		if i := slices.IndexFunc(p.silences, func(s Silence) bool { return s.Mutes(a.Labels, at) }); i >= 0 {
+			unmuted = earliest(unmuted, p.silences[i].EndsAt)
+			continue
 		}
+		for _, d := range t.routed[fingerprint] {
+			if p.routing.Muted(d, at) {
+				unmuted = earliest(unmuted, at.Truncate(time.Minute).Add(time.Minute))
+				continue
+			}
+			who := byReceiver[d.Receiver]
+			if who.alerts == nil {
+				who = audience{map[string]bool{}, p.routing.repeat(d)}
+			}
+			who.alerts[fingerprint], who.repeat = true, min(who.repeat, p.routing.repeat(d))
+			byReceiver[d.Receiver] = who
+		}
+	}
+	return byReceiver, unmuted
+}
+
+func (p *Policy) review(key groupKey, t *trouble, at time.Time) (messages []Message) {
+	audiences, due := p.audiences(t, at)
+	for _, receiver := range slices.Sorted(maps.Keys(audiences)) {
+		id, who := incidentKey{receiver, key}, audiences[receiver]
+		if t.incidents[receiver] == nil {
+			t.incidents[receiver] = p.newIncident(id, at)
+		}
+		in := t.incidents[receiver]
+		reason, when := in.next(t, who)
+		if reason != "" && !when.After(at) {
+			if len(messages) == 0 {
+				p.refresh(key, t)
+			}
+			messages, p.unsaved[key] = append(messages, in.tell(id, t, who, reason, at)), true
+			if reason == Closed {
+				p.closed.Add(id, closedIncident{at, in.Reopened})
+				delete(t.incidents, receiver)
+				continue
+			}
+			reason, when = in.next(t, who)
+		}
+		if reason != "" {
+			due = earliest(due, when)
+		}
+	}
+	if len(t.firing)+len(t.incidents) == 0 {
+		delete(p.open, key)
+	}
+	if t.due = at.AddDate(1, 0, 0); !due.IsZero() {
+		t.due = due.Add(time.Second - 1).Truncate(time.Second)
+		p.due = earliest(p.due, t.due)
 	}
 	return messages
 }
 
-func (p *Policy) wakeAt(due time.Time) {
-	if p.due.IsZero() || due.Before(p.due) {
-		p.due = due
-	}
-}
-
-func (p *Policy) newIncident(key incidentKey, at time.Time) *incident {
-	in := &incident{firing: map[string]engine.Alert{}, resolved: map[string]engine.Alert{}}
-	if last, found := p.closed.Get(key); found && at.Sub(last.at) < reopenWithin {
-		in.reopened = last.reopened + 1
-	}
-	return in
-}
-
-func (in *incident) note(t engine.Transition, at time.Time) {
-	a := t.Alert
-	if t.Kind == engine.Resolved {
-		delete(in.firing, a.Fingerprint)
-		if in.told[a.Fingerprint] {
-			if len(in.resolved) == 0 {
-				in.leftAt = at
-			}
-			in.resolved[a.Fingerprint] = a
-		}
-		return
-	}
-	in.firing[a.Fingerprint] = a
-	delete(in.resolved, a.Fingerprint)
-	if in.since.IsZero() {
-		in.since = a.ActiveAt
-	}
-	if cause := a.Annotations["cause"]; cause != in.cause {
-		in.cause, in.causeAt = cause, at
-	}
-}
-
-func (p *Policy) decide(key incidentKey, in *incident, at time.Time) (m Message, send bool) {
-	if len(in.firing) == 0 {
-		delete(p.open, key)
-		if in.sentAt.IsZero() {
-			return m, false
-		}
-		p.closed.Add(key, closedIncident{at, in.reopened})
-		return p.message(key, in, at, Closed), true
-	}
-	reason, when := in.next()
-	if send = !when.After(at); send {
-		m = p.message(key, in, at, reason)
-		_, when = in.next()
-	}
-	in.due = when.Add(time.Second - 1).Truncate(time.Second)
-	p.wakeAt(in.due)
-	return m, send
-}
-
-// next gives the next message of an open incident, if nothing more happens to it.
-func (in *incident) next() (Reason, time.Time) {
-	var severity, joined, left rules.Severity
-	for fingerprint, a := range in.firing {
-		if severity = max(severity, a.Severity); !in.told[fingerprint] {
-			joined = max(joined, a.Severity)
-		}
-	}
-	for _, a := range in.resolved {
-		left = max(left, a.Severity)
-	}
-	// While something graver fires, news of an info alert waits for the next message.
-	news := min(severity, rules.Warning)
-	allowed := in.sentAt.Add(updateEvery)
-	switch {
-	case in.sentAt.IsZero():
-		return Opened, time.Time{}
-	case severity > in.toldSeverity:
-		return Escalated, time.Time{}
-	case joined >= news:
-		return AlertsJoined, allowed
-	case left >= news:
-		return AlertsLeft, later(allowed, in.leftAt.Add(awaitClosing))
-	case in.cause != in.toldCause && in.cause != "none": // "none" is an incident about to close
-		return CauseChanged, later(allowed, in.causeAt.Add(causeHolds))
-	default:
-		return Reminder, in.sentAt.Add(remindEvery)
-	}
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
-
-// message records that the receiver is told of the incident as it stands.
-func (p *Policy) message(key incidentKey, in *incident, at time.Time, reason Reason) Message {
+func (p *Policy) refresh(key groupKey, t *trouble) {
 	for _, a := range p.firing(key.cluster, key.group) {
-		if _, fires := in.firing[a.Fingerprint]; fires {
-			in.firing[a.Fingerprint] = a
+		if _, fires := t.firing[a.Fingerprint]; fires {
+			t.firing[a.Fingerprint] = a
 		}
 	}
-	alerts := slices.AppendSeq(slices.Collect(maps.Values(in.firing)), maps.Values(in.resolved))
-	sortAlerts(alerts)
+}
 
-	in.sentAt, in.toldCause, in.toldSeverity, in.told = at, in.cause, 0, map[string]bool{}
-	for fingerprint, a := range in.firing {
-		in.told[fingerprint], in.toldSeverity = true, max(in.toldSeverity, a.Severity)
+func (p *Policy) reviewSilences(at time.Time) {
+	for _, s := range p.silences {
+		if !s.UntilCaughtUp {
+			continue
+		}
+		holds := false
+		for _, t := range p.open {
+			for _, a := range t.firing {
+				holds = holds || (a.Severity > rules.Info && s.Mutes(a.Labels, at))
+			}
+		}
+		if holds {
+			p.holding[s.ID] = true
+		} else if p.holding[s.ID] {
+			delete(p.holding, s.ID)
+			p.over = append(p.over, s.ID)
+		}
 	}
-	clear(in.resolved)
-	return Message{
-		Receiver: key.receiver, Cluster: key.cluster, Group: key.group,
-		At: at, Reason: reason, Since: in.since, Reopened: in.reopened, Alerts: alerts,
+}
+
+// TakeCaughtUp gives the ids of the silences whose groups have caught up since it was last called.
+func (p *Policy) TakeCaughtUp() []string {
+	over := p.over
+	p.over = nil
+	return over
+}
+
+// earliest takes the zero time for none.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
+		return b
 	}
+	return a
 }

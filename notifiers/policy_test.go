@@ -103,7 +103,7 @@ func TestWhenMessagesAreSent(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var got []string
-			for _, m := range play(t, NewPolicy([]string{"pager"}, noFreshNumbers), test.script) {
+			for _, m := range play(t, NewPolicy(Routing{Receivers: []string{"pager"}}, noFreshNumbers), test.script) {
 				got = append(got, fmt.Sprint(m.At.Sub(dawn), " ", describe(m)))
 			}
 			if !slices.Equal(got, test.want) {
@@ -115,7 +115,7 @@ func TestWhenMessagesAreSent(t *testing.T) {
 
 func TestAnIncidentThatComesBackSaysSo(t *testing.T) {
 	var reopened []int
-	for _, m := range play(t, NewPolicy([]string{"pager"}, noFreshNumbers), []string{"0s +W", "1m -W", "2m +W", "3m -W", "4m +W", "5m -W", "2h +W"}) {
+	for _, m := range play(t, NewPolicy(Routing{Receivers: []string{"pager"}}, noFreshNumbers), []string{"0s +W", "1m -W", "2m +W", "3m -W", "4m +W", "5m -W", "2h +W"}) {
 		if m.Reason == Opened {
 			reopened = append(reopened, m.Reopened)
 		}
@@ -127,7 +127,7 @@ func TestAnIncidentThatComesBackSaysSo(t *testing.T) {
 
 func TestAReminderCarriesFreshNumbers(t *testing.T) {
 	calls := 0
-	p := NewPolicy([]string{"pager"}, func(_, group string) []engine.Alert {
+	p := NewPolicy(Routing{Receivers: []string{"pager"}}, func(_, group string) []engine.Alert {
 		calls++
 		a := newAlert(group, "W", engine.StateFiring)
 		a.Annotations["description"] = fmt.Sprint("reading ", calls)
@@ -139,7 +139,7 @@ func TestAReminderCarriesFreshNumbers(t *testing.T) {
 }
 
 func TestNoOpenIncidentIsForgottenHoweverManyThereAre(t *testing.T) {
-	p := NewPolicy([]string{"b", "a"}, noFreshNumbers)
+	p := NewPolicy(Routing{Receivers: []string{"b", "a"}}, noFreshNumbers)
 	const groups = closedRemembered + 100
 	for _, phase := range []struct {
 		kind  engine.TransitionKind

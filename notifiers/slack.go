@@ -1,11 +1,13 @@
 package notifiers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,32 +28,47 @@ const (
 var slackIcons = map[string]string{"critical": "🔴", "warning": "🟠", "info": "🔵", "resolved": "✅"}
 
 type slackWebhook struct {
-	url    secretURL
-	client *http.Client
-	pace   *rate.Limiter
+	url      secret
+	mentions Mentions
+	client   *http.Client
+	pace     *rate.Limiter
 }
 
 // NewSlack posts each message to a Slack incoming webhook. No error holds the URL.
-func NewSlack(webhookURL string) (Notifier, error) {
-	secret, err := parseSecretURL(webhookURL)
-	if err != nil {
+func NewSlack(webhookURL string, mentions Mentions) (Notifier, error) {
+	address, err := parseSecretURL(webhookURL)
+	if err := cmp.Or(err, mentions.check()); err != nil {
 		return nil, err
 	}
-	return &slackWebhook{secret, newHTTPClient(), rate.NewLimiter(rate.Every(time.Second), 1)}, nil
+	return &slackWebhook{address, mentions, Access{}.client(), rate.NewLimiter(rate.Every(time.Second), 1)}, nil
 }
 
 func (s *slackWebhook) Notify(ctx context.Context, m Message) error {
+	return s.post(ctx, slackMessage(m).mentioning(s.mentions.of(m)))
+}
+
+func (s *slackWebhook) digest(ctx context.Context, messages []Message) error {
+	return s.post(ctx, digestMessage(messages, s.mentions))
+}
+
+func (s *slackWebhook) post(ctx context.Context, p slackPost) error {
 	if err := s.pace.Wait(ctx); err != nil {
 		return err
 	}
-	err := slack.PostWebhookCustomHTTPContext(ctx, s.url(), s.client, slackMessage(m))
+	err := slack.PostWebhookCustomHTTPContext(ctx, s.url(), s.client, &slack.WebhookMessage{Text: p.text, Blocks: &slack.Blocks{BlockSet: p.blocks}})
 	if status := (slack.StatusCodeError{}); errors.As(err, &status) {
 		return nil // a 2xx other than 200, as Slack-compatible servers give; statusChecker has caught the rest
 	}
 	return withoutURL(err)
 }
 
-func slackMessage(m Message) *slack.WebhookMessage {
+// A slackPost is a message for either transport. text is what a phone's notification shows.
+type slackPost struct {
+	text   string
+	blocks []slack.Block
+}
+
+func slackMessage(m Message) slackPost {
 	b := newBrief(m)
 	title := fmt.Sprintf("%s %s: %s", slackIcons[b.state], strings.ToUpper(b.state), b.headline)
 	blocks := []slack.Block{slack.NewHeaderBlock(plainText(title, slackHeader))}
@@ -70,11 +87,9 @@ func slackMessage(m Message) *slack.WebhookMessage {
 	if b.nextStep != "" {
 		blocks = append(blocks, slack.NewSectionBlock(markup("*Next step*\n"+slackText(b.nextStep, slackSection)), nil, nil))
 	}
-	if link, err := url.Parse(b.runbook); err == nil && (link.Scheme == "https" || link.Scheme == "http") {
-		target := strings.NewReplacer("|", "%7C", " ", "%20").Replace(link.String())
-		if target = slackutilsx.EscapeMessage(target); len(target) <= slackSection {
-			blocks = append(blocks, slack.NewSectionBlock(markup("<"+target+"|Runbook>"), nil, nil))
-		}
+	links := slices.DeleteFunc([]string{slackLink(m.link(), "Dashboard"), slackLink(b.runbook, "Runbook")}, func(link string) bool { return link == "" })
+	if len(links) > 0 {
+		blocks = append(blocks, slack.NewSectionBlock(markup(strings.Join(links, " · ")), nil, nil))
 	}
 	if len(b.others) > 0 {
 		blocks = append(blocks, slack.NewSectionBlock(plainText("Also:\n"+strings.Join(b.others, "\n"), slackSection), nil, nil))
@@ -82,8 +97,20 @@ func slackMessage(m Message) *slack.WebhookMessage {
 	footer := strings.TrimSpace("lagwatch rule " + m.Alerts[0].Labels["alertname"] + ". " + b.note)
 	blocks = append(blocks, slack.NewContextBlock("", plainText(footer, slackField)))
 
-	// Text is what a phone's notification shows.
-	return &slack.WebhookMessage{Text: slackText(strings.TrimSpace(title+". "+b.description), slackSection), Blocks: &slack.Blocks{BlockSet: blocks}}
+	return slackPost{slackText(strings.TrimSpace(title+". "+b.description), slackSection), blocks}
+}
+
+// slackLink is empty for what is not a web address, or is too long to share a section.
+func slackLink(address, label string) string {
+	link, err := url.Parse(address)
+	if err != nil || (link.Scheme != "https" && link.Scheme != "http") {
+		return ""
+	}
+	target := slackutilsx.EscapeMessage(strings.NewReplacer("|", "%7C", " ", "%20").Replace(link.String()))
+	if len(target) > slackSection/2 {
+		return ""
+	}
+	return "<" + target + "|" + label + ">"
 }
 
 // plainText is escaped too, since Slack decodes the three entities in any text.

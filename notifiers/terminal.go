@@ -35,15 +35,7 @@ func (t *terminal) Notify(_ context.Context, m Message) error {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s  %s  %s\n", m.At.UTC().Format(timeLayout), state, b.headline)
 
-	rows := append([]fact{{"", b.note}, {"", b.description}}, b.facts...)
-	if m.Firing() {
-		rows = append(rows, fact{"Since", m.Since.UTC().Format(timeLayout)})
-	}
-	rows = append(rows, fact{"Next step", b.nextStep}, fact{"Runbook", b.runbook}, fact{"Also", strings.Join(b.others, "\n")})
-	for _, row := range rows {
-		if row.value == "" {
-			continue
-		}
+	for _, row := range b.rows(m) {
 		label := "  "
 		if row.name != "" {
 			label = fmt.Sprintf("  %-11s", row.name)

@@ -64,6 +64,7 @@ func (d *decoder) readBatch(data []byte) (rest []byte) {
 			d.endOldHistory()
 		}
 		if err := d.readRecords(&batch); err != nil {
+			d.missed = true
 			d.skip(base, err)
 		}
 		d.publishGroups()
@@ -76,6 +77,7 @@ func (d *decoder) readBatch(data []byte) (rest []byte) {
 // skipBatch steps one offset on, since a bad header cannot be trusted to say how many to skip.
 func (d *decoder) skipBatch(base int64, why error) {
 	if base >= d.next {
+		d.missed = true
 		d.skip(base, why)
 	}
 	d.next = max(d.next, base) + 1

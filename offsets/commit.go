@@ -2,6 +2,8 @@ package offsets
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"unique"
 )
 
@@ -12,6 +14,10 @@ type topicPartition struct {
 
 func (a topicPartition) compare(b topicPartition) int {
 	return cmp.Or(cmp.Compare(a.topic, b.topic), cmp.Compare(a.partition, b.partition))
+}
+
+func sortedPartitions[V any](m map[topicPartition]V) []topicPartition {
+	return slices.SortedFunc(maps.Keys(m), topicPartition.compare)
 }
 
 // commitState is what the log holds for one group on one partition.
@@ -65,6 +71,9 @@ func (d *decoder) readCommit(group []byte, key *fields, r *record) error {
 	g := d.group(group)
 	c := g.commits[topicPartition{string(topic), partition}]
 	if c == nil {
+		if !d.topicFilter.passes(topic) {
+			return nil
+		}
 		c = g.addCommit(topic, partition)
 	}
 	var err error

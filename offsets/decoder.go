@@ -8,15 +8,11 @@ import (
 
 // The record types of __consumer_offsets that lagwatch reads.
 const (
-	typeCommitV0       = 0
-	typeCommit         = 1
-	typeClassicGroup   = 2
-	typeConsumerGroup  = 3
-	typeConsumerMember = 5
-	typeAssignment     = 8
-	typeResolvedRegex  = 16
+	typeCommitV0     = 0
+	typeCommit       = 1
+	typeClassicGroup = 2
+	// epochRecords has the rest.
 
-	// The other types up to this one hold target assignments, and share and streams groups.
 	lastKnownType = 23
 )
 
@@ -24,6 +20,8 @@ const (
 type topicIndex interface {
 	// name gives the topic with an id, if it is known yet.
 	name(id [16]byte) (string, bool)
+	// partitions counts a topic's, which is 0 if it is not known yet.
+	partitions(topic string) int
 	// watch counts one more (+1) or one fewer (-1) reason to poll a topic.
 	watch(topic string, delta int)
 }
@@ -31,12 +29,14 @@ type topicIndex interface {
 // A decoder follows one shard's log as its group coordinator does, and reports what
 // changes as events. It is not safe for concurrent use.
 type decoder struct {
-	shard  int32
-	topics topicIndex
-	skip   func(offset int64, why error)
+	shard                    int32
+	topics                   topicIndex
+	skip                     func(offset int64, why error)
+	groupFilter, topicFilter Filter
 
 	next    int64   // the log offset to fetch next
 	events  []Event // not yet taken by the caller
+	missed  bool    // a commit may have been skipped since the caller last cleared it
 	records int64   // read since the caller last zeroed it
 
 	// Until a batch is as new as horizon (Unix ms), only the state is kept. A log can
@@ -55,8 +55,8 @@ type groupState struct {
 	key, name string
 	commits   map[topicPartition]*commitState
 	classic   *classicGroup
-	consumer  *consumerGroup
-	watched   []string // the topics that its members own
+	epochs    []*epochGroup // more than one only in the course of a change of protocol
+	watched   []string      // the topics that its members own
 
 	millis         int64 // when its membership last changed
 	queued         bool  // it is in decoder.changed
@@ -95,13 +95,19 @@ func (d *decoder) readGroupRecord(r *record) error {
 	if err := key.err(); err != nil {
 		return err
 	}
+	if d.groupFilter != (Filter{}) && d.groups[string(group)] == nil && !d.groupFilter.passes(group) {
+		return nil
+	}
 	switch recordType {
 	case typeCommitV0, typeCommit:
-		return d.readCommit(group, &key, r)
+		err := d.readCommit(group, &key, r)
+		d.missed = d.missed || err != nil
+		return err
 	case typeClassicGroup:
 		return d.readClassicGroup(group, r)
-	case typeConsumerGroup, typeConsumerMember, typeAssignment, typeResolvedRegex:
-		return d.readConsumerRecord(recordType, group, &key, r)
+	}
+	if meaning, matters := epochRecords[recordType]; matters {
+		return d.readEpochRecord(meaning.kind, meaning.part, group, &key, r)
 	}
 	return nil
 }
@@ -143,7 +149,7 @@ func (d *decoder) restate(chosen func(topic string) bool) {
 		if g.hasRecord() && (!g.announced || slices.ContainsFunc(g.watched, chosen)) {
 			d.publishMembers(g)
 		}
-		for _, tp := range slices.SortedFunc(maps.Keys(g.commits), topicPartition.compare) {
+		for _, tp := range sortedPartitions(g.commits) {
 			if c := g.commits[tp]; c.stored && chosen(c.topic) {
 				d.emitCommit(c)
 			}
@@ -154,7 +160,7 @@ func (d *decoder) restate(chosen func(topic string) bool) {
 // release gives back the topics that the decoder watches, before it is thrown away.
 func (d *decoder) release() {
 	for _, g := range d.groups {
-		d.watchAssigned(g, nil)
+		rewatch(d.topics, g.watched, nil)
 		for _, c := range g.commits {
 			if c.stored {
 				d.topics.watch(c.topic, -1)

@@ -18,6 +18,7 @@ import (
 // fakeTopics is a topicIndex with fixed names.
 type fakeTopics struct {
 	names   map[[16]byte]string
+	counts  map[string]int
 	watched map[string]int
 }
 
@@ -25,6 +26,8 @@ func (f *fakeTopics) name(id [16]byte) (string, bool) {
 	name, known := f.names[id]
 	return name, known
 }
+
+func (f *fakeTopics) partitions(topic string) int { return f.counts[topic] }
 
 func (f *fakeTopics) watch(topic string, delta int) {
 	if f.watched[topic] += delta; f.watched[topic] == 0 {
@@ -93,6 +96,7 @@ type brokerLog struct {
 	shards [][]byte
 	ends   []int64
 	names  map[[16]byte]string
+	counts map[string]int
 	want   groupsView
 }
 
@@ -119,7 +123,6 @@ func brokerLogs(t testing.TB) map[string]brokerLog {
 		var expected struct {
 			EndOffsets []int64 `json:"end_offsets"`
 			Groups     map[string]struct {
-				Type    string
 				Members []Member
 				Offsets []struct {
 					Topic     string
@@ -128,22 +131,23 @@ func brokerLogs(t testing.TB) map[string]brokerLog {
 				}
 			}
 		}
-		var topics map[string]struct{ Name string }
+		var topics map[string]struct {
+			Name       string
+			Partitions int
+		}
 		readJSON(t, path, &expected)
 		readJSON(t, filepath.Join(dir, "topics.json"), &topics)
 
-		log := brokerLog{ends: expected.EndOffsets, names: map[[16]byte]string{}, want: groupsView{}}
+		log := brokerLog{ends: expected.EndOffsets, names: map[[16]byte]string{}, counts: map[string]int{}, want: groupsView{}}
 		for id, topic := range topics {
 			raw, err := base64.RawURLEncoding.DecodeString(id)
 			if err != nil {
 				t.Fatal(err)
 			}
-			log.names[[16]byte(raw)] = topic.Name
+			log.names[[16]byte(raw)], log.counts[topic.Name] = topic.Name, topic.Partitions
 		}
 		for name, g := range expected.Groups {
-			if g.Type == "classic" || g.Type == "consumer" {
-				log.want.group(name).Members = g.Members
-			}
+			log.want.group(name).Members = g.Members
 			for _, o := range g.Offsets {
 				log.want.group(name).Offsets[fmt.Sprintf("%s:%d", o.Topic, o.Partition)] = o.Offset
 			}
@@ -175,7 +179,7 @@ func TestRealLogsDecodeToWhatTheBrokerReported(t *testing.T) {
 				got := groupsView{}
 				for i, data := range log.shards {
 					d := newTestDecoder(horizon)
-					d.topics.names = log.names
+					d.topics.names, d.topics.counts = log.names, log.counts
 					d.read(data)
 					d.endOldHistory()
 					got.apply(d.events)
@@ -200,7 +204,7 @@ func TestAssignmentsAreReportedAgainOnceTheirTopicIsNamed(t *testing.T) {
 	for _, data := range log.shards {
 		d := newTestDecoder(earliest)
 		d.read(data)
-		d.topics.names = log.names
+		d.topics.names, d.topics.counts = log.names, log.counts
 		d.nameTopics()
 		got.apply(d.events)
 	}
@@ -214,7 +218,7 @@ func TestMembersCarryTheirSubscriptionAndPollInterval(t *testing.T) {
 	got := groupsView{}
 	for _, data := range log.shards {
 		d := newTestDecoder(earliest)
-		d.topics.names = log.names
+		d.topics.names, d.topics.counts = log.names, log.counts
 		got.apply(d.read(data))
 	}
 	checked := 0
@@ -222,7 +226,7 @@ func TestMembersCarryTheirSubscriptionAndPollInterval(t *testing.T) {
 		for _, m := range g.Members {
 			for topic := range m.Assigned {
 				checked++
-				if !slices.Contains(m.Subscribed, topic) || m.MaxPollIntervalMS <= 0 {
+				if !slices.Contains(m.Subscribed, topic) || (m.MaxPollIntervalMS <= 0 && name != "share-workers") {
 					t.Errorf("%s: a member owns %s, but has %+v", name, topic, m)
 				}
 			}

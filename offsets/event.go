@@ -24,16 +24,18 @@ const (
 	KindTick          Kind = iota // none: it only advances time
 	KindCommit                    // Shard, TS, Group, Topic, Partition, Offset
 	KindCommitDeleted             // Shard, TS, Group, Topic, Partition
-	KindGroup                     // Shard, TS, Group, Generation, Members
+	KindGroup                     // Shard, TS, Group, Generation, Members, Share
 	KindGroupDeleted              // Shard, TS, Group
 	KindWatermarks                // Topic, Watermarks, Asked, TS, Estimated, Leader
 	KindNoRecords                 // Topic, Partition, Offset, To, Assumed
 	KindTopicDeleted              // Topic
-	KindSource                    // Shard, State, Reason, Reset
+	KindSource                    // Shard, State, Reason, Reset, Progress
 	KindReady                     // none: every shard is live
+	KindTransaction               // Topic, Partition, Offset, TransactionalID: the open transaction that starts there
 )
 
 // ShardState says how far a shard, one partition of __consumer_offsets, can be trusted.
+// Where groups are polled, a shard is one broker's groups.
 type ShardState uint8
 
 // The states of a shard. Its groups are judged only while it is live.
@@ -55,7 +57,9 @@ type Event struct {
 	Reset     bool // the shard's log was truncated, and its groups will be read again
 	Estimated bool // worked out from producers' timestamps
 	Assumed   bool // taken for a transaction marker without reading the topic
+	Share     bool // it is a share group, whose members hold partitions in common
 
+	Progress   float32 // of a shard that is loading, from 0 to 1
 	Shard      int32
 	Partition  int32
 	Generation int32 // a classic group's generation, or a KIP-848 group's epoch
@@ -67,9 +71,10 @@ type Event struct {
 	TS    time.Time // the log record's time; zero means the step's
 	Asked time.Time // when the watermarks were requested; zero means the step's time
 
-	Group  string
-	Topic  string
-	Reason string // why a shard is blind
+	Group           string
+	Topic           string
+	Reason          string // why a shard is blind
+	TransactionalID string
 
 	Members    []Member // the whole group, which replaces what was known
 	Watermarks []Watermark

@@ -25,7 +25,6 @@ const (
 // A fetcher follows the shards that one broker leads, all in one long poll.
 type fetcher struct {
 	*Source
-	id     int32
 	broker *broker
 	turn   int
 	buf    []byte
@@ -53,7 +52,7 @@ func (f *fetcher) fetch(ctx context.Context) time.Duration {
 	}
 	resp, err := f.broker.request(ctx, req, &f.buf)
 	if err != nil {
-		err = unreachable(f.id, f.broker, err)
+		err = f.broker.unreachable(err)
 	} else if code := resp.(*kmsg.FetchResponse).ErrorCode; code != 0 {
 		err = refusal(code)
 	}
@@ -100,7 +99,7 @@ func (f *fetcher) request() (*kmsg.FetchRequest, map[int32]cursor) {
 	for i := range shards {
 		sh := shards[(i+f.turn)%len(shards)]
 		leader := l.leader(offsetsTopic, sh.id)
-		if leader.broker != f.id {
+		if leader.broker != f.broker.id {
 			continue
 		}
 		p := kmsg.NewFetchRequestTopicPartition()
@@ -164,11 +163,19 @@ func (f *fetcher) read(ctx context.Context, c cursor, p *kmsg.FetchResponseTopic
 		d.endOldHistory()
 	}
 	f.flush(sh)
-	if caughtUp || sh.state == Loading {
-		sh.okAt = time.Now()
+	if d.missed && sh.loaded { // its group would look stalled
+		sh.doubt(errUndecodable, undecodableFor)
 	}
-	if caughtUp && sh.state != Live {
-		f.setState(sh, Event{State: Live})
+	d.missed = false
+	switch {
+	case caughtUp:
+		sh.loaded = true
+		f.confirmLocked(sh, nil)
+	case !sh.loaded:
+		sh.okAt, sh.progress = time.Now(), float32(d.next-p.LogStartOffset)/float32(p.HighWatermark-p.LogStartOffset)
+		if sh.state == Blind {
+			f.setState(sh, Event{State: Loading})
+		}
 	}
 	return caughtUp, nil
 }
@@ -178,7 +185,7 @@ func (f *fetcher) logStart(ctx context.Context, shard int32) (int64, error) {
 	asked := []ledTopic{{offsetsTopic, []ledPartition{{shard, epoch}}}}
 	starts, err := listOffsets(ctx, f.broker, asked, logStart)
 	if err != nil {
-		return 0, unreachable(f.id, f.broker, err)
+		return 0, f.broker.unreachable(err)
 	}
 	start, answered := starts.offsets[topicPartition{offsetsTopic, shard}]
 	if !answered {

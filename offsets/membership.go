@@ -20,7 +20,7 @@ func (d *decoder) touchMembers(g *groupState, millis int64) {
 	d.touch(g)
 }
 
-func (g *groupState) hasRecord() bool { return g.classic != nil || g.consumer != nil }
+func (g *groupState) hasRecord() bool { return g.classic != nil || len(g.epochs) > 0 }
 
 func (d *decoder) publishGroups() {
 	for _, g := range d.changed {
@@ -28,7 +28,7 @@ func (d *decoder) publishGroups() {
 		// A group's own tombstone is not its end: a change of protocol writes one too.
 		case !g.hasRecord() && len(g.commits) == 0:
 			delete(d.groups, g.key)
-			d.watchAssigned(g, nil)
+			rewatch(d.topics, g.watched, nil)
 			if g.announced {
 				d.emit(g, g.millis, Event{Kind: KindGroupDeleted})
 			}
@@ -43,37 +43,46 @@ func (d *decoder) publishGroups() {
 
 func (d *decoder) publishMembers(g *groupState) {
 	e := Event{Kind: KindGroup}
-	switch {
-	case g.consumer != nil && (g.consumer.exists || g.classic == nil):
-		e.Generation, e.Members = g.consumer.epoch, g.consumer.members(d.topics)
-	case g.classic != nil:
+	if g.classic != nil {
 		e.Generation, e.Members = g.classic.generation, g.classic.members
 	}
-	d.watchAssigned(g, e.Members)
+	for i, c := range g.epochs {
+		if c.exists || (g.classic == nil && i == 0) {
+			e.Generation, e.Members, e.Share = c.epoch, c.members(d.topics), c.kind == kindShare
+		}
+	}
+	e.Members = d.topicFilter.narrow(e.Members)
+	g.watched = rewatch(d.topics, g.watched, assignedTopics(e.Members))
 	d.emit(g, g.millis, e)
 }
 
-// nameTopics reports again the groups that were waiting for the name of a topic id.
+// nameTopics reports again the groups whose assignments depend on the metadata.
 func (d *decoder) nameTopics() {
 	for _, g := range d.groups {
-		if g.consumer != nil && g.consumer.unnamed {
+		if slices.ContainsFunc(g.epochs, func(c *epochGroup) bool { return c.unnamed }) {
 			d.publishMembers(g)
 		}
 	}
 }
 
-func (d *decoder) watchAssigned(g *groupState, members []Member) {
-	var topics []string
+func assignedTopics(members []Member) (topics []string) {
 	for _, m := range members {
 		topics = slices.AppendSeq(topics, maps.Keys(m.Assigned))
 	}
+	return topics
+}
+
+// rewatch swaps one group's reasons to poll topics, and gives the new ones without repeats.
+func rewatch(index topicIndex, old, topics []string) []string {
 	slices.Sort(topics)
-	topics = slices.Clone(slices.Compact(topics))
+	if topics = slices.Compact(topics); slices.Equal(old, topics) {
+		return old
+	}
 	for _, topic := range topics {
-		d.topics.watch(topic, +1)
+		index.watch(topic, +1)
 	}
-	for _, topic := range g.watched {
-		d.topics.watch(topic, -1)
+	for _, topic := range old {
+		index.watch(topic, -1)
 	}
-	g.watched = topics
+	return slices.Clone(topics)
 }

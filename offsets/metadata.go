@@ -1,6 +1,7 @@
 package offsets
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -15,6 +16,7 @@ const offsetsTopic = "__consumer_offsets"
 // A layout says which broker leads what. It never changes once it is published.
 type layout struct {
 	clusterID string
+	denied    bool             // the offsets topic may not even be described
 	brokers   map[int32]string // addresses, by id
 	topics    map[string]*topicLayout
 	names     map[[16]byte]string
@@ -38,8 +40,22 @@ func (l *layout) leader(topic string, partition int32) leader {
 	return leader{-1, -1}
 }
 
-// errDenied marks a refusal that every broker would repeat.
-var errDenied = refusal(int16(kafka.TopicAuthorizationFailed))
+// ledBy lists a broker's partitions of some topics.
+func (l *layout) ledBy(broker int32, names []string) []ledTopic {
+	var topics []ledTopic
+	for _, name := range names {
+		var partitions []ledPartition
+		for id, leader := range cmp.Or(l.topics[name], &topicLayout{}).leaders {
+			if leader.broker == broker {
+				partitions = append(partitions, ledPartition{int32(id), leader.epoch})
+			}
+		}
+		if len(partitions) > 0 {
+			topics = append(topics, ledTopic{name, partitions})
+		}
+	}
+	return topics
+}
 
 // fetchLayout asks b about every topic. It never creates one.
 func fetchLayout(ctx context.Context, b *broker, previous *layout) (*layout, error) {
@@ -62,9 +78,7 @@ func fetchLayout(ctx context.Context, b *broker, previous *layout) (*layout, err
 		return nil, err
 	}
 	for _, t := range resp.(*kmsg.MetadataResponse).Topics {
-		if kafka.Error(t.ErrorCode) == kafka.TopicAuthorizationFailed {
-			return nil, errDenied
-		}
+		next.denied = kafka.Error(t.ErrorCode) == kafka.TopicAuthorizationFailed
 	}
 	return next, nil
 }

@@ -21,7 +21,7 @@ var kindNames = [...]string{
 	KindTick: "tick", KindCommit: "commit", KindCommitDeleted: "commit_deleted",
 	KindGroup: "group", KindGroupDeleted: "group_deleted",
 	KindWatermarks: "watermarks", KindNoRecords: "no_records", KindTopicDeleted: "topic_deleted",
-	KindSource: "source", KindReady: "ready",
+	KindSource: "source", KindReady: "ready", KindTransaction: "transaction",
 }
 
 func (k Kind) String() string { return kindNames[k] }
@@ -34,26 +34,29 @@ type headerLine struct {
 
 // eventLine is an event as a recording holds it. Pointers tell a missing field from a zero.
 type eventLine struct {
-	At         string          `json:"at"`
-	Kind       string          `json:"kind"`
-	Group      *string         `json:"group,omitempty"`
-	Topic      string          `json:"topic,omitempty"`
-	Partition  *int32          `json:"partition,omitempty"`
-	Offset     *int64          `json:"offset,omitempty"`
-	From       *int64          `json:"from,omitempty"`
-	To         *int64          `json:"to,omitempty"`
-	Generation *int32          `json:"generation,omitempty"`
-	Members    []Member        `json:"members,omitzero"`
-	Partitions []watermarkLine `json:"partitions,omitzero"`
-	Shard      *int32          `json:"shard,omitempty"`
-	State      string          `json:"state,omitempty"`
-	Reason     string          `json:"reason,omitempty"`
-	Reset      bool            `json:"reset,omitempty"`
-	Estimated  bool            `json:"estimated,omitempty"`
-	Assumed    bool            `json:"assumed,omitempty"`
-	Leader     *int32          `json:"leader,omitempty"`
-	Asked      string          `json:"asked,omitempty"`
-	TS         string          `json:"ts,omitempty"`
+	At              string          `json:"at"`
+	Kind            string          `json:"kind"`
+	Group           *string         `json:"group,omitempty"`
+	Topic           string          `json:"topic,omitempty"`
+	Partition       *int32          `json:"partition,omitempty"`
+	Offset          *int64          `json:"offset,omitempty"`
+	From            *int64          `json:"from,omitempty"`
+	To              *int64          `json:"to,omitempty"`
+	Generation      *int32          `json:"generation,omitempty"`
+	Members         []Member        `json:"members,omitzero"`
+	Partitions      []watermarkLine `json:"partitions,omitzero"`
+	Shard           *int32          `json:"shard,omitempty"`
+	State           string          `json:"state,omitempty"`
+	Reason          string          `json:"reason,omitempty"`
+	Progress        float32         `json:"progress,omitempty"`
+	TransactionalID string          `json:"transactional_id,omitempty"`
+	Share           bool            `json:"share,omitempty"`
+	Reset           bool            `json:"reset,omitempty"`
+	Estimated       bool            `json:"estimated,omitempty"`
+	Assumed         bool            `json:"assumed,omitempty"`
+	Leader          *int32          `json:"leader,omitempty"`
+	Asked           string          `json:"asked,omitempty"`
+	TS              string          `json:"ts,omitempty"`
 }
 
 type watermarkLine struct {
@@ -85,6 +88,7 @@ func newEventLine(at string, e *Event) eventLine {
 	line := eventLine{
 		At: at, Kind: e.Kind.String(), Topic: e.Topic, TS: formatTime(e.TS), Asked: formatTime(e.Asked),
 		Reason: e.Reason, Reset: e.Reset, Estimated: e.Estimated, Assumed: e.Assumed, Leader: e.Leader,
+		Progress: e.Progress, TransactionalID: e.TransactionalID, Share: e.Share,
 	}
 	if e.Shard != 0 {
 		line.Shard = &e.Shard
@@ -114,6 +118,8 @@ func newEventLine(at string, e *Event) eventLine {
 		}
 	case KindNoRecords:
 		line.Partition, line.From, line.To = &e.Partition, &e.Offset, &e.To
+	case KindTransaction:
+		line.Partition, line.Offset = &e.Partition, &e.Offset
 	case KindSource:
 		line.Shard, line.State = &e.Shard, e.State.String()
 	}
@@ -137,7 +143,7 @@ func (l *eventLine) event(kind Kind) (Event, error) {
 	case KindCommitDeleted:
 		e.Group, e.Topic, e.Partition = required(&c, "group", l.Group), c.topic(l), natural(&c, "partition", l.Partition)
 	case KindGroup:
-		e.Group, e.Members = required(&c, "group", l.Group), l.Members
+		e.Group, e.Members, e.Share = required(&c, "group", l.Group), l.Members, l.Share
 		if l.Generation != nil {
 			e.Generation = *l.Generation
 		}
@@ -151,6 +157,9 @@ func (l *eventLine) event(kind Kind) (Event, error) {
 	case KindNoRecords:
 		e.Topic, e.Partition, e.Assumed = c.topic(l), natural(&c, "partition", l.Partition), l.Assumed
 		e.Offset, e.To = natural(&c, "from", l.From), natural(&c, "to", l.To)
+	case KindTransaction:
+		e.Topic, e.Partition = c.topic(l), natural(&c, "partition", l.Partition)
+		e.Offset, e.TransactionalID = natural(&c, "offset", l.Offset), l.TransactionalID
 	case KindTopicDeleted:
 		e.Topic = c.topic(l)
 	case KindSource:
@@ -158,7 +167,7 @@ func (l *eventLine) event(kind Kind) (Event, error) {
 		if state < 0 {
 			return e, fmt.Errorf(`"state" is %.40q; write loading, live or blind`, l.State)
 		}
-		e.State, e.Reason, e.Reset = ShardState(state), l.Reason, l.Reset
+		e.State, e.Reason, e.Reset, e.Progress = ShardState(state), l.Reason, l.Reset, min(max(l.Progress, 0), 1)
 	}
 	if c.problem != "" {
 		return e, fmt.Errorf("a %s event needs %s", kind, c.problem)

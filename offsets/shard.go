@@ -2,6 +2,8 @@ package offsets
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 	"sync"
 	"time"
 )
@@ -14,22 +16,62 @@ const blindAfter = 5 * time.Second
 type shard struct {
 	id int32
 
-	mu        sync.Mutex
-	topicID   [16]byte
-	decoder   *decoder
-	lastEpoch int32      // of the last batch read; -1 before any
-	state     ShardState // changed only by Source.setState
-	okAt      time.Time  // last caught up or, while loading, last answered
-	trouble   error      // the latest reason why not
+	mu             sync.Mutex
+	topicID        [16]byte
+	decoder        *decoder   // nil where groups are polled
+	lastEpoch      int32      // of the last batch read; -1 before any
+	state          ShardState // changed only by Source.setState
+	okAt           time.Time  // last caught up or, while loading, last answered
+	trouble        error      // the latest reason why not
+	loaded         bool       // it has caught up once
+	progress, told float32    // of its loading, and what was last reported of that
+
+	doubted      error // why it is not to be confirmed before doubtedUntil
+	doubtedUntil time.Time
+	retired      bool // it stood for a broker that has gone, and has no groups
 }
 
-func (s *Source) newDecoder(id int32) *decoder {
-	return newDecoder(id, time.Now().Add(-s.config.History), s.watchlist, func(offset int64, why error) {
+func (s *Source) shard(id int32) *shard {
+	shards := *s.shards.Load()
+	if i := slices.IndexFunc(shards, func(sh *shard) bool { return sh.id == id }); i >= 0 {
+		return shards[i]
+	}
+	return nil
+}
+
+func (s *Source) newDecoder(sh *shard) *decoder {
+	d := newDecoder(sh.id, time.Now().Add(-s.config.History), s.watchlist, func(offset int64, why error) {
 		s.skipped.Add(1)
 		s.skipLog.Do(func() {
-			s.config.Log.Warn("skipped a record of "+offsetsTopic, "partition", id, "offset", offset, "reason", why)
+			s.config.Log.Warn("skipped a record of "+offsetsTopic, "partition", sh.id, "offset", offset, "reason", why)
 		})
 	})
+	d.groupFilter, d.topicFilter = s.config.Groups, s.config.Topics
+	return d
+}
+
+// doubt keeps a shard from being confirmed for a while. The caller holds sh.mu.
+func (sh *shard) doubt(why error, d time.Duration) {
+	sh.doubted, sh.doubtedUntil = why, time.Now().Add(d)
+}
+
+// confirm notes that a shard is caught up, unless there is a reason why not.
+func (s *Source) confirm(sh *shard, trouble error) {
+	sh.mu.Lock()
+	defer sh.mu.Unlock()
+	s.confirmLocked(sh, trouble)
+}
+
+func (s *Source) confirmLocked(sh *shard, trouble error) {
+	if sh.trouble = trouble; trouble == nil && time.Now().Before(sh.doubtedUntil) {
+		sh.trouble = sh.doubted
+	}
+	if sh.trouble != nil {
+		return
+	}
+	if sh.okAt = time.Now(); sh.state != Live {
+		s.setState(sh, Event{State: Live})
+	}
 }
 
 // flush hands on what the shard's decoder has produced. The caller holds sh.mu.
@@ -59,7 +101,7 @@ func (s *Source) setState(sh *shard, e Event) {
 	sh.state, e.Kind, e.Shard = e.State, KindSource, sh.id
 	s.queue.push(e)
 	if s.ready && s.notLive == 0 {
-		s.config.Log.Info("every partition of " + offsetsTopic + " is caught up")
+		s.config.Log.Info("every shard is caught up")
 	}
 	s.announceReady()
 }
@@ -80,35 +122,56 @@ func (s *Source) restart(sh *shard, from int64, why string) {
 		s.setState(sh, Event{State: Loading, Reset: true})
 	}
 	sh.decoder.release()
-	sh.decoder, sh.lastEpoch, sh.okAt = s.newDecoder(sh.id), -1, time.Now()
+	sh.decoder, sh.lastEpoch, sh.okAt = s.newDecoder(sh), -1, time.Now()
+	sh.loaded, sh.progress, sh.told = false, 0, 0
 	sh.decoder.next = from
 }
 
+// undecodableFor outlasts the wait before LagwatchBlind, so that even one missed commit is heard of.
+const undecodableFor = 45 * time.Second
+
 var (
-	errNoLeader = errors.New("it has no leader; check that its brokers are up")
-	errBehind   = errors.New("lagwatch is not keeping up with it; check lagwatch's CPU and its link to the broker")
+	errUndecodable = errors.New("it holds commits that lagwatch cannot decode; upgrade lagwatch, or set the source to poll")
+	errNoLeader    = errors.New("it has no leader; check that its brokers are up")
+	errBehind      = errors.New("lagwatch is not keeping up with it; check lagwatch's CPU and its link to the broker")
 )
 
-// checkSight declares blind the shards that have gone unconfirmed for too long.
+// checkSight declares blind the shards that have gone unconfirmed for too long, and tells how
+// far the others have loaded.
 func (s *Source) checkSight() {
-	l := s.watchlist.layout.Load()
-	blinded := map[string][]int32{}
+	blinded := map[string]int{}
 	for _, sh := range *s.shards.Load() {
 		sh.mu.Lock()
-		if sh.state != Blind && time.Since(sh.okAt) > blindAfter {
-			why := sh.trouble
-			if why == nil {
-				why = errBehind
-				if l.brokers[l.leader(offsetsTopic, sh.id).broker] == "" {
-					why = errNoLeader
-				}
-			}
-			s.setState(sh, Event{State: Blind, Reason: why.Error()})
-			blinded[why.Error()] = append(blinded[why.Error()], sh.id)
+		limit := blindAfter
+		if sh.decoder == nil {
+			limit += 2 * s.config.Poll
+		}
+		switch {
+		case sh.state != Blind && time.Since(sh.okAt) > limit && !(sh.retired && sh.state == Live):
+			why := s.whyBlind(sh).Error()
+			s.setState(sh, Event{State: Blind, Reason: why})
+			blinded[why]++
+		case sh.state == Loading && sh.progress > sh.told:
+			sh.told = sh.progress
+			s.setState(sh, Event{State: Loading, Progress: sh.progress})
 		}
 		sh.mu.Unlock()
 	}
-	for why, ids := range blinded {
-		s.config.Log.Warn("cannot read "+offsetsTopic+", so its groups are not judged", "partitions", len(ids), "reason", why)
+	for why, shards := range blinded {
+		s.config.Log.Warn("cannot read commits, so some groups are not judged", "shards", shards, "reason", why)
+	}
+}
+
+func (s *Source) whyBlind(sh *shard) error {
+	l := s.watchlist.layout.Load()
+	switch {
+	case sh.trouble != nil:
+		return sh.trouble
+	case sh.decoder == nil:
+		return fmt.Errorf("broker %d does not answer in time; check that it is up", sh.id)
+	case l.brokers[l.leader(offsetsTopic, sh.id).broker] == "":
+		return errNoLeader
+	default:
+		return errBehind
 	}
 }

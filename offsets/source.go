@@ -11,17 +11,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
 )
-
-// Config says how to read a cluster. Only Brokers is required.
-type Config struct {
-	Brokers []string      // HOST:PORT of any brokers; the rest are found through them
-	Cluster string        // its name in alerts; by default Kafka's cluster id
-	Poll    time.Duration // the time between watermark polls; by default DefaultPoll
-	History time.Duration // of older commits only each partition's last is given; by default an hour
-	Log     *slog.Logger  // by default nothing is logged
-}
 
 // Stats counts what a [Source] has done since it was opened.
 type Stats struct {
@@ -40,7 +32,10 @@ type Source struct {
 	clock     clock
 	queue     *queue
 	watchlist *watchlist
+	cluster   atomic.Pointer[string]
 	shards    atomic.Pointer[[]*shard]
+	questions atomic.Pointer[[]Question]
+	answered  *lru.Cache[Question, struct{}]
 
 	stateMu sync.Mutex // taken after a shard's
 	notLive int
@@ -53,8 +48,8 @@ type Source struct {
 	workers sync.WaitGroup
 }
 
-// Open connects to a cluster and starts to read it. It fails if no broker answers;
-// later faults are retried for ever. ctx covers the connecting only.
+// Open connects to a cluster and starts to read it. Unless the config is Patient, it fails if
+// no broker answers. Later faults are retried for ever. ctx covers the connecting only.
 func Open(ctx context.Context, config Config) (*Source, error) {
 	if len(config.Brokers) == 0 || config.Poll < 0 || config.History < 0 {
 		return nil, errors.New("offsets: Config needs a broker, and no negative duration")
@@ -63,19 +58,33 @@ func Open(ctx context.Context, config Config) (*Source, error) {
 	config.History = cmp.Or(config.History, time.Hour)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 
-	first, err := bootstrap(ctx, config.Brokers)
-	if err != nil {
-		return nil, err
+	first, method, err := bootstrap(ctx, &config)
+	if ctx.Err() != nil || (err != nil && !config.Patient) {
+		return nil, cmp.Or(ctx.Err(), err)
 	}
-	config.Cluster = cmp.Or(config.Cluster, first.clusterID, "kafka")
 	s := &Source{
 		config: config, started: time.Now(), queue: newQueue(), watchlist: newWatchlist(),
 		skipLog: rate.Sometimes{First: 10, Interval: time.Minute},
 	}
+	s.answered, _ = lru.New[Question, struct{}](answeredRemembered) // fails only for a size below 1
 	s.shards.Store(new([]*shard))
+	s.questions.Store(new([]Question))
+	s.name(first)
 
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
-	s.workers.Go(func() { newSupervisor(s).run(ctx, first) })
+	s.workers.Go(func() {
+		supervisor := newSupervisor(s)
+		if err != nil {
+			if first, method = supervisor.connect(ctx, err); ctx.Err() != nil {
+				return
+			}
+			s.name(first)
+			if method == ByPolling && first.brokers[0] == "" {
+				s.queue.push(Event{Kind: KindSource, State: Live})
+			}
+		}
+		supervisor.run(ctx, first, method)
+	})
 	s.workers.Go(func() {
 		for sleep(ctx, time.Second) {
 			s.checkSight()
@@ -84,40 +93,55 @@ func Open(ctx context.Context, config Config) (*Source, error) {
 	return s, nil
 }
 
+func (s *Source) name(l *layout) {
+	name := s.config.Cluster
+	if l != nil {
+		name = cmp.Or(name, l.clusterID, "kafka")
+	}
+	s.cluster.Store(&name)
+}
+
 // bootstrap asks all the given brokers at once, so that a dead one costs no time.
-func bootstrap(ctx context.Context, addrs []string) (*layout, error) {
-	ctx, cancel := context.WithCancel(ctx)
+func bootstrap(ctx context.Context, config *Config) (*layout, Method, error) {
+	asking, cancel := context.WithCancel(ctx)
 	defer cancel()
 	type answer struct {
 		index  int
 		layout *layout
-		err    error
+		reason string
 	}
-	answers := make(chan answer, len(addrs))
-	for i, addr := range addrs {
+	answers := make(chan answer, len(config.Brokers))
+	for i, addr := range config.Brokers {
 		go func() {
-			b := newBroker(addr)
+			b, a := newBroker(config, -1, addr), answer{index: i}
 			defer b.close()
-			l, err := fetchLayout(ctx, b, &layout{})
-			answers <- answer{i, l, err}
+			var err error
+			if a.layout, err = fetchLayout(asking, b, &layout{}); err != nil {
+				a.reason = fmt.Sprintf("cannot reach Kafka at %s: %s", addr, b.explain(err))
+			}
+			answers <- a
 		}()
 	}
-	reasons := make([]string, len(addrs))
-	for range addrs {
+	reasons := make([]string, len(config.Brokers))
+	for range reasons {
 		a := <-answers
-		if a.err == nil || errors.Is(a.err, errDenied) {
-			return a.layout, a.err
+		if a.layout != nil {
+			method, err := chooseMethod(ctx, config, a.layout)
+			return a.layout, method, err
 		}
-		reasons[a.index] = fmt.Sprintf("cannot reach Kafka at %s: %s", addrs[a.index], explain(a.err))
+		reasons[a.index] = a.reason
 	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	return nil, errors.New(strings.Join(reasons, "\n"))
+	return nil, Auto, errors.New(strings.Join(reasons, "\n"))
 }
 
-// Header describes the steps that the source gives.
-func (s *Source) Header() Header { return Header{Cluster: s.config.Cluster, Poll: s.config.Poll} }
+// Header describes the steps that the source gives. Its Cluster is empty while a patient
+// source that was given no name has yet to reach a broker.
+func (s *Source) Header() Header { return Header{Cluster: *s.cluster.Load(), Poll: s.config.Poll} }
+
+// untilBeat keeps all pollers in time, so that a topic's partitions are sampled together.
+func (s *Source) untilBeat() time.Duration {
+	return s.config.Poll - time.Since(s.started)%s.config.Poll
+}
 
 // Arrived is ready when there are events to take.
 func (s *Source) Arrived() <-chan struct{} { return s.queue.arrived }

@@ -3,6 +3,7 @@ package offsets
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"slices"
 	"strings"
@@ -28,7 +29,13 @@ type watcher struct {
 
 func watch(t *testing.T, brokers ...string) *watcher {
 	t.Helper()
-	s, err := Open(t.Context(), Config{Brokers: brokers, Poll: 200 * time.Millisecond})
+	return watchWith(t, Config{Brokers: brokers})
+}
+
+func watchWith(t *testing.T, config Config) *watcher {
+	t.Helper()
+	config.Poll = 200 * time.Millisecond
+	s, err := Open(t.Context(), config)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -266,6 +273,23 @@ func TestOpenSaysWhyABrokerCannotBeReached(t *testing.T) {
 	for _, want := range []string{closed + ": connection refused; check that Kafka is running", rude.Addr().String() + ": it hung up"} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q in it", err, want)
+		}
+	}
+}
+
+func TestAnAnswerThatIsTooLargeOrMalformedIsRefused(t *testing.T) {
+	for _, answer := range []string{"HTTP/1.1 400 Bad Request\r\n\r\n", "\x00\x00\x00\x0a\x00\x00\x00\x01\x00\x00\x7f\xff\xff\xff"} {
+		liar, err := net.Listen("tcp", "127.0.0.1:0")
+		must(t, err)
+		defer liar.Close()
+		go func() {
+			for conn, err := liar.Accept(); err == nil; conn, err = liar.Accept() {
+				_, _ = io.WriteString(conn, answer)
+				go io.Copy(io.Discard, conn) //nolint:errcheck // it ends when lagwatch hangs up
+			}
+		}()
+		if _, err = Open(t.Context(), Config{Brokers: []string{liar.Addr().String()}}); err == nil || !strings.Contains(err.Error(), errNotKafka.Error()) {
+			t.Errorf("on %q: %v", answer, err)
 		}
 	}
 }

@@ -16,12 +16,16 @@ const (
 	layoutSpacing = time.Second // at least, however often it is asked for
 )
 
-// A supervisor keeps the layout fresh, and a fetcher and a poller on every broker in it.
+// A supervisor keeps the layout fresh, and a crew on every broker in it.
 type supervisor struct {
 	*Source
-	crews map[int32]*crew
-	turn  int
-	warn  rate.Sometimes
+	method Method // Auto until it is chosen
+	groups *groupTable
+	crews  map[int32]*crew
+	turn   int
+	warn   rate.Sometimes
+
+	unlisted map[string]int // how many layouts in a row have lacked each watched topic
 }
 
 // A crew is the goroutines that work on one broker.
@@ -34,9 +38,25 @@ func newSupervisor(s *Source) *supervisor {
 	return &supervisor{Source: s, crews: map[int32]*crew{}, warn: rate.Sometimes{Interval: time.Minute}}
 }
 
-func (s *supervisor) run(ctx context.Context, first *layout) {
+// connect is for a source whose first try failed. Until it succeeds, shard 0 stands for them all.
+func (s *supervisor) connect(ctx context.Context, err error) (first *layout, method Method) {
+	for told := ""; err != nil && ctx.Err() == nil; {
+		if err.Error() != told {
+			s.queue.push(Event{Kind: KindSource, State: Blind, Reason: err.Error()})
+		}
+		told = err.Error()
+		s.warn.Do(func() { s.config.Log.Error("cannot read the cluster, and will keep trying", "reason", err) })
+		s.failures.Add(1)
+		sleep(ctx, layoutSpacing)
+		first, method, err = bootstrap(ctx, &s.config)
+	}
+	return first, method
+}
+
+func (s *supervisor) run(ctx context.Context, first *layout, method Method) {
+	s.adopt(method, first)
 	s.install(ctx, first)
-	if first.topics[offsetsTopic] == nil {
+	if len(*s.shards.Load()) == 0 {
 		s.config.Log.Info("waiting for " + offsetsTopic + ", which Kafka creates when the first consumer group starts")
 		s.stateMu.Lock()
 		s.announceReady()
@@ -55,6 +75,17 @@ func (s *supervisor) run(ctx context.Context, first *layout) {
 	}
 }
 
+func (s *supervisor) adopt(method Method, l *layout) {
+	if s.method = method; method != Auto {
+		s.groups = newGroupTable(s.Source, method == FromTopic)
+		s.groups.denied = s.config.Method == Auto && (l.denied || l.topics[offsetsTopic] != nil)
+	}
+	if method == ByPolling {
+		s.config.Log.Warn("polling groups in place of reading " + offsetsTopic + ". Commits arrive up to a poll late, and with no past, so habits are learned anew. " +
+			"A group that has no members at the start counts as dormant until it commits, and since_commit and poll_usage are not exact")
+	}
+}
+
 // refresh asks the brokers in turn, the bootstrap addresses among them, since any one
 // may be cut off and all may have moved.
 func (s *supervisor) refresh(ctx context.Context) {
@@ -64,31 +95,56 @@ func (s *supervisor) refresh(ctx context.Context) {
 	if i := s.turn % (len(ids) + 1); i < len(ids) {
 		b = s.crews[ids[i]].broker
 	} else {
-		b = newBroker(s.config.Brokers[s.turn/(len(ids)+1)%len(s.config.Brokers)])
+		b = newBroker(&s.config, -1, s.config.Brokers[s.turn/(len(ids)+1)%len(s.config.Brokers)])
 		defer b.close()
 	}
 	next, err := fetchLayout(ctx, b, s.watchlist.layout.Load())
-	if err == nil {
-		s.install(ctx, next)
-	} else if ctx.Err() == nil {
-		s.failed(ctx)
-		s.warn.Do(func() { s.config.Log.Warn("cannot refresh metadata", "broker", b.addr, "reason", explain(err)) })
+	if err != nil {
+		if ctx.Err() == nil {
+			s.failed(ctx)
+			s.warn.Do(func() { s.config.Log.Warn("cannot refresh metadata", "broker", b.addr, "reason", b.explain(err)) })
+		}
+		return
 	}
+	if s.method == Auto {
+		method, _ := chooseMethod(ctx, &s.config, next) // one that fails is tried again
+		s.adopt(method, next)
+	}
+	s.install(ctx, next)
+	s.noteUnlisted(next)
 }
 
 func (s *supervisor) install(ctx context.Context, next *layout) {
 	previous := s.watchlist.layout.Load()
 	recreated := s.watchlist.publish(next)
-	if t := next.topics[offsetsTopic]; t != nil {
-		s.addShards(t)
-	}
 	for _, topic := range recreated {
 		s.queue.push(Event{Kind: KindTopicDeleted, Topic: topic})
 	}
-	renamed := !maps.Equal(previous.names, next.names)
+	switch s.method {
+	case Auto:
+		return
+	case FromTopic:
+		s.installShards(previous, next, recreated)
+	case ByPolling:
+		s.addShards(slices.Sorted(maps.Keys(next.brokers)), nil)
+	}
+	s.groups.install(next, recreated)
+	s.staff(ctx, next)
+}
+
+func (s *supervisor) installShards(previous, next *layout, recreated []string) {
+	t := next.topics[offsetsTopic]
+	if t != nil {
+		ids := make([]int32, len(t.leaders))
+		for i := range ids {
+			ids[i] = int32(i)
+		}
+		s.addShards(ids, t)
+	}
+	changed := !maps.EqualFunc(previous.topics, next.topics, func(a, b *topicLayout) bool { return a.id == b.id && len(a.leaders) == len(b.leaders) })
 	for _, sh := range *s.shards.Load() {
 		sh.mu.Lock()
-		if t := next.topics[offsetsTopic]; t != nil && t.id != sh.topicID {
+		if t != nil && t.id != sh.topicID {
 			sh.topicID = t.id
 			s.restart(sh, 0, "the topic was made anew")
 		}
@@ -96,22 +152,28 @@ func (s *supervisor) install(ctx context.Context, next *layout) {
 			// The old topic's commits have had their tombstones, so what is left belongs to the new one.
 			sh.decoder.restate(func(topic string) bool { return slices.Contains(recreated, topic) })
 		}
-		if renamed {
+		if changed {
 			sh.decoder.nameTopics()
 		}
 		s.flush(sh)
 		sh.mu.Unlock()
 	}
-	s.staff(ctx, next)
 }
 
-// addShards announces all new shards before any is fetched, so that none is taken for the last.
-func (s *supervisor) addShards(t *topicLayout) {
+// addShards announces all new shards before any is read, so that none is taken for the last.
+// Without a topic, they stand for the brokers that are polled.
+func (s *supervisor) addShards(ids []int32, t *topicLayout) {
 	shards := slices.Clone(*s.shards.Load())
 	var events []Event
-	for id := int32(len(shards)); int(id) < len(t.leaders); id++ {
-		shards = append(shards, &shard{id: id, topicID: t.id, decoder: s.newDecoder(id), lastEpoch: -1, okAt: time.Now()})
-		events = append(events, Event{Kind: KindSource, Shard: id, State: Loading})
+	for _, id := range ids {
+		if s.shard(id) != nil {
+			continue
+		}
+		sh := &shard{id: id, lastEpoch: -1, okAt: time.Now()}
+		if t != nil {
+			sh.topicID, sh.decoder = t.id, s.newDecoder(sh)
+		}
+		shards, events = append(shards, sh), append(events, Event{Kind: KindSource, Shard: id, State: Loading})
 	}
 	s.stateMu.Lock()
 	defer s.stateMu.Unlock()
@@ -132,14 +194,40 @@ func (s *supervisor) staff(ctx context.Context, l *layout) {
 			continue
 		}
 		ctx, stop := context.WithCancel(ctx)
-		b := newBroker(addr)
+		b := newBroker(&s.config, id, addr)
 		s.crews[id] = &crew{b, stop}
+		jobs := []func(context.Context){
+			(&poller{Source: s.Source, broker: b}).run, (&groupPoller{groupTable: s.groups, broker: b}).run, (&inquirer{Source: s.Source, broker: b}).run,
+		}
+		if s.method == FromTopic {
+			jobs = append(jobs, (&fetcher{Source: s.Source, broker: b}).run)
+		}
 		s.workers.Go(func() {
 			defer b.close()
-			var both sync.WaitGroup
-			both.Go(func() { (&fetcher{Source: s.Source, id: id, broker: b}).run(ctx) })
-			both.Go(func() { (&poller{Source: s.Source, id: id, broker: b}).run(ctx) })
-			both.Wait()
+			var all sync.WaitGroup
+			for _, job := range jobs {
+				all.Go(func() { job(ctx) })
+			}
+			all.Wait()
 		})
+	}
+}
+
+// noteUnlisted says once that a topic with commits is not in the metadata. A new one can miss a layout or two.
+func (s *supervisor) noteUnlisted(l *layout) {
+	const layouts = 3
+	unlisted := map[string]int{}
+	var names []string
+	for _, topic := range s.watchlist.topics() {
+		if l.topics[topic] != nil {
+			continue
+		}
+		if unlisted[topic] = s.unlisted[topic] + 1; unlisted[topic] == layouts {
+			names = append(names, topic)
+		}
+	}
+	if s.unlisted = unlisted; len(names) > 0 {
+		s.config.Log.Warn("groups have offsets on topics that lagwatch cannot see, so their lag there is unknown; grant it Describe on them",
+			"topics", len(names), "first", names[:min(len(names), 10)])
 	}
 }

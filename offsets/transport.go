@@ -25,9 +25,19 @@ const (
 
 // spoken is the range of versions that lagwatch can send, by API key.
 var spoken = map[kmsg.Key]struct{ oldest, newest int16 }{
-	kmsg.Fetch:       {4, 12}, // 12 is the last that takes topic names
-	kmsg.ListOffsets: {2, 7},
-	kmsg.Metadata:    {4, 12}, // below 4, asking for a topic can create it
+	kmsg.Fetch:                     {4, 12}, // 12 is the last that takes topic names
+	kmsg.ListOffsets:               {2, 7},
+	kmsg.Metadata:                  {4, 12}, // below 4, asking for a topic can create it
+	kmsg.ListGroups:                {0, 5},
+	kmsg.OffsetFetch:               {2, 8}, // 2 is the first that gives all of a group's topics
+	kmsg.DescribeGroups:            {0, 5},
+	kmsg.ConsumerGroupDescribe:     {0, 0},
+	kmsg.ShareGroupDescribe:        {1, 1},
+	kmsg.StreamsGroupDescribe:      {0, 0},
+	kmsg.DescribeShareGroupOffsets: {0, 0},
+	kmsg.DescribeProducers:         {0, 0},
+	kmsg.ListTransactions:          {0, 0},
+	kmsg.DescribeTransactions:      {0, 0},
 }
 
 var formatter = kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID))
@@ -35,17 +45,23 @@ var formatter = kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID))
 // A broker is the connection pool for one address. kafka-go dials and pools, but does
 // not route: it hides internal topics, and learns brokers only from the bootstrap list.
 type broker struct {
+	id          int32
 	addr        string
+	config      *Config
 	transport   *kafka.Transport
 	versions    atomic.Pointer[kmsg.ApiVersionsResponse]
 	correlation atomic.Int32
 }
 
-func newBroker(addr string) *broker {
-	return &broker{addr: addr, transport: &kafka.Transport{
+// newBroker takes an id of -1 for an address that was given, and not found in the metadata.
+func newBroker(config *Config, id int32, addr string) *broker {
+	return &broker{id: id, addr: addr, config: config, transport: &kafka.Transport{
 		ClientID:       clientID,
+		Dial:           config.dial,
+		SASL:           config.SASL,
 		DialTimeout:    requestTimeout - time.Second, // so that a dial's own error is the one seen
 		MetadataTopics: []string{},                   // nil would have the pool poll every topic
+		MetadataTTL:    time.Hour,                    // nothing here uses the pool's own metadata
 	}}
 }
 
@@ -71,26 +87,44 @@ func isHangUp(err error) bool {
 		errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) || errors.Is(err, net.ErrClosed)
 }
 
+// ask is request with the response's type, for those that need no buffer.
+func ask[R kmsg.Response](ctx context.Context, b *broker, req kmsg.Request) (R, error) {
+	resp, err := b.request(ctx, req, nil)
+	typed, _ := resp.(R)
+	return typed, err
+}
+
 func (b *broker) attempt(ctx context.Context, req kmsg.Request, buf *[]byte) (kmsg.Response, error) {
+	version, err := b.version(ctx, kmsg.Key(req.Key()))
+	if err != nil {
+		return nil, err
+	}
+	req.SetVersion(version)
+	return b.roundTrip(ctx, req, buf)
+}
+
+var errNotOffered = errors.New("it offers no version that lagwatch speaks")
+
+// version gives the newest of a request that both sides speak.
+func (b *broker) version(ctx context.Context, key kmsg.Key) (int16, error) {
 	offered := b.versions.Load()
 	if offered == nil {
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		defer cancel()
 		// kafka-go has asked too, but clamps the answer to the versions that it knows.
 		resp, err := b.roundTrip(ctx, kmsg.NewPtrApiVersionsRequest(), nil)
 		if err != nil {
-			return nil, err
+			return 0, err
 		}
 		offered = resp.(*kmsg.ApiVersionsResponse)
 		b.versions.Store(offered)
 	}
-	key := kmsg.Key(req.Key())
 	for _, api := range offered.ApiKeys {
-		version := min(api.MaxVersion, spoken[key].newest)
-		if api.ApiKey == req.Key() && version >= max(api.MinVersion, spoken[key].oldest) {
-			req.SetVersion(version)
-			return b.roundTrip(ctx, req, buf)
+		if version := min(api.MaxVersion, spoken[key].newest); api.ApiKey == key.Int16() && version >= max(api.MinVersion, spoken[key].oldest) {
+			return version, nil
 		}
 	}
-	return nil, fmt.Errorf("it offers no %s version from %d to %d", key.Name(), spoken[key].oldest, spoken[key].newest)
+	return 0, fmt.Errorf("%w of %s", errNotOffered, key.Name())
 }
 
 func (b *broker) roundTrip(ctx context.Context, req kmsg.Request, buf *[]byte) (kmsg.Response, error) {

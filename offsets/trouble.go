@@ -2,41 +2,80 @@ package offsets
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"os"
+	"strings"
 	"syscall"
 
 	"github.com/segmentio/kafka-go"
 )
 
 // explain turns a failure to reach a broker into what happened and what to try.
-func explain(err error) string {
-	var dns *net.DNSError
+func (b *broker) explain(err error) string {
+	if cure := explainTLS(err); cure != "" {
+		return cure
+	}
 	switch {
-	case errors.As(err, &dns):
+	case errors.As(err, new(*net.DNSError)):
 		return "its name does not resolve; check the spelling, and this host's DNS"
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return "connection refused; check that Kafka is running and listens on that port"
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, os.ErrDeadlineExceeded):
 		return "no answer in time; check that it is a Kafka listener, and that no firewall is in the way"
+	case errors.Is(err, errNotKafka):
+		return err.Error() + "; check the port"
+	case errors.Is(err, kafka.SASLAuthenticationFailed):
+		return "it refused the SASL login; check the username and password, or the token's audience and scope"
+	case errors.Is(err, kafka.UnsupportedSASLMechanism):
+		return "it does not offer this SASL mechanism; use one from its sasl.enabled.mechanisms"
+	case errors.Is(err, kafka.IllegalSASLState):
+		return "this listener has no SASL; leave SASL out, or use the listener that has it"
+	case isHangUp(err) && b.config.SASL == nil:
+		return "it hung up; check that it is a Kafka listener, and set a SASL mechanism if it needs one"
 	case isHangUp(err):
-		return "it hung up; check that it is a PLAINTEXT Kafka listener, with neither TLS nor SASL"
+		return "it hung up; check that it is a Kafka listener, and that it is not restarting"
 	default:
-		return err.Error() + "; check that it is a PLAINTEXT Kafka listener that this host can reach"
+		return err.Error()
+	}
+}
+
+// explainTLS is empty for any other failure.
+func explainTLS(err error) string {
+	var hostname x509.HostnameError
+	var invalid x509.CertificateInvalidError
+	switch {
+	case errors.Is(err, errWantsTLS):
+		return "it expects TLS; turn that on with --tls, or tls: {} in the config"
+	case errors.As(err, new(x509.UnknownAuthorityError)):
+		return "its certificate is from an unknown authority; give that CA with --tls-ca-file, or tls.ca_file"
+	case errors.As(err, &hostname):
+		return fmt.Sprintf("its certificate is not for %s; connect by a name that is in it, or give that with --tls-server-name, or tls.server_name", hostname.Host)
+	case errors.As(err, &invalid) && invalid.Reason == x509.Expired:
+		return "its certificate has expired, or is not yet valid; renew it, and check this host's clock"
+	case strings.Contains(err.Error(), "remote error: tls:"): // crypto/tls does not export its alerts
+		return "it refused lagwatch's certificate, or the lack of one; give one that it trusts with --tls-cert-file and --tls-key-file, or tls.cert_file and tls.key_file"
+	case errors.As(err, new(tlsError)) && (isHangUp(err) || errors.As(err, new(tls.RecordHeaderError))):
+		return "it does not speak TLS; turn that off, or use the listener that has it"
+	default:
+		return ""
 	}
 }
 
 // unreachable describes a failed request to a broker that the cluster's metadata named.
-func unreachable(id int32, b *broker, err error) error {
-	return fmt.Errorf("broker %d, at %s by its advertised.listeners: %s", id, b.addr, explain(err))
+func (b *broker) unreachable(err error) error {
+	return fmt.Errorf("broker %d, at %s by its advertised.listeners: %s", b.id, b.addr, b.explain(err))
 }
 
-// refusal describes an error code that a broker gave for __consumer_offsets.
+// refusal describes an error code that a broker gave for __consumer_offsets, or for a group.
 func refusal(code int16) error {
 	if kafka.Error(code) == kafka.TopicAuthorizationFailed {
-		return errors.New("access to " + offsetsTopic + " is denied; grant lagwatch Read on that topic")
+		return errDenied
 	}
 	return fmt.Errorf("the broker answered %q (error %d)", kafka.Error(code).Title(), code)
 }
+
+var errDenied = errors.New("access to " + offsetsTopic + " is denied; grant lagwatch Read on that topic")

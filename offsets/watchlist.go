@@ -36,6 +36,14 @@ func (w *watchlist) name(id [16]byte) (string, bool) {
 	return name, known
 }
 
+func (w *watchlist) partitions(topic string) int {
+	if t := w.layout.Load().topics[topic]; t != nil {
+		return len(t.leaders)
+	}
+	w.askForLayout()
+	return 0
+}
+
 func (w *watchlist) watch(topic string, delta int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

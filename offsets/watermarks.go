@@ -30,9 +30,9 @@ type ledTopic struct {
 type ledPartition struct{ id, epoch int32 }
 
 type listed struct {
-	offsets map[topicPartition]int64
-	refusal kafka.Error // of one partition that did not answer; 0 if all did
-	topic   string      // that partition's
+	offsets map[topicPartition]int64 // -1 where nothing is as new as the time asked for
+	refusal kafka.Error              // of one partition that did not answer; 0 if all did
+	topic   string                   // that partition's
 }
 
 func listOffsets(ctx context.Context, b *broker, topics []ledTopic, m mark) (listed, error) {
@@ -56,7 +56,7 @@ func listOffsets(ctx context.Context, b *broker, topics []ledTopic, m mark) (lis
 		for _, p := range t.Partitions {
 			if p.ErrorCode != 0 {
 				answer.refusal, answer.topic = kafka.Error(p.ErrorCode), t.Topic
-			} else if p.Offset >= 0 {
+			} else if p.Offset >= 0 || m.timestamp >= 0 {
 				answer.offsets[topicPartition{t.Topic, p.Partition}] = p.Offset
 			}
 		}
@@ -67,24 +67,22 @@ func listOffsets(ctx context.Context, b *broker, topics []ledTopic, m mark) (lis
 // A poller asks one broker for watermarks, so that a slow broker delays no other.
 type poller struct {
 	*Source
-	id     int32
 	broker *broker
 	warn   rate.Sometimes
 }
 
 func (p *poller) run(ctx context.Context) {
 	p.warn.Interval = time.Minute
-	// All pollers keep one beat, so that a topic's partitions are sampled together.
-	for sleep(ctx, p.config.Poll-time.Since(p.started)%p.config.Poll) {
+	for sleep(ctx, p.untilBeat()) {
 		if err := p.poll(ctx); err != nil && ctx.Err() == nil {
 			p.failed(ctx)
-			p.warn.Do(func() { p.config.Log.Warn("cannot poll watermarks", "reason", unreachable(p.id, p.broker, err)) })
+			p.warn.Do(func() { p.config.Log.Warn("cannot poll watermarks", "reason", p.broker.unreachable(err)) })
 		}
 	}
 }
 
 func (p *poller) poll(ctx context.Context) error {
-	topics := p.led()
+	topics := p.watchlist.layout.Load().ledBy(p.broker.id, p.watchlist.topics())
 	if len(topics) == 0 {
 		return nil
 	}
@@ -99,7 +97,7 @@ func (p *poller) poll(ctx context.Context) error {
 	}
 	if a := answers[0]; a.refusal != 0 {
 		p.failed(ctx)
-		p.config.Log.Debug("a partition gave no watermark", "broker", p.id, "topic", a.topic, "reason", a.refusal.Title())
+		p.config.Log.Debug("a partition gave no watermark", "broker", p.broker.id, "topic", a.topic, "reason", a.refusal.Title())
 	}
 
 	events := make([]Event, 0, len(topics))
@@ -115,31 +113,9 @@ func (p *poller) poll(ctx context.Context) error {
 			}
 		}
 		if len(marks) > 0 {
-			events = append(events, Event{Kind: KindWatermarks, Topic: t.name, Watermarks: marks, Asked: asked, Leader: &p.id})
+			events = append(events, Event{Kind: KindWatermarks, Topic: t.name, Watermarks: marks, Asked: asked, Leader: &p.broker.id})
 		}
 	}
 	p.queue.push(events...)
 	return nil
-}
-
-// led lists the broker's partitions of the watched topics.
-func (p *poller) led() []ledTopic {
-	l := p.watchlist.layout.Load()
-	var topics []ledTopic
-	for _, name := range p.watchlist.topics() {
-		t := l.topics[name]
-		if t == nil {
-			continue
-		}
-		var partitions []ledPartition
-		for id, leader := range t.leaders {
-			if leader.broker == p.id {
-				partitions = append(partitions, ledPartition{int32(id), leader.epoch})
-			}
-		}
-		if len(partitions) > 0 {
-			topics = append(topics, ledTopic{name, partitions})
-		}
-	}
-	return topics
 }

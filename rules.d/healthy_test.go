@@ -129,9 +129,7 @@ func TestHealthyGroupsAreQuiet(t *testing.T) {
 			p := s.Partitions[0]
 			p.Produce = 0
 			s.Run(10 * second)
-			p.Consume, p.End = 0, p.End+1
-			s.Run(20 * second)
-			s.Emit(offsets.Event{Kind: offsets.KindNoRecords, Topic: "t", Offset: p.End - 1, To: p.End})
+			s.WriteMarker(p, false)
 			s.Run(5 * minute)
 			p.Start = p.End
 			s.quiet(5 * minute)

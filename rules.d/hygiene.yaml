@@ -11,7 +11,7 @@ rules:
         "lagwatch status {{ .group }}" lists them. If that is meant, remove the offsets with kafka-consumer-groups.sh --delete-offsets.
 
   - alert: IdleMembers
-    expr: members > partitions
+    expr: members > partitions && idle_members > 0
     for: 10m
     keep_firing_for: 5m
     severity: info

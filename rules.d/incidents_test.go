@@ -155,21 +155,16 @@ func TestIncidentsPageWithTheirCause(t *testing.T) {
 		},
 		"retention closes in on a stopped group": func(s *story) {
 			s.start(3, 20*minute)
-			retain := func(minutes int) {
-				for range minutes {
-					for _, p := range s.Partitions {
-						p.Start = p.End - 8*20*60
-					}
-					s.Run(minute)
-				}
+			for _, p := range s.Partitions {
+				p.Retention = 20 * minute
 			}
-			retain(10)
+			s.Run(10 * minute)
 			s.Scale(0)
-			s.pages(65*second, "no_members", "", func() { retain(15) })
+			s.pages(65*second, "no_members", "", s.lasting(15*minute))
 			if alerts := s.sent[len(s.sent)-1].Alerts; len(alerts) != 2 || alerts[1].Labels["alertname"] != "RetentionClosingIn" {
 				s.t.Fatal(s)
 			}
-			retain(10)
+			s.Run(10 * minute)
 			s.Scale(3)
 			s.recovers(5, 4)
 		},

@@ -28,7 +28,6 @@ const (
 type story struct {
 	*sim.Group
 	t       *testing.T
-	engine  *engine.Engine
 	sent    []notifiers.Message // those with more than info in them
 	history func(*offsets.Step) // if set, it changes each step on its way
 }
@@ -44,12 +43,11 @@ func tell(t *testing.T, stories map[string]func(*story)) {
 			t.Run(fmt.Sprint(name, "/", seed), func(t *testing.T) {
 				t.Parallel()
 				s := &story{t: t}
-				loop := pipeline.New(engine.Config{Cluster: "c", Rules: ruleSet}, []string{"pager"}, func(m notifiers.Message) {
-					if slices.ContainsFunc(m.Alerts, func(a engine.Alert) bool { return a.Severity > rules.Info }) {
+				loop := pipeline.New(pipeline.Config{Engine: engine.Config{Cluster: "c", Rules: ruleSet}, Routing: notifiers.Routing{Receivers: []string{"pager"}}, Send: func(m notifiers.Message) {
+					if slices.ContainsFunc(m.Alerts, func(a engine.Alert) bool { return a.Severity > rules.Info && a.Group() != "" }) {
 						s.sent = append(s.sent, m)
 					}
-				})
-				s.engine = loop.Engine()
+				}})
 				s.Group = sim.New("g", func(step offsets.Step) {
 					if s.history != nil {
 						s.history(&step)

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 
+	"lagwatch/internal/yamldoc"
+
 	"github.com/expr-lang/expr/ast"
 )
 
@@ -17,6 +19,8 @@ type fault struct {
 // An inspector allows only the part of expr whose cost is bounded and whose meaning
 // under unknown values is defined. It checks names and units, and reports every fault.
 type inspector struct {
+	source    string
+	root      ast.Node
 	catalogue Catalogue
 	scope     Scope
 	literals  map[int]literal
@@ -206,7 +210,7 @@ func (in *inspector) possibleValue(signal, value ast.Node) {
 	}
 	i, _ := in.catalogue.find(name.Value, in.scope)
 	if values := in.catalogue[i].Values; values != nil && !slices.Contains(values, quoted.Value) {
-		in.fail(value, "%s is never %.60q; %s", name.Value, quoted.Value, suggest(quoted.Value, values))
+		in.fail(value, "%s is never %.60q; %s", name.Value, quoted.Value, yamldoc.Suggest(quoted.Value, values))
 	}
 }
 
@@ -244,7 +248,7 @@ func (in *inspector) call(n *ast.CallNode) shape {
 	case slices.ContainsFunc(in.catalogue, func(s Signal) bool { return s.Name == name }):
 		return in.signalCall(n, name)
 	case !slices.Contains(functionNames, name):
-		return in.fail(n.Callee, "unknown function %q; %s", name, suggest(name, in.functions()))
+		return in.fail(n.Callee, "unknown function %q; %s", name, yamldoc.Suggest(name, in.functions()))
 	case (name == "min" || name == "max") && count < 2:
 		return in.fail(n.Callee, "%s takes two or more values", name)
 	case (name == "abs" || name == "known") && count != 1:

@@ -26,6 +26,8 @@ const (
 // A Condition is a compiled expression. An [Evaluator] runs it.
 type Condition struct {
 	source      string
+	scope       Scope
+	impossible  bool // no values of its signals could make it true
 	signals     []int
 	calls       []namedCall
 	surelyTrue  *vm.Program
@@ -71,9 +73,9 @@ func newExprConfig(env map[string]any) *conf.Config {
 	return config
 }
 
-// compile drives expr's stages itself, since literals must be hidden from its lexer
-// and the tree must be rewritten before its checker sees it.
-func compile(source string, catalogue Catalogue, scope Scope) (*Condition, []fault) {
+// inspect parses and checks an expression of any kind. It drives expr's stages itself, since
+// literals must be hidden from its lexer and the tree must be rewritten before its checker sees it.
+func inspect(source string, catalogue Catalogue, scope Scope) (*inspector, []fault) {
 	if len(source) > maxExprLength {
 		return nil, []fault{{0, fmt.Sprintf("the expression is longer than %d bytes; split the rule", maxExprLength)}}
 	}
@@ -81,29 +83,55 @@ func compile(source string, catalogue Catalogue, scope Scope) (*Condition, []fau
 	if len(faults) > 0 {
 		return nil, faults
 	}
-	env := newEnv(catalogue)
-	tree, err := parser.ParseWithConfig(masked, newExprConfig(env))
+	tree, err := parser.ParseWithConfig(masked, newExprConfig(newEnv(catalogue)))
 	if err != nil {
 		return nil, []fault{syntaxFault(source, literals, err)}
 	}
-	in := &inspector{catalogue: catalogue, scope: scope, literals: literals, shapes: map[ast.Node]shape{}, variables: map[ast.Node]ast.Node{}}
-	if in.expect(tree.Node, truth); len(in.faults) > 0 {
+	in := &inspector{
+		source: source, root: tree.Node, catalogue: catalogue, scope: scope, literals: literals,
+		shapes: map[ast.Node]shape{}, variables: map[ast.Node]ast.Node{},
+	}
+	in.shapeOf(in.root)
+	return in, in.faults
+}
+
+func compile(source string, catalogue Catalogue, scope Scope) (*Condition, []fault) {
+	in, faults := inspect(source, catalogue, scope)
+	if in == nil {
+		return nil, faults
+	}
+	if in.expect(in.root, truth); len(in.faults) > 0 {
 		return nil, in.faults
 	}
-	ast.Walk(&tree.Node, lowering(in.variables))
+	impossible := !in.canBeTrue()
+	c, err := in.compile()
+	if err != nil {
+		return nil, []fault{syntaxFault(source, in.literals, err)}
+	}
+	c.impossible = impossible
+	return c, nil
+}
+
+// compile uses the tree up. Of an expression that is not a condition, surelyTrue gives the value.
+func (in *inspector) compile() (*Condition, error) {
+	c := &Condition{source: strings.TrimSpace(in.source), scope: in.scope, signals: in.signals, calls: in.calls}
+	isCondition, env := in.shapeOf(in.root).kind == truth, newEnv(in.catalogue)
 	for _, call := range in.calls {
 		env[call.name] = 0.0
 	}
 	config := newExprConfig(env)
-
-	c := &Condition{source: strings.TrimSpace(source), signals: in.signals, calls: in.calls}
+	ast.Walk(&in.root, lowering(in.variables))
 	for want, program := range map[bool]**vm.Program{true: &c.surelyTrue, false: &c.surelyFalse} {
-		rewritten := &parser.Tree{Node: in.surely(tree.Node, want), Source: file.NewSource(source)}
-		if _, err = checker.Check(rewritten, config); err == nil {
-			*program, err = compiler.Compile(rewritten, config)
+		tree := &parser.Tree{Node: in.root, Source: file.NewSource(in.source)}
+		if isCondition {
+			tree.Node = in.surely(in.root, want)
+		}
+		_, err := checker.Check(tree, config)
+		if err == nil {
+			*program, err = compiler.Compile(tree, config)
 		}
 		if err != nil {
-			return nil, []fault{syntaxFault(source, literals, err)}
+			return nil, err
 		}
 	}
 	return c, nil

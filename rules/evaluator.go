@@ -46,8 +46,8 @@ func newEnv(catalogue Catalogue) map[string]any {
 	return env
 }
 
-// Eval asks the subject only for the signals that c reads.
-func (e *Evaluator) Eval(c *Condition, subject Subject) Truth {
+// read asks the subject only for the signals that c needs.
+func (e *Evaluator) read(c *Condition, subject Subject) {
 	for _, i := range c.signals {
 		if s := &e.catalogue[i]; s.Unit == Text {
 			if t := subject.Text(i); t != e.texts[i] {
@@ -60,7 +60,11 @@ func (e *Evaluator) Eval(c *Condition, subject Subject) Truth {
 	for _, call := range c.calls {
 		e.env[call.name] = subject.Call(call.Call)
 	}
-	switch {
+}
+
+// Eval runs a condition on a subject.
+func (e *Evaluator) Eval(c *Condition, subject Subject) Truth {
+	switch e.read(c, subject); {
 	case e.holds(c.surelyFalse): // first, as nearly everything is healthy
 		return False
 	case e.holds(c.surelyTrue):

@@ -134,12 +134,12 @@ func TestABadRuleNamesThePlaceAndTheCure(t *testing.T) {
 		{ok + "\n  - {alert: A, expr: lag > 2}", `r.yaml:5:5: rule A is also defined at r.yaml:2:5`},
 		{"rules: [{alert: LagwatchBlind, expr: lag > 1}]", `lagwatch's own alert`},
 		{"rules: [{alert: 'a b', expr: lag > 1}]", `"a b" cannot name a rule`},
-		{"groups: []", `unknown key "groups" in a rule file`},
+		{"groups: []", `this is a Prometheus rule file`},
 		{"- alert: A", `a rule file starts with the line "rules:"`},
 		{"rules:\n  alert: A", `rules must be a list`},
 		{"rules:\n\t- alert: A", `r.yaml:2:1: not YAML`},
 		{"rules:\n# caf\xe9", `r.yaml:2:1: the line is not UTF-8 text`},
-		{strings.Repeat("#", maxFileSize+1), `r.yaml: the file is larger than 1 MiB`},
+		{strings.Repeat("#", 1<<20+1), `r.yaml: the file is larger than 1 MiB`},
 	} {
 		_, err := Parse("r.yaml", []byte(test[0]), signals)
 		if err == nil || !strings.Contains(err.Error(), test[1]) || strings.Contains(err.Error(), "\n") {
@@ -156,9 +156,9 @@ func TestEveryMistakeIsReportedAtOnce(t *testing.T) {
 }
 
 func TestAnAnnotationThatFailsOrOverflowsStillGivesText(t *testing.T) {
-	r := parseOne(t, `rules: [{alert: A, expr: lag > 1, annotations: {bad: '{{ gt .lag "x" }}', long: '{{ printf "%9000s" .group }}{{ .group }}'}}]`)
-	got := r.Annotate(map[string]any{"lag": 1.0, "group": strings.Repeat("é", 5000)})
-	if !strings.HasPrefix(got["bad"], `{{ gt .lag "x" }} (`) || got["long"] == "" || len(got["long"]) > maxAnnotation {
+	r := parseOne(t, `rules: [{alert: A, expr: lag > 1, annotations: {bad: '{{ gt .lag 1.0 }}', long: '{{ printf "%9000s" .group }}{{ .group }}'}}]`)
+	got := r.Annotate(map[string]any{"group": strings.Repeat("é", 5000)})
+	if !strings.HasPrefix(got["bad"], `{{ gt .lag 1.0 }} (`) || got["long"] == "" || len(got["long"]) > maxAnnotation {
 		t.Errorf("bad: %q; long: %d bytes", got["bad"], len(got["long"]))
 	}
 }

@@ -1,53 +1,127 @@
 package rules
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"lagwatch/internal/yamldoc"
 )
 
 // Load reads rule files, and the rule files directly inside folders: *.yaml and *.yml,
 // but not dot-entries or *_test.yaml. It reports the mistakes of all of them.
 func Load(paths []string, catalogue Catalogue) ([]*Rule, error) {
-	var (
-		rules []*Rule
-		errs  []error
-		seen  []fs.FileInfo
-	)
-	for _, path := range paths {
-		files, err := ruleFiles(path)
-		errs = append(errs, err)
-		for _, file := range files {
-			data, info, err := readFile(file)
-			if err != nil {
-				errs = append(errs, err)
-				continue
-			}
-			// A file that is named twice, or linked to, is still one file.
-			if slices.ContainsFunc(seen, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
-				continue
-			}
-			parsed, err := Parse(file, data, catalogue)
-			rules, errs, seen = append(rules, parsed...), append(errs, err), append(seen, info)
-			if len(rules) > maxRules {
-				return nil, fmt.Errorf("%s: %w", file, errTooManyRules)
-			}
-		}
-	}
-	if err := errors.Join(append(errs, checkNames(rules))...); err != nil {
+	rules, err := (&Library{Catalogue: catalogue}).Load(paths)
+	if err != nil {
 		return nil, err
 	}
 	return rules, nil
 }
 
-func ruleFiles(path string) ([]string, error) {
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return []string{path}, nil //nolint:nilerr // reading it gives the same error
+// A Library loads the same files again and again, and keeps each one's last good version.
+type Library struct {
+	Catalogue Catalogue
+	good      []version
+}
+
+type version struct {
+	path, file string // as it was named, and the file that this gave
+	data       []byte
+	rules      []*Rule
+}
+
+// Load is like the function of that name, but gives rules beside its error: for a file that
+// is broken, those that it last had. So one team's mistake holds up no other team.
+func (l *Library) Load(paths []string) ([]*Rule, error) {
+	next, errs := l.read(paths)
+	// What is in force stays so until its replacement is found to fit, and so a clash of names
+	// is the fault of the file that has changed. A rule may have moved, hence the second round.
+	current := make([]version, len(next))
+	for i, v := range next {
+		current[i] = l.last(v.file)
+	}
+	for round := range 2 {
+		for i, v := range next {
+			if v.data == nil || (current[i].data != nil && bytes.Equal(v.data, current[i].data)) {
+				continue
+			}
+			was := current[i]
+			current[i] = v
+			if err := fits(current, i); err != nil {
+				if current[i] = was; round == 1 {
+					errs = append(errs, err)
+				}
+			}
+		}
+	}
+	l.good = current
+	return rulesOf(current), errors.Join(errs...)
+}
+
+func (l *Library) last(file string) version {
+	if i := slices.IndexFunc(l.good, func(v version) bool { return v.file == file }); i >= 0 {
+		return l.good[i]
+	}
+	return version{}
+}
+
+func rulesOf(versions []version) (rules []*Rule) {
+	for _, v := range versions {
+		rules = append(rules, v.rules...)
+	}
+	return rules
+}
+
+func fits(versions []version, i int) error {
+	all := slices.Concat(rulesOf(versions[:i]), rulesOf(versions[i+1:]), versions[i].rules)
+	if len(all) > maxRules {
+		return &yamldoc.Problem{Position: yamldoc.Position{File: versions[i].file}, Message: errTooManyRules.Error()}
+	}
+	return checkNames(all)
+}
+
+// read gives a version without data for each file that is broken.
+func (l *Library) read(paths []string) (versions []version, errs []error) {
+	var seen []fs.FileInfo
+	for _, path := range paths {
+		files, err := Files(path)
+		if errs = append(errs, err); err != nil {
+			for _, v := range l.good {
+				if v.path == path {
+					versions = append(versions, version{path: path, file: v.file})
+				}
+			}
+		}
+		for _, file := range files {
+			// A file that is named twice, or linked to, is still one file.
+			info, _ := os.Stat(file) // reading it gives the same error
+			if slices.ContainsFunc(seen, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
+				continue
+			}
+			v := version{path: path, file: file}
+			if v.data, err = yamldoc.ReadFile(file); err != nil {
+				err = unreadable(file, err)
+			} else if last := l.last(file); last.data != nil && bytes.Equal(v.data, last.data) {
+				v.rules = last.rules
+			} else if v.rules, err = Parse(file, v.data, l.Catalogue); err != nil {
+				v.data = nil
+			}
+			versions, errs, seen = append(versions, v), append(errs, err), append(seen, info)
+		}
+	}
+	return versions, errs
+}
+
+// Files lists the rule files that a path stands for.
+func Files(path string) ([]string, error) {
+	info, err := os.Stat(path)
+	if err == nil && !info.IsDir() {
+		return []string{path}, nil
 	}
 	entries, err := os.ReadDir(path)
 	if err != nil {
@@ -65,28 +139,10 @@ func ruleFiles(path string) ([]string, error) {
 	return files, nil
 }
 
-// readFile stops one byte past the limit, which Parse then refuses.
-func readFile(path string) ([]byte, fs.FileInfo, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, nil, unreadable(path, err)
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
-		return nil, nil, unreadable(path, err)
-	}
-	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
-	if err != nil {
-		return nil, nil, unreadable(path, err)
-	}
-	return data, info, nil
-}
-
 func unreadable(path string, err error) error {
 	var pathErr *fs.PathError
 	if errors.As(err, &pathErr) {
 		err = pathErr.Err
 	}
-	return fmt.Errorf("%s: %w; give a rule file, or a folder of them, that lagwatch may read", path, err)
+	return &yamldoc.Problem{Position: yamldoc.Position{File: path}, Message: fmt.Sprintf("%v; give a rule file, or a folder of them, that lagwatch may read", err)}
 }

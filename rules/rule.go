@@ -1,9 +1,14 @@
 package rules
 
 import (
+	"errors"
+	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
+
+	"lagwatch/internal/yamldoc"
 )
 
 // Severity says how urgent an alert is. A greater one is more urgent.
@@ -34,7 +39,8 @@ type Rule struct {
 	match, exclude selector
 	annotations    map[string]*annotation
 	windows        []Call
-	origin         position
+	warnings       []error
+	origin         yamldoc.Position
 }
 
 // A selector holds anchored patterns. A nil one accepts any name.
@@ -58,3 +64,29 @@ func Merge(builtin, own []*Rule) []*Rule {
 	})
 	return append(kept, own...)
 }
+
+// Origin gives where the rule is written, as file:line:column.
+func (r *Rule) Origin() string { return r.origin.String() }
+
+// Reads reports whether the rule's conditions use a signal, given by its index in the catalogue.
+func (r *Rule) Reads(signal int) bool {
+	return slices.ContainsFunc([]*Condition{r.Expr, r.Clear}, func(c *Condition) bool {
+		return c != nil && (slices.Contains(c.signals, signal) || slices.ContainsFunc(c.calls, func(call namedCall) bool { return call.Signal == signal }))
+	})
+}
+
+// MarshalText implements [encoding.TextMarshaler].
+func (s Severity) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (s *Severity) UnmarshalText(text []byte) error {
+	i := slices.Index(severityNames, strings.ToLower(string(text)))
+	if i < 1 {
+		return fmt.Errorf("unknown severity %.60q; use info, warning or critical", text)
+	}
+	*s = Severity(i)
+	return nil
+}
+
+// Warnings gives what is allowed in the rule, but can hardly be meant.
+func (r *Rule) Warnings() error { return errors.Join(r.warnings...) }

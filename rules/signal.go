@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
+	"lagwatch/internal/yamldoc"
 )
 
 // Scope is what a rule looks at, and so what one alert of it stands for.
@@ -55,6 +55,8 @@ type Signal struct {
 	Takes   Parameter
 	Scopes  []Scope  // those that have it
 	Values  []string // of a text signal, all that it can be; nil for any text
+	Signed  bool     // it can be negative
+	AtMost  float64  // 0 if it has no such bound
 	Meaning string
 }
 
@@ -79,7 +81,7 @@ type Subject interface {
 func (c Catalogue) find(name string, scope Scope) (int, error) {
 	i := slices.IndexFunc(c, func(s Signal) bool { return s.Name == name })
 	if i < 0 {
-		return 0, fmt.Errorf("unknown signal %.60q; %s", name, suggest(name, c.names(scope)))
+		return 0, fmt.Errorf("unknown signal %.60q; %s", name, yamldoc.Suggest(name, c.names(scope)))
 	}
 	if !slices.Contains(c[i].Scopes, scope) {
 		var cures []string
@@ -99,19 +101,4 @@ func (c Catalogue) names(scope Scope) []string {
 		}
 	}
 	return names
-}
-
-// suggest gives the cure for a word that is not among the choices.
-func suggest(word string, choices []string) string {
-	const longestWord = 64
-	best, least := "", len(word)/3+2
-	for _, choice := range choices {
-		if d := levenshtein.ComputeDistance(strings.ToLower(word[:min(len(word), longestWord)]), choice); d < least && len(word) <= longestWord {
-			best, least = choice, d
-		}
-	}
-	if best != "" {
-		return fmt.Sprintf("did you mean %q?", best)
-	}
-	return "use one of " + strings.Join(choices, ", ")
 }

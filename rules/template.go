@@ -10,6 +10,8 @@ import (
 	"text/template"
 	"text/template/parse"
 	"unicode/utf8"
+
+	"lagwatch/internal/yamldoc"
 )
 
 // maxAnnotation bounds an annotation's template, and what it gives, in bytes.
@@ -126,10 +128,31 @@ func (c *templateCheck) field(n *parse.FieldNode) {
 	case notSignal != nil && slices.ContainsFunc(c.catalogue, func(s Signal) bool { return s.Name == name }):
 		c.fail(n, notSignal.Error())
 	case notSignal != nil:
-		c.fail(n, fmt.Sprintf("unknown label or signal %.60q; %s", name, suggest(name, append(labels, c.catalogue.names(c.rule.Scope)...))))
+		c.fail(n, fmt.Sprintf("unknown label or signal %.60q; %s", name, yamldoc.Suggest(name, append(labels, c.catalogue.names(c.rule.Scope)...))))
 	case c.catalogue[i].Takes != Nothing:
 		c.fail(n, name+" takes a value, so only expressions can use it; show another signal here")
 	case c.labelsOnly:
 		c.fail(n, fmt.Sprintf("a summary may use labels only, because some receivers deduplicate on it; move %s to description", name))
 	}
+}
+
+// try renders a template once, which shows a function that is given the wrong things.
+func (r *Rule) try(a *annotation, catalogue Catalogue) []fault {
+	values := map[string]any{}
+	for _, s := range catalogue {
+		if values[s.Name] = 1.0; s.Unit == Text {
+			values[s.Name] = "text"
+		}
+	}
+	for _, name := range slices.Concat(scopeLabels[r.Scope], slices.Collect(maps.Keys(r.Labels))) {
+		values[name] = "text"
+	}
+	var out cappedText
+	if err := a.template.Execute(&out, values); err != nil && !errors.Is(err, errFull) {
+		_, why, _ := strings.Cut(err.Error(), " at <")
+		return []fault{{0, "the template fails at <" + why + "; signals are floats, so compare them with the likes of 100.0"}}
+	} else if strings.Contains(out.String(), "%!") && !strings.Contains(a.source, "%!") {
+		return []fault{{0, `printf is given the wrong verb; write "%.0f" for a signal, and "%s" for a label`}}
+	}
+	return nil
 }

@@ -26,20 +26,24 @@ func demoCommand() *cobra.Command {
 		if valid := speed == 0 || speed >= 1; !valid {
 			return wrongCallf("--speed must be 1 or more, or 0 for no waiting")
 		}
-		ruleSet, err := ruleFlags.load(cmd)
+		s, err := ruleFlags.load(cmd)
 		if err != nil {
 			return err
 		}
 		out := cmd.OutOrStdout()
 		fmt.Fprintf(out, "%s\n\n", demo.Story)
-		p := player{rules: ruleSet, notifier: notifiers.NewTerminal(out, wantsColour(out)), speed: speed}
-		summary, err := p.play(cmd.Context(), "demo", bytes.NewReader(demo.Recording))
+		p := &player{speed: speed}
+		if err := p.open("demo", bytes.NewReader(demo.Recording)); err != nil {
+			return err
+		}
+		p.add(cmd.Context(), s.offline(p.Header(), ""), notifiers.NewTerminal(out, wantsColour(out)))
+		err = p.play(cmd.Context())
 		if errors.Is(err, errInterrupted) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		fmt.Fprintf(out, "%s\nTo watch your own cluster: lagwatch run --brokers HOST:PORT\n", summary)
+		fmt.Fprintf(out, "%s\nTo watch your own cluster: lagwatch run --brokers HOST:PORT\n", p.summary())
 		return nil
 	}
 	return cmd

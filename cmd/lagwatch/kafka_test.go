@@ -174,7 +174,7 @@ func TestAStoppedConsumerPagesOnceAndResolvesOnce(t *testing.T) {
 	webhook, slack := newInbox(t), newInbox(t)
 	own, separate := filepath.Join(t.TempDir(), "run.jsonl.gz"), filepath.Join(t.TempDir(), "record.jsonl")
 
-	stopRun := background(t, lagwatch("run", "--brokers", broker, "--cluster", "prod", "--listen", listen, "--record", own,
+	stopRun := background(t, lagwatch("run", "--brokers", broker, "--cluster", "prod", "--listen", listen, "--record", own, "--data-dir", t.TempDir(),
 		"--webhook", webhook.URL+"/5ECRET", "--slack-webhook", slack.URL+"/5ECRET"))
 	stopRecord := background(t, lagwatch("record", "--brokers", broker, "--cluster", "prod", "--out", separate))
 	consume := func() func() (string, error) {

@@ -28,6 +28,9 @@ type wrongCall struct{ error }
 
 func wrongCallf(format string, args ...any) error { return wrongCall{fmt.Errorf(format, args...)} }
 
+// errReported is a failure that the command's own output has told of.
+var errReported = errors.New("failed")
+
 var urlPattern = regexp.MustCompile(`(https?://)(?:[^/\s"]*@)?([^/?\s"]*)[/?][^\s"]+`)
 
 // hideURLs leaves only the host, because a webhook's URL in the wrong place is quoted back.
@@ -48,19 +51,26 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (exit
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	root.AddCommand(runCommand(), statusCommand(), explainCommand(), silenceCommand(), doctorCommand(), checkCommand(), testCommand(),
+		recordCommand(), replayCommand(), demoCommand(), signalsCommand(), schemaCommand(), versionCommand())
 	started := false // an error before that is cobra's, about flags or arguments
-	for _, cmd := range []*cobra.Command{runCommand(), statusCommand(), recordCommand(), replayCommand(), demoCommand(), signalsCommand(), versionCommand()} {
-		run := cmd.RunE
-		cmd.RunE = func(cmd *cobra.Command, args []string) error {
-			started = true
-			return run(cmd, args)
+	for _, cmd := range root.Commands() {
+		for _, cmd := range append(cmd.Commands(), cmd) {
+			if run := cmd.RunE; run != nil {
+				cmd.RunE = func(cmd *cobra.Command, args []string) error {
+					started = true
+					return run(cmd, args)
+				}
+			}
 		}
-		root.AddCommand(cmd)
 	}
 
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil || (ctx.Err() != nil && errors.Is(err, context.Canceled)) {
 		return 0
+	}
+	if errors.Is(err, errReported) {
+		return 1
 	}
 	for line := range strings.Lines(hideURLs(err.Error())) {
 		if line = strings.TrimSpace(line); line != "" {

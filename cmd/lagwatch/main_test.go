@@ -23,6 +23,7 @@ func TestScripts(t *testing.T) {
 		UpdateScripts: *update,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("NOBODY", kafkatest.FreeAddr(t))
+			env.Setenv("XDG_STATE_HOME", env.WorkDir)
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},

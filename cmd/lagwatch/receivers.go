@@ -1,44 +1,41 @@
 package main
 
 import (
-	"context"
 	"fmt"
-	"log/slog"
+	"maps"
 	"slices"
-	"sync"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"lagwatch/internal/config"
 	"lagwatch/notifiers"
 )
 
 const (
 	// webhookReceiver is also the receiver of a replay, so that its bodies equal a live run's.
-	webhookReceiver = "webhook"
-	maxReceivers    = 20 // of each kind
-	// flushFor is well inside the time that Docker, systemd and Kubernetes allow after SIGTERM.
-	flushFor = 5 * time.Second
+	webhookReceiver  = "webhook"
+	terminalReceiver = "terminal"
+	maxReceivers     = 20 // of each kind
 )
 
-// receiverFlags say whom to tell.
+// receiverFlags say whom to tell, besides the config's receivers.
 type receiverFlags struct{ webhooks, slacks []string }
 
 func (r *receiverFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&r.webhooks, "webhook", nil, "post alerts to this `URL` in Alertmanager's format; repeatable")
-	cmd.Flags().StringArrayVar(&r.slacks, "slack-webhook", nil, "post alerts to this Slack incoming webhook `URL`; repeatable")
+	cmd.Flags().StringArrayVar(&r.webhooks, "webhook", nil, "post every alert to this `URL` in Alertmanager's format; repeatable")
+	cmd.Flags().StringArrayVar(&r.slacks, "slack-webhook", nil, "post every alert to this Slack incoming webhook `URL`; repeatable")
 }
 
 // notifiers gives each receiver's notifier by its name: webhook, webhook-2, slack and so on.
-func (r *receiverFlags) notifiers(cmd *cobra.Command) (map[string]notifiers.Notifier, error) {
+func (r *receiverFlags) notifiers() (map[string]notifiers.Notifier, error) {
 	all := map[string]notifiers.Notifier{}
 	for _, kind := range []struct {
 		name, flag string
 		urls       []string
 		open       func(string) (notifiers.Notifier, error)
 	}{
-		{webhookReceiver, "--webhook", r.webhooks, notifiers.NewWebhook},
-		{"slack", "--slack-webhook", r.slacks, notifiers.NewSlack},
+		{webhookReceiver, "--webhook", r.webhooks, func(url string) (notifiers.Notifier, error) { return notifiers.NewWebhook(notifiers.Webhook{URL: url}) }},
+		{"slack", "--slack-webhook", r.slacks, func(url string) (notifiers.Notifier, error) { return notifiers.NewSlack(url, nil) }},
 	} {
 		if len(kind.urls) > maxReceivers {
 			return nil, wrongCallf("%s can be given at most %d times", kind.flag, maxReceivers)
@@ -57,29 +54,25 @@ func (r *receiverFlags) notifiers(cmd *cobra.Command) (map[string]notifiers.Noti
 			}
 		}
 	}
-	if len(all) == 0 {
-		all["terminal"] = notifiers.NewTerminal(cmd.OutOrStdout(), wantsColour(cmd.OutOrStdout()))
-	}
 	return all, nil
 }
 
-// outboxes holds one for each receiver, so that a dead one holds up no other.
-type outboxes map[string]*notifiers.Outbox
-
-func openOutboxes(all map[string]notifiers.Notifier, log *slog.Logger) outboxes {
-	o := outboxes{}
-	for name, notifier := range all {
-		o[name] = notifiers.NewOutbox(notifier, log)
+// open joins the flags' receivers to the config's. One with the name of one there replaces it, and
+// keeps its routes. With no receiver at all, alerts are printed.
+func (r *receiverFlags) open(cmd *cobra.Command, file *config.File, notes func(string) notifiers.Notes) (notifiers.Routing, map[string]notifiers.Notifier, error) {
+	routing := file.Routing()
+	flagged, err := r.notifiers()
+	if err != nil {
+		return routing, nil, err
 	}
-	return o
-}
-
-func (o outboxes) close() {
-	ctx, cancel := context.WithTimeout(context.Background(), flushFor)
-	defer cancel()
-	var closing sync.WaitGroup
-	for _, outbox := range o {
-		closing.Go(func() { outbox.Close(ctx) })
+	all, err := file.OpenReceivers(notes)
+	if len(all)+len(flagged) == 0 {
+		flagged[terminalReceiver] = notifiers.NewTerminal(cmd.OutOrStdout(), wantsColour(cmd.OutOrStdout()))
 	}
-	closing.Wait()
+	for _, name := range slices.Sorted(maps.Keys(flagged)) {
+		if all[name] = flagged[name]; !slices.Contains(routing.Receivers, name) {
+			routing.Receivers, routing.Always = append(routing.Receivers, name), append(routing.Always, name)
+		}
+	}
+	return routing, all, err
 }

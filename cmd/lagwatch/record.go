@@ -13,13 +13,17 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"lagwatch/engine"
 	"lagwatch/internal/pipeline"
 	"lagwatch/offsets"
 )
 
+const longestPast = 7 * 24 * time.Hour
+
 func recordCommand() *cobra.Command {
 	var (
-		kafka         kafkaFlags
+		clusters      clusterFlags
+		file          configFlag
 		out           string
 		since, length time.Duration
 	)
@@ -30,22 +34,29 @@ func recordCommand() *cobra.Command {
 		Example: "  lagwatch record --brokers kafka-1:9092 --out monday.jsonl.gz --for 10m",
 		Args:    cobra.NoArgs,
 	}
-	kafka.register(cmd)
+	clusters.register(cmd)
+	file.register(cmd)
 	cmd.Flags().StringVar(&out, "out", "", "the new `FILE` to write, gzipped if it ends in .gz; - is stdout")
-	cmd.Flags().DurationVar(&since, "since", time.Hour, "keep every commit this recent, and of older ones only the last")
+	cmd.Flags().DurationVar(&since, "since", 0, "start this far in the past, from the commit log and producers' timestamps")
 	cmd.Flags().DurationVar(&length, "for", 0, "stop after this long (default when interrupted)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		config, err := kafka.config(cmd)
+		loaded, err := file.read()
+		if err != nil {
+			return err
+		}
+		sources, err := clusters.sources(loaded)
 		switch {
 		case err != nil:
 			return err
+		case len(sources) > 1:
+			return wrongCallf("a recording holds one cluster; choose it with --cluster")
 		case out == "":
 			return wrongCallf("say where to write, as in --out monday.jsonl.gz")
-		case since < 0 || length < 0:
-			return wrongCallf("--since and --for cannot be negative")
+		case since < 0 || since > longestPast || length < 0:
+			return wrongCallf("--since and --for cannot be negative, and --since can be at most 168h")
 		}
-		config.History = max(since, time.Millisecond) // 0 would mean the default
-		return record(cmd, config, out, length)
+		sources[0].History = since
+		return record(cmd, sources[0], out, length)
 	}
 	return cmd
 }
@@ -61,6 +72,13 @@ func record(cmd *cobra.Command, config offsets.Config, path string, length time.
 	if err != nil {
 		return err
 	}
+	loop := pipeline.New(pipeline.Config{Engine: engine.Config{Cluster: source.Header().Cluster, Poll: source.Header().Poll}})
+	if config.History > 0 {
+		config.Log.Info("reading the past, and estimating its watermarks", "since", config.History)
+		if err := source.Past(ctx, func(step offsets.Step) error { loop.Step(step); return file.write(step) }); err != nil {
+			return errors.Join(err, file.close())
+		}
+	}
 	if length > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, length)
@@ -68,7 +86,6 @@ func record(cmd *cobra.Command, config offsets.Config, path string, length time.
 	}
 
 	config.Log.Info("recording; Ctrl-C ends it", "cluster", source.Header().Cluster, "file", path)
-	loop := pipeline.New(engineConfig(source.Header(), nil, ""), nil, nil)
 	if err := cmp.Or(loop.Serve(ctx, source, file.write), file.close()); err != nil {
 		return err
 	}
@@ -113,8 +130,8 @@ func createRecording(path string, header offsets.Header, stdout io.Writer) (*rec
 // write flushes once a second, which is then the most that a kill can cost.
 func (r *recordingFile) write(step offsets.Step) error {
 	err := r.writer.Write(step)
-	if err == nil && step.At.Unix() != r.flushedAt.Unix() {
-		r.flushedAt, err = step.At, r.writer.Flush()
+	if err == nil && time.Now().Unix() != r.flushedAt.Unix() {
+		r.flushedAt, err = time.Now(), r.writer.Flush()
 	}
 	return r.explain(err)
 }

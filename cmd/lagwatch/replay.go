@@ -1,127 +1,102 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"lagwatch/internal/human"
-	"lagwatch/internal/pipeline"
+	"lagwatch/internal/config"
 	"lagwatch/notifiers"
 	"lagwatch/offsets"
-	"lagwatch/rules"
 )
 
+type replayFlags struct {
+	rules       ruleFlags
+	externalURL config.BaseURL
+	compare     []string
+	summary     bool
+	output      *choice
+}
+
 func replayCommand() *cobra.Command {
-	var ruleFlags ruleFlags
+	var flags replayFlags
 	cmd := &cobra.Command{
 		Use:   "replay FILE",
 		Short: "Print what a recording would have sent",
 		Long: "Run a recording through the rules, and print the messages that would have been sent. Nothing is dialled.\n" +
-			"As JSON, each line is one webhook body. FILE can be - for stdin.",
-		Example: "  lagwatch replay monday.jsonl.gz --rules payments.yaml",
+			"With a config, it also sums up who would have been paged. As JSON, each line is one webhook body. FILE can be - for stdin.",
+		Example: "  lagwatch replay monday.jsonl.gz --rules payments.yaml\n" +
+			"  lagwatch replay monday.jsonl.gz --config lagwatch.yaml --compare old-rules.d",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return errors.New("name one recording, as in: lagwatch replay monday.jsonl.gz")
 			}
 			return nil
 		},
+		RunE: flags.run,
 	}
-	ruleFlags.register(cmd)
-	externalURL := externalURLFlag(cmd)
-	output := outputFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ruleSet, err := ruleFlags.load(cmd)
+	flags.rules.register(cmd)
+	externalURLFlag(cmd, &flags.externalURL)
+	flags.output = outputFlag(cmd)
+	cmd.Flags().StringArrayVar(&flags.compare, "compare", nil, "print only the pages that are added and removed, against the old rules at this `PATH`; repeatable")
+	cmd.Flags().BoolVar(&flags.summary, "summary", false, "print only who would have been paged, how often and for how long")
+	return cmd
+}
+
+func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
+	s, err := f.rules.load(cmd)
+	if err != nil {
+		return err
+	}
+	p, out, asJSON := &player{}, cmd.OutOrStdout(), f.output.value == "json"
+	done, err := p.openFile(cmd, args[0])
+	if err != nil {
+		return err
+	}
+	defer done()
+
+	var now, before shadow
+	switch {
+	case f.summary || len(f.compare) > 0:
+	case asJSON:
+		now.printer = bodyPrinter{json.NewEncoder(out)}
+	default:
+		if now.printer = notifiers.NewTerminal(out, wantsColour(out)); len(s.Receivers) > 0 {
+			now.out = out
+		}
+	}
+	p.add(cmd.Context(), s.offline(p.Header(), f.externalURL), &now)
+	if oldFlags := f.rules; len(f.compare) > 0 {
+		oldFlags.paths = f.compare
+		old, err := oldFlags.load(cmd)
 		if err != nil {
 			return err
 		}
-		name, in := "stdin", cmd.InOrStdin()
-		if args[0] != "-" {
-			file, err := os.Open(args[0])
-			if err != nil {
-				return fmt.Errorf(`%w; give a recording, as "lagwatch record" writes`, err)
-			}
-			defer file.Close()
-			name, in = args[0], file
-		}
-		p := player{rules: ruleSet, externalURL: string(*externalURL), notifier: notifiers.NewTerminal(cmd.OutOrStdout(), wantsColour(cmd.OutOrStdout()))}
-		if output.value == "json" {
-			p.notifier = bodyPrinter{json.NewEncoder(cmd.OutOrStdout())}
-		}
-		summary, err := p.play(cmd.Context(), name, in)
-		if errors.Is(err, offsets.ErrCutOff) {
-			fmt.Fprintf(cmd.ErrOrStderr(), "lagwatch: %v; all that came before it was replayed\n", err)
-		} else if err != nil {
-			return err
-		}
-		if output.value == "text" {
-			fmt.Fprintln(cmd.ErrOrStderr(), summary)
-		}
-		return nil
+		p.add(cmd.Context(), old.offline(p.Header(), ""), &before)
 	}
-	return cmd
+	if err := p.play(cmd.Context()); errors.Is(err, offsets.ErrCutOff) {
+		fmt.Fprintf(cmd.ErrOrStderr(), "lagwatch: warning: %v; all that came before it was replayed\n", err)
+	} else if err != nil {
+		return err
+	}
+	if !asJSON {
+		defer fmt.Fprintln(cmd.ErrOrStderr(), p.summary())
+	}
+
+	now.tally.End(p.last)
+	before.tally.End(p.last)
+	switch {
+	case len(f.compare) > 0:
+		return printDifference(out, now.tally.Compare(&before.tally), asJSON)
+	case f.summary || (f.rules.path != "" && !asJSON):
+		return printTally(out, &now.tally, asJSON)
+	}
+	return nil
 }
 
 type bodyPrinter struct{ *json.Encoder }
 
 func (p bodyPrinter) Notify(_ context.Context, m notifiers.Message) error { return p.Encode(m) }
-
-// A player runs a recording through the loop, from empty state.
-type player struct {
-	rules       []*rules.Rule
-	notifier    notifiers.Notifier
-	externalURL string
-	speed       float64 // times real time; 0 is as fast as it goes
-}
-
-func (p player) play(ctx context.Context, name string, in io.Reader) (summary string, err error) {
-	reader, err := offsets.NewReader(name, in)
-	if err != nil {
-		return "", err
-	}
-	var printErr error
-	messages := 0.0
-	loop := pipeline.New(engineConfig(reader.Header(), p.rules, p.externalURL), []string{webhookReceiver}, func(m notifiers.Message) {
-		messages++
-		printErr = cmp.Or(printErr, p.notifier.Notify(ctx, m))
-	})
-
-	var first, last time.Time
-	for began := time.Now(); err == nil; {
-		var step offsets.Step
-		if step, err = reader.Next(); err != nil {
-			break
-		}
-		first, last = cmp.Or(first, step.At), step.At
-		if p.speed > 0 {
-			select {
-			case <-time.After(time.Duration(float64(last.Sub(first))/p.speed) - time.Since(began)):
-			case <-ctx.Done():
-			}
-		}
-		loop.Step(step)
-		if err = printErr; ctx.Err() != nil {
-			err = errInterrupted
-		}
-	}
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-
-	stats := loop.Engine().Stats()
-	summary = fmt.Sprintf("%s of %s and %s: %s.", human.Seconds(last.Sub(first).Seconds()),
-		human.Count(float64(stats.Groups), "group"), human.Count(float64(stats.Commits), "commit"), human.Count(messages, "message"))
-	if !loop.Engine().Ready() {
-		summary += ` The recording has no "ready" event, so groups whose shard never went live were not judged.`
-	}
-	return summary, err
-}
-
-var errInterrupted = errors.New("interrupted before the end of the recording")

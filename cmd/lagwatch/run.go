@@ -6,160 +6,149 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
-	"net"
-	"net/http"
-	"slices"
+	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
-	"lagwatch/engine"
-	"lagwatch/internal/pipeline"
+	"lagwatch/internal/config"
+	"lagwatch/internal/dispatch"
 	"lagwatch/internal/web"
 	"lagwatch/notifiers"
-	"lagwatch/offsets"
 )
 
 type runFlags struct {
-	kafka       kafkaFlags
-	rules       ruleFlags
-	receivers   receiverFlags
-	listen      string
-	record      string
-	externalURL *baseURL
+	clusters  clusterFlags
+	rules     ruleFlags
+	receivers receiverFlags
+	server    serverFlags
+	dataDir   string
+	record    string
+	heartbeat secretFlags
+	dryRun    bool
 }
 
 func runCommand() *cobra.Command {
 	var flags runFlags
 	cmd := &cobra.Command{
-		Use:     "run --brokers HOST:PORT",
-		Short:   "Watch a cluster and send alerts",
-		Long:    "Watch every consumer group of a cluster, and send alerts. With no receiver, they are printed.",
+		Use:     "run (--brokers HOST:PORT | --config FILE)",
+		Short:   "Watch clusters and send alerts",
+		Long:    "Watch every consumer group, and send alerts. With no receiver, they are printed.",
 		Example: "  lagwatch run --brokers kafka-1:9092 --cluster prod --slack-webhook \"$SLACK_URL\"",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return flags.run(cmd) },
 	}
-	flags.kafka.register(cmd)
+	flags.clusters.register(cmd)
 	flags.rules.register(cmd)
 	flags.receivers.register(cmd)
-	flags.externalURL = externalURLFlag(cmd)
-	cmd.Flags().StringVar(&flags.listen, "listen", "127.0.0.1:9740", "serve the API and metrics on this `ADDR`")
+	flags.server.register(cmd)
+	flags.heartbeat.register(cmd, "heartbeat-url", "call this `URL` each minute while lagwatch can see")
+	cmd.Flags().StringVar(&flags.dataDir, "data-dir", "", "the `DIR` for state (default under the user's state folder)")
 	cmd.Flags().StringVar(&flags.record, "record", "", "also write a recording to this new `FILE`, gzipped if it ends in .gz")
-	cmd.Flags().String("data-dir", "", "the `DIR` for state; nothing is stored there yet, so a restart announces open incidents again")
+	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "send and store nothing: print each message, and at the end who would have been paged")
 	return cmd
 }
 
+// A runner is the parts of a live run.
+type runner struct {
+	*runFlags
+	cmd        *cobra.Command
+	log        *slog.Logger
+	dispatcher *dispatch.Dispatcher
+	web        *web.Server
+	live       liveSettings
+	shadow     *shadow // in a dry run
+}
+
 func (f *runFlags) run(cmd *cobra.Command) error {
-	config, err := f.kafka.config(cmd)
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	defer signal.Stop(hangUps)
+
+	file, err := f.rules.read()
 	if err != nil {
 		return err
 	}
-	receivers, err := f.receivers.notifiers(cmd)
+	sources, err := f.clusters.sources(file)
 	if err != nil {
 		return err
+	} else if f.record != "" && len(sources) > 1 {
+		return wrongCallf("a recording holds one cluster; choose it with --cluster")
 	}
-	if !isHostPort(f.listen) {
-		return wrongCallf("--listen must be HOST:PORT, such as 127.0.0.1:9740, or :9740 for every interface")
-	}
-	ruleSet, err := f.rules.load(cmd)
-	if err != nil {
+	if _, _, err := f.receivers.open(cmd, file, dispatch.ScratchNotes); err != nil { // before anything is created
 		return err
 	}
-	listener, err := new(net.ListenConfig).Listen(cmd.Context(), "tcp", f.listen)
+	listener, webConfig, err := f.server.listen(cmd.Context(), file)
 	if err != nil {
-		return fmt.Errorf("%w; choose another address with --listen", err)
+		return err
 	}
 	defer listener.Close()
-	source, err := offsets.Open(cmd.Context(), config)
+
+	r := &runner{runFlags: f, cmd: cmd, log: f.clusters.log()}
+	dir := cmp.Or(f.dataDir, file.DataDir)
+	if f.dryRun {
+		r.shadow = newShadow(cmd.OutOrStdout())
+		defer r.shadow.report()
+	}
+	if r.dispatcher, err = openState(dir, sources, f.dryRun, webConfig.ExternalURL, r.log); err != nil {
+		return err
+	}
+	defer func() {
+		if err := r.dispatcher.Close(); err != nil {
+			r.log.Error("cannot close the stored state", "error", err)
+		}
+	}()
+	if err := r.loadFirst(file); err != nil {
+		return err
+	}
+	beat, err := r.openHeartbeat(file)
 	if err != nil {
 		return err
 	}
-	defer source.Close()
+	webConfig.Clusters, webConfig.Dispatcher, webConfig.Reload = len(sources), r.dispatcher, r.live.reloadStatus
+	r.web = web.NewServer(webConfig)
+	defer serve(listener, r.web, r.log)()
+	r.log.Info("starting", "listen", listener.Addr(), "receivers", r.dispatcher.Routing().Receivers)
+	defer r.log.Info("stopping")
 
-	log, header, names := config.Log, source.Header(), slices.Sorted(maps.Keys(receivers))
-	progress := &progress{log: log, began: time.Now()}
-	if f.record != "" {
-		if progress.recording, err = createRecording(f.record, header, cmd.OutOrStdout()); err != nil {
-			return err
-		}
-		defer progress.endRecording(nil)
+	jobs, ctx := errgroup.WithContext(cmd.Context())
+	unnamed := newCountdown(len(sources), r.dispatcher.RetireUnclaimed)
+	for _, source := range sources {
+		jobs.Go(func() error { return r.watch(ctx, source, unnamed) })
 	}
-	out := openOutboxes(receivers, log)
-	defer out.close()
-	loop := pipeline.New(engineConfig(header, ruleSet, cmp.Or(string(*f.externalURL), ownURL(listener.Addr()))), names, func(m notifiers.Message) {
-		log.Info("notifying", "receiver", m.Receiver, "group", m.Group, "reason", m.Reason, "alerts", len(m.Alerts))
-		out[m.Receiver].Send(m)
-	})
-	progress.engine = loop.Engine()
-
-	handler := web.NewHandler(web.Config{Cluster: header.Cluster, Version: version(), Loop: loop, Source: source.Stats, Outboxes: out})
-	defer serve(listener, handler, log)()
-	log.Info("watching", "cluster", header.Cluster, "rules", len(ruleSet), "receivers", names, "listen", listener.Addr())
-	if len(ruleSet) == 0 {
-		log.Warn("there are no rules, so nothing will alert")
-	}
-	defer log.Info("stopping")
-	return loop.Serve(cmd.Context(), source, progress.after)
+	jobs.Go(func() error { r.watchFiles(ctx, hangUps); return nil })
+	jobs.Go(func() error { beat(ctx); return nil })
+	return jobs.Wait()
 }
 
-// serve answers requests until stop is called. A server that fails does not stop pages.
-func serve(listener net.Listener, handler http.Handler, log *slog.Logger) (stop func()) {
-	server := &http.Server{
-		Handler: handler, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
-		MaxHeaderBytes: 128 << 10, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+// openHeartbeat gives a job that calls the URL for as long as lagwatch can see, if there is one.
+func (r *runner) openHeartbeat(file *config.File) (func(context.Context), error) {
+	h := *cmp.Or(file.Heartbeat, &config.Heartbeat{})
+	r.heartbeat.override(&h.URL, &h.URLFile)
+	url, err := config.Secret(h.URL, h.URLFile)
+	if err != nil || url == "" || r.dryRun {
+		return func(context.Context) {}, err
 	}
-	go func() {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			log.Error("the HTTP server has stopped", "error", err)
+	call, err := notifiers.NewHeartbeat(url)
+	if err != nil {
+		return nil, fmt.Errorf("the heartbeat's URL: %w", err)
+	}
+	return func(ctx context.Context) {
+		for wait := time.Second; ctx.Err() == nil; {
+			select {
+			case <-ctx.Done():
+			case <-time.After(wait):
+			}
+			if wait = time.Second; !r.web.Sees(ctx) {
+				continue
+			}
+			wait = cmp.Or(time.Duration(h.Interval), time.Minute)
+			if err := call(ctx); err != nil && !errors.Is(err, context.Canceled) {
+				r.log.Warn("cannot call the heartbeat", "error", err)
+			}
 		}
-	}()
-	return func() {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-		defer cancel()
-		_ = server.Shutdown(ctx) // a slow client is cut off as the process ends
-	}
-}
-
-// progress follows a live run step by step, for the log and the recording.
-type progress struct {
-	log       *slog.Logger
-	engine    *engine.Engine
-	recording *recordingFile // nil if there is none
-	began     time.Time
-	ready     bool
-	checkedAt time.Time
-	dropped   int64
-}
-
-func (p *progress) after(step offsets.Step) error {
-	if p.recording != nil {
-		if err := p.recording.write(step); err != nil {
-			p.endRecording(err)
-		}
-	}
-	if !p.ready && p.engine.Ready() {
-		p.ready = true
-		stats := p.engine.Stats()
-		p.log.Info("ready", "groups", stats.Groups, "partitions", stats.Partitions, "took", time.Since(p.began).Round(time.Millisecond))
-	}
-	if step.At.Sub(p.checkedAt) >= time.Minute {
-		stats := p.engine.Stats()
-		if stats.Dropped > p.dropped {
-			p.log.Error("the model is full, so new groups and partitions are not watched", "groups", stats.Groups, "partitions", stats.Partitions)
-		}
-		p.checkedAt, p.dropped = step.At, stats.Dropped
-	}
-	return nil
-}
-
-// endRecording only logs, because a full disk must not stop pages.
-func (p *progress) endRecording(cause error) {
-	if p.recording == nil {
-		return
-	}
-	if err := cmp.Or(cause, p.recording.close()); err != nil {
-		p.log.Error("the recording has stopped", "error", err)
-	}
-	p.recording = nil
+	}, nil
 }

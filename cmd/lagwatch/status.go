@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"net/url"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -20,17 +20,18 @@ import (
 )
 
 type statusFlags struct {
-	kafka   kafkaFlags
-	rules   ruleFlags
-	server  string
-	timeout time.Duration
-	output  *choice
+	clusters clusterFlags
+	rules    ruleFlags
+	client   client
+	unowned  bool
+	timeout  time.Duration
+	output   *choice
 }
 
 func statusCommand() *cobra.Command {
 	var flags statusFlags
 	cmd := &cobra.Command{
-		Use:   "status (--brokers HOST:PORT | --server URL) [GROUP]",
+		Use:   "status (--brokers HOST:PORT | --config FILE | --server URL) [GROUP]",
 		Short: "Show the groups, or one group's partitions, worst first",
 		Long: "Show the groups, or one group's partitions, worst first.\n\n" +
 			"With --brokers it looks at the cluster for two polls, so lag is exact but ages are only lower bounds.\n" +
@@ -39,21 +40,22 @@ func statusCommand() *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    flags.run,
 	}
-	flags.kafka.register(cmd)
+	flags.clusters.register(cmd)
 	flags.rules.register(cmd)
 	flags.output = outputFlag(cmd)
-	cmd.Flags().StringVar(&flags.server, "server", "", "the `URL` of a running lagwatch")
+	flags.client.register(cmd, "")
+	cmd.Flags().BoolVar(&flags.unowned, "unowned", false, "list only the groups that no route picks out by name or label")
 	cmd.Flags().DurationVar(&flags.timeout, "timeout", 2*time.Minute, "give up after this long")
 	return cmd
 }
 
 func (f *statusFlags) run(cmd *cobra.Command, args []string) error {
-	useServer, useBrokers := f.server != "", len(f.kafka.brokers) > 0
+	useServer, useBrokers := f.client.server != "", len(f.clusters.given.Brokers) > 0 || f.rules.path != ""
 	if useServer && useBrokers { // a flag beats the environment
-		useServer, useBrokers = cmd.Flags().Changed("server"), cmd.Flags().Changed("brokers")
+		useServer, useBrokers = cmd.Flags().Changed("server"), cmd.Flags().Changed("brokers") || cmd.Flags().Changed("config")
 	}
 	if useServer == useBrokers {
-		return wrongCallf("give either --brokers HOST:PORT, or --server URL of a running lagwatch")
+		return wrongCallf("give either --brokers HOST:PORT or --config FILE, or else --server URL of a running lagwatch")
 	}
 	if f.timeout <= 0 {
 		return wrongCallf("--timeout must be more than 0")
@@ -84,21 +86,58 @@ var errSeenEnough = errors.New("seen enough")
 
 // askBrokers gives a *web.GroupBody if args names a group, and otherwise a *web.GroupsBody.
 func (f *statusFlags) askBrokers(ctx context.Context, cmd *cobra.Command, args []string) (any, error) {
-	config, err := f.kafka.config(cmd)
+	s, err := f.rules.load(cmd)
 	if err != nil {
 		return nil, err
 	}
-	ruleSet, err := f.rules.load(cmd)
+	sources, err := f.clusters.sources(s.File)
 	if err != nil {
 		return nil, err
 	}
-	source, err := offsets.Open(ctx, config)
+	engines, errs := make([]*engine.Engine, len(sources)), make([]error, len(sources))
+	var looks sync.WaitGroup
+	for i := range sources {
+		looks.Go(func() { engines[i], errs[i] = f.look(ctx, s, &sources[i]) })
+	}
+	if looks.Wait(); !slices.Contains(errs, nil) {
+		return nil, errors.Join(errs...)
+	}
+
+	var lists []web.GroupsBody
+	var found []web.GroupBody
+	var seen, having []string
+	for i, e := range engines {
+		if errs[i] != nil {
+			sources[i].Log.Error("left out", "error", errs[i])
+			continue
+		}
+		lists, seen = append(lists, web.Groups(e)), append(seen, sources[i].Cluster)
+		if body, has := web.Group(e, strings.Join(args, "")); has {
+			found, having = append(found, body), append(having, sources[i].Cluster)
+		}
+	}
+	switch {
+	case len(args) == 0 && f.unowned:
+		return new(web.Merge(lists).Unowned(s.Routing())), nil
+	case len(args) == 0:
+		return new(web.Merge(lists)), nil
+	case len(found) == 0:
+		return nil, errors.New(web.NoSuchGroup(strings.Join(seen, ", "), args[0]))
+	case len(found) > 1:
+		return nil, errors.New(web.AmbiguousGroup(strings.Join(having, ", "), args[0]))
+	}
+	return &found[0], nil
+}
+
+// look watches a cluster for two polls, and fills in its name.
+func (f *statusFlags) look(ctx context.Context, s settings, config *offsets.Config) (*engine.Engine, error) {
+	source, err := offsets.Open(ctx, *config)
 	if err != nil {
 		return nil, err
 	}
 	defer source.Close()
-
-	loop := pipeline.New(engineConfig(source.Header(), ruleSet, ""), nil, nil)
+	config.Cluster = source.Header().Cluster
+	loop := pipeline.New(pipeline.Config{Engine: s.engineConfig(source.Header())})
 	e := loop.Engine()
 	var loadedAt time.Time
 	err = loop.Serve(ctx, source, func(step offsets.Step) error {
@@ -115,15 +154,9 @@ func (f *statusFlags) askBrokers(ctx context.Context, cmd *cobra.Command, args [
 	case !errors.Is(err, errSeenEnough):
 		return nil, fmt.Errorf("__consumer_offsets had not loaded after %s; raise --timeout, or ask a running lagwatch with --server", f.timeout)
 	case !e.Ready() && shards[offsets.Live] == 0:
-		return nil, errors.New("no partition of __consumer_offsets can be read; the log above says why")
-	case len(args) == 0:
-		return new(web.Groups(e)), nil
+		return nil, errors.New("no commits can be read; the log above says why")
 	}
-	body, found := web.Group(e, args[0])
-	if !found {
-		return nil, errors.New(web.NoSuchGroup(source.Header().Cluster, args[0]))
-	}
-	return &body, nil
+	return e, nil
 }
 
 // hasLoaded does not wait for shards that cannot be read, so that the rest can be shown.
@@ -132,45 +165,14 @@ func hasLoaded(e *engine.Engine) bool {
 	return e.Ready() || (shards[offsets.Blind] > 0 && shards[offsets.Loading] == 0)
 }
 
-const maxServerAnswer = 512 << 20
-
 // askServer gives the same bodies as askBrokers.
 func (f *statusFlags) askServer(ctx context.Context, _ *cobra.Command, args []string) (any, error) {
-	if !strings.Contains(f.server, "://") {
-		f.server = "http://" + f.server
-	}
-	base, err := url.Parse(f.server)
-	if err != nil || (base.Scheme != "http" && base.Scheme != "https") || base.Host == "" {
-		return nil, wrongCallf("--server must be a URL such as http://127.0.0.1:9740")
-	}
 	var body any = &web.GroupsBody{}
-	target := strings.TrimSuffix(f.server, "/") + "/api/v1/groups"
-	if len(args) > 0 { // dots too, or a group named ".." would be a path
-		body, target = &web.GroupBody{}, target+"/"+strings.ReplaceAll(url.PathEscape(args[0]), ".", "%2E")
+	route, query := "groups", inCluster(f.clusters.given.Name)
+	if len(args) > 0 {
+		body, route = &web.GroupBody{}, "groups/"+pathName(args[0])
+	} else if f.unowned {
+		query.Set("unowned", "true")
 	}
-	if f.kafka.cluster != "" {
-		target += "?cluster=" + url.QueryEscape(f.kafka.cluster)
-	}
-
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)
-	if err != nil {
-		return nil, err
-	}
-	resp, err := http.DefaultClient.Do(req)
-	if err != nil {
-		return nil, fmt.Errorf(`cannot reach lagwatch at %s: %w; check that "lagwatch run" is up, and its --listen`, base.Host, errors.Unwrap(err))
-	}
-	defer resp.Body.Close()
-	data, err := io.ReadAll(io.LimitReader(resp.Body, maxServerAnswer))
-	var envelope struct {
-		web.ErrorBody
-		At time.Time `json:"at"`
-	}
-	switch err = errors.Join(err, json.Unmarshal(data, &envelope), json.Unmarshal(data, body)); {
-	case envelope.Error != "":
-		return nil, errors.New(envelope.Error)
-	case err != nil || envelope.At.IsZero():
-		return nil, fmt.Errorf("%s answered %s, but not as lagwatch does; check --server", base.Host, resp.Status)
-	}
-	return body, nil
+	return body, f.client.call(ctx, http.MethodGet, route, query, nil, body)
 }

@@ -16,7 +16,7 @@ import (
 
 const absent = "-"
 
-var signalHeadings = []string{"LAG", "LAG TIME", "LAG AGE", "PRODUCE", "CONSUME"}
+var signalHeadings = []string{"LAG", "BEHIND", "LAG TIME", "LAG AGE", "PRODUCE", "CONSUME"}
 
 func signalCells(signals map[string]engine.Value) []string {
 	cell := func(name string, format func(float64) string) string {
@@ -26,7 +26,7 @@ func signalCells(signals map[string]engine.Value) []string {
 		return absent
 	}
 	return []string{
-		cell("lag", human.Number), cell("lag_time", human.Seconds), cell("lag_age", human.Seconds),
+		cell("lag", human.Number), cell("behind", human.Seconds), cell("lag_time", human.Seconds), cell("lag_age", human.Seconds),
 		cell("produce_rate", human.Rate), cell("consume_rate", human.Rate),
 	}
 }
@@ -44,16 +44,20 @@ func printTable(out io.Writer, rows [][]string) error {
 
 func printGroups(out io.Writer, groups []engine.GroupView) error {
 	if len(groups) == 0 {
-		_, err := fmt.Fprintln(out, "The cluster has no consumer groups.")
+		_, err := fmt.Fprintln(out, "There are no groups to show.")
 		return err
 	}
-	rows := [][]string{slices.Concat([]string{"GROUP", "STATUS", "CAUSE"}, signalHeadings, []string{"MEMBERS"})}
+	several := slices.ContainsFunc(groups, func(g engine.GroupView) bool { return g.Cluster != groups[0].Cluster })
+	rows := [][]string{slices.Concat([]string{"CLUSTER", "GROUP", "STATUS", "CAUSE"}, signalHeadings, []string{"MEMBERS"})}
 	for _, g := range groups {
 		status := string(g.Status)
 		if g.Severity != nil {
 			status += " (" + *g.Severity + ")"
 		}
-		rows = append(rows, slices.Concat([]string{g.Group, status, g.Cause}, signalCells(g.Signals), []string{human.Number(g.Signals["members"].Number)}))
+		rows = append(rows, slices.Concat([]string{g.Cluster, g.Group, status, g.Cause}, signalCells(g.Signals), []string{human.Number(g.Signals["members"].Number)}))
+	}
+	for i := 0; i < len(rows) && !several; i++ {
+		rows[i] = rows[i][1:]
 	}
 	return printTable(out, rows)
 }

@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -32,14 +33,18 @@ type node struct {
 	exited            chan struct{}
 }
 
-// Start runs a cluster until the test ends. Each setting is a broker's KEY=VALUE.
+// Start runs a cluster until the test ends. Each setting is a broker's KEY=VALUE, in which
+// $PLAINTEXT and $CONTROLLER stand for the addresses of those listeners.
 func Start(t testing.TB, brokers int, settings ...string) *Cluster {
 	t.Helper()
 	c, dir, controller := &Cluster{t: t}, t.TempDir(), FreeAddr(t)
 	for id := 1; id <= brokers; id++ {
 		base := filepath.Join(dir, fmt.Sprint(id))
 		n := &node{addr: FreeAddr(t), config: base + ".properties", log: base + ".log"}
-		config := append(brokerConfig(id, brokers, n.addr, controller, base), settings...)
+		config := brokerConfig(id, brokers, n.addr, controller, base)
+		for _, setting := range settings {
+			config = append(config, strings.NewReplacer("$PLAINTEXT", n.addr, "$CONTROLLER", controller).Replace(setting))
+		}
 		if err := os.WriteFile(n.config, []byte(strings.Join(config, "\n")), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -134,6 +139,32 @@ func (c *Cluster) Restart(id int) {
 	c.t.Helper()
 	c.launch(c.nodes[id-1])
 	c.await(c.nodes[id-1])
+}
+
+// Pause freezes a broker, whose connections stay open, until resume is called.
+func (c *Cluster) Pause(id int) (resume func()) {
+	process := c.nodes[id-1].process.Process
+	signal := func(s syscall.Signal) {
+		if err := process.Signal(s); err != nil {
+			c.t.Error(err)
+		}
+	}
+	signal(syscall.SIGSTOP)
+	return func() { signal(syscall.SIGCONT) }
+}
+
+// RestartAll kills every broker, and starts them all again.
+func (c *Cluster) RestartAll() {
+	c.t.Helper()
+	for i := range c.nodes {
+		c.Kill(i + 1)
+	}
+	for _, n := range c.nodes {
+		c.launch(n)
+	}
+	for _, n := range c.nodes {
+		c.await(n)
+	}
 }
 
 // FreeAddr finds a loopback address that nothing listens on. Its port is below those

@@ -28,7 +28,7 @@ var classpath = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	version := cmp.Or(os.Getenv("KAFKA_VERSION"), "4.4.0")
+	version := Release()
 	jars := filepath.Join(cache, "lagwatch", "kafka-"+version)
 	if _, err := os.Stat(jars); err != nil {
 		if err := download(version, jars); err != nil {
@@ -90,3 +90,6 @@ func Java(t testing.TB, class string, args ...string) *exec.Cmd {
 	DieWithParent(cmd)
 	return cmd
 }
+
+// Release is the one that the tests run.
+func Release() string { return cmp.Or(os.Getenv("KAFKA_VERSION"), "4.4.0") }

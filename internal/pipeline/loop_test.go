@@ -23,6 +23,8 @@ type feed struct {
 
 func (f feed) Arrived() <-chan struct{} { return f.arrived }
 
+func (feed) Ask([]offsets.Question) {}
+
 func (f feed) Take() offsets.Step {
 	select {
 	case events := <-f.events:
@@ -38,7 +40,11 @@ func newLoop(t *testing.T) (*Loop, *[]notifiers.Message) {
 		t.Fatal(err)
 	}
 	sent := new([]notifiers.Message)
-	return New(engine.Config{Cluster: "c", Rules: ruleSet}, []string{"pager"}, func(m notifiers.Message) { *sent = append(*sent, m) }), sent
+	return New(Config{Engine: engine.Config{Cluster: "c", Rules: ruleSet}, Routing: notifiers.Routing{Receivers: []string{"pager"}}, Send: func(m notifiers.Message) {
+		if m.Group != "" {
+			*sent = append(*sent, m)
+		}
+	}}), sent
 }
 
 func TestALiveRunAndItsEventsAloneSendTheSame(t *testing.T) {
@@ -61,7 +67,7 @@ func TestALiveRunAndItsEventsAloneSendTheSame(t *testing.T) {
 		f.arrived <- struct{}{}
 		time.Sleep(5 * time.Hour)
 		var firing int
-		if err := live.Query(ctx, func(e *engine.Engine) { firing = e.Stats().Firing }); err != nil || firing != 1 {
+		if err := live.Query(ctx, func(e *engine.Engine) { firing = e.Stats().Firing }); err != nil || firing != 2 {
 			t.Errorf("%d firing, %v", firing, err)
 		}
 		stop()

@@ -13,6 +13,7 @@ import (
 type Feed interface {
 	Arrived() <-chan struct{}
 	Take() offsets.Step
+	Ask([]offsets.Question)
 }
 
 // ErrStopped answers a query that comes after Serve has returned.
@@ -29,7 +30,7 @@ func (l *Loop) Serve(ctx context.Context, feed Feed, after func(offsets.Step) er
 	defer close(l.stopped)
 	tick := time.NewTimer(0)
 	defer tick.Stop()
-	for {
+	for askedAt := (time.Time{}); ; {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -38,12 +39,17 @@ func (l *Loop) Serve(ctx context.Context, feed Feed, after func(offsets.Step) er
 			close(q.done)
 			continue
 		case <-feed.Arrived():
+		case <-l.updated:
 		case <-tick.C:
 		}
 		step := feed.Take()
 		l.Step(step)
 		if err := after(step); err != nil {
 			return err
+		}
+		if step.At.Sub(askedAt) >= time.Second {
+			askedAt = step.At
+			feed.Ask(l.engine.Questions())
 		}
 		// Timers run on whole seconds, so that is when a quiet feed needs a tick.
 		tick.Reset(time.Second - time.Duration(step.At.Nanosecond()))

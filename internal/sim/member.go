@@ -38,7 +38,7 @@ func (g *Group) consume(m *member, tick time.Duration) {
 		return
 	}
 	for _, p := range m.partitions {
-		p.Position = max(p.Position, min(float64(p.stable), p.Position+p.Consume*tick.Seconds()))
+		p.Position = max(p.Position, min(p.readable(), p.Position+p.Consume*tick.Seconds()))
 	}
 	g.commitIfDue(m)
 }
@@ -70,7 +70,7 @@ func (g *Group) consumeByPolls(m *member, tick time.Duration) {
 func (m *member) poll() (gotRecords bool) {
 	if len(m.fetched) == 0 {
 		for _, p := range m.partitions {
-			if until := min(float64(p.stable), p.Position+maxFetched); until > p.Position {
+			if until := min(p.readable(), p.Position+maxFetched); until > p.Position {
 				m.fetched = append(m.fetched, fetch{p, until})
 			}
 		}

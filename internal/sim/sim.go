@@ -22,13 +22,16 @@ type Partition struct {
 	Consume float64 // what its consumer could do
 
 	Start, End int64
-	Position   float64 // how far its consumer has got, committed or not
-	Open       bool    // a transaction is open, from where the log ended when this was set
-	Silent     bool    // its watermark does not answer
-	Dropped    bool    // the group does not subscribe to its topic
+	Position   float64       // how far its consumer has got, committed or not
+	Retention  time.Duration // 0 keeps everything
+	Open       bool          // a transaction is open, from where the log ended when this was set
+	Silent     bool          // its watermark does not answer
+	Dropped    bool          // the group does not subscribe to its topic
 
 	stable, committed int64
-	owed              float64 // of a record, by producers
+	marker            int64     // the offset after the last marker
+	past              []pastEnd // one for each segment
+	owed              float64   // of a record, by producers
 }
 
 // A Group can be changed between two runs.
@@ -111,6 +114,42 @@ func (g *Group) produce(p *Partition, tick time.Duration) {
 	if p.End, p.owed = p.End+int64(whole), p.owed-whole; !p.Open {
 		p.stable = p.End
 	}
+	if g.now%segment == 0 {
+		p.past = append(p.past, pastEnd{g.now, p.End})
+	}
+	for p.Retention > 0 && len(p.past) > 0 && g.now-p.past[0].at >= p.Retention {
+		p.Start, p.past = p.past[0].end, p.past[1:]
+	}
+}
+
+// segment is how much retention deletes at a time.
+const segment = time.Minute
+
+type pastEnd struct {
+	at  time.Duration
+	end int64
+}
+
+// readable stops short of a marker at the end, which a consumer is never handed.
+func (p *Partition) readable() float64 {
+	if p.marker > 0 && p.stable == p.marker {
+		return float64(p.stable - 1)
+	}
+	return float64(p.stable)
+}
+
+// WriteMarker ends a transaction, and has lagwatch find that out, or assume it.
+func (g *Group) WriteMarker(p *Partition, assumed bool) {
+	p.End++
+	p.marker = p.End
+	g.Emit(offsets.Event{Kind: offsets.KindNoRecords, Topic: p.Topic, Partition: p.ID, Offset: p.End - 1, To: p.End, Assumed: assumed})
+}
+
+// Start gives lagwatch the first watermarks at once, and has it judge from then on.
+func (g *Group) Start() {
+	g.poll()
+	g.step(offsets.Step{At: Epoch.Add(g.now), Events: append(g.events, offsets.Event{Kind: offsets.KindReady})})
+	g.events = nil
 }
 
 func (g *Group) poll() {

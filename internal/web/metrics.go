@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"net/http"
@@ -19,12 +20,14 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	buildInfo   = describe("build_info", "Always 1, with the version as a label.", "version")
-	readyMetric = describe("ready", "1 once every partition of __consumer_offsets has loaded.", "cluster")
-	shardStates = describe("shards", "Partitions of __consumer_offsets, by state.", "cluster", "state")
-	groupCount  = describe("groups", "Consumer groups, by status.", "cluster", "status")
-	partitions  = describe("partitions", "Partitions watched, counted once for each group.", "cluster")
-	alertCount  = describe("alerts", "Alerts, by state.", "cluster", "state")
+	buildInfo    = describe("build_info", "Always 1, with the version as a label.", "version")
+	readyMetric  = describe("ready", "1 once every partition of __consumer_offsets has loaded.", "cluster")
+	loadedMetric = describe("loaded_ratio", "How much of __consumer_offsets has loaded.", "cluster")
+	blindMetric  = describe("blind", "1 while LagwatchBlind fires.", "cluster")
+	shardStates  = describe("shards", "Partitions of __consumer_offsets, by state.", "cluster", "state")
+	groupCount   = describe("groups", "Consumer groups, by status.", "cluster", "status")
+	partitions   = describe("partitions", "Partitions watched, counted once for each group.", "cluster")
+	alertCount   = describe("alerts", "Alerts, by state.", "cluster", "state")
 
 	records     = describe("offsets_records_total", "Records read from __consumer_offsets.", "cluster")
 	skipped     = describe("offsets_skipped_total", "Records and batches skipped as unknown or broken.", "cluster")
@@ -34,23 +37,32 @@ var (
 	evaluations = describe("evaluations_total", "Evaluations of one condition on one subject.", "cluster")
 	unknowns    = describe("evaluations_unknown_total", "Evaluations that were neither true nor false.", "cluster")
 
-	deliveries = describe("notifications_total", "Attempts to send a message, by result.", "receiver", "result")
-	unsent     = describe("notifications_waiting", "Incidents with an unsent message.", "receiver")
+	deliveries      = describe("notifications_total", "Attempts to send a message, by result.", "receiver", "result")
+	unsent          = describe("notifications_waiting", "Incidents with an unsent message.", "receiver")
+	receiverFailing = describe("receiver_failing", "1 if the last attempt to reach the receiver failed.", "receiver")
+	silenceCount    = describe("silences", "Silences that have not ended.")
+	storeFailing    = describe("store_failing", "1 while state cannot be saved.")
+
+	reloadOK       = describe("last_reload_successful", "1 if the rules and config loaded without a mistake when they were last read.")
+	reloadFailures = describe("reload_failures_total", "Reloads that met a mistake.")
+	ruleSubjects   = describe("rule_subjects", "Groups, topics or partitions that the rule matches.", "rule")
+	ruleUnknown    = describe("rule_unknown", "1 if the rule has long been neither true nor false on all that it matches.", "rule")
 
 	groupSignals = map[string]*prometheus.Desc{
 		"lag":      describe("group_lag", "Records that the group has yet to commit.", "cluster", "group"),
+		"behind":   describe("group_behind_seconds", "How long the group's oldest uncommitted record has waited, beyond its habit.", "cluster", "group"),
 		"lag_time": describe("group_lag_time_seconds", "The group's lag over its consume rate.", "cluster", "group"),
 		"lag_age":  describe("group_lag_age_seconds", "How long the group's oldest uncommitted record has waited.", "cluster", "group"),
 	}
 )
 
-func (s *server) metrics() http.Handler {
+func (s *Server) metrics() http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collector{s})
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 }
 
-type collector struct{ *server }
+type collector struct{ *Server }
 
 // Describe sends nothing, which makes this an unchecked collector: its series come and go.
 func (collector) Describe(chan<- *prometheus.Desc) {}
@@ -72,59 +84,75 @@ func (out series) counter(desc *prometheus.Desc, value int64, labels ...string) 
 	out.put(desc, prometheus.CounterValue, float64(value), labels)
 }
 
+func (out series) flag(desc *prometheus.Desc, on bool, labels ...string) {
+	out.gauge(desc, map[bool]float64{true: 1}[on], labels...)
+}
+
 func (c collector) Collect(ch chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
-	out := series(ch)
-	out.gauge(buildInfo, 1, c.Version)
-	c.collectDelivery(out)
-	for _, collect := range []func(context.Context, series) error{c.collectEngine, c.collectGroups} {
-		if err := collect(ctx, out); err != nil {
-			ch <- prometheus.NewInvalidMetric(readyMetric, err)
-			return
-		}
+	out, clusters := series(ch), c.watched()
+	c.collectOwn(out)
+	err := collectRules(ctx, out, clusters)
+	for i := 0; i < len(clusters) && err == nil; i++ {
+		err = cmp.Or(clusters[i].collectEngine(ctx, out), clusters[i].collectGroups(ctx, out))
+	}
+	if err != nil {
+		ch <- prometheus.NewInvalidMetric(readyMetric, err)
 	}
 }
 
-func (c collector) collectDelivery(out series) {
-	for receiver, outbox := range c.Outboxes {
-		stats := outbox.Stats()
+func (c collector) collectOwn(out series) {
+	reload := c.Reload()
+	out.gauge(buildInfo, 1, c.Version)
+	out.flag(reloadOK, reload.OK)
+	out.counter(reloadFailures, reload.Failures)
+	out.flag(storeFailing, c.Dispatcher.StoreErr() != nil)
+	out.gauge(silenceCount, float64(len(c.Dispatcher.Silences())))
+	for receiver, stats := range c.Dispatcher.Receivers() {
 		out.gauge(unsent, float64(stats.Waiting), receiver)
+		out.flag(receiverFailing, !stats.FailingSince.IsZero(), receiver)
 		for result, n := range map[string]int64{"sent": stats.Sent, "retried": stats.Retried, "rejected": stats.Rejected, "dropped": stats.Dropped} {
 			out.counter(deliveries, n, receiver, result)
 		}
 	}
 }
 
-func (c collector) collectEngine(ctx context.Context, out series) error {
-	var stats engine.Stats
-	ready := 0.0
-	err := c.Loop.Query(ctx, func(e *engine.Engine) {
-		if stats = e.Stats(); e.Ready() {
-			ready = 1
-		}
-	})
+func collectRules(ctx context.Context, out series, clusters []*cluster) error {
+	views, err := ruleViews(ctx, clusters)
+	for _, rule := range views {
+		out.gauge(ruleSubjects, float64(rule.Subjects), rule.Name)
+		out.flag(ruleUnknown, rule.Health == "unknown", rule.Name)
+	}
+	return err
+}
+
+func (c *cluster) collectEngine(ctx context.Context, out series) error {
+	status, err := c.status(ctx)
 	if err != nil {
 		return err
 	}
-	out.gauge(readyMetric, ready, c.Cluster)
-	out.gauge(partitions, float64(stats.Partitions), c.Cluster)
-	out.gauge(alertCount, float64(stats.Pending), c.Cluster, string(engine.StatePending))
-	out.gauge(alertCount, float64(stats.Firing), c.Cluster, string(engine.StateFiring))
-	for state, n := range stats.Shards {
-		out.gauge(shardStates, float64(n), c.Cluster, state.String())
+	stats := status.stats
+	out.flag(readyMetric, status.Ready, c.name)
+	out.flag(blindMetric, status.Blind, c.name)
+	out.gauge(loadedMetric, status.Loaded, c.name)
+	out.gauge(partitions, float64(stats.Partitions), c.name)
+	out.gauge(alertCount, float64(stats.Pending), c.name, string(engine.StatePending))
+	out.gauge(alertCount, float64(stats.Firing), c.name, string(engine.StateFiring))
+	for state, n := range status.Shards {
+		out.gauge(shardStates, float64(n), c.name, state)
 	}
-	source := c.Source()
+	source := c.source()
 	for desc, n := range map[*prometheus.Desc]int64{
 		records: source.Records, skipped: source.Skipped, failures: source.Failures,
 		commits: stats.Commits, dropped: stats.Dropped, evaluations: stats.Evaluations, unknowns: stats.Unknown,
 	} {
-		out.counter(desc, n, c.Cluster)
+		out.counter(desc, n, c.name)
 	}
 	return nil
 }
 
-func (c collector) collectGroups(ctx context.Context, out series) error {
+func (c *cluster) collectGroups(ctx context.Context, out series) error {
 	body, err := c.groups.get(ctx)
 	if err != nil {
 		return err
@@ -143,7 +171,7 @@ func (c collector) collectGroups(ctx context.Context, out series) error {
 		}
 	}
 	for status, n := range statuses {
-		out.gauge(groupCount, n, c.Cluster, string(status))
+		out.gauge(groupCount, n, c.name, string(status))
 	}
 	return nil
 }

@@ -6,11 +6,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"lagwatch/engine"
-	"lagwatch/notifiers"
+	"lagwatch/internal/dispatch"
 	"lagwatch/offsets"
 )
 
@@ -21,110 +25,151 @@ type Loop interface {
 
 // Config is what the server shows.
 type Config struct {
-	Cluster  string
-	Version  string
-	Loop     Loop
-	Source   func() offsets.Stats
-	Outboxes map[string]*notifiers.Outbox // by receiver
+	Version     string
+	Clusters    int // how many are to be watched
+	Dispatcher  *dispatch.Dispatcher
+	Reload      func() ReloadStatus
+	Token       string // that a request needs to change anything; may be empty
+	Loopback    bool   // the server listens there alone, so without a token it needs none
+	ExternalURL string
 }
 
-type server struct {
+// A Server gives all the routes.
+type Server struct {
 	Config
-	groups snapshot[GroupsBody]
-	alerts snapshot[alertsBody]
+	handler http.Handler
+
+	mu       sync.Mutex
+	clusters []*cluster // by name; never changed in place
 }
 
-// NewHandler gives all the routes.
-func NewHandler(config Config) http.Handler {
-	s := &server{Config: config}
-	s.groups.loop, s.groups.read = config.Loop, Groups
-	s.alerts.loop, s.alerts.read = config.Loop, alerts
+type cluster struct {
+	name   string
+	loop   Loop
+	source func() offsets.Stats
+	groups snapshot[GroupsBody]
+	alerts snapshot[[]engine.Alert]
+	rules  snapshot[[]engine.RuleView]
+}
 
+// NewServer gives one that watches no cluster yet.
+func NewServer(config Config) *Server {
+	s := &Server{Config: config}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", index)
 	mux.HandleFunc("GET /runbook", runbook)
 	mux.HandleFunc("GET /healthz", s.health)
 	mux.HandleFunc("GET /readyz", s.readiness)
 	mux.Handle("GET /metrics", s.metrics())
-	mux.Handle("/api/v1/groups", s.api(func(r *http.Request) (any, error) { return s.groups.get(r.Context()) }))
-	mux.Handle("/api/v1/groups/{group...}", s.api(s.group))
-	mux.Handle("/api/v1/alerts", s.api(func(r *http.Request) (any, error) { return s.alerts.get(r.Context()) }))
-	mux.Handle("/api/", s.api(func(*http.Request) (any, error) {
-		return nil, notFound("no such route; there are /api/v1/groups, /api/v1/groups/{group} and /api/v1/alerts")
-	}))
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		mux.ServeHTTP(w, r)
+	for path, methods := range s.routes() {
+		mux.Handle(path, s.api(methods))
+	}
+	mux.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) {
+		reply(w, http.StatusNotFound, ErrorBody{"no such route; there are /api/v1/groups, alerts, explain, rules, receivers, silences and status"})
 	})
+	s.handler = mux
+	return s
+}
+
+// An answer gives a route's body.
+type answer func(*http.Request) (any, error)
+
+func (s *Server) routes() map[string]map[string]answer {
+	return map[string]map[string]answer{
+		"/api/v1/groups":             {http.MethodGet: s.groups},
+		"/api/v1/groups/{group...}":  {http.MethodGet: s.group},
+		"/api/v1/explain/{group...}": {http.MethodGet: s.explain},
+		"/api/v1/alerts":             {http.MethodGet: s.alerts},
+		"/api/v1/rules":              {http.MethodGet: s.rules},
+		"/api/v1/receivers":          {http.MethodGet: s.receivers},
+		"/api/v1/status":             {http.MethodGet: s.status},
+		"/api/v1/silences":           {http.MethodGet: s.silences, http.MethodPost: s.addSilence},
+		"/api/v1/silences/{id}":      {http.MethodDelete: s.expireSilence},
+	}
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	s.handler.ServeHTTP(w, r)
+}
+
+// Watch shows a cluster until the function that it returns is called.
+func (s *Server) Watch(name string, loop Loop, source func() offsets.Stats) (stop func()) {
+	c := &cluster{name: name, loop: loop, source: source}
+	c.groups.loop, c.groups.read = loop, Groups
+	c.alerts.loop, c.alerts.read = loop, (*engine.Engine).Alerts
+	c.rules.loop, c.rules.read = loop, (*engine.Engine).Rules
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.clusters = slices.SortedFunc(slices.Values(append(slices.Clone(s.clusters), c)), func(a, b *cluster) int { return strings.Compare(a.name, b.name) })
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.clusters = slices.DeleteFunc(slices.Clone(s.clusters), func(other *cluster) bool { return other == c })
+	}
+}
+
+func (s *Server) watched() []*cluster {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.clusters
+}
+
+// chosen gives the cluster that a request names, or else all.
+func (s *Server) chosen(r *http.Request) ([]*cluster, error) {
+	name, all := r.URL.Query().Get("cluster"), s.watched()
+	if name == "" {
+		return all, nil
+	}
+	if i := slices.IndexFunc(all, func(c *cluster) bool { return c.name == name }); i >= 0 {
+		return all[i : i+1], nil
+	}
+	return nil, failure{http.StatusNotFound, fmt.Sprintf("no cluster %.200q; this lagwatch watches %s", name, names(all))}
+}
+
+func names(clusters []*cluster) string {
+	var names []string
+	for _, c := range clusters {
+		names = append(names, c.name)
+	}
+	return strings.Join(names, ", ")
 }
 
 func index(w http.ResponseWriter, _ *http.Request) {
 	fmt.Fprintln(w, strings.Join([]string{"lagwatch", "", "/api/v1/groups", "/api/v1/groups/{group}", "/api/v1/alerts", "/runbook", "/metrics", "/healthz", "/readyz"}, "\n"))
 }
 
-// health goes through the loop, so that a stuck one is not called healthy.
-func (s *server) health(w http.ResponseWriter, r *http.Request) {
-	if err := s.Loop.Query(r.Context(), func(*engine.Engine) {}); err != nil {
-		http.Error(w, err.Error(), http.StatusServiceUnavailable)
-		return
-	}
-	fmt.Fprintln(w, "ok")
+// A failure is an answer other than 200.
+type failure struct {
+	status int
+	text   string
 }
 
-func (s *server) readiness(w http.ResponseWriter, r *http.Request) {
-	var ready bool
-	var shards map[offsets.ShardState]int
-	switch err := s.Loop.Query(r.Context(), func(e *engine.Engine) { ready, shards = e.Ready(), e.Stats().Shards }); {
-	case err != nil:
-		http.Error(w, err.Error(), http.StatusServiceUnavailable)
-	case !ready:
-		http.Error(w, fmt.Sprintf("partitions of __consumer_offsets: %d live, %d loading, %d unreadable",
-			shards[offsets.Live], shards[offsets.Loading], shards[offsets.Blind]), http.StatusServiceUnavailable)
-	default:
-		fmt.Fprintln(w, "ready")
-	}
-}
+func (f failure) Error() string { return f.text }
 
-type notFound string
-
-func (n notFound) Error() string { return string(n) }
-
-func (s *server) group(r *http.Request) (any, error) {
-	name := r.PathValue("group")
-	var body GroupBody
-	var found bool
-	if err := s.Loop.Query(r.Context(), func(e *engine.Engine) { body, found = Group(e, name) }); err != nil {
-		return nil, err
-	}
-	if !found {
-		return nil, notFound(NoSuchGroup(s.Cluster, name))
-	}
-	return body, nil
-}
-
-// NoSuchGroup says that a group is not known, and what to try.
-func NoSuchGroup(cluster, group string) string {
-	return fmt.Sprintf("cluster %s has no group %.200q; list the groups to see their names", cluster, group)
-}
-
-func (s *server) api(answer func(*http.Request) (any, error)) http.HandlerFunc {
+func (s *Server) api(methods map[string]answer) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodGet && r.Method != http.MethodHead {
-			w.Header().Set("Allow", "GET, HEAD")
-			reply(w, http.StatusMethodNotAllowed, ErrorBody{"this route only answers GET"})
+		method := r.Method
+		if method == http.MethodHead {
+			method = http.MethodGet
+		}
+		answer := methods[method]
+		if answer == nil {
+			allowed := strings.Join(slices.Sorted(maps.Keys(methods)), ", ")
+			w.Header().Set("Allow", allowed)
+			reply(w, http.StatusMethodNotAllowed, ErrorBody{"this route only answers " + allowed})
 			return
 		}
-		if cluster := r.URL.Query().Get("cluster"); cluster != "" && cluster != s.Cluster {
-			reply(w, http.StatusNotFound, ErrorBody{fmt.Sprintf("no cluster %.200q; this lagwatch watches %s", cluster, s.Cluster)})
-			return
+		var body any
+		err := s.authorise(r)
+		if err == nil {
+			body, err = answer(r)
 		}
-		switch body, err := answer(r); {
-		case err == nil:
+		if failed := (failure{status: http.StatusServiceUnavailable}); err != nil {
+			errors.As(err, &failed)
+			reply(w, failed.status, ErrorBody{err.Error()})
+		} else {
 			reply(w, http.StatusOK, body)
-		case errors.As(err, new(notFound)):
-			reply(w, http.StatusNotFound, ErrorBody{err.Error()})
-		default:
-			reply(w, http.StatusServiceUnavailable, ErrorBody{err.Error()})
 		}
 	}
 }
@@ -134,3 +179,5 @@ func reply(w http.ResponseWriter, status int, body any) {
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // it fails only if the client has gone
 }
+
+func now() time.Time { return time.Now().UTC() }

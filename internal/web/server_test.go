@@ -3,7 +3,9 @@ package web
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -15,7 +17,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"lagwatch/engine"
+	"lagwatch/internal/dispatch"
 	"lagwatch/internal/pipeline"
+	"lagwatch/internal/store"
+	"lagwatch/internal/yamldoc"
 	"lagwatch/notifiers"
 	"lagwatch/offsets"
 	"lagwatch/rules"
@@ -39,7 +44,7 @@ func (l *stillLoop) Query(_ context.Context, read func(*engine.Engine)) error {
 
 type site struct {
 	*stillLoop
-	http.Handler
+	*Server
 	t *testing.T
 }
 
@@ -49,12 +54,21 @@ func newSite(t *testing.T) site {
 		t.Fatal(err)
 	}
 	loop := &stillLoop{engine: engine.New(engine.Config{Cluster: "prod", Rules: ruleSet})}
-	outbox := notifiers.NewOutbox(notifiers.NewTerminal(io.Discard, false), nil)
-	t.Cleanup(func() { outbox.Close(t.Context()) })
-	return site{loop, NewHandler(Config{
-		Cluster: "prod", Version: "v1", Loop: loop, Outboxes: map[string]*notifiers.Outbox{"terminal": outbox},
-		Source: func() offsets.Stats { return offsets.Stats{Skipped: 3} },
-	}), t}
+	log := slog.New(slog.DiscardHandler)
+	d, err := dispatch.New(store.New(nil, log), nil, "", log)
+	if err == nil {
+		var team notifiers.Matcher
+		err = errors.Join(team.UnmarshalText([]byte("group=stuck")), d.Configure(
+			notifiers.Routing{Receivers: []string{"terminal"}, Routes: []notifiers.Route{{Match: []notifiers.Matcher{team}, Receivers: []string{"terminal"}}}},
+			map[string]notifiers.Notifier{"terminal": notifiers.NewTerminal(io.Discard, false)}))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = d.Close() })
+	server := NewServer(Config{Version: "v1", Clusters: 1, Dispatcher: d, Loopback: true, Reload: func() ReloadStatus { return ReloadStatus{OK: true, Problems: yamldoc.Problems(nil)} }})
+	server.Watch("prod", loop, func() offsets.Stats { return offsets.Stats{Skipped: 3} })
+	return site{loop, server, t}
 }
 
 func (s site) loaded() site {
@@ -73,8 +87,9 @@ func (s site) loaded() site {
 func (s site) expect(request string, status int, parts ...string) string {
 	s.t.Helper()
 	method, target, _ := strings.Cut(request, " ")
+	target, body, _ := strings.Cut(target, " ")
 	w := httptest.NewRecorder()
-	s.ServeHTTP(w, httptest.NewRequest(method, target, nil))
+	s.ServeHTTP(w, httptest.NewRequest(method, "http://127.0.0.1:9740"+target, strings.NewReader(body)))
 	if w.Code != status || (strings.HasPrefix(target, "/api/") && !json.Valid(w.Body.Bytes())) {
 		s.t.Errorf("%s: %d %s", request, w.Code, w.Body)
 	}
@@ -100,7 +115,7 @@ func TestBeforeAnythingHasLoaded(t *testing.T) {
 func TestTheAPI(t *testing.T) {
 	s := newSite(t).loaded()
 	s.expect("GET /api/v1/groups?cluster=prod", 200,
-		`{"at":"2026-01-31T03:00:00Z","groups":[{"cluster":"prod","group":"stuck","status":"firing","severity":"warning","cause":"none","signals":{`,
+		`{"at":"2026-01-31T03:00:00Z","groups":[{"cluster":"prod","group":"stuck","status":"firing","severity":"warning","cause":"none","labels":{},"signals":{`,
 		`"lag":99,`, `"lag_time":"+Inf"`, `"produce_rate":null`, `"status":"ok","severity":null`)
 	s.expect("GET /api/v1/groups/stuck", 200,
 		`"members":[{"id":"m","client_id":"c","host":"192.0.2.1"}]`,
@@ -143,6 +158,81 @@ func TestTheRunbookHasASectionForEachCause(t *testing.T) {
 	for _, cause := range signals[slices.IndexFunc(signals, func(s rules.Signal) bool { return s.Name == "cause" })].Values {
 		if !strings.Contains(page.Body.String(), `<h3 id="`+cause+`">`) {
 			t.Errorf("there is no section for %s", cause)
+		}
+	}
+}
+
+func TestSeveralClusters(t *testing.T) {
+	s := newSite(t).loaded()
+	other := &stillLoop{engine: engine.New(engine.Config{Cluster: "dev"})}
+	other.engine.Step(offsets.Step{At: dawn, Events: []offsets.Event{{Kind: offsets.KindCommit, Group: "stuck", Topic: "t"}, {Kind: offsets.KindCommit, Group: "only", Topic: "t"}}})
+	stop := s.Watch("dev", other, func() offsets.Stats { return offsets.Stats{} })
+	s.expect("GET /api/v1/groups", 200, `"cluster":"prod","group":"stuck"`, `"cluster":"dev","group":"only"`, `"status":"ok"`)
+	s.expect("GET /api/v1/groups/stuck", 400, "each of dev, prod")
+	s.expect("GET /api/v1/groups/stuck?cluster=dev", 200, `"status":"loading"`)
+	s.expect("GET /api/v1/groups/only", 200, `"cluster":"dev"`)
+	s.expect("GET /readyz", 503, "dev is 0% loaded")
+	if s.Sees(t.Context()) {
+		t.Error("it claims to see a cluster that is loading")
+	}
+	if stop(); !s.Sees(t.Context()) {
+		t.Error("it does not see")
+	}
+}
+
+func TestExplainRulesAndOwners(t *testing.T) {
+	s := newSite(t).loaded()
+	s.expect("GET /api/v1/explain/stuck", 200, `"rule":"Big"`, `"state":"firing"`, `{"depth":1,"text":"lag","value":"99"}`,
+		`"goes_to":[{"receiver":"terminal","route":1,"muted":false}]`, `"rule":"Later"`, `"remaining":3600`)
+	s.expect("GET /api/v1/rules", 200, `"name":"Big"`, `"subjects":2,"pending":0,"firing":1,"health":"ok"`, `"reload":{`)
+	s.expect("GET /api/v1/receivers", 200, `"name":"terminal"`, `"deliveries":[]`)
+	s.expect("GET /api/v1/status", 200, `"cluster":"prod","ready":true`)
+	if body := s.expect("GET /api/v1/groups?unowned=true", 200, `"status":"ok"`); strings.Contains(body, "stuck") {
+		t.Errorf("a route owns stuck: %s", body)
+	}
+}
+
+const aSilence = `{"matchers":["group=stuck"],"for":"2h","author":"ops","reason":"replay"}`
+
+func TestSilences(t *testing.T) {
+	s := newSite(t).loaded()
+	var made SilenceBody
+	if err := json.Unmarshal([]byte(s.expect("POST /api/v1/silences "+aSilence, 200, `"matchers":["group=\"stuck\""]`)), &made); err != nil {
+		t.Fatal(err)
+	}
+	s.expect("GET /api/v1/alerts", 200, `"silenced_by":["`+made.Silence.ID)
+	s.expect("DELETE /api/v1/silences/"+made.Silence.ID, 200, `"silences":[]`)
+	s.expect("DELETE /api/v1/silences/"+made.Silence.ID, 404)
+	for from, want := range map[string][2]string{
+		"group=stuck": {"group=~.*", "some alerts fail"}, `"2h"`: {`"soon"`, "is not a time"}, `"ops"`: {`" "`, "an author"},
+		`"for"`: {`"four"`, "unknown field"}, `"for":"2h",`: {"", "say how long"}, "stuck": {"~(", "regular expression"},
+	} {
+		s.expect("POST /api/v1/silences "+strings.Replace(aSilence, from, want[0], 1), 400, want[1])
+	}
+}
+
+func TestWhoMayChangeAnything(t *testing.T) {
+	for _, test := range []struct {
+		loopback            bool
+		token, host, header string
+		want                int
+	}{
+		{true, "", "localhost:9740", "Sec-Fetch-Site: same-origin", 200},
+		{true, "", "127.0.0.1:9740", "Sec-Fetch-Site: cross-site", 403},
+		{true, "", "127.0.0.1:9740", "Origin: https://evil.example", 403},
+		{true, "", "rebound.example:9740", "Sec-Fetch-Site: same-origin", 403},
+		{false, "", "127.0.0.1:9740", "Accept: */*", 403},
+		{false, "t0ken", "lagwatch.example", "Authorization: Bearer t0ken", 200},
+		{false, "t0ken", "lagwatch.example", TokenHeader + ": t0ken", 200},
+		{true, "t0ken", "127.0.0.1:9740", "Authorization: Bearer other", 401},
+	} {
+		s, w := newSite(t), httptest.NewRecorder()
+		s.Loopback, s.Token = test.loopback, test.token
+		r := httptest.NewRequest(http.MethodPost, "http://"+test.host+"/api/v1/silences", strings.NewReader(aSilence))
+		name, value, _ := strings.Cut(test.header, ": ")
+		r.Header.Set(name, value)
+		if s.ServeHTTP(w, r); w.Code != test.want || strings.Contains(w.Body.String(), "t0ken") {
+			t.Errorf("%+v: %d %s", test, w.Code, w.Body)
 		}
 	}
 }

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"encoding"
+	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/invopop/jsonschema"
+	"github.com/spf13/cobra"
+
+	"lagwatch/internal/config"
+	"lagwatch/internal/ruletest"
+	"lagwatch/rules"
+)
+
+var schemas = map[string]any{"config": config.File{}, "rules": rules.FileSchema(), "tests": ruletest.File{}}
+
+func schemaCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:       "schema (config | rules | tests)",
+		Short:     "Print a file's JSON Schema, for an editor",
+		Example:   "  lagwatch schema rules > rules.schema.json",
+		ValidArgs: slices.Sorted(maps.Keys(schemas)),
+		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			encoder := json.NewEncoder(cmd.OutOrStdout())
+			encoder.SetIndent("", "  ")
+			return encoder.Encode(schemaOf(args[0]))
+		},
+	}
+}
+
+func schemaOf(kind string) *jsonschema.Schema {
+	reflector := &jsonschema.Reflector{FieldNameTag: "yaml", RequiredFromJSONSchemaTags: true, DoNotReference: true, Anonymous: true}
+	scalar := func() *jsonschema.Schema {
+		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, {Type: "number"}, {Type: "boolean"}}}
+	}
+	reflector.Mapper = func(t reflect.Type) *jsonschema.Schema {
+		switch {
+		case reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
+			return &jsonschema.Schema{Type: "string"}
+		case t == reflect.TypeFor[map[string]string]():
+			return &jsonschema.Schema{Type: "object", AdditionalProperties: scalar()}
+		case t == reflect.TypeFor[[]string](), t == reflect.TypeFor[[]int](): // one value stands for a list of one
+			item := &jsonschema.Schema{Type: map[reflect.Kind]string{reflect.String: "string", reflect.Int: "integer"}[t.Elem().Kind()]}
+			return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "array", Items: item}, item}}
+		}
+		return nil
+	}
+	schema := reflector.Reflect(schemas[kind])
+	schema.Title = "lagwatch " + kind
+	return schema
+}

@@ -1,0 +1,166 @@
+package main
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"lagwatch/engine"
+	"lagwatch/internal/kafkatest"
+	"lagwatch/internal/web"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func writeFile(t *testing.T, path, text string) string {
+	t.Helper()
+	must(t, os.WriteFile(path+".new", []byte(text), 0o600))
+	must(t, os.Rename(path+".new", path))
+	return path
+}
+
+// awaitGroup waits until a running lagwatch shows a group as wanted.
+func awaitGroup(t *testing.T, server, cluster, group string, wanted func(engine.GroupDetail) bool) {
+	t.Helper()
+	kafkatest.Eventually(t, func() error {
+		resp, err := http.Get("http://" + server + "/api/v1/groups/" + group + "?cluster=" + cluster)
+		if err != nil {
+			return err
+		}
+		defer resp.Body.Close()
+		var body web.GroupBody
+		if err := json.NewDecoder(resp.Body).Decode(&body); err != nil || !wanted(body.Group) {
+			return fmt.Errorf("%s in %s: %v %+v", group, cluster, err, body.Group) //nolint:errorlint // it may be nil
+		}
+		return nil
+	})
+}
+
+func lagging(by float64) func(engine.GroupDetail) bool {
+	return func(g engine.GroupDetail) bool {
+		return g.Status != engine.StatusBlind && g.Signals["lag"].Number == by && len(g.Partitions) > 0
+	}
+}
+
+// tokenEndpoint gives the unsigned tokens that Kafka's own test validator takes.
+func tokenEndpoint(t *testing.T) string {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		if id, secret, _ := r.BasicAuth(); secret != "5ECRET" || r.FormValue("grant_type") != "client_credentials" {
+			http.Error(w, `{"error":"invalid_client","error_description":"not `+secret+`"}`, http.StatusUnauthorized)
+		} else {
+			encode, now := base64.RawURLEncoding.EncodeToString, time.Now().Unix()
+			claims := fmt.Sprintf(`{"sub":%q,"iat":%d,"exp":%d}`, id, now-1, now+12)
+			fmt.Fprintf(w, `{"token_type":"bearer","expires_in":12,"access_token":"%s.%s."}`, encode([]byte(`{"alg":"none"}`)), encode([]byte(claims)))
+		}
+	}))
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func TestASecuredCluster(t *testing.T) {
+	cluster, dir := kafkatest.StartSecured(t), t.TempDir()
+	client, tokens := cluster.Client(t), tokenEndpoint(t)
+	setPassword := func(password string) {
+		for _, mechanism := range []kadm.ScramMechanism{kadm.ScramSha256, kadm.ScramSha512} {
+			_, err := client.Admin.AlterUserSCRAMs(t.Context(), nil, []kadm.UpsertSCRAM{{User: "scram", Mechanism: mechanism, Iterations: 4096, Password: password}})
+			must(t, err)
+		}
+		writeFile(t, filepath.Join(dir, "password"), password+"\r\n")
+	}
+	grant := func(acls *kadm.ACLBuilder, users ...string) {
+		_, err := client.Admin.CreateACLs(t.Context(), acls.ResourcePatternType(kadm.ACLPatternLiteral).Allow(users...).AllowHosts("*"))
+		must(t, err)
+	}
+	setPassword("5ECRET")
+	client.CreateTopic("orders", 1)
+	client.Write("orders", 0, 10)
+	client.Commit("billing", "orders", 0, 4)
+	readers := []string{"User:scram", "User:oauth", "User:CN=lagwatch"}
+	grant(kadm.NewACLs().Topics("__consumer_offsets").Operations(kadm.OpRead), readers...)
+	grant(kadm.NewACLs().Topics("*").Operations(kadm.OpDescribe), append(readers, "User:poller")...)
+	grant(kadm.NewACLs().Groups("*").Operations(kadm.OpDescribe), "User:poller")
+	certificate := cluster.Issue("lagwatch")
+
+	t.Run("doctor names each mistake and its cure", func(t *testing.T) {
+		sasl := "--brokers " + cluster.SASL + " --tls-ca-file " + cluster.File
+		plain, mutual := sasl+" --sasl-mechanism PLAIN --sasl-username ", "--brokers "+cluster.MTLS+" --tls-ca-file "+cluster.File
+		stranger := kafkatest.NewAuthority(t).Issue("lagwatch")
+		for _, test := range [][3]string{
+			{"--brokers " + kafkatest.FreeAddr(t), "failed   connection", "connection refused"},
+			{"--brokers " + cluster.SASL, "failed   TLS", "it expects TLS"},
+			{"--tls --brokers " + cluster.Addr(1), "failed   TLS", "it does not speak TLS"},
+			{"--tls --brokers " + cluster.SASL, "failed   TLS", "--tls-ca-file"},
+			{sasl + " --tls-server-name other", "failed   TLS", "is not for other"},
+			{mutual, "failed   TLS", "--tls-cert-file"},
+			{mutual + " --tls-cert-file " + stranger + " --tls-key-file " + stranger, "failed   TLS", "refused lagwatch's certificate"},
+			{sasl, "failed   SASL", "set a SASL mechanism"},
+			{"--brokers " + cluster.Addr(1) + " --sasl-mechanism plain --sasl-username a --sasl-password 5ECRET", "failed   SASL", "has no SASL"},
+			{plain + "plain --sasl-password WR0NG", "failed   SASL", "check the username and password"},
+			{sasl + " --sasl-mechanism oauthbearer --sasl-client-id oauth --sasl-client-secret WR0NG --sasl-token-url " + tokens, "failed   SASL", "HTTP 401 invalid_client"},
+			{plain + "plain --sasl-password 5ECRET", "failed   ACLs", "--allow-principal 'User:plain' --operation Read --topic __consumer_offsets"},
+			{plain + "poller --sasl-password 5ECRET", "warning  ACLs", "so it will poll"},
+			{mutual + " --tls-cert-file " + certificate + " --tls-key-file " + certificate, "ok       offsets topic", "'User:CN=lagwatch' --operation Read --topic '*'"},
+		} {
+			out, err := lagwatch(append([]string{"doctor"}, strings.Fields(test[0])...)...).CombinedOutput()
+			if text := string(out); (err != nil) != strings.HasPrefix(test[1], "failed") || !strings.Contains(text, test[1]) || !strings.Contains(text, test[2]) ||
+				strings.Contains(text, "5ECRET") || strings.Contains(text, "WR0NG") {
+				t.Errorf("doctor %s: %v, want %q:\n%s", test[0], err, test[1:], out)
+			}
+		}
+	})
+
+	t.Run("one process reads by every mechanism, while logins expire and secrets rotate", func(t *testing.T) {
+		listen, names := kafkatest.FreeAddr(t), []string{"poller", "scram256", "scram512", "oauth", "mutual"}
+		stranger, err := os.ReadFile(kafkatest.NewAuthority(t).Issue("lagwatch"))
+		must(t, err)
+		writeFile(t, filepath.Join(dir, "client.pem"), string(stranger))
+		config := writeFile(t, filepath.Join(dir, "lagwatch.yaml"), fmt.Sprintf(`
+clusters:
+  - {name: poller, <<: &base {brokers: [%q], tls: {ca_file: %q}, poll: 500ms}, sasl: {mechanism: plain, username: poller, password: 5ECRET}}
+  - {name: scram256, <<: *base, sasl: {mechanism: scram-sha-256, username: scram, password_file: password}}
+  - {name: scram512, <<: *base, sasl: {mechanism: SCRAM-SHA-512, username: scram, password_file: password}}
+  - {name: oauth, <<: *base, sasl: {mechanism: oauthbearer, token_url: %q, client_id: oauth, client_secret: 5ECRET}}
+  - {name: mutual, brokers: %q, tls: {ca_file: %[2]q, cert_file: client.pem, key_file: client.pem}}
+  - {name: dead, brokers: %[5]q}
+listen: %s
+data_dir: state`, cluster.SASL, cluster.File, tokens, cluster.MTLS, kafkatest.FreeAddr(t), listen))
+		stop := background(t, lagwatch("run", "--config", config))
+		for _, name := range names[:4] {
+			awaitGroup(t, listen, name, "billing", lagging(6))
+		}
+
+		trusted, err := os.ReadFile(certificate)
+		must(t, err)
+		writeFile(t, filepath.Join(dir, "client.pem"), string(trusted))
+		setPassword("5ECRET-2")
+		client.Commit("billing", "orders", 0, 9)
+		for _, name := range names { // none may read the topic, so after five seconds the last offset is taken for a marker
+			awaitGroup(t, listen, name, "billing", func(g engine.GroupDetail) bool { return lagging(0)(g) && g.Signals["assumed_markers"].Number == 1 })
+		}
+		client.Write("orders", 0, 5)
+		for _, name := range names {
+			awaitGroup(t, listen, name, "billing", lagging(5))
+		}
+		log, err := stop()
+		lines := slices.Collect(strings.Lines(log))
+		if polls := slices.DeleteFunc(lines, func(l string) bool { return !strings.Contains(l, "polling groups") }); err != nil || len(polls) != 1 || strings.Contains(log, "5ECRET") {
+			t.Errorf("%v\n%s", err, log)
+		}
+	})
+}

@@ -1,0 +1,225 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"lagwatch/internal/yamldoc"
+	"lagwatch/notifiers"
+	"lagwatch/rules"
+)
+
+const maxReceivers = 500
+
+// A Receiver has a name and one way to reach it.
+type Receiver struct {
+	Name         string        `yaml:"name" jsonschema:"required"`
+	Slack        *Slack        `yaml:"slack"`
+	Webhook      *Webhook      `yaml:"webhook"`
+	PagerDuty    *PagerDuty    `yaml:"pagerduty"`
+	Alertmanager *Alertmanager `yaml:"alertmanager"`
+}
+
+// Slack has an incoming webhook, or a bot's token and a channel.
+type Slack struct {
+	WebhookURL     string                      `yaml:"webhook_url"`
+	WebhookURLFile string                      `yaml:"webhook_url_file"`
+	Token          string                      `yaml:"token" jsonschema_description:"a bot's, with the scope chat:write; gives each incident a thread"`
+	TokenFile      string                      `yaml:"token_file"`
+	Channel        string                      `yaml:"channel"`
+	Mentions       map[rules.Severity][]string `yaml:"mentions" jsonschema_description:"for each severity: @here, @channel, or ids of users and user groups"`
+	APIURL         string                      `yaml:"api_url"`
+}
+
+// A Webhook gets Alertmanager's payload, or a body of its own.
+type Webhook struct {
+	URL               string            `yaml:"url"`
+	URLFile           string            `yaml:"url_file"`
+	BearerToken       string            `yaml:"bearer_token"`
+	BearerTokenFile   string            `yaml:"bearer_token_file"`
+	BasicAuth         *BasicAuth        `yaml:"basic_auth"`
+	Headers           map[string]string `yaml:"headers"`
+	HeadersFile       map[string]string `yaml:"headers_file" jsonschema_description:"for each header, the file that holds its value"`
+	TLS               *TLS              `yaml:"tls"`
+	SigningSecret     string            `yaml:"signing_secret"`
+	SigningSecretFile string            `yaml:"signing_secret_file"`
+	Signature         string            `yaml:"signature" jsonschema:"enum=standard,enum=dingtalk,enum=feishu"`
+	Body              map[string]any    `yaml:"body" jsonschema_description:"sent as JSON; each string in it is a template"`
+	StatusField       string            `yaml:"status_field" jsonschema_description:"the field of a 200's JSON that is 0 on success"`
+	RetryCodes        []yamldoc.Code    `yaml:"retry_codes" jsonschema_description:"its values that pass with time"`
+	PerMinute         int               `yaml:"per_minute" jsonschema_description:"the most messages that the service takes"`
+}
+
+// BasicAuth is HTTP's.
+type BasicAuth struct {
+	Username     string `yaml:"username" jsonschema:"required"`
+	Password     string `yaml:"password"`
+	PasswordFile string `yaml:"password_file"`
+}
+
+// PagerDuty is a service's Events API v2 integration.
+type PagerDuty struct {
+	RoutingKey     string `yaml:"routing_key"`
+	RoutingKeyFile string `yaml:"routing_key_file"`
+	URL            string `yaml:"url" jsonschema_description:"by default https://events.pagerduty.com/v2/enqueue"`
+}
+
+// Alertmanager is all the peers of one.
+type Alertmanager struct {
+	URL             string     `yaml:"url"`
+	URLs            []string   `yaml:"urls" jsonschema_description:"every peer, and no load balancer"`
+	BearerToken     string     `yaml:"bearer_token"`
+	BearerTokenFile string     `yaml:"bearer_token_file"`
+	BasicAuth       *BasicAuth `yaml:"basic_auth"`
+	TLS             *TLS       `yaml:"tls"`
+}
+
+var receiverName = regexp.MustCompile(`^[\pL\d_][\pL\d_.@ -]{0,127}$`)
+
+func (f *File) checkReceivers() {
+	if len(f.Receivers) > maxReceivers {
+		f.fail(&f.Receivers, "more than %d receivers; send to an Alertmanager, and route there", maxReceivers)
+	}
+	for i := range f.Receivers {
+		r := &f.Receivers[i]
+		if r.Name != "" && !receiverName.MatchString(r.Name) {
+			f.fail(&r.Name, "a receiver's name can have up to 128 letters, digits, spaces and _ . @ -")
+		} else if r.Name != "" && slices.ContainsFunc(f.Receivers[:i], func(other Receiver) bool { return other.Name == r.Name }) {
+			f.fail(&r.Name, "two receivers are named %q; rename one", r.Name)
+		}
+		switch kinds := []bool{r.Slack != nil, r.Webhook != nil, r.PagerDuty != nil, r.Alertmanager != nil}; {
+		case len(slices.DeleteFunc(kinds, func(given bool) bool { return !given })) != 1:
+			f.fail(r, "a receiver needs exactly one of slack, webhook, pagerduty and alertmanager")
+		case r.Slack != nil:
+			f.checkSlack(r.Slack)
+		case r.Webhook != nil:
+			f.checkWebhook(r.Webhook)
+		case r.PagerDuty != nil:
+			f.checkSecret(r.PagerDuty, "routing_key", &r.PagerDuty.RoutingKey, &r.PagerDuty.RoutingKeyFile)
+		default:
+			f.checkAccess(&r.Alertmanager.BearerToken, &r.Alertmanager.BearerTokenFile, r.Alertmanager.BasicAuth, r.Alertmanager.TLS)
+		}
+	}
+}
+
+func (f *File) checkSlack(s *Slack) {
+	f.checkOptionalSecret("webhook_url", &s.WebhookURL, &s.WebhookURLFile)
+	f.checkOptionalSecret("token", &s.Token, &s.TokenFile)
+	if hook, bot := s.WebhookURL+s.WebhookURLFile != "", s.Token+s.TokenFile != ""; hook == bot || bot != (s.Channel != "") {
+		f.fail(s, `slack needs either webhook_url, or token and channel; put a channel that starts with # in quotes`)
+	}
+}
+
+func (f *File) checkWebhook(w *Webhook) {
+	f.checkSecret(w, "url", &w.URL, &w.URLFile)
+	f.checkOptionalSecret("signing_secret", &w.SigningSecret, &w.SigningSecretFile)
+	f.checkAccess(&w.BearerToken, &w.BearerTokenFile, w.BasicAuth, w.TLS)
+	for name, file := range w.HeadersFile {
+		f.checkOptionalSecret("headers", new(string), &file)
+		w.HeadersFile[name] = file
+	}
+	if w.Signature != "" && w.SigningSecret+w.SigningSecretFile == "" {
+		f.fail(&w.Signature, "a signature needs signing_secret, or signing_secret_file")
+	}
+}
+
+func (f *File) checkAccess(token, tokenFile *string, basic *BasicAuth, t *TLS) {
+	if f.checkOptionalSecret("bearer_token", token, tokenFile); basic != nil {
+		if f.checkSecret(basic, "password", &basic.Password, &basic.PasswordFile); *token+*tokenFile != "" {
+			f.fail(basic, "give basic_auth or a bearer token, not both")
+		}
+	}
+	if err := t.check(); err != nil {
+		f.fail(t, "%v", err)
+	} else if t != nil {
+		for _, file := range []*string{&t.CAFile, &t.CertFile, &t.KeyFile} {
+			f.checkOptionalSecret("tls", new(string), file)
+		}
+	}
+}
+
+// An opener reads one receiver's secrets. Where it cannot, it goes on with a stand-in, so that the rest is checked.
+type opener struct{ errs []error }
+
+func (o *opener) secret(value, file, standIn string) string {
+	text, err := Secret(value, file)
+	if o.errs = append(o.errs, err); err != nil {
+		return standIn
+	}
+	return text
+}
+
+func (o *opener) access(token, tokenFile string, basic *BasicAuth, t *TLS) notifiers.Access {
+	access := notifiers.Access{BearerToken: o.secret(token, tokenFile, "")}
+	if basic != nil {
+		access.Username, access.Password = basic.Username, o.secret(basic.Password, basic.PasswordFile, "")
+	}
+	var err error
+	access.TLS, err = t.load()
+	o.errs = append(o.errs, err)
+	return access
+}
+
+const standInURL = "https://example.com"
+
+func (o *opener) open(r *Receiver, notes notifiers.Notes) (notifiers.Notifier, error) {
+	switch s, p, a := r.Slack, r.PagerDuty, r.Alertmanager; {
+	case s != nil && s.Channel == "":
+		return notifiers.NewSlack(o.secret(s.WebhookURL, s.WebhookURLFile, standInURL), s.Mentions)
+	case s != nil:
+		return notifiers.NewSlackBot(notifiers.SlackBot{Token: o.secret(s.Token, s.TokenFile, "token"), Channel: s.Channel, Mentions: s.Mentions, APIURL: s.APIURL}, notes)
+	case p != nil:
+		return notifiers.NewPagerDuty(o.secret(p.RoutingKey, p.RoutingKeyFile, strings.Repeat("0", 32)), p.URL)
+	case a != nil:
+		urls := slices.DeleteFunc(append([]string{a.URL}, a.URLs...), func(url string) bool { return url == "" })
+		return notifiers.NewAlertmanager(urls, o.access(a.BearerToken, a.BearerTokenFile, a.BasicAuth, a.TLS), notes)
+	default:
+		return o.webhook(r.Webhook)
+	}
+}
+
+func (o *opener) webhook(w *Webhook) (notifiers.Notifier, error) {
+	hook := notifiers.Webhook{
+		URL: o.secret(w.URL, w.URLFile, standInURL), Access: o.access(w.BearerToken, w.BearerTokenFile, w.BasicAuth, w.TLS),
+		Signature: notifiers.Signature(strings.ToLower(w.Signature)), SigningSecret: o.secret(w.SigningSecret, w.SigningSecretFile, ""),
+		Body: w.Body, StatusField: w.StatusField, PerMinute: w.PerMinute,
+	}
+	for _, code := range w.RetryCodes {
+		hook.RetryCodes = append(hook.RetryCodes, int(code))
+	}
+	hook.Headers = map[string]string{}
+	maps.Copy(hook.Headers, w.Headers)
+	for name, file := range w.HeadersFile {
+		hook.Headers[name] = o.secret("", file, "")
+	}
+	for name, value := range hook.Headers {
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(strings.TrimSpace(value)) {
+			return nil, errors.New("a header's name can have only letters, digits and -, and its value only one line")
+		}
+	}
+	return notifiers.NewWebhook(hook)
+}
+
+// OpenReceivers reads the receivers' secrets, and checks their templates. It dials nothing.
+// A file that cannot be read gives a problem that is marked as a warning.
+func (f *File) OpenReceivers(notes func(receiver string) notifiers.Notes) (map[string]notifiers.Notifier, error) {
+	all := map[string]notifiers.Notifier{}
+	var problems []error
+	for i := range f.Receivers {
+		r, o := &f.Receivers[i], &opener{}
+		notifier, err := o.open(r, notes(r.Name))
+		all[r.Name] = notifier
+		for _, err := range append(o.errs, err) {
+			if err != nil {
+				problems = append(problems, f.problem(r, fmt.Errorf("receiver %s: %w", r.Name, err)))
+			}
+		}
+	}
+	return all, errors.Join(problems...)
+}

@@ -1,0 +1,86 @@
+package config
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"strings"
+
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"lagwatch/internal/yamldoc"
+)
+
+// errUnreadable marks a secret or certificate whose file is not to be had here, as in a pull request's checks.
+var errUnreadable = errors.New("give a file that lagwatch may read")
+
+func readText(path string) (string, error) {
+	data, err := yamldoc.ReadFile(path)
+	if err != nil {
+		return "", fmt.Errorf("%w; %w", err, errUnreadable)
+	}
+	if decoded, _, err := transform.Bytes(textunicode.BOMOverride(transform.Nop), data); err == nil {
+		data = decoded
+	}
+	return strings.TrimRight(string(data), "\r\n"), nil
+}
+
+// Secret gives a value, or else what is in its twin's file, without the line end.
+func Secret(value, file string) (string, error) {
+	if file == "" {
+		return value, nil
+	}
+	text, err := readText(file)
+	if err == nil && strings.TrimSpace(text) == "" {
+		err = fmt.Errorf("%s is empty; put the secret in it", file)
+	}
+	return text, err
+}
+
+// TLS is how to trust a server, and be trusted by it. With no CA, the system's are used.
+type TLS struct {
+	CAFile     string `yaml:"ca_file" jsonschema_description:"PEM; by default the system's authorities"`
+	CertFile   string `yaml:"cert_file" jsonschema_description:"PEM, for mutual TLS"`
+	KeyFile    string `yaml:"key_file"`
+	ServerName string `yaml:"server_name" jsonschema_description:"the name in the server's certificate, if that is not the one dialled"`
+}
+
+func (t *TLS) check() error {
+	if t != nil && (t.CertFile == "") != (t.KeyFile == "") {
+		return errors.New("a client certificate needs both its certificate file and its key file; one PEM file can serve as both")
+	}
+	return nil
+}
+
+// load reads the files as they are now.
+func (t *TLS) load() (*tls.Config, error) {
+	if t == nil {
+		return nil, nil
+	}
+	config := &tls.Config{ServerName: t.ServerName, MinVersion: tls.VersionTLS12}
+	if t.CAFile != "" {
+		pem, err := readText(t.CAFile)
+		if err != nil {
+			return nil, err
+		}
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(pem)) {
+			return nil, fmt.Errorf("%s holds no PEM certificate; export one from a JKS or PKCS#12 store with keytool -exportcert -rfc", t.CAFile)
+		}
+	}
+	if t.CertFile != "" {
+		cert, certErr := readText(t.CertFile)
+		key, keyErr := readText(t.KeyFile)
+		if err := errors.Join(certErr, keyErr); err != nil {
+			return nil, err
+		}
+		pair, err := tls.X509KeyPair([]byte(cert), []byte(key))
+		if err != nil {
+			return nil, fmt.Errorf("%s and %s: %w; give a PEM certificate, and its key unencrypted", t.CertFile, t.KeyFile, err)
+		}
+		// Always offered, so that a server which does not trust it says so.
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
+	}
+	return config, nil
+}

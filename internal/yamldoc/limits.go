@@ -1,0 +1,45 @@
+package yamldoc
+
+import (
+	"io"
+	"os"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	maxFileSize = 1 << 20
+	maxDepth    = 32
+	maxValues   = 200_000 // with each alias counted as all that it stands for
+)
+
+// ReadFile stops one byte past the limit, which Roots then refuses.
+func ReadFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(io.LimitReader(f, maxFileSize+1))
+}
+
+// withinLimits follows aliases, so it also stops one that holds itself.
+func (d *Document) withinLimits(root *yaml.Node) bool {
+	var visit func(n *yaml.Node, depth int) bool
+	visit = func(n *yaml.Node, depth int) bool {
+		if d.values++; d.values > maxValues {
+			d.Fail(n, "with its aliases written out, the file has more than %d values; split it", maxValues)
+			return false
+		} else if depth > maxDepth {
+			d.Fail(n, "this is nested more than %d deep, or holds itself through an alias; flatten it", maxDepth)
+			return false
+		}
+		for _, child := range resolve(n).Content {
+			if !visit(child, depth+1) {
+				return false
+			}
+		}
+		return true
+	}
+	return visit(root, 0)
+}

@@ -1,0 +1,97 @@
+package offsets
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/binary"
+	"errors"
+	"io"
+	"net"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// maxGreeting bounds a listener's first answer, which lists its API versions.
+const maxGreeting = 64 << 10
+
+var (
+	errWantsTLS = errors.New("it expects TLS")
+	errNotKafka = errors.New("it does not answer as Kafka does")
+)
+
+// A tlsError is a failure to set up TLS, as opposed to what was then said over it.
+type tlsError struct{ error }
+
+func (e tlsError) Unwrap() error { return e.error }
+
+// dial does TLS itself, with settings that are read anew each time, so that certificates can rotate.
+func (c *Config) dial(ctx context.Context, network, addr string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, network, addr)
+	if err != nil || c.TLS == nil {
+		return &guardedConn{Conn: conn}, err
+	}
+	settings, err := c.TLS()
+	if err == nil {
+		if settings = settings.Clone(); settings.ServerName == "" {
+			settings.ServerName, _, _ = net.SplitHostPort(addr)
+		}
+		secured := tls.Client(conn, settings)
+		if err = secured.HandshakeContext(ctx); err == nil {
+			return &guardedConn{Conn: secured}, nil
+		}
+	}
+	_ = conn.Close() // the handshake's failure is the one to report
+	return nil, tlsError{err}
+}
+
+// A guardedConn makes up for two things that kafka-go lacks: a deadline on the SASL exchange,
+// and a check of a listener's first answer before it allocates what that asks for.
+type guardedConn struct {
+	net.Conn
+	greeting *bytes.Reader // nil until it has been read
+}
+
+func (c *guardedConn) SetDeadline(t time.Time) error {
+	if limit := time.Now().Add(2 * requestTimeout); t.IsZero() || t.After(limit) {
+		t = limit
+	}
+	return c.Conn.SetDeadline(t)
+}
+
+func (c *guardedConn) Read(p []byte) (int, error) {
+	if c.greeting == nil {
+		greeting, err := readGreeting(c.Conn)
+		if err != nil {
+			return 0, err
+		}
+		c.greeting = bytes.NewReader(greeting)
+	}
+	if c.greeting.Len() > 0 {
+		return c.greeting.Read(p)
+	}
+	return c.Conn.Read(p)
+}
+
+func readGreeting(conn io.Reader) ([]byte, error) {
+	const tlsAlert, headerSize = 0x15, 8
+	frame := make([]byte, 4)
+	if _, err := io.ReadFull(conn, frame); err != nil {
+		return nil, err
+	}
+	size := binary.BigEndian.Uint32(frame)
+	if frame[0] == tlsAlert {
+		return nil, errWantsTLS
+	} else if size < 4 || size > maxGreeting {
+		return nil, errNotKafka
+	}
+	frame = append(frame, make([]byte, size)...)
+	if _, err := io.ReadFull(conn, frame[4:]); err != nil {
+		return nil, err
+	}
+	if kmsg.NewPtrApiVersionsResponse().ReadFrom(frame[headerSize:]) != nil {
+		return nil, errNotKafka
+	}
+	return frame, nil
+}

@@ -1,0 +1,56 @@
+package offsets
+
+import (
+	"context"
+	"errors"
+
+	"github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// chooseMethod gives Auto while there is nothing to tell by, as on a cluster that has no groups yet.
+func chooseMethod(ctx context.Context, config *Config, l *layout) (Method, error) {
+	if config.Method == FromTopic && l.denied {
+		return Auto, errDenied
+	} else if config.Method != Auto {
+		return config.Method, nil
+	} else if l.denied {
+		return ByPolling, nil
+	}
+	for id, addr := range l.brokers {
+		b := newBroker(config, id, addr)
+		method := askMethod(ctx, b, l)
+		if b.close(); method != Auto {
+			return method, nil
+		}
+	}
+	if l.topics[offsetsTopic] != nil {
+		return Auto, errors.New("no broker answers for " + offsetsTopic + "; check that they are up, and that this host can reach their advertised.listeners")
+	}
+	return Auto, nil
+}
+
+func askMethod(ctx context.Context, b *broker, l *layout) Method {
+	if l.topics[offsetsTopic] == nil {
+		// Groups without the topic mean that it is hidden, unless the first has only just made it.
+		if groups, _ := listGroups(ctx, b, false); len(groups) > 0 {
+			if again, err := fetchLayout(ctx, b, l); err == nil && again.topics[offsetsTopic] == nil {
+				return ByPolling
+			}
+		}
+		return Auto
+	}
+	// Any broker checks the right to read before it looks at who leads.
+	req := kmsg.NewPtrFetchRequest()
+	req.Topics = []kmsg.FetchRequestTopic{{Topic: offsetsTopic, Partitions: []kmsg.FetchRequestTopicPartition{kmsg.NewFetchRequestTopicPartition()}}}
+	resp, err := ask[*kmsg.FetchResponse](ctx, b, req)
+	if err != nil || len(resp.Topics) == 0 || len(resp.Topics[0].Partitions) == 0 {
+		return Auto
+	}
+	switch kafka.Error(resp.Topics[0].Partitions[0].ErrorCode) {
+	case kafka.TopicAuthorizationFailed, kafka.InvalidTopic, kafka.PolicyViolation:
+		return ByPolling
+	default:
+		return FromTopic
+	}
+}

@@ -51,6 +51,7 @@ func (c *Config) dial(ctx context.Context, network, addr string) (net.Conn, erro
 type guardedConn struct {
 	net.Conn
 	greeting *bytes.Reader // nil until it has been read
+	refused  error         // kafka-go reads on after an error
 }
 
 func (c *guardedConn) SetDeadline(t time.Time) error {
@@ -63,10 +64,10 @@ func (c *guardedConn) SetDeadline(t time.Time) error {
 func (c *guardedConn) Read(p []byte) (int, error) {
 	if c.greeting == nil {
 		greeting, err := readGreeting(c.Conn)
-		if err != nil {
-			return 0, err
-		}
-		c.greeting = bytes.NewReader(greeting)
+		c.greeting, c.refused = bytes.NewReader(greeting), err
+	}
+	if c.refused != nil {
+		return 0, c.refused
 	}
 	if c.greeting.Len() > 0 {
 		return c.greeting.Read(p)

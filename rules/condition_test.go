@@ -239,3 +239,45 @@ func BenchmarkEval(b *testing.B) {
 		e.Eval(c, subject)
 	}
 }
+
+func TestWhatCanNeverBeTrueIsKnown(t *testing.T) {
+	for impossible, sources := range map[bool][]string{
+		true:  {"false", "lag < 0", "10 < lag < 5", "lag > 5 && !(lag >= 5)", "lag_time > 2m && 1m > lag_time", `cause == "none" && cause in ["stalled"]`, "lag == 1 && lag != 1"},
+		false: {"lag <= 0", "lag > 5 && lost < 5", "lag < 0 || lost > 1", "lag - lost < 0", "slope(lag, 5m) < 0", `cause != "none" && cause != "stalled"`, "lag < -1 || !known(lag)"},
+	} {
+		for _, source := range sources {
+			if mustCompile(t, source).impossible != impossible {
+				t.Errorf("%s: want %v", source, impossible)
+			}
+		}
+	}
+}
+
+func TestExplainGivesEachPartAsItWasWritten(t *testing.T) {
+	c := mustCompile(t, `!(lag_time > 1m30s) and group not matches "^a" || (lag + 1k) / consume_rate < 2 * (5m - 1m) && max(skew, avg_over(lag, 2s)) > 1`)
+	var got strings.Builder
+	for _, p := range NewEvaluator(signals).Explain(c, values{"group": "b", "lag": 200.0, "lag_time": 20.0, "consume_rate": 10.0})[1:] {
+		fmt.Fprintf(&got, "\n%*s%s = %s", p.Depth, "", p.Text, p.Value)
+	}
+	if want := `
+ !(lag_time > 1m30s) and group not matches "^a" = true
+  !(lag_time > 1m30s) = true
+   lag_time > 1m30s = false
+    lag_time = 20s
+  group not matches "^a" = true
+   group = "b"
+ (lag + 1k) / consume_rate < 2 * (5m - 1m) && max(skew, avg_over(lag, 2s)) > 1 = unknown
+  (lag + 1k) / consume_rate < 2 * (5m - 1m) = true
+   (lag + 1k) / consume_rate = 2m
+    lag + 1k = 1,200
+     lag = 200
+    consume_rate = 10/s
+   2 * (5m - 1m) = 8m
+    5m - 1m = 4m
+  max(skew, avg_over(lag, 2s)) > 1 = unknown
+   max(skew, avg_over(lag, 2s)) = unknown
+    skew = unknown
+    avg_over(lag, 2s) = 400`; got.String() != want {
+		t.Error(got.String())
+	}
+}

@@ -212,3 +212,34 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestALibraryKeepsEachFilesLastGoodVersion(t *testing.T) {
+	dir, library := t.TempDir(), &Library{Catalogue: signals}
+	for _, step := range []struct{ a, b, want, problem string }{
+		{"A", "B", "A B", ""},
+		{"'", "B2", "A B2", "a.yaml"},
+		{"B2", "B2", "A B2", "a.yaml:1:9: rule B2 is also defined"},
+		{"B2", "B3", "B2 B3", ""}, // it has moved
+		{"B2", "", "B2", ""},
+	} {
+		for name, rule := range map[string]string{"a.yaml": step.a, "b.yaml": step.b} {
+			err := os.WriteFile(filepath.Join(dir, name), []byte("rules: [{alert: "+rule+", expr: lag > 1}]"), 0o600)
+			if rule == "" {
+				err = os.Remove(filepath.Join(dir, name))
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		rules, err := library.Load([]string{dir})
+		if got := strings.Join(names(rules), " "); got != step.want || (err == nil) != (step.problem == "") || !strings.Contains(fmt.Sprint(err), step.problem) {
+			t.Errorf("%+v: %s, %v", step, got, err)
+		}
+	}
+	if err := os.RemoveAll(dir); err != nil {
+		t.Fatal(err)
+	}
+	if rules, err := library.Load([]string{dir}); len(rules) != 1 || err == nil {
+		t.Errorf("with the folder gone: %v, %v", names(rules), err)
+	}
+}

@@ -62,7 +62,8 @@ func tokenEndpoint(t *testing.T) string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		if id, secret, _ := r.BasicAuth(); secret != "5ECRET" || r.FormValue("grant_type") != "client_credentials" {
-			http.Error(w, `{"error":"invalid_client","error_description":"not `+secret+`"}`, http.StatusUnauthorized)
+			w.WriteHeader(http.StatusUnauthorized)
+			fmt.Fprintf(w, `{"error":"invalid_client","error_description":"not %s"}`, secret)
 		} else {
 			encode, now := base64.RawURLEncoding.EncodeToString, time.Now().Unix()
 			claims := fmt.Sprintf(`{"sub":%q,"iat":%d,"exp":%d}`, id, now-1, now+12)

@@ -93,3 +93,12 @@ func Java(t testing.TB, class string, args ...string) *exec.Cmd {
 
 // Release is the one that the tests run.
 func Release() string { return cmp.Or(os.Getenv("KAFKA_VERSION"), "4.4.0") }
+
+// Lacks skips a test for want of a program, or under CI=true, fails it.
+func Lacks(t testing.TB, program string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatal(program + " is not installed")
+	}
+	t.Skip("skipped: " + program + " is not installed")
+}

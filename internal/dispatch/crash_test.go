@@ -1,0 +1,278 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"lagwatch/engine"
+	"lagwatch/internal/pipeline"
+	"lagwatch/internal/store"
+	"lagwatch/notifiers"
+	"lagwatch/offsets"
+	"lagwatch/rules"
+)
+
+// A world is what outlasts a process: the cluster, the disk and the receivers.
+type world struct {
+	t *testing.T
+
+	mu      sync.Mutex
+	luck    *rand.Rand
+	disk    store.Changes
+	full    bool
+	failing map[string]error
+	heard   map[string][]notifiers.Message // by receiver and group
+	lagging map[string]bool
+	crashIn int // effects on the world, after which the process dies; 0 for never
+	crashes int
+}
+
+// A process has no effect on the world once it is dead, which is all that kill -9 means.
+type process struct {
+	*world
+	*Dispatcher
+	loop *pipeline.Loop
+	dead bool
+}
+
+var errDead = errors.New("the process is dead")
+
+// acts needs the lock.
+func (p *process) acts() bool {
+	if !p.dead && p.crashIn > 0 {
+		if p.crashIn--; p.crashIn == 0 {
+			p.dead = true
+			p.crashes++
+		}
+	}
+	return !p.dead
+}
+
+type processDisk struct{ *process }
+
+func (d processDisk) Close() error { return nil }
+
+func (d processDisk) Write(changes store.Changes) error {
+	runtime.Gosched()
+	d.world.mu.Lock()
+	defer d.world.mu.Unlock()
+	if !d.acts() {
+		return errDead
+	} else if d.full {
+		return errors.New("no space left on device")
+	}
+	maps.Copy(d.disk, changes)
+	maps.DeleteFunc(d.disk, func(_ string, value []byte) bool { return value == nil })
+	return nil
+}
+
+func (p *process) Notify(_ context.Context, m notifiers.Message) error {
+	p.world.mu.Lock()
+	defer p.world.mu.Unlock()
+	if !p.acts() {
+		return errDead
+	} else if err := p.failing[m.Receiver]; err != nil {
+		return err
+	}
+	p.heard[m.Receiver+" "+m.Group] = append(p.heard[m.Receiver+" "+m.Group], m)
+	return nil
+}
+
+func newWorld(t *testing.T, seed uint64) *world {
+	return &world{
+		t: t, luck: rand.New(rand.NewPCG(seed, 1)), disk: store.Changes{}, failing: map[string]error{},
+		heard: map[string][]notifiers.Message{}, lagging: map[string]bool{},
+	}
+}
+
+func (w *world) start() *process {
+	w.t.Helper()
+	w.mu.Lock()
+	state := maps.Clone(w.disk)
+	w.mu.Unlock()
+	p, log := &process{world: w}, slog.New(slog.DiscardHandler)
+	ruleSet, err := rules.Parse("test.yaml", []byte("rules: [{alert: Lag, expr: lag > 0}]"), engine.Catalogue())
+	if err == nil {
+		p.Dispatcher, err = New(store.New(processDisk{p}, log), state, "", log)
+	}
+	if err == nil {
+		err = p.Configure(notifiers.Routing{Receivers: []string{"chat", "pager"}}, map[string]notifiers.Notifier{"chat": p, "pager": p})
+	}
+	if err == nil {
+		p.loop, err = p.NewLoop(engine.Config{Cluster: "c", Rules: ruleSet})
+	}
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	return p
+}
+
+// step shows the process the whole cluster as it is, a second later.
+func (p *process) step() {
+	time.Sleep(time.Second)
+	events := []offsets.Event{{Kind: offsets.KindReady}, {Kind: offsets.KindWatermarks, Topic: "t", Watermarks: []offsets.Watermark{{End: 1, Stable: 1}}}}
+	for group, lags := range p.lagging {
+		events = append(events, offsets.Event{Kind: offsets.KindCommit, Group: group, Topic: "t", Offset: map[bool]int64{false: 1}[lags]})
+	}
+	p.loop.Step(offsets.Step{At: time.Now().UTC(), Events: events})
+	synctest.Wait()
+}
+
+func (p *process) steps(n int) {
+	for range n {
+		p.step()
+	}
+}
+
+func (p *process) kill() {
+	p.world.mu.Lock()
+	p.dead = true
+	p.world.mu.Unlock()
+	_ = p.Close() // only to end its goroutines
+}
+
+func (w *world) change(f func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	f()
+}
+
+func (w *world) reasons(receiver, group string) (reasons []notifiers.Reason) {
+	w.change(func() {
+		for _, m := range w.heard[receiver+" "+group] {
+			reasons = append(reasons, m.Reason)
+		}
+	})
+	return reasons
+}
+
+func TestCrashesAndFailingReceiversLoseNoOpeningAndNoResolve(t *testing.T) {
+	const incidents = 1200
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, 1)
+		p := w.start()
+		ends, opened := map[string]int{}, 0 // the steps that each open incident has left
+		for opened < incidents || len(ends) > 0 {
+			w.change(func() {
+				for n := w.luck.IntN(5); n > 0 && opened < incidents; n, opened = n-1, opened+1 {
+					w.lagging[fmt.Sprint(opened)], ends[fmt.Sprint(opened)] = true, 1+w.luck.IntN(90)
+				}
+				if receiver := []string{"chat", "pager"}[w.luck.IntN(2)]; w.luck.IntN(15) == 0 {
+					w.failing[receiver] = []error{nil, nil, errors.New("connection refused")}[w.luck.IntN(3)]
+				}
+				if w.crashIn == 0 {
+					w.crashIn = 1 + w.luck.IntN(200)
+				}
+			})
+			if p.step(); p.dead {
+				p.kill()
+				p = w.start()
+				continue // an incident that no process lived to see is no incident
+			}
+			for group := range ends {
+				if ends[group]--; ends[group] == 0 {
+					delete(ends, group)
+					if w.lagging[group] = false; len(group)%2 == 0 { // some are deleted, and some recover
+						delete(w.lagging, group)
+						p.loop.Step(offsets.Step{At: time.Now().UTC(), Events: []offsets.Event{{Kind: offsets.KindGroupDeleted, Group: group}}})
+					}
+				}
+			}
+		}
+		w.change(func() { w.crashIn, w.failing = 0, nil })
+		p.kill()
+		p = w.start()
+		p.steps(90)
+		p.kill()
+
+		repeats := 0
+		for _, receiver := range []string{"chat", "pager"} {
+			for i := range incidents {
+				reasons := w.reasons(receiver, fmt.Sprint(i))
+				if repeats += len(reasons) - 2; len(reasons) < 2 || reasons[0] != notifiers.Opened || reasons[len(reasons)-1] != notifiers.Closed {
+					t.Errorf("%s heard of %d: %q", receiver, i, reasons)
+				}
+			}
+		}
+		left := slices.DeleteFunc(slices.Collect(maps.Keys(w.disk)), func(key string) bool { return strings.Contains(key, kindHabit) })
+		if t.Logf("%d crashes, and %d messages repeated", w.crashes, repeats); w.crashes < 30 || repeats > 20*w.crashes || len(left) > 0 {
+			t.Errorf("left in the store: %q", left)
+		}
+	})
+}
+
+func TestARestartRepeatsNothingAndResolvesWhatRecovered(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, 1)
+		w.lagging = map[string]bool{"stays": true, "recovers": true, "hushed": false}
+		p := w.start()
+		var hush notifiers.Matcher
+		_ = hush.UnmarshalText([]byte("group=hushed"))
+		if _, err := p.AddSilence(notifiers.Silence{Matchers: []notifiers.Matcher{hush}, EndsAt: time.Now().Add(time.Hour), StartsAt: time.Now(), Author: "a", Reason: "r"}); err != nil {
+			t.Fatal(err)
+		}
+		p.steps(3)
+		p.kill()
+
+		w.lagging["recovers"], w.lagging["hushed"] = false, true
+		p = w.start()
+		p.steps(10)
+		p.kill()
+		for group, want := range map[string]string{"stays": "[first notification]", "recovers": "[first notification all alerts resolved]", "hushed": "[]"} {
+			if got := fmt.Sprint(w.reasons("pager", group)); got != want {
+				t.Errorf("%s: %s", group, got)
+			}
+		}
+	})
+}
+
+func TestAFullDiskStopsNoPageAndCatchesUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, 1)
+		w.full, w.lagging["g"] = true, true
+		p := w.start()
+		if p.steps(3); len(w.reasons("pager", "g")) != 1 || p.StoreErr() == nil {
+			t.Errorf("%q, %v", w.reasons("pager", "g"), p.StoreErr())
+		}
+		w.change(func() { w.full = false })
+		p.steps(10)
+		p.kill()
+		p = w.start()
+		if p.steps(3); len(w.reasons("pager", "g")) != 1 || p.StoreErr() != nil {
+			t.Errorf("%q, %v", w.reasons("pager", "g"), p.StoreErr())
+		}
+		p.kill()
+	})
+}
+
+func TestALastingFailureIsToldThroughTheOtherReceivers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, 1)
+		w.failing["pager"], w.lagging["g"] = errors.New("connection refused"), true
+		p := w.start()
+		p.steps(70)
+		p.kill()
+		p = w.start()
+		p.steps(70)
+		w.change(func() { w.failing = nil })
+		p.steps(120)
+		p.kill()
+		if got := fmt.Sprint(w.reasons("chat", ""), w.reasons("pager", ""), w.reasons("pager", "g")); got != "[first notification all alerts resolved] [] [first notification]" {
+			t.Error(got)
+		}
+		if a := w.heard["chat "][0].Alerts[0]; a.Labels["receiver"] != "pager" || a.Annotations["description"] != "connection refused. It has 1 incident waiting." {
+			t.Errorf("%+v", a)
+		}
+	})
+}

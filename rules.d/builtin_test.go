@@ -1,0 +1,39 @@
+package builtin_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"lagwatch/engine"
+	"lagwatch/internal/ruletest"
+	builtin "lagwatch/rules.d"
+)
+
+func TestEachRuleShipsWithItsStories(t *testing.T) {
+	paths, _ := filepath.Glob("*_test.yaml")
+	var all []byte
+	for _, path := range paths {
+		file, err := ruletest.Load(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		results, err := file.Run()
+		for _, r := range results {
+			if !r.Passed {
+				t.Errorf("%s: %s: want %q, got %q", r.Position, r.Name, r.Want, r.Got)
+			}
+		}
+		text, _ := os.ReadFile(path)
+		if all = append(all, text...); err != nil {
+			t.Error(err)
+		}
+	}
+	ruleSet, _ := builtin.Rules(engine.Catalogue())
+	for _, r := range ruleSet {
+		if !strings.Contains(string(all), "{alert: "+r.Name) || r.Warnings() != nil {
+			t.Errorf("%s fires in no story, or has warnings: %v", r.Name, r.Warnings())
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -57,7 +58,7 @@ func (r *Rule) parseAnnotation(name, source string, catalogue Catalogue) (*annot
 	if len(source) > maxAnnotation {
 		return nil, []fault{{0, fmt.Sprintf("the annotation is longer than %d bytes; link to the rest", maxAnnotation)}}
 	}
-	t, err := template.New(name).Option("missingkey=error").Parse(source)
+	t, err := template.New(name).Option("missingkey=error").Funcs(comparisons).Parse(source)
 	if err != nil {
 		message := templateErrorPrefix.ReplaceAllString(err.Error(), "")
 		return nil, []fault{{0, message + "; write a label or signal as {{ .group }}"}}
@@ -150,9 +151,44 @@ func (r *Rule) try(a *annotation, catalogue Catalogue) []fault {
 	var out cappedText
 	if err := a.template.Execute(&out, values); err != nil && !errors.Is(err, errFull) {
 		_, why, _ := strings.Cut(err.Error(), " at <")
-		return []fault{{0, "the template fails at <" + why + "; signals are floats, so compare them with the likes of 100.0"}}
+		return []fault{{0, "the template fails at <" + why + "; compare a signal with a number, and a label with text in quotes"}}
 	} else if strings.Contains(out.String(), "%!") && !strings.Contains(a.source, "%!") {
 		return []fault{{0, `printf is given the wrong verb; write "%.0f" for a signal, and "%s" for a label`}}
 	}
 	return nil
+}
+
+// comparisons stand in for the templates' own, which refuse a float beside a whole number.
+var comparisons = template.FuncMap{
+	"lt": ordering(func(a, b float64) bool { return a < b }), "le": ordering(func(a, b float64) bool { return a <= b }),
+	"gt": ordering(func(a, b float64) bool { return a > b }), "ge": ordering(func(a, b float64) bool { return a >= b }),
+	"eq": func(a reflect.Value, others ...reflect.Value) bool {
+		return slices.ContainsFunc(others, func(b reflect.Value) bool { return plain(a) == plain(b) })
+	},
+	"ne": func(a, b reflect.Value) bool { return plain(a) != plain(b) },
+}
+
+// plain gives a number of any type as a float64.
+func plain(v reflect.Value) any {
+	switch {
+	case v.Kind() == reflect.Interface:
+		return plain(v.Elem())
+	case v.CanFloat():
+		return v.Float()
+	case v.CanInt():
+		return float64(v.Int())
+	default:
+		return fmt.Sprint(v)
+	}
+}
+
+func ordering(holds func(a, b float64) bool) func(a, b reflect.Value) (bool, error) {
+	return func(a, b reflect.Value) (bool, error) {
+		x, xIsNumber := plain(a).(float64)
+		y, yIsNumber := plain(b).(float64)
+		if !xIsNumber || !yIsNumber {
+			return false, errors.New("it takes two numbers")
+		}
+		return holds(x, y), nil
+	}
 }

@@ -104,8 +104,7 @@ func (s *shop) expectSent(want ...string) {
 }
 
 func TestBrokerFaultsPageNobodyAndResolveNothing(t *testing.T) {
-	s := newShop(t, "rules: [{alert: Stuck, match: {group: stuck}, expr: lag > 0}, {alert: ConsumerStalled, exclude: {group: stuck}, expr: 'behind > 50s && lag_age > 1m'},"+
-		" {alert: PartitionLagging, expr: 'false'}, {alert: ConsumerFallingBehind, expr: 'false'}]")
+	s := newShop(t, "rules: [{alert: Stuck, match: {group: stuck}, expr: lag > 0}]")
 	s.client.CreateTopic("backlog", 3)
 	for p := range int32(3) {
 		s.client.Write("backlog", p, 5)

@@ -23,7 +23,9 @@ type Client struct {
 // Client connects to the cluster until t ends.
 func (c *Cluster) Client(t testing.TB, options ...kgo.Opt) *Client {
 	t.Helper()
-	options = append(options, kgo.SeedBrokers(c.Addr(1)), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.MetadataMinAge(100*time.Millisecond))
+	options = append(options, kgo.SeedBrokers(c.Addr(1)), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.MetadataMinAge(100*time.Millisecond),
+		// A client that waits long on a paused broker really does fall behind.
+		kgo.RequestTimeoutOverhead(3*time.Second), kgo.DialTimeout(3*time.Second), kgo.RebalanceTimeout(10*time.Second), kgo.MetadataMaxAge(5*time.Second), kgo.ProduceRequestTimeout(3*time.Second))
 	client, err := kgo.NewClient(options...)
 	if err != nil {
 		t.Fatal(err)

@@ -21,7 +21,7 @@ linters:
         - pattern: ^kafka\.(NewReader|Reader|Conn|Client|Dial|DialContext|DialLeader|Dialer)$
           msg: kafka-go is used for its Transport alone; docs/architecture.md says why
     errcheck:
-      exclude-functions: [fmt.Fprintf, fmt.Fprintln]
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
   exclusions:
     rules:
       # What matters in closing a written file is checked where it is written.

@@ -53,6 +53,7 @@ func (e *Engine) judge(g *group) {
 		e.clearDiagnosis(g)
 	} else if g.reading.fresh {
 		e.diagnose(g)
+		g.chart.sample(e.now, &g.reading)
 	}
 
 	for s := range e.subjects(g) {
@@ -187,6 +188,7 @@ func (e *Engine) end(s subject, a *alert, how resolution) {
 		return
 	}
 	s.group.countFiring(a, -1)
+	s.group.chart.marks = addMark(s.group.chart.marks, a, new(e.now.time()))
 	e.transitions = append(e.transitions, Transition{Resolved, s.resolvedAlert(a, how)})
 }
 

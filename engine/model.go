@@ -38,6 +38,7 @@ type group struct {
 	habit       habit
 	stops       stops
 	capacity    capacity
+	chart       chart
 	periodsAt   [5]instant // when its trends' periods began, newest first
 
 	diagnosis

@@ -11,7 +11,8 @@ const (
 
 // rebalances is a group's changes of ownership.
 type rebalances struct {
-	times      []instant  // of the last hour's, oldest first
+	times      []instant // of the last hour's, oldest first
+	total      int64
 	generation int32      // of the last: a KIP-848 group hands partitions over in several steps
 	losses     [3]instant // when members were last lost, newest first
 }
@@ -24,7 +25,7 @@ func (r *rebalances) noteChange(generation int32, at instant) {
 	if r.times = slices.DeleteFunc(r.times, expired); len(r.times) == maxRebalances {
 		r.times = slices.Delete(r.times, 0, 1)
 	}
-	r.times, r.generation = append(r.times, at), generation
+	r.times, r.generation, r.total = append(r.times, at), generation, r.total+1
 }
 
 func (r *rebalances) noteLoss(at instant) {

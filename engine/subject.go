@@ -23,7 +23,10 @@ func (s *subject) Call(call rules.Call) float64 {
 	if call.Func == rules.Own {
 		return catalogue[call.Signal].call(s, call.Argument)
 	}
-	return s.window(call).result(call.Func)
+	if w := s.window(call); w != nil {
+		return w.result(call.Func)
+	}
+	return nan
 }
 
 func (s *subject) scope() rules.Scope {

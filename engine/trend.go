@@ -91,9 +91,9 @@ func (s *subject) shape() shape {
 		return staircase
 	case r.consumeRate > r.produceRate*clearly:
 		return draining
-	case r.produceRate > r.consumeRate*clearly, s.troughsKeep(+1):
+	case r.produceRate > r.consumeRate*clearly, s.troughsKeep(+1, 4, 0.01), s.troughsKeep(+1, 2, 0.1):
 		return growing
-	case s.troughsKeep(-1):
+	case s.troughsKeep(-1, 4, 0.01), s.troughsKeep(-1, 2, 0.1):
 		return draining
 	}
 	if g.habit.learned && g.interval() >= shortestTooth && r.produceRate > 0 {
@@ -102,10 +102,10 @@ func (s *subject) shape() shape {
 	return steady
 }
 
-// troughsKeep reports whether each trough has been above the one before (+1) or below it
-// (-1), and by more than chance would do: a hundredth of the traffic, in all.
-func (s *subject) troughsKeep(direction float64) bool {
-	var steps [len(unknownTrend.floors) - 1]float64
+// troughsKeep reports whether each of the last few troughs has been above the one before (+1) or
+// below it (-1), and by more than chance would do: a share of the traffic, in all.
+func (s *subject) troughsKeep(direction float64, troughs int, share float64) bool {
+	steps := make([]float64, len(unknownTrend.floors)-1)[:troughs]
 	for p := range s.positions() {
 		for i := range steps {
 			if step := float64(p.trend.floors[i] - p.trend.floors[i+1]); !math.IsNaN(step) {
@@ -120,5 +120,5 @@ func (s *subject) troughsKeep(direction float64) bool {
 		}
 	}
 	span := s.group.periodsAt[0] - s.group.periodsAt[len(steps)]
-	return total >= s.reading().produceRate*span.seconds()/100
+	return total >= s.reading().produceRate*span.seconds()*share
 }

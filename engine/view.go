@@ -31,13 +31,14 @@ var worstFirst = []Status{StatusFiring, StatusPending, StatusBlind, StatusLoadin
 
 // A GroupView is a group at a glance.
 type GroupView struct {
-	Cluster  string            `json:"cluster"`
-	Group    string            `json:"group"`
-	Status   Status            `json:"status"`
-	Severity *string           `json:"severity"` // of its worst firing alert, or else pending one
-	Cause    string            `json:"cause"`
-	Labels   map[string]string `json:"labels"` // from overrides
-	Signals  map[string]Value  `json:"signals"`
+	Cluster    string            `json:"cluster"`
+	Group      string            `json:"group"`
+	Status     Status            `json:"status"`
+	Severity   *string           `json:"severity"` // of its worst firing alert, or else pending one
+	Cause      string            `json:"cause"`
+	Labels     map[string]string `json:"labels"`     // from overrides
+	Rebalances int64             `json:"rebalances"` // that lagwatch knows of
+	Signals    map[string]Value  `json:"signals"`
 
 	rank [5]float64 // the greater, the worse
 }
@@ -66,6 +67,8 @@ type PartitionView struct {
 	End       *int64           `json:"end"`
 	Member    *string          `json:"member"`
 	Signals   map[string]Value `json:"signals"`
+
+	rank [2]float64 // the greater, the worse
 }
 
 // Now is the time of the last step, and so of the views.
@@ -96,14 +99,46 @@ func (e *Engine) Group(name string) (GroupDetail, bool) {
 	for _, m := range g.members {
 		detail.Members = append(detail.Members, MemberView{m.ID, m.ClientID, m.Host})
 	}
+	for s := range e.subjects(g) { // topic by topic, so that each is ranked once
+		if s.position != nil {
+			detail.Partitions = append(detail.Partitions, e.partitionView(s))
+		}
+	}
+	slices.SortStableFunc(detail.Partitions, func(a, b PartitionView) int { return slices.Compare(b.rank[:], a.rank[:]) })
+	return detail, true
+}
+
+func (e *Engine) worstPartitions(g *group) []subject {
 	partitions := slices.DeleteFunc(slices.Collect(e.subjects(g)), func(s subject) bool { return s.position == nil })
 	slices.SortStableFunc(partitions, func(a, b subject) int {
 		return cmp.Or(cmp.Compare(b.urgency(), a.urgency()), cmp.Compare(b.reading().lag, a.reading().lag))
 	})
-	for _, s := range partitions {
-		detail.Partitions = append(detail.Partitions, e.partitionView(s))
+	return partitions
+}
+
+// A PositionView is the numbers of one group on one partition, without the cost of all its signals.
+type PositionView struct {
+	Group, Topic             string
+	Partition                int32
+	Committed                bool
+	Offset, Start, End       int64
+	Lag, Behind              float64
+	ProduceRate, ConsumeRate float64 // NaN if unknown
+}
+
+// Positions lists those that are in sight, in no order.
+func (e *Engine) Positions() []PositionView {
+	views := make([]PositionView, 0, e.stats.Partitions)
+	for _, g := range e.groups {
+		for s := range e.subjects(g) {
+			if p, r := s.position, s.reading(); p != nil && r.fresh && e.fresh(p.log) && e.sees(g.shard) {
+				views = append(views, PositionView{
+					g.name, s.subscription.topic.name, p.partition, p.committed, p.offset, p.log.start, p.log.end, r.lag, r.behind, r.produceRate, r.consumeRate,
+				})
+			}
+		}
 	}
-	return detail, true
+	return views
 }
 
 // urgency orders partitions by how long their records have waited, and abandoned ones last.
@@ -133,7 +168,7 @@ func (e *Engine) Alerts() []Alert {
 var noLabels = map[string]string{}
 
 func (e *Engine) groupView(g *group) GroupView {
-	view := GroupView{Cluster: e.cluster, Group: g.name, Status: e.status(g), Cause: g.cause.String(), Signals: (&subject{e, g, nil, nil}).values()}
+	view := GroupView{Cluster: e.cluster, Group: g.name, Status: e.status(g), Cause: g.cause.String(), Rebalances: g.rebalances.total, Signals: (&subject{e, g, nil, nil}).values()}
 	if view.Labels = g.labels; view.Labels == nil {
 		view.Labels = noLabels
 	}
@@ -187,7 +222,7 @@ func (e *Engine) severity(g *group) (worst rules.Severity) {
 
 func (e *Engine) partitionView(s subject) PartitionView {
 	p := s.position
-	view := PartitionView{Topic: s.subscription.topic.name, Partition: p.partition, Status: "ok", Signals: s.values()}
+	view := PartitionView{Topic: s.subscription.topic.name, Partition: p.partition, Status: "ok", Signals: s.values(), rank: [2]float64{s.urgency(), p.reading.lag}}
 	if s.subscription.abandoned {
 		view.Status = "abandoned"
 	} else if !e.fresh(p.log) {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"math"
-	"slices"
 
 	"lagwatch/rules"
 )
@@ -122,20 +121,26 @@ func (w *window) serves(call rules.Call) bool {
 	return w.signal == call.Signal && w.span == instant(call.Argument*float64(second))
 }
 
+// window is nil for one that no rule has had the subject keep.
 func (s *subject) window(call rules.Call) *window {
-	windows := s.windows()
-	i := slices.IndexFunc(*windows, func(w *window) bool { return w.serves(call) })
-	if i < 0 {
-		i, *windows = len(*windows), append(*windows, &window{signal: call.Signal, span: instant(call.Argument * float64(second)), value: nan})
+	for _, w := range *s.windows() {
+		if w.serves(call) {
+			return w
+		}
 	}
-	return (*windows)[i]
+	return nil
 }
 
 // sampleWindows keeps the past that a subject's rules ask for.
 func (s *subject) sampleWindows() {
 	for _, rule := range s.rules() {
 		for _, call := range rule.Windows() {
-			s.window(call).sample(s.engine.now, s.Number(call.Signal))
+			w := s.window(call)
+			if w == nil {
+				w = &window{signal: call.Signal, span: instant(call.Argument * float64(second)), value: nan}
+				*s.windows() = append(*s.windows(), w)
+			}
+			w.sample(s.engine.now, s.Number(call.Signal))
 		}
 	}
 }

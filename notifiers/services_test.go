@@ -274,7 +274,7 @@ func TestSignaturesMatchTheirKnownAnswers(t *testing.T) {
 }
 
 func TestABodyTemplateIsCheckedAtOnceAndCannotBreakItsJSON(t *testing.T) {
-	for template, want := range map[string]string{"{{ .Sumary }}": "can't evaluate field Sumary", "{{ .Text": "body.a.0", "{{ cut .Text }}": "wrong number"} {
+	for template, want := range map[string]string{"{{ .Headline }}": "can't evaluate field Headline", "{{ .Text": "body.a.0", "{{ cut .Text }}": "wrong number"} {
 		if _, err := NewWebhook(Webhook{URL: "http://host", Body: map[string]any{"a": []any{template}}}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", template, err)
 		}

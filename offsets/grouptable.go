@@ -25,7 +25,8 @@ type groupTable struct {
 type polledGroup struct {
 	kind        groupKind
 	coordinator int32
-	restate     bool // all of it must be reported again
+	moved       bool // its members must be reported again, from its new shard
+	restate     bool // and its offsets too, which reads as a round of commits
 
 	offsets    map[topicPartition]int64
 	generation int32
@@ -70,13 +71,13 @@ func (t *groupTable) claim(broker int32, listed map[string]groupKind) (byKind ma
 			t.groups[name] = &polledGroup{coordinator: anyBroker}
 		}
 		if g := t.groups[name]; g != nil && (g.coordinator != broker || g.kind != kind) {
-			g.kind, g.coordinator, g.restate = kind, broker, true
+			g.kind, g.coordinator, g.moved = kind, broker, true
 		}
 	}
 	byKind = map[groupKind][]string{}
 	for name, g := range t.groups {
 		if g.coordinator == broker {
-			byKind[g.kind], fresh = append(byKind[g.kind], name), fresh || g.restate
+			byKind[g.kind], fresh = append(byKind[g.kind], name), fresh || g.moved
 		}
 	}
 	return byKind, fresh
@@ -97,7 +98,7 @@ func (t *groupTable) update(broker int32, name string, offsets map[topicPartitio
 	}
 	var events []Event
 	if described {
-		events = g.setMembers(base, d, t.config.Topics)
+		events, g.moved = g.setMembers(base, d, t.config.Topics), false
 	}
 	events = append(events, g.setOffsets(base, offsets)...)
 	g.restate = false
@@ -109,7 +110,7 @@ func (g *polledGroup) setMembers(e Event, d description, topics Filter) []Event 
 	members := topics.narrow(d.members)
 	slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
 	changed := !reflect.DeepEqual(members, g.members)
-	if !changed && !g.restate {
+	if !changed && !g.moved && !g.restate {
 		return nil
 	}
 	if changed || (d.joined && g.generation == 0) {

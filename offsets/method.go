@@ -10,11 +10,12 @@ import (
 
 // chooseMethod gives Auto while there is nothing to tell by, as on a cluster that has no groups yet.
 func chooseMethod(ctx context.Context, config *Config, l *layout) (Method, error) {
-	if config.Method == FromTopic && l.denied {
+	switch {
+	case config.Method == FromTopic && l.denied:
 		return Auto, errDenied
-	} else if config.Method != Auto {
+	case config.Method != Auto:
 		return config.Method, nil
-	} else if l.denied {
+	case l.denied:
 		return ByPolling, nil
 	}
 	for id, addr := range l.brokers {

@@ -147,7 +147,7 @@ func (s *Source) checkSight() {
 			limit += 2 * s.config.Poll
 		}
 		switch {
-		case sh.state != Blind && time.Since(sh.okAt) > limit && !(sh.retired && sh.state == Live):
+		case sh.state != Blind && time.Since(sh.okAt) > limit && (!sh.retired || sh.state != Live):
 			why := s.whyBlind(sh).Error()
 			s.setState(sh, Event{State: Blind, Reason: why})
 			blinded[why]++

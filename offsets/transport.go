@@ -57,7 +57,7 @@ type broker struct {
 func newBroker(config *Config, id int32, addr string) *broker {
 	return &broker{id: id, addr: addr, config: config, transport: &kafka.Transport{
 		ClientID:       clientID,
-		Dial:           config.dial,
+		Dial:           config.dial, //nolint:forbidigo // the Transport's field, not the function
 		SASL:           config.SASL,
 		DialTimeout:    requestTimeout - time.Second, // so that a dial's own error is the one seen
 		MetadataTopics: []string{},                   // nil would have the pool poll every topic

@@ -95,6 +95,16 @@ func inspect(source string, catalogue Catalogue, scope Scope) (*inspector, []fau
 	return in, in.faults
 }
 
+// ParseCondition compiles an expression on its own. Its error gives each mistake's column and cure.
+func ParseCondition(source string, catalogue Catalogue, scope Scope) (*Condition, error) {
+	c, faults := compile(source, catalogue, scope)
+	errs := make([]error, len(faults))
+	for i, f := range faults {
+		errs[i] = fmt.Errorf("column %d: %s", f.offset+1, f.message)
+	}
+	return c, errors.Join(errs...)
+}
+
 func compile(source string, catalogue Catalogue, scope Scope) (*Condition, []fault) {
 	in, faults := inspect(source, catalogue, scope)
 	if in == nil {

@@ -136,6 +136,21 @@ func (e *Evaluator) value(source string, scope Scope, subject Subject) string {
 	}
 	e.read(c, subject)
 	result, _ := e.machine.Run(c.surelyTrue, e.env) // a failure shows as <nil>
+	return show(result, shape)
+}
+
+// Inputs gives the signals that a condition reads. It is quick.
+func (e *Evaluator) Inputs(c *Condition, subject Subject) []Part {
+	e.read(c, subject)
+	parts := []Part{}
+	for _, i := range c.signals {
+		s := &e.catalogue[i]
+		parts = append(parts, Part{Text: s.Name, Value: show(e.env[s.Name], s.Unit.shape())})
+	}
+	return parts
+}
+
+func show(result any, shape shape) string {
 	switch n, isNumber := result.(float64); {
 	case !isNumber:
 		return fmt.Sprintf("%q", result)

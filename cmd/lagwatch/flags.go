@@ -108,7 +108,7 @@ func (s *secretFlags) override(value, file *string) {
 }
 
 func isTerminal(out io.Writer) bool {
-	file, isFile := out.(*os.File)
+	file, isFile := out.(interface{ Fd() uintptr })
 	return isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }
 

@@ -22,7 +22,6 @@ var errInterrupted = errors.New("interrupted before the end of the recording")
 // A player runs a recording through one loop or more, from empty state.
 type player struct {
 	*offsets.Reader
-	speed float64                         // times real time; 0 is as fast as it goes
 	until func(first time.Time) time.Time // where to stop; nil is the end
 
 	loops       []*pipeline.Loop
@@ -77,7 +76,7 @@ func (p *player) add(ctx context.Context, config pipeline.Config, notifier notif
 
 func (p *player) play(ctx context.Context) error {
 	defer p.progress.clear()
-	for began, over := time.Now(), false; !over; {
+	for over := false; !over; {
 		step, err := p.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -89,12 +88,7 @@ func (p *player) play(ctx context.Context) error {
 				return nil
 			}
 		}
-		if p.last = step.At; p.speed > 0 {
-			select {
-			case <-time.After(time.Duration(float64(p.last.Sub(p.first))/p.speed) - time.Since(began)):
-			case <-ctx.Done():
-			}
-		}
+		p.last = step.At
 		for _, loop := range p.loops {
 			loop.Step(step)
 		}

@@ -81,11 +81,11 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if _, _, err := f.receivers.open(cmd, file, dispatch.ScratchNotes); err != nil { // before anything is created
 		return err
 	}
-	listener, webConfig, err := f.server.listen(cmd.Context(), file)
+	site, err := f.server.listen(cmd.Context(), file)
 	if err != nil {
 		return err
 	}
-	defer listener.Close()
+	defer site.Close()
 
 	r := &runner{runFlags: f, cmd: cmd, log: f.clusters.log()}
 	dir := cmp.Or(f.dataDir, file.DataDir)
@@ -93,7 +93,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		r.shadow = newShadow(cmd.OutOrStdout())
 		defer r.shadow.report()
 	}
-	if r.dispatcher, err = openState(dir, sources, f.dryRun, webConfig.ExternalURL, r.log); err != nil {
+	if r.dispatcher, err = openState(dir, sources, f.dryRun, site.ExternalURL, r.log); err != nil {
 		return err
 	}
 	defer func() {
@@ -108,10 +108,10 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	webConfig.Clusters, webConfig.Dispatcher, webConfig.Reload = len(sources), r.dispatcher, r.live.reloadStatus
-	r.web = web.NewServer(webConfig)
-	defer serve(listener, r.web, r.log)()
-	r.log.Info("starting", "listen", listener.Addr(), "receivers", r.dispatcher.Routing().Receivers)
+	site.Clusters, site.Dispatcher, site.Reload = len(sources), r.dispatcher, r.live.reloadStatus
+	r.web = web.NewServer(site.Config)
+	defer site.serve(r.web, r.log)()
+	r.log.Info("starting", "listen", site.Addr(), "dashboard", site.ExternalURL, "receivers", r.dispatcher.Routing().Receivers)
 	defer r.log.Info("stopping")
 
 	jobs, ctx := errgroup.WithContext(cmd.Context())

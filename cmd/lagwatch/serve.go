@@ -13,7 +13,9 @@ import (
 	"strings"
 	"time"
 
+	toolkit "github.com/prometheus/exporter-toolkit/web"
 	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v3"
 
 	"lagwatch/internal/config"
 	"lagwatch/internal/web"
@@ -23,55 +25,79 @@ const defaultListen = "127.0.0.1:9740"
 
 // serverFlags say how to serve HTTP.
 type serverFlags struct {
-	addr        string
-	externalURL config.BaseURL
-	token       secretFlags
+	addr, webConfig      string
+	externalURL          config.BaseURL
+	token                secretFlags
+	partitions, exporter bool
+	pprof                bool
 }
 
 func (s *serverFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&s.addr, "listen", "", "serve HTTP on this `ADDR` (default "+defaultListen+")")
+	f := cmd.Flags()
+	f.StringVar(&s.addr, "listen", "", "serve the dashboard, API and metrics on this `ADDR` (default "+defaultListen+")")
 	externalURLFlag(cmd, &s.externalURL)
 	s.token.register(cmd, "api-token", "the `TOKEN` that a request needs to change anything")
+	f.StringVar(&s.webConfig, "web-config-file", "", "TLS and basic auth for the server, from this `FILE` in Prometheus's form")
+	f.BoolVar(&s.partitions, "partition-metrics", false, "add series for each partition to /metrics")
+	f.BoolVar(&s.exporter, "kafka-exporter-metrics", false, "add kafka_exporter's series of groups and offsets to /metrics")
+	f.BoolVar(&s.pprof, "pprof", false, "serve Go's profiles at /debug/pprof/")
 }
 
-func (s *serverFlags) listen(ctx context.Context, file *config.File) (net.Listener, web.Config, error) {
+// A site is a server that listens, but does not answer yet.
+type site struct {
+	net.Listener
+	web.Config
+	webConfig string
+}
+
+func (s *serverFlags) listen(ctx context.Context, file *config.File) (*site, error) {
 	addr, token, tokenFile := cmp.Or(s.addr, file.Listen, defaultListen), file.APIToken, file.APITokenFile
 	if !config.IsHostPort(addr) {
-		return nil, web.Config{}, wrongCallf("--listen must be HOST:PORT, such as 127.0.0.1:9740, or :9740 for every interface")
+		return nil, wrongCallf("--listen must be HOST:PORT, such as 127.0.0.1:9740, or :9740 for every interface")
 	}
 	s.token.override(&token, &tokenFile)
 	token, err := config.Secret(token, tokenFile)
 	if err != nil {
-		return nil, web.Config{}, err
+		return nil, err
+	}
+	webConfig := cmp.Or(s.webConfig, file.WebConfigFile)
+	if err := toolkit.Validate(webConfig); err != nil {
+		return nil, fmt.Errorf("%s: %w; write it as Prometheus's web config is, with tls_server_config or basic_auth_users", webConfig, err)
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
 	if err != nil {
-		return nil, web.Config{}, fmt.Errorf("%w; choose another address with --listen", err)
+		return nil, fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	bound := listener.Addr().(*net.TCPAddr)
-	return listener, web.Config{
-		Version: version(), Token: strings.TrimSpace(token), Loopback: bound.IP.IsLoopback(),
-		ExternalURL: cmp.Or(string(s.externalURL), string(file.ExternalURL), ownURL(bound)),
-	}, nil
+	return &site{listener, web.Config{
+		Version: version(), Token: strings.TrimSpace(token), Loopback: bound.IP.IsLoopback(), Profiles: s.pprof,
+		ExternalURL:      cmp.Or(string(s.externalURL), string(file.ExternalURL), ownURL(bound, webConfig)),
+		PartitionMetrics: s.partitions || file.Metrics.Partitions, ExporterMetrics: s.exporter || file.Metrics.KafkaExporter,
+	}, webConfig}, nil
 }
 
 // ownURL is the best guess at the server's address, where none was given.
-func ownURL(addr *net.TCPAddr) string {
-	host := addr.IP.String()
+func ownURL(addr *net.TCPAddr, webConfig string) string {
+	scheme, host := "http://", addr.IP.String()
 	if name, err := os.Hostname(); err == nil && addr.IP.IsUnspecified() {
 		host = name
 	}
-	return "http://" + net.JoinHostPort(host, strconv.Itoa(addr.Port))
+	var keys map[string]any
+	if data, err := os.ReadFile(webConfig); err == nil && yaml.Unmarshal(data, &keys) == nil && keys["tls_server_config"] != nil {
+		scheme = "https://"
+	}
+	return scheme + net.JoinHostPort(host, strconv.Itoa(addr.Port))
 }
 
 // serve answers requests until stop is called. A server that fails does not stop pages.
-func serve(listener net.Listener, handler http.Handler, log *slog.Logger) (stop func()) {
+func (s *site) serve(handler http.Handler, log *slog.Logger) (stop func()) {
 	server := &http.Server{
 		Handler: handler, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 128 << 10, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	go func() {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		quiet := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+		if err := toolkit.Serve(s, server, &toolkit.FlagConfig{WebConfigFile: &s.webConfig}, quiet); !errors.Is(err, http.ErrServerClosed) {
 			log.Error("the HTTP server has stopped", "error", err)
 		}
 	}()

@@ -1,31 +1,34 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
-	"lagwatch/engine"
-	"lagwatch/internal/pipeline"
+	"lagwatch/internal/human"
 	"lagwatch/internal/web"
-	"lagwatch/offsets"
 )
 
+const watchEvery = 2 * time.Second
+
 type statusFlags struct {
-	clusters clusterFlags
-	rules    ruleFlags
-	client   client
-	unowned  bool
-	timeout  time.Duration
-	output   *choice
+	clusters       clusterFlags
+	rules          ruleFlags
+	client         client
+	unowned, watch bool
+	timeout        time.Duration
+	output         *choice
 }
 
 func statusCommand() *cobra.Command {
@@ -36,18 +39,22 @@ func statusCommand() *cobra.Command {
 		Long: "Show the groups, or one group's partitions, worst first.\n\n" +
 			"With --brokers it looks at the cluster for two polls, so lag is exact but ages are only lower bounds.\n" +
 			"With --server it asks a running lagwatch, which has the history for ages, causes and alerts.",
-		Example: "  lagwatch status --brokers kafka-1:9092\n  lagwatch status --server http://127.0.0.1:9740 order-processor",
+		Example: "  lagwatch status --brokers kafka-1:9092 --watch\n  lagwatch status --server http://127.0.0.1:9740 order-processor",
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    flags.run,
 	}
 	flags.clusters.register(cmd)
 	flags.rules.register(cmd)
-	flags.output = outputFlag(cmd)
 	flags.client.register(cmd, "")
+	flags.output = outputFlag(cmd)
 	cmd.Flags().BoolVar(&flags.unowned, "unowned", false, "list only the groups that no route picks out by name or label")
+	cmd.Flags().BoolVar(&flags.watch, "watch", false, "show it again every two seconds, until Ctrl-C")
 	cmd.Flags().DurationVar(&flags.timeout, "timeout", 2*time.Minute, "give up after this long")
 	return cmd
 }
+
+// A view gives a *web.GroupBody if args names a group, and otherwise a *web.GroupsBody.
+type view func(ctx context.Context, args []string) (any, error)
 
 func (f *statusFlags) run(cmd *cobra.Command, args []string) error {
 	useServer, useBrokers := f.client.server != "", len(f.clusters.given.Brokers) > 0 || f.rules.path != ""
@@ -60,113 +67,75 @@ func (f *statusFlags) run(cmd *cobra.Command, args []string) error {
 	if f.timeout <= 0 {
 		return wrongCallf("--timeout must be more than 0")
 	}
-	ctx, cancel := context.WithTimeout(cmd.Context(), f.timeout)
-	defer cancel()
-
-	ask := f.askBrokers
-	if useServer {
-		ask = f.askServer
+	ctx, stop := context.WithCancel(cmd.Context())
+	defer stop()
+	var err error
+	ask := view(f.askServer)
+	if useBrokers {
+		ask, err = f.lookAtBrokers(ctx, cmd)
 	}
-	body, err := ask(ctx, cmd, args)
-	if cmd.Context().Err() != nil {
+	for first := true; err == nil; first = false {
+		asking, cancel := context.WithTimeout(ctx, f.timeout)
+		body, failed := ask(asking, args)
+		if cancel(); failed != nil && (first || ctx.Err() != nil) {
+			err = failed
+		} else if err = f.show(cmd.OutOrStdout(), body, failed); !f.watch {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			err = ctx.Err()
+		case <-time.After(map[bool]time.Duration{true: watchEvery}[err == nil]):
+		}
+	}
+	if cmd.Context().Err() != nil && !f.watch {
 		return errors.New("interrupted")
-	} else if err != nil {
-		return err
 	}
-	if f.output.value == "json" {
-		return json.NewEncoder(cmd.OutOrStdout()).Encode(body)
-	}
-	if group, isGroup := body.(*web.GroupBody); isGroup {
-		return printGroup(cmd.OutOrStdout(), group.Group)
-	}
-	return printGroups(cmd.OutOrStdout(), body.(*web.GroupsBody).Groups)
+	return cmp.Or(cmd.Context().Err(), err)
 }
 
-var errSeenEnough = errors.New("seen enough")
+// A frame gathers output, so that it can replace the last in one go, and is coloured as its terminal would be.
+type frame struct {
+	bytes.Buffer
+	fd uintptr
+}
 
-// askBrokers gives a *web.GroupBody if args names a group, and otherwise a *web.GroupsBody.
-func (f *statusFlags) askBrokers(ctx context.Context, cmd *cobra.Command, args []string) (any, error) {
-	s, err := f.rules.load(cmd)
-	if err != nil {
-		return nil, err
-	}
-	sources, err := f.clusters.sources(s.File)
-	if err != nil {
-		return nil, err
-	}
-	engines, errs := make([]*engine.Engine, len(sources)), make([]error, len(sources))
-	var looks sync.WaitGroup
-	for i := range sources {
-		looks.Go(func() { engines[i], errs[i] = f.look(ctx, s, &sources[i]) })
-	}
-	if looks.Wait(); !slices.Contains(errs, nil) {
-		return nil, errors.Join(errs...)
-	}
+func (f *frame) Fd() uintptr { return f.fd }
 
-	var lists []web.GroupsBody
-	var found []web.GroupBody
-	var seen, having []string
-	for i, e := range engines {
-		if errs[i] != nil {
-			sources[i].Log.Error("left out", "error", errs[i])
-			continue
-		}
-		lists, seen = append(lists, web.Groups(e)), append(seen, sources[i].Cluster)
-		if body, has := web.Group(e, strings.Join(args, "")); has {
-			found, having = append(found, body), append(having, sources[i].Cluster)
-		}
+func (f *statusFlags) show(out io.Writer, body any, failed error) error {
+	screen, redraws := out.(interface{ Fd() uintptr })
+	if redraws = redraws && f.watch && f.output.value == "text" && isTerminal(out); !redraws {
+		return f.print(out, body, failed)
 	}
+	next := &frame{fd: screen.Fd()}
+	fmt.Fprintf(next, "%s; Ctrl-C ends it\n\n", time.Now().Format(time.TimeOnly))
+	_ = f.print(next, body, failed) // a buffer cannot fail
+	lines := slices.Collect(strings.Lines(next.String()))
+	if _, height, err := term.GetSize(int(screen.Fd())); err == nil && height > 3 && len(lines) >= height {
+		lines = append(lines[:height-2], fmt.Sprintf("and %d more\n", len(lines)-height+2))
+	}
+	_, err := io.WriteString(out, "\x1b[H\x1b[2J"+strings.Join(lines, ""))
+	return err
+}
+
+func (f *statusFlags) print(out io.Writer, body any, failed error) error {
+	group, isGroup := body.(*web.GroupBody)
 	switch {
-	case len(args) == 0 && f.unowned:
-		return new(web.Merge(lists).Unowned(s.Routing())), nil
-	case len(args) == 0:
-		return new(web.Merge(lists)), nil
-	case len(found) == 0:
-		return nil, errors.New(web.NoSuchGroup(strings.Join(seen, ", "), args[0]))
-	case len(found) > 1:
-		return nil, errors.New(web.AmbiguousGroup(strings.Join(having, ", "), args[0]))
+	case failed != nil && f.output.value == "json":
+		return json.NewEncoder(out).Encode(web.ErrorBody{Error: failed.Error()})
+	case failed != nil:
+		_, err := fmt.Fprintln(out, human.Printable(failed.Error()))
+		return err
+	case f.output.value == "json":
+		return json.NewEncoder(out).Encode(body)
+	case isGroup:
+		return printGroup(out, group.Group)
+	default:
+		return printGroups(out, body.(*web.GroupsBody).Groups)
 	}
-	return &found[0], nil
 }
 
-// look watches a cluster for two polls, and fills in its name.
-func (f *statusFlags) look(ctx context.Context, s settings, config *offsets.Config) (*engine.Engine, error) {
-	source, err := offsets.Open(ctx, *config)
-	if err != nil {
-		return nil, err
-	}
-	defer source.Close()
-	config.Cluster = source.Header().Cluster
-	loop := pipeline.New(pipeline.Config{Engine: s.engineConfig(source.Header())})
-	e := loop.Engine()
-	var loadedAt time.Time
-	err = loop.Serve(ctx, source, func(step offsets.Step) error {
-		if loadedAt.IsZero() && hasLoaded(e) {
-			loadedAt = step.At
-		}
-		// A rate takes two polls, and the second needs a moment to be answered.
-		if !loadedAt.IsZero() && (step.At.Sub(loadedAt) > 2*config.Poll+250*time.Millisecond || e.Stats().Groups == 0) {
-			return errSeenEnough
-		}
-		return nil
-	})
-	switch shards := e.Stats().Shards; {
-	case !errors.Is(err, errSeenEnough):
-		return nil, fmt.Errorf("__consumer_offsets had not loaded after %s; raise --timeout, or ask a running lagwatch with --server", f.timeout)
-	case !e.Ready() && shards[offsets.Live] == 0:
-		return nil, errors.New("no commits can be read; the log above says why")
-	}
-	return e, nil
-}
-
-// hasLoaded does not wait for shards that cannot be read, so that the rest can be shown.
-func hasLoaded(e *engine.Engine) bool {
-	shards := e.Stats().Shards
-	return e.Ready() || (shards[offsets.Blind] > 0 && shards[offsets.Loading] == 0)
-}
-
-// askServer gives the same bodies as askBrokers.
-func (f *statusFlags) askServer(ctx context.Context, _ *cobra.Command, args []string) (any, error) {
+func (f *statusFlags) askServer(ctx context.Context, args []string) (any, error) {
 	var body any = &web.GroupsBody{}
 	route, query := "groups", inCluster(f.clusters.given.Name)
 	if len(args) > 0 {

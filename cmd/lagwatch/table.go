@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
+
+	"github.com/mattn/go-runewidth"
 
 	"lagwatch/engine"
 	"lagwatch/internal/human"
@@ -31,15 +32,40 @@ func signalCells(signals map[string]engine.Value) []string {
 	}
 }
 
+// cellColours go with words that say the same, so that nothing rests on colour alone.
+var cellColours = map[string]string{
+	"firing (critical)": "1;31", "firing (warning)": "1;33", "firing (info)": "34", "pending (critical)": "33", "pending (warning)": "33",
+	"ok": "32", "blind": "1;35", "stale": "35", "loading": "2", "dormant": "2", "abandoned": "2",
+}
+
+// printTable takes the headings as its first row. It colours only on a terminal.
 func printTable(out io.Writer, rows [][]string) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, cell := range row {
 			row[i] = cmp.Or(human.Printable(cell), absent)
+			widths[i] = max(widths[i], runewidth.StringWidth(row[i]))
 		}
-		fmt.Fprintln(w, strings.Join(row, "\t"))
 	}
-	return w.Flush()
+	var text strings.Builder
+	coloured := wantsColour(out)
+	for r, row := range rows {
+		for i, cell := range row {
+			shown, colour := cell, "1"
+			if r > 0 {
+				colour = map[bool]string{true: cellColours[cell]}[rows[0][i] == "STATUS"]
+			}
+			if coloured && colour != "" {
+				shown = "\x1b[" + colour + "m" + cell + "\x1b[0m"
+			}
+			if text.WriteString(shown); i < len(row)-1 {
+				text.WriteString(strings.Repeat(" ", widths[i]-runewidth.StringWidth(cell)+2))
+			}
+		}
+		text.WriteString("\n")
+	}
+	_, err := io.WriteString(out, text.String())
+	return err
 }
 
 func printGroups(out io.Writer, groups []engine.GroupView) error {

@@ -32,6 +32,11 @@ type File struct {
 	ExternalURL    BaseURL    `yaml:"external_url" jsonschema_description:"where people reach lagwatch, for the links in alerts"`
 	APIToken       string     `yaml:"api_token" jsonschema_description:"the bearer token for routes that change anything"`
 	APITokenFile   string     `yaml:"api_token_file"`
+	WebConfigFile  string     `yaml:"web_config_file" jsonschema_description:"TLS and basic auth for the server, in Prometheus's form"`
+	Metrics        struct {
+		Partitions    bool `yaml:"partitions" jsonschema_description:"add series for each partition"`
+		KafkaExporter bool `yaml:"kafka_exporter" jsonschema_description:"add kafka_exporter's series of groups and offsets"`
+	} `yaml:"metrics"`
 
 	doc     *yamldoc.Document
 	secrets []string // files that receivers read
@@ -54,7 +59,7 @@ func Load(path string) (*File, error) {
 	for _, root := range f.doc.Roots(data) {
 		f.doc.Decode(root, "the config", f)
 	}
-	f.anchor(&f.DataDir, &f.APITokenFile)
+	f.anchor(&f.DataDir, &f.WebConfigFile, &f.APITokenFile)
 	for i := range f.Rules {
 		f.anchor(&f.Rules[i])
 	}

@@ -55,7 +55,7 @@ func Watch(ctx context.Context, loaded Stamp, paths func() []string, signals <-c
 		select {
 		case <-ctx.Done():
 			return
-		case <-errs:
+		case <-errs: //nolint:errcheck // the periodic look covers what is missed
 			continue
 		case <-events:
 			if !soon {

@@ -55,7 +55,7 @@ func OpenFile(dir string) (Disk, Changes, error) {
 	case errors.Is(err, fs.ErrPermission):
 		return nil, nil, fmt.Errorf("%w; run lagwatch as the user who owns it", err)
 	case errors.As(err, &newer):
-		return nil, nil, fmt.Errorf("%s has format %d, from a newer lagwatch, and this one reads up to %d; upgrade, or use another --data-dir", path, newer, format)
+		return nil, nil, fmt.Errorf("%s has format %d, from a newer lagwatch, and this one reads up to %d; upgrade, or use another --data-dir", path, int(newer), format)
 	default:
 		return nil, nil, fmt.Errorf("%s is corrupt (%w), and has been left as it is; restore it, or move it away to start afresh, which announces open incidents again", path, err)
 	}

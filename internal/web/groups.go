@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
@@ -60,7 +61,9 @@ func (b GroupsBody) Unowned(routing notifiers.Routing) GroupsBody {
 	return b
 }
 
-func (s *Server) groups(r *http.Request) (any, error) {
+func (s *Server) groups(r *http.Request) (any, error) { return s.listGroups(r) }
+
+func (s *Server) listGroups(r *http.Request) (GroupsBody, error) {
 	clusters, err := s.chosen(r)
 	bodies := make([]GroupsBody, len(clusters))
 	for i := 0; i < len(clusters) && err == nil; i++ {
@@ -77,10 +80,10 @@ func (s *Server) group(r *http.Request) (any, error) { return ofGroup(s, r, Grou
 // ofGroup reads the group that a request names, from the one cluster that has it.
 func ofGroup[T any](s *Server, r *http.Request, read func(*engine.Engine, string) (T, bool)) (body T, err error) {
 	clusters, err := s.chosen(r)
-	name := r.PathValue("group")
+	name := cmp.Or(r.PathValue("group"), r.URL.Query().Get("group"))
 	var having []*cluster
 	for i := 0; i < len(clusters) && err == nil; i++ {
-		err = clusters[i].loop.Query(r.Context(), func(e *engine.Engine) {
+		err = clusters[i].ask(r.Context(), func(e *engine.Engine) {
 			if one, found := read(e, name); found {
 				body, having = one, append(having, clusters[i])
 			}

@@ -92,6 +92,7 @@ func (s *Server) readiness(w http.ResponseWriter, r *http.Request) {
 type statusBody struct {
 	At         time.Time       `json:"at"`
 	Version    string          `json:"version"`
+	Recording  bool            `json:"recording"`
 	Clusters   []clusterStatus `json:"clusters"`
 	Reload     ReloadStatus    `json:"reload"`
 	StoreError string          `json:"store_error"`
@@ -99,7 +100,7 @@ type statusBody struct {
 
 func (s *Server) status(r *http.Request) (any, error) {
 	clusters, err := s.statuses(r.Context())
-	body := statusBody{At: now(), Version: s.Version, Clusters: clusters, Reload: s.Reload()}
+	body := statusBody{At: now(), Version: s.Version, Recording: s.Recording, Clusters: clusters, Reload: s.Reload()}
 	if failed := s.Dispatcher.StoreErr(); failed != nil {
 		body.StoreError = failed.Error()
 	}

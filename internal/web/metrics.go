@@ -3,7 +3,6 @@ package web
 import (
 	"cmp"
 	"context"
-	"math"
 	"net/http"
 	"strings"
 	"time"
@@ -47,13 +46,6 @@ var (
 	reloadFailures = describe("reload_failures_total", "Reloads that met a mistake.")
 	ruleSubjects   = describe("rule_subjects", "Groups, topics or partitions that the rule matches.", "rule")
 	ruleUnknown    = describe("rule_unknown", "1 if the rule has long been neither true nor false on all that it matches.", "rule")
-
-	groupSignals = map[string]*prometheus.Desc{
-		"lag":      describe("group_lag", "Records that the group has yet to commit.", "cluster", "group"),
-		"behind":   describe("group_behind_seconds", "How long the group's oldest uncommitted record has waited, beyond its habit.", "cluster", "group"),
-		"lag_time": describe("group_lag_time_seconds", "The group's lag over its consume rate.", "cluster", "group"),
-		"lag_age":  describe("group_lag_age_seconds", "How long the group's oldest uncommitted record has waited.", "cluster", "group"),
-	}
 )
 
 func (s *Server) metrics() http.Handler {
@@ -96,6 +88,12 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 	err := collectRules(ctx, out, clusters)
 	for i := 0; i < len(clusters) && err == nil; i++ {
 		err = cmp.Or(clusters[i].collectEngine(ctx, out), clusters[i].collectGroups(ctx, out))
+		if c.PartitionMetrics {
+			err = cmp.Or(err, clusters[i].collectPartitions(ctx, out))
+		}
+		if c.ExporterMetrics {
+			err = cmp.Or(err, clusters[i].collectExporter(ctx, out, c.Clusters > 1))
+		}
 	}
 	if err != nil {
 		ch <- prometheus.NewInvalidMetric(readyMetric, err)
@@ -148,30 +146,6 @@ func (c *cluster) collectEngine(ctx context.Context, out series) error {
 		commits: stats.Commits, dropped: stats.Dropped, evaluations: stats.Evaluations, unknowns: stats.Unknown,
 	} {
 		out.counter(desc, n, c.name)
-	}
-	return nil
-}
-
-func (c *cluster) collectGroups(ctx context.Context, out series) error {
-	body, err := c.groups.get(ctx)
-	if err != nil {
-		return err
-	}
-	statuses := map[engine.Status]float64{
-		engine.StatusOK: 0, engine.StatusPending: 0, engine.StatusFiring: 0, engine.StatusLoading: 0, engine.StatusBlind: 0, engine.StatusDormant: 0,
-	}
-	for _, g := range body.Groups {
-		if statuses[g.Status]++; g.Status == engine.StatusBlind || g.Status == engine.StatusLoading {
-			continue // a gap in a graph is truer than a frozen line
-		}
-		for name, desc := range groupSignals {
-			if value := g.Signals[name].Number; !math.IsNaN(value) {
-				out.gauge(desc, value, g.Cluster, g.Group)
-			}
-		}
-	}
-	for status, n := range statuses {
-		out.gauge(groupCount, n, c.name, string(status))
 	}
 	return nil
 }

@@ -13,11 +13,9 @@ import (
 	"lagwatch/docs"
 )
 
-const runbookHead = `<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<title>lagwatch runbook</title><style>
-:root{color-scheme:light dark}body{font:16px/1.5 system-ui,sans-serif;max-width:50rem;margin:auto;padding:1rem}
-pre,table{display:block;overflow-x:auto}td,th{padding:.2rem .6rem;text-align:left;vertical-align:top}:target{text-decoration:underline}
-</style>`
+const runbookHead = `<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Runbook · lagwatch</title><link rel="icon" href="ui/icon.svg"><link rel="stylesheet" href="ui/style.css">
+<body class="prose"><a href="./">Dashboard</a>`
 
 // causeAnchors keeps a heading's underscores, so that its anchor is the cause's name, as on GitHub.
 type causeAnchors struct{}
@@ -37,6 +35,5 @@ var runbookPage = sync.OnceValue(func() []byte {
 
 func runbook(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'")
 	_, _ = w.Write(runbookPage()) // it fails only if the client has gone
 }

@@ -1,4 +1,4 @@
-// Package web serves the API, the health checks and the metrics.
+// Package web serves the dashboard, the API, the health checks and the metrics.
 package web
 
 import (
@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/http/pprof"
 	"slices"
 	"strings"
 	"sync"
@@ -32,6 +33,10 @@ type Config struct {
 	Token       string // that a request needs to change anything; may be empty
 	Loopback    bool   // the server listens there alone, so without a token it needs none
 	ExternalURL string
+	Recording   bool // it shows the demo
+
+	PartitionMetrics, ExporterMetrics bool
+	Profiles                          bool
 }
 
 // A Server gives all the routes.
@@ -44,19 +49,25 @@ type Server struct {
 }
 
 type cluster struct {
-	name   string
-	loop   Loop
-	source func() offsets.Stats
-	groups snapshot[GroupsBody]
-	alerts snapshot[[]engine.Alert]
-	rules  snapshot[[]engine.RuleView]
+	name      string
+	loop      Loop
+	source    func() offsets.Stats
+	groups    snapshot[GroupsBody]
+	alerts    snapshot[[]engine.Alert]
+	rules     snapshot[[]engine.RuleView]
+	positions snapshot[[]engine.PositionView]
+	turn      turn
 }
 
 // NewServer gives one that watches no cluster yet.
 func NewServer(config Config) *Server {
 	s := &Server{Config: config}
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /{$}", index)
+	dashboard(mux)
+	if s.Profiles {
+		mux.HandleFunc("GET /debug/pprof/", pprof.Index)
+		mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+	}
 	mux.HandleFunc("GET /runbook", runbook)
 	mux.HandleFunc("GET /healthz", s.health)
 	mux.HandleFunc("GET /readyz", s.readiness)
@@ -65,9 +76,9 @@ func NewServer(config Config) *Server {
 		mux.Handle(path, s.api(methods))
 	}
 	mux.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) {
-		reply(w, http.StatusNotFound, ErrorBody{"no such route; there are /api/v1/groups, alerts, explain, rules, receivers, silences and status"})
+		reply(w, http.StatusNotFound, ErrorBody{"no such route; docs/openapi.yaml lists them"})
 	})
-	s.handler = mux
+	s.handler = underPrefix(s.ExternalURL, mux)
 	return s
 }
 
@@ -79,6 +90,9 @@ func (s *Server) routes() map[string]map[string]answer {
 		"/api/v1/groups":             {http.MethodGet: s.groups},
 		"/api/v1/groups/{group...}":  {http.MethodGet: s.group},
 		"/api/v1/explain/{group...}": {http.MethodGet: s.explain},
+		"/api/v1/history/{group...}": {http.MethodGet: s.history},
+		"/api/v1/overview":           {http.MethodGet: s.overview},
+		"/api/v1/try":                {http.MethodGet: s.try},
 		"/api/v1/alerts":             {http.MethodGet: s.alerts},
 		"/api/v1/rules":              {http.MethodGet: s.rules},
 		"/api/v1/receivers":          {http.MethodGet: s.receivers},
@@ -90,6 +104,8 @@ func (s *Server) routes() map[string]map[string]answer {
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Content-Security-Policy", contentPolicy)
+	w.Header().Set("Cache-Control", "no-cache")
 	s.handler.ServeHTTP(w, r)
 }
 
@@ -99,6 +115,7 @@ func (s *Server) Watch(name string, loop Loop, source func() offsets.Stats) (sto
 	c.groups.loop, c.groups.read = loop, Groups
 	c.alerts.loop, c.alerts.read = loop, (*engine.Engine).Alerts
 	c.rules.loop, c.rules.read = loop, (*engine.Engine).Rules
+	c.positions.loop, c.positions.read = loop, (*engine.Engine).Positions
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.clusters = slices.SortedFunc(slices.Values(append(slices.Clone(s.clusters), c)), func(a, b *cluster) int { return strings.Compare(a.name, b.name) })
@@ -133,10 +150,6 @@ func names(clusters []*cluster) string {
 		names = append(names, c.name)
 	}
 	return strings.Join(names, ", ")
-}
-
-func index(w http.ResponseWriter, _ *http.Request) {
-	fmt.Fprintln(w, strings.Join([]string{"lagwatch", "", "/api/v1/groups", "/api/v1/groups/{group}", "/api/v1/alerts", "/runbook", "/metrics", "/healthz", "/readyz"}, "\n"))
 }
 
 // A failure is an answer other than 200.

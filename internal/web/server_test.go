@@ -45,10 +45,10 @@ func (l *stillLoop) Query(_ context.Context, read func(*engine.Engine)) error {
 type site struct {
 	*stillLoop
 	*Server
-	t *testing.T
+	t testing.TB
 }
 
-func newSite(t *testing.T) site {
+func newSite(t testing.TB) site {
 	ruleSet, err := rules.Parse("test.yaml", []byte("rules: [{alert: Big, expr: lag > 50}, {alert: Later, expr: lag > 50, for: 1h, severity: critical}]"), engine.Catalogue())
 	if err != nil {
 		t.Fatal(err)
@@ -115,7 +115,7 @@ func TestBeforeAnythingHasLoaded(t *testing.T) {
 func TestTheAPI(t *testing.T) {
 	s := newSite(t).loaded()
 	s.expect("GET /api/v1/groups?cluster=prod", 200,
-		`{"at":"2026-01-31T03:00:00Z","groups":[{"cluster":"prod","group":"stuck","status":"firing","severity":"warning","cause":"none","labels":{},"signals":{`,
+		`{"at":"2026-01-31T03:00:00Z","groups":[{"cluster":"prod","group":"stuck","status":"firing","severity":"warning","cause":"none","labels":{},"rebalances":0,"signals":{`,
 		`"lag":99,`, `"lag_time":"+Inf"`, `"produce_rate":null`, `"status":"ok","severity":null`)
 	s.expect("GET /api/v1/groups/stuck", 200,
 		`"members":[{"id":"m","client_id":"c","host":"192.0.2.1"}]`,

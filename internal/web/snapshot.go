@@ -36,3 +36,27 @@ func (s *snapshot[T]) get(ctx context.Context) (T, error) {
 	})
 	return s.value, err
 }
+
+// askShare is the most of the loop's time, as 1 in so many, that views which cannot be shared may take together.
+const askShare = 10
+
+type turn struct {
+	mu   sync.Mutex
+	next time.Time
+}
+
+// ask reads a cluster's engine, after a pause if the reads before it were long.
+func (c *cluster) ask(ctx context.Context, read func(*engine.Engine)) error {
+	c.turn.mu.Lock()
+	defer c.turn.mu.Unlock()
+	select {
+	case <-time.After(time.Until(c.turn.next)):
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	return c.loop.Query(ctx, func(e *engine.Engine) {
+		began := time.Now()
+		read(e)
+		c.turn.next = began.Add(askShare * time.Since(began))
+	})
+}

@@ -31,13 +31,13 @@ type Problem struct {
 	Source  string `json:"-"`       // the line; empty if it is not to be shown
 }
 
-func (p *Problem) Error() string { return strings.TrimPrefix(p.Position.String()+": "+p.Message, ": ") }
+func (p *Problem) Error() string { return strings.TrimPrefix(p.String()+": "+p.Message, ": ") }
 
 // Problems lists what an error joins. It is never nil.
 func Problems(err error) []*Problem {
 	problems := []*Problem{}
 	var problem *Problem
-	if joined, joins := err.(interface{ Unwrap() []error }); joins { //nolint:errorlint // this level alone
+	if joined, joins := err.(interface{ Unwrap() []error }); joins { // this level alone
 		for _, err := range joined.Unwrap() {
 			problems = append(problems, Problems(err)...)
 		}

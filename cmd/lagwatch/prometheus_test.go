@@ -1,0 +1,79 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"golang.org/x/crypto/bcrypt"
+
+	"lagwatch/internal/kafkatest"
+)
+
+func TestPrometheusAnswersTheGrafanaDashboard(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs Prometheus")
+	}
+	if _, err := exec.LookPath("prometheus"); err != nil {
+		kafkatest.Lacks(t, "Prometheus")
+	}
+	plain := startDemo(t, "--partition-metrics")
+	resp, err := http.Get("http://" + plain + "/metrics")
+	must(t, err)
+	defer resp.Body.Close()
+	lint := exec.Command("promtool", "check", "metrics")
+	lint.Stdin = resp.Body
+	output(t, lint)
+
+	// The second is behind TLS and a password.
+	dir, addr, secured, ca := t.TempDir(), kafkatest.FreeAddr(t), kafkatest.FreeAddr(t), kafkatest.NewAuthority(t)
+	hash, err := bcrypt.GenerateFromPassword([]byte("5ECRET"), bcrypt.MinCost)
+	must(t, err)
+	background(t, lagwatch("demo", "--listen", secured, "--kafka-exporter-metrics", "--web-config-file", writeFile(t, filepath.Join(dir, "web.yml"),
+		fmt.Sprintf("{tls_server_config: {cert_file: %[1]q, key_file: %[1]q}, basic_auth_users: {oncall: %q}}", ca.Issue("lagwatch"), hash))))
+	rules, _ := filepath.Abs("../../docs/monitoring/prometheus.yml")
+	output(t, exec.Command("promtool", "check", "rules", rules))
+	config := writeFile(t, filepath.Join(dir, "prometheus.yml"), fmt.Sprintf(`
+global: {scrape_interval: 1s}
+scrape_configs:
+  - {job_name: lagwatch, static_configs: [{targets: [%q]}]}
+  - {job_name: secured, static_configs: [{targets: [%[2]q]}], scheme: https, tls_config: {ca_file: %[3]q}, basic_auth: {username: oncall, password: 5ECRET}}
+  - {job_name: stranger, static_configs: [{targets: [%[2]q]}], scheme: https, tls_config: {ca_file: %[3]q}}
+`, plain, secured, ca.File))
+	background(t, exec.Command("prometheus", "--config.file", config, "--storage.tsdb.path", dir, "--web.listen-address", addr))
+	answers := func(query string) {
+		t.Helper()
+		awaitPage(t, "http://"+addr+"/api/v1/query?query="+url.QueryEscape(query), `"value":[`)
+	}
+
+	awaitPage(t, "http://"+addr+"/api/v1/targets", "401 Unauthorized")
+	answers(`sum by (consumergroup, topic) (kafka_consumergroup_lag{consumergroup="order-processor"}) == on (consumergroup, topic) kafka_consumergroup_lag_sum > 100`)
+	answers(`kafka_topic_partition_current_offset - on (topic, partition) group_right kafka_consumergroup_current_offset > 100`)
+
+	dashboard, err := os.ReadFile("../../docs/monitoring/grafana.json")
+	must(t, err)
+	queries := regexp.MustCompile(`"expr": (".*"),?\n`).FindAllSubmatch(dashboard, -1)
+	if len(queries) < 15 {
+		t.Errorf("found only %d queries", len(queries))
+	}
+	for _, quoted := range queries {
+		var query string
+		must(t, json.Unmarshal(quoted[1], &query))
+		// A filter on events is left off, since none need happen just now.
+		answers(strings.NewReplacer("$cluster", "shop", "$group", "image-resizer|invoice-writer", " > 0", "").Replace(query))
+	}
+	ruleText, err := os.ReadFile(rules)
+	must(t, err)
+	for _, metric := range regexp.MustCompile(`lagwatch_\w+`).FindAll(append(ruleText, dashboard...), -1) {
+		if !strings.HasPrefix(string(metric), "lagwatch_partition_") {
+			answers(string(metric) + `{job="secured"}`)
+		}
+	}
+}

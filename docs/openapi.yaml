@@ -1,0 +1,449 @@
+openapi: 3.1.0
+info:
+  title: lagwatch
+  version: "1"
+  description: Later releases may add routes and fields. Times of day are UTC, and lengths of time are seconds.
+servers:
+  - url: http://127.0.0.1:9740
+paths:
+  /api/v1/groups:
+    get:
+      operationId: listGroups
+      summary: Every group, worst first
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/unowned"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Groups"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/groups/{group}:
+    get:
+      operationId: getGroup
+      summary: One group, with its members and partitions
+      parameters:
+        - $ref: "#/components/parameters/group"
+        - $ref: "#/components/parameters/cluster"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/OneGroup"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/history/{group}:
+    get:
+      operationId: getHistory
+      summary: A group's last hour, and its diagnosis in words
+      parameters:
+        - $ref: "#/components/parameters/group"
+        - $ref: "#/components/parameters/cluster"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/OneHistory"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/explain/{group}:
+    get:
+      operationId: explain
+      summary: Why each rule fires on a group, or does not
+      parameters:
+        - $ref: "#/components/parameters/group"
+        - $ref: "#/components/parameters/cluster"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/overview:
+    get:
+      operationId: getOverview
+      summary: One page of groups, with their last hour
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/status"
+        - $ref: "#/components/parameters/owner"
+        - $ref: "#/components/parameters/page"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Overview"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/try:
+    get:
+      operationId: try
+      summary: Evaluate an expression on the live groups
+      parameters:
+        - $ref: "#/components/parameters/expr"
+        - $ref: "#/components/parameters/scope"
+        - $ref: "#/components/parameters/cluster"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Trial"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/alerts:
+    get:
+      operationId: listAlerts
+      summary: Pending and firing alerts
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Alerts"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/rules:
+    get:
+      operationId: listRules
+      summary: The loaded rules, and the last reload's mistakes
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Rules"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/receivers:
+    get:
+      operationId: listReceivers
+      summary: Receivers, and what was delivered
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Receivers"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/status:
+    get:
+      operationId: getStatus
+      summary: lagwatch's own health
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/silences:
+    get:
+      operationId: listSilences
+      summary: Silences that have not ended
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Silences"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: addSilence
+      summary: Add a silence
+      security: [{}, {bearer: []}, {header: []}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewSilence"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/OneSilence"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/silences/{id}:
+    delete:
+      operationId: expireSilence
+      summary: End a silence, and list the rest
+      parameters:
+        - $ref: "#/components/parameters/id"
+      security: [{}, {bearer: []}, {header: []}]
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Silences"}}}}
+        default: {$ref: "#/components/responses/Error"}
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer}
+    header: {type: apiKey, in: header, name: X-Lagwatch-Token}
+  responses:
+    Error: {description: What is wrong and how to mend it, content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
+  parameters:
+    cluster: {name: cluster, in: query, schema: {type: string}, description: "Only this cluster. Needed for a group that several have."}
+    group: {name: group, in: path, required: true, schema: {type: string}, description: "Percent-encoded. It may be left empty and given as ?group=, as a browser must for the names \".\" and \"..\"."}
+    id: {name: id, in: path, required: true, schema: {type: string}, description: "The silence."}
+    unowned: {name: unowned, in: query, schema: {type: string}, description: "\"true\" keeps the groups that no route owns."}
+    search: {name: search, in: query, schema: {type: string}, description: "Part of a name, or a cause."}
+    status: {name: status, in: query, schema: {type: string}, description: "A group's status."}
+    owner: {name: owner, in: query, schema: {type: string}, description: "A label as name=value, or \"none\"."}
+    page: {name: page, in: query, schema: {type: integer}, description: "From 0."}
+    expr: {name: expr, in: query, required: true, schema: {type: string}, description: "A condition, as in a rule."}
+    scope: {name: scope, in: query, schema: {type: string}, description: "group, topic or partition."}
+  schemas:
+    Value:
+      description: A signal. null is unknown, and "+Inf" is infinite.
+      type: [number, string, "null"]
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error: {type: string}
+    Groups:
+      type: object
+      required: [at, groups]
+      properties:
+        at: {type: string, format: date-time}
+        groups: {type: array, items: {$ref: "#/components/schemas/Group"}}
+    OneGroup:
+      type: object
+      required: [at, group]
+      properties:
+        at: {type: string, format: date-time}
+        group: {$ref: "#/components/schemas/Group"}
+    Group:
+      type: object
+      required: [cluster, group, status, severity, cause, labels, rebalances, signals]
+      properties:
+        cluster: {type: string}
+        group: {type: string}
+        status: {enum: [firing, pending, blind, loading, ok, dormant]}
+        severity: {type: [string, "null"], description: "Of its worst firing alert, or else of its worst pending one."}
+        cause: {type: string}
+        labels: {type: object, additionalProperties: {type: string}, description: "From overrides."}
+        rebalances: {type: integer}
+        signals: {type: object, additionalProperties: {$ref: "#/components/schemas/Value"}}
+        members: {type: array, items: {$ref: "#/components/schemas/Member"}, description: "Only where one group is asked for."}
+        partitions: {type: array, items: {$ref: "#/components/schemas/Partition"}, description: "The same, worst first."}
+        series: {$ref: "#/components/schemas/Series", description: "Only in the overview."}
+    Member:
+      type: object
+      required: [id, client_id, host]
+      properties:
+        id: {type: string}
+        client_id: {type: string}
+        host: {type: string}
+    Partition:
+      type: object
+      required: [topic, partition, status, offset, start, end, member, signals]
+      properties:
+        topic: {type: string}
+        partition: {type: integer}
+        status: {enum: [ok, stale, abandoned]}
+        offset: {type: [integer, "null"]}
+        start: {type: [integer, "null"]}
+        end: {type: [integer, "null"]}
+        member: {type: [string, "null"]}
+        signals: {type: object, additionalProperties: {$ref: "#/components/schemas/Value"}}
+    Overview:
+      type: object
+      required: [at, matched, page_size, statuses, owners, total, groups]
+      properties:
+        at: {type: string, format: date-time}
+        matched: {type: integer}
+        page_size: {type: integer}
+        statuses: {type: object, additionalProperties: {type: integer}, description: "Before the filter by status."}
+        owners: {type: array, items: {type: string}}
+        total: {$ref: "#/components/schemas/Series", description: "Of all that matched."}
+        groups: {type: array, items: {$ref: "#/components/schemas/Group"}}
+    Series:
+      type: object
+      required: [from, step_seconds, lag, produce_rate, consume_rate]
+      properties:
+        from: {type: string, format: date-time}
+        step_seconds: {type: number}
+        lag: {type: array, items: {$ref: "#/components/schemas/Value"}, description: "The greatest of each step."}
+        produce_rate: {type: array, items: {$ref: "#/components/schemas/Value"}}
+        consume_rate: {type: array, items: {$ref: "#/components/schemas/Value"}}
+    OneHistory:
+      type: object
+      required: [at, history]
+      properties:
+        at: {type: string, format: date-time}
+        history: {$ref: "#/components/schemas/History"}
+    History:
+      type: object
+      required: [series, rebalances, alerts, description, next_step, trends]
+      properties:
+        series: {$ref: "#/components/schemas/Series"}
+        rebalances: {type: array, items: {type: string, format: date-time}}
+        alerts: {type: array, items: {$ref: "#/components/schemas/Mark"}}
+        description: {type: string}
+        next_step: {type: string}
+        trends: {type: array, items: {$ref: "#/components/schemas/Trend"}, description: "Of its worst 200 partitions."}
+    Mark:
+      type: object
+      required: [rule, severity, from, to]
+      properties:
+        rule: {type: string}
+        severity: {enum: [info, warning, critical]}
+        from: {type: string, format: date-time}
+        to: {type: [string, "null"], format: date-time}
+    Trend:
+      type: object
+      required: [topic, partition, lag]
+      properties:
+        topic: {type: string}
+        partition: {type: integer}
+        lag: {type: array, items: {$ref: "#/components/schemas/Value"}, description: "At each of the last 20 minutes."}
+    Explanation:
+      type: object
+      required: [at, group, held, rules]
+      properties:
+        at: {type: string, format: date-time}
+        group: {$ref: "#/components/schemas/Group"}
+        held: {type: string, description: "Why the group is not judged, if it is not."}
+        rules: {type: array, items: {$ref: "#/components/schemas/Verdict"}}
+    Verdict:
+      type: object
+      required: [rule, subject, state, held, remaining, expr, clear, fingerprint, labels, silenced_by, goes_to]
+      properties:
+        rule: {type: string}
+        subject: {type: string}
+        state: {type: string}
+        held: {type: string}
+        remaining: {type: [number, "null"], description: "Seconds until it fires or resolves."}
+        expr: {type: array, items: {$ref: "#/components/schemas/Part"}}
+        clear: {type: array, items: {$ref: "#/components/schemas/Part"}}
+        fingerprint: {type: string}
+        labels: {type: object, additionalProperties: {type: string}}
+        silenced_by: {type: array, items: {type: string}}
+        goes_to: {type: array, items: {$ref: "#/components/schemas/Destination"}}
+    Part:
+      type: object
+      required: [depth, text, value]
+      properties:
+        depth: {type: integer}
+        text: {type: string}
+        value: {type: string}
+    Destination:
+      type: object
+      required: [receiver, route, muted]
+      properties:
+        receiver: {type: string}
+        route: {type: integer, description: "From 1, or 0 if none was needed."}
+        muted: {type: boolean}
+    Trial:
+      type: object
+      required: [at, "true", "false", unknown, matches]
+      properties:
+        at: {type: string, format: date-time}
+        "true": {type: integer}
+        "false": {type: integer}
+        unknown: {type: integer}
+        matches: {type: array, items: {$ref: "#/components/schemas/Match"}}
+    Match:
+      type: object
+      required: [cluster, group, subject, signals]
+      properties:
+        cluster: {type: string}
+        group: {type: string}
+        subject: {type: string}
+        signals: {type: array, items: {$ref: "#/components/schemas/Part"}}
+    Alerts:
+      type: object
+      required: [at, alerts]
+      properties:
+        at: {type: string, format: date-time}
+        alerts: {type: array, items: {$ref: "#/components/schemas/Alert"}}
+    Alert:
+      type: object
+      required: [fingerprint, state, held, silenced_by, labels, annotations, active_at, fired_at]
+      properties:
+        fingerprint: {type: string}
+        state: {enum: [pending, firing]}
+        held: {type: boolean}
+        silenced_by: {type: array, items: {type: string}}
+        labels: {type: object, additionalProperties: {type: string}}
+        annotations: {type: object, additionalProperties: {type: string}}
+        active_at: {type: string, format: date-time}
+        fired_at: {type: [string, "null"], format: date-time}
+    Rules:
+      type: object
+      required: [at, rules, reload]
+      properties:
+        at: {type: string, format: date-time}
+        rules: {type: array, items: {$ref: "#/components/schemas/Rule"}}
+        reload: {$ref: "#/components/schemas/Reload"}
+    Rule:
+      type: object
+      required: [name, scope, severity, expr, file, subjects, pending, firing, health]
+      properties:
+        name: {type: string}
+        scope: {enum: [group, topic, partition]}
+        severity: {enum: [info, warning, critical]}
+        expr: {type: string}
+        file: {type: string}
+        subjects: {type: integer}
+        pending: {type: integer}
+        firing: {type: integer}
+        health: {enum: [ok, unmatched, unknown]}
+    Reload:
+      type: object
+      required: [at, ok, problems, failures]
+      properties:
+        at: {type: string, format: date-time}
+        ok: {type: boolean}
+        problems: {type: array, items: {$ref: "#/components/schemas/Problem"}}
+        failures: {type: integer}
+    Problem:
+      type: object
+      required: [file, line, column, message, warning]
+      properties:
+        file: {type: string}
+        line: {type: integer}
+        column: {type: integer}
+        message: {type: string}
+        warning: {type: boolean}
+    Receivers:
+      type: object
+      required: [at, receivers, deliveries]
+      properties:
+        at: {type: string, format: date-time}
+        receivers: {type: array, items: {$ref: "#/components/schemas/Receiver"}}
+        deliveries: {type: array, items: {$ref: "#/components/schemas/Delivery"}, description: "The last 1,000 of this run."}
+    Receiver:
+      type: object
+      required: [name, sent, retried, rejected, dropped, waiting, last_error, refused]
+      properties:
+        name: {type: string}
+        sent: {type: integer}
+        retried: {type: integer}
+        rejected: {type: integer}
+        dropped: {type: integer}
+        waiting: {type: integer}
+        failing_since: {type: string, format: date-time}
+        last_error: {type: string}
+        refused: {type: boolean, description: "The error will not pass with time."}
+    Delivery:
+      type: object
+      required: [at, receiver, cluster, group, reason, severity, summary, error]
+      properties:
+        at: {type: string, format: date-time}
+        receiver: {type: string}
+        cluster: {type: string}
+        group: {type: string}
+        reason: {type: string}
+        severity: {type: string}
+        summary: {type: string}
+        error: {type: string, description: "Empty if it was delivered."}
+    Status:
+      type: object
+      required: [at, version, recording, clusters, reload, store_error]
+      properties:
+        at: {type: string, format: date-time}
+        version: {type: string}
+        recording: {type: boolean}
+        clusters: {type: array, items: {$ref: "#/components/schemas/Cluster"}}
+        reload: {$ref: "#/components/schemas/Reload"}
+        store_error: {type: string}
+    Cluster:
+      type: object
+      required: [cluster, ready, blind, loaded, shards, groups]
+      properties:
+        cluster: {type: string}
+        ready: {type: boolean}
+        blind: {type: boolean}
+        loaded: {type: number, description: "From 0 to 1."}
+        shards: {type: object, additionalProperties: {type: integer}}
+        groups: {type: integer}
+    Silences:
+      type: object
+      required: [at, silences]
+      properties:
+        at: {type: string, format: date-time}
+        silences: {type: array, items: {$ref: "#/components/schemas/Silence"}}
+    OneSilence:
+      type: object
+      required: [at, silence]
+      properties:
+        at: {type: string, format: date-time}
+        silence: {$ref: "#/components/schemas/Silence"}
+    Silence:
+      type: object
+      required: [id, matchers, starts_at, ends_at, until_caught_up, author, reason]
+      properties:
+        id: {type: string}
+        matchers: {type: array, items: {type: string}}
+        starts_at: {type: string, format: date-time}
+        ends_at: {type: string, format: date-time}
+        until_caught_up: {type: boolean}
+        author: {type: string}
+        reason: {type: string}
+    NewSilence:
+      type: object
+      required: [matchers, author, reason]
+      properties:
+        matchers: {type: array, items: {type: string}, description: "Such as group=billing."}
+        starts_at: {type: string, format: date-time}
+        ends_at: {type: string, format: date-time}
+        for: {type: string, description: "Such as 2h, in place of ends_at."}
+        until_caught_up: {type: boolean}
+        author: {type: string}
+        reason: {type: string}

@@ -1,0 +1,43 @@
+// Numbers are written as lagwatch's alerts write them. Unknown is a dash, and never 0.
+
+const unknown = "–";
+
+/** @param {Value | undefined} value */
+export const numeric = (value) => (value === "+Inf" ? Infinity : typeof value === "number" ? value : NaN);
+
+/** @param {Value | undefined} value */
+export function count(value) {
+  const n = numeric(value);
+  if (!Number.isFinite(n)) return Number.isNaN(n) ? unknown : "∞";
+  return n.toLocaleString("en", Math.abs(n) >= 10 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 2 });
+}
+
+/** @param {number} n */
+export const compact = (n) => n.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
+
+/** @param {Value | undefined} value */
+export const rate = (value) => (Number.isNaN(numeric(value)) ? unknown : `${count(value)}/s`);
+
+/** @param {Value | undefined} value */
+export function seconds(value) {
+  const s = Math.round(numeric(value));
+  if (!Number.isFinite(s)) return count(value);
+  for (const [large, small, names] of /** @type {const} */ ([[86400, 3600, "dh"], [3600, 60, "hm"], [60, 1, "ms"]])) {
+    const rest = Math.floor((s % large) / small);
+    if (s >= large) return `${Math.floor(s / large)}${names[0]}${rest ? rest + names[1] : ""}`;
+  }
+  return `${s}s`;
+}
+
+/** In the reader's time zone, with the date unless it is today's. @param {string} time */
+export function clock(time) {
+  const at = new Date(time);
+  const day = at.toDateString() === new Date().toDateString() ? "" : `${at.toLocaleDateString(undefined, { month: "short", day: "numeric" })} `;
+  return day + at.toLocaleTimeString(undefined, { hourCycle: "h23" });
+}
+
+/** @param {number} n @param {string} thing */
+export const plural = (n, thing) => `${count(n)} ${thing}${n === 1 ? "" : "s"}`;
+
+/** The signals of what is in sight. The last values of what is not would pass for the present. @param {Group | Partition} of */
+export const current = (of) => (["blind", "loading", "stale"].includes(of.status) ? {} : of.signals);

@@ -105,10 +105,15 @@ func (e *Engine) Step(step offsets.Step) []Transition {
 	}
 	for _, g := range e.dirty {
 		g.dirty = false
-		if !g.deleted {
+		switch {
+		case g.deleted:
+			continue
+		case e.rests(g):
+			g.due = min(g.due, e.now.nextSecond())
+		default:
 			e.judge(g)
-			e.due = min(e.due, g.due)
 		}
+		e.due = min(e.due, g.due)
 	}
 	e.suspects.endStep()
 	e.watchSight()
@@ -123,6 +128,17 @@ func (e *Engine) Step(step offsets.Step) []Transition {
 	e.transitions = nil
 	slices.SortStableFunc(transitions, func(a, b Transition) int { return cmp.Compare(a.Alert.Group(), b.Alert.Group()) })
 	return transitions
+}
+
+const (
+	wideGroup        = 500 // partitions
+	restPerPartition = second / 50_000
+)
+
+// rests keeps a wide group that commits one partition at a time from being measured whole for each.
+func (e *Engine) rests(g *group) bool {
+	partitions := instant(g.reading.partitions)
+	return partitions >= wideGroup && e.now-g.reading.at < partitions*restPerPartition && e.sees(g.shard)
 }
 
 // Due gives the next time, always a whole second, at which time alone could change an alert.

@@ -7,7 +7,7 @@ import (
 
 const (
 	watermarkSamples = 64
-	commitSamples    = 32
+	commitSamples    = 16
 
 	// Samples closer than this are merged, so that a fast committer's history is not all one minute.
 	finest = second

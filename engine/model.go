@@ -56,6 +56,7 @@ type group struct {
 type subscription struct {
 	group     *group
 	topic     *topic
+	reader    int         // its place among the topic's readers
 	positions []*position // by partition
 	judged
 
@@ -163,7 +164,7 @@ func (e *Engine) position(g *group, topic string, partition int32) (*subscriptio
 		e.configureSubscription(s)
 		e.lookSoon()
 		s.noteWanted(wantedTopics(g.members))
-		s.topic.readers = append(s.topic.readers, s)
+		s.reader, s.topic.readers = len(s.topic.readers), append(s.topic.readers, s)
 		g.topics = slices.Insert(g.topics, i, s)
 	}
 	s := g.topics[i]
@@ -186,11 +187,16 @@ func (e *Engine) prune(s *subscription) {
 	})
 	if len(s.positions) == 0 {
 		e.removeAlerts(subject{e, s.group, s, nil})
-		isThis := func(other *subscription) bool { return other == s }
-		s.topic.readers = slices.DeleteFunc(s.topic.readers, isThis)
-		s.group.topics = slices.DeleteFunc(s.group.topics, isThis)
+		s.topic.removeReader(s.reader)
+		s.group.topics = slices.DeleteFunc(s.group.topics, func(other *subscription) bool { return other == s })
 	}
 	e.touch(s.group)
+}
+
+func (t *topic) removeReader(i int) {
+	last := len(t.readers) - 1
+	t.readers[i], t.readers[last].reader = t.readers[last], i
+	t.readers = slices.Delete(t.readers, last, last+1)
 }
 
 // pruneAll prunes from the end, so that a removal moves nothing that is still to come.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"lagwatch/offsets"
@@ -86,7 +87,7 @@ func (e *Engine) Groups() []GroupView {
 
 // Compare puts the worse of two views that an engine gave first.
 func (v GroupView) Compare(other GroupView) int {
-	return cmp.Or(slices.CompareFunc(other.rank[:], v.rank[:], cmp.Compare), cmp.Compare(v.Group, other.Group))
+	return cmp.Or(slices.Compare(other.rank[:], v.rank[:]), strings.Compare(v.Group, other.Group))
 }
 
 // Group gives one group, with its partitions worst first.
@@ -118,7 +119,7 @@ func (e *Engine) worstPartitions(g *group) []subject {
 
 // A PositionView is the numbers of one group on one partition, without the cost of all its signals.
 type PositionView struct {
-	Group, Topic             string
+	Cluster, Group, Topic    string
 	Partition                int32
 	Committed                bool
 	Offset, Start, End       int64
@@ -133,7 +134,7 @@ func (e *Engine) Positions() []PositionView {
 		for s := range e.subjects(g) {
 			if p, r := s.position, s.reading(); p != nil && r.fresh && e.fresh(p.log) && e.sees(g.shard) {
 				views = append(views, PositionView{
-					g.name, s.subscription.topic.name, p.partition, p.committed, p.offset, p.log.start, p.log.end, r.lag, r.behind, r.produceRate, r.consumeRate,
+					e.cluster, g.name, s.subscription.topic.name, p.partition, p.committed, p.offset, p.log.start, p.log.end, r.lag, r.behind, r.produceRate, r.consumeRate,
 				})
 			}
 		}
@@ -168,7 +169,13 @@ func (e *Engine) Alerts() []Alert {
 var noLabels = map[string]string{}
 
 func (e *Engine) groupView(g *group) GroupView {
-	view := GroupView{Cluster: e.cluster, Group: g.name, Status: e.status(g), Cause: g.cause.String(), Rebalances: g.rebalances.total, Signals: (&subject{e, g, nil, nil}).values()}
+	view := e.bareView(g)
+	view.Signals = (&subject{e, g, nil, nil}).values()
+	return view
+}
+
+func (e *Engine) bareView(g *group) GroupView {
+	view := GroupView{Cluster: e.cluster, Group: g.name, Status: e.status(g), Cause: g.cause.String(), Rebalances: g.rebalances.total}
 	if view.Labels = g.labels; view.Labels == nil {
 		view.Labels = noLabels
 	}

@@ -32,6 +32,7 @@ type Reader struct {
 	lines  *bufio.Reader
 	line   int
 	text   []byte
+	quick  quickLine
 	header Header
 
 	events []Event
@@ -139,10 +140,13 @@ func (r *Reader) parseEvent(text []byte) (known bool, err error) {
 	if !utf8.Valid(text) {
 		return false, errors.New("the line is not UTF-8; save the file as UTF-8")
 	}
-	var line eventLine
-	err = json.Unmarshal(text, &line)
-	var mismatch *json.UnmarshalTypeError
-	if err != nil && (!errors.As(err, &mismatch) || mismatch.Field == "") {
+	line := r.quick.commit(text)
+	if line == nil {
+		line = new(eventLine)
+		err = json.Unmarshal(text, line)
+	}
+	mismatch, _ := errors.AsType[*json.UnmarshalTypeError](err)
+	if err != nil && (mismatch == nil || mismatch.Field == "") {
 		return false, errors.New("the line is not one JSON object; mend or remove it")
 	}
 	if line.Kind == "" {

@@ -30,6 +30,7 @@ type Condition struct {
 	impossible  bool // no values of its signals could make it true
 	signals     []int
 	calls       []namedCall
+	gate        gate // may be nil
 	surelyTrue  *vm.Program
 	surelyFalse *vm.Program
 }
@@ -131,6 +132,7 @@ func (in *inspector) compile() (*Condition, error) {
 	}
 	config := newExprConfig(env)
 	ast.Walk(&in.root, lowering(in.variables))
+	c.gate = in.catalogue.gateOf(in.root)
 	for want, program := range map[bool]**vm.Program{true: &c.surelyTrue, false: &c.surelyFalse} {
 		tree := &parser.Tree{Node: in.root, Source: file.NewSource(in.source)}
 		if isCondition {

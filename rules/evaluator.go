@@ -64,6 +64,9 @@ func (e *Evaluator) read(c *Condition, subject Subject) {
 
 // Eval runs a condition on a subject.
 func (e *Evaluator) Eval(c *Condition, subject Subject) Truth {
+	if c.gate != nil && c.gate(subject) {
+		return False
+	}
 	switch e.read(c, subject); {
 	case e.holds(c.surelyFalse): // first, as nearly everything is healthy
 		return False

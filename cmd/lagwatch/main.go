@@ -18,6 +18,7 @@ import (
 )
 
 func main() {
+	limitMemory()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // so that a second signal ends it at once
 	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))

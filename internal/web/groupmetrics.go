@@ -3,130 +3,179 @@ package web
 import (
 	"cmp"
 	"context"
+	"io"
 	"math"
+	"slices"
 	"strconv"
+	"strings"
 
-	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
 
 	"lagwatch/engine"
 )
 
-func ofGroups(name, help string, labels ...string) *prometheus.Desc {
-	return describe("group_"+name, help, append([]string{"cluster", "group"}, labels...)...)
+// A table is series that differ only in name and value. It is written one family at a time from
+// the same memory: a registry would hold every series of every group at once.
+type table struct {
+	out         io.Writer
+	rows, known []*dto.Metric
 }
 
-func ofPartitions(name, help string) *prometheus.Desc {
-	return describe("partition_"+name, help, "cluster", "group", "topic", "partition")
+// add takes the labels of a row, as names and values in turn.
+func (t *table) add(labels ...string) {
+	row := &dto.Metric{Gauge: &dto.Gauge{Value: new(0.0)}}
+	for i := 0; i < len(labels); i += 2 {
+		labels[i+1] = strings.ToValidUTF8(labels[i+1], "\uFFFD")
+		row.Label = append(row.Label, &dto.LabelPair{Name: &labels[i], Value: &labels[i+1]})
+	}
+	t.rows = append(t.rows, row)
 }
 
-var (
-	groupInfo       = ofGroups("info", "Always 1, with the group's status and cause as labels.", "status", "cause")
-	groupRebalances = ofGroups("rebalances_total", "Changes of who owns what.")
-	groupSignals    = map[string]*prometheus.Desc{
-		"lag":             ofGroups("lag", "Records that the group has yet to commit."),
-		"behind":          ofGroups("behind_seconds", "How long its oldest uncommitted record has waited, beyond its habit."),
-		"lag_age":         ofGroups("lag_age_seconds", "How long its oldest uncommitted record has waited."),
-		"lag_time":        ofGroups("lag_time_seconds", "Its lag over its consume rate."),
-		"max_lag_time":    ofGroups("max_lag_time_seconds", "The same, of its worst partition."),
-		"stalled_for":     ofGroups("stalled_seconds", "How long records have waited with no progress."),
-		"catch_up_time":   ofGroups("catch_up_seconds", "When it will have caught up; infinite if it is not catching up."),
-		"time_to_loss":    ofGroups("time_to_loss_seconds", "When retention will delete unread records."),
-		"commit_interval": ofGroups("commit_interval_seconds", "How long it habitually leaves records uncommitted."),
-		"produce_rate":    ofGroups("produce_rate", "Records written each second."),
-		"consume_rate":    ofGroups("consume_rate", "Records committed each second."),
-		"capacity":        ofGroups("capacity", "The best consume rate that it has kept up under a backlog."),
-		"lost":            ofGroups("lost", "Unread records that retention has deleted."),
-		"poll_usage":      ofGroups("poll_usage_ratio", "How much of max.poll.interval.ms a member has used."),
-		"members":         ofGroups("members", "Its members."),
+// write leaves out what is not known, since a gap in a graph is truer than a 0.
+func (t *table) write(name, help string, value func(row int) float64) {
+	kind := dto.MetricType_GAUGE
+	if strings.HasSuffix(name, "_total") {
+		kind = dto.MetricType_COUNTER
 	}
-
-	partitionLag     = ofPartitions("lag", "Records that the group has yet to commit.")
-	partitionBehind  = ofPartitions("behind_seconds", "How long the oldest of them has waited, beyond the group's habit.")
-	partitionProduce = ofPartitions("produce_rate", "Records written each second.")
-	partitionConsume = ofPartitions("consume_rate", "Records committed each second.")
-)
-
-// known leaves out what is not, since a gap in a graph is truer than a 0.
-func (out series) known(desc *prometheus.Desc, value float64, labels ...string) {
-	if !math.IsNaN(value) {
-		out.gauge(desc, value, labels...)
-	}
-}
-
-func (c *cluster) collectGroups(ctx context.Context, out series) error {
-	body, err := c.groups.get(ctx)
-	statuses := map[engine.Status]float64{
-		engine.StatusOK: 0, engine.StatusPending: 0, engine.StatusFiring: 0, engine.StatusLoading: 0, engine.StatusBlind: 0, engine.StatusDormant: 0,
-	}
-	for _, g := range body.Groups {
-		out.gauge(groupInfo, 1, g.Cluster, g.Group, string(g.Status), g.Cause)
-		if statuses[g.Status]++; g.Status == engine.StatusBlind || g.Status == engine.StatusLoading {
+	t.known = t.known[:0]
+	for i, row := range t.rows {
+		if *row.Gauge.Value = value(i); math.IsNaN(*row.Gauge.Value) {
 			continue
 		}
-		out.counter(groupRebalances, g.Rebalances, g.Cluster, g.Group)
-		for name, desc := range groupSignals {
-			out.known(desc, g.Signals[name].Number, g.Cluster, g.Group)
+		if t.known = append(t.known, row); kind == dto.MetricType_COUNTER {
+			row.Counter = &dto.Counter{Value: row.Gauge.Value}
 		}
 	}
-	for status, n := range statuses {
-		out.gauge(groupCount, n, c.name, string(status))
-	}
-	return err
+	// It fails only if there are no series, or the client has gone.
+	_, _ = expfmt.MetricFamilyToText(t.out, &dto.MetricFamily{Name: &name, Help: &help, Type: &kind, Metric: t.known})
 }
 
-func (c *cluster) collectPartitions(ctx context.Context, out series) error {
-	positions, err := c.positions.get(ctx)
-	for _, p := range positions {
-		labels := []string{c.name, p.Group, p.Topic, strconv.Itoa(int(p.Partition))}
-		out.known(partitionLag, p.Lag, labels...)
-		out.known(partitionBehind, p.Behind, labels...)
-		out.known(partitionProduce, p.ProduceRate, labels...)
-		out.known(partitionConsume, p.ConsumeRate, labels...)
-	}
-	return err
+type groupMetric struct{ signal, name, help string }
+
+var groupMetrics = []groupMetric{
+	{"members", "members", "Its members."}, // first, for writeExporter
+	{"lag", "lag", "Records that the group has yet to commit."},
+	{"behind", "behind_seconds", "How long its oldest uncommitted record has waited, beyond its habit."},
+	{"lag_age", "lag_age_seconds", "How long its oldest uncommitted record has waited."},
+	{"lag_time", "lag_time_seconds", "Its lag over its consume rate."},
+	{"max_lag_time", "max_lag_time_seconds", "The same, of its worst partition."},
+	{"stalled_for", "stalled_seconds", "How long records have waited with no progress."},
+	{"catch_up_time", "catch_up_seconds", "When it will have caught up; infinite if it is not catching up."},
+	{"time_to_loss", "time_to_loss_seconds", "When retention will delete unread records."},
+	{"commit_interval", "commit_interval_seconds", "How long it habitually leaves records uncommitted."},
+	{"produce_rate", "produce_rate", "Records written each second."},
+	{"consume_rate", "consume_rate", "Records committed each second."},
+	{"capacity", "capacity", "The best consume rate that it has kept up under a backlog."},
+	{"lost", "lost", "Unread records that retention has deleted."},
+	{"poll_usage", "poll_usage_ratio", "How much of max.poll.interval.ms a member has used."},
 }
 
-// collectExporter gives kafka_exporter's series, with its lag: the end less the offset, whatever those offsets hold.
+func summaries(e *engine.Engine) []engine.Summary {
+	var signals []string
+	for _, m := range groupMetrics {
+		signals = append(signals, m.signal)
+	}
+	return e.Summaries(signals...)
+}
+
+// A scrape is the groups and positions of every cluster.
+type scrape struct {
+	groups    []engine.Summary
+	positions []engine.PositionView
+}
+
+func (s *Server) scrape(ctx context.Context) (all scrape, err error) {
+	for _, c := range s.watched() {
+		groups, groupsErr := c.summaries.get(ctx)
+		all.groups, err = append(all.groups, groups...), cmp.Or(err, groupsErr)
+		if s.PartitionMetrics || s.ExporterMetrics {
+			positions, positionsErr := c.positions.get(ctx)
+			all.positions, err = append(all.positions, positions...), cmp.Or(err, positionsErr)
+		}
+	}
+	return all, err
+}
+
+func unseen(g engine.Summary) bool {
+	return g.Status == engine.StatusBlind || g.Status == engine.StatusLoading
+}
+
+func writeGroups(out io.Writer, groups []engine.Summary) {
+	t := table{out: out}
+	for _, g := range groups {
+		t.add("cause", g.Cause, "cluster", g.Cluster, "group", g.Group, "status", string(g.Status))
+	}
+	t.write("lagwatch_group_info", "Always 1, with the group's status and cause as labels.", func(int) float64 { return 1 })
+	for _, row := range t.rows {
+		row.Label = row.Label[1:3]
+	}
+	family := func(name, help string, value func(*engine.Summary) float64) {
+		t.write("lagwatch_group_"+name, help, func(row int) float64 {
+			if unseen(groups[row]) {
+				return math.NaN()
+			}
+			return value(&groups[row])
+		})
+	}
+	for i, m := range groupMetrics {
+		family(m.name, m.help, func(g *engine.Summary) float64 { return g.Numbers[i] })
+	}
+	family("rebalances_total", "Changes of who owns what.", func(g *engine.Summary) float64 { return float64(g.Rebalances) })
+}
+
+func writePartitions(out io.Writer, ps []engine.PositionView) {
+	t := table{out: out}
+	for _, p := range ps {
+		t.add("cluster", p.Cluster, "group", p.Group, "partition", strconv.Itoa(int(p.Partition)), "topic", p.Topic)
+	}
+	t.write("lagwatch_partition_lag", "Records that the group has yet to commit.", func(i int) float64 { return ps[i].Lag })
+	t.write("lagwatch_partition_behind_seconds", "How long the oldest of them has waited, beyond the group's habit.", func(i int) float64 { return ps[i].Behind })
+	t.write("lagwatch_partition_produce_rate", "Records written each second.", func(i int) float64 { return ps[i].ProduceRate })
+	t.write("lagwatch_partition_consume_rate", "Records committed each second.", func(i int) float64 { return ps[i].ConsumeRate })
+}
+
+// writeExporter gives kafka_exporter's series, with its lag: the end less the offset, whatever those offsets hold.
 // They have a cluster label only where there are several.
-func (c *cluster) collectExporter(ctx context.Context, out series, several bool) error {
-	var constant prometheus.Labels
-	if several {
-		constant = prometheus.Labels{"cluster": c.name}
-	}
-	desc := func(name, help string, labels ...string) *prometheus.Desc {
-		return prometheus.NewDesc("kafka_"+name, help, labels, constant)
-	}
-	var (
-		offset    = desc("consumergroup_current_offset", "The group's committed offset.", "consumergroup", "topic", "partition")
-		lag       = desc("consumergroup_lag", "The high-watermark less that offset.", "consumergroup", "topic", "partition")
-		offsetSum = desc("consumergroup_current_offset_sum", "The group's offsets, summed over a topic.", "consumergroup", "topic")
-		lagSum    = desc("consumergroup_lag_sum", "The group's lag, summed over a topic.", "consumergroup", "topic")
-		members   = desc("consumergroup_members", "The group's members.", "consumergroup")
-		end       = desc("topic_partition_current_offset", "The partition's high-watermark.", "topic", "partition")
-		start     = desc("topic_partition_oldest_offset", "The partition's first offset.", "topic", "partition")
-	)
-	groups, err := c.groups.get(ctx)
-	positions, positionsErr := c.positions.get(ctx)
-	for _, g := range groups.Groups {
-		out.known(members, g.Signals["members"].Number, g.Group)
-	}
-	sums, logs := map[[2]string][2]float64{}, map[[2]string]bool{}
-	for _, p := range positions {
-		partition := strconv.Itoa(int(p.Partition))
-		if log := [2]string{p.Topic, partition}; !logs[log] {
-			logs[log] = true
-			out.gauge(end, float64(p.End), p.Topic, partition)
-			out.gauge(start, float64(p.Start), p.Topic, partition)
+func writeExporter(out io.Writer, all scrape, several bool) {
+	members, logs, commits, topics := table{out: out}, table{out: out}, table{out: out}, table{out: out}
+	add := func(t *table, cluster string, labels ...string) {
+		if several {
+			labels = append([]string{"cluster", cluster}, labels...)
 		}
-		if key, behind := [2]string{p.Group, p.Topic}, float64(max(0, p.End-p.Offset)); p.Committed {
-			sums[key] = [2]float64{sums[key][0] + float64(p.Offset), sums[key][1] + behind}
-			out.gauge(offset, float64(p.Offset), p.Group, p.Topic, partition)
-			out.gauge(lag, behind, p.Group, p.Topic, partition)
+		t.add(labels...)
+	}
+	groups := slices.DeleteFunc(slices.Clone(all.groups), unseen)
+	for _, g := range groups {
+		add(&members, g.Cluster, "consumergroup", g.Group)
+	}
+	var ends, starts, offsets, lags, offsetSums, lagSums []float64
+	seenLogs, topicRows := map[[3]string]bool{}, map[[3]string]int{}
+	for _, p := range all.positions {
+		partition, lag := strconv.Itoa(int(p.Partition)), float64(max(0, p.End-p.Offset))
+		if log := [3]string{p.Cluster, p.Topic, partition}; !seenLogs[log] {
+			seenLogs[log], ends, starts = true, append(ends, float64(p.End)), append(starts, float64(p.Start))
+			add(&logs, p.Cluster, "partition", partition, "topic", p.Topic)
 		}
+		if !p.Committed {
+			continue
+		}
+		offsets, lags = append(offsets, float64(p.Offset)), append(lags, lag)
+		add(&commits, p.Cluster, "consumergroup", p.Group, "partition", partition, "topic", p.Topic)
+		key := [3]string{p.Cluster, p.Group, p.Topic}
+		if _, seen := topicRows[key]; !seen {
+			topicRows[key], offsetSums, lagSums = len(lagSums), append(offsetSums, 0), append(lagSums, 0)
+			add(&topics, p.Cluster, "consumergroup", p.Group, "topic", p.Topic)
+		}
+		offsetSums[topicRows[key]] += float64(p.Offset)
+		lagSums[topicRows[key]] += lag
 	}
-	for key, sum := range sums {
-		out.gauge(offsetSum, sum[0], key[0], key[1])
-		out.gauge(lagSum, sum[1], key[0], key[1])
-	}
-	return cmp.Or(err, positionsErr)
+	of := func(values []float64) func(int) float64 { return func(i int) float64 { return values[i] } }
+	members.write("kafka_consumergroup_members", "The group's members.", func(i int) float64 { return groups[i].Numbers[0] })
+	commits.write("kafka_consumergroup_current_offset", "The group's committed offset.", of(offsets))
+	commits.write("kafka_consumergroup_lag", "The high-watermark less that offset.", of(lags))
+	topics.write("kafka_consumergroup_current_offset_sum", "The group's offsets, summed over a topic.", of(offsetSums))
+	topics.write("kafka_consumergroup_lag_sum", "The group's lag, summed over a topic.", of(lagSums))
+	logs.write("kafka_topic_partition_current_offset", "The partition's high-watermark.", of(ends))
+	logs.write("kafka_topic_partition_oldest_offset", "The partition's first offset.", of(starts))
 }

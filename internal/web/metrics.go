@@ -1,15 +1,17 @@
 package web
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"net/http"
 	"strings"
 	"time"
 
+	"github.com/klauspost/compress/gzhttp"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/prometheus/common/expfmt"
 
 	"lagwatch/engine"
 )
@@ -51,7 +53,26 @@ var (
 func (s *Server) metrics() http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collector{s})
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+	return gzhttp.GzipHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		families, err := registry.Gather()
+		all, scrapeErr := s.scrape(r.Context())
+		if err := cmp.Or(err, scrapeErr); err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		w.Header().Set("Content-Type", string(expfmt.NewFormat(expfmt.TypeTextPlain)))
+		out := bufio.NewWriterSize(w, 64<<10)
+		for _, family := range families {
+			_, _ = expfmt.MetricFamilyToText(out, family) // it fails only if the client has gone, as does Flush
+		}
+		if writeGroups(out, all.groups); s.PartitionMetrics {
+			writePartitions(out, all.positions)
+		}
+		if s.ExporterMetrics {
+			writeExporter(out, all, s.Clusters > 1)
+		}
+		_ = out.Flush()
+	}))
 }
 
 type collector struct{ *Server }
@@ -87,13 +108,7 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 	c.collectOwn(out)
 	err := collectRules(ctx, out, clusters)
 	for i := 0; i < len(clusters) && err == nil; i++ {
-		err = cmp.Or(clusters[i].collectEngine(ctx, out), clusters[i].collectGroups(ctx, out))
-		if c.PartitionMetrics {
-			err = cmp.Or(err, clusters[i].collectPartitions(ctx, out))
-		}
-		if c.ExporterMetrics {
-			err = cmp.Or(err, clusters[i].collectExporter(ctx, out, c.Clusters > 1))
-		}
+		err = cmp.Or(clusters[i].collectEngine(ctx, out), clusters[i].countGroups(ctx, out))
 	}
 	if err != nil {
 		ch <- prometheus.NewInvalidMetric(readyMetric, err)
@@ -148,4 +163,18 @@ func (c *cluster) collectEngine(ctx context.Context, out series) error {
 		out.counter(desc, n, c.name)
 	}
 	return nil
+}
+
+func (c *cluster) countGroups(ctx context.Context, out series) error {
+	groups, err := c.summaries.get(ctx)
+	statuses := map[engine.Status]float64{
+		engine.StatusOK: 0, engine.StatusPending: 0, engine.StatusFiring: 0, engine.StatusLoading: 0, engine.StatusBlind: 0, engine.StatusDormant: 0,
+	}
+	for _, g := range groups {
+		statuses[g.Status]++
+	}
+	for status, n := range statuses {
+		out.gauge(groupCount, n, c.name, string(status))
+	}
+	return err
 }

@@ -35,10 +35,21 @@ type overviewRow struct {
 }
 
 func (s *Server) overview(r *http.Request) (any, error) {
-	all, err := s.listGroups(r)
+	clusters, err := s.chosen(r)
+	all := GroupsBody{At: now()}
+	for i := 0; i < len(clusters) && err == nil; i++ {
+		var groups []engine.Summary
+		groups, err = clusters[i].summaries.get(r.Context())
+		all.Groups = slices.Grow(all.Groups, len(groups))
+		for _, g := range groups {
+			all.Groups = append(all.Groups, g.GroupView)
+		}
+		err = cmp.Or(err, clusters[i].loop.Query(r.Context(), func(e *engine.Engine) { all.At = e.Now() }))
+	}
 	if err != nil {
 		return nil, err
 	}
+	slices.SortStableFunc(all.Groups, engine.GroupView.Compare)
 	query, owners := r.URL.Query(), map[string]bool{}
 	search, owner, status := strings.ToLower(strings.TrimSpace(query.Get("search"))), query.Get("owner"), engine.Status(query.Get("status"))
 	page, _ := strconv.ParseUint(query.Get("page"), 10, 16) // from 0, which is also the default
@@ -63,14 +74,20 @@ func (s *Server) overview(r *http.Request) (any, error) {
 		}
 	}
 	body.Owners = append([]string{}, slices.Sorted(maps.Keys(owners))...)
-	for _, c := range s.watched() {
+	for _, c := range clusters {
 		err = cmp.Or(err, c.ask(r.Context(), func(e *engine.Engine) {
 			for _, name := range matched[c.name] {
 				e.AddTo(body.Total, name)
 			}
-			for _, row := range body.Groups {
-				if row.Cluster == c.name {
-					e.AddTo(row.Series, row.Group)
+			for i, row := range body.Groups {
+				if row.Cluster != c.name {
+					continue
+				}
+				e.AddTo(row.Series, row.Group)
+				if view, found := e.View(row.Group); found {
+					body.Groups[i].GroupView = view
+				} else {
+					body.Groups[i].Signals = map[string]engine.Value{} // it has just been deleted
 				}
 			}
 		}))

@@ -53,6 +53,7 @@ type cluster struct {
 	loop      Loop
 	source    func() offsets.Stats
 	groups    snapshot[GroupsBody]
+	summaries snapshot[[]engine.Summary]
 	alerts    snapshot[[]engine.Alert]
 	rules     snapshot[[]engine.RuleView]
 	positions snapshot[[]engine.PositionView]
@@ -113,6 +114,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *Server) Watch(name string, loop Loop, source func() offsets.Stats) (stop func()) {
 	c := &cluster{name: name, loop: loop, source: source}
 	c.groups.loop, c.groups.read = loop, Groups
+	c.summaries.loop, c.summaries.read = loop, summaries
 	c.alerts.loop, c.alerts.read = loop, (*engine.Engine).Alerts
 	c.rules.loop, c.rules.read = loop, (*engine.Engine).Rules
 	c.positions.loop, c.positions.read = loop, (*engine.Engine).Positions

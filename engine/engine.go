@@ -61,6 +61,7 @@ type Engine struct {
 	restored      map[string]*restored // by group
 	changedHabits map[string]Habit
 
+	lastGroup   *group // of the last event, since a group commits its partitions together
 	dirty       []*group
 	transitions []Transition
 	suspects    suspects

@@ -87,7 +87,10 @@ type topic struct {
 
 // group finds or adds a group. It is nil when the model is full.
 func (e *Engine) group(name string, shard int32) *group {
-	g := e.groups[name]
+	g := e.lastGroup
+	if g == nil || g.deleted || g.name != name {
+		g = e.groups[name]
+	}
 	if g == nil {
 		if len(e.groups) >= maxGroups {
 			e.stats.Dropped++
@@ -103,6 +106,7 @@ func (e *Engine) group(name string, shard int32) *group {
 		g.shard = e.shard(shard)
 	}
 	e.touch(g)
+	e.lastGroup = g
 	return g
 }
 
@@ -135,6 +139,9 @@ func (g *group) find(topic string) (int, bool) {
 }
 
 func (s *subscription) find(partition int32) (int, bool) {
+	if i := int(partition); 0 <= i && i < len(s.positions) && s.positions[i].partition == partition { // as when it has them all
+		return i, true
+	}
 	return slices.BinarySearchFunc(s.positions, partition, func(p *position, id int32) int { return cmp.Compare(p.partition, id) })
 }
 

@@ -19,7 +19,9 @@ func (e *Engine) Questions() []offsets.Question {
 		}
 	}
 	for _, g := range e.groups {
-		if !(g.reading.lag > 0) || g.dormant || !e.sees(g.shard) {
+		// Just after a start, a low age says only that lagwatch has not watched for long.
+		brisk := g.reading.lagAge < 5 && e.now-g.shard.liveAt > 10*second
+		if !(g.reading.lag > 0) || brisk || g.dormant || !e.sees(g.shard) {
 			continue
 		}
 		for _, s := range g.topics {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/segmentio/kafka-go"
@@ -13,13 +12,13 @@ import (
 
 const (
 	fetchWait          = 500 * time.Millisecond
-	fetchBytes         = 8 << 20
+	fetchBytes         = 4 << 20
 	fetchBytesPerShard = 1 << 20
 	// fetchSpacing gathers a busy cluster's commits into fewer requests. It is the most
 	// that it can add to the time to page.
 	fetchSpacing = 10 * time.Millisecond
 	retryAfter   = 250 * time.Millisecond
-	flushAt      = 512 // events
+	flushAt      = 128 // events
 )
 
 // A fetcher follows the shards that one broker leads, all in one long poll.
@@ -81,6 +80,9 @@ func (f *fetcher) fetch(ctx context.Context) time.Duration {
 	if refused {
 		f.failed(ctx)
 	}
+	if !behind && cap(f.buf) > fetchBytesPerShard {
+		f.buf = nil // only loading needs so much
+	}
 	switch {
 	case behind && progress:
 		return 0
@@ -93,8 +95,8 @@ func (f *fetcher) fetch(ctx context.Context) time.Duration {
 
 func (f *fetcher) request() (*kmsg.FetchRequest, map[int32]cursor) {
 	l, shards := f.watchlist.layout.Load(), *f.shards.Load()
-	cursors := map[int32]cursor{}
-	var live, loading []kmsg.FetchRequestTopicPartition
+	cursors := make(map[int32]cursor, len(shards))
+	live, loading := make([]kmsg.FetchRequestTopicPartition, 0, len(shards)), []kmsg.FetchRequestTopicPartition(nil)
 	f.turn++ // the first partitions use up the response, so they take turns
 	for i := range shards {
 		sh := shards[(i+f.turn)%len(shards)]
@@ -120,7 +122,7 @@ func (f *fetcher) request() (*kmsg.FetchRequest, map[int32]cursor) {
 	if len(loading) == 0 { // otherwise an empty shard would wait out the poll to be called live
 		req.MinBytes, req.MaxWaitMillis = 1, int32(fetchWait.Milliseconds())
 	}
-	req.Topics = []kmsg.FetchRequestTopic{{Topic: offsetsTopic, Partitions: slices.Concat(live, loading)}}
+	req.Topics = []kmsg.FetchRequestTopic{{Topic: offsetsTopic, Partitions: append(live, loading...)}}
 	return req, cursors
 }
 

@@ -6,7 +6,7 @@ import (
 )
 
 // queueLimit is how many events may wait before producers do. Nothing is ever dropped.
-const queueLimit = 8192
+const queueLimit = 4096
 
 // A queue gathers events from every broker until the loop takes them as one step.
 type queue struct {

@@ -2,7 +2,7 @@ package offsets
 
 import (
 	"bytes"
-	"strconv"
+	"slices"
 )
 
 // A quickLine reads a commit exactly as a [Writer] lays it out. Nearly every line of a
@@ -25,9 +25,9 @@ func (q *quickLine) commit(text []byte) *eventLine {
 	q.text(`{"at":"`, &l.At)
 	q.text(`,"kind":"commit","group":"`, &q.group)
 	q.text(`,"topic":"`, &l.Topic)
-	q.partition, q.offset = int32(q.number(`,"partition":`, 32)), q.number(`,"offset":`, 64)
+	q.partition, q.offset = int32(q.number(`,"partition":`, 9)), q.number(`,"offset":`, 18)
 	if bytes.HasPrefix(q.rest, []byte(`,"shard":`)) {
-		q.shard, l.Shard = int32(q.number(`,"shard":`, 32)), &q.shard
+		q.shard, l.Shard = int32(q.number(`,"shard":`, 9)), &q.shard
 	}
 	if bytes.HasPrefix(q.rest, []byte(`,"ts":"`)) {
 		q.text(`,"ts":"`, &l.TS)
@@ -40,33 +40,35 @@ func (q *quickLine) commit(text []byte) *eventLine {
 	return l
 }
 
-// field gives the bytes after a prefix, for as long as they fit.
-func (q *quickLine) field(prefix string, fits func(byte) bool) []byte {
-	if q.ok = q.ok && len(q.rest) >= len(prefix) && string(q.rest[:len(prefix)]) == prefix; !q.ok {
-		return nil
+func (q *quickLine) skip(prefix string) bool {
+	if q.ok = q.ok && len(q.rest) >= len(prefix) && string(q.rest[:len(prefix)]) == prefix; q.ok {
+		q.rest = q.rest[len(prefix):]
 	}
-	end := len(prefix)
-	for end < len(q.rest) && fits(q.rest[end]) {
-		end++
-	}
-	value := q.rest[len(prefix):end]
-	q.rest = q.rest[end:]
-	return value
+	return q.ok
 }
 
+// text keeps only what needs no unescaping, so text that is the same as before needs no check.
 func (q *quickLine) text(prefix string, into *string) {
-	value := q.field(prefix, func(c byte) bool { return c >= ' ' && c != '"' && c != '\\' })
-	if q.field(`"`, func(byte) bool { return false }); string(value) != *into {
-		*into = string(value)
+	q.skip(prefix)
+	end := bytes.IndexByte(q.rest, '"')
+	if q.ok = q.ok && end >= 0; !q.ok {
+		return
+	}
+	value := q.rest[:end]
+	if q.rest = q.rest[end+1:]; string(value) != *into {
+		if q.ok = !slices.ContainsFunc(value, func(c byte) bool { return c < ' ' || c == '\\' }); q.ok {
+			*into = string(value)
+		}
 	}
 }
 
-func (q *quickLine) number(prefix string, bits int) int64 {
-	digits := q.field(prefix, func(c byte) bool { return '0' <= c && c <= '9' })
-	if !q.ok {
-		return 0
+// number takes up to so many digits, which its type can always hold.
+func (q *quickLine) number(prefix string, most int) (n int64) {
+	digits := 0
+	for q.skip(prefix); digits < len(q.rest) && q.rest[digits]-'0' <= 9; digits++ {
+		n = 10*n + int64(q.rest[digits]-'0')
 	}
-	n, err := strconv.ParseInt(string(digits), 10, bits)
-	q.ok = err == nil && (digits[0] != '0' || len(digits) == 1)
+	q.ok = q.ok && digits > 0 && digits <= most && (q.rest[0] != '0' || digits == 1)
+	q.rest = q.rest[digits:]
 	return n
 }

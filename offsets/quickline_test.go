@@ -9,7 +9,7 @@ import (
 )
 
 func FuzzQuickLineAgreesWithJSON(f *testing.F) {
-	for _, e := range []Event{{Kind: KindCommit, Group: "é", Topic: "t"}, {Kind: KindCommit, Topic: "t", Partition: 3, Offset: 1 << 60, Shard: 7, TS: time.Unix(9, 0)}} {
+	for _, e := range []Event{{Kind: KindCommit, Group: "é", Topic: "t"}, {Kind: KindCommit, Topic: "t", Partition: 3, Offset: 1 << 50, Shard: 7, TS: time.Unix(9, 0)}} {
 		text, _ := json.Marshal(newEventLine("2026-01-31T03:00:00Z", &e))
 		if new(quickLine).commit(text) == nil {
 			f.Errorf("%s takes the slow path", text)

@@ -35,6 +35,8 @@ type Reader struct {
 	quick  quickLine
 	header Header
 
+	lastAt, lastTS lastTime
+
 	events []Event
 	ahead  Event     // the first event of the next step
 	at     time.Time // of ahead; zero before the first event
@@ -160,7 +162,7 @@ func (r *Reader) parseEvent(text []byte) (known bool, err error) {
 		return false, fmt.Errorf("%q cannot be %.40s; mend or remove the line", mismatch.Field, "a JSON "+mismatch.Value)
 	}
 
-	at, err := parseTime("at", line.At)
+	at, err := r.lastAt.parse("at", line.At)
 	switch {
 	case err != nil:
 		return false, err
@@ -170,7 +172,7 @@ func (r *Reader) parseEvent(text []byte) (known bool, err error) {
 		return false, fmt.Errorf(`"at" goes back from %s to %s; sort the lines by time`, formatTime(r.at), formatTime(at))
 	}
 	r.at = at
-	r.ahead, err = line.event(Kind(kind))
+	r.ahead, err = line.event(Kind(kind), &r.lastTS)
 	return true, err
 }
 

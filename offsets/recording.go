@@ -73,15 +73,25 @@ func formatTime(t time.Time) string {
 	return t.UTC().Format(time.RFC3339Nano)
 }
 
-func parseTime(field, text string) (time.Time, error) {
-	if text == "" {
+// A lastTime is the last that was parsed. The lines of a step repeat theirs.
+type lastTime struct {
+	text string
+	time time.Time
+}
+
+func (last *lastTime) parse(field, text string) (time.Time, error) {
+	switch text {
+	case "":
 		return time.Time{}, nil
+	case last.text:
+		return last.time, nil
 	}
 	t, err := time.Parse(time.RFC3339Nano, strings.Replace(text, " ", "T", 1)) // RFC 3339 allows either
 	if err != nil || t.Before(earliest) || !t.Before(latest) {
 		return time.Time{}, fmt.Errorf("%q is %.40q; write an RFC 3339 time from 1970 to 2199, such as 2026-01-31T03:00:00Z", field, text)
 	}
-	return t.UTC(), nil
+	*last = lastTime{text, t.UTC()}
+	return last.time, nil
 }
 
 func newEventLine(at string, e *Event) eventLine {
@@ -127,12 +137,12 @@ func newEventLine(at string, e *Event) eventLine {
 }
 
 // event checks a line of a known kind.
-func (l *eventLine) event(kind Kind) (Event, error) {
+func (l *eventLine) event(kind Kind, last *lastTime) (Event, error) {
 	e := Event{Kind: kind}
 	var c lineCheck
 	var tsErr, askedErr error
-	e.TS, tsErr = parseTime("ts", l.TS)
-	e.Asked, askedErr = parseTime("asked", l.Asked)
+	e.TS, tsErr = last.parse("ts", l.TS)
+	e.Asked, askedErr = last.parse("asked", l.Asked)
 	if l.Shard != nil {
 		e.Shard = natural(&c, "shard", l.Shard)
 	}

@@ -30,7 +30,7 @@ var (
 	// reservedAnnotations hold the diagnosis, on which all of a group's alerts agree.
 	reservedAnnotations = []string{"cause", "topics", "partitions", "hosts", "client_ids", "lagging_topics", "broker", "transactional_id", "resolution"}
 
-	ruleName  = regexp.MustCompile(`^[\pL_][\pL\d_.:-]{0,127}$`)
+	ruleName  = regexp.MustCompile(`^[\pL_][\pL\d_.:-]*$`)
 	labelName = regexp.MustCompile(`^[A-Za-z_]\w{0,127}$`)
 )
 
@@ -139,7 +139,7 @@ func (f *ruleFile) ruleName(n *yaml.Node) string {
 	case !ok:
 	case name == blindAlert:
 		f.Fail(n, "%s is lagwatch's own alert; choose another name", name)
-	case !ruleName.MatchString(name):
+	case !ruleName.MatchString(name) || len([]rune(name)) > 128:
 		f.Fail(n, "%.60q cannot name a rule; use up to 128 letters, digits and _ . : - as in PaymentsBehind", name)
 	default:
 		return name

@@ -68,7 +68,7 @@ func (in *inbox) await(t *testing.T, n int) {
 }
 
 // background starts cmd. stop sends it SIGTERM, and gives its stderr and how it ended.
-func background(t *testing.T, cmd *exec.Cmd) (stop func() (string, error)) {
+func background(t testing.TB, cmd *exec.Cmd) (stop func() (string, error)) {
 	t.Helper()
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr

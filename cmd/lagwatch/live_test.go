@@ -17,7 +17,7 @@ import (
 )
 
 // awaitPage waits until an address answers with some text, or without it if it starts with !.
-func awaitPage(t *testing.T, url, text string) {
+func awaitPage(t testing.TB, url, text string) {
 	t.Helper()
 	kafkatest.Eventually(t, func() error {
 		resp, err := http.Get(url)

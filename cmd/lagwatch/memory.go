@@ -8,7 +8,7 @@ import (
 )
 
 // The model is nearly all of the heap and makes little garbage, so Go's usual 100% of headroom would only be idle memory.
-const gcPercent = 30
+const gcPercent = 20
 
 // limitMemory keeps the heap under a container's limit. GOGC and GOMEMLIMIT take precedence.
 func limitMemory() {

@@ -20,14 +20,14 @@ import (
 	"lagwatch/internal/web"
 )
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func writeFile(t *testing.T, path, text string) string {
+func writeFile(t testing.TB, path, text string) string {
 	t.Helper()
 	must(t, os.WriteFile(path+".new", []byte(text), 0o600))
 	must(t, os.Rename(path+".new", path))

@@ -80,7 +80,7 @@ type Alertmanager struct {
 	TLS             *TLS       `yaml:"tls"`
 }
 
-var receiverName = regexp.MustCompile(`^[\pL\d_][\pL\d_.@ -]{0,127}$`)
+var receiverName = regexp.MustCompile(`^[\pL\d_][\pL\d_.@ -]*$`)
 
 func (f *File) checkReceivers() {
 	if len(f.Receivers) > maxReceivers {
@@ -88,7 +88,7 @@ func (f *File) checkReceivers() {
 	}
 	for i := range f.Receivers {
 		r := &f.Receivers[i]
-		if r.Name != "" && !receiverName.MatchString(r.Name) {
+		if r.Name != "" && (!receiverName.MatchString(r.Name) || len([]rune(r.Name)) > 128) {
 			f.fail(&r.Name, "a receiver's name can have up to 128 letters, digits, spaces and _ . @ -")
 		} else if r.Name != "" && slices.ContainsFunc(f.Receivers[:i], func(other Receiver) bool { return other.Name == r.Name }) {
 			f.fail(&r.Name, "two receivers are named %q; rename one", r.Name)

@@ -38,6 +38,7 @@ type Loop struct {
 	policy  *notifiers.Policy
 	queries chan query
 	stopped chan struct{}
+	savedAt time.Time // when habits last were
 
 	mu      sync.Mutex
 	updates []func(*engine.Engine, *notifiers.Policy)
@@ -118,6 +119,9 @@ func (l *Loop) due(limit time.Time) time.Time {
 	return limit
 }
 
+// habitsEvery gathers changed habits into few writes. One that a crash loses is learned again.
+const habitsEvery = 10 * time.Second
+
 func (l *Loop) advance(at time.Time, transitions []engine.Transition) {
 	messages := l.policy.Step(at, transitions)
 	for i := range messages {
@@ -128,7 +132,10 @@ func (l *Loop) advance(at time.Time, transitions []engine.Transition) {
 	if l.config.Save == nil {
 		return
 	}
-	c := Changes{l.config.Engine.Cluster, messages, l.policy.TakeRecords(), l.engine.TakeHabits(), l.policy.TakeCaughtUp()}
+	c := Changes{l.config.Engine.Cluster, messages, l.policy.TakeRecords(), nil, l.policy.TakeCaughtUp()}
+	if len(messages) > 0 || at.Sub(l.savedAt) >= habitsEvery {
+		c.Habits, l.savedAt = l.engine.TakeHabits(), at
+	}
 	if len(c.Messages)+len(c.Records)+len(c.Habits)+len(c.CaughtUp) > 0 {
 		l.config.Save(c)
 	}

@@ -88,7 +88,11 @@ type scrape struct {
 func (s *Server) scrape(ctx context.Context) (all scrape, err error) {
 	for _, c := range s.watched() {
 		groups, groupsErr := c.summaries.get(ctx)
-		all.groups, err = append(all.groups, groups...), cmp.Or(err, groupsErr)
+		if err = cmp.Or(err, groupsErr); all.groups == nil {
+			all.groups = slices.Clip(groups) // shared, so it is copied only if there are more
+		} else {
+			all.groups = append(all.groups, groups...)
+		}
 		if s.PartitionMetrics || s.ExporterMetrics {
 			positions, positionsErr := c.positions.get(ctx)
 			all.positions, err = append(all.positions, positions...), cmp.Or(err, positionsErr)

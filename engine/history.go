@@ -39,6 +39,8 @@ func (h *history) add(s sample, limit int) {
 		i := old.leastUseful(s.at)
 		copy(old[i:], old[i+1:])
 		old[n-1] = s
+	case n == 1 && cap(old) < limit: // it is moving, so it will fill
+		*h = append(make(history, 0, limit), old[0], s)
 	default:
 		*h = append(*h, s)
 	}

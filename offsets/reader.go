@@ -28,12 +28,13 @@ var ErrCutOff = errors.New("the recording is cut off")
 
 // A Reader gives back the steps of a recording. Its errors start with the name and line.
 type Reader struct {
-	name   string
-	lines  *bufio.Reader
-	line   int
-	text   []byte
-	quick  quickLine
-	header Header
+	name    string
+	lines   *bufio.Reader
+	newline byte
+	line    int
+	text    []byte
+	quick   quickLine
+	header  Header
 
 	lastAt, lastTS lastTime
 
@@ -56,7 +57,11 @@ func NewReader(name string, r io.Reader) (*Reader, error) {
 	}
 	// Editors add a byte-order mark, and PowerShell's > writes UTF-16.
 	r = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	reader := &Reader{name: name, lines: bufio.NewReaderSize(r, 64<<10)}
+	reader := &Reader{name: name, newline: '\n', lines: bufio.NewReaderSize(r, 64<<10)}
+	_, _ = reader.lines.Peek(1) // a failure comes again with the header
+	if start, _ := reader.lines.Peek(reader.lines.Buffered()); bytes.Contains(start, []byte("}\r{")) {
+		reader.newline = '\r'
+	}
 	if err := reader.readHeader(); err != nil {
 		return nil, err
 	}
@@ -99,11 +104,16 @@ func (r *Reader) readHeader() error {
 		return err
 	}
 	var line headerLine
-	if json.Unmarshal(text, &line) != nil || line.Version == nil {
+	switch err := json.Unmarshal(text, &line); {
+	case text[0] == '[':
+		return r.errorf("this is a JSON array, and a recording has one object a line; convert it with: jq -c '.[]'")
+	case text[0] != '{':
+		return r.errorf("no header: %s, or remove what comes before that line", cure)
+	case err != nil || line.Version == nil:
 		return r.errorf("no header: %s", cure)
 	}
 	if *line.Version != formatVersion {
-		return r.errorf("the recording has format %d, and this lagwatch reads format %d; use the release that wrote it, or a later one", *line.Version, formatVersion)
+		return r.errorf("the recording has format %v, and this lagwatch reads format %d; use the release that wrote it, or a later one", *line.Version, formatVersion)
 	}
 	r.header = Header{Cluster: cmp.Or(line.Cluster, "kafka")}
 	switch poll := line.Poll.(type) {
@@ -183,7 +193,7 @@ func (r *Reader) readLine() (text []byte, ended bool, err error) {
 		r.text = r.text[:0]
 		for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
 			var part []byte
-			part, err = r.lines.ReadSlice('\n')
+			part, err = r.lines.ReadSlice(r.newline)
 			if r.text = append(r.text, part...); len(r.text) > maxLine {
 				return nil, false, r.errorf("the line is longer than %d MiB; a recording has one event a line", maxLine>>20)
 			}

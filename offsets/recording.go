@@ -27,9 +27,9 @@ var kindNames = [...]string{
 func (k Kind) String() string { return kindNames[k] }
 
 type headerLine struct {
-	Version *int   `json:"lagwatch_recording"`
-	Cluster string `json:"cluster"`
-	Poll    any    `json:"poll,omitempty"` // a duration such as "2s", or seconds
+	Version *float64 `json:"lagwatch_recording"`
+	Cluster string   `json:"cluster"`
+	Poll    any      `json:"poll,omitempty"` // a duration such as "2s", or seconds
 }
 
 // eventLine is an event as a recording holds it. Pointers tell a missing field from a zero.
@@ -87,6 +87,9 @@ func (last *lastTime) parse(field, text string) (time.Time, error) {
 		return last.time, nil
 	}
 	t, err := time.Parse(time.RFC3339Nano, strings.Replace(text, " ", "T", 1)) // RFC 3339 allows either
+	if err != nil {
+		t, err = time.Parse("2006-01-02T15:04:05Z0700", text) // as strftime's %z writes it
+	}
 	if err != nil || t.Before(earliest) || !t.Before(latest) {
 		return time.Time{}, fmt.Errorf("%q is %.40q; write an RFC 3339 time from 1970 to 2199, such as 2026-01-31T03:00:00Z", field, text)
 	}

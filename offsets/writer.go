@@ -25,7 +25,7 @@ func NewWriter(w io.Writer, h Header, compress bool) (*Writer, error) {
 	out.encoder = json.NewEncoder(out.buffer)
 	out.encoder.SetEscapeHTML(false)
 
-	line := headerLine{Version: new(formatVersion), Cluster: h.Cluster}
+	line := headerLine{Version: new(float64(formatVersion)), Cluster: h.Cluster}
 	if h.Poll != 0 && h.Poll != DefaultPoll {
 		line.Poll = h.Poll.String()
 	}

@@ -12,13 +12,14 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 
 	"lagwatch/internal/human"
 )
 
 func main() {
-	limitMemory()
+	_, _ = memlimit.Set() // keeps the heap under a container's limit; it fails where there are no cgroups
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // so that a second signal ends it at once
 	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))

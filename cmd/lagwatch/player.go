@@ -24,6 +24,7 @@ type player struct {
 	*offsets.Reader
 	until func(first time.Time) time.Time // where to stop; nil is the end
 
+	readAhead   int // events; none from a pipe, which may be live
 	loops       []*pipeline.Loop
 	first, last time.Time
 	messages    float64 // of the first loop
@@ -46,6 +47,7 @@ func (p *player) openFile(cmd *cobra.Command, path string) (done func(), err err
 		return nil, fmt.Errorf(`%w; give a recording, as "lagwatch record" writes`, err)
 	}
 	if info, err := file.Stat(); err == nil && info.Size() > 0 {
+		p.readAhead = pipeline.FileBatch
 		p.progress = newProgressLine(cmd.ErrOrStderr(), "replaying", func() float64 {
 			read, _ := file.Seek(0, io.SeekCurrent) // 0 if it cannot tell
 			return float64(read) / float64(info.Size())
@@ -76,13 +78,11 @@ func (p *player) add(ctx context.Context, config pipeline.Config, notifier notif
 
 func (p *player) play(ctx context.Context) error {
 	defer p.progress.clear()
-	for over := false; !over; {
-		step, err := p.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
+	for step, err := range pipeline.Steps(p.Reader, max(1, p.readAhead)) {
+		if err != nil {
 			return err
 		}
+		over := false
 		if p.first = cmp.Or(p.first, step.At); p.until != nil && step.At.After(p.until(p.first)) {
 			if step, over = (offsets.Step{At: p.until(p.first)}), true; p.last.IsZero() {
 				return nil
@@ -94,7 +94,7 @@ func (p *player) play(ctx context.Context) error {
 		}
 		if p.progress.update(); ctx.Err() != nil {
 			return errInterrupted
-		} else if p.sendErr != nil {
+		} else if p.sendErr != nil || over {
 			return p.sendErr
 		}
 	}

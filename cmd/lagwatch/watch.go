@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -102,6 +104,7 @@ func (p *progress) after(step offsets.Step) {
 	}
 	if !p.ready && p.engine.Ready() {
 		p.ready = true
+		tightenHeap()
 		stats := p.engine.Stats()
 		p.log.Info("ready", "groups", stats.Groups, "partitions", stats.Partitions, "took", time.Since(p.began).Round(time.Millisecond))
 	}
@@ -116,6 +119,14 @@ func (p *progress) after(step offsets.Step) {
 		p.log.Error("the model is full, so new groups and partitions are not watched", "groups", stats.Groups, "partitions", stats.Partitions)
 	}
 	p.checkedAt, p.dropped = step.At, stats.Dropped
+}
+
+// tightenHeap is for after loading. From then on the model is nearly all of the heap and makes
+// little garbage, so Go's usual 100% of headroom would only be idle memory.
+func tightenHeap() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(20)
+	}
 }
 
 // endRecording only logs, because a full disk must not stop pages.

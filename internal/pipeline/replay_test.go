@@ -2,9 +2,7 @@ package pipeline
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"testing"
 	"time"
 
@@ -39,7 +37,7 @@ func BenchmarkReplay(b *testing.B) {
 			b.Fatal(err, openErr)
 		}
 		loop := New(Config{Engine: engine.Config{Rules: ruleSet}})
-		for step, err := reader.Next(); !errors.Is(err, io.EOF); step, err = reader.Next() {
+		for step, err := range Steps(reader, FileBatch) {
 			if err != nil {
 				b.Fatal(err)
 			}

@@ -3,6 +3,7 @@
 package yamldoc
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -98,6 +99,9 @@ func (d *Document) Roots(data []byte) []*yaml.Node {
 			if m := yamlError.FindStringSubmatch(message); m != nil {
 				line, _ = strconv.Atoi(m[1])
 				message = m[2]
+			}
+			if bytes.HasPrefix(bytes.TrimSpace(data), []byte("```")) {
+				message = "it starts with a Markdown fence, so remove the lines with ```"
 			}
 			if d.Secretive { // the parser quotes an alias, which a password that starts with * looks like
 				message, _, _ = strings.Cut(message, " '")

@@ -82,7 +82,7 @@ func (s *Source) flush(sh *shard) {
 	d.records = 0
 	clear(d.events)
 	d.events = d.events[:0]
-	if cap(d.events) > 2*flushAt {
+	if cap(d.events) > 4*flushAt {
 		d.events = nil // a snapshot's worth is not needed again
 	}
 }

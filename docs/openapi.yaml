@@ -13,6 +13,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/cluster"
         - $ref: "#/components/parameters/unowned"
+        - $ref: "#/components/parameters/local"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Groups"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -23,6 +24,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/group"
         - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/local"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/OneGroup"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -33,6 +35,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/group"
         - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/local"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/OneHistory"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -43,6 +46,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/group"
         - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/local"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -56,6 +60,8 @@ paths:
         - $ref: "#/components/parameters/status"
         - $ref: "#/components/parameters/owner"
         - $ref: "#/components/parameters/page"
+        - {name: and_earlier, in: query, schema: {type: string}, description: "\"true\" adds the groups of the pages before."}
+        - $ref: "#/components/parameters/local"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Overview"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -67,6 +73,7 @@ paths:
         - $ref: "#/components/parameters/expr"
         - $ref: "#/components/parameters/scope"
         - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/local"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Trial"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -103,6 +110,13 @@ paths:
         - $ref: "#/components/parameters/cluster"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/replicas:
+    get:
+      operationId: listMemberships
+      summary: This replica's place in its group, in each cluster
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Memberships"}}}}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/silences:
     get:
@@ -144,6 +158,7 @@ components:
     status: {name: status, in: query, schema: {type: string}, description: "A group's status."}
     owner: {name: owner, in: query, schema: {type: string}, description: "A label as name=value, or \"none\"."}
     page: {name: page, in: query, schema: {type: integer}, description: "From 0."}
+    local: {name: local, in: query, schema: {type: string}, description: "\"true\" leaves out the other replicas' part, on any route."}
     expr: {name: expr, in: query, required: true, schema: {type: string}, description: "A condition, as in a rule."}
     scope: {name: scope, in: query, schema: {type: string}, description: "group, topic or partition."}
   schemas:
@@ -161,6 +176,7 @@ components:
       properties:
         at: {type: string, format: date-time}
         groups: {type: array, items: {$ref: "#/components/schemas/Group"}}
+        missing: {type: array, items: {type: string}, description: "Why some replicas' groups are left out. Absent if none is."}
     OneGroup:
       type: object
       required: [at, group]
@@ -312,6 +328,7 @@ components:
       properties:
         at: {type: string, format: date-time}
         alerts: {type: array, items: {$ref: "#/components/schemas/Alert"}}
+        missing: {type: array, items: {type: string}, description: "Why some replicas' alerts are left out. Absent if none is."}
     Alert:
       type: object
       required: [fingerprint, state, held, silenced_by, labels, annotations, active_at, fired_at]
@@ -395,7 +412,7 @@ components:
         error: {type: string, description: "Empty if it was delivered."}
     Status:
       type: object
-      required: [at, version, recording, clusters, reload, store_error]
+      required: [at, version, recording, clusters, reload, store_error, replicas]
       properties:
         at: {type: string, format: date-time}
         version: {type: string}
@@ -403,6 +420,38 @@ components:
         clusters: {type: array, items: {$ref: "#/components/schemas/Cluster"}}
         reload: {$ref: "#/components/schemas/Reload"}
         store_error: {type: string}
+        replicas: {type: array, items: {$ref: "#/components/schemas/Replica"}, description: "This one first. Empty without --replica-group."}
+    Replica:
+      type: object
+      required: [id, url, groups, shards, error]
+      properties:
+        id: {type: string}
+        url: {type: string}
+        groups: {type: integer}
+        shards: {type: integer}
+        error: {type: string, description: "Why it cannot be asked, in which case its counts are unknown."}
+    Memberships:
+      type: object
+      required: [at, clusters]
+      properties:
+        at: {type: string, format: date-time}
+        clusters: {type: array, items: {$ref: "#/components/schemas/Membership"}}
+    Membership:
+      type: object
+      required: [cluster, self, leased, shards, announcing_blindness, peers]
+      properties:
+        cluster: {type: string}
+        self: {$ref: "#/components/schemas/Peer"}
+        leased: {type: boolean, description: "It is in touch with its group, and so may send."}
+        shards: {type: integer}
+        announcing_blindness: {type: boolean}
+        peers: {type: array, items: {$ref: "#/components/schemas/Peer"}}
+    Peer:
+      type: object
+      required: [id, url]
+      properties:
+        id: {type: string, description: "New at each start."}
+        url: {type: string}
     Cluster:
       type: object
       required: [cluster, ready, blind, loaded, shards, groups]

@@ -94,6 +94,16 @@ func NewSeries(end time.Time) Series {
 	return Series{(first * chartStep).time(), chartStep.seconds(), unknown(), unknown(), unknown()}
 }
 
+// Add sums two series, over the time of the first.
+func (s Series) Add(other Series) {
+	shift := int(instantOf(s.From)/chartStep - instantOf(other.From)/chartStep)
+	for i := max(0, -shift); i < len(s.Lag) && i+shift < min(len(other.Lag), len(other.ProduceRate), len(other.ConsumeRate)); i++ {
+		sum(&s.Lag[i].Number, other.Lag[i+shift].Number)
+		sum(&s.ProduceRate[i].Number, other.ProduceRate[i+shift].Number)
+		sum(&s.ConsumeRate[i].Number, other.ConsumeRate[i+shift].Number)
+	}
+}
+
 // AddTo adds a group's past to some series. What is unknown adds nothing.
 func (e *Engine) AddTo(series Series, group string) {
 	g, first := e.groups[group], int64(instantOf(series.From)/chartStep)

@@ -23,7 +23,7 @@ type restored struct {
 	habit  Habit
 }
 
-// Restore gives the engine an earlier run's firing alerts and habits, before the first step.
+// Restore gives the engine an earlier run's firing alerts and habits, before their shards are read.
 // An alert is held until its group can be judged, and is not announced again.
 func (e *Engine) Restore(alerts []Alert, habits map[string]Habit) {
 	for name, habit := range habits {
@@ -165,6 +165,21 @@ func (e *Engine) dropRestored() {
 			delete(e.restored, name)
 		}
 	}
+}
+
+// Release forgets some shards, and the groups that belong in them, which another engine is to judge. No alert resolves.
+func (e *Engine) Release(shards []int32, released func(group string) bool) {
+	habits := e.TakeHabits()
+	for _, g := range e.groups {
+		if slices.Contains(shards, g.shard.id) {
+			e.deleteGroup(g)
+		}
+	}
+	e.transitions, e.changedHabits = nil, habits
+	maps.DeleteFunc(e.restored, func(group string, _ *restored) bool { return released(group) })
+	maps.DeleteFunc(e.shards, func(id int32, _ *shard) bool { return slices.Contains(shards, id) })
+	e.forgetUnreadTopics()
+	e.lookSoon()
 }
 
 // Retire ends the alerts of a cluster that is no longer watched under this name, and forgets its habits.

@@ -98,6 +98,35 @@ func TestADayGrowsNothing(t *testing.T) {
 	}
 }
 
+func TestAFullModelKeepsWhatItWatchesAndCountsTheRest(t *testing.T) {
+	s := newEstate(t, 10, 10, "")
+	s.round(100)
+	s.stats.Partitions = maxPositions
+	s.names = append(s.names, "late")
+	s.round(100)
+	watched, _ := s.Group(s.names[0])
+	if late, _ := s.Group("late"); s.Stats().Dropped != 10 || len(late.Partitions) > 0 || *watched.Partitions[0].Offset != 200 {
+		t.Errorf("%+v, with %+v", s.Stats(), watched)
+	}
+}
+
+func TestReleasedGroupsLeaveWithoutResolvingAndAdoptedOnesAreNotAnnounced(t *testing.T) {
+	s := newEstate(t, 3, 2, "{alert: All, expr: lag >= 0}")
+	s.round(100)
+	firing := s.Alerts()
+	s.Release([]int32{0}, func(string) bool { return true })
+	if transitions := s.Step(offsets.Step{At: s.Now()}); len(firing) != 3 || len(transitions)+len(s.Alerts())+s.Stats().Partitions > 0 {
+		t.Fatalf("%d fired; then %v, with %+v", len(firing), transitions, s.Stats())
+	}
+	s.Step(offsets.Step{At: s.Now(), Events: []offsets.Event{{Kind: offsets.KindSource, State: offsets.Loading}}})
+	s.Restore(firing, nil)
+	transitions := s.round(100)
+	transitions += len(s.Step(offsets.Step{At: s.Now(), Events: []offsets.Event{{Kind: offsets.KindSource, State: offsets.Live}}}))
+	if transitions += s.round(100); transitions > 0 || s.Stats().Firing != 3 {
+		t.Errorf("%d transitions, with %+v", transitions, s.Stats())
+	}
+}
+
 func TestAWideGroupIsJudgedOftenButNotForEachCommit(t *testing.T) {
 	s := newEstate(t, 1, 5000, "{alert: Rewound, expr: lag > 150}")
 	s.round(5000)

@@ -85,9 +85,29 @@ func (e *Engine) Groups() []GroupView {
 	return views
 }
 
-// Compare puts the worse of two views that an engine gave first.
+// Compare puts the worse of two views first.
 func (v GroupView) Compare(other GroupView) int {
-	return cmp.Or(slices.Compare(other.rank[:], v.rank[:]), strings.Compare(v.Group, other.Group))
+	return cmp.Or(slices.Compare(other.ranked(), v.ranked()), strings.Compare(v.Group, other.Group))
+}
+
+// ranked works out the rank of a view that was decoded.
+func (v *GroupView) ranked() []float64 {
+	if v.rank == [5]float64{} {
+		v.setRank(v.Signals["behind"].Number, v.Signals["lag_age"].Number, v.Signals["lag"].Number)
+	}
+	return v.rank[:]
+}
+
+func (v *GroupView) setRank(behind, lagAge, lag float64) {
+	var severity rules.Severity
+	if v.Severity != nil {
+		_ = severity.UnmarshalText([]byte(*v.Severity)) // one that is unknown counts as none
+	}
+	status := v.Status
+	if severity == rules.Info && (status == StatusFiring || status == StatusPending) { // not worth the top of the list
+		status = StatusOK
+	}
+	v.rank = [...]float64{-float64(slices.Index(worstFirst, status)), float64(severity), behind, lagAge, lag}
 }
 
 // Group gives one group, with its partitions worst first.
@@ -179,15 +199,10 @@ func (e *Engine) bareView(g *group) GroupView {
 	if view.Labels = g.labels; view.Labels == nil {
 		view.Labels = noLabels
 	}
-	severity := e.severity(g)
-	if severity != 0 {
+	if severity := e.severity(g); severity != 0 {
 		view.Severity = new(severity.String())
 	}
-	status := view.Status
-	if severity == rules.Info && (status == StatusFiring || status == StatusPending) { // not worth the top of the list
-		status = StatusOK
-	}
-	view.rank = [...]float64{-float64(slices.Index(worstFirst, status)), float64(severity), g.reading.behind, g.reading.lagAge, g.reading.lag}
+	view.setRank(g.reading.behind, g.reading.lagAge, g.reading.lag)
 	return view
 }
 

@@ -63,7 +63,7 @@ func (am *alertmanager) Notify(ctx context.Context, m Message) error {
 	for _, a := range m.Alerts {
 		posted := postedAlert{a.Labels, a.Annotations, a.FiredAt, a.ResolvedAt, m.link()}
 		note, _ := json.Marshal(posted) // nothing in it can fail
-		am.notes.Set(a.Fingerprint, note)
+		am.notes.Set(NoteKey{m.Cluster, m.Group, a.Fingerprint}, note)
 		alerts = append(alerts, posted)
 	}
 	return am.post(ctx, alerts)
@@ -73,10 +73,10 @@ func (am *alertmanager) refresh(ctx context.Context) error {
 	am.turn.Lock()
 	defer am.turn.Unlock()
 	var alerts []postedAlert
-	for fingerprint, note := range am.notes.All() {
+	for key, note := range am.notes.All() {
 		var a postedAlert
 		if json.Unmarshal(note, &a) != nil || (!a.EndsAt.IsZero() && time.Since(a.EndsAt) > resolveResent) {
-			am.notes.Set(fingerprint, nil)
+			am.notes.Set(key, nil)
 		} else {
 			alerts = append(alerts, a)
 		}

@@ -39,10 +39,13 @@ const (
 
 // Notes are what a notifier must remember across a restart. They are safe for concurrent use.
 type Notes interface {
-	Get(key string) []byte
-	Set(key string, value []byte) // nil deletes
-	All() map[string][]byte
+	Get(key NoteKey) []byte
+	Set(key NoteKey, value []byte) // nil deletes
+	All() map[NoteKey][]byte
 }
+
+// A NoteKey names a note about one incident.
+type NoteKey struct{ Cluster, Group, Name string }
 
 // A Message is the whole state of one incident: one consumer group, for one receiver.
 // lagwatch's own alerts have no group.

@@ -19,7 +19,6 @@ const (
 	longestRetry = time.Minute
 	// operatorRetry is for a refusal that will last until someone mends a token or an address.
 	operatorRetry = 5 * time.Minute
-	refreshEvery  = time.Minute
 )
 
 // OutboxStats counts what became of an outbox's messages.
@@ -33,14 +32,6 @@ type OutboxStats struct {
 	FailingSince time.Time `json:"failing_since,omitzero"` // zero if the last attempt succeeded
 	LastError    string    `json:"last_error"`             // since then
 	Refused      bool      `json:"refused"`                // that error will not pass with time
-}
-
-// A Journal keeps unsent messages across a restart, by their Serial. Its methods must not wait.
-type Journal interface {
-	// Replace stores some messages and forgets others, both or neither.
-	Replace(keep []Message, forget []uint64)
-	// Done forgets a message that was delivered, or with an error, given up on.
-	Done(m Message, err error)
 }
 
 // An Outbox delivers one receiver's messages: at least once, and in order for each incident.
@@ -69,6 +60,9 @@ type lane struct {
 	backoff *backoff.ExponentialBackOff
 	retry   *time.Timer
 	alone   bool // its next message goes by itself, storm or not
+
+	inFlight sync.WaitGroup
+	released bool // it is in lanes no more, and is dropped wherever it turns up
 }
 
 // NewOutbox starts to deliver through notifier. journal and log may be nil.
@@ -85,11 +79,6 @@ func NewOutbox(notifier Notifier, journal Journal, log *slog.Logger) *Outbox {
 	o.workers.Go(func() { o.refresh(ctx) })
 	return o
 }
-
-type noJournal struct{}
-
-func (noJournal) Replace([]Message, []uint64) {}
-func (noJournal) Done(Message, error)         {}
 
 // SetNotifier changes how the receiver is reached, and tries again what is waiting.
 func (o *Outbox) SetNotifier(notifier Notifier) {
@@ -128,12 +117,11 @@ func (o *Outbox) Send(messages ...Message) {
 
 // requeue keeps the journal in step with what supersedes what.
 func (o *Outbox) requeue(l *lane, first []Message, then ...Message) {
-	var keep []Message
-	var forget []uint64
+	var keep, forget []Message
 	l.queue = enqueue(first, then...)
 	for _, m := range slices.Concat(first, then) {
 		if !slices.ContainsFunc(l.queue, func(kept Message) bool { return kept.Serial == m.Serial }) {
-			forget = append(forget, m.Serial)
+			forget = append(forget, m)
 		}
 	}
 	for i := range l.queue {
@@ -160,6 +148,9 @@ func (o *Outbox) work(ctx context.Context) {
 func (o *Outbox) deliver(ctx context.Context, l *lane) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if !o.holds(l) {
+		return
+	}
 	if pause := time.Until(o.pausedUntil); pause > 0 {
 		o.retryIn(l, pause)
 		return
@@ -169,6 +160,8 @@ func (o *Outbox) deliver(ctx context.Context, l *lane) {
 	}
 	m, notifier := l.queue[0], o.notifier
 	l.queue = l.queue[1:]
+	l.inFlight.Add(1)
+	defer l.inFlight.Done()
 	var err error
 	if len(m.Alerts) > 0 { // otherwise all that it had to say has been taken back
 		o.mu.Unlock()
@@ -211,6 +204,9 @@ func (o *Outbox) noteAttempt(m Message, err error) (wait time.Duration) {
 // settle takes the outcome of an attempt at some of a lane's messages.
 func (o *Outbox) settle(l *lane, attempted []Message, err error, wait time.Duration) {
 	if err != nil && !errors.Is(err, ErrRejected) {
+		if l.released {
+			return
+		}
 		for i := range attempted {
 			attempted[i].fresh = nil // an attempt that failed may still have arrived
 		}
@@ -227,8 +223,12 @@ func (o *Outbox) settle(l *lane, attempted []Message, err error, wait time.Durat
 	}
 	if l.backoff.Reset(); len(l.queue) > 0 {
 		o.ready <- l
-		return
+	} else if !l.released {
+		o.remove(l)
 	}
+}
+
+func (o *Outbox) remove(l *lane) {
 	if delete(o.lanes, l.key); len(o.lanes) == 0 {
 		close(o.idle)
 	}
@@ -242,30 +242,6 @@ func (o *Outbox) retryNow() {
 	for _, l := range o.lanes {
 		if l.retry != nil && l.retry.Stop() {
 			o.ready <- l
-		}
-	}
-}
-
-// A refresher is a notifier whose receiver forgets what it is not told again.
-type refresher interface {
-	refresh(ctx context.Context) error
-}
-
-func (o *Outbox) refresh(ctx context.Context) {
-	for tick := time.Tick(refreshEvery); ctx.Err() == nil; {
-		o.mu.Lock()
-		notifier, refreshes := o.notifier.(refresher)
-		o.mu.Unlock()
-		if refreshes {
-			if err := notifier.refresh(ctx); ctx.Err() == nil && !errors.Is(err, errNothingToRefresh) {
-				o.mu.Lock()
-				o.noteAttempt(Message{Reason: Reminder}, err)
-				o.mu.Unlock()
-			}
-		}
-		select {
-		case <-tick:
-		case <-ctx.Done():
 		}
 	}
 }

@@ -60,6 +60,14 @@ func (p *Policy) Restore(data []byte) ([]engine.Alert, error) {
 	return stored.Firing, nil
 }
 
+// Release forgets groups that another policy is to take over, and tells nobody.
+func (p *Policy) Release(released func(group string) bool) {
+	maps.DeleteFunc(p.open, func(key groupKey, _ *trouble) bool { return released(key.group) })
+	maps.DeleteFunc(p.unsaved, func(key groupKey, _ bool) bool { return released(key.group) })
+	clear(p.holding) // a group that has left has not caught up
+	p.changed = true
+}
+
 // storedMessage has a Message's fields without its MarshalJSON, which is the webhook's.
 type storedMessage Message
 

@@ -22,23 +22,23 @@ import (
 
 type testNotes struct {
 	mu     sync.Mutex
-	values map[string][]byte
+	values map[NoteKey][]byte
 }
 
-func (n *testNotes) Get(key string) []byte { return n.All()[key] }
+func (n *testNotes) Get(key NoteKey) []byte { return n.All()[key] }
 
-func (n *testNotes) Set(key string, value []byte) {
+func (n *testNotes) Set(key NoteKey, value []byte) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.values == nil {
-		n.values = map[string][]byte{}
+		n.values = map[NoteKey][]byte{}
 	}
 	if n.values[key] = value; value == nil {
 		delete(n.values, key)
 	}
 }
 
-func (n *testNotes) All() map[string][]byte {
+func (n *testNotes) All() map[NoteKey][]byte {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return maps.Clone(n.values)
@@ -168,7 +168,10 @@ func TestAStormIsOneDigestInSlack(t *testing.T) {
 			time.Sleep(300 * time.Millisecond)
 		}
 		time.Sleep(10 * time.Minute)
-		if n := len(slack.log); n > 12 || o.Stats().Sent != 801 {
+		sent := o.Stats().Sent
+		slack.mu.Lock()
+		defer slack.mu.Unlock()
+		if n := len(slack.log); n > 12 || sent != 801 {
 			t.Errorf("%d messages, and %+v", n, o.Stats())
 		}
 	})

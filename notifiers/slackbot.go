@@ -59,8 +59,10 @@ func NewSlackBot(config SlackBot, threads Notes) (Notifier, error) {
 	}, nil
 }
 
+func threadKey(m Message) NoteKey { return NoteKey{m.Cluster, m.Group, "thread"} }
+
 func (s *slackBot) Notify(ctx context.Context, m Message) error {
-	key, full := digestOf(m.groupKey()), slackMessage(m)
+	key, full := threadKey(m), slackMessage(m)
 	var t thread
 	err := errThreadGone
 	if json.Unmarshal(s.threads.Get(key), &t) == nil {
@@ -95,7 +97,7 @@ func (s *slackBot) reply(ctx context.Context, t thread, m Message) error {
 func (s *slackBot) digest(ctx context.Context, messages []Message) error {
 	for _, m := range messages {
 		var t thread
-		if key := digestOf(m.groupKey()); !m.Firing() && json.Unmarshal(s.threads.Get(key), &t) == nil {
+		if key := threadKey(m); !m.Firing() && json.Unmarshal(s.threads.Get(key), &t) == nil {
 			if err := s.edit(ctx, t, slackMessage(m)); err != nil && !errors.Is(err, errThreadGone) && !errors.Is(err, ErrRejected) {
 				return err
 			}

@@ -68,7 +68,7 @@ func (o *Outbox) sendDigest(ctx context.Context) {
 	const fewest = 3 // for a digest to be shorter than its messages
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	lanes := o.storm.held
+	lanes := slices.DeleteFunc(o.storm.held, func(l *lane) bool { return !o.holds(l) })
 	o.storm.held, o.storm.sentAt = nil, time.Now()
 	notifier, digests := o.notifier.(digester)
 	if len(lanes) < fewest || !digests {
@@ -82,6 +82,8 @@ func (o *Outbox) sendDigest(ctx context.Context) {
 	attempted := make([][]Message, len(lanes))
 	for i, l := range lanes {
 		attempted[i], l.queue = l.queue, nil
+		l.inFlight.Add(1)
+		defer l.inFlight.Done()
 	}
 	all := slices.DeleteFunc(slices.Concat(attempted...), func(m Message) bool { return len(m.Alerts) == 0 })
 	o.mu.Unlock()

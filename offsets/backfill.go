@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"lagwatch/internal/wire"
 )
 
 const (
@@ -43,7 +45,7 @@ func (in *inquirer) backfill(ctx context.Context, questions []Question) error {
 
 // estimate gives what some partitions' ends were at a past time, by their records' timestamps.
 // ends holds what they were later on.
-func (s *Source) estimate(ctx context.Context, b *broker, ends map[topicPartition]int64, at time.Time) ([]Event, error) {
+func (s *Source) estimate(ctx context.Context, b *wire.Broker, ends map[topicPartition]int64, at time.Time) ([]Event, error) {
 	l := s.watchlist.layout.Load()
 	var events []Event
 	for batch := range slices.Chunk(sortedPartitions(ends), lookupPartitions) {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"hash/crc32"
 
+	"lagwatch/internal/wire"
+
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -87,24 +89,24 @@ func (d *decoder) readRecords(batch *kmsg.RecordBatch) error {
 	if batch.NumRecords <= 0 {
 		return nil
 	}
-	data, err := decompress(batch.Attributes&codecBits, batch.Records, &d.inflated)
+	data, err := wire.Decompress(batch.Attributes&codecBits, batch.Records, &d.inflated)
 	if err != nil {
 		return errBadBatch
 	}
-	var wire kmsg.Record
+	var raw kmsg.Record
 	for range batch.NumRecords {
 		length, n := kbin.Varint(data)
-		if n <= 0 || length < 0 || int(length) > len(data)-n || wire.ReadFrom(data[:n+int(length)]) != nil {
+		if n <= 0 || length < 0 || int(length) > len(data)-n || raw.ReadFrom(data[:n+int(length)]) != nil {
 			return errBadBatch
 		}
 		data = data[n+int(length):]
 
 		r := record{
-			offset:   batch.FirstOffset + int64(wire.OffsetDelta),
-			millis:   batch.FirstTimestamp + wire.TimestampDelta64,
+			offset:   batch.FirstOffset + int64(raw.OffsetDelta),
+			millis:   batch.FirstTimestamp + raw.TimestampDelta64,
 			producer: -1,
-			key:      wire.Key,
-			value:    wire.Value,
+			key:      raw.Key,
+			value:    raw.Value,
 		}
 		if r.offset < d.next {
 			continue // a response may start before the offset that was asked for

@@ -160,7 +160,7 @@ func TestACorruptLastBatchIsPassedAndCountedOnce(t *testing.T) {
 }
 
 func TestABatchThatInflatesPastTheLimitIsSkipped(t *testing.T) {
-	bomb := kmsg.Record{Key: []byte{0, 1}, Value: make([]byte, maxInflated+1)}
+	bomb := kmsg.Record{Key: []byte{0, 1}, Value: make([]byte, 64<<20+1)}
 	d := newTestDecoder(earliest)
 	d.read(batchSpec{attributes: int16(compress.Zstd)}.of(bomb))
 	if d.next != 1 || !slices.Equal(d.skipped, []error{errBadBatch}) {

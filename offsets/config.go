@@ -24,6 +24,10 @@ type Config struct {
 	Poll           time.Duration // the time between watermark polls; by default DefaultPoll
 	History        time.Duration // of older commits only each partition's last is given; by default an hour
 
+	// Lease makes this one of several replicas, which reads the topic, and only the shards given to
+	// [Source.Assign]. While it gives an error for one, that shard goes blind for that reason.
+	Lease func(shard int32) error
+
 	// Patient has Open succeed when no broker answers. The source then reports that as
 	// blindness, and goes on trying.
 	Patient bool

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 
+	"lagwatch/internal/wire"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -18,12 +20,12 @@ func (in *inquirer) findTransactions(ctx context.Context, questions []Question) 
 	for id, addr := range in.watchlist.layout.Load().brokers {
 		b := newBroker(&in.config, id, addr)
 		found, _ := openTransactions(ctx, b) // a broker that is down hides only its own
-		b.close()
+		b.Close()
 		open = append(open, found...)
 	}
 	slices.SortFunc(open, func(a, b transaction) int { return cmp.Compare(a.StartTimestamp, b.StartTimestamp) })
 	producers, err := in.holders(ctx, questions)
-	if err != nil && !errors.Is(err, errNotOffered) {
+	if err != nil && !errors.Is(err, wire.ErrNotOffered) {
 		return err
 	}
 	for _, q := range questions {
@@ -42,10 +44,10 @@ func (in *inquirer) findTransactions(ctx context.Context, questions []Question) 
 	return nil
 }
 
-func openTransactions(ctx context.Context, b *broker) ([]transaction, error) {
+func openTransactions(ctx context.Context, b *wire.Broker) ([]transaction, error) {
 	list := kmsg.NewPtrListTransactionsRequest()
 	list.StateFilters = []string{"Ongoing"}
-	listed, err := ask[*kmsg.ListTransactionsResponse](ctx, b, list)
+	listed, err := wire.Ask[*kmsg.ListTransactionsResponse](ctx, b, list)
 	if err != nil || len(listed.TransactionStates) == 0 {
 		return nil, err
 	}
@@ -53,7 +55,7 @@ func openTransactions(ctx context.Context, b *broker) ([]transaction, error) {
 	for _, t := range listed.TransactionStates {
 		describe.TransactionalIDs = append(describe.TransactionalIDs, t.TransactionalID)
 	}
-	described, err := ask[*kmsg.DescribeTransactionsResponse](ctx, b, describe)
+	described, err := wire.Ask[*kmsg.DescribeTransactionsResponse](ctx, b, describe)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +69,7 @@ func (in *inquirer) holders(ctx context.Context, questions []Question) (map[Ques
 	for tp := range asked {
 		req.Topics = append(req.Topics, kmsg.DescribeProducersRequestTopic{Topic: tp.topic, Partitions: []int32{tp.partition}})
 	}
-	resp, err := ask[*kmsg.DescribeProducersResponse](ctx, in.broker, req)
+	resp, err := wire.Ask[*kmsg.DescribeProducersResponse](ctx, in.broker, req)
 	if err != nil {
 		return nil, err
 	}

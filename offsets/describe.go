@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"lagwatch/internal/wire"
+
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -26,14 +28,14 @@ const (
 	kindStreams  groupKind = "streams"
 )
 
-func listGroups(ctx context.Context, b *broker, shareOnly bool) (map[string]groupKind, error) {
+func listGroups(ctx context.Context, b *wire.Broker, shareOnly bool) (map[string]groupKind, error) {
 	req := kmsg.NewPtrListGroupsRequest()
 	if shareOnly {
 		req.TypesFilter = []string{string(kindShare)}
 	}
-	resp, err := ask[*kmsg.ListGroupsResponse](ctx, b, req)
+	resp, err := wire.Ask[*kmsg.ListGroupsResponse](ctx, b, req)
 	if err != nil {
-		return nil, b.unreachable(err)
+		return nil, b.Unreachable(err)
 	} else if resp.ErrorCode != 0 {
 		return nil, refusal(resp.ErrorCode)
 	}
@@ -67,10 +69,10 @@ func (g *groupOffsets) add(topic string, partition int32, offset int64, code int
 	}
 }
 
-func fetchOffsets(ctx context.Context, b *broker, groups []string) (map[string]groupOffsets, error) {
+func fetchOffsets(ctx context.Context, b *wire.Broker, groups []string) (map[string]groupOffsets, error) {
 	const manyGroupsFrom = 8
 	answers := map[string]groupOffsets{}
-	version, err := b.version(ctx, kmsg.OffsetFetch)
+	version, err := b.Version(ctx, kmsg.OffsetFetch)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +86,7 @@ func fetchOffsets(ctx context.Context, b *broker, groups []string) (map[string]g
 		for _, name := range batch {
 			req.Groups = append(req.Groups, kmsg.OffsetFetchRequestGroup{Group: name, MemberEpoch: -1})
 		}
-		resp, err := ask[*kmsg.OffsetFetchResponse](ctx, b, req)
+		resp, err := wire.Ask[*kmsg.OffsetFetchResponse](ctx, b, req)
 		if err != nil {
 			return nil, err
 		}
@@ -111,14 +113,14 @@ func fetchOffsets(ctx context.Context, b *broker, groups []string) (map[string]g
 }
 
 // fetchShareOffsets takes a partition's start offset, before which all is acknowledged, for its commit.
-func fetchShareOffsets(ctx context.Context, b *broker, groups []string, into map[string]groupOffsets) error {
+func fetchShareOffsets(ctx context.Context, b *wire.Broker, groups []string, into map[string]groupOffsets) error {
 	for batch := range slices.Chunk(groups, groupsPerRequest) {
 		req := kmsg.NewPtrDescribeShareGroupOffsetsRequest()
 		for _, name := range batch {
 			req.Groups = append(req.Groups, kmsg.DescribeShareGroupOffsetsRequestGroup{GroupID: name})
 		}
-		resp, err := ask[*kmsg.DescribeShareGroupOffsetsResponse](ctx, b, req)
-		if errors.Is(err, errNotOffered) {
+		resp, err := wire.Ask[*kmsg.DescribeShareGroupOffsetsResponse](ctx, b, req)
+		if errors.Is(err, wire.ErrNotOffered) {
 			for _, name := range batch {
 				into[name] = groupOffsets{}
 			}
@@ -146,15 +148,15 @@ type description struct {
 	members []Member
 }
 
-type describer func(context.Context, *broker, []string, topicIndex) (map[string]description, error)
+type describer func(context.Context, *wire.Broker, []string, topicIndex) (map[string]description, error)
 
 // Each kind has its own request: DescribeGroups calls a live KIP-848 group dead.
 var describers = map[groupKind]describer{
 	kindClassic: describeClassic, kindConsumer: describeConsumer, kindShare: describeShare, kindStreams: describeStreams,
 }
 
-func describeClassic(ctx context.Context, b *broker, groups []string, _ topicIndex) (map[string]description, error) {
-	resp, err := ask[*kmsg.DescribeGroupsResponse](ctx, b, &kmsg.DescribeGroupsRequest{Groups: groups})
+func describeClassic(ctx context.Context, b *wire.Broker, groups []string, _ topicIndex) (map[string]description, error) {
+	resp, err := wire.Ask[*kmsg.DescribeGroupsResponse](ctx, b, &kmsg.DescribeGroupsRequest{Groups: groups})
 	if err != nil {
 		return nil, err
 	}
@@ -176,8 +178,8 @@ func describeClassic(ctx context.Context, b *broker, groups []string, _ topicInd
 	return all, nil
 }
 
-func describeConsumer(ctx context.Context, b *broker, groups []string, _ topicIndex) (map[string]description, error) {
-	resp, err := ask[*kmsg.ConsumerGroupDescribeResponse](ctx, b, &kmsg.ConsumerGroupDescribeRequest{Groups: groups})
+func describeConsumer(ctx context.Context, b *wire.Broker, groups []string, _ topicIndex) (map[string]description, error) {
+	resp, err := wire.Ask[*kmsg.ConsumerGroupDescribeResponse](ctx, b, &kmsg.ConsumerGroupDescribeRequest{Groups: groups})
 	if err != nil {
 		return nil, err
 	}
@@ -198,8 +200,8 @@ func describeConsumer(ctx context.Context, b *broker, groups []string, _ topicIn
 	return all, nil
 }
 
-func describeShare(ctx context.Context, b *broker, groups []string, _ topicIndex) (map[string]description, error) {
-	resp, err := ask[*kmsg.ShareGroupDescribeResponse](ctx, b, &kmsg.ShareGroupDescribeRequest{GroupIDs: groups})
+func describeShare(ctx context.Context, b *wire.Broker, groups []string, _ topicIndex) (map[string]description, error) {
+	resp, err := wire.Ask[*kmsg.ShareGroupDescribeResponse](ctx, b, &kmsg.ShareGroupDescribeRequest{GroupIDs: groups})
 	if err != nil {
 		return nil, err
 	}
@@ -220,8 +222,8 @@ func describeShare(ctx context.Context, b *broker, groups []string, _ topicIndex
 	return all, nil
 }
 
-func describeStreams(ctx context.Context, b *broker, groups []string, topics topicIndex) (map[string]description, error) {
-	resp, err := ask[*kmsg.StreamsGroupDescribeResponse](ctx, b, &kmsg.StreamsGroupDescribeRequest{Groups: groups})
+func describeStreams(ctx context.Context, b *wire.Broker, groups []string, topics topicIndex) (map[string]description, error) {
+	resp, err := wire.Ask[*kmsg.StreamsGroupDescribeResponse](ctx, b, &kmsg.StreamsGroupDescribeRequest{Groups: groups})
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"lagwatch/internal/wire"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -41,14 +43,14 @@ type doctor struct {
 	principal string
 	addrs     []string // that have passed so far
 	layout    *layout
-	brokers   map[int32]*broker
+	brokers   map[int32]*wire.Broker
 	method    Method
 }
 
 // Examine checks in order what reading a cluster needs, and skips all after a check that fails.
 // principal is lagwatch's, such as User:lagwatch, for the cures that grant it something.
 func Examine(ctx context.Context, config Config, principal string) []Finding {
-	d := &doctor{config: &config, principal: principal, addrs: config.Brokers, brokers: map[int32]*broker{}}
+	d := &doctor{config: &config, principal: principal, addrs: config.Brokers, brokers: map[int32]*wire.Broker{}}
 	var findings []Finding
 	failed := false
 	for _, check := range []struct {
@@ -65,23 +67,23 @@ func Examine(ctx context.Context, config Config, principal string) []Finding {
 		findings, failed = append(findings, f), failed || f.Verdict == Failed
 	}
 	for _, b := range d.brokers {
-		b.close()
+		b.Close()
 	}
 	return findings
 }
 
 // each tries every address that is left. One that works is enough to go on with.
-func (d *doctor) each(ctx context.Context, passed string, try func(context.Context, *broker) error) (Verdict, string) {
+func (d *doctor) each(ctx context.Context, passed string, try func(context.Context, *wire.Broker) error) (Verdict, string) {
 	var good, bad []string
 	for _, addr := range d.addrs {
-		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		ctx, cancel := context.WithTimeout(ctx, wire.Timeout)
 		b := newBroker(d.config, -1, addr)
 		if err := try(ctx, b); err != nil {
-			bad = append(bad, addr+": "+b.explain(err))
+			bad = append(bad, addr+": "+b.Explain(err))
 		} else {
 			good = append(good, addr)
 		}
-		b.close()
+		b.Close()
 		cancel()
 	}
 	switch d.addrs = good; {
@@ -95,16 +97,16 @@ func (d *doctor) each(ctx context.Context, passed string, try func(context.Conte
 }
 
 func (d *doctor) resolve(ctx context.Context) (Verdict, string) {
-	return d.each(ctx, strings.Join(d.addrs, ", "), func(ctx context.Context, b *broker) error {
-		host, _, _ := net.SplitHostPort(b.addr)
+	return d.each(ctx, strings.Join(d.addrs, ", "), func(ctx context.Context, b *wire.Broker) error {
+		host, _, _ := net.SplitHostPort(b.Addr)
 		_, err := net.DefaultResolver.LookupHost(ctx, host)
 		return err
 	})
 }
 
 func (d *doctor) connect(ctx context.Context) (Verdict, string) {
-	return d.each(ctx, "the port is open", func(ctx context.Context, b *broker) error {
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", b.addr)
+	return d.each(ctx, "the port is open", func(ctx context.Context, b *wire.Broker) error {
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", b.Addr)
 		if err != nil {
 			return err
 		}
@@ -112,24 +114,12 @@ func (d *doctor) connect(ctx context.Context) (Verdict, string) {
 	})
 }
 
-// secure sends a request too, since under TLS 1.3 a refused certificate shows only then.
 func (d *doctor) secure(ctx context.Context) (Verdict, string) {
 	passed := "the handshake succeeded"
 	if d.config.TLS == nil {
 		passed = "not used, and not needed"
 	}
-	return d.each(ctx, passed, func(ctx context.Context, b *broker) error {
-		conn, err := d.config.dial(ctx, "tcp", b.addr)
-		if err != nil {
-			return err
-		}
-		defer conn.Close()
-		if err = conn.SetDeadline(time.Now().Add(requestTimeout)); err == nil {
-			_, err = conn.Write(formatter.AppendRequest(nil, kmsg.NewPtrApiVersionsRequest(), 0))
-		}
-		_, answer := conn.Read(make([]byte, 1))
-		return cmp.Or(answer, err)
-	})
+	return d.each(ctx, passed, func(ctx context.Context, b *wire.Broker) error { return b.Greet(ctx) })
 }
 
 func (d *doctor) logIn(ctx context.Context) (Verdict, string) {
@@ -137,7 +127,7 @@ func (d *doctor) logIn(ctx context.Context) (Verdict, string) {
 	if d.config.SASL != nil {
 		passed = "logged in with " + d.config.SASL.Name()
 	}
-	return d.each(ctx, passed, func(ctx context.Context, b *broker) error {
+	return d.each(ctx, passed, func(ctx context.Context, b *wire.Broker) error {
 		l, err := fetchLayout(ctx, b, &layout{})
 		d.layout = cmp.Or(l, d.layout)
 		return err
@@ -148,8 +138,8 @@ func (d *doctor) reachBrokers(ctx context.Context) (Verdict, string) {
 	var bad []string
 	for _, id := range slices.Sorted(maps.Keys(d.layout.brokers)) {
 		d.brokers[id] = newBroker(d.config, id, d.layout.brokers[id])
-		if _, err := d.brokers[id].version(ctx, kmsg.Metadata); err != nil {
-			bad = append(bad, d.brokers[id].unreachable(err).Error())
+		if _, err := d.brokers[id].Version(ctx, kmsg.Metadata); err != nil {
+			bad = append(bad, d.brokers[id].Unreachable(err).Error())
 		}
 	}
 	if len(bad) > 0 {
@@ -201,7 +191,7 @@ func (d *doctor) checkRights(ctx context.Context) (Verdict, string) {
 
 func (d *doctor) countTopics(ctx context.Context) (topics, unreadable int) {
 	for _, b := range d.brokers {
-		resp, err := ask[*kmsg.MetadataResponse](ctx, b, &kmsg.MetadataRequest{IncludeTopicAuthorizedOperations: true})
+		resp, err := wire.Ask[*kmsg.MetadataResponse](ctx, b, &kmsg.MetadataRequest{IncludeTopicAuthorizedOperations: true})
 		if err != nil {
 			continue
 		}
@@ -264,9 +254,9 @@ func (d *doctor) checkClock(ctx context.Context) (Verdict, string) {
 	}
 }
 
-func clockSkew(ctx context.Context, b *broker, l *layout) (time.Duration, error) {
+func clockSkew(ctx context.Context, b *wire.Broker, l *layout) (time.Duration, error) {
 	const maxTimestampAt = 35
-	ends, err := listOffsets(ctx, b, l.ledBy(b.id, []string{offsetsTopic}), highWatermark)
+	ends, err := listOffsets(ctx, b, l.ledBy(b.ID, []string{offsetsTopic}), highWatermark)
 	if err != nil {
 		return 0, err
 	}
@@ -278,7 +268,7 @@ func clockSkew(ctx context.Context, b *broker, l *layout) (time.Duration, error)
 		req.Topics[0].Partitions = append(req.Topics[0].Partitions, p)
 	}
 	for range 2 { // longer, in all, than the usual time between commits
-		resp, err := ask[*kmsg.FetchResponse](ctx, b, req)
+		resp, err := wire.Ask[*kmsg.FetchResponse](ctx, b, req)
 		if err != nil {
 			return 0, err
 		}

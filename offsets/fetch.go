@@ -6,6 +6,8 @@ import (
 	"errors"
 	"time"
 
+	"lagwatch/internal/wire"
+
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -24,7 +26,7 @@ const (
 // A fetcher follows the shards that one broker leads, all in one long poll.
 type fetcher struct {
 	*Source
-	broker *broker
+	broker *wire.Broker
 	turn   int
 	buf    []byte
 }
@@ -49,9 +51,9 @@ func (f *fetcher) fetch(ctx context.Context) time.Duration {
 	if len(cursors) == 0 {
 		return retryAfter
 	}
-	resp, err := f.broker.request(ctx, req, &f.buf)
+	resp, err := f.broker.Request(ctx, req, &f.buf)
 	if err != nil {
-		err = f.broker.unreachable(err)
+		err = f.broker.Unreachable(err)
 	} else if code := resp.(*kmsg.FetchResponse).ErrorCode; code != 0 {
 		err = refusal(code)
 	}
@@ -101,18 +103,19 @@ func (f *fetcher) request() (*kmsg.FetchRequest, map[int32]cursor) {
 	for i := range shards {
 		sh := shards[(i+f.turn)%len(shards)]
 		leader := l.leader(offsetsTopic, sh.id)
-		if leader.broker != f.broker.id {
+		if leader.broker != f.broker.ID {
 			continue
 		}
 		p := kmsg.NewFetchRequestTopicPartition()
 		p.Partition, p.CurrentLeaderEpoch, p.PartitionMaxBytes = sh.id, leader.epoch, fetchBytesPerShard
 		sh.mu.Lock()
 		p.FetchOffset, p.LastFetchedEpoch = sh.decoder.next, sh.lastEpoch
-		cursors[sh.id] = cursor{sh, sh.decoder, p.FetchOffset}
-		if sh.state == Live {
-			live = append(live, p)
-		} else {
-			loading = append(loading, p)
+		if !sh.awaited && !sh.released {
+			if cursors[sh.id] = (cursor{sh, sh.decoder, p.FetchOffset}); sh.state == Live {
+				live = append(live, p)
+			} else {
+				loading = append(loading, p)
+			}
 		}
 		sh.mu.Unlock()
 	}
@@ -187,7 +190,7 @@ func (f *fetcher) logStart(ctx context.Context, shard int32) (int64, error) {
 	asked := []ledTopic{{offsetsTopic, []ledPartition{{shard, epoch}}}}
 	starts, err := listOffsets(ctx, f.broker, asked, logStart)
 	if err != nil {
-		return 0, f.broker.unreachable(err)
+		return 0, f.broker.Unreachable(err)
 	}
 	start, answered := starts.offsets[topicPartition{offsetsTopic, shard}]
 	if !answered {

@@ -6,6 +6,8 @@ import (
 	"io"
 	"testing"
 
+	"lagwatch/internal/wire"
+
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/twmb/franz-go/pkg/kbin"
@@ -23,7 +25,7 @@ func sampleRecords(t testing.TB) []kmsg.Record {
 				t.Fatal(err)
 			}
 			data = data[lengthEnd+batch.Length:]
-			body, _ := decompress(batch.Attributes&codecBits, batch.Records, new([]byte))
+			body, _ := wire.Decompress(batch.Attributes&codecBits, batch.Records, new([]byte))
 			for batch.Attributes&controlBit == 0 && len(body) > 0 {
 				length, n := kbin.Varint(body)
 				var r kmsg.Record

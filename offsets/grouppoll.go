@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"lagwatch/internal/wire"
+
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -19,7 +21,7 @@ var errNoGroups = errors.New("lagwatch may not read " + offsetsTopic + ", and is
 // A groupPoller asks one broker for the groups that it coordinates.
 type groupPoller struct {
 	*groupTable
-	broker *broker
+	broker *wire.Broker
 	turn   int
 }
 
@@ -32,7 +34,7 @@ func (p *groupPoller) run(ctx context.Context) {
 			p.failed(ctx)
 		}
 		if !p.shareOnly {
-			p.confirm(p.shard(p.broker.id), err)
+			p.confirm(p.shard(p.broker.ID), err)
 		}
 		p.turn++
 	}
@@ -41,7 +43,7 @@ func (p *groupPoller) run(ctx context.Context) {
 func (p *groupPoller) poll(ctx context.Context) error {
 	if p.shareOnly {
 		// Most clusters have no share group, so they are looked for less often.
-		if _, err := p.broker.version(ctx, kmsg.DescribeShareGroupOffsets); err != nil || (p.turn%pollsPerDescribe != 0 && !p.has(p.broker.id)) {
+		if _, err := p.broker.Version(ctx, kmsg.DescribeShareGroupOffsets); err != nil || (p.turn%pollsPerDescribe != 0 && !p.has(p.broker.ID)) {
 			return nil //nolint:nilerr // the fetcher reports a broker that is down
 		}
 	}
@@ -49,17 +51,17 @@ func (p *groupPoller) poll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	byKind, fresh := p.claim(p.broker.id, listed)
+	byKind, fresh := p.claim(p.broker.ID, listed)
 	members, err := p.describe(ctx, byKind, fresh)
 	if err != nil {
-		return p.broker.unreachable(err)
+		return p.broker.Unreachable(err)
 	}
 	answers, err := fetchOffsets(ctx, p.broker, slices.Concat(byKind[kindClassic], byKind[kindConsumer], byKind[kindStreams]))
 	if err == nil {
 		err = fetchShareOffsets(ctx, p.broker, byKind[kindShare], answers)
 	}
 	if err != nil {
-		return p.broker.unreachable(err)
+		return p.broker.Unreachable(err)
 	}
 
 	for _, name := range slices.Sorted(maps.Keys(answers)) {
@@ -67,10 +69,10 @@ func (p *groupPoller) poll(ctx context.Context) error {
 		_, isListed := listed[name]
 		switch code := kafka.Error(answer.code); {
 		case code == kafka.GroupIdNotFound, code == 0 && !isListed && len(answer.offsets) == 0:
-			p.remove(p.broker.id, name)
+			p.remove(p.broker.ID, name)
 		case code == 0:
 			described, isDescribed := members[name]
-			p.update(p.broker.id, name, answer.offsets, described, isDescribed)
+			p.update(p.broker.ID, name, answer.offsets, described, isDescribed)
 		default: // as while it moves to another coordinator, which will claim it
 			err = refusal(answer.code)
 			p.doubt(name, err)
@@ -90,7 +92,7 @@ func (p *groupPoller) describe(ctx context.Context, byKind map[groupKind][]strin
 	for kind, describe := range describers {
 		for batch := range slices.Chunk(byKind[kind], groupsPerRequest) {
 			described, err := describe(ctx, p.broker, batch, p.watchlist)
-			if err != nil && !errors.Is(err, errNotOffered) {
+			if err != nil && !errors.Is(err, wire.ErrNotOffered) {
 				return nil, err
 			}
 			maps.Copy(members, described)

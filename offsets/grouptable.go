@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-	"unicode/utf16"
 )
 
 const anyBroker = -1
@@ -38,17 +37,27 @@ func newGroupTable(s *Source, shareOnly bool) *groupTable {
 	return &groupTable{Source: s, shareOnly: shareOnly, groups: map[string]*polledGroup{}}
 }
 
-// shardOf is a group's partition of the offsets topic, by Java's string hash, or else its coordinator.
+// shardOf is a group's partition of the offsets topic, or else its coordinator.
 func (t *groupTable) shardOf(name string, g *polledGroup) int32 {
-	shards := int32(len(*t.shards.Load()))
-	if !t.shareOnly || shards == 0 {
+	if !t.shareOnly {
 		return g.coordinator
 	}
-	var hash int32
-	for _, unit := range utf16.Encode([]rune(name)) {
-		hash = 31*hash + int32(unit)
+	return ShardOf(name, t.watchlist.partitions(offsetsTopic))
+}
+
+func (t *groupTable) reads(name string) bool {
+	return t.config.Groups.passes([]byte(name)) && (!t.shareOnly || t.shard(t.shardOf(name, nil)) != nil)
+}
+
+func (t *groupTable) dropReleased() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for name, g := range t.groups {
+		if !t.reads(name) {
+			delete(t.groups, name)
+			rewatch(t.watchlist, g.watched, nil)
+		}
 	}
-	return max(hash, -hash, 0) % shards
 }
 
 func (t *groupTable) has(broker int32) bool {
@@ -67,7 +76,7 @@ func (t *groupTable) claim(broker int32, listed map[string]groupKind) (byKind ma
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for name, kind := range listed {
-		if t.groups[name] == nil && t.config.Groups.passes([]byte(name)) {
+		if t.groups[name] == nil && t.reads(name) {
 			t.groups[name] = &polledGroup{coordinator: anyBroker}
 		}
 		if g := t.groups[name]; g != nil && (g.coordinator != broker || g.kind != kind) {

@@ -154,11 +154,9 @@ func FuzzFirstRecord(f *testing.F) {
 	})
 }
 
-func TestAShareGroupsShardIsKafkas(t *testing.T) {
-	table := newGroupTable(&Source{}, true)
-	table.shards.Store(new(make([]*shard, 50)))
+func TestAGroupsShardIsKafkas(t *testing.T) {
 	for name, want := range map[string]int32{"orders": 31, "my-group": 12, "polygenelubricants": 0} {
-		if got := table.shardOf(name, &polledGroup{}); got != want {
+		if got := ShardOf(name, 50); got != want {
 			t.Errorf("%s is on %d, want %d", name, got, want)
 		}
 	}

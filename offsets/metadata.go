@@ -7,6 +7,8 @@ import (
 	"net"
 	"strconv"
 
+	"lagwatch/internal/wire"
+
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -34,7 +36,7 @@ type leader struct {
 
 // leader gives no broker for a partition that the layout lacks.
 func (l *layout) leader(topic string, partition int32) leader {
-	if t := l.topics[topic]; t != nil && int(partition) < len(t.leaders) {
+	if t := l.topics[topic]; t != nil && partition >= 0 && int(partition) < len(t.leaders) {
 		return t.leaders[partition]
 	}
 	return leader{-1, -1}
@@ -58,8 +60,8 @@ func (l *layout) ledBy(broker int32, names []string) []ledTopic {
 }
 
 // fetchLayout asks b about every topic. It never creates one.
-func fetchLayout(ctx context.Context, b *broker, previous *layout) (*layout, error) {
-	resp, err := b.request(ctx, kmsg.NewPtrMetadataRequest(), nil)
+func fetchLayout(ctx context.Context, b *wire.Broker, previous *layout) (*layout, error) {
+	resp, err := b.Request(ctx, kmsg.NewPtrMetadataRequest(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +76,7 @@ func fetchLayout(ctx context.Context, b *broker, previous *layout) (*layout, err
 	// A topic that may not be described is left out of the list, like one that does not exist.
 	byName := kmsg.NewPtrMetadataRequest()
 	byName.Topics = []kmsg.MetadataRequestTopic{{Topic: kmsg.StringPtr(offsetsTopic)}}
-	if resp, err = b.request(ctx, byName, nil); err != nil {
+	if resp, err = b.Request(ctx, byName, nil); err != nil {
 		return nil, err
 	}
 	for _, t := range resp.(*kmsg.MetadataResponse).Topics {

@@ -3,6 +3,9 @@ package offsets
 import (
 	"context"
 	"errors"
+	"fmt"
+
+	"lagwatch/internal/wire"
 
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -21,7 +24,7 @@ func chooseMethod(ctx context.Context, config *Config, l *layout) (Method, error
 	for id, addr := range l.brokers {
 		b := newBroker(config, id, addr)
 		method := askMethod(ctx, b, l)
-		if b.close(); method != Auto {
+		if b.Close(); method != Auto {
 			return method, nil
 		}
 	}
@@ -31,7 +34,7 @@ func chooseMethod(ctx context.Context, config *Config, l *layout) (Method, error
 	return Auto, nil
 }
 
-func askMethod(ctx context.Context, b *broker, l *layout) Method {
+func askMethod(ctx context.Context, b *wire.Broker, l *layout) Method {
 	if l.topics[offsetsTopic] == nil {
 		// Groups without the topic mean that it is hidden, unless the first has only just made it.
 		if groups, _ := listGroups(ctx, b, false); len(groups) > 0 {
@@ -44,7 +47,7 @@ func askMethod(ctx context.Context, b *broker, l *layout) Method {
 	// Any broker checks the right to read before it looks at who leads.
 	req := kmsg.NewPtrFetchRequest()
 	req.Topics = []kmsg.FetchRequestTopic{{Topic: offsetsTopic, Partitions: []kmsg.FetchRequestTopicPartition{kmsg.NewFetchRequestTopicPartition()}}}
-	resp, err := ask[*kmsg.FetchResponse](ctx, b, req)
+	resp, err := wire.Ask[*kmsg.FetchResponse](ctx, b, req)
 	if err != nil || len(resp.Topics) == 0 || len(resp.Topics[0].Partitions) == 0 {
 		return Auto
 	}
@@ -54,4 +57,19 @@ func askMethod(ctx context.Context, b *broker, l *layout) Method {
 	default:
 		return FromTopic
 	}
+}
+
+// refusal describes an error code that a broker gave for __consumer_offsets, or for a group.
+func refusal(code int16) error {
+	if kafka.Error(code) == kafka.TopicAuthorizationFailed {
+		return errDenied
+	}
+	return fmt.Errorf("the broker answered %q (error %d)", kafka.Error(code).Title(), code)
+}
+
+var errDenied = errors.New("access to " + offsetsTopic + " is denied; grant lagwatch Read on that topic")
+
+// newBroker takes an id of -1 for an address that was given, and not found in the metadata.
+func newBroker(config *Config, id int32, addr string) *wire.Broker {
+	return wire.NewBroker(wire.Security{TLS: config.TLS, SASL: config.SASL}, id, addr)
 }

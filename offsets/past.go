@@ -119,11 +119,11 @@ func (s *Source) estimateSince(ctx context.Context, ends map[topicPartition]int6
 	for i, id := range slices.Sorted(maps.Keys(byBroker)) {
 		brokers.Go(func() error {
 			b := newBroker(&s.config, id, l.brokers[id])
-			defer b.close()
+			defer b.Close()
 			for at := from; at.Before(until); at = at.Add(every) {
 				events, err := s.estimate(ctx, b, byBroker[id], at)
 				if err != nil {
-					return b.unreachable(err)
+					return b.Unreachable(err)
 				}
 				for _, e := range events {
 					for e.TS = at; e.TS.Before(at.Add(every)) && e.TS.Before(until); e.TS = e.TS.Add(beat) {

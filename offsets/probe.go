@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"lagwatch/internal/wire"
+
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -26,7 +28,7 @@ func (in *inquirer) probe(ctx context.Context, questions []Question) error {
 		p.Partition, p.FetchOffset, p.PartitionMaxBytes, p.CurrentLeaderEpoch = q.Partition, q.Offset, probeBytes, l.leader(q.Topic, q.Partition).epoch
 		req.Topics = append(req.Topics, kmsg.FetchRequestTopic{Topic: q.Topic, Partitions: []kmsg.FetchRequestTopicPartition{p}})
 	}
-	resp, err := ask[*kmsg.FetchResponse](ctx, in.broker, req)
+	resp, err := wire.Ask[*kmsg.FetchResponse](ctx, in.broker, req)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"lagwatch/internal/wire"
 )
 
 // A Question asks for what costs too much to poll for every partition. It is answered, if at
@@ -37,7 +39,7 @@ func (s *Source) Ask(questions []Question) { s.questions.Store(&questions) }
 // An inquirer answers the questions about one broker's partitions, in small, paced requests.
 type inquirer struct {
 	*Source
-	broker *broker
+	broker *wire.Broker
 }
 
 func (in *inquirer) run(ctx context.Context) {
@@ -46,7 +48,7 @@ func (in *inquirer) run(ctx context.Context) {
 			if open := in.open(Subject(about)); len(open) > 0 {
 				if err := answer(ctx, open); err != nil {
 					in.failed(ctx)
-					in.config.Log.Debug("cannot look into a partition", "topic", open[0].Topic, "reason", in.broker.unreachable(err))
+					in.config.Log.Debug("cannot look into a partition", "topic", open[0].Topic, "reason", in.broker.Unreachable(err))
 				}
 			}
 		}
@@ -57,7 +59,7 @@ func (in *inquirer) run(ctx context.Context) {
 func (in *inquirer) open(about Subject) (open []Question) {
 	l := in.watchlist.layout.Load()
 	for _, q := range *in.questions.Load() {
-		if q.About == about && l.leader(q.Topic, q.Partition).broker == in.broker.id && !in.answered.Contains(q) {
+		if q.About == about && l.leader(q.Topic, q.Partition).broker == in.broker.ID && !in.answered.Contains(q) {
 			open = append(open, q)
 		}
 	}

@@ -1,6 +1,7 @@
 package offsets
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -29,6 +30,8 @@ type shard struct {
 	doubted      error // why it is not to be confirmed before doubtedUntil
 	doubtedUntil time.Time
 	retired      bool // it stood for a broker that has gone, and has no groups
+
+	awaited, released bool // it is not this replica's yet, or not any more
 }
 
 func (s *Source) shard(id int32) *shard {
@@ -37,6 +40,28 @@ func (s *Source) shard(id int32) *shard {
 		return shards[i]
 	}
 	return nil
+}
+
+// addShards announces all new shards before any is read, so that none is taken for the last.
+// Where groups are polled, they stand for brokers.
+func (s *Source) addShards(ids []int32, awaited bool) {
+	s.stateMu.Lock()
+	defer s.stateMu.Unlock()
+	shards, groups := slices.Clone(*s.shards.Load()), s.groups.Load()
+	var events []Event
+	for _, id := range ids {
+		if s.shard(id) != nil {
+			continue
+		}
+		sh := &shard{id: id, lastEpoch: -1, okAt: time.Now(), awaited: awaited}
+		if awaited || groups.shareOnly {
+			sh.topicID, sh.decoder = cmp.Or(s.watchlist.layout.Load().topics[offsetsTopic], &topicLayout{}).id, s.newDecoder(sh)
+		}
+		shards, events = append(shards, sh), append(events, Event{Kind: KindSource, Shard: id, State: Loading})
+	}
+	s.notLive += len(events)
+	s.queue.push(events...)
+	s.shards.Store(&shards)
 }
 
 func (s *Source) newDecoder(sh *shard) *decoder {
@@ -63,7 +88,7 @@ func (s *Source) confirm(sh *shard, trouble error) {
 }
 
 func (s *Source) confirmLocked(sh *shard, trouble error) {
-	if sh.trouble = trouble; trouble == nil && time.Now().Before(sh.doubtedUntil) {
+	if sh.trouble = cmp.Or(trouble, s.lease(sh)); sh.trouble == nil && time.Now().Before(sh.doubtedUntil) {
 		sh.trouble = sh.doubted
 	}
 	if sh.trouble != nil {
@@ -76,6 +101,7 @@ func (s *Source) confirmLocked(sh *shard, trouble error) {
 
 // flush hands on what the shard's decoder has produced. The caller holds sh.mu.
 func (s *Source) flush(sh *shard) {
+	s.checkPlace(sh)
 	d := sh.decoder
 	s.queue.push(d.events...)
 	s.records.Add(d.records)
@@ -90,6 +116,9 @@ func (s *Source) flush(sh *shard) {
 // setState reports a shard's state, and readiness the first time that all are live at
 // once. The caller holds sh.mu.
 func (s *Source) setState(sh *shard, e Event) {
+	if sh.released {
+		return
+	}
 	s.stateMu.Lock()
 	defer s.stateMu.Unlock()
 	if sh.state == Live {
@@ -145,6 +174,8 @@ func (s *Source) checkSight() {
 		limit := blindAfter
 		if sh.decoder == nil {
 			limit += 2 * s.config.Poll
+		} else if sh.awaited && sh.trouble == nil {
+			limit = awaitFor
 		}
 		switch {
 		case sh.state != Blind && time.Since(sh.okAt) > limit && (!sh.retired || sh.state != Live):
@@ -167,6 +198,8 @@ func (s *Source) whyBlind(sh *shard) error {
 	switch {
 	case sh.trouble != nil:
 		return sh.trouble
+	case sh.awaited:
+		return cmp.Or(s.lease(sh), errAwaited)
 	case sh.decoder == nil:
 		return fmt.Errorf("broker %d does not answer in time; check that it is up", sh.id)
 	case l.brokers[l.leader(offsetsTopic, sh.id).broker] == "":

@@ -34,6 +34,7 @@ type Source struct {
 	watchlist *watchlist
 	cluster   atomic.Pointer[string]
 	shards    atomic.Pointer[[]*shard]
+	groups    atomic.Pointer[groupTable] // nil until the method is chosen
 	questions atomic.Pointer[[]Question]
 	answered  *lru.Cache[Question, struct{}]
 
@@ -54,6 +55,9 @@ func Open(ctx context.Context, config Config) (*Source, error) {
 	if len(config.Brokers) == 0 || config.Poll < 0 || config.History < 0 {
 		return nil, errors.New("offsets: Config needs a broker, and no negative duration")
 	}
+	if config.Lease != nil {
+		config.Method = FromTopic
+	}
 	config.Poll = cmp.Or(config.Poll, DefaultPoll)
 	config.History = cmp.Or(config.History, time.Hour)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
@@ -69,7 +73,9 @@ func Open(ctx context.Context, config Config) (*Source, error) {
 	s.answered, _ = lru.New[Question, struct{}](answeredRemembered) // fails only for a size below 1
 	s.shards.Store(new([]*shard))
 	s.questions.Store(new([]Question))
-	s.name(first)
+	if s.name(first); config.Lease != nil {
+		s.addShards([]int32{NoShard}, true)
+	}
 
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.workers.Go(func() {
@@ -114,10 +120,10 @@ func bootstrap(ctx context.Context, config *Config) (*layout, Method, error) {
 	for i, addr := range config.Brokers {
 		go func() {
 			b, a := newBroker(config, -1, addr), answer{index: i}
-			defer b.close()
+			defer b.Close()
 			var err error
 			if a.layout, err = fetchLayout(asking, b, &layout{}); err != nil {
-				a.reason = fmt.Sprintf("cannot reach Kafka at %s: %s", addr, b.explain(err))
+				a.reason = fmt.Sprintf("cannot reach Kafka at %s: %s", addr, b.Explain(err))
 			}
 			answers <- a
 		}()

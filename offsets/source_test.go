@@ -288,7 +288,7 @@ func TestAnAnswerThatIsTooLargeOrMalformedIsRefused(t *testing.T) {
 				go io.Copy(io.Discard, conn) //nolint:errcheck // it ends when lagwatch hangs up
 			}
 		}()
-		if _, err = Open(t.Context(), Config{Brokers: []string{liar.Addr().String()}}); err == nil || !strings.Contains(err.Error(), errNotKafka.Error()) {
+		if _, err = Open(t.Context(), Config{Brokers: []string{liar.Addr().String()}}); err == nil || !strings.Contains(err.Error(), "does not answer as Kafka does") {
 			t.Errorf("on %q: %v", answer, err)
 		}
 	}

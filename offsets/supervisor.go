@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"lagwatch/internal/wire"
+
 	"golang.org/x/time/rate"
 )
 
@@ -20,7 +22,6 @@ const (
 type supervisor struct {
 	*Source
 	method Method // Auto until it is chosen
-	groups *groupTable
 	crews  map[int32]*crew
 	turn   int
 	warn   rate.Sometimes
@@ -30,7 +31,7 @@ type supervisor struct {
 
 // A crew is the goroutines that work on one broker.
 type crew struct {
-	broker *broker
+	broker *wire.Broker
 	stop   context.CancelFunc
 }
 
@@ -41,7 +42,10 @@ func newSupervisor(s *Source) *supervisor {
 // connect is for a source whose first try failed. Until it succeeds, shard 0 stands for them all.
 func (s *supervisor) connect(ctx context.Context, err error) (first *layout, method Method) {
 	for told := ""; err != nil && ctx.Err() == nil; {
-		if err.Error() != told {
+		for _, sh := range *s.shards.Load() { // a replica's
+			s.confirm(sh, err)
+		}
+		if err.Error() != told && s.config.Lease == nil {
 			s.queue.push(Event{Kind: KindSource, State: Blind, Reason: err.Error()})
 		}
 		told = err.Error()
@@ -56,14 +60,14 @@ func (s *supervisor) connect(ctx context.Context, err error) (first *layout, met
 func (s *supervisor) run(ctx context.Context, first *layout, method Method) {
 	s.adopt(method, first)
 	s.install(ctx, first)
-	if len(*s.shards.Load()) == 0 {
+	if len(*s.shards.Load()) == 0 && s.config.Lease == nil {
 		s.config.Log.Info("waiting for " + offsetsTopic + ", which Kafka creates when the first consumer group starts")
 		s.stateMu.Lock()
 		s.announceReady()
 		s.stateMu.Unlock()
 	}
 	for sleep(ctx, layoutSpacing) {
-		if len(*s.shards.Load()) > 0 {
+		if s.method == ByPolling || s.watchlist.layout.Load().topics[offsetsTopic] != nil {
 			select {
 			case <-s.watchlist.stale:
 			case <-time.After(layoutEvery - layoutSpacing):
@@ -77,8 +81,9 @@ func (s *supervisor) run(ctx context.Context, first *layout, method Method) {
 
 func (s *supervisor) adopt(method Method, l *layout) {
 	if s.method = method; method != Auto {
-		s.groups = newGroupTable(s.Source, method == FromTopic)
-		s.groups.denied = s.config.Method == Auto && (l.denied || l.topics[offsetsTopic] != nil)
+		groups := newGroupTable(s.Source, method == FromTopic)
+		groups.denied = s.config.Method == Auto && (l.denied || l.topics[offsetsTopic] != nil)
+		s.groups.Store(groups)
 	}
 	if method == ByPolling {
 		s.config.Log.Warn("polling groups in place of reading " + offsetsTopic + ". Commits arrive up to a poll late, and with no past, so habits are learned anew. " +
@@ -91,18 +96,18 @@ func (s *supervisor) adopt(method Method, l *layout) {
 func (s *supervisor) refresh(ctx context.Context) {
 	s.turn++
 	ids := slices.Sorted(maps.Keys(s.crews))
-	var b *broker
+	var b *wire.Broker
 	if i := s.turn % (len(ids) + 1); i < len(ids) {
 		b = s.crews[ids[i]].broker
 	} else {
 		b = newBroker(&s.config, -1, s.config.Brokers[s.turn/(len(ids)+1)%len(s.config.Brokers)])
-		defer b.close()
+		defer b.Close()
 	}
 	next, err := fetchLayout(ctx, b, s.watchlist.layout.Load())
 	if err != nil {
 		if ctx.Err() == nil {
 			s.failed(ctx)
-			s.warn.Do(func() { s.config.Log.Warn("cannot refresh metadata", "broker", b.addr, "reason", b.explain(err)) })
+			s.warn.Do(func() { s.config.Log.Warn("cannot refresh metadata", "broker", b.Addr, "reason", b.Explain(err)) })
 		}
 		return
 	}
@@ -126,20 +131,20 @@ func (s *supervisor) install(ctx context.Context, next *layout) {
 	case FromTopic:
 		s.installShards(previous, next, recreated)
 	case ByPolling:
-		s.addShards(slices.Sorted(maps.Keys(next.brokers)), nil)
+		s.addShards(slices.Sorted(maps.Keys(next.brokers)), false)
 	}
-	s.groups.install(next, recreated)
+	s.groups.Load().install(next, recreated)
 	s.staff(ctx, next)
 }
 
 func (s *supervisor) installShards(previous, next *layout, recreated []string) {
 	t := next.topics[offsetsTopic]
-	if t != nil {
+	if t != nil && s.config.Lease == nil {
 		ids := make([]int32, len(t.leaders))
 		for i := range ids {
 			ids[i] = int32(i)
 		}
-		s.addShards(ids, t)
+		s.addShards(ids, false)
 	}
 	changed := !maps.EqualFunc(previous.topics, next.topics, func(a, b *topicLayout) bool { return a.id == b.id && len(a.leaders) == len(b.leaders) })
 	for _, sh := range *s.shards.Load() {
@@ -160,31 +165,9 @@ func (s *supervisor) installShards(previous, next *layout, recreated []string) {
 	}
 }
 
-// addShards announces all new shards before any is read, so that none is taken for the last.
-// Without a topic, they stand for the brokers that are polled.
-func (s *supervisor) addShards(ids []int32, t *topicLayout) {
-	shards := slices.Clone(*s.shards.Load())
-	var events []Event
-	for _, id := range ids {
-		if s.shard(id) != nil {
-			continue
-		}
-		sh := &shard{id: id, lastEpoch: -1, okAt: time.Now()}
-		if t != nil {
-			sh.topicID, sh.decoder = t.id, s.newDecoder(sh)
-		}
-		shards, events = append(shards, sh), append(events, Event{Kind: KindSource, Shard: id, State: Loading})
-	}
-	s.stateMu.Lock()
-	defer s.stateMu.Unlock()
-	s.notLive += len(events)
-	s.queue.push(events...)
-	s.shards.Store(&shards)
-}
-
 func (s *supervisor) staff(ctx context.Context, l *layout) {
 	for id, c := range s.crews {
-		if l.brokers[id] != c.broker.addr {
+		if l.brokers[id] != c.broker.Addr {
 			c.stop()
 			delete(s.crews, id)
 		}
@@ -197,13 +180,13 @@ func (s *supervisor) staff(ctx context.Context, l *layout) {
 		b := newBroker(&s.config, id, addr)
 		s.crews[id] = &crew{b, stop}
 		jobs := []func(context.Context){
-			(&poller{Source: s.Source, broker: b}).run, (&groupPoller{groupTable: s.groups, broker: b}).run, (&inquirer{Source: s.Source, broker: b}).run,
+			(&poller{Source: s.Source, broker: b}).run, (&groupPoller{groupTable: s.groups.Load(), broker: b}).run, (&inquirer{Source: s.Source, broker: b}).run,
 		}
 		if s.method == FromTopic {
 			jobs = append(jobs, (&fetcher{Source: s.Source, broker: b}).run)
 		}
 		s.workers.Go(func() {
-			defer b.close()
+			defer b.Close()
 			var all sync.WaitGroup
 			for _, job := range jobs {
 				all.Go(func() { job(ctx) })

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"lagwatch/internal/wire"
+
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/time/rate"
@@ -35,7 +37,7 @@ type listed struct {
 	topic   string                   // that partition's
 }
 
-func listOffsets(ctx context.Context, b *broker, topics []ledTopic, m mark) (listed, error) {
+func listOffsets(ctx context.Context, b *wire.Broker, topics []ledTopic, m mark) (listed, error) {
 	req := kmsg.NewPtrListOffsetsRequest()
 	req.IsolationLevel = m.isolation
 	asked := 0
@@ -47,7 +49,7 @@ func listOffsets(ctx context.Context, b *broker, topics []ledTopic, m mark) (lis
 		req.Topics = append(req.Topics, kmsg.ListOffsetsRequestTopic{Topic: t.name, Partitions: partitions})
 		asked += len(partitions)
 	}
-	resp, err := b.request(ctx, req, nil)
+	resp, err := b.Request(ctx, req, nil)
 	if err != nil {
 		return listed{}, err
 	}
@@ -67,7 +69,7 @@ func listOffsets(ctx context.Context, b *broker, topics []ledTopic, m mark) (lis
 // A poller asks one broker for watermarks, so that a slow broker delays no other.
 type poller struct {
 	*Source
-	broker *broker
+	broker *wire.Broker
 	warn   rate.Sometimes
 }
 
@@ -76,13 +78,13 @@ func (p *poller) run(ctx context.Context) {
 	for sleep(ctx, p.untilBeat()) {
 		if err := p.poll(ctx); err != nil && ctx.Err() == nil {
 			p.failed(ctx)
-			p.warn.Do(func() { p.config.Log.Warn("cannot poll watermarks", "reason", p.broker.unreachable(err)) })
+			p.warn.Do(func() { p.config.Log.Warn("cannot poll watermarks", "reason", p.broker.Unreachable(err)) })
 		}
 	}
 }
 
 func (p *poller) poll(ctx context.Context) error {
-	topics := p.watchlist.layout.Load().ledBy(p.broker.id, p.watchlist.topics())
+	topics := p.watchlist.layout.Load().ledBy(p.broker.ID, p.watchlist.topics())
 	if len(topics) == 0 {
 		return nil
 	}
@@ -97,7 +99,7 @@ func (p *poller) poll(ctx context.Context) error {
 	}
 	if a := answers[0]; a.refusal != 0 {
 		p.failed(ctx)
-		p.config.Log.Debug("a partition gave no watermark", "broker", p.broker.id, "topic", a.topic, "reason", a.refusal.Title())
+		p.config.Log.Debug("a partition gave no watermark", "broker", p.broker.ID, "topic", a.topic, "reason", a.refusal.Title())
 	}
 
 	events := make([]Event, 0, len(topics))
@@ -113,7 +115,7 @@ func (p *poller) poll(ctx context.Context) error {
 			}
 		}
 		if len(marks) > 0 {
-			events = append(events, Event{Kind: KindWatermarks, Topic: t.name, Watermarks: marks, Asked: asked, Leader: &p.broker.id})
+			events = append(events, Event{Kind: KindWatermarks, Topic: t.name, Watermarks: marks, Asked: asked, Leader: &p.broker.ID})
 		}
 	}
 	p.queue.push(events...)

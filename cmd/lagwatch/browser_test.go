@@ -113,7 +113,8 @@ func TestFromTheOverviewToAStuckPartitionAndItsSilence(t *testing.T) {
 		t.Skip("needs a browser")
 	}
 	const markup = "<img src=x onerror=alert(1)>"
-	b, site := newBrowser(t), "http://"+startDemo(t)+"/kafka/lag"
+	site := "http://" + startDemo(t) + "/kafka/lag"
+	b := newBrowser(t) // second, so that it is closed first
 	b.do(chromedp.Navigate(site))
 	b.sees("main", "11 groups, worst first", "stuck partition", "rebalance loop")
 	b.sees("#notices", "recording")

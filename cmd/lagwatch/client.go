@@ -83,6 +83,8 @@ func (c *client) call(ctx context.Context, method, route string, query url.Value
 	switch err = errors.Join(err, json.Unmarshal(data, &envelope), json.Unmarshal(data, answer)); {
 	case envelope.Error != "":
 		return errors.New(envelope.Error)
+	case resp.StatusCode == http.StatusUnauthorized:
+		return fmt.Errorf("%s wants a password; give it in --server, as in %s://USER:PASSWORD@HOST", base.Host, base.Scheme)
 	case err != nil || envelope.At.IsZero():
 		return fmt.Errorf("%s answered %s, but not as lagwatch does; check --server", base.Host, resp.Status)
 	}

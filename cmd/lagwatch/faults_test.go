@@ -35,6 +35,8 @@ type shop struct {
 var probeGroups = []string{"a", "b", "c", "d"} // one on each shard
 
 func newShop(t *testing.T, rules string) *shop {
+	// These consumers' max.poll.interval.ms is 10 s, which they really do use up while their coordinator is away.
+	rules += "\n---\nrules: [{alert: PollIntervalNearlyUsed, match: {group: nobody}, expr: lag > 0}]"
 	s := &shop{Cluster: kafkatest.Start(t, 3, "auto.leader.rebalance.enable=false"), t: t}
 	s.client = s.Client(t)
 	s.client.CreateTopic("orders", 3)

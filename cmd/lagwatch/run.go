@@ -16,6 +16,7 @@ import (
 
 	"lagwatch/internal/config"
 	"lagwatch/internal/dispatch"
+	"lagwatch/internal/replica"
 	"lagwatch/internal/web"
 	"lagwatch/notifiers"
 )
@@ -25,6 +26,7 @@ type runFlags struct {
 	rules     ruleFlags
 	receivers receiverFlags
 	server    serverFlags
+	replica   replicaFlags
 	dataDir   string
 	record    string
 	heartbeat secretFlags
@@ -45,6 +47,7 @@ func runCommand() *cobra.Command {
 	flags.rules.register(cmd)
 	flags.receivers.register(cmd)
 	flags.server.register(cmd)
+	flags.replica.register(cmd)
 	flags.heartbeat.register(cmd, "heartbeat-url", "call this `URL` each minute while lagwatch can see")
 	cmd.Flags().StringVar(&flags.dataDir, "data-dir", "", "the `DIR` for state (default under the user's state folder)")
 	cmd.Flags().StringVar(&flags.record, "record", "", "also write a recording to this new `FILE`, gzipped if it ends in .gz")
@@ -60,6 +63,7 @@ type runner struct {
 	dispatcher *dispatch.Dispatcher
 	web        *web.Server
 	live       liveSettings
+	replicas   replica.Config
 	shadow     *shadow // in a dry run
 }
 
@@ -78,6 +82,10 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	} else if f.record != "" && len(sources) > 1 {
 		return wrongCallf("a recording holds one cluster; choose it with --cluster")
 	}
+	replicas, err := f.replication(file, sources)
+	if err != nil {
+		return err
+	}
 	if _, _, err := f.receivers.open(cmd, file, dispatch.ScratchNotes); err != nil { // before anything is created
 		return err
 	}
@@ -87,13 +95,13 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	}
 	defer site.Close()
 
-	r := &runner{runFlags: f, cmd: cmd, log: f.clusters.log()}
-	dir := cmp.Or(f.dataDir, file.DataDir)
+	replicas.Self.URL = cmp.Or(replicas.Self.URL, site.ownURL)
+	r := &runner{runFlags: f, cmd: cmd, log: f.clusters.log(), replicas: replicas}
 	if f.dryRun {
 		r.shadow = newShadow(cmd.OutOrStdout())
 		defer r.shadow.report()
 	}
-	if r.dispatcher, err = openState(dir, sources, f.dryRun, site.ExternalURL, r.log); err != nil {
+	if r.dispatcher, err = r.openState(cmp.Or(f.dataDir, file.DataDir), sources, site.ExternalURL); err != nil {
 		return err
 	}
 	defer func() {
@@ -109,7 +117,9 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	site.Clusters, site.Dispatcher, site.Reload = len(sources), r.dispatcher, r.live.reloadStatus
+	site.ReplicaID, site.Peers = replicas.Self.ID, replicas.Peers
 	r.web = web.NewServer(site.Config)
+	r.dispatcher.AskBeforeEnding(r.web.Silencing)
 	defer site.serve(r.web, r.log)()
 	r.log.Info("starting", "listen", site.Addr(), "dashboard", site.ExternalURL, "receivers", r.dispatcher.Routing().Receivers)
 	defer r.log.Info("stopping")

@@ -47,7 +47,7 @@ func (s *serverFlags) register(cmd *cobra.Command) {
 type site struct {
 	net.Listener
 	web.Config
-	webConfig string
+	webConfig, ownURL string
 }
 
 func (s *serverFlags) listen(ctx context.Context, file *config.File) (*site, error) {
@@ -69,11 +69,12 @@ func (s *serverFlags) listen(ctx context.Context, file *config.File) (*site, err
 		return nil, fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	bound := listener.Addr().(*net.TCPAddr)
+	own := ownURL(bound, webConfig)
 	return &site{listener, web.Config{
 		Version: version(), Token: strings.TrimSpace(token), Loopback: bound.IP.IsLoopback(), Profiles: s.pprof,
-		ExternalURL:      cmp.Or(string(s.externalURL), string(file.ExternalURL), ownURL(bound, webConfig)),
+		ExternalURL:      cmp.Or(string(s.externalURL), string(file.ExternalURL), own),
 		PartitionMetrics: s.partitions || file.Metrics.Partitions, ExporterMetrics: s.exporter || file.Metrics.KafkaExporter,
-	}, webConfig}, nil
+	}, webConfig, own}, nil
 }
 
 // ownURL is the best guess at the server's address, where none was given.

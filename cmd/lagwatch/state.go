@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,12 +33,13 @@ func defaultDataDir(sources []offsets.Config) string {
 }
 
 // openState goes on without a store where none could be made on a full disk, or in a folder that nobody chose.
-func openState(chosen string, sources []offsets.Config, dryRun bool, externalURL string, log *slog.Logger) (*dispatch.Dispatcher, error) {
+func (r *runner) openState(chosen string, sources []offsets.Config, externalURL string) (*dispatch.Dispatcher, error) {
+	log := r.log
 	var disk store.Disk
 	var state store.Changes
 	var err error
 	switch dir := cmp.Or(chosen, defaultDataDir(sources)); {
-	case dryRun:
+	case r.dryRun:
 	case dir == "":
 		err = fmt.Errorf("%w: the user has no home", store.ErrCannotCreate)
 	default:
@@ -55,6 +55,9 @@ func openState(chosen string, sources []offsets.Config, dryRun bool, externalURL
 		return nil, fmt.Errorf("%w; give a --data-dir that lagwatch may write to", err)
 	case err != nil:
 		return nil, err
+	}
+	if r.replicas.Group != "" {
+		return dispatch.NewReplica(store.New(disk, log), state, externalURL, log)
 	}
 	return dispatch.New(store.New(disk, log), state, externalURL, log)
 }

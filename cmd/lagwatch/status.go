@@ -131,7 +131,11 @@ func (f *statusFlags) print(out io.Writer, body any, failed error) error {
 	case isGroup:
 		return printGroup(out, group.Group)
 	default:
-		return printGroups(out, body.(*web.GroupsBody).Groups)
+		groups := body.(*web.GroupsBody)
+		for _, why := range groups.Missing {
+			fmt.Fprintln(out, "Some groups are missing:", human.Printable(why))
+		}
+		return printGroups(out, groups.Groups)
 	}
 }
 

@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"log/slog"
-	"os"
-	"runtime/debug"
 	"sync/atomic"
 	"time"
 
-	"lagwatch/engine"
+	"golang.org/x/sync/errgroup"
+
+	"lagwatch/internal/replica"
 	"lagwatch/offsets"
 )
 
@@ -40,18 +39,22 @@ func (c *countdown) tick() error {
 func (r *runner) watch(ctx context.Context, config offsets.Config, unnamed *countdown) error {
 	config.Patient = true
 	for {
+		member := r.newReplica(config)
+		if member != nil {
+			config.Lease = member.Lease
+		}
 		source, err := offsets.Open(ctx, config)
 		if err != nil {
 			return err
 		}
-		err = r.judge(ctx, source, config, unnamed)
+		err = r.judge(ctx, source, member, config, unnamed)
 		if source.Close(); !errors.Is(err, errRenamed) {
 			return err
 		}
 	}
 }
 
-func (r *runner) judge(ctx context.Context, source *offsets.Source, config offsets.Config, unnamed *countdown) error {
+func (r *runner) judge(ctx context.Context, source *offsets.Source, member *replica.Replica, config offsets.Config, unnamed *countdown) error {
 	header := source.Header()
 	if config.Cluster == "" {
 		header.Cluster = cmp.Or(r.dispatcher.Name(config.Brokers, header.Cluster), config.Brokers[0])
@@ -64,13 +67,22 @@ func (r *runner) judge(ctx context.Context, source *offsets.Source, config offse
 	p := &progress{log: config.Log, engine: loop.Engine(), began: time.Now(), checkedAt: time.Now()}
 	defer p.endRecording(nil)
 
+	if member != nil {
+		member.Attach(loop, source)
+		r.web.Replicate(header.Cluster, member.View)
+	}
+
 	named := false
-	err = loop.Serve(ctx, source, func(step offsets.Step) (err error) {
+	jobs, serving := errgroup.WithContext(ctx)
+	after := func(step offsets.Step) (err error) {
 		if !named && source.Header().Cluster != "" {
 			if named = true; source.Header().Cluster != header.Cluster {
 				return errRenamed
 			}
 			config.Log.Info("watching " + header.Cluster)
+			if member != nil {
+				jobs.Go(func() error { return member.Run(serving) })
+			}
 			if r.record != "" {
 				p.recording, err = createRecording(r.record, header, r.cmd.OutOrStdout())
 			}
@@ -78,64 +90,12 @@ func (r *runner) judge(ctx context.Context, source *offsets.Source, config offse
 		}
 		p.after(step)
 		return err
-	})
-	if errors.Is(err, errRenamed) {
+	}
+	jobs.Go(func() error { return loop.Serve(serving, source, after) })
+	if err = jobs.Wait(); errors.Is(err, errRenamed) {
 		r.dispatcher.Retire(loop)
+	} else if ctx.Err() != nil {
+		return nil
 	}
 	return err
-}
-
-// progress follows a live run step by step, for the log and the recording.
-type progress struct {
-	log       *slog.Logger
-	engine    *engine.Engine
-	recording *recordingFile // nil if there is none
-	began     time.Time
-	ready     bool
-	checkedAt time.Time
-	dropped   int64
-}
-
-func (p *progress) after(step offsets.Step) {
-	if p.recording != nil {
-		if err := p.recording.write(step); err != nil {
-			p.endRecording(err)
-		}
-	}
-	if !p.ready && p.engine.Ready() {
-		p.ready = true
-		tightenHeap()
-		stats := p.engine.Stats()
-		p.log.Info("ready", "groups", stats.Groups, "partitions", stats.Partitions, "took", time.Since(p.began).Round(time.Millisecond))
-	}
-	if step.At.Sub(p.checkedAt) < 10*time.Second {
-		return
-	}
-	stats := p.engine.Stats()
-	if loading := stats.Shards[offsets.Loading]; loading > 0 {
-		p.log.Info("loading; the groups of live shards are judged meanwhile", "percent", int(100*stats.Loaded), "live", stats.Shards[offsets.Live], "loading", loading)
-	}
-	if stats.Dropped > p.dropped {
-		p.log.Error("the model is full, so new groups and partitions are not watched", "groups", stats.Groups, "partitions", stats.Partitions)
-	}
-	p.checkedAt, p.dropped = step.At, stats.Dropped
-}
-
-// tightenHeap is for after loading. From then on the model is nearly all of the heap and makes
-// little garbage, so Go's usual 100% of headroom would only be idle memory.
-func tightenHeap() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(20)
-	}
-}
-
-// endRecording only logs, because a full disk must not stop pages.
-func (p *progress) endRecording(cause error) {
-	if p.recording == nil {
-		return
-	}
-	if err := cmp.Or(cause, p.recording.close()); err != nil {
-		p.log.Error("the recording has stopped", "error", err)
-	}
-	p.recording = nil
 }

@@ -33,6 +33,7 @@ type File struct {
 	APIToken       string     `yaml:"api_token" jsonschema_description:"the bearer token for routes that change anything"`
 	APITokenFile   string     `yaml:"api_token_file"`
 	WebConfigFile  string     `yaml:"web_config_file" jsonschema_description:"TLS and basic auth for the server, in Prometheus's form"`
+	Replica        Replica    `yaml:"replica" jsonschema_description:"share the work with other lagwatches, through Kafka"`
 	Metrics        struct {
 		Partitions    bool `yaml:"partitions" jsonschema_description:"add series for each partition"`
 		KafkaExporter bool `yaml:"kafka_exporter" jsonschema_description:"add kafka_exporter's series of groups and offsets"`
@@ -72,6 +73,7 @@ func Load(path string) (*File, error) {
 			f.fail(&h.Interval, "interval must be 1s or more")
 		}
 	}
+	f.checkAccess(new(string), new(string), f.Replica.BasicAuth, f.Replica.TLS)
 	f.checkClusters()
 	f.checkOverrides()
 	f.checkReceivers()
@@ -150,7 +152,7 @@ func IsConfig(path string) bool {
 	for _, root := range doc.Roots(data) {
 		for _, e := range doc.Entries(root, "") {
 			namesPaths := e.Key.Value == "rules" && len(e.Value.Content) > 0 && e.Value.Kind == yaml.SequenceNode && e.Value.Content[0].Kind == yaml.ScalarNode
-			if namesPaths || slices.Contains([]string{"clusters", "receivers", "routes", "overrides", "listen", "data_dir", "external_url", "heartbeat"}, e.Key.Value) {
+			if namesPaths || slices.Contains([]string{"clusters", "receivers", "routes", "overrides", "listen", "data_dir", "external_url", "heartbeat", "replica"}, e.Key.Value) {
 				return true
 			}
 		}
@@ -174,6 +176,8 @@ func (f *File) CheckSecrets(notes func(string) notifiers.Notes) error {
 	}
 	_, err = Secret("", f.APITokenFile)
 	note(&f.APITokenFile, err)
+	_, err = f.Replica.Access()
+	note(&f.Replica, err)
 	if h := f.Heartbeat; h != nil {
 		address, err := Secret(h.URL, h.URLFile)
 		if err == nil {

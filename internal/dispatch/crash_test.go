@@ -9,7 +9,6 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -73,7 +72,7 @@ func (d processDisk) Write(changes store.Changes) error {
 		return errors.New("no space left on device")
 	}
 	maps.Copy(d.disk, changes)
-	maps.DeleteFunc(d.disk, func(_ string, value []byte) bool { return value == nil })
+	maps.DeleteFunc(d.disk, func(_ store.Key, value []byte) bool { return value == nil })
 	return nil
 }
 
@@ -205,7 +204,7 @@ func TestCrashesAndFailingReceiversLoseNoOpeningAndNoResolve(t *testing.T) {
 				}
 			}
 		}
-		left := slices.DeleteFunc(slices.Collect(maps.Keys(w.disk)), func(key string) bool { return strings.Contains(key, kindHabit) })
+		left := slices.DeleteFunc(slices.Collect(maps.Keys(w.disk)), func(key store.Key) bool { return key.Kind == store.KindHabit })
 		if t.Logf("%d crashes, and %d messages repeated", w.crashes, repeats); w.crashes < 30 || repeats > 20*w.crashes || len(left) > 0 {
 			t.Errorf("left in the store: %q", left)
 		}

@@ -7,12 +7,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -22,29 +18,6 @@ import (
 	"lagwatch/notifiers"
 )
 
-// A key in the store is its kind and its names, as a JSON list.
-const (
-	kindGroup   = "group"   // cluster, group: a policy's record
-	kindHabit   = "habit"   // cluster, group
-	kindUnsent  = "unsent"  // serial
-	kindNote    = "note"    // receiver, the notifier's own key
-	kindSilence = "silence" // id
-	kindName    = "name"    // brokers: the cluster id that they last gave
-)
-
-func key(kind string, names ...string) string {
-	text, _ := json.Marshal(append([]string{kind}, names...)) // strings cannot fail
-	return string(text)
-}
-
-func unsentKey(serial uint64) string { return key(kindUnsent, strconv.FormatUint(serial, 10)) }
-
-// saved is what an earlier run left of one cluster.
-type saved struct {
-	records [][]byte
-	habits  map[string]engine.Habit
-}
-
 // A Dispatcher serves every cluster's loop. It is safe for concurrent use.
 type Dispatcher struct {
 	store       *store.Store
@@ -53,69 +26,33 @@ type Dispatcher struct {
 	stop        context.CancelFunc
 	workers     sync.WaitGroup
 	deliveries  deliveries
+	notebook    notebook
+	shareOf     sync.Map // by cluster
 
-	mu       sync.Mutex
-	serial   uint64
-	routing  notifiers.Routing
-	outboxes map[string]*notifiers.Outbox
-	loops    []*pipeline.Loop
-	silences []notifiers.Silence // never changed in place: the loops share it
-	notes    map[string]*notes
-	names    map[string]string
-	saved    map[string]*saved   // by cluster, until its loop takes it
-	unsent   []notifiers.Message // until the receivers are known
-	watchdog watchdog
+	mu          sync.Mutex
+	serial      uint64
+	routing     notifiers.Routing
+	outboxes    map[string]*notifiers.Outbox
+	loops       []*pipeline.Loop
+	silences    []notifiers.Silence // never changed in place: the loops share it
+	caughtUp    map[string]bool     // ids of silences that some loop has no more need of
+	stillNeeded func(ctx context.Context, id string) bool
+	muted       []notifiers.Silence // on LagwatchBlind, by cluster, and shown to nobody
+	lone        store.Changes       // what a run without replicas left, until they take it over
+	shares      []*Share
+	names       map[string]string
+	saved       map[string]*saved   // by cluster, until its loop takes it
+	unsent      []notifiers.Message // until the receivers are known
+	watchdog    watchdog
 }
 
 // New takes over what a store held. Nothing is sent until Configure is called.
 func New(s *store.Store, state store.Changes, externalURL string, log *slog.Logger) (*Dispatcher, error) {
 	d := &Dispatcher{
-		store: s, log: log, externalURL: externalURL, stop: func() {},
-		outboxes: map[string]*notifiers.Outbox{}, notes: map[string]*notes{}, names: map[string]string{}, saved: map[string]*saved{},
+		store: s, log: log, externalURL: externalURL, stop: func() {}, notebook: notebook{values: store.Changes{}},
+		outboxes: map[string]*notifiers.Outbox{}, caughtUp: map[string]bool{}, names: map[string]string{}, saved: map[string]*saved{},
 	}
-	for _, k := range slices.Sorted(maps.Keys(state)) {
-		if err := d.restore(k, state[k]); err != nil {
-			return nil, fmt.Errorf("the stored state has an entry that cannot be read (%.100s: %w), and has been left as it is; move it away to start afresh", k, err)
-		}
-	}
-	slices.SortFunc(d.unsent, func(a, b notifiers.Message) int { return cmp.Compare(a.Serial, b.Serial) })
-	return d, nil
-}
-
-// restore passes over a kind that it does not know, which a later release may add to this format.
-func (d *Dispatcher) restore(k string, value []byte) (err error) {
-	var parts [3]string
-	if err := json.Unmarshal([]byte(k), &parts); err != nil {
-		return err
-	}
-	switch kind, name := parts[0], parts[1]; kind {
-	case kindGroup:
-		d.savedOf(name).records = append(d.savedOf(name).records, value)
-	case kindHabit:
-		var habit engine.Habit
-		err = json.Unmarshal(value, &habit)
-		d.savedOf(name).habits[parts[2]] = habit
-	case kindUnsent:
-		var m notifiers.Message
-		err = m.UnmarshalBinary(value)
-		d.unsent, d.serial = append(d.unsent, m), max(d.serial, m.Serial)
-	case kindNote:
-		d.notesOf(name).values[parts[2]] = value
-	case kindSilence:
-		var s notifiers.Silence
-		err = json.Unmarshal(value, &s)
-		d.silences = append(d.silences, s)
-	case kindName:
-		d.names[name] = string(value)
-	}
-	return err
-}
-
-func (d *Dispatcher) savedOf(cluster string) *saved {
-	if d.saved[cluster] == nil {
-		d.saved[cluster] = &saved{habits: map[string]engine.Habit{}}
-	}
-	return d.saved[cluster]
+	return d, d.restoreAll(state)
 }
 
 // Configure sets the receivers and routes, at the start and on each reload. A receiver that
@@ -137,8 +74,7 @@ func (d *Dispatcher) Configure(routing notifiers.Routing, receivers map[string]n
 			d.outboxes[name] = notifiers.NewOutbox(notifier, journal{d}, d.log)
 		}
 	}
-	d.send(d.unsent)
-	d.unsent = nil
+	d.sendUnsent()
 	for _, loop := range d.loops {
 		loop.Update(func(_ *engine.Engine, p *notifiers.Policy) { p.SetRouting(routing) })
 	}
@@ -150,49 +86,13 @@ func (d *Dispatcher) NewLoop(config engine.Config) (*pipeline.Loop, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	loop := pipeline.New(pipeline.Config{Engine: config, Routing: d.routing, ExternalURL: d.externalURL, Save: d.save})
-	saved, silences := d.savedOf(config.Cluster), d.silences
-	delete(d.saved, config.Cluster)
-	if err := loop.Restore(saved.records, saved.habits); err != nil {
-		return nil, fmt.Errorf("the stored state of %s cannot be read (%w), and has been left as it is; move it away to start afresh", config.Cluster, err)
+	if err := d.resume(loop); err != nil {
+		return nil, err
 	}
+	silences := d.muting()
 	loop.Update(func(_ *engine.Engine, p *notifiers.Policy) { p.SetSilences(silences) })
 	d.loops = append(d.loops, loop)
 	return loop, nil
-}
-
-// Retire closes the incidents of a loop that has stopped for good.
-func (d *Dispatcher) Retire(loop *pipeline.Loop) {
-	loop.Retire(time.Now().UTC())
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.loops = slices.DeleteFunc(d.loops, func(other *pipeline.Loop) bool { return other == loop })
-}
-
-// RetireUnclaimed does so for the stored clusters that no loop has taken over.
-func (d *Dispatcher) RetireUnclaimed() error {
-	d.mu.Lock()
-	clusters := slices.Sorted(maps.Keys(d.saved))
-	d.mu.Unlock()
-	for _, cluster := range clusters {
-		loop, err := d.NewLoop(engine.Config{Cluster: cluster})
-		if err != nil {
-			return err
-		}
-		d.Retire(loop)
-	}
-	return nil
-}
-
-// Name gives the cluster id that some brokers last gave, or nothing. It remembers one that is not empty.
-func (d *Dispatcher) Name(brokers []string, id string) string {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	list := strings.Join(slices.Sorted(slices.Values(brokers)), ",")
-	if id != "" && id != d.names[list] {
-		d.names[list] = id
-		d.store.Write(store.Changes{key(kindName, list): []byte(id)}, nil)
-	}
-	return d.names[list]
 }
 
 func (d *Dispatcher) save(c pipeline.Changes) {
@@ -202,31 +102,48 @@ func (d *Dispatcher) save(c pipeline.Changes) {
 }
 
 func (d *Dispatcher) saveLocked(c pipeline.Changes) {
-	changes := store.Changes{}
+	changes, messages := map[*store.Store]store.Changes{}, map[*store.Store][]notifiers.Message{}
+	put := func(k store.Key, value []byte) *store.Store {
+		s := d.storeOf(k.Cluster, k.Group)
+		if changes[s] == nil {
+			changes[s] = store.Changes{}
+		}
+		changes[s][k] = value
+		return s
+	}
 	for _, r := range c.Records {
-		changes[key(kindGroup, r.Cluster, r.Group)] = r.Data
+		put(store.Key{Kind: store.KindGroup, Cluster: r.Cluster, Group: r.Group}, r.Data)
 	}
 	for group, habit := range c.Habits {
-		if changes[key(kindHabit, c.Cluster, group)] = nil; habit != (engine.Habit{}) {
-			changes[key(kindHabit, c.Cluster, group)], _ = json.Marshal(habit) // numbers cannot fail
+		var value []byte
+		if habit != (engine.Habit{}) {
+			value, _ = json.Marshal(habit) // numbers cannot fail
 		}
+		put(store.Key{Kind: store.KindHabit, Cluster: c.Cluster, Group: group}, value)
 	}
-	for i := range c.Messages {
-		m := &c.Messages[i]
+	for _, m := range c.Messages {
 		d.serial++
 		m.Serial = d.serial
-		changes[unsentKey(m.Serial)], _ = m.MarshalBinary() // nothing in it can fail
+		value, _ := m.MarshalBinary() // nothing in it can fail
+		s := put(unsentKey(m), value)
+		messages[s] = append(messages[s], m)
 		d.log.Info("notifying", "receiver", m.Receiver, "cluster", m.Cluster, "group", m.Group, "reason", m.Reason, "alerts", len(m.Alerts))
 	}
-	d.store.Write(changes, func() {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.send(c.Messages)
-	})
-	for _, id := range c.CaughtUp {
-		d.log.Info("a silence has ended, since its groups have caught up", "id", id)
-		d.removeSilence(id)
+	for s := range changes {
+		s.Write(changes[s], func() {
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			d.send(messages[s])
+		})
 	}
+	for _, id := range c.CaughtUp {
+		d.caughtUp[id] = true
+	}
+}
+
+func (d *Dispatcher) sendUnsent() {
+	d.send(d.unsent)
+	d.unsent = nil
 }
 
 // send gives each outbox its messages in one go, so that it knows a storm when it sees one.
@@ -266,7 +183,30 @@ func (d *Dispatcher) Receivers() map[string]notifiers.OutboxStats {
 }
 
 // StoreErr says why state is not being saved. It is nil if it is.
-func (d *Dispatcher) StoreErr() error { return d.store.Err() }
+func (d *Dispatcher) StoreErr() (err error) {
+	for _, s := range d.stores() {
+		err = cmp.Or(err, s.Err())
+	}
+	return err
+}
+
+func (d *Dispatcher) stores() []*store.Store {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	stores := []*store.Store{d.store}
+	for _, s := range d.shares {
+		stores = append(stores, s.Store)
+	}
+	return stores
+}
+
+func (d *Dispatcher) flush() {
+	var flushing sync.WaitGroup
+	for _, s := range d.stores() {
+		flushing.Go(s.Flush)
+	}
+	flushing.Wait()
+}
 
 // flushFor is well inside the time that Docker, systemd and Kubernetes allow after SIGTERM.
 const flushFor = 5 * time.Second
@@ -281,7 +221,7 @@ func closeWithin(outbox *notifiers.Outbox, d time.Duration) {
 func (d *Dispatcher) Close() error {
 	d.stop()
 	d.workers.Wait()
-	d.store.Flush()
+	d.flush()
 	for name, outbox := range d.outboxes {
 		d.workers.Go(func() {
 			if closeWithin(outbox, flushFor); outbox.Stats().Waiting > 0 {
@@ -290,5 +230,9 @@ func (d *Dispatcher) Close() error {
 		})
 	}
 	d.workers.Wait()
-	return d.store.Close()
+	var err error
+	for _, s := range slices.Backward(d.stores()) {
+		err = errors.Join(err, s.Close())
+	}
+	return err
 }

@@ -23,6 +23,8 @@ var makeFormat = flag.String("make-format", "", "write a store to this new file;
 
 var formatDawn = time.Date(2026, 1, 31, 3, 0, 0, 0, time.UTC)
 
+var thread = notifiers.NoteKey{Cluster: "shop", Group: "billing", Name: "thread"}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -69,7 +71,7 @@ func TestAStoreOfFormat1OpensWhole(t *testing.T) {
 	d, e, commit := openShop(t, dir, pager, formatDawn.Add(time.Hour))
 	commit(90)
 	g, _ := e.Group("billing")
-	if len(d.silences) != 1 || d.silences[0].Reason != "a replay" || string(d.Notes("pager").Get("thread")) != "1" || d.Name([]string{"kafka-1:9092"}, "") != "shop" ||
+	if len(d.silences) != 1 || d.silences[0].Reason != "a replay" || string(d.Notes("pager").Get(thread)) != "1" || d.Name([]string{"kafka-1:9092"}, "") != "shop" ||
 		g.Signals["commit_interval"].Number < 7 || g.Signals["commit_interval"].Number > 10 {
 		t.Errorf("silences %+v, notes %s, signals %v", d.silences, d.Notes("pager").All(), g.Signals)
 	}
@@ -92,7 +94,7 @@ func makeStore(t *testing.T, dir string, pager *process) {
 	far := time.Date(2199, 1, 1, 0, 0, 0, 0, time.UTC)
 	_, err := d.AddSilence(notifiers.Silence{Matchers: []notifiers.Matcher{search}, StartsAt: far, EndsAt: far.Add(time.Hour), UntilCaughtUp: true, Author: "ops", Reason: "a replay"})
 	must(t, err)
-	d.Notes("pager").Set("thread", []byte("1"))
+	d.Notes("pager").Set(thread, []byte("1"))
 	d.Name([]string{"kafka-1:9092"}, "shop")
 	must(t, d.Close())
 

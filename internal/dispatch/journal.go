@@ -1,8 +1,8 @@
 package dispatch
 
 import (
-	"maps"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -13,19 +13,26 @@ import (
 // A journal is called with an outbox's lock held, so it must not take the dispatcher's.
 type journal struct{ *Dispatcher }
 
-func (j journal) Replace(keep []notifiers.Message, forget []uint64) {
+func unsentKey(m notifiers.Message) store.Key {
+	return store.Key{Kind: store.KindUnsent, Cluster: m.Cluster, Group: m.Group, Name: strconv.FormatUint(m.Serial, 10)}
+}
+
+func (j journal) Holds(cluster, group string) bool { return j.holds(cluster, group) }
+
+func (j journal) Replace(keep, forget []notifiers.Message) {
 	changes := store.Changes{}
-	for _, serial := range forget {
-		changes[unsentKey(serial)] = nil
+	for _, m := range forget {
+		changes[unsentKey(m)] = nil
 	}
 	for _, m := range keep {
-		changes[unsentKey(m.Serial)], _ = m.MarshalBinary() // nothing in it can fail
+		changes[unsentKey(m)], _ = m.MarshalBinary() // nothing in it can fail
 	}
-	j.store.Write(changes, nil)
+	m := slices.Concat(keep, forget)[0]
+	j.storeOf(m.Cluster, m.Group).Write(changes, nil)
 }
 
 func (j journal) Done(m notifiers.Message, err error) {
-	j.store.Write(store.Changes{unsentKey(m.Serial): nil}, nil)
+	j.storeOf(m.Cluster, m.Group).Write(store.Changes{unsentKey(m): nil}, nil)
 	if len(m.Alerts) > 0 {
 		j.deliveries.add(m, err)
 	}
@@ -67,53 +74,4 @@ func (d *Dispatcher) Deliveries() []Delivery {
 	recent := append([]Delivery{}, d.deliveries.recent...)
 	slices.Reverse(recent)
 	return recent
-}
-
-// notes are one receiver's.
-type notes struct {
-	store    *store.Store
-	receiver string
-
-	mu     sync.Mutex
-	values map[string][]byte
-}
-
-// Notes gives a receiver's, which are the same after a reload.
-func (d *Dispatcher) Notes(receiver string) notifiers.Notes {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.notesOf(receiver)
-}
-
-func (d *Dispatcher) notesOf(receiver string) *notes {
-	if d.notes[receiver] == nil {
-		d.notes[receiver] = &notes{store: d.store, receiver: receiver, values: map[string][]byte{}}
-	}
-	return d.notes[receiver]
-}
-
-// ScratchNotes are kept nowhere.
-func ScratchNotes(string) notifiers.Notes { return &notes{values: map[string][]byte{}} }
-
-func (n *notes) Get(name string) []byte {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.values[name]
-}
-
-func (n *notes) Set(name string, value []byte) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.values[name] = value; value == nil {
-		delete(n.values, name)
-	}
-	if n.store != nil {
-		n.store.Write(store.Changes{key(kindNote, n.receiver, name): value}, nil)
-	}
-}
-
-func (n *notes) All() map[string][]byte {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return maps.Clone(n.values)
 }

@@ -1,10 +1,14 @@
 package dispatch
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -29,7 +33,7 @@ func (d *Dispatcher) AddSilence(s notifiers.Silence) (notifiers.Silence, error) 
 	if err := s.Check(); err != nil {
 		return s, err
 	}
-	defer d.store.Flush()
+	defer d.flush()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(d.silences) >= maxSilences {
@@ -37,7 +41,7 @@ func (d *Dispatcher) AddSilence(s notifiers.Silence) (notifiers.Silence, error) 
 	}
 	s.ID = strings.ToLower(rand.Text()[:10])
 	value, _ := json.Marshal(s) // it has been checked
-	d.store.Write(store.Changes{key(kindSilence, s.ID): value}, nil)
+	d.saveSilence(s.ID, value)
 	d.setSilences(append(slices.Clone(d.silences), s))
 	d.log.Info("silenced", "id", s.ID, "matchers", s.Matchers, "until", s.EndsAt, "author", s.Author, "reason", s.Reason)
 	return s, nil
@@ -45,28 +49,100 @@ func (d *Dispatcher) AddSilence(s notifiers.Silence) (notifiers.Silence, error) 
 
 // ExpireSilence reports whether there was one with that id, and returns once its end is saved.
 func (d *Dispatcher) ExpireSilence(id string) bool {
-	defer d.store.Flush()
+	defer d.flush()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.removeSilence(id)
 }
 
 func (d *Dispatcher) removeSilence(id string) bool {
-	kept := slices.DeleteFunc(slices.Clone(d.silences), func(s notifiers.Silence) bool { return s.ID == id })
+	kept := d.silencesBut(id)
 	if len(kept) == len(d.silences) {
 		return false
 	}
-	d.store.Write(store.Changes{key(kindSilence, id): nil}, nil)
+	d.saveSilence(id, nil)
 	d.setSilences(kept)
 	return true
 }
 
+func (d *Dispatcher) silencesBut(id string) []notifiers.Silence {
+	return slices.DeleteFunc(slices.Clone(d.silences), func(s notifiers.Silence) bool { return s.ID == id })
+}
+
+// saveSilence writes to every cluster that has replicas, so that none needs another to be up.
+func (d *Dispatcher) saveSilence(id string, value []byte) {
+	change := store.Changes{{Kind: store.KindSilence, Name: id}: value}
+	if len(d.shares) == 0 {
+		d.store.Write(change, nil)
+	}
+	for _, s := range d.shares {
+		s.Store.Write(change, nil)
+	}
+}
+
+// HearSilences takes the silences that replicas have added or ended.
+func (d *Dispatcher) HearSilences(changes store.Changes) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for k, value := range changes {
+		var s notifiers.Silence
+		if d.silences = d.silencesBut(k.Name); json.Unmarshal(value, &s) == nil {
+			d.silences = append(d.silences, s)
+		}
+	}
+	d.setSilences(d.silences)
+}
+
+// MuteBlindness holds back a cluster's LagwatchBlind, for as long as it is another replica's to announce.
+func (d *Dispatcher) MuteBlindness(cluster string, mute bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.muted = slices.DeleteFunc(d.muted, func(s notifiers.Silence) bool { return s.ID == cluster })
+	if mute {
+		var name, in notifiers.Matcher
+		_ = errors.Join(name.UnmarshalText([]byte("alertname="+engine.BlindAlert)), in.UnmarshalText([]byte("cluster="+strconv.Quote(cluster)))) // both are well formed
+		d.muted = append(d.muted, notifiers.Silence{ID: cluster, Matchers: []notifiers.Matcher{name, in}, EndsAt: time.Now().AddDate(100, 0, 0)})
+	}
+	d.setSilences(d.silences)
+}
+
+func (d *Dispatcher) muting() []notifiers.Silence { return slices.Concat(d.silences, d.muted) }
+
 func (d *Dispatcher) setSilences(silences []notifiers.Silence) {
 	d.silences = silences
+	muting := d.muting()
 	if d.watchdog.policy != nil {
-		d.watchdog.policy.SetSilences(silences)
+		d.watchdog.policy.SetSilences(muting)
 	}
 	for _, loop := range d.loops {
-		loop.Update(func(_ *engine.Engine, p *notifiers.Policy) { p.SetSilences(silences) })
+		loop.Update(func(_ *engine.Engine, p *notifiers.Policy) { p.SetSilences(muting) })
+	}
+}
+
+// AskBeforeEnding has a silence outlast the catching up of one loop's groups, while those of
+// another cluster or replica still need it.
+func (d *Dispatcher) AskBeforeEnding(stillNeeded func(ctx context.Context, id string) bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.stillNeeded = stillNeeded
+}
+
+func (d *Dispatcher) endSilences(ctx context.Context, now time.Time) {
+	d.mu.Lock()
+	caughtUp, stillNeeded := slices.Sorted(maps.Keys(d.caughtUp)), d.stillNeeded
+	d.mu.Unlock()
+	caughtUp = slices.DeleteFunc(caughtUp, func(id string) bool { return stillNeeded != nil && stillNeeded(ctx, id) })
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, id := range caughtUp {
+		if delete(d.caughtUp, id); d.removeSilence(id) {
+			d.log.Info("a silence has ended, since its groups have caught up", "id", id)
+		}
+	}
+	for _, s := range d.silences {
+		if !s.EndsAt.After(now) {
+			d.removeSilence(s.ID)
+		}
 	}
 }

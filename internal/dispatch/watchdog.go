@@ -38,7 +38,7 @@ func (d *Dispatcher) configureWatchdog() error {
 	for _, record := range d.savedOf("").records {
 		alerts, err := w.policy.Restore(record)
 		if err != nil {
-			return fmt.Errorf("the stored state cannot be read (%w), and has been left as it is; move it away to start afresh", err)
+			return fmt.Errorf("%w (%w), and has been left as it is; move it away to start afresh", ErrUnreadable, err)
 		}
 		for _, a := range alerts {
 			w.firing[a.Labels["receiver"]] = a
@@ -53,6 +53,7 @@ func (d *Dispatcher) configureWatchdog() error {
 			select {
 			case now := <-tick:
 				d.patrol(now.UTC())
+				d.endSilences(ctx, now)
 			case <-ctx.Done():
 				return
 			}
@@ -88,11 +89,6 @@ func (d *Dispatcher) patrol(now time.Time) {
 			messages[i].ExternalURL = d.externalURL
 		}
 		d.saveLocked(c)
-	}
-	for _, s := range d.silences {
-		if !s.EndsAt.After(now) {
-			d.removeSilence(s.ID)
-		}
 	}
 }
 

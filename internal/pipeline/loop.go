@@ -60,7 +60,10 @@ func New(config Config) *Loop {
 // Engine is for the goroutine that drives the loop. Others use Query.
 func (l *Loop) Engine() *engine.Engine { return l.engine }
 
-// Restore takes back what an earlier run saved, before the first step.
+// Cluster is the name of the one that it judges.
+func (l *Loop) Cluster() string { return l.config.Engine.Cluster }
+
+// Restore takes back what an earlier run saved, before the shards of those groups are read.
 func (l *Loop) Restore(records [][]byte, habits map[string]engine.Habit) error {
 	var firing []engine.Alert
 	for _, record := range records {
@@ -98,6 +101,14 @@ func (l *Loop) Step(step offsets.Step) {
 		change(l.engine, l.policy)
 	}
 	l.advance(step.At, l.engine.Step(step))
+}
+
+// Release saves what it has learned, and then forgets some shards and their groups.
+func (l *Loop) Release(shards []int32, released func(group string) bool) {
+	l.savedAt = time.Time{}
+	l.advance(l.engine.Now(), nil)
+	l.engine.Release(shards, released)
+	l.policy.Release(released)
 }
 
 // Retire resolves all that is open, for a cluster that is no longer watched under this name.

@@ -20,8 +20,14 @@ type Feed interface {
 var ErrStopped = errors.New("lagwatch is shutting down")
 
 type query struct {
-	read func(*engine.Engine)
-	done chan struct{}
+	read      func(*engine.Engine)
+	done      chan struct{}
+	afterStep bool
+}
+
+func (q query) answer(e *engine.Engine) {
+	q.read(e)
+	close(q.done)
 }
 
 // Serve drives the loop from a feed, and answers queries between steps. It calls after
@@ -31,19 +37,23 @@ func (l *Loop) Serve(ctx context.Context, feed Feed, after func(offsets.Step) er
 	tick := time.NewTimer(0)
 	defer tick.Stop()
 	for askedAt := (time.Time{}); ; {
+		var q query
 		select {
 		case <-ctx.Done():
 			return nil
-		case q := <-l.queries:
-			q.read(l.engine)
-			close(q.done)
-			continue
+		case q = <-l.queries:
+			if !q.afterStep {
+				q.answer(l.engine)
+				continue
+			}
 		case <-feed.Arrived():
 		case <-l.updated:
 		case <-tick.C:
 		}
 		step := feed.Take()
-		l.Step(step)
+		if l.Step(step); q.afterStep {
+			q.answer(l.engine)
+		}
 		if err := after(step); err != nil {
 			return err
 		}
@@ -58,7 +68,18 @@ func (l *Loop) Serve(ctx context.Context, feed Feed, after func(offsets.Step) er
 
 // Query runs read between two steps of Serve. read should only copy: the loop waits for it.
 func (l *Loop) Query(ctx context.Context, read func(*engine.Engine)) error {
-	q := query{read, make(chan struct{})}
+	return l.ask(ctx, query{read: read})
+}
+
+// Between runs change on Serve's goroutine, after a step with every event that had arrived.
+func (l *Loop) Between(ctx context.Context, change func() error) error {
+	var failed error
+	err := l.ask(ctx, query{read: func(*engine.Engine) { failed = change() }, afterStep: true})
+	return errors.Join(err, failed)
+}
+
+func (l *Loop) ask(ctx context.Context, q query) error {
+	q.done = make(chan struct{})
 	select {
 	case l.queries <- q:
 		<-q.done

@@ -126,18 +126,21 @@ func read(path string) (state Changes, err error) {
 				return errors.New("an entry fails its checksum")
 			}
 			end := 8 + binary.BigEndian.Uint32(entry[4:])
-			state[string(entry[8:end])] = append([]byte{}, entry[end:]...)
-			return nil
+			var key Key
+			err := key.UnmarshalText(entry[8:end])
+			state[key] = append([]byte{}, entry[end:]...)
+			return err
 		})
 	})
 	return state, err
 }
 
 func (d boltDisk) Write(changes Changes) error {
-	return d.Update(func(tx *bolt.Tx) (err error) {
+	err := d.Update(func(tx *bolt.Tx) (err error) {
 		bucket := tx.Bucket(stateBucket)
-		for key, value := range changes {
-			hashed := sha256.Sum256([]byte(key))
+		for k, value := range changes {
+			key, _ := k.MarshalText() // strings cannot fail
+			hashed := sha256.Sum256(key)
 			if value == nil {
 				err = bucket.Delete(hashed[:])
 			} else {
@@ -151,4 +154,8 @@ func (d boltDisk) Write(changes Changes) error {
 		}
 		return nil
 	})
+	if err != nil {
+		return fmt.Errorf("%w; free space on the data folder's disk", err)
+	}
+	return nil
 }

@@ -1,4 +1,4 @@
-// Package store keeps lagwatch's state across restarts, as values by key in one bbolt file.
+// Package store keeps lagwatch's state across restarts, as values by key, in a bbolt file or on another Disk.
 package store
 
 import (
@@ -15,9 +15,9 @@ const (
 )
 
 // Changes are values by key. A nil value deletes its key.
-type Changes map[string][]byte
+type Changes map[Key][]byte
 
-// A Disk writes all of some changes, or none.
+// A Disk writes all of one group's changes, or none. When it fails, it may first delete from them what need not be tried again.
 type Disk interface {
 	Write(Changes) error
 	Close() error
@@ -33,6 +33,7 @@ type Store struct {
 	mu      sync.Mutex
 	pending Changes
 	then    []func()
+	settled []chan struct{}
 	err     error
 	closed  bool
 }
@@ -69,6 +70,16 @@ func (s *Store) Flush() {
 	<-flushed
 }
 
+// Settle is Flush without a limit to its patience.
+func (s *Store) Settle() {
+	settled := make(chan struct{})
+	s.mu.Lock()
+	s.settled = append(s.settled, settled)
+	s.nudge()
+	s.mu.Unlock()
+	<-settled
+}
+
 // Err says why the last write failed. It is nil if it did not.
 func (s *Store) Err() error {
 	s.mu.Lock()
@@ -85,19 +96,22 @@ func (s *Store) run() {
 		case <-retry:
 		}
 		s.mu.Lock()
-		changes, then := s.pending, s.then
-		s.pending, s.then, closed = Changes{}, nil, s.closed
+		changes, then, settled := s.pending, s.then, s.settled
+		s.pending, s.then, s.settled, closed = Changes{}, nil, nil, s.closed
 		s.mu.Unlock()
 
 		if retry = nil; !s.save(changes, then) {
 			retry = time.After(retryEvery)
 		}
+		for _, c := range settled {
+			close(c)
+		}
 	}
 }
 
 func (s *Store) save(changes Changes, then []func()) (saved bool) {
-	written := make(chan error, 1)
-	if s.disk == nil || len(changes) == 0 {
+	written, tried := make(chan error, 1), s.disk != nil && len(changes) > 0
+	if !tried {
 		written <- nil
 	} else {
 		go func() { written <- s.disk.Write(changes) }()
@@ -107,7 +121,9 @@ func (s *Store) save(changes Changes, then []func()) (saved bool) {
 		select {
 		case err = <-written:
 			waiting = false
-			s.note(changes, err)
+			if tried {
+				s.note(changes, err)
+			}
 		case <-slow:
 			s.mu.Lock()
 			then, s.then = append(then, s.then...), nil
@@ -124,10 +140,8 @@ func (s *Store) note(changes Changes, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
-	case len(changes) == 0:
-		return
 	case err != nil && s.err == nil:
-		s.log.Error("cannot save state. Pages still go out, but a restart now could repeat or lose some; free space on the data folder's disk", "error", err)
+		s.log.Error("cannot save state. Pages still go out, but a restart now could repeat or lose some", "error", err)
 	case err == nil && s.err != nil:
 		s.log.Info("state is saved again")
 	}

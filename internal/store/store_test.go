@@ -23,17 +23,17 @@ func must(t *testing.T, err error) {
 }
 
 func filled(t *testing.T) (dir string, state Changes) {
-	dir, state = filepath.Join(t.TempDir(), "new"), Changes{strings.Repeat("long", 10_000): []byte("key"), "empty": {}}
+	dir, state = filepath.Join(t.TempDir(), "new"), Changes{{Group: strings.Repeat("long", 10_000)}: []byte("key"), {Name: "empty"}: {}}
 	for i := range 500 {
-		state[fmt.Sprint(i)] = bytes.Repeat([]byte("value"), 20)
+		state[Key{Name: fmt.Sprint(i)}] = bytes.Repeat([]byte("value"), 20)
 	}
 	disk, _, err := OpenFile(dir)
 	must(t, err)
 	s := New(disk, slog.New(slog.DiscardHandler))
-	s.Write(Changes{"gone": []byte("soon")}, nil)
+	s.Write(Changes{{Name: "gone"}: []byte("soon")}, nil)
 	s.Flush()
 	s.Write(state, nil)
-	s.Write(Changes{"gone": nil}, nil)
+	s.Write(Changes{{Name: "gone"}: nil}, nil)
 	must(t, s.Close())
 	return dir, state
 }
@@ -99,7 +99,7 @@ func TestADiskThatHangsDelaysAPageOnlyBriefly(t *testing.T) {
 		s := New(disk, slog.New(slog.DiscardHandler))
 		for range 3 {
 			began := time.Now()
-			s.Write(Changes{"a": {}}, nil)
+			s.Write(Changes{{Name: "a"}: {}}, nil)
 			if s.Flush(); time.Since(began) > patience {
 				t.Errorf("it waited %v", time.Since(began))
 			}

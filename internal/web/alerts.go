@@ -1,7 +1,9 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
+	"slices"
 	"time"
 
 	"lagwatch/engine"
@@ -9,8 +11,9 @@ import (
 )
 
 type alertsBody struct {
-	At     time.Time   `json:"at"`
-	Alerts []alertBody `json:"alerts"`
+	At      time.Time   `json:"at"`
+	Alerts  []alertBody `json:"alerts"`
+	Missing []string    `json:"missing,omitempty"` // why some replicas' alerts are left out
 }
 
 type alertBody struct {
@@ -34,7 +37,9 @@ func silencing(silences []notifiers.Silence, labels map[string]string, at time.T
 	return ids
 }
 
-func (s *Server) alerts(r *http.Request) (any, error) {
+func (s *Server) alerts(r *http.Request) (any, error) { return s.listAlerts(r) }
+
+func (s *Server) listAlerts(r *http.Request) (alertsBody, error) {
 	clusters, err := s.chosen(r)
 	alerts := s.Dispatcher.Alerts()
 	for i := 0; i < len(clusters) && err == nil; i++ {
@@ -52,6 +57,16 @@ func (s *Server) alerts(r *http.Request) (any, error) {
 			out.FiredAt = &a.FiredAt
 		}
 		body.Alerts = append(body.Alerts, out)
+	}
+	others, missing := parts[alertsBody](s, r)
+	for _, other := range others {
+		body.Alerts = append(body.Alerts, other.Alerts...)
+	}
+	if body.Missing = missing; len(others) > 0 { // each has its own LagwatchBlind
+		slices.SortStableFunc(body.Alerts, func(a, b alertBody) int {
+			return cmp.Or(cmp.Compare(a.Labels["cluster"], b.Labels["cluster"]), cmp.Compare(a.Labels["group"], b.Labels["group"]), cmp.Compare(a.Fingerprint, b.Fingerprint))
+		})
+		body.Alerts = slices.CompactFunc(body.Alerts, func(a, b alertBody) bool { return a.Fingerprint == b.Fingerprint })
 	}
 	return body, err
 }

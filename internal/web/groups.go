@@ -14,8 +14,9 @@ import (
 
 // GroupsBody is the answer of /api/v1/groups.
 type GroupsBody struct {
-	At     time.Time          `json:"at"`
-	Groups []engine.GroupView `json:"groups"`
+	At      time.Time          `json:"at"`
+	Groups  []engine.GroupView `json:"groups"`
+	Missing []string           `json:"missing,omitempty"` // why some replicas' groups are left out
 }
 
 // GroupBody is the answer of /api/v1/groups/{group}.
@@ -30,7 +31,7 @@ type ErrorBody struct {
 }
 
 // Groups reads the body of /api/v1/groups.
-func Groups(e *engine.Engine) GroupsBody { return GroupsBody{e.Now(), e.Groups()} }
+func Groups(e *engine.Engine) GroupsBody { return GroupsBody{At: e.Now(), Groups: e.Groups()} }
 
 // Group reads the body of /api/v1/groups/{group}, if the group is known.
 func Group(e *engine.Engine, name string) (GroupBody, bool) {
@@ -38,7 +39,7 @@ func Group(e *engine.Engine, name string) (GroupBody, bool) {
 	return GroupBody{e.Now(), detail}, found
 }
 
-// Merge joins the groups of several clusters, worst first.
+// Merge joins the groups of several clusters or replicas, worst first.
 func Merge(bodies []GroupsBody) GroupsBody {
 	if len(bodies) == 1 {
 		return bodies[0]
@@ -61,18 +62,18 @@ func (b GroupsBody) Unowned(routing notifiers.Routing) GroupsBody {
 	return b
 }
 
-func (s *Server) groups(r *http.Request) (any, error) { return s.listGroups(r) }
-
-func (s *Server) listGroups(r *http.Request) (GroupsBody, error) {
+func (s *Server) groups(r *http.Request) (any, error) {
 	clusters, err := s.chosen(r)
 	bodies := make([]GroupsBody, len(clusters))
 	for i := 0; i < len(clusters) && err == nil; i++ {
 		bodies[i], err = clusters[i].groups.get(r.Context())
 	}
-	if r.URL.Query().Get("unowned") == "true" {
-		return Merge(bodies).Unowned(s.Dispatcher.Routing()), err
+	others, missing := parts[GroupsBody](s, r)
+	all := Merge(append(bodies, others...))
+	if all.Missing = missing; r.URL.Query().Get("unowned") == "true" {
+		all = all.Unowned(s.Dispatcher.Routing())
 	}
-	return Merge(bodies), err
+	return all, err
 }
 
 func (s *Server) group(r *http.Request) (any, error) { return ofGroup(s, r, Group) }
@@ -107,4 +108,16 @@ func NoSuchGroup(clusters, group string) string {
 // AmbiguousGroup says that several clusters have a group, and what to try.
 func AmbiguousGroup(clusters, group string) string {
 	return fmt.Sprintf("%.200q is a group in each of %s; choose one with ?cluster= or --cluster", group, clusters)
+}
+
+type historyBody struct {
+	At      time.Time      `json:"at"`
+	History engine.History `json:"history"`
+}
+
+func (s *Server) history(r *http.Request) (any, error) {
+	return ofGroup(s, r, func(e *engine.Engine, name string) (historyBody, bool) {
+		history, found := e.History(name)
+		return historyBody{e.Now(), history}, found
+	})
 }

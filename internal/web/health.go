@@ -1,17 +1,16 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/internal/dispatch"
+	"lagwatch/internal/replica"
 	"lagwatch/internal/yamldoc"
-	"lagwatch/notifiers"
 	"lagwatch/offsets"
 )
 
@@ -96,71 +95,62 @@ type statusBody struct {
 	Clusters   []clusterStatus `json:"clusters"`
 	Reload     ReloadStatus    `json:"reload"`
 	StoreError string          `json:"store_error"`
+	Replicas   []replicaStatus `json:"replicas"` // this one first
+}
+
+type replicaStatus struct {
+	replica.Peer
+	Groups int    `json:"groups"`
+	Shards int    `json:"shards"`
+	Error  string `json:"error"` // why it cannot be asked
 }
 
 func (s *Server) status(r *http.Request) (any, error) {
 	clusters, err := s.statuses(r.Context())
-	body := statusBody{At: now(), Version: s.Version, Recording: s.Recording, Clusters: clusters, Reload: s.Reload()}
+	body := statusBody{At: now(), Version: s.Version, Recording: s.Recording, Clusters: clusters, Reload: s.Reload(), Replicas: []replicaStatus{}}
 	if failed := s.Dispatcher.StoreErr(); failed != nil {
 		body.StoreError = failed.Error()
+	}
+	if views := s.views(); len(views) > 0 {
+		body.Replicas = append(body.Replicas, summarise(views[0].Self, clusters, nil))
+	}
+	for _, other := range gather[statusBody](r.Context(), s, r.URL.Path, r.URL.Query()) {
+		body.Replicas = append(body.Replicas, summarise(other.Peer, other.Body.Clusters, other.Err))
+		if body.StoreError = cmp.Or(body.StoreError, other.Body.StoreError); other.Found && body.Reload.OK && !other.Body.Reload.OK {
+			body.Reload = other.Body.Reload
+		}
+		for _, part := range other.Body.Clusters {
+			if i := slices.IndexFunc(clusters, func(c clusterStatus) bool { return c.Cluster == part.Cluster }); i >= 0 {
+				clusters[i].add(part)
+			}
+		}
 	}
 	return body, err
 }
 
-type rulesBody struct {
-	At     time.Time         `json:"at"`
-	Rules  []engine.RuleView `json:"rules"`
-	Reload ReloadStatus      `json:"reload"`
-}
-
-// ruleViews sums each rule over clusters. One that matches in any of them is not unmatched.
-func ruleViews(ctx context.Context, clusters []*cluster) ([]engine.RuleView, error) {
-	all := []engine.RuleView{}
+func summarise(peer replica.Peer, clusters []clusterStatus, err error) replicaStatus {
+	status := replicaStatus{Peer: peer}
 	for _, c := range clusters {
-		views, err := c.rules.get(ctx)
-		if err != nil {
-			return nil, err
-		}
-		for _, view := range views {
-			i := slices.IndexFunc(all, func(other engine.RuleView) bool { return other.Name == view.Name })
-			if i < 0 {
-				all = append(all, view)
-				continue
-			}
-			sum := &all[i]
-			sum.Subjects, sum.Pending, sum.Firing = sum.Subjects+view.Subjects, sum.Pending+view.Pending, sum.Firing+view.Firing
-			if sum.Health == "unmatched" || view.Health == "unknown" {
-				sum.Health = view.Health
-			}
-		}
+		status.Groups, status.Shards = status.Groups+c.Groups, status.Shards+c.shards()
 	}
-	return all, nil
-}
-
-func (s *Server) rules(r *http.Request) (any, error) {
-	clusters, err := s.chosen(r)
 	if err != nil {
-		return nil, err
+		status.Error = err.Error()
 	}
-	views, err := ruleViews(r.Context(), clusters)
-	return rulesBody{now(), views, s.Reload()}, err
+	return status
 }
 
-type receiverBody struct {
-	Name string `json:"name"`
-	notifiers.OutboxStats
-}
-
-type receiversBody struct {
-	At         time.Time           `json:"at"`
-	Receivers  []receiverBody      `json:"receivers"`
-	Deliveries []dispatch.Delivery `json:"deliveries"`
-}
-
-func (s *Server) receivers(*http.Request) (any, error) {
-	body, stats := receiversBody{now(), []receiverBody{}, s.Dispatcher.Deliveries()}, s.Dispatcher.Receivers()
-	for _, name := range slices.Sorted(maps.Keys(stats)) {
-		body.Receivers = append(body.Receivers, receiverBody{name, stats[name]})
+func (c *clusterStatus) shards() (all int) {
+	for _, n := range c.Shards {
+		all += n
 	}
-	return body, nil
+	return all
+}
+
+func (c *clusterStatus) add(other clusterStatus) {
+	own, others := float64(c.shards()), float64(other.shards())
+	c.Loaded = (c.Loaded*own + other.Loaded*others) / max(1, own+others)
+	c.Ready, c.Blind, c.Groups = c.Ready && other.Ready, c.Blind || other.Blind, c.Groups+other.Groups
+	for state, n := range other.Shards {
+		c.Shards[state] += n
+	}
 }

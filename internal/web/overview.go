@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/rules"
 )
 
 const (
@@ -34,7 +33,42 @@ type overviewRow struct {
 	Series engine.Series `json:"series"`
 }
 
+// overview needs every page up to its own from each replica, to know which groups are on it.
 func (s *Server) overview(r *http.Request) (any, error) {
+	query := r.URL.Query()
+	page, _ := strconv.ParseUint(query.Get("page"), 10, 16) // from 0, which is also the default
+	first, end := int(page)*overviewPage, int(page+1)*overviewPage
+	if query.Get("and_earlier") == "true" {
+		first = 0
+	}
+	query.Set("and_earlier", "true")
+	others := gather[overviewBody](r.Context(), s, r.URL.Path, query)
+	if len(others) == 0 {
+		return s.ownOverview(r, first, end)
+	}
+	body, err := s.ownOverview(r, 0, end)
+	if err != nil {
+		return nil, err
+	}
+	for _, other := range others {
+		body.add(other.Body)
+	}
+	slices.SortStableFunc(body.Groups, func(a, b overviewRow) int { return a.Compare(b.GroupView) })
+	body.Groups = body.Groups[min(first, len(body.Groups)):min(end, len(body.Groups))]
+	return body, nil
+}
+
+func (b *overviewBody) add(other overviewBody) {
+	b.Matched, b.Groups, b.Owners = b.Matched+other.Matched, append(b.Groups, other.Groups...), append(b.Owners, other.Owners...)
+	slices.Sort(b.Owners)
+	b.Owners = slices.Compact(b.Owners)
+	b.Total.Add(other.Total)
+	for status, n := range other.Statuses {
+		b.Statuses[status] += n
+	}
+}
+
+func (s *Server) ownOverview(r *http.Request, first, end int) (overviewBody, error) {
 	clusters, err := s.chosen(r)
 	all := GroupsBody{At: now()}
 	for i := 0; i < len(clusters) && err == nil; i++ {
@@ -47,12 +81,11 @@ func (s *Server) overview(r *http.Request) (any, error) {
 		err = cmp.Or(err, clusters[i].loop.Query(r.Context(), func(e *engine.Engine) { all.At = e.Now() }))
 	}
 	if err != nil {
-		return nil, err
+		return overviewBody{}, err
 	}
 	slices.SortStableFunc(all.Groups, engine.GroupView.Compare)
 	query, owners := r.URL.Query(), map[string]bool{}
 	search, owner, status := strings.ToLower(strings.TrimSpace(query.Get("search"))), query.Get("owner"), engine.Status(query.Get("status"))
-	page, _ := strconv.ParseUint(query.Get("page"), 10, 16) // from 0, which is also the default
 	body := overviewBody{At: all.At, PageSize: overviewPage, Statuses: map[engine.Status]int{}, Total: engine.NewSeries(all.At), Groups: []overviewRow{}}
 	matched := map[string][]string{} // by cluster
 	for _, g := range all.Groups {
@@ -66,7 +99,7 @@ func (s *Server) overview(r *http.Request) (any, error) {
 		if body.Statuses[g.Status]++; status != "" && status != g.Status {
 			continue
 		}
-		if body.Matched/overviewPage == int(page) {
+		if body.Matched >= first && body.Matched < end {
 			body.Groups = append(body.Groups, overviewRow{g, engine.NewSeries(all.At)})
 		}
 		if body.Matched++; g.Status != engine.StatusDormant {
@@ -90,46 +123,6 @@ func (s *Server) overview(r *http.Request) (any, error) {
 					body.Groups[i].Signals = map[string]engine.Value{} // it has just been deleted
 				}
 			}
-		}))
-	}
-	return body, err
-}
-
-type historyBody struct {
-	At      time.Time      `json:"at"`
-	History engine.History `json:"history"`
-}
-
-func (s *Server) history(r *http.Request) (any, error) {
-	return ofGroup(s, r, func(e *engine.Engine, name string) (historyBody, bool) {
-		history, found := e.History(name)
-		return historyBody{e.Now(), history}, found
-	})
-}
-
-type tryBody struct {
-	At time.Time `json:"at"`
-	engine.Trial
-}
-
-func (s *Server) try(r *http.Request) (any, error) {
-	clusters, err := s.chosen(r)
-	if err != nil {
-		return nil, err
-	}
-	scope := slices.Index([]string{rules.Partition: "partition", rules.Topic: "topic", rules.Group: "group"}, cmp.Or(r.URL.Query().Get("scope"), "group"))
-	if scope < 0 {
-		return nil, failure{http.StatusBadRequest, "scope must be partition, topic or group"}
-	}
-	condition, err := rules.ParseCondition(r.URL.Query().Get("expr"), engine.Catalogue(), rules.Scope(scope))
-	if err != nil {
-		return nil, failure{http.StatusBadRequest, err.Error()}
-	}
-	body := tryBody{now(), engine.Trial{Matches: []engine.TrialMatch{}}}
-	for _, c := range clusters {
-		err = cmp.Or(err, c.ask(r.Context(), func(e *engine.Engine) {
-			t := e.Try(condition, rules.Scope(scope))
-			body.True, body.False, body.Unknown, body.Matches = body.True+t.True, body.False+t.False, body.Unknown+t.Unknown, append(body.Matches, t.Matches...)
 		}))
 	}
 	return body, err

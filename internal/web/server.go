@@ -12,10 +12,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"lagwatch/engine"
 	"lagwatch/internal/dispatch"
+	"lagwatch/internal/replica"
 	"lagwatch/offsets"
 )
 
@@ -37,6 +39,9 @@ type Config struct {
 
 	PartitionMetrics, ExporterMetrics bool
 	Profiles                          bool
+
+	ReplicaID string // empty where there are no replicas
+	Peers     *replica.Client
 }
 
 // A Server gives all the routes.
@@ -58,6 +63,7 @@ type cluster struct {
 	rules     snapshot[[]engine.RuleView]
 	positions snapshot[[]engine.PositionView]
 	turn      turn
+	replica   atomic.Pointer[func() replica.View]
 }
 
 // NewServer gives one that watches no cluster yet.
@@ -89,15 +95,16 @@ type answer func(*http.Request) (any, error)
 func (s *Server) routes() map[string]map[string]answer {
 	return map[string]map[string]answer{
 		"/api/v1/groups":             {http.MethodGet: s.groups},
-		"/api/v1/groups/{group...}":  {http.MethodGet: s.group},
-		"/api/v1/explain/{group...}": {http.MethodGet: s.explain},
-		"/api/v1/history/{group...}": {http.MethodGet: s.history},
+		"/api/v1/groups/{group...}":  {http.MethodGet: s.anywhere(s.group)},
+		"/api/v1/explain/{group...}": {http.MethodGet: s.anywhere(s.explain)},
+		"/api/v1/history/{group...}": {http.MethodGet: s.anywhere(s.history)},
 		"/api/v1/overview":           {http.MethodGet: s.overview},
 		"/api/v1/try":                {http.MethodGet: s.try},
 		"/api/v1/alerts":             {http.MethodGet: s.alerts},
 		"/api/v1/rules":              {http.MethodGet: s.rules},
 		"/api/v1/receivers":          {http.MethodGet: s.receivers},
 		"/api/v1/status":             {http.MethodGet: s.status},
+		"/api/v1/replicas":           {http.MethodGet: s.replicas},
 		"/api/v1/silences":           {http.MethodGet: s.silences, http.MethodPost: s.addSilence},
 		"/api/v1/silences/{id}":      {http.MethodDelete: s.expireSilence},
 	}
@@ -107,6 +114,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Content-Security-Policy", contentPolicy)
 	w.Header().Set("Cache-Control", "no-cache")
+	if s.ReplicaID != "" {
+		w.Header().Set(replica.IDHeader, s.ReplicaID)
+	}
 	s.handler.ServeHTTP(w, r)
 }
 

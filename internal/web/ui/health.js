@@ -22,6 +22,12 @@ export function health() {
           ["Loaded", "number", (c) => `${Math.floor(100 * (c.ready && !c.shards.loading ? 1 : c.loaded))}%`],
           ["Shards", "", (c) => `${c.shards.live} live, ${c.shards.loading} loading, ${c.shards.blind} blind`],
         ], "lagwatch is still connecting.")),
+        status.replicas.length > 0 && card("Replicas", table(status.replicas, [
+          ["Replica", "name", (r) => r.url],
+          ["State", "", (r) => (r.error ? [badge("failing"), ` ${r.error}`] : badge("ok"))],
+          ["Groups", "number", (r) => count(r.error ? null : r.groups)],
+          ["Shards", "number minor", (r) => count(r.error ? null : r.shards)],
+        ], "")),
         card("Receivers", table(receivers, [
           ["Receiver", "name", (r) => r.name],
           ["State", "", (r) => (r.failing_since ? [badge("failing"), ` since ${clock(r.failing_since)}: ${r.last_error}`] : badge("ok"))],
@@ -43,6 +49,7 @@ export function notices(status, receivers) {
     status.recording && h("p", "info", "This is a recording of a real cluster. It plays in real time, and stands still when it ends."),
     status.clusters.filter((c) => sight(c) !== "ok").map((c) => h("p", "blind",
       sight(c) === "blind" ? `lagwatch cannot see all of ${c.cluster}, so some groups are not judged.` : `${c.cluster} is ${Math.floor(100 * c.loaded)}% loaded.`, more("health"))),
+    status.replicas.some((r) => r.error) && h("p", "blind", "A replica does not answer, so its groups are not shown.", more("health")),
     failing.length > 0 && h("p", "critical", `Messages are not reaching ${plural(failing.length, "receiver")}.`, more("health")),
     !status.reload.ok && h("p", "warning", "A rule file or the config is broken.", more("rules")),
     status.store_error && h("p", "critical", `State is not being saved: ${status.store_error}`),

@@ -32,6 +32,7 @@ interface Reload { at: string; ok: boolean; problems: { file: string; line: numb
 interface Trial { true: number; false: number; unknown: number; matches: { cluster: string; group: string; subject: string; signals: Part[] }[] }
 interface Status {
   version: string; recording: boolean; store_error: string; reload: Reload;
+  replicas: { url: string; groups: number; shards: number; error: string }[];
   clusters: { cluster: string; ready: boolean; blind: boolean; loaded: number; groups: number; shards: Record<string, number> }[];
 }
 

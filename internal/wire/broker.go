@@ -1,7 +1,9 @@
-package offsets
+// Package wire sends Kafka requests to one broker, and explains why one could not be reached.
+package wire
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -13,12 +15,16 @@ import (
 
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
+	"github.com/segmentio/kafka-go/sasl"
+	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 const (
-	clientID       = "lagwatch"
-	requestTimeout = 5 * time.Second
+	clientID = "lagwatch"
+	// Timeout bounds one request.
+	Timeout         = 5 * time.Second
+	longestExchange = 4 * Timeout
 	// maxResponse bounds one reply. Metadata for a million partitions is about 50 MB.
 	maxResponse = 128 << 20
 )
@@ -38,44 +44,66 @@ var spoken = map[kmsg.Key]struct{ oldest, newest int16 }{
 	kmsg.DescribeProducers:         {0, 0},
 	kmsg.ListTransactions:          {0, 0},
 	kmsg.DescribeTransactions:      {0, 0},
+
+	// Only replicas send these.
+	kmsg.FindCoordinator: {1, 3},
+	kmsg.JoinGroup:       {4, 9}, // 4 is the first that gives a member its id before it waits
+	kmsg.SyncGroup:       {2, 5},
+	kmsg.Heartbeat:       {2, 4},
+	kmsg.LeaveGroup:      {2, 5},
+	kmsg.CreateTopics:    {2, 7},
+	kmsg.DescribeConfigs: {1, 4},
+	kmsg.Produce:         {3, 9},
 }
 
 var formatter = kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID))
 
-// A broker is the connection pool for one address. kafka-go dials and pools, but does
+// Security is how to connect. Its zero value is plain text.
+type Security struct {
+	TLS  func() (*tls.Config, error) // called for each connection
+	SASL sasl.Mechanism
+}
+
+// A Broker is the connection pool for one address. kafka-go dials and pools, but does
 // not route: it hides internal topics, and learns brokers only from the bootstrap list.
-type broker struct {
-	id          int32
-	addr        string
-	config      *Config
+type Broker struct {
+	ID   int32
+	Addr string
+
+	security    Security
 	transport   *kafka.Transport
 	versions    atomic.Pointer[kmsg.ApiVersionsResponse]
 	correlation atomic.Int32
 }
 
-// newBroker takes an id of -1 for an address that was given, and not found in the metadata.
-func newBroker(config *Config, id int32, addr string) *broker {
-	return &broker{id: id, addr: addr, config: config, transport: &kafka.Transport{
+// NewBroker dials nothing until the first request.
+func NewBroker(security Security, id int32, addr string) *Broker {
+	return &Broker{ID: id, Addr: addr, security: security, transport: &kafka.Transport{
 		ClientID:       clientID,
-		Dial:           config.dial, //nolint:forbidigo // the Transport's field, not the function
-		SASL:           config.SASL,
-		DialTimeout:    requestTimeout - time.Second, // so that a dial's own error is the one seen
-		MetadataTopics: []string{},                   // nil would have the pool poll every topic
-		MetadataTTL:    time.Hour,                    // nothing here uses the pool's own metadata
+		Dial:           security.dial, //nolint:forbidigo // the Transport's field, not the function
+		SASL:           security.SASL,
+		DialTimeout:    Timeout - time.Second, // so that a dial's own error is the one seen
+		MetadataTopics: []string{},            // nil would have the pool poll every topic
+		MetadataTTL:    time.Hour,             // nothing here uses the pool's own metadata
 	}}
 }
 
-func (b *broker) close() { b.transport.CloseIdleConnections() }
+// Close ends the idle connections. The broker can be used again.
+func (b *Broker) Close() { b.transport.CloseIdleConnections() }
 
-// request sends req at the newest version that both sides speak. If buf is not nil,
+// Request sends req at the newest version that both sides speak. If buf is not nil,
 // the response is read into it and is valid until buf is used again.
-func (b *broker) request(ctx context.Context, req kmsg.Request, buf *[]byte) (kmsg.Response, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout) // only a deadline unblocks the socket
+func (b *Broker) Request(ctx context.Context, req kmsg.Request, buf *[]byte) (kmsg.Response, error) {
+	limit := Timeout
+	if key := kmsg.Key(req.Key()); key == kmsg.JoinGroup || key == kmsg.SyncGroup { // these wait for the other members
+		limit = longestExchange
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit) // only a deadline unblocks the socket
 	defer cancel()
 	resp, err := b.attempt(ctx, req, buf)
 	if isHangUp(err) {
 		// Pooled connections die together, as when the broker restarts, perhaps as another version.
-		b.close()
+		b.Close()
 		b.versions.Store(nil)
 		resp, err = b.attempt(ctx, req, buf)
 	}
@@ -87,15 +115,15 @@ func isHangUp(err error) bool {
 		errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) || errors.Is(err, net.ErrClosed)
 }
 
-// ask is request with the response's type, for those that need no buffer.
-func ask[R kmsg.Response](ctx context.Context, b *broker, req kmsg.Request) (R, error) {
-	resp, err := b.request(ctx, req, nil)
+// Ask is Request with the response's type, for those that need no buffer.
+func Ask[R kmsg.Response](ctx context.Context, b *Broker, req kmsg.Request) (R, error) {
+	resp, err := b.Request(ctx, req, nil)
 	typed, _ := resp.(R)
 	return typed, err
 }
 
-func (b *broker) attempt(ctx context.Context, req kmsg.Request, buf *[]byte) (kmsg.Response, error) {
-	version, err := b.version(ctx, kmsg.Key(req.Key()))
+func (b *Broker) attempt(ctx context.Context, req kmsg.Request, buf *[]byte) (kmsg.Response, error) {
+	version, err := b.Version(ctx, kmsg.Key(req.Key()))
 	if err != nil {
 		return nil, err
 	}
@@ -103,13 +131,14 @@ func (b *broker) attempt(ctx context.Context, req kmsg.Request, buf *[]byte) (km
 	return b.roundTrip(ctx, req, buf)
 }
 
-var errNotOffered = errors.New("it offers no version that lagwatch speaks")
+// ErrNotOffered is for a request that the broker does not have.
+var ErrNotOffered = errors.New("it offers no version that lagwatch speaks")
 
-// version gives the newest of a request that both sides speak.
-func (b *broker) version(ctx context.Context, key kmsg.Key) (int16, error) {
+// Version gives the newest of a request that both sides speak.
+func (b *Broker) Version(ctx context.Context, key kmsg.Key) (int16, error) {
 	offered := b.versions.Load()
 	if offered == nil {
-		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		ctx, cancel := context.WithTimeout(ctx, Timeout)
 		defer cancel()
 		// kafka-go has asked too, but clamps the answer to the versions that it knows.
 		resp, err := b.roundTrip(ctx, kmsg.NewPtrApiVersionsRequest(), nil)
@@ -124,17 +153,17 @@ func (b *broker) version(ctx context.Context, key kmsg.Key) (int16, error) {
 			return version, nil
 		}
 	}
-	return 0, fmt.Errorf("%w of %s", errNotOffered, key.Name())
+	return 0, fmt.Errorf("%w of %s", ErrNotOffered, key.Name())
 }
 
-func (b *broker) roundTrip(ctx context.Context, req kmsg.Request, buf *[]byte) (kmsg.Response, error) {
+func (b *Broker) roundTrip(ctx context.Context, req kmsg.Request, buf *[]byte) (kmsg.Response, error) {
 	x := &exchange{key: req.Key(), correlation: b.correlation.Add(1)}
 	x.request = formatter.AppendRequest(nil, req, x.correlation)
 	if buf != nil {
 		// An exchange that is given up may still be writing, so it keeps the buffer.
 		x.response, *buf = *buf, nil
 	}
-	if _, err := b.transport.RoundTrip(ctx, kafka.TCP(b.addr), x); err != nil {
+	if _, err := b.transport.RoundTrip(ctx, kafka.TCP(b.Addr), x); err != nil {
 		return nil, err
 	}
 	if buf != nil {
@@ -142,10 +171,11 @@ func (b *broker) roundTrip(ctx context.Context, req kmsg.Request, buf *[]byte) (
 	}
 
 	resp := req.ResponseKind()
-	body := readFields(x.response)
+	body := kbin.Reader{Src: x.response}
 	body.Int32() // correlation id
-	body.flexible = resp.IsFlexible()
-	body.skipTags()
+	if resp.IsFlexible() {
+		kmsg.SkipTags(&body)
+	}
 	if err := resp.ReadFrom(body.Src); err != nil {
 		return nil, fmt.Errorf("bad %s response: %w", kmsg.NameForKey(req.Key()), err)
 	}

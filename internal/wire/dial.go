@@ -1,7 +1,8 @@
-package offsets
+package wire
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/binary"
@@ -27,7 +28,7 @@ type tlsError struct{ error }
 func (e tlsError) Unwrap() error { return e.error }
 
 // dial does TLS itself, with settings that are read anew each time, so that certificates can rotate.
-func (c *Config) dial(ctx context.Context, network, addr string) (net.Conn, error) {
+func (c Security) dial(ctx context.Context, network, addr string) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, network, addr)
 	if err != nil || c.TLS == nil {
 		return &guardedConn{Conn: conn}, err
@@ -46,6 +47,20 @@ func (c *Config) dial(ctx context.Context, network, addr string) (net.Conn, erro
 	return nil, tlsError{err}
 }
 
+// Greet sends a request before any login, since under TLS 1.3 a refused certificate shows only then.
+func (b *Broker) Greet(ctx context.Context) error {
+	conn, err := b.security.dial(ctx, "tcp", b.Addr)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if err = conn.SetDeadline(time.Now().Add(Timeout)); err == nil {
+		_, err = conn.Write(formatter.AppendRequest(nil, kmsg.NewPtrApiVersionsRequest(), 0))
+	}
+	_, answer := conn.Read(make([]byte, 1))
+	return cmp.Or(answer, err)
+}
+
 // A guardedConn makes up for two things that kafka-go lacks: a deadline on the SASL exchange,
 // and a check of a listener's first answer before it allocates what that asks for.
 type guardedConn struct {
@@ -55,7 +70,9 @@ type guardedConn struct {
 }
 
 func (c *guardedConn) SetDeadline(t time.Time) error {
-	if limit := time.Now().Add(2 * requestTimeout); t.IsZero() || t.After(limit) {
+	if t.IsZero() {
+		t = time.Now().Add(2 * Timeout)
+	} else if limit := time.Now().Add(longestExchange); t.After(limit) {
 		t = limit
 	}
 	return c.Conn.SetDeadline(t)

@@ -1,4 +1,4 @@
-package offsets
+package wire
 
 import (
 	"bytes"
@@ -12,8 +12,10 @@ import (
 // maxInflated bounds one decompressed batch. Kafka's own limit is about 1 MiB by default.
 const maxInflated = 64 << 20
 
-// decompress returns data in the clear. The result may alias buf, which it grows and reuses.
-func decompress(codec int16, data []byte, buf *[]byte) ([]byte, error) {
+var errCorrupt = errors.New("the batch does not decompress within its limit")
+
+// Decompress returns data in the clear. The result may alias buf, which it grows and reuses.
+func Decompress(codec int16, data []byte, buf *[]byte) ([]byte, error) {
 	switch c := compress.Compression(codec); c {
 	case compress.None:
 		return data, nil
@@ -25,12 +27,12 @@ func decompress(codec int16, data []byte, buf *[]byte) ([]byte, error) {
 		out := bytes.NewBuffer((*buf)[:0])
 		n, err := out.ReadFrom(io.LimitReader(r, maxInflated+1))
 		if err != nil || n > maxInflated {
-			return nil, errBadBatch
+			return nil, errCorrupt
 		}
 		*buf = out.Bytes()
 		return *buf, nil
 	default:
-		return nil, errUnknown
+		return nil, errCorrupt
 	}
 }
 

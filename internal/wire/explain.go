@@ -1,4 +1,4 @@
-package offsets
+package wire
 
 import (
 	"context"
@@ -14,8 +14,8 @@ import (
 	"github.com/segmentio/kafka-go"
 )
 
-// explain turns a failure to reach a broker into what happened and what to try.
-func (b *broker) explain(err error) string {
+// Explain turns a failure to reach a broker into what happened and what to try.
+func (b *Broker) Explain(err error) string {
 	if cure := explainTLS(err); cure != "" {
 		return cure
 	}
@@ -34,7 +34,7 @@ func (b *broker) explain(err error) string {
 		return "it does not offer this SASL mechanism; use one from its sasl.enabled.mechanisms"
 	case errors.Is(err, kafka.IllegalSASLState):
 		return "this listener has no SASL; leave SASL out, or use the listener that has it"
-	case isHangUp(err) && b.config.SASL == nil:
+	case isHangUp(err) && b.security.SASL == nil:
 		return "it hung up; check that it is a Kafka listener, and set a SASL mechanism if it needs one"
 	case isHangUp(err):
 		return "it hung up; check that it is a Kafka listener, and that it is not restarting"
@@ -65,17 +65,7 @@ func explainTLS(err error) string {
 	}
 }
 
-// unreachable describes a failed request to a broker that the cluster's metadata named.
-func (b *broker) unreachable(err error) error {
-	return fmt.Errorf("broker %d, at %s by its advertised.listeners: %s", b.id, b.addr, b.explain(err))
+// Unreachable describes a failed request to a broker that the cluster's metadata named.
+func (b *Broker) Unreachable(err error) error {
+	return fmt.Errorf("broker %d, at %s by its advertised.listeners: %s", b.ID, b.Addr, b.Explain(err))
 }
-
-// refusal describes an error code that a broker gave for __consumer_offsets, or for a group.
-func refusal(code int16) error {
-	if kafka.Error(code) == kafka.TopicAuthorizationFailed {
-		return errDenied
-	}
-	return fmt.Errorf("the broker answered %q (error %d)", kafka.Error(code).Title(), code)
-}
-
-var errDenied = errors.New("access to " + offsetsTopic + " is denied; grant lagwatch Read on that topic")

@@ -1,0 +1,37 @@
+package config
+
+import (
+	"errors"
+	"regexp"
+
+	"lagwatch/notifiers"
+)
+
+// A Replica shares the clusters with the other lagwatches of its group.
+type Replica struct {
+	Group     ReplicaGroup `yaml:"group" jsonschema_description:"the Kafka group that they join; their topic is its name and -state"`
+	URL       BaseURL      `yaml:"url" jsonschema_description:"where the others reach this one; by default from listen"`
+	BasicAuth *BasicAuth   `yaml:"basic_auth" jsonschema_description:"for the others' servers, if web_config_file asks for a password"`
+	TLS       *TLS         `yaml:"tls" jsonschema_description:"for the others' servers"`
+}
+
+// A ReplicaGroup must also do as the start of a topic's name.
+type ReplicaGroup string
+
+var replicaGroup = regexp.MustCompile(`^[A-Za-z0-9._-]{1,200}$`)
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (g *ReplicaGroup) UnmarshalText(text []byte) error {
+	if !replicaGroup.Match(text) {
+		return errors.New("write it like lagwatch-prod, with up to 200 letters, digits, dots, dashes and underscores")
+	}
+	*g = ReplicaGroup(text)
+	return nil
+}
+
+// Access reads the secrets with which to ask the other replicas.
+func (r Replica) Access() (notifiers.Access, error) {
+	var o opener
+	access := o.access("", "", r.BasicAuth, r.TLS)
+	return access, errors.Join(o.errs...)
+}

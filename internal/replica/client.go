@@ -1,0 +1,94 @@
+package replica
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"lagwatch/notifiers"
+)
+
+// IDHeader has the id of the replica that answers, which shows an address that leads elsewhere.
+const IDHeader = "X-Lagwatch-Replica"
+
+const maxAnswer = 512 << 20
+
+// A Client reads other replicas' APIs.
+type Client struct {
+	http   *http.Client
+	access notifiers.Access
+}
+
+// NewClient uses an access's TLS, username and password.
+func NewClient(access notifiers.Access) *Client {
+	return &Client{access: access, http: &http.Client{
+		// A replica that hangs is in the group until its session ends, and must not hold up a dashboard for so long.
+		Transport: &http.Transport{
+			TLSClientConfig: access.TLS, DialContext: (&net.Dialer{Timeout: lookupTimeout}).DialContext, TLSHandshakeTimeout: lookupTimeout,
+			ResponseHeaderTimeout: 4 * time.Second, IdleConnTimeout: time.Minute,
+		},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Timeout:       30 * time.Second,
+	}}
+}
+
+// An Answer is one replica's. Found is false if it has no such cluster or group, or did not answer.
+type Answer[T any] struct {
+	Peer
+	Body  T
+	Found bool
+	Err   error
+}
+
+// Gather asks some replicas at once, each for its own part.
+func Gather[T any](ctx context.Context, c *Client, peers []Peer, path string, query url.Values) []Answer[T] {
+	local := url.Values{}
+	maps.Copy(local, query)
+	local.Set("local", "true")
+	answers := make([]Answer[T], len(peers))
+	var asking sync.WaitGroup
+	for i, peer := range peers {
+		asking.Go(func() {
+			a := &answers[i]
+			a.Peer = peer
+			if a.Found, a.Err = c.get(ctx, peer, path+"?"+local.Encode(), &a.Body); a.Err != nil {
+				a.Err = fmt.Errorf("the replica at %s %w", peer.URL, a.Err)
+			}
+		})
+	}
+	asking.Wait()
+	return answers
+}
+
+func (c *Client) get(ctx context.Context, peer Peer, target string, body any) (found bool, err error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, peer.URL+target, nil)
+	if err != nil {
+		return false, errors.New("has an address that is no URL; check its --replica-url")
+	} else if c.access.Username != "" {
+		req.SetBasicAuth(c.access.Username, c.access.Password)
+	}
+	resp, err := c.http.Do(req)
+	if err != nil {
+		return false, fmt.Errorf("does not answer (%w); check that it is up, and its --listen and --replica-url", errors.Unwrap(err))
+	}
+	defer resp.Body.Close()
+	switch {
+	case resp.StatusCode == http.StatusUnauthorized:
+		return false, errors.New("wants a password; give one under replica.basic_auth in the config")
+	case resp.Header.Get(IDHeader) != peer.ID:
+		return false, errors.New("is not the one that answers there; give each replica a --replica-url of its own")
+	case resp.StatusCode == http.StatusNotFound:
+		return false, nil
+	case resp.StatusCode != http.StatusOK || json.NewDecoder(io.LimitReader(resp.Body, maxAnswer)).Decode(body) != nil:
+		return false, fmt.Errorf("gave no usable answer (status %d); see its log", resp.StatusCode)
+	}
+	return true, nil
+}

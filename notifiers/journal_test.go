@@ -1,0 +1,58 @@
+package notifiers
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// A leasedJournal holds every incident until its lease ends.
+type leasedJournal struct {
+	noJournal
+	mu    sync.Mutex
+	until time.Time
+	done  []string
+}
+
+func (j *leasedJournal) Holds(_, _ string) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return time.Now().Before(j.until)
+}
+
+func (j *leasedJournal) Done(m Message, _ error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.done = append(j.done, m.Group+": "+string(m.Reason))
+}
+
+func (j *leasedJournal) after(d time.Duration, lease time.Duration) []string {
+	time.Sleep(d)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.until = time.Now().Add(lease)
+	return slices.Sorted(slices.Values(j.done))
+}
+
+func TestMessagesWaitForTheLeaseAndReleasedOnesStayInTheJournal(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		j := &leasedJournal{}
+		o := NewOutbox(notifierFunc(func(context.Context, Message) error { time.Sleep(5 * time.Second); return nil }), j, nil)
+		defer o.Close(t.Context())
+		o.Send(message("stays", Opened, "+C"), message("leaves", Opened, "+C"), message("leaves", Closed, "-C"))
+		if done := j.after(time.Minute, time.Hour); len(done) > 0 {
+			t.Fatalf("sent without a lease: %q", done)
+		}
+		time.Sleep(2 * time.Second)
+		o.Release(func(_, group string) bool { return group == "leaves" })()
+		if done := j.after(0, time.Hour); !slices.Contains(done, "leaves: first notification") {
+			t.Errorf("the release did not wait for what was in flight: %q", done)
+		}
+		if done := j.after(time.Minute, 0); !slices.Equal(done, []string{"leaves: first notification", "stays: first notification"}) || o.Stats().Waiting > 0 {
+			t.Errorf("sent %q, with %+v", done, o.Stats())
+		}
+	})
+}

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// MaxWindow is the furthest back that a rule can look.
-	MaxWindow = time.Hour
+	// maxWindow is the furthest back that a rule can look.
+	maxWindow = time.Hour
 	minWindow = time.Second
 	maxCalls  = 16 // different ones, in an expression
 )
@@ -108,7 +108,7 @@ func (in *inspector) bind(n *ast.CallNode, call Call, takes Parameter, result sh
 		call.Argument = float64(literal.Value)
 	}
 	switch {
-	case takes == Window && (!isTime || call.Argument < minWindow.Seconds() || call.Argument > MaxWindow.Seconds()):
+	case takes == Window && (!isTime || call.Argument < minWindow.Seconds() || call.Argument > maxWindow.Seconds()):
 		return in.fail(last, "a window is a time from 1s to 1h, such as 15m")
 	case takes == Quantile && (isTime || call.Argument < 0 || call.Argument > 1):
 		return in.fail(last, "a quantile is a number from 0 to 1, such as 0.95")

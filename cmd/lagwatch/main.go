@@ -38,7 +38,7 @@ var urlPattern = regexp.MustCompile(`(https?://)(?:[^/\s"]*@)?([^/?\s"]*)[/?][^\
 // hideURLs leaves only the host, because a webhook's URL in the wrong place is quoted back.
 func hideURLs(text string) string { return urlPattern.ReplaceAllString(text, "$1$2/…") }
 
-func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (exitCode int) {
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "lagwatch",
 		Short: "Page when a Kafka consumer is really falling behind, and say why and where",
@@ -50,11 +50,16 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (exit
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return applyEnvironment(cmd.Flags()) },
 	}
 	root.SetVersionTemplate("{{.Version}}\n")
+	root.AddCommand(runCommand(), statusCommand(), explainCommand(), silenceCommand(), doctorCommand(), checkCommand(), testCommand(),
+		recordCommand(), replayCommand(), demoCommand(), signalsCommand(), schemaCommand(), versionCommand())
+	return root
+}
+
+func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (exitCode int) {
+	root := rootCommand()
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	root.AddCommand(runCommand(), statusCommand(), explainCommand(), silenceCommand(), doctorCommand(), checkCommand(), testCommand(),
-		recordCommand(), replayCommand(), demoCommand(), signalsCommand(), schemaCommand(), versionCommand())
 	started := false // an error before that is cobra's, about flags or arguments
 	for _, cmd := range root.Commands() {
 		for _, cmd := range append(cmd.Commands(), cmd) {

@@ -38,7 +38,8 @@ func (f *runFlags) replication(file *config.File, sources []offsets.Config) (rep
 		filter := &sources[i].Groups
 		if sources[i].Method == offsets.ByPolling {
 			return replica.Config{}, wrongCallf("replicas share the partitions of __consumer_offsets, so they cannot poll; leave out --replica-group, or set the source to topic")
-		} else if filter.Exclude == nil {
+		}
+		if filter.Exclude == nil {
 			filter.Exclude = regexp.MustCompile(own)
 		} else {
 			filter.Exclude = regexp.MustCompile(own + "|" + filter.Exclude.String())

@@ -50,15 +50,17 @@ func (h *history) add(s sample, limit int) {
 // share of that age: being 10s out matters at one minute and not at an hour.
 func (h history) leastUseful(now instant) int {
 	const spreading = 1.0 / 64 // among equals, keeps samples spaced in proportion to their age
-	best, least := 1, math.Inf(1)
+	// A cost is a fraction, compared without dividing: a cold start comes here for most of its commits.
+	best, least, leastPer := 1, math.Inf(1), 1.0
 	for i := 1; i < len(h)-1; i++ {
 		before, s, after := h[i-1], h[i], h[i+1]
-		span, miss := float64(after.at-before.at), 0.0
+		span, rise, miss := float64(after.at-before.at), 1.0, 0.0
 		if after.offset > before.offset {
-			miss = math.Abs(float64(s.at-before.at) - span*float64(s.offset-before.offset)/float64(after.offset-before.offset))
+			rise = float64(after.offset - before.offset)
+			miss = math.Abs(float64(s.at-before.at)*rise - span*float64(s.offset-before.offset))
 		}
-		if cost := (miss + span*spreading) / float64(now-s.at+second); cost < least {
-			best, least = i, cost
+		if cost, per := miss+span*spreading*rise, float64(now-s.at+second)*rise; cost*leastPer < least*per {
+			best, least, leastPer = i, cost, per
 		}
 	}
 	return best

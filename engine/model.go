@@ -135,6 +135,9 @@ func (e *Engine) log(topic *topic, partition int32) *partitionLog {
 }
 
 func (g *group) find(topic string) (int, bool) {
+	if len(g.topics) > 0 && g.topics[0].topic.name == topic { // as when it has only one
+		return 0, true
+	}
 	return slices.BinarySearchFunc(g.topics, topic, func(s *subscription, name string) int { return cmp.Compare(s.topic.name, name) })
 }
 

@@ -69,12 +69,12 @@ func (d *decoder) readCommit(group []byte, key *fields, r *record) error {
 	}
 
 	g := d.group(group)
-	c := g.commits[topicPartition{string(topic), partition}]
+	c := g.lookUp(topic, partition)
 	if c == nil {
 		if !d.topicFilter.passes(topic) {
 			return nil
 		}
-		c = g.addCommit(topic, partition)
+		c = g.commit(topic, partition)
 	}
 	var err error
 	if r.producer >= 0 {
@@ -86,16 +86,33 @@ func (d *decoder) readCommit(group []byte, key *fields, r *record) error {
 	return err
 }
 
-func (g *groupState) addCommit(topic []byte, partition int32) *commitState {
+// lookUp allocates nothing. It starts where the partition is in a group that has all of one topic.
+func (g *groupState) lookUp(topic []byte, partition int32) *commitState {
+	for low, high, i := 0, len(g.commits), min(int(partition), len(g.commits)-1); low < high; i = (low + high) / 2 {
+		switch c := g.commits[i]; {
+		case c.partition == partition && c.topic == string(topic):
+			return c
+		case c.topic < string(topic) || (c.topic == string(topic) && c.partition < partition):
+			low = i + 1
+		default:
+			high = i
+		}
+	}
+	return nil
+}
+
+func (g *groupState) find(tp topicPartition) (int, bool) {
+	return slices.BinarySearchFunc(g.commits, tp, func(c *commitState, tp topicPartition) int { return c.compare(tp) })
+}
+
+func (g *groupState) commit(topic []byte, partition int32) *commitState {
 	// Thousands of groups can name one topic, so they share the string.
 	tp := topicPartition{unique.Make(validText(topic)).Value(), partition}
-	if g.commits == nil {
-		g.commits = map[topicPartition]*commitState{}
+	i, found := g.find(tp)
+	if !found {
+		g.commits = slices.Insert(g.commits, i, &commitState{topicPartition: tp, group: g, logOffset: -1})
 	}
-	if g.commits[tp] == nil {
-		g.commits[tp] = &commitState{topicPartition: tp, group: g, logOffset: -1}
-	}
-	return g.commits[tp]
+	return g.commits[i]
 }
 
 // store applies a commit or a tombstone, unless a later record of the log got there first.
@@ -123,7 +140,9 @@ func (d *decoder) emitCommit(c *commitState) {
 
 func (d *decoder) forgetIfUnused(c *commitState) {
 	if !c.stored && c.pending == 0 {
-		delete(c.group.commits, c.topicPartition)
+		if i, found := c.group.find(c.topicPartition); found {
+			c.group.commits = slices.Delete(c.group.commits, i, i+1)
+		}
 		d.touch(c.group)
 	}
 }

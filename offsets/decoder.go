@@ -45,6 +45,7 @@ type decoder struct {
 	old     bool
 
 	groups   map[string]*groupState // by the key's own bytes
+	recent   *groupState            // of the last record, since a group commits its partitions together
 	changed  []*groupState          // by the batch being read
 	txns     transactions
 	inflated []byte
@@ -53,10 +54,11 @@ type decoder struct {
 // groupState is what the log holds for one group.
 type groupState struct {
 	key, name string
-	commits   map[topicPartition]*commitState
-	classic   *classicGroup
-	epochs    []*epochGroup // more than one only in the course of a change of protocol
-	watched   []string      // the topics that its members own
+	commits   []*commitState // in order
+
+	classic *classicGroup
+	epochs  []*epochGroup // more than one only in the course of a change of protocol
+	watched []string      // the topics that its members own
 
 	millis         int64 // when its membership last changed
 	queued         bool  // it is in decoder.changed
@@ -113,12 +115,16 @@ func (d *decoder) readGroupRecord(r *record) error {
 }
 
 func (d *decoder) group(key []byte) *groupState {
+	if d.recent != nil && d.recent.key == string(key) {
+		return d.recent
+	}
 	g := d.groups[string(key)]
 	if g == nil {
 		g = &groupState{key: string(key), name: validText(key)}
 		d.groups[g.key] = g
 		d.touch(g) // so that it is forgotten again if the record leaves it empty
 	}
+	d.recent = g
 	return g
 }
 
@@ -149,8 +155,8 @@ func (d *decoder) restate(chosen func(topic string) bool) {
 		if g.hasRecord() && (!g.announced || slices.ContainsFunc(g.watched, chosen)) {
 			d.publishMembers(g)
 		}
-		for _, tp := range sortedPartitions(g.commits) {
-			if c := g.commits[tp]; c.stored && chosen(c.topic) {
+		for _, c := range g.commits {
+			if c.stored && chosen(c.topic) {
 				d.emitCommit(c)
 			}
 		}

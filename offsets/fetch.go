@@ -13,14 +13,14 @@ import (
 )
 
 const (
-	fetchWait          = 500 * time.Millisecond
-	fetchBytes         = 4 << 20
-	fetchBytesPerShard = 1 << 20
+	fetchWait  = 500 * time.Millisecond
+	fetchBytes = 4 << 20
+	keptBuffer = 1 << 20
 	// fetchSpacing gathers a busy cluster's commits into fewer requests. It is the most
 	// that it can add to the time to page.
 	fetchSpacing = 10 * time.Millisecond
 	retryAfter   = 250 * time.Millisecond
-	flushAt      = 128 // events
+	flushAt      = 64 // events
 )
 
 // A fetcher follows the shards that one broker leads, all in one long poll.
@@ -82,7 +82,7 @@ func (f *fetcher) fetch(ctx context.Context) time.Duration {
 	if refused {
 		f.failed(ctx)
 	}
-	if !behind && cap(f.buf) > fetchBytesPerShard {
+	if !behind && cap(f.buf) > keptBuffer {
 		f.buf = nil // only loading needs so much
 	}
 	switch {
@@ -107,7 +107,7 @@ func (f *fetcher) request() (*kmsg.FetchRequest, map[int32]cursor) {
 			continue
 		}
 		p := kmsg.NewFetchRequestTopicPartition()
-		p.Partition, p.CurrentLeaderEpoch, p.PartitionMaxBytes = sh.id, leader.epoch, fetchBytesPerShard
+		p.Partition, p.CurrentLeaderEpoch, p.PartitionMaxBytes = sh.id, leader.epoch, fetchBytes
 		sh.mu.Lock()
 		p.FetchOffset, p.LastFetchedEpoch = sh.decoder.next, sh.lastEpoch
 		if !sh.awaited && !sh.released {

@@ -28,6 +28,7 @@ func (d *decoder) publishGroups() {
 		// A group's own tombstone is not its end: a change of protocol writes one too.
 		case !g.hasRecord() && len(g.commits) == 0:
 			delete(d.groups, g.key)
+			d.recent = nil
 			rewatch(d.topics, g.watched, nil)
 			if g.announced {
 				d.emit(g, g.millis, Event{Kind: KindGroupDeleted})

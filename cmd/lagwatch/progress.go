@@ -51,7 +51,7 @@ func (p *progress) after(step offsets.Step) {
 // little garbage, so Go's usual 100% of headroom would only be idle memory.
 func tightenHeap() {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(20)
+		debug.SetGCPercent(10)
 	}
 }
 

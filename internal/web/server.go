@@ -202,6 +202,7 @@ func (s *Server) api(methods map[string]answer) http.HandlerFunc {
 func reply(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
+	_ = http.NewResponseController(w).Flush() // another replica tells a long answer from none by its header
 	_ = json.NewEncoder(w).Encode(body) // it fails only if the client has gone
 }
 

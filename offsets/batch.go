@@ -5,10 +5,10 @@ import (
 	"errors"
 	"hash/crc32"
 
-	"lagwatch/internal/wire"
-
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"lagwatch/internal/wire"
 )
 
 // Positions in a batch's header, and the bits of its attributes.

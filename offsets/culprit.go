@@ -6,9 +6,9 @@ import (
 	"errors"
 	"slices"
 
-	"lagwatch/internal/wire"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"lagwatch/internal/wire"
 )
 
 type transaction = kmsg.DescribeTransactionsResponseTransactionState

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"lagwatch/internal/wire"
-
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"lagwatch/internal/wire"
 )
 
 // The requests that stand in for __consumer_offsets. Each broker answers for the groups

@@ -3,18 +3,15 @@ package offsets
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"maps"
 	"net"
 	"slices"
 	"strings"
-	"time"
-
-	"lagwatch/internal/wire"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"lagwatch/internal/wire"
 )
 
 // Verdict is how a check came out.
@@ -34,9 +31,6 @@ type Finding struct {
 	Verdict Verdict `json:"verdict"`
 	Detail  string  `json:"detail"`
 }
-
-// maxSkew is well under what would disturb the habits that are learned from the log's times.
-const maxSkew = 5 * time.Second
 
 type doctor struct {
 	config    *Config
@@ -148,65 +142,6 @@ func (d *doctor) reachBrokers(ctx context.Context) (Verdict, string) {
 	return Passed, fmt.Sprintf("every broker answers, %d in all, in cluster %s", len(d.brokers), d.layout.clusterID)
 }
 
-func (d *doctor) grant(operation, resource string) string {
-	return fmt.Sprintf("\n  kafka-acls.sh --bootstrap-server %s --add --allow-principal '%s' --operation %s %s", d.addrs[0], d.principal, operation, resource)
-}
-
-func (d *doctor) checkRights(ctx context.Context) (Verdict, string) {
-	wanted := *d.config
-	wanted.Method = Auto
-	d.method, _ = chooseMethod(ctx, &wanted, d.layout)
-	denied := d.method == ByPolling && (d.layout.denied || d.layout.topics[offsetsTopic] != nil)
-	groups := 0
-	for _, b := range d.brokers {
-		listed, _ := listGroups(ctx, b, false) // a refusal counts as none
-		groups += len(listed)
-	}
-	topics, unreadable := d.countTopics(ctx)
-
-	verdict, lines := Passed, []string(nil)
-	lack := func(v Verdict, line string) {
-		if lines = append(lines, line); verdict != Failed {
-			verdict = v
-		}
-	}
-	readOffsets := d.grant("Read", "--topic "+offsetsTopic)
-	switch polls := d.config.Method == ByPolling; {
-	case polls && groups == 0:
-		lack(Lacking, "It is shown no groups. If there are some:"+d.grant("Describe", "--group '*'"))
-	case polls || !denied:
-	case groups == 0 || d.config.Method == FromTopic:
-		lack(Failed, "It may not read "+offsetsTopic+":"+readOffsets)
-	default:
-		lack(Lacking, "It may not read "+offsetsTopic+", so it will poll, and see less:"+readOffsets)
-	}
-	if topics == 0 && d.method != Auto {
-		lack(Failed, "It is shown no topics, so it can tell no lag:"+d.grant("Describe", "--topic '*'"))
-	} else if unreadable > 0 {
-		lack(Lacking, fmt.Sprintf("It may not read %d of the topics, so there it takes a lag of 1 for a transaction marker. This optional grant lets it read records:%s",
-			unreadable, d.grant("Read", "--topic '*'")))
-	}
-	return verdict, cmp.Or(strings.Join(lines, "\n"), fmt.Sprintf("topics that it can see: %d", topics))
-}
-
-func (d *doctor) countTopics(ctx context.Context) (topics, unreadable int) {
-	for _, b := range d.brokers {
-		resp, err := wire.Ask[*kmsg.MetadataResponse](ctx, b, &kmsg.MetadataRequest{IncludeTopicAuthorizedOperations: true})
-		if err != nil {
-			continue
-		}
-		for _, t := range resp.Topics {
-			if !t.IsInternal {
-				if topics++; t.AuthorizedOperations >= 0 && t.AuthorizedOperations&(1<<kmsg.ACLOperationRead) == 0 {
-					unreadable++
-				}
-			}
-		}
-		break
-	}
-	return topics, unreadable
-}
-
 func (d *doctor) checkTopic(context.Context) (Verdict, string) {
 	t := d.layout.topics[offsetsTopic]
 	switch {
@@ -223,62 +158,4 @@ func (d *doctor) checkTopic(context.Context) (Verdict, string) {
 		return Failed, fmt.Sprintf("partition %d: %v", i, errNoLeader)
 	}
 	return Passed, fmt.Sprintf("%d partitions, each with a leader", len(t.leaders))
-}
-
-// checkClock waits for a commit, whose time is its broker's: no request gives a broker's clock.
-func (d *doctor) checkClock(ctx context.Context) (Verdict, string) {
-	if d.method != FromTopic || d.config.Method == ByPolling {
-		return Skipped, "only " + offsetsTopic + " shows the brokers' clocks"
-	}
-	skews := make(chan time.Duration, len(d.brokers))
-	for _, b := range d.brokers {
-		go func() {
-			skew, err := clockSkew(ctx, b, d.layout)
-			if err != nil {
-				skew = -1
-			}
-			skews <- skew
-		}()
-	}
-	worst := time.Duration(-1)
-	for range d.brokers {
-		worst = max(worst, <-skews)
-	}
-	switch {
-	case worst < 0:
-		return Skipped, "no group committed within a few seconds, so there was nothing to compare"
-	case worst > maxSkew:
-		return Lacking, fmt.Sprintf("a broker's clock is %s from this host's; run NTP on both", worst.Round(time.Second))
-	default:
-		return Passed, fmt.Sprint("within ", max(worst.Round(100*time.Millisecond), 100*time.Millisecond))
-	}
-}
-
-func clockSkew(ctx context.Context, b *wire.Broker, l *layout) (time.Duration, error) {
-	const maxTimestampAt = 35
-	ends, err := listOffsets(ctx, b, l.ledBy(b.ID, []string{offsetsTopic}), highWatermark)
-	if err != nil {
-		return 0, err
-	}
-	req := kmsg.NewPtrFetchRequest()
-	req.MinBytes, req.MaxWaitMillis, req.Topics = 1, 3000, []kmsg.FetchRequestTopic{{Topic: offsetsTopic}}
-	for tp, end := range ends.offsets {
-		p := kmsg.NewFetchRequestTopicPartition()
-		p.Partition, p.FetchOffset, p.PartitionMaxBytes = tp.partition, end, probeBytes
-		req.Topics[0].Partitions = append(req.Topics[0].Partitions, p)
-	}
-	for range 2 { // longer, in all, than the usual time between commits
-		resp, err := wire.Ask[*kmsg.FetchResponse](ctx, b, req)
-		if err != nil {
-			return 0, err
-		}
-		for _, t := range resp.Topics {
-			for _, p := range t.Partitions {
-				if len(p.RecordBatches) >= batchHeader {
-					return time.Since(time.UnixMilli(int64(binary.BigEndian.Uint64(p.RecordBatches[maxTimestampAt:])))).Abs(), nil
-				}
-			}
-		}
-	}
-	return 0, errors.New("no commit")
 }

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"time"
 
-	"lagwatch/internal/wire"
-
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"lagwatch/internal/wire"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 	keptBuffer = 1 << 20
 	// fetchSpacing gathers a busy cluster's commits into fewer requests. It is the most
 	// that it can add to the time to page.
-	fetchSpacing = 10 * time.Millisecond
+	fetchSpacing = 40 * time.Millisecond
 	retryAfter   = 250 * time.Millisecond
 	flushAt      = 64 // events
 )

@@ -6,12 +6,12 @@ import (
 	"io"
 	"testing"
 
-	"lagwatch/internal/wire"
-
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"lagwatch/internal/wire"
 )
 
 // sampleRecords picks, from the real logs, a few records of each type and value version.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/internal/wire"
-
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"lagwatch/internal/wire"
 )
 
 // Members cost more to ask for than offsets, and change less.

@@ -7,10 +7,10 @@ import (
 	"net"
 	"strconv"
 
-	"lagwatch/internal/wire"
-
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"lagwatch/internal/wire"
 )
 
 const offsetsTopic = "__consumer_offsets"

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"lagwatch/internal/wire"
-
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"lagwatch/internal/wire"
 )
 
 // chooseMethod gives Auto while there is nothing to tell by, as on a cluster that has no groups yet.

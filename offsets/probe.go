@@ -5,10 +5,10 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"lagwatch/internal/wire"
-
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"lagwatch/internal/wire"
 )
 
 const (

@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"lagwatch/internal/wire"
-
 	"golang.org/x/time/rate"
+
+	"lagwatch/internal/wire"
 )
 
 const (

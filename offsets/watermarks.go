@@ -4,11 +4,11 @@ import (
 	"context"
 	"time"
 
-	"lagwatch/internal/wire"
-
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/time/rate"
+
+	"lagwatch/internal/wire"
 )
 
 // A mark is a kind of ListOffsets question. A request may hold a partition only once,

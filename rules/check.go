@@ -5,9 +5,9 @@ import (
 	"regexp"
 	"slices"
 
-	"lagwatch/internal/yamldoc"
-
 	"github.com/expr-lang/expr/ast"
+
+	"lagwatch/internal/yamldoc"
 )
 
 // A fault is a mistake at a rune offset of an expression or template.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/internal/yamldoc"
-
 	"go.yaml.in/yaml/v3"
+
+	"lagwatch/internal/yamldoc"
 )
 
 const (

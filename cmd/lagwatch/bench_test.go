@@ -74,6 +74,7 @@ func usage(b *testing.B, pid int) (cpu, peak float64) {
 
 // BenchmarkOnKafka measures the whole program, by the method of docs/performance.md. It needs Linux.
 func BenchmarkOnKafka(b *testing.B) {
+	b.Setenv("_JAVA_OPTIONS", "-Xmx6g -XX:TieredStopAtLevel=4") // this broker must run fast, and hold a million offsets
 	cluster, l := kafkatest.Start(b, 1, "offsets.topic.num.partitions=50"), &load{}
 	for range 32 {
 		l.clients = append(l.clients, cluster.Client(b))
@@ -118,6 +119,7 @@ func BenchmarkOnKafka(b *testing.B) {
 	cpu, peak := usage(b, run.Process.Pid)
 	b.ReportMetric((cpu-coldCPU)/time.Since(began).Seconds(), "steady-cores")
 	b.ReportMetric(peak, "steady-MB")
+	b.ReportMetric(float64(13*10**benchGroups)/time.Since(began).Seconds(), "steady-commits/s")
 
 	var delays []time.Duration
 	var probing errgroup.Group

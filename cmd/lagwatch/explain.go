@@ -125,7 +125,11 @@ func showExplanation(body web.ExplainBody) string {
 		if len(v.SilencedBy) > 0 {
 			text += "  silenced by " + strings.Join(v.SilencedBy, ", ") + "\n"
 		}
-		text += map[bool]string{true: "  goes to ", false: "  would go to "}[v.State == "firing" && len(v.SilencedBy) == 0] + showRoutes(v.GoesTo) + "\n"
+		goes := "  would go to "
+		if v.State == "firing" && len(v.SilencedBy) == 0 {
+			goes = "  goes to "
+		}
+		text += goes + showRoutes(v.GoesTo) + "\n"
 	}
 	return text
 }

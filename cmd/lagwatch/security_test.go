@@ -1,12 +1,15 @@
 package main
 
 import (
+	"bufio"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +17,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"golang.org/x/crypto/bcrypt"
 
 	"lagwatch/engine"
 	"lagwatch/internal/kafkatest"
@@ -123,6 +127,58 @@ func TestASecuredCluster(t *testing.T) {
 				strings.Contains(text, "5ECRET") || strings.Contains(text, "WR0NG") {
 				t.Errorf("doctor %s: %v, want %q:\n%s", test[0], err, test[1:], out)
 			}
+		}
+	})
+
+	t.Run("replicas name the grants that they lack, and ask each other behind passwords", func(t *testing.T) {
+		hash, err := bcrypt.GenerateFromPassword([]byte("5ECRET"), bcrypt.MinCost)
+		must(t, err)
+		writeFile(t, filepath.Join(dir, "web.yml"), fmt.Sprintf("basic_auth_users: {peer: %q}", hash))
+		config := writeFile(t, filepath.Join(dir, "replica.yaml"), fmt.Sprintf(`
+clusters: [{brokers: %q, tls: {ca_file: %q}, sasl: {mechanism: scram-sha-512, username: scram, password_file: password}}]
+web_config_file: web.yml
+replica: {group: watchers, basic_auth: {username: peer, password_file: password}}`, cluster.SASL, cluster.File))
+		replica := func(flags ...string) (cmd *exec.Cmd, api string) {
+			addr := kafkatest.FreeAddr(t)
+			return lagwatch(append([]string{"run", "--config", config, "--listen", addr, "--data-dir", t.TempDir()}, flags...)...), "http://peer:5ECRET@" + addr + "/api/v1/"
+		}
+		lacks := func(cure string) {
+			cmd, _ := replica()
+			log, err := cmd.StderrPipe()
+			must(t, errors.Join(err, cmd.Start()))
+			defer time.AfterFunc(time.Minute, func() { _ = cmd.Process.Kill() }).Stop()
+			lines := bufio.NewScanner(log)
+			for lines.Scan() && !strings.Contains(lines.Text(), cure) {
+				t.Log(lines.Text())
+			}
+			if _, _ = cmd.Process.Kill(), cmd.Wait(); !strings.Contains(lines.Text(), cure) {
+				t.Errorf("it did not say: %s", cure)
+			}
+		}
+		lacks("the group watchers is denied; grant lagwatch Read")
+		grant(kadm.NewACLs().Groups("watchers", "careless").Operations(kadm.OpRead), "User:scram")
+		lacks("the topic watchers-state is denied; grant lagwatch Read and Write on it, and Create")
+		grant(kadm.NewACLs().Topics("watchers-state").Operations(kadm.OpRead, kadm.OpWrite, kadm.OpCreate), "User:scram")
+
+		var apis []string
+		for range 2 {
+			cmd, api := replica()
+			background(t, cmd)
+			apis = append(apis, api)
+		}
+		for _, api := range apis {
+			awaitPage(t, api+"replicas", `"shards":2`)
+			awaitPage(t, api+"groups/billing", `"offset":4`)
+			awaitPage(t, api+"groups", `!"watchers"`)
+		}
+		id := output(t, lagwatch("silence", "add", "group=x", "--for", "1h", "--reason", "r", "--server", strings.TrimSuffix(apis[0], "/api/v1/")))
+		awaitPage(t, apis[1]+"silences", strings.TrimSpace(id))
+
+		client.CreateTopic("careless-state", 1)
+		grant(kadm.NewACLs().Topics("careless-state").Operations(kadm.OpRead, kadm.OpDescribeConfigs), "User:scram")
+		cmd, _ := replica("--replica-group", "careless")
+		if out, err := cmd.CombinedOutput(); err == nil || !strings.Contains(string(out), "careless-state has cleanup.policy=delete") {
+			t.Errorf("on a topic that is not compacted: %v\n%s", err, out)
 		}
 	})
 

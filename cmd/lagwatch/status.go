@@ -82,10 +82,12 @@ func (f *statusFlags) run(cmd *cobra.Command, args []string) error {
 		} else if err = f.show(cmd.OutOrStdout(), body, failed); !f.watch {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			err = ctx.Err()
-		case <-time.After(map[bool]time.Duration{true: watchEvery}[err == nil]):
+		if err == nil {
+			select {
+			case <-ctx.Done():
+				err = ctx.Err()
+			case <-time.After(watchEvery):
+			}
 		}
 	}
 	if cmd.Context().Err() != nil && !f.watch {

@@ -51,9 +51,11 @@ func printTable(out io.Writer, rows [][]string) error {
 	coloured := wantsColour(out)
 	for r, row := range rows {
 		for i, cell := range row {
-			shown, colour := cell, "1"
-			if r > 0 {
-				colour = map[bool]string{true: cellColours[cell]}[rows[0][i] == "STATUS"]
+			shown, colour := cell, ""
+			if r == 0 {
+				colour = "1"
+			} else if rows[0][i] == "STATUS" {
+				colour = cellColours[cell]
 			}
 			if coloured && colour != "" {
 				shown = "\x1b[" + colour + "m" + cell + "\x1b[0m"

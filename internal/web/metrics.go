@@ -98,7 +98,11 @@ func (out series) counter(desc *prometheus.Desc, value int64, labels ...string) 
 }
 
 func (out series) flag(desc *prometheus.Desc, on bool, labels ...string) {
-	out.gauge(desc, map[bool]float64{true: 1}[on], labels...)
+	value := 0.0
+	if on {
+		value = 1
+	}
+	out.gauge(desc, value, labels...)
 }
 
 func (c collector) Collect(ch chan<- prometheus.Metric) {

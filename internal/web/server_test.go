@@ -76,7 +76,7 @@ func (s site) loaded() site {
 	s.engine.Step(offsets.Step{At: dawn, Events: []offsets.Event{
 		{Kind: offsets.KindCommit, Group: oddName, Topic: "t", Offset: 100},
 		{Kind: offsets.KindCommit, Group: "stuck", Topic: "t", Offset: 1, TS: hourAgo},
-		{Kind: offsets.KindGroup, Group: "stuck", Members: []offsets.Member{{ID: "m", ClientID: "c", Host: "/192.0.2.1", Assigned: map[string][]int32{"t": {0, 1}}}}},
+		{Kind: offsets.KindGroup, Group: "stuck", Members: []offsets.Member{{ID: "m", ClientID: "c", Host: "/192.0.2.1", MaxPollIntervalMS: 300_000, Assigned: map[string][]int32{"t": {0, 1}}}}},
 		{Kind: offsets.KindWatermarks, Topic: "t", Watermarks: []offsets.Watermark{{End: 100, Stable: 100}}},
 		{Kind: offsets.KindReady},
 	}})
@@ -137,7 +137,7 @@ func TestMetrics(t *testing.T) {
 		`lagwatch_alerts{cluster="prod",state="firing"} 1`,
 		`lagwatch_notifications_total{receiver="terminal",result="sent"} 0`, `lagwatch_offsets_skipped_total{cluster="prod"} 3`, `lagwatch_ready{cluster="prod"} 1`,
 		`lagwatch_group_lag{cluster="prod",group="stuck"} 99`, `lagwatch_group_lag{cluster="prod",group="a/../b c\"\n<é>%2F"} 0`,
-		`lagwatch_group_lag_time_seconds{cluster="prod",group="stuck"} +Inf`)
+		`lagwatch_group_lag_time_seconds{cluster="prod",group="stuck"} +Inf`, `lagwatch_group_poll_usage_ratio{cluster="prod",group="stuck"} 0`)
 	if problems, err := promlint.New(strings.NewReader(body)).Lint(); len(problems) > 0 || err != nil {
 		t.Errorf("%v, %v", problems, err)
 	}

@@ -178,7 +178,11 @@ func (e *Engine) Release(shards []int32, released func(group string) bool) {
 	e.transitions, e.changedHabits = nil, habits
 	maps.DeleteFunc(e.restored, func(group string, _ *restored) bool { return released(group) })
 	maps.DeleteFunc(e.shards, func(id int32, _ *shard) bool { return slices.Contains(shards, id) })
-	e.forgetUnreadTopics()
+	for _, t := range e.topics {
+		if len(t.readers) == 0 { // its watermarks would be stale, and distrusted, if its groups came back
+			e.forgetTopic(t)
+		}
+	}
 	e.lookSoon()
 }
 

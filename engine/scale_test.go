@@ -115,7 +115,7 @@ func TestReleasedGroupsLeaveWithoutResolvingAndAdoptedOnesAreNotAnnounced(t *tes
 	s.round(100)
 	firing := s.Alerts()
 	s.Release([]int32{0}, func(string) bool { return true })
-	if transitions := s.Step(offsets.Step{At: s.Now()}); len(firing) != 3 || len(transitions)+len(s.Alerts())+s.Stats().Partitions > 0 {
+	if transitions := s.Step(offsets.Step{At: s.Now()}); len(firing) != 3 || len(transitions)+len(s.Alerts())+s.Stats().Partitions+len(s.Engine.topics) > 0 {
 		t.Fatalf("%d fired; then %v, with %+v", len(firing), transitions, s.Stats())
 	}
 	s.Step(offsets.Step{At: s.Now(), Events: []offsets.Event{{Kind: offsets.KindSource, State: offsets.Loading}}})

@@ -84,7 +84,7 @@ func (c *Client) get(ctx context.Context, peer Peer, target string, body any) (f
 	case resp.StatusCode == http.StatusUnauthorized:
 		return false, errors.New("wants a password; give one under replica.basic_auth in the config")
 	case resp.Header.Get(IDHeader) != peer.ID:
-		return false, errors.New("is not the one that answers there; give each replica a --replica-url of its own")
+		return false, errors.New("is not the one that answers there; give each replica a --listen and --replica-url that the others can reach")
 	case resp.StatusCode == http.StatusNotFound:
 		return false, nil
 	case resp.StatusCode != http.StatusOK || json.NewDecoder(io.LimitReader(resp.Body, maxAnswer)).Decode(body) != nil:

@@ -90,11 +90,12 @@ func (s *Server) anywhere(local answer) answer {
 	}
 }
 
-// Silencing reports whether a silence holds back a warning or critical alert of any cluster or replica, or may.
+// Silencing reports whether a silence holds back a warning or critical alert of any cluster or replica.
+// One that does not answer is taken to need none, since a silence that stays too long hides pages.
 func (s *Server) Silencing(ctx context.Context, id string) bool {
 	r, _ := http.NewRequestWithContext(ctx, http.MethodGet, "/api/v1/alerts", nil) // it is well formed
 	body, err := s.listAlerts(r)
-	return err != nil || len(body.Missing) > 0 || slices.ContainsFunc(body.Alerts, func(a alertBody) bool {
+	return err != nil || slices.ContainsFunc(body.Alerts, func(a alertBody) bool {
 		return a.FiredAt != nil && a.Labels["severity"] != "info" && slices.Contains(a.SilencedBy, id)
 	})
 }

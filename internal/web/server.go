@@ -203,7 +203,7 @@ func reply(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = http.NewResponseController(w).Flush() // another replica tells a long answer from none by its header
-	_ = json.NewEncoder(w).Encode(body) // it fails only if the client has gone
+	_ = json.NewEncoder(w).Encode(body)       // it fails only if the client has gone
 }
 
 func now() time.Time { return time.Now().UTC() }

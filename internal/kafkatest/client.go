@@ -24,6 +24,7 @@ type Client struct {
 func (c *Cluster) Client(t testing.TB, options ...kgo.Opt) *Client {
 	t.Helper()
 	options = append(options, kgo.SeedBrokers(c.Addr(1)), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.MetadataMinAge(100*time.Millisecond),
+		kgo.UnknownTopicRetries(100), // a busy broker is slow to open a new topic
 		// A client that waits long on a paused broker really does fall behind.
 		kgo.RequestTimeoutOverhead(3*time.Second), kgo.DialTimeout(3*time.Second), kgo.RebalanceTimeout(10*time.Second), kgo.MetadataMaxAge(5*time.Second), kgo.ProduceRequestTimeout(3*time.Second))
 	client, err := kgo.NewClient(options...)

@@ -18,7 +18,7 @@ const (
 	keptBuffer = 1 << 20
 	// fetchSpacing gathers a busy cluster's commits into fewer requests. It is the most
 	// that it can add to the time to page.
-	fetchSpacing = 40 * time.Millisecond
+	fetchSpacing = 30 * time.Millisecond
 	retryAfter   = 250 * time.Millisecond
 	flushAt      = 64 // events
 )

@@ -125,7 +125,7 @@ func BenchmarkOnKafka(b *testing.B) {
 	var probing errgroup.Group
 	probing.Go(func() error {
 		for probe := range 20 {
-			time.Sleep(730 * time.Millisecond) // out of step with the polls
+			time.Sleep(time.Duration(600+13*probe) * time.Millisecond) // out of step with the polls and fetches
 			sent := time.Now()
 			client.Commit(fmt.Sprint("probe-", probe), "probe", 0, 0)
 			select {

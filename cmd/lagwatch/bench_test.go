@@ -24,6 +24,7 @@ import (
 var (
 	benchGroups = flag.Int("groups", 10_000, "how many groups BenchmarkOnKafka has")
 	benchRounds = flag.Int64("rounds", 50, "how many times each has committed before lagwatch starts")
+	benchCold   = flag.Bool("cold", false, "end it after the cold start")
 )
 
 // A load is groups that each commit on 10 partitions of one of 100 topics.
@@ -34,15 +35,21 @@ type load struct {
 
 func loadTopic(group int) string { return fmt.Sprint("topic-", group%100) }
 
-// round writes a record to every partition, and has every group commit it in the course of a period.
-func (l *load) round(b *testing.B, period time.Duration) {
-	began, records := time.Now(), make([]*kgo.Record, 1000)
+// produce writes a record to every partition.
+func (l *load) produce(b *testing.B) error {
+	records := make([]*kgo.Record, 1000)
 	for i := range records {
 		records[i] = &kgo.Record{Topic: loadTopic(i), Partition: int32(i / 100)}
 	}
 	l.offset++
+	return l.clients[0].ProduceSync(b.Context(), records...).FirstErr()
+}
+
+// round produces, and has every group commit that in the course of a period.
+func (l *load) round(b *testing.B, period time.Duration) {
+	began := time.Now()
+	must(b, l.produce(b))
 	var committers errgroup.Group
-	err := l.clients[0].ProduceSync(b.Context(), records...).FirstErr()
 	for first, client := range l.clients {
 		committers.Go(func() (err error) {
 			for group := first; group < *benchGroups && err == nil; group += len(l.clients) {
@@ -56,7 +63,6 @@ func (l *load) round(b *testing.B, period time.Duration) {
 			return err
 		})
 	}
-	must(b, err)
 	must(b, committers.Wait())
 }
 
@@ -75,7 +81,7 @@ func usage(b *testing.B, pid int) (cpu, peak float64) {
 // BenchmarkOnKafka measures the whole program, by the method of docs/performance.md. It needs Linux.
 func BenchmarkOnKafka(b *testing.B) {
 	b.Setenv("_JAVA_OPTIONS", "-Xmx6g -XX:TieredStopAtLevel=4") // this broker must run fast, and hold a million offsets
-	cluster, l := kafkatest.Start(b, 1, "offsets.topic.num.partitions=50"), &load{}
+	cluster, l := kafkatest.Start(b, 1, fmt.Sprint("offsets.topic.num.partitions=", benchShards), "log.cleaner.backoff.ms=3600000"), &load{}
 	for range 32 {
 		l.clients = append(l.clients, cluster.Client(b))
 	}
@@ -88,9 +94,7 @@ func BenchmarkOnKafka(b *testing.B) {
 	for probe := range 20 {
 		client.Commit(fmt.Sprint("probe-", probe), "probe", 0, 1000)
 	}
-	for range *benchRounds {
-		l.round(b, 0)
-	}
+	l.writePast(b, cluster, *benchRounds)
 
 	paged := make(chan time.Time, 100)
 	hook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { paged <- time.Now() }))
@@ -105,6 +109,9 @@ func BenchmarkOnKafka(b *testing.B) {
 	b.ReportMetric(time.Since(began).Seconds(), "cold-s")
 	b.ReportMetric(coldCPU, "cold-cpu-s")
 	b.ReportMetric(coldPeak, "cold-MB")
+	if b.ReportMetric(0, "ns/op"); *benchCold {
+		return
+	}
 
 	began = time.Now()
 	for round := range 13 {
@@ -143,5 +150,4 @@ func BenchmarkOnKafka(b *testing.B) {
 	must(b, probing.Wait())
 	slices.Sort(delays)
 	b.ReportMetric(delays[len(delays)/2].Seconds()*1000, "page-ms")
-	b.ReportMetric(0, "ns/op")
 }

@@ -75,7 +75,7 @@ func (s *Source) estimate(ctx context.Context, b *wire.Broker, ends map[topicPar
 			}
 			events = append(events, e)
 		}
-		if !sleep(ctx, max(lookupPause, time.Since(began))) { // so that it takes at most half of one broker thread
+		if !wire.Sleep(ctx, max(lookupPause, time.Since(began))) { // so that it takes at most half of one broker thread
 			return nil, ctx.Err()
 		}
 	}

@@ -3,9 +3,7 @@ package offsets
 import (
 	"encoding/binary"
 	"errors"
-	"hash/crc32"
 
-	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"lagwatch/internal/wire"
@@ -13,10 +11,9 @@ import (
 
 // Positions in a batch's header, and the bits of its attributes.
 const (
-	lengthAt   = 8
-	lengthEnd  = 12
-	magicAt    = 16
-	checksumTo = 21 // the CRC covers everything from here
+	lengthAt  = 8
+	lengthEnd = 12
+	magicAt   = 16
 
 	codecBits        = 0x07
 	logAppendTimeBit = 0x08
@@ -24,11 +21,7 @@ const (
 	controlBit       = 0x20
 )
 
-var (
-	castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-	errBadBatch = errors.New("corrupt or oversized record batch")
-)
+var errBadBatch = errors.New("corrupt or oversized record batch")
 
 // A record is one entry of the log. Its key and value alias a buffer that is reused.
 type record struct {
@@ -59,7 +52,7 @@ func (d *decoder) readBatch(data []byte) (rest []byte) {
 	switch {
 	case raw[magicAt] != 2:
 		d.skipBatch(base, errUnknown)
-	case batch.ReadFrom(raw) != nil || crc32.Checksum(raw[checksumTo:], castagnoli) != uint32(batch.CRC):
+	case !wire.ReadBatch(&batch, raw):
 		d.skipBatch(base, errBadBatch)
 	case base+int64(batch.LastOffsetDelta) >= d.next:
 		if batch.MaxTimestamp >= d.horizon {
@@ -95,11 +88,10 @@ func (d *decoder) readRecords(batch *kmsg.RecordBatch) error {
 	}
 	var raw kmsg.Record
 	for range batch.NumRecords {
-		length, n := kbin.Varint(data)
-		if n <= 0 || length < 0 || int(length) > len(data)-n || raw.ReadFrom(data[:n+int(length)]) != nil {
+		var ok bool
+		if data, ok = wire.CutRecord(&raw, data); !ok {
 			return errBadBatch
 		}
-		data = data[n+int(length):]
 
 		r := record{
 			offset:   batch.FirstOffset + int64(raw.OffsetDelta),

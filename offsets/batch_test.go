@@ -5,10 +5,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"slices"
 	"testing"
 	"time"
+
+	"lagwatch/internal/wire"
 
 	"github.com/segmentio/kafka-go/compress"
 	"github.com/twmb/franz-go/pkg/kbin"
@@ -56,7 +57,7 @@ func (s batchSpec) holding(records int, body []byte) []byte {
 		LastOffsetDelta: int32(records - 1), FirstTimestamp: millis, MaxTimestamp: millis,
 		ProducerID: s.producer, NumRecords: int32(records), Records: body,
 	}).AppendTo(nil)
-	binary.BigEndian.PutUint32(raw[magicAt+1:], crc32.Checksum(raw[checksumTo:], castagnoli))
+	binary.BigEndian.PutUint32(raw[magicAt+1:], wire.Checksum(raw))
 	return raw
 }
 

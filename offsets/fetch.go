@@ -39,7 +39,7 @@ type cursor struct {
 }
 
 func (f *fetcher) run(ctx context.Context) {
-	for pause := time.Duration(0); sleep(ctx, pause); {
+	for pause := time.Duration(0); wire.Sleep(ctx, pause); {
 		pause = f.fetch(ctx)
 	}
 }
@@ -197,15 +197,4 @@ func (f *fetcher) logStart(ctx context.Context, shard int32) (int64, error) {
 		return 0, errors.New("its leader did not say where its log starts")
 	}
 	return start, nil
-}
-
-// sleep reports whether ctx is still alive after d.
-func sleep(ctx context.Context, d time.Duration) bool {
-	if d > 0 {
-		select {
-		case <-time.After(d):
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err() == nil
 }

@@ -26,7 +26,7 @@ type groupPoller struct {
 }
 
 func (p *groupPoller) run(ctx context.Context) {
-	for pause := time.Duration(0); sleep(ctx, pause); pause = p.untilBeat() {
+	for pause := time.Duration(0); wire.Sleep(ctx, pause); pause = p.untilBeat() {
 		err := p.poll(ctx)
 		if ctx.Err() != nil {
 			return

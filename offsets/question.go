@@ -43,7 +43,7 @@ type inquirer struct {
 }
 
 func (in *inquirer) run(ctx context.Context) {
-	for sleep(ctx, time.Second) {
+	for wire.Sleep(ctx, time.Second) {
 		for about, answer := range [...]func(context.Context, []Question) error{Tail: in.probe, Past: in.backfill, OpenTransaction: in.findTransactions} {
 			if open := in.open(Subject(about)); len(open) > 0 {
 				if err := answer(ctx, open); err != nil {

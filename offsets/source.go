@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"lagwatch/internal/wire"
+
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
 )
@@ -92,7 +94,7 @@ func Open(ctx context.Context, config Config) (*Source, error) {
 		supervisor.run(ctx, first, method)
 	})
 	s.workers.Go(func() {
-		for sleep(ctx, time.Second) {
+		for wire.Sleep(ctx, time.Second) {
 			s.checkSight()
 		}
 	})

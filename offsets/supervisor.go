@@ -51,7 +51,7 @@ func (s *supervisor) connect(ctx context.Context, err error) (first *layout, met
 		told = err.Error()
 		s.warn.Do(func() { s.config.Log.Error("cannot read the cluster, and will keep trying", "reason", err) })
 		s.failures.Add(1)
-		sleep(ctx, layoutSpacing)
+		wire.Sleep(ctx, layoutSpacing)
 		first, method, err = bootstrap(ctx, &s.config)
 	}
 	return first, method
@@ -66,7 +66,7 @@ func (s *supervisor) run(ctx context.Context, first *layout, method Method) {
 		s.announceReady()
 		s.stateMu.Unlock()
 	}
-	for sleep(ctx, layoutSpacing) {
+	for wire.Sleep(ctx, layoutSpacing) {
 		if s.method == ByPolling || s.watchlist.layout.Load().topics[offsetsTopic] != nil {
 			select {
 			case <-s.watchlist.stale:

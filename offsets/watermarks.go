@@ -75,7 +75,7 @@ type poller struct {
 
 func (p *poller) run(ctx context.Context) {
 	p.warn.Interval = time.Minute
-	for sleep(ctx, p.untilBeat()) {
+	for wire.Sleep(ctx, p.untilBeat()) {
 		if err := p.poll(ctx); err != nil && ctx.Err() == nil {
 			p.failed(ctx)
 			p.warn.Do(func() { p.config.Log.Warn("cannot poll watermarks", "reason", p.broker.Unreachable(err)) })

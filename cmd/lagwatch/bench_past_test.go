@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/binary"
 	"fmt"
-	"hash/crc32"
 	"math/rand/v2"
 	"testing"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"lagwatch/internal/kafkatest"
+	"lagwatch/internal/wire"
 	"lagwatch/offsets"
 )
 
@@ -79,6 +79,6 @@ func commitBatch(group int, offset int64, at time.Time) []byte {
 		Length: int32(49 + len(records)), Magic: 2, ProducerID: -1, ProducerEpoch: -1, FirstSequence: -1,
 		FirstTimestamp: at.UnixMilli(), MaxTimestamp: at.UnixMilli(), LastOffsetDelta: 9, NumRecords: 10, Records: records,
 	}).AppendTo(nil)
-	binary.BigEndian.PutUint32(batch[17:], crc32.Checksum(batch[21:], crc32.MakeTable(crc32.Castagnoli)))
+	binary.BigEndian.PutUint32(batch[17:], wire.Checksum(batch))
 	return batch
 }

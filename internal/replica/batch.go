@@ -5,13 +5,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/segmentio/kafka-go/compress"
-	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"lagwatch/internal/store"
@@ -29,8 +27,6 @@ const (
 	lengthEnd, crcAt, crcEnd = 12, 17, 21
 	codecBits, controlBit    = 0x07, 0x20
 )
-
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // errUnusable marks a topic that no retry will mend.
 var errUnusable = errors.New("it has been left as it is")
@@ -51,7 +47,7 @@ func encodeBatch(keys []store.Key, changes store.Changes, at time.Time) []byte {
 		FirstTimestamp: at.UnixMilli(), MaxTimestamp: at.UnixMilli(), LastOffsetDelta: int32(len(keys) - 1), NumRecords: int32(len(keys)), Records: records.Bytes(),
 	}).AppendTo(nil)
 	binary.BigEndian.PutUint32(batch[lengthEnd-4:], uint32(len(batch)-lengthEnd))
-	binary.BigEndian.PutUint32(batch[crcAt:], crc32.Checksum(batch[crcEnd:], castagnoli))
+	binary.BigEndian.PutUint32(batch[crcAt:], wire.Checksum(batch))
 	return batch
 }
 
@@ -64,7 +60,7 @@ func decodeBatches(data []byte, from int64, each func(store.Key, []byte)) (next 
 			break
 		}
 		var batch kmsg.RecordBatch
-		if batch.ReadFrom(data[:size]) != nil || batch.Magic != 2 || uint32(batch.CRC) != crc32.Checksum(data[crcEnd:size], castagnoli) {
+		if !wire.ReadBatch(&batch, data[:size]) || batch.Magic != 2 {
 			return next, fmt.Errorf("the batch at offset %d is corrupt", next)
 		}
 		if batch.Attributes&controlBit == 0 && batch.NumRecords > 0 {
@@ -82,15 +78,15 @@ func decodeRecords(batch *kmsg.RecordBatch, from int64, each func(store.Key, []b
 	for err == nil && len(data) > 0 {
 		var r kmsg.Record
 		var key store.Key
-		length, n := kbin.Varint(data)
-		if n <= 0 || length < 0 || int(length) > len(data)-n || r.ReadFrom(data[:n+int(length)]) != nil {
+		var ok bool
+		if data, ok = wire.CutRecord(&r, data); !ok {
 			return fmt.Errorf("the batch at offset %d is corrupt", batch.FirstOffset)
 		}
 		offset, version := batch.FirstOffset+int64(r.OffsetDelta), 0
 		if i := slices.IndexFunc(r.Headers, func(h kmsg.Header) bool { return h.Key == formatHeader }); i >= 0 {
 			version, _ = strconv.Atoi(string(r.Headers[i].Value)) // 0 is no format
 		}
-		switch data = data[n+int(length):]; {
+		switch {
 		case version > format:
 			return fmt.Errorf("offset %d has format %d, from a newer lagwatch, and this one reads up to %d; %w, so upgrade", offset, version, format, errUnusable)
 		case version < 1 || key.UnmarshalText(r.Key) != nil:

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"hash/crc32"
 	"maps"
 	"os"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"lagwatch/internal/store"
+	"lagwatch/internal/wire"
 )
 
 var someChanges = store.Changes{
@@ -46,7 +46,7 @@ func TestABatchOfFormat1IsReadWhole(t *testing.T) {
 func plainBatch(records []byte) []byte {
 	batch := (&kmsg.RecordBatch{Magic: 2, NumRecords: 1, Records: records}).AppendTo(nil)
 	binary.BigEndian.PutUint32(batch[lengthEnd-4:], uint32(len(batch)-lengthEnd))
-	binary.BigEndian.PutUint32(batch[crcAt:], crc32.Checksum(batch[crcEnd:], castagnoli))
+	binary.BigEndian.PutUint32(batch[crcAt:], wire.Checksum(batch))
 	return batch
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/segmentio/kafka-go"
 
 	"lagwatch/internal/store"
+	"lagwatch/internal/wire"
 	"lagwatch/offsets"
 )
 
@@ -105,7 +106,7 @@ func (r *Replica) followSilences(ctx context.Context, next int64) (err error) {
 		if errors.Is(err, errUnusable) {
 			return err
 		} else if err != nil {
-			sleep(ctx, heartbeatEvery)
+			wire.Sleep(ctx, heartbeatEvery)
 		}
 	}
 	return nil

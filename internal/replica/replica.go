@@ -119,7 +119,7 @@ func (r *Replica) Run(ctx context.Context) error {
 		return err
 	}
 	go func() {
-		for sleep(r.beating, heartbeatEvery) {
+		for wire.Sleep(r.beating, heartbeatEvery) {
 			r.member.beat(r.beating)
 		}
 	}()
@@ -158,7 +158,7 @@ func (r *Replica) retries(ctx context.Context, err error) bool {
 	if code, refused := errors.AsType[kafka.Error](err); !refused || (!code.Temporary() && code != kafka.RebalanceInProgress && code != kafka.UnknownMemberId) {
 		r.warn.Do(func() { r.Log.Warn("cannot take part in the replica group, and will keep trying", "reason", err) })
 	}
-	return sleep(ctx, retryAfter)
+	return wire.Sleep(ctx, retryAfter)
 }
 
 // generation joins the group, carries out its assignment, and returns when it is time to join again.
@@ -177,7 +177,7 @@ func (r *Replica) generation(ctx context.Context) error {
 			return nil
 		}
 	}
-	for checked := time.Now(); err == nil && !r.member.mustJoin() && !r.isReplaced() && sleep(ctx, retryAfter/2); {
+	for checked := time.Now(); err == nil && !r.member.mustJoin() && !r.isReplaced() && wire.Sleep(ctx, retryAfter/2); {
 		if time.Since(checked) < time.Minute {
 			continue
 		}
@@ -187,13 +187,4 @@ func (r *Replica) generation(ctx context.Context) error {
 		}
 	}
 	return errors.Join(err, ctx.Err())
-}
-
-// sleep reports whether ctx is still alive after d.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

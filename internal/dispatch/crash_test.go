@@ -25,6 +25,8 @@ import (
 // A world is what outlasts a process: the cluster, the disk and the receivers.
 type world struct {
 	t *testing.T
+	// latency lets the disk save between two deliveries. Without it, how many are repeated is up to the scheduler.
+	latency time.Duration
 
 	mu      sync.Mutex
 	luck    *rand.Rand
@@ -77,6 +79,7 @@ func (d processDisk) Write(changes store.Changes) error {
 }
 
 func (p *process) Notify(_ context.Context, m notifiers.Message) error {
+	time.Sleep(p.latency)
 	p.world.mu.Lock()
 	defer p.world.mu.Unlock()
 	if !p.acts() {
@@ -160,6 +163,7 @@ func TestCrashesAndFailingReceiversLoseNoOpeningAndNoResolve(t *testing.T) {
 	const incidents = 1200
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t, 1)
+		w.latency = time.Millisecond
 		p := w.start()
 		ends, opened := map[string]int{}, 0 // the steps that each open incident has left
 		for opened < incidents || len(ends) > 0 {

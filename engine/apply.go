@@ -65,7 +65,8 @@ func (e *Engine) applyCommit(event *offsets.Event) {
 	}
 	at := e.loggedAt(g, event)
 	if jumped := min(event.Offset-p.offset, p.log.lost(p.offset)); p.committed && g.firing > 0 && jumped > 0 {
-		g.skipped, g.skippedAt = g.skipped+jumped, at
+		g.skipped = g.skipped + jumped
+		g.skippedAt = at
 	}
 	if p.unverified {
 		p.uncommit() // its history is about to be given again
@@ -98,7 +99,8 @@ func (e *Engine) deleteGroup(g *group) {
 
 func (e *Engine) applyWatermarks(event *offsets.Event) {
 	t, asked := e.topic(event.Topic), min(e.dated(event.Asked), e.dated(event.TS))
-	t.polledAt, e.polled = e.now, true
+	t.polledAt = e.now
+	e.polled = true
 	// An estimate of the present is all that a recording of the past has, so it is judged by.
 	past := event.Estimated && (!e.ready || e.now-asked >= e.staleAfter)
 	leader := int32(noLeader)
@@ -114,7 +116,8 @@ func (e *Engine) applyWatermarks(event *offsets.Event) {
 		if l == nil || past || (l.known() && asked < l.ends.last().at) { // a former leader's late answer
 			continue
 		}
-		if l.leader = leader; event.Estimated {
+		l.leader = leader
+		if event.Estimated {
 			l.estimatedUntil = w.End
 		}
 		if l.known() && e.now >= e.staleAt(l) {

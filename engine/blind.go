@@ -61,7 +61,8 @@ func (e *Engine) watchSight() {
 		b.clearAt, b.due = cmp.Or(b.clearAt, e.now), e.now.nextSecond()
 	default:
 		e.transitions = append(e.transitions, Transition{Resolved, b.firing.resolved(e.now, recovered, "lagwatch can see "+e.cluster+" again.")})
-		b.firing, b.clearAt = nil, 0
+		b.firing = nil
+		b.clearAt = 0
 	}
 }
 
@@ -78,9 +79,11 @@ func (e *Engine) raiseBlind(t trouble) {
 	if b.firing == nil {
 		e.transitions = append(e.transitions, Transition{Fired, *a})
 	} else {
-		a.ActiveAt, a.FiredAt = b.firing.ActiveAt, b.firing.FiredAt
+		a.ActiveAt = b.firing.ActiveAt
+		a.FiredAt = b.firing.FiredAt
 	}
-	b.firing, b.clearAt = a, 0
+	b.firing = a
+	b.clearAt = 0
 }
 
 func (e *Engine) stillLoading() bool {
@@ -97,7 +100,8 @@ func (e *Engine) shardTrouble() trouble {
 	count := 0
 	for _, s := range e.shards {
 		if s.interrupted {
-			if count++; first == nil || cmp.Or(cmp.Compare(s.lostAt, first.lostAt), cmp.Compare(s.id, first.id)) < 0 {
+			count++
+			if first == nil || cmp.Or(cmp.Compare(s.lostAt, first.lostAt), cmp.Compare(s.id, first.id)) < 0 {
 				first = s
 			}
 		}
@@ -115,7 +119,9 @@ func (e *Engine) startTrouble() trouble {
 	began, heard, loading := never, instant(0), 0
 	for _, s := range e.shards {
 		if s.state == offsets.Loading && s.loadingAt != 0 && !s.interrupted {
-			began, heard, loading = min(began, s.loadingAt), max(heard, s.heardAt), loading+1
+			began = min(began, s.loadingAt)
+			heard = max(heard, s.heardAt)
+			loading = loading + 1
 		}
 	}
 	if loading == 0 {
@@ -153,12 +159,15 @@ func (e *Engine) watermarkTrouble() trouble {
 			if l.known() {
 				since = max(since, l.ends.last().at)
 			}
-			if t.since = min(t.since, since+max(0, e.staleAfter-10*second)); e.now-since > e.staleAfter {
-				silent, first = silent+1, min(cmp.Or(first, topic.name), topic.name)
+			t.since = min(t.since, since+max(0, e.staleAfter-10*second))
+			if e.now-since > e.staleAfter {
+				silent = silent + 1
+				first = min(cmp.Or(first, topic.name), topic.name)
 			}
 		}
 	}
-	t.what, t.where = fmt.Sprintf("Watermarks have stopped coming for %s, such as those of %s.", human.Count(silent, "partition"), first), checkKafka
+	t.what = fmt.Sprintf("Watermarks have stopped coming for %s, such as those of %s.", human.Count(silent, "partition"), first)
+	t.where = checkKafka
 	return t
 }
 

@@ -35,11 +35,13 @@ func TestAStartThatDoesNotFinishIsBlindness(t *testing.T) {
 		w := &world{Engine: New(Config{}), t: t}
 		loading := source(offsets.Loading)
 		w.apply(loading)
-		if loading.Progress = 0.25; !progress {
+		loading.Progress = 0.25
+		if !progress {
 			loading = offsets.Event{}
 		}
 		w.run(11*time.Minute, loading)
-		if w.expect(want); progress && !strings.Contains(w.lastAlert().Annotations["description"], "at 25% in all") {
+		w.expect(want)
+		if progress && !strings.Contains(w.lastAlert().Annotations["description"], "at 25% in all") {
 			t.Error(w.lastAlert().Annotations)
 		}
 	}
@@ -59,20 +61,24 @@ func TestOnlyWhatStandsStillIsAskedAbout(t *testing.T) {
 		}
 		return text
 	}
-	if w.run(time.Minute); asked() != "" {
+	w.run(time.Minute)
+	if asked() != "" {
 		t.Error(asked())
 	}
 	*w.partitions[0] = simulated{end: 601, read: 600}
 	stop(w.partitions[1])
-	w.partitions[2].end, w.partitions[2].open = 601, 1
-	if w.run(70 * time.Second); asked() != "tail/0@600 transaction/2@600 " {
+	w.partitions[2].end = 601
+	w.partitions[2].open = 1
+	w.run(70 * time.Second)
+	if asked() != "tail/0@600 transaction/2@600 " {
 		t.Error(asked())
 	}
 	w.apply(offsets.Event{Kind: offsets.KindTransaction, Topic: "t", Partition: 2, Offset: 600, TransactionalID: "payer"})
 	w.checkAnnotations(w.Firing("g")[0], map[string]string{"cause": "open_transaction", "transactional_id": "payer"})
 
 	w.restart(1)
-	if w.run(20 * time.Second); strings.Count(asked(), "past") != 3 {
+	w.run(20 * time.Second)
+	if strings.Count(asked(), "past") != 3 {
 		t.Error(asked())
 	}
 }
@@ -83,7 +89,8 @@ func TestAShareGroupIsJudgedByItsOffsetsAlone(t *testing.T) {
 	members := w.membership(1)
 	members.Share = true
 	w.run(20*time.Minute, members)
-	if w.expect(); len(w.view().Partitions) != 0 || len(w.view().Members) != 1 {
+	w.expect()
+	if len(w.view().Partitions) != 0 || len(w.view().Members) != 1 {
 		t.Errorf("%+v", w.view())
 	}
 }

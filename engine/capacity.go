@@ -21,7 +21,8 @@ func (s *subject) noteCapacity() {
 	var backlogged, all float64
 	for p := range s.positions() {
 		weight := max(p.reading.produceRate, p.reading.consumeRate)
-		if sum(&all, weight); p.backlog.from != 0 && now-p.backlog.to >= sustained {
+		sum(&all, weight)
+		if p.backlog.from != 0 && now-p.backlog.to >= sustained {
 			sum(&backlogged, weight)
 		}
 	}

@@ -156,7 +156,8 @@ func Catalogue() rules.Catalogue {
 	list := make(rules.Catalogue, len(catalogue))
 	for i, s := range catalogue {
 		list[i] = s.Signal
-		list[i].Scopes, list[i].Values = slices.Clone(s.Scopes), slices.Clone(s.Values)
+		list[i].Scopes = slices.Clone(s.Scopes)
+		list[i].Values = slices.Clone(s.Values)
 	}
 	return list
 }

@@ -23,8 +23,14 @@ func TestEachCauseIsNamedWithItsPlaceAndNextStep(t *testing.T) {
 			w.partitions[1].start = 3100
 		}},
 		{"ahead_of_log", "3", "192.0.2.1", "offset 1000000 of t partition 3", func(w *world) { w.partitions[3].read = 1_000_000 }},
-		{"rewound", "0", "192.0.2.0", "t partition 0 up to offset 3000", func(w *world) { w.partitions[0].read, w.partitions[0].consume = 0, 11 }},
-		{"open_transaction", "2", "", "offset 3000 of t partition 2", func(w *world) { w.partitions[2].end, w.partitions[2].open = 3001, 1 }},
+		{"rewound", "0", "192.0.2.0", "t partition 0 up to offset 3000", func(w *world) {
+			w.partitions[0].read = 0
+			w.partitions[0].consume = 11
+		}},
+		{"open_transaction", "2", "", "offset 3000 of t partition 2", func(w *world) {
+			w.partitions[2].end = 3001
+			w.partitions[2].open = 1
+		}},
 		{"rebalance_loop", "", "", "at 100ms a record, its 240,000 ms allow 1,920 records", func(w *world) {
 			w.all(consuming(5))
 			w.run(time.Minute)
@@ -32,7 +38,8 @@ func TestEachCauseIsNamedWithItsPlaceAndNextStep(t *testing.T) {
 			for i := range 3 {
 				w.run(time.Minute)
 				members := w.membership(2)
-				members.Members[0].ID, members.Members[0].MaxPollIntervalMS = fmt.Sprint("new", i), 240_000
+				members.Members[0].ID = fmt.Sprint("new", i)
+				members.Members[0].MaxPollIntervalMS = 240_000
 				w.apply(members)
 			}
 		}},
@@ -52,7 +59,12 @@ func TestEachCauseIsNamedWithItsPlaceAndNextStep(t *testing.T) {
 		{"slow_member", "0,2", "192.0.2.0", "On 192.0.2.0, check CPU throttling", func(w *world) { stop(w.partitions[0]); w.partitions[2].consume = 3 }},
 		{"stuck_partition", "0,3", "192.0.2.0,192.0.2.1", "offset 3000 of t partition 0", func(w *world) { stop(w.partitions[0]); stop(w.partitions[3]) }},
 		{"slow_consumer", "", "", "A member takes 250ms over each record", func(w *world) { w.all(consuming(2)) }},
-		{"unknown", "", "", "from the outside in", func(w *world) { w.all(func(p *simulated) { p.produce, p.consume = 50, 5 }) }},
+		{"unknown", "", "", "from the outside in", func(w *world) {
+			w.all(func(p *simulated) {
+				p.produce = 50
+				p.consume = 5
+			})
+		}},
 	} {
 		t.Run(test.cause, func(t *testing.T) {
 			w := newWorld(t, 4, 2, "- {alert: Always, expr: lag >= 0}\n- {alert: Named, expr: 'cause == \""+test.cause+"\"'}")
@@ -83,7 +95,9 @@ func TestOnePartitionLaggingAmongTenIsNamedWithItsOwner(t *testing.T) {
 	w := newWorld(t, 10, 3, "")
 	w.run(2 * time.Minute)
 	p := w.partitions[7]
-	p.produce, p.consume, p.end = 0, 0, p.end+1000
+	p.produce = 0
+	p.consume = 0
+	p.end = p.end + 1000
 	w.run(10 * time.Minute)
 
 	w.expect("3m1s fired PartitionLagging")
@@ -104,7 +118,10 @@ func TestADrainingGroupKeepsItsCauseAndSaysWhenItWillBeDone(t *testing.T) {
 	w.expect("3m1s fired ConsumerStalled")
 
 	w.apply(w.membership(2))
-	w.all(func(p *simulated) { p.consume, p.mute = 30, false })
+	w.all(func(p *simulated) {
+		p.consume = 30
+		p.mute = false
+	})
 	w.run(3 * time.Minute)
 	a := w.Firing("g")[0].Annotations
 	if a["cause"] != "no_members" || !strings.Contains(a["description"], "caught up in about 2m.") || w.view().Signals["shape"].Text != "draining" {

@@ -32,7 +32,9 @@ var unknownPoint = point{float32(nan), float32(nan), float32(nan)}
 func (c *chart) sample(now instant, r *reading) {
 	number := int64(now / chartStep)
 	if c.points == nil || number-c.newest > chartPoints {
-		c.points, c.first, c.newest = c.points[:0], number, number-1
+		c.points = c.points[:0]
+		c.first = number
+		c.newest = number - 1
 	}
 	for ; c.newest < number; c.newest++ {
 		if n := len(c.points); n == chartPoints {
@@ -146,7 +148,8 @@ func (e *Engine) History(name string) (History, bool) {
 		h.Rebalances = append(h.Rebalances, at.time())
 	}
 	if r := e.newReport(g); !math.IsNaN(g.reading.lag) {
-		if h.Description = r.describe(); g.cause != causeNone {
+		h.Description = r.describe()
+		if g.cause != causeNone {
 			h.NextStep = r.shared["next_step"]
 		}
 	}

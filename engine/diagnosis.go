@@ -71,13 +71,15 @@ func (e *Engine) diagnose(g *group) {
 		return
 	case g.paged > 0 || fitting == causeUnknown:
 		if fitting != g.rival {
-			g.rival, g.rivalFor = fitting, 0
+			g.rival = fitting
+			g.rivalFor = 0
 		}
 		settles := causeSettles + 2*g.interval()
 		if fitting == causeUnknown {
 			settles += causeLingers
 		}
-		if g.rivalFor += elapsed; g.rivalFor < settles {
+		g.rivalFor += elapsed
+		if g.rivalFor < settles {
 			return
 		}
 	}
@@ -87,7 +89,8 @@ func (e *Engine) diagnose(g *group) {
 	if fitting != g.cause {
 		g.resumedAt = 0
 	}
-	g.cause, g.rival = fitting, causeNone
+	g.cause = fitting
+	g.rival = causeNone
 }
 
 func (ev *evidence) firstFit() (cause, []place) {

@@ -179,7 +179,8 @@ func (e *Engine) Stats() Stats {
 		stats.Shards[s.state]++
 	}
 	for _, g := range e.groups {
-		stats.Pending, stats.Firing = stats.Pending+g.pending, stats.Firing+g.firing
+		stats.Pending = stats.Pending + g.pending
+		stats.Firing = stats.Firing + g.firing
 	}
 	if stats.Blind {
 		stats.Firing++

@@ -64,7 +64,8 @@ func TestRandomEventsKeepAlertsConsistent(t *testing.T) {
 				if firing[tr.Alert.Fingerprint] != (tr.Kind != Fired) {
 					t.Fatalf("seed %d: out of turn: %+v", seed, tr)
 				}
-				if firing[tr.Alert.Fingerprint] = true; tr.Kind == Resolved {
+				firing[tr.Alert.Fingerprint] = true
+				if tr.Kind == Resolved {
 					delete(firing, tr.Alert.Fingerprint)
 					resolved++
 				}

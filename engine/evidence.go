@@ -54,12 +54,14 @@ func (e *Engine) gather(g *group) *evidence {
 				continue
 			}
 			here := placeOf(s, p)
-			if ev.all = append(ev.all, here); p.reading.behind < lags {
+			ev.all = append(ev.all, here)
+			if p.reading.behind < lags {
 				ev.well = append(ev.well, here)
 				continue
 			}
 			ev.lagging = append(ev.lagging, here)
-			if ev.onset = min(ev.onset, e.now-instant(p.reading.lagAge*float64(second))); p.backlog.from != 0 {
+			ev.onset = min(ev.onset, e.now-instant(p.reading.lagAge*float64(second)))
+			if p.backlog.from != 0 {
 				ev.onset = min(ev.onset, p.backlog.from)
 			}
 		}
@@ -109,7 +111,8 @@ func (ev *evidence) flow(places ...place) (f flow) {
 		least(&consumed, p.progress.rate(until-before, until))
 		// Traffic that has crept up for half an hour is a surge too.
 		least(&produced, ends.rate(until-6*before, until))
-		f.produceBefore, f.consumeBefore = f.produceBefore+produced, f.consumeBefore+consumed
+		f.produceBefore = f.produceBefore + produced
+		f.consumeBefore = f.consumeBefore + consumed
 	}
 	return f
 }

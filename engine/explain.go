@@ -99,7 +99,8 @@ func (s *subject) verdict(r *rule) Verdict {
 	case a.firedAt == 0:
 		v.State, v.Remaining = string(StatePending), new((instant(r.For) - a.waited).seconds())
 	default:
-		if v.State = string(StateFiring); a.waitingAt != 0 || a.waited > 0 {
+		v.State = string(StateFiring)
+		if a.waitingAt != 0 || a.waited > 0 {
 			v.Remaining = new((instant(r.KeepFiringFor) - a.waited).seconds())
 		}
 		if r.Clear != nil {

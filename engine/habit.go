@@ -93,7 +93,8 @@ func (g *group) interval() instant {
 func (h *habit) comesAndGoes() bool { return h.set > 0 || (h.left > 0 && 2*h.left > h.age) }
 
 func (h *habit) noteGap(gap instant) {
-	if h.gaps++; h.gaps == 1 || gap < h.shortestGap {
+	h.gaps++
+	if h.gaps == 1 || gap < h.shortestGap {
 		h.shortestGap = gap
 	}
 }
@@ -105,7 +106,8 @@ func (h *habit) isRound(w wait) bool {
 		return false
 	}
 	if !w.sameAs(h.last) {
-		h.before, h.last = h.last, w
+		h.before = h.last
+		h.last = w
 	} else if w.age > h.last.age {
 		h.last = w
 	}
@@ -125,7 +127,8 @@ func (h *habit) remember(w wait) {
 	h.slot = max(h.slot, slot)
 	newest := &h.slots[h.slot%habitSlots]
 	was := *newest
-	if newest.add(w); *newest == was {
+	newest.add(w)
+	if *newest == was {
 		return
 	}
 
@@ -139,5 +142,7 @@ func (h *habit) remember(w wait) {
 	}
 	// On a quiet topic, a few waits can all fall well short of the timer that ends them.
 	timer := min(h.shortestGap, 4*max(second, hour[0].age))
-	h.learned, h.age, h.left = true, min(max(hour[1].age, timer), longestHabit), max(hour[0].left, hour[1].left)
+	h.learned = true
+	h.age = min(max(hour[1].age, timer), longestHabit)
+	h.left = max(hour[0].left, hour[1].left)
 }

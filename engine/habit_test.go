@@ -65,7 +65,8 @@ func TestTheHabitIsTheSecondLongestWaitOfTheHour(t *testing.T) {
 			w.to = w.from + w.age
 			h.remember(w)
 			h.remember(wait{from: w.from + 1, to: w.to, age: w.age - 1}) // as seen on another partition
-			all, at = append(all, w), w.to
+			all = append(all, w)
+			at = w.to
 		}
 		var ages []instant
 		for _, w := range all {
@@ -73,7 +74,8 @@ func TestTheHabitIsTheSecondLongestWaitOfTheHour(t *testing.T) {
 				ages = append(ages, w.age)
 			}
 		}
-		if slices.Sort(ages); h.age != ages[len(ages)-2] {
+		slices.Sort(ages)
+		if h.age != ages[len(ages)-2] {
 			t.Fatalf("the habit is %v, want %v", h.age, ages[len(ages)-2])
 		}
 	}

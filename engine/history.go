@@ -60,7 +60,9 @@ func (h history) leastUseful(now instant) int {
 			miss = math.Abs(float64(s.at-before.at)*rise - span*float64(s.offset-before.offset))
 		}
 		if cost, per := miss+span*spreading*rise, float64(now-s.at+second)*rise; cost*leastPer < least*per {
-			best, least, leastPer = i, cost, per
+			best = i
+			least = cost
+			leastPer = per
 		}
 	}
 	return best

@@ -31,7 +31,10 @@ func (a *alert) wait(now instant) instant {
 	return a.waited
 }
 
-func (a *alert) hold() { a.held, a.waitingAt = true, 0 }
+func (a *alert) hold() {
+	a.held = true
+	a.waitingAt = 0
+}
 
 // judge measures a group, and moves on each of its alerts.
 func (e *Engine) judge(g *group) {
@@ -78,7 +81,8 @@ func (e *Engine) judge(g *group) {
 			}
 		}
 	}
-	g.due, e.judgedReport = e.nextDue(g), nil
+	g.due = e.nextDue(g)
+	e.judgedReport = nil
 }
 
 func (e *Engine) holdAll(g *group) {
@@ -148,7 +152,10 @@ func (e *Engine) advancePending(s subject, a *alert, truth rules.Truth) (over bo
 	case truth == rules.Unknown:
 		a.hold()
 	case truth == rules.True && a.wait(e.now) >= instant(a.rule.For):
-		a.firedAt, a.waited, a.waitingAt, a.skippedBefore = e.now, 0, 0, s.group.skipped
+		a.firedAt = e.now
+		a.waited = 0
+		a.waitingAt = 0
+		a.skippedBefore = s.group.skipped
 		s.group.pending--
 		s.group.countFiring(a, +1)
 		e.transitions = append(e.transitions, Transition{Fired, e.report(s.group).alert(s, a)})
@@ -164,7 +171,8 @@ func (e *Engine) advanceFiring(s subject, a *alert, truth rules.Truth) (over boo
 	a.resumed = a.resumed && s.predatesHistory() && a.rule.readsAges()
 	switch {
 	case truth == rules.True || cleared == rules.False:
-		a.waited, a.waitingAt = 0, 0
+		a.waited = 0
+		a.waitingAt = 0
 	case truth == rules.Unknown || cleared == rules.Unknown || a.resumed:
 		a.hold()
 	default:
@@ -193,7 +201,8 @@ func (e *Engine) end(s subject, a *alert, how resolution) {
 }
 
 func (g *group) countFiring(a *alert, change int) {
-	if g.firing += change; a.rule.Severity > rules.Info {
+	g.firing += change
+	if a.rule.Severity > rules.Info {
 		g.paged += change
 	}
 }

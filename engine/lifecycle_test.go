@@ -75,7 +75,8 @@ func TestUnknownPausesBothWaits(t *testing.T) {
 	w, lagFor := still(t, "- {alert: A, expr: lag * members / members > 100, for: 30s, keep_firing_for: 30s}")
 	unknownFor := func(d time.Duration) {
 		w.apply(w.membership(0))
-		if w.run(d); !w.Alerts()[0].Held {
+		w.run(d)
+		if !w.Alerts()[0].Held {
 			t.Error("the alert is not held")
 		}
 		w.apply(w.membership(1))

@@ -40,7 +40,10 @@ func (l *partitionLog) known() bool { return len(l.ends) > 0 }
 
 func (l *partitionLog) observe(w offsets.Watermark, asked instant) {
 	if w.End < l.end { // truncated: what was sampled is no longer in the log
-		l.ends, l.estimates, l.estimatedUntil, l.gaps = l.ends[:0], nil, 0, nil
+		l.ends = l.ends[:0]
+		l.estimates = nil
+		l.estimatedUntil = 0
+		l.gaps = nil
 	}
 	if !l.known() {
 		l.deletions = deletions{firstStart: w.Start}
@@ -48,9 +51,12 @@ func (l *partitionLog) observe(w offsets.Watermark, asked instant) {
 		l.deletions.note(sample{asked, w.Start})
 	}
 	if !l.known() || l.stable == l.end || w.Stable != l.stable {
-		l.stableAt, l.holder = asked, ""
+		l.stableAt = asked
+		l.holder = ""
 	}
-	l.start, l.end, l.stable = w.Start, w.End, w.Stable
+	l.start = w.Start
+	l.end = w.End
+	l.stable = w.Stable
 	l.ends.add(sample{asked, w.End}, watermarkSamples)
 	l.produceRate = l.ends.rate(asked-rateWindow, asked)
 }
@@ -112,7 +118,8 @@ func (l *partitionLog) addGap(g gap) {
 	if i < 0 {
 		i = len(l.gaps)
 	}
-	if l.gaps = slices.Insert(l.gaps, i, g); len(l.gaps) > maxGaps {
+	l.gaps = slices.Insert(l.gaps, i, g)
+	if len(l.gaps) > maxGaps {
 		l.gaps = slices.Delete(l.gaps, 0, 1)
 	}
 }

@@ -23,7 +23,9 @@ func (e *Engine) setMembers(g *group, given []offsets.Member, generation int32, 
 	if lost := g.replaceMembers(given, at); lost {
 		g.rebalances.noteLoss(at)
 	}
-	g.membersAt, g.unverified, g.diagnosedAt = at, false, 0
+	g.membersAt = at
+	g.unverified = false
+	g.diagnosedAt = 0
 	g.hadMembers = g.hadMembers || len(given) > 0
 	if moved := e.assign(g, at); moved && !first {
 		g.rebalances.noteChange(generation, at)
@@ -45,7 +47,8 @@ func (g *group) replaceMembers(given []offsets.Member, at instant) (lost bool) {
 	for i, described := range given {
 		m := cmp.Or(before[described.ID], &member{joinedAt: at})
 		delete(before, described.ID)
-		m.Member, g.members[i] = described, m
+		m.Member = described
+		g.members[i] = m
 		m.Host = strings.TrimPrefix(m.Host, "/")
 		g.maxPoll = cmp.Or(max(0, m.maxPollInterval()), g.maxPoll)
 	}
@@ -72,7 +75,9 @@ func (e *Engine) assign(g *group, at instant) (moved bool) {
 			if owners[p] == p.owner {
 				continue
 			}
-			if p.owner, moved = owners[p], true; p.owner != nil {
+			p.owner = owners[p]
+			moved = true
+			if p.owner != nil {
 				p.reassignedAt = cmp.Or(p.reassignedAt, at)
 			}
 		}

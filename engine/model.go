@@ -174,7 +174,8 @@ func (e *Engine) position(g *group, topic string, partition int32) (*subscriptio
 		e.configureSubscription(s)
 		e.lookSoon()
 		s.noteWanted(wantedTopics(g.members))
-		s.reader, s.topic.readers = len(s.topic.readers), append(s.topic.readers, s)
+		s.reader = len(s.topic.readers)
+		s.topic.readers = append(s.topic.readers, s)
 		g.topics = slices.Insert(g.topics, i, s)
 	}
 	s := g.topics[i]
@@ -220,7 +221,8 @@ func (e *Engine) pruneAll(subscriptions []*subscription) {
 func (e *Engine) dropAll(subscriptions []*subscription) {
 	for _, s := range subscriptions {
 		for _, p := range s.positions {
-			p.committed, p.owner = false, nil
+			p.committed = false
+			p.owner = nil
 		}
 	}
 	e.pruneAll(subscriptions)

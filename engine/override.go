@@ -25,7 +25,8 @@ func (e *Engine) overridden(group string, topic *string) (merged Override) {
 		if !accepts(o.Cluster, e.cluster) || !accepts(o.Group, group) || (o.Topic != nil && (topic == nil || !accepts(o.Topic, *topic))) {
 			continue
 		}
-		merged.CommitInterval, merged.IgnoreLag = cmp.Or(merged.CommitInterval, o.CommitInterval), cmp.Or(merged.IgnoreLag, o.IgnoreLag)
+		merged.CommitInterval = cmp.Or(merged.CommitInterval, o.CommitInterval)
+		merged.IgnoreLag = cmp.Or(merged.IgnoreLag, o.IgnoreLag)
 		if earlier := merged.Labels; len(earlier) == 0 {
 			merged.Labels = o.Labels
 		} else if len(o.Labels) > 0 {

@@ -28,27 +28,36 @@ func (p *position) placed() bool { return len(p.progress) > 0 }
 
 func (p *position) commit(offset int64, at instant) {
 	if !p.placed() || offset < p.offset {
-		p.progress, p.recent = p.progress[:0], [4]instant{}
+		p.progress = p.progress[:0]
+		p.recent = [4]instant{}
 	}
 	if !p.placed() || offset != p.offset {
-		p.advancedAt, p.reassignedAt = at, 0
+		p.advancedAt = at
+		p.reassignedAt = 0
 	}
 	if at-p.recent[0] >= burst {
 		p.recent = [4]instant{at, p.recent[0], p.recent[1], p.recent[2]}
 	}
-	p.offset, p.committed, p.unverified = offset, true, false
+	p.offset = offset
+	p.committed = true
+	p.unverified = false
 	p.progress.add(sample{at, offset}, commitSamples)
 }
 
 // place starts a partition that is assigned, but has no commit, from the log's end.
 func (p *position) place(now instant) {
-	p.offset, p.advancedAt = p.log.end, now
+	p.offset = p.log.end
+	p.advancedAt = now
 	p.progress.add(sample{now, p.offset}, commitSamples)
 }
 
 func (p *position) uncommit() {
-	p.committed, p.unverified, p.progress, p.recent = false, false, p.progress[:0], [4]instant{}
-	p.rewoundFrom, p.backlog = 0, backlog{}
+	p.committed = false
+	p.unverified = false
+	p.progress = p.progress[:0]
+	p.recent = [4]instant{}
+	p.rewoundFrom = 0
+	p.backlog = backlog{}
 }
 
 // lastCommits gives the longest gap between them, and the time of the oldest.
@@ -56,7 +65,8 @@ func (p *position) lastCommits() (gap, oldest instant) {
 	oldest = p.recent[0]
 	for _, at := range p.recent[1:] {
 		if at != 0 {
-			gap, oldest = max(gap, oldest-at), at
+			gap = max(gap, oldest-at)
+			oldest = at
 		}
 	}
 	return gap, oldest

@@ -37,7 +37,8 @@ func (e *Engine) noteCommit(g *group, p *position, offset int64, at instant) {
 	case advance < 0:
 		p.backlog = backlog{}
 		if p.log.goesBackFar(p.offset, offset, at) {
-			p.rewoundFrom, g.diagnosedAt = min(p.offset, p.log.end), 0
+			p.rewoundFrom = min(p.offset, p.log.end)
+			g.diagnosedAt = 0
 		}
 	}
 }
@@ -69,7 +70,8 @@ func (e *Engine) noteAdvance(g *group, p *position, offset int64, at instant) {
 		g.learn(w, stall)
 		*b = backlog{lastLeft: b.lastLeft}
 	case caughtUp:
-		if b.to = at; !b.grew {
+		b.to = at
+		if !b.grew {
 			g.habit.isRound(b.wait)
 		}
 		*b = backlog{lastLeft: b.lastLeft}
@@ -77,7 +79,8 @@ func (e *Engine) noteAdvance(g *group, p *position, offset int64, at instant) {
 		if b.from == 0 {
 			b.wait = w
 		}
-		b.stall, b.grew = max(stall, b.stall*7/8), b.grew || w.age > b.age+max(caughtUpWithin, b.age/5)
+		b.stall = max(stall, b.stall*7/8)
+		b.grew = b.grew || w.age > b.age+max(caughtUpWithin, b.age/5)
 		if !g.habit.learned && stall <= g.interval() { // it may never catch up, yet it has a rhythm
 			g.habit.remember(wait{from: at - stall, to: at, age: stall})
 		}
@@ -91,7 +94,8 @@ func (g *group) learn(w wait, stall instant) {
 	}
 	// What a short wait leaves is the start of falling behind, and no part of the habit.
 	w.left = min(w.left, stall/4)
-	w.from, w.age = w.to-stall-w.left, min(w.age, stall+w.left)
+	w.from = w.to - stall - w.left
+	w.age = min(w.age, stall+w.left)
 	g.habit.remember(w)
 }
 
@@ -112,6 +116,8 @@ func (s *stops) note(g *group, p *position, stall, at instant) {
 	if stall > g.interval()*3/2+2*second {
 		p.backlog.brisk = 0
 	} else if p.backlog.brisk = min(p.backlog.brisk+1, 2); p.backlog.brisk == 2 && s.length > 0 {
-		s.longest, s.length, s.restarted = max(s.length, s.longest/2), 0, [2]instant{at, s.restarted[0]}
+		s.longest = max(s.length, s.longest/2)
+		s.length = 0
+		s.restarted = [2]instant{at, s.restarted[0]}
 	}
 }

@@ -15,7 +15,8 @@ func (e *Engine) Questions() []offsets.Question {
 	seen := map[offsets.Question]bool{}
 	ask := func(q offsets.Question) {
 		if !seen[q] && len(questions) < maxQuestions {
-			seen[q], questions = true, append(questions, q)
+			seen[q] = true
+			questions = append(questions, q)
 		}
 	}
 	for _, g := range e.groups {
@@ -44,7 +45,8 @@ func (e *Engine) askAbout(s *subscription, p *position, ask func(offsets.Questio
 	// A marker is one offset, and must be known for one before the wait passes for a habit.
 	overdue := p.reading.stalledFor >= (interval+5*second).seconds() || (records == 1 && p.reading.stalledFor >= 5)
 	if q := about(offsets.Tail); overdue && first < l.stable && (records <= longestEmptyTail || l.produceRate == 0) {
-		q.Offset, q.End = first, l.end
+		q.Offset = first
+		q.End = l.end
 		ask(q)
 	}
 	late := e.now-min(p.advancedAt, l.ends[0].at) > interval+2*second

@@ -44,7 +44,8 @@ func (e *Engine) measure(g *group) {
 	g.turnPeriod(e.now)
 	whole, interval := unknownReading, g.interval()
 	for _, s := range g.topics {
-		s.abandoned, s.reading = s.isAbandoned(e.now), unknownReading
+		s.abandoned = s.isAbandoned(e.now)
+		s.reading = unknownReading
 		for _, p := range s.positions {
 			e.measurePartition(s, p, interval)
 			s.reading.include(&p.reading)
@@ -59,7 +60,9 @@ func (e *Engine) measure(g *group) {
 // measurePartition leaves a stale partition its last values, so its clocks stop.
 func (e *Engine) measurePartition(s *subscription, p *position, interval instant) {
 	r, l := &p.reading, p.log
-	if r.fresh, r.partitions = e.fresh(l), 1; !r.fresh {
+	r.fresh = e.fresh(l)
+	r.partitions = 1
+	if !r.fresh {
 		return
 	}
 	if !p.placed() {
@@ -73,7 +76,9 @@ func (e *Engine) measurePartition(s *subscription, p *position, interval instant
 	r.produceRate, r.consumeRate = l.produceRate, p.consumeRate(e.now)
 	p.trend.sample(r.lag)
 	if records == 0 {
-		r.lagAge, r.stalledFor, r.behind = 0, 0, 0
+		r.lagAge = 0
+		r.stalledFor = 0
+		r.behind = 0
 		return
 	}
 
@@ -87,7 +92,8 @@ func (e *Engine) measurePartition(s *subscription, p *position, interval instant
 
 	// Producers' clocks can lie, so an estimate counts only once a commit is overdue by our own.
 	if seen <= interval+5*second {
-		age, stalled = seen, min(seen, stalled)
+		age = seen
+		stalled = min(seen, stalled)
 	}
 	behind := max(0, age-interval, age-stalled-s.group.habit.left).seconds()
 	if !(behind > r.behind && e.excuses(s.group, p, interval)) {
@@ -107,7 +113,9 @@ func (e *Engine) excuses(g *group, p *position, interval instant) bool {
 // include adds a narrower reading to a wider one. What is unknown is left out, so one
 // silent partition does not hide the rest.
 func (r *reading) include(part *reading) {
-	r.fresh, r.at, r.partitions = r.fresh || part.fresh, max(r.at, part.at), r.partitions+part.partitions
+	r.fresh = r.fresh || part.fresh
+	r.at = max(r.at, part.at)
+	r.partitions = r.partitions + part.partitions
 	sum(&r.lag, part.lag)
 	sum(&r.lost, part.lost)
 	sum(&r.produceRate, part.produceRate)

@@ -22,10 +22,13 @@ func (r *rebalances) noteChange(generation int32, at instant) {
 		return
 	}
 	expired := func(t instant) bool { return at-t > 60*minute }
-	if r.times = slices.DeleteFunc(r.times, expired); len(r.times) == maxRebalances {
+	r.times = slices.DeleteFunc(r.times, expired)
+	if len(r.times) == maxRebalances {
 		r.times = slices.Delete(r.times, 0, 1)
 	}
-	r.times, r.generation, r.total = append(r.times, at), generation, r.total+1
+	r.times = append(r.times, at)
+	r.generation = generation
+	r.total = r.total + 1
 }
 
 func (r *rebalances) noteLoss(at instant) {

@@ -64,7 +64,8 @@ func (r *report) listPlaces() {
 			partitions = append(partitions, fmt.Sprintf("%s:%d", p.topic(), p.partition))
 		}
 		if p.owner != nil && r.group.cause != causeOpenTransaction { // that one is a producer's fault
-			hosts, clients = append(hosts, p.owner.Host), append(clients, p.owner.ClientID)
+			hosts = append(hosts, p.owner.Host)
+			clients = append(clients, p.owner.ClientID)
 		}
 	}
 	slices.Sort(hosts)

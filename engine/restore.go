@@ -30,8 +30,10 @@ func (e *Engine) Restore(alerts []Alert, habits map[string]Habit) {
 		e.restored[name] = &restored{habit: habit}
 	}
 	for _, a := range alerts {
-		if a.Held = true; a.Labels["alertname"] == BlindAlert {
-			a.Held, e.blindness.firing = false, &a
+		a.Held = true
+		if a.Labels["alertname"] == BlindAlert {
+			a.Held = false
+			e.blindness.firing = &a
 			continue
 		}
 		r := cmp.Or(e.restored[a.Group()], &restored{})
@@ -117,11 +119,14 @@ func (g *group) resumeCause(annotations map[string]string, now instant) {
 	if told <= 0 {
 		return
 	}
-	g.cause, g.places, g.resumedAt = cause(told), nil, now
+	g.cause = cause(told)
+	g.places = nil
+	g.resumedAt = now
 	for name := range strings.SplitSeq(annotations["partitions"], ",") {
 		topic, number, qualified := strings.Cut(name, ":")
 		if !qualified {
-			topic, number = annotations["topics"], name
+			topic = annotations["topics"]
+			number = name
 		}
 		if partition, err := strconv.ParseInt(number, 10, 32); err == nil {
 			if s, p := g.lookUp(topic, int32(partition)); p != nil {
@@ -175,7 +180,8 @@ func (e *Engine) Release(shards []int32, released func(group string) bool) {
 			e.deleteGroup(g)
 		}
 	}
-	e.transitions, e.changedHabits = nil, habits
+	e.transitions = nil
+	e.changedHabits = habits
 	maps.DeleteFunc(e.restored, func(group string, _ *restored) bool { return released(group) })
 	maps.DeleteFunc(e.shards, func(id int32, _ *shard) bool { return slices.Contains(shards, id) })
 	for _, t := range e.topics {

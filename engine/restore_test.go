@@ -22,7 +22,8 @@ func (w *world) restart(members int) {
 	for i, p := range w.partitions {
 		events = append(events, commit("t", int32(i), p.read))
 	}
-	if w.apply(events...); len(w.Alerts()) != len(old.Firing("g")) {
+	w.apply(events...)
+	if len(w.Alerts()) != len(old.Firing("g")) {
 		w.t.Errorf("while it loads, it has %+v", w.Alerts())
 	}
 	w.apply(offsets.Event{Kind: offsets.KindReady})
@@ -41,7 +42,8 @@ func TestARestoredAlertKeepsItsCauseAndOutlastsAnUnknownAge(t *testing.T) {
 	w.check(w.view().Signals, want{"commit_interval": 240, "behind": 0})
 	w.checkAnnotations(w.Firing("g")[0], map[string]string{"cause": "stuck_partition", "partitions": "1"})
 	w.run(20 * time.Minute)
-	if w.expect(); len(w.transitions) != 1 {
+	w.expect()
+	if len(w.transitions) != 1 {
 		t.Errorf("%+v", w.transitions[1:])
 	}
 	resume(w.partitions[1])
@@ -53,7 +55,8 @@ func TestARestoredAlertWhoseSubjectHasGoneIsRemoved(t *testing.T) {
 	w := newWorld(t, 2, 1, "- {alert: A, scope: partition, expr: lag > 100}")
 	w.all(stop)
 	w.run(time.Minute)
-	w.log, w.partitions = nil, w.partitions[:1]
+	w.log = nil
+	w.partitions = w.partitions[:1]
 	w.restart(1)
 	w.run(time.Minute)
 	w.expect("1m0s resolved A/1")

@@ -36,11 +36,13 @@ func (e *Engine) configureSubscription(s *subscription) {
 	group, topic := s.group.name, s.topic.name
 	o := e.overridden(group, &topic)
 	s.rules, s.partitionRules = e.rulesFor(rules.Topic, group, topic), e.rulesFor(rules.Partition, group, topic)
-	s.labels, s.ignoreLag = o.Labels, o.IgnoreLag
+	s.labels = o.Labels
+	s.ignoreLag = o.IgnoreLag
 }
 
 func (e *Engine) load(ruleSet []*rules.Rule, overrides []Override) {
-	e.rules, e.overrides = make([]*rule, len(ruleSet)), slices.Clone(overrides)
+	e.rules = make([]*rule, len(ruleSet))
+	e.overrides = slices.Clone(overrides)
 	for i, r := range ruleSet {
 		e.rules[i] = &rule{Rule: r}
 	}

@@ -29,7 +29,8 @@ func newEstate(tb testing.TB, groups int, partitions int32, moreRules string) *e
 	}
 	s := &estate{Engine: New(Config{Rules: append(ruleSet, more...)}), partitions: partitions}
 	for g := range groups {
-		if s.names = append(s.names, fmt.Sprint("group-", g)); g%100 == 0 {
+		s.names = append(s.names, fmt.Sprint("group-", g))
+		if g%100 == 0 {
 			s.topics = append(s.topics, fmt.Sprint("topic-", g/100))
 		}
 	}
@@ -122,7 +123,8 @@ func TestReleasedGroupsLeaveWithoutResolvingAndAdoptedOnesAreNotAnnounced(t *tes
 	s.Restore(firing, nil)
 	transitions := s.round(100)
 	transitions += len(s.Step(offsets.Step{At: s.Now(), Events: []offsets.Event{{Kind: offsets.KindSource, State: offsets.Live}}}))
-	if transitions += s.round(100); transitions > 0 || s.Stats().Firing != 3 {
+	transitions += s.round(100)
+	if transitions > 0 || s.Stats().Firing != 3 {
 		t.Errorf("%d transitions, with %+v", transitions, s.Stats())
 	}
 }
@@ -137,7 +139,8 @@ func TestAWideGroupIsJudgedOftenButNotForEachCommit(t *testing.T) {
 	}
 	s.Step(offsets.Step{At: s.Now().Add(time.Millisecond), Events: []offsets.Event{{Kind: offsets.KindCommit, Group: s.names[0], Topic: s.topics[0]}}})
 	due, _ := s.Due()
-	if s.Step(offsets.Step{At: due}); due.Sub(dawn) > 11*time.Second || len(s.Firing(s.names[0])) == 0 {
+	s.Step(offsets.Step{At: due})
+	if due.Sub(dawn) > 11*time.Second || len(s.Firing(s.names[0])) == 0 {
 		t.Errorf("a commit that came while it rested is not judged by %v", due)
 	}
 }

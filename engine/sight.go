@@ -34,7 +34,8 @@ func (e *Engine) shard(id int32) *shard {
 	if s == nil {
 		s = &shard{id: id}
 		if e.ready {
-			s.state, s.liveAt = offsets.Live, e.now
+			s.state = offsets.Live
+			s.liveAt = e.now
 		}
 		e.shards[id] = s
 	}
@@ -53,7 +54,8 @@ func (e *Engine) setReady() {
 
 func (e *Engine) applySource(event *offsets.Event) {
 	s := e.shard(event.Shard)
-	s.progress, s.heardAt = event.Progress, e.now
+	s.progress = event.Progress
+	s.heardAt = e.now
 	if event.State == offsets.Blind || event.Reset {
 		s.reason = event.Reason
 	} else if event.State == offsets.Loading && s.state == offsets.Blind && s.liveAt == 0 {
@@ -62,7 +64,8 @@ func (e *Engine) applySource(event *offsets.Event) {
 	if event.State == offsets.Loading {
 		s.loadingAt = cmp.Or(s.loadingAt, e.now)
 	}
-	if e.lookSoon(); event.State != s.state || event.Reset {
+	e.lookSoon()
+	if event.State != s.state || event.Reset {
 		e.setShard(s, event.State, event.Reset)
 	}
 }
@@ -70,7 +73,8 @@ func (e *Engine) applySource(event *offsets.Event) {
 func (e *Engine) setShard(s *shard, state offsets.ShardState, reset bool) {
 	live := state == offsets.Live
 	if live {
-		s.liveAt, s.loadingAt = e.now, 0
+		s.liveAt = e.now
+		s.loadingAt = 0
 	} else if !s.interrupted {
 		s.lostAt = e.now
 	}
@@ -78,7 +82,8 @@ func (e *Engine) setShard(s *shard, state offsets.ShardState, reset bool) {
 		s.resumeAt = e.now + grace
 	}
 	s.interrupted = !live && (s.interrupted || reset || state == offsets.Blind)
-	s.state, s.rereading = state, s.rereading || reset
+	s.state = state
+	s.rereading = s.rereading || reset
 	for _, g := range e.groups {
 		if g.shard != s {
 			continue
@@ -114,7 +119,8 @@ func (e *Engine) dropUnverified(g *group) {
 	if g.unverified {
 		e.setMembers(g, nil, g.rebalances.generation, g.membersAt)
 	}
-	if e.pruneAll(g.topics); len(g.topics)+len(g.members) == 0 {
+	e.pruneAll(g.topics)
+	if len(g.topics)+len(g.members) == 0 {
 		e.deleteGroup(g)
 	}
 }

@@ -38,7 +38,8 @@ func TestHistoryBuildsTheModelAndNotifiesNobody(t *testing.T) {
 	w.apply(source(offsets.Live))
 	w.expect()
 	w.check(w.view().Signals, want{"lag": 0, "consume_rate": 10})
-	if w.expectStatus(StatusOK); w.Ready() {
+	w.expectStatus(StatusOK)
+	if w.Ready() {
 		t.Error("ready, though other shards may be loading")
 	}
 }
@@ -46,11 +47,13 @@ func TestHistoryBuildsTheModelAndNotifiesNobody(t *testing.T) {
 func TestAShardIsJudgedAsSoonAsItIsLive(t *testing.T) {
 	w := bare(t)
 	other := commit("t", 0, 0)
-	other.Group, other.Shard = "other", 1
+	other.Group = "other"
+	other.Shard = 1
 	w.apply(commit("t", 0, 0), other, watermark("t", 500), source(offsets.Live))
 	w.expect("0s fired A")
 	w.apply(offsets.Event{Kind: offsets.KindReady})
-	if w.expect("0s fired A"); w.lastAlert().Group() != "other" {
+	w.expect("0s fired A")
+	if w.lastAlert().Group() != "other" {
 		t.Errorf("fired for %s", w.lastAlert().Group())
 	}
 }
@@ -82,7 +85,8 @@ func TestAnAlertHoldsWhileLagwatchIsCutOff(t *testing.T) {
 	w.all(resume)
 	w.run(time.Hour)
 	w.check(w.view().Signals, want{"lag": 2400, "lag_age": 129})
-	if w.expectStatus(StatusBlind); !w.Alerts()[1].Held || w.partition(0).Status != "stale" {
+	w.expectStatus(StatusBlind)
+	if !w.Alerts()[1].Held || w.partition(0).Status != "stale" {
 		t.Errorf("%+v", w.Alerts())
 	}
 	w.cutOff = false

@@ -131,7 +131,8 @@ func TestAPartitionWithNoCommitStartsFromWhereItWasAssigned(t *testing.T) {
 	w.apply(w.membership(1))
 	w.check(w.partition(1).Signals, want{"lag": nan})
 	w.run(12 * time.Second)
-	if w.check(w.partition(1).Signals, want{"lag": 100}); w.partition(1).Offset != nil {
+	w.check(w.partition(1).Signals, want{"lag": 100})
+	if w.partition(1).Offset != nil {
 		t.Error("it shows an offset that was never committed")
 	}
 }

@@ -17,7 +17,9 @@ func (e *Engine) ranked(s *subscription) *ranking {
 	if r.of == s {
 		return r
 	}
-	r.of, r.lags, r.rates = s, r.lags[:0], r.rates[:0]
+	r.of = s
+	r.lags = r.lags[:0]
+	r.rates = r.rates[:0]
 	for _, p := range s.positions {
 		r.lags, r.rates = appendKnown(r.lags, p.reading.lag), appendKnown(r.rates, p.reading.produceRate)
 	}
@@ -68,7 +70,8 @@ func (s *subject) lagQuantile(q float64) float64 {
 	for p := range s.positions() {
 		lags = appendKnown(lags, p.reading.lag)
 	}
-	if s.engine.lags = lags; len(lags) == 0 {
+	s.engine.lags = lags
+	if len(lags) == 0 {
 		return nan
 	}
 	slices.Sort(lags)

@@ -115,7 +115,8 @@ func (s *subject) troughsKeep(direction float64, troughs int, share float64) boo
 	}
 	total := 0.0
 	for _, step := range steps {
-		if total += step; step <= 0 {
+		total += step
+		if step <= 0 {
 			return false
 		}
 	}

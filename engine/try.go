@@ -41,7 +41,8 @@ func (e *Engine) Try(c *rules.Condition, scope rules.Scope) Trial {
 			case truth == rules.False:
 				trial.False++
 			default:
-				trial.True, matches = trial.True+1, append(matches, s)
+				trial.True = trial.True + 1
+				matches = append(matches, s)
 			}
 		}
 	}

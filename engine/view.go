@@ -196,7 +196,8 @@ func (e *Engine) groupView(g *group) GroupView {
 
 func (e *Engine) bareView(g *group) GroupView {
 	view := GroupView{Cluster: e.cluster, Group: g.name, Status: e.status(g), Cause: g.cause.String(), Rebalances: g.rebalances.total}
-	if view.Labels = g.labels; view.Labels == nil {
+	view.Labels = g.labels
+	if view.Labels == nil {
 		view.Labels = noLabels
 	}
 	if severity := e.severity(g); severity != 0 {
@@ -254,7 +255,8 @@ func (e *Engine) partitionView(s subject) PartitionView {
 		view.Offset = new(p.offset)
 	}
 	if p.log.known() {
-		view.Start, view.End = new(p.log.start), new(p.log.end)
+		view.Start = new(p.log.start)
+		view.End = new(p.log.end)
 	}
 	if p.owner != nil {
 		view.Member = new(p.owner.ID)

@@ -39,8 +39,11 @@ func (b *bucket) add(value, from, seconds float64) {
 func (b *bucket) merge(other bucket) {
 	share, apart := other.covered/(b.covered+other.covered), other.mean-b.mean
 	b.squares += other.squares + apart*apart*b.covered*share
-	b.mean, b.middle = b.mean+apart*share, b.middle+(other.middle-b.middle)*share
-	b.covered, b.least, b.most = b.covered+other.covered, min(b.least, other.least), max(b.most, other.most)
+	b.mean = b.mean + apart*share
+	b.middle = b.middle + (other.middle-b.middle)*share
+	b.covered = b.covered + other.covered
+	b.least = min(b.least, other.least)
+	b.most = max(b.most, other.most)
 }
 
 func (w *window) width() instant { return w.span / windowBuckets }
@@ -59,7 +62,9 @@ func (w *window) sample(now instant, value float64) {
 		w.bucket(int64(from/width)).add(w.value, (from % width).seconds(), (to - from).seconds())
 		from = to
 	}
-	w.value, w.sampledAt, w.newest = value, now, last
+	w.value = value
+	w.sampledAt = now
+	w.newest = last
 }
 
 // parts gives the buckets that are not empty, with times from the window's start. Of the
@@ -70,9 +75,11 @@ func (w *window) parts(into []bucket) []bucket {
 		b := *w.bucket(w.newest - windowBuckets + i)
 		if i == 0 {
 			share := 1 - float64(w.sampledAt%width)/float64(width)
-			b.covered, b.squares = b.covered*share, b.squares*share
+			b.covered = b.covered * share
+			b.squares = b.squares * share
 		}
-		if b.middle += (instant(i) * width).seconds(); b.covered > 0 {
+		b.middle += (instant(i) * width).seconds()
+		if b.covered > 0 {
 			into = append(into, b)
 		}
 	}
@@ -89,7 +96,8 @@ func (w *window) result(f rules.Func) float64 {
 		all.merge(b)
 	}
 	if !math.IsNaN(w.value) { // the present has no weight yet, but can be an extreme
-		all.least, all.most = min(all.least, w.value), max(all.most, w.value)
+		all.least = min(all.least, w.value)
+		all.most = max(all.most, w.value)
 	}
 	switch {
 	case all.covered < w.span.seconds()/2:
@@ -112,7 +120,8 @@ func slope(parts []bucket, all bucket) float64 {
 	var rise, run float64
 	for _, b := range parts {
 		apart := b.middle - all.middle
-		rise, run = rise+b.covered*apart*(b.mean-all.mean), run+b.covered*apart*apart
+		rise = rise + b.covered*apart*(b.mean-all.mean)
+		run = run + b.covered*apart*apart
 	}
 	return rise / run
 }

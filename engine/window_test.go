@@ -66,10 +66,12 @@ func TestAnInfiniteValueLeavesAWindowWithItsBucket(t *testing.T) {
 	w, now := window{span: minute, value: nan}, instantOf(dawn)
 	w.sample(now, inf)
 	w.sample(now+10*second, 1)
-	if w.sample(now+minute, 1); w.result(rules.AvgOver) != inf || w.result(rules.MinOver) != 1 {
+	w.sample(now+minute, 1)
+	if w.result(rules.AvgOver) != inf || w.result(rules.MinOver) != 1 {
 		t.Errorf("the mean is %v, and the least %v", w.result(rules.AvgOver), w.result(rules.MinOver))
 	}
-	if w.sample(now+80*second, 1); w.result(rules.AvgOver) != 1 {
+	w.sample(now+80*second, 1)
+	if w.result(rules.AvgOver) != 1 {
 		t.Errorf("the mean is still %v", w.result(rules.AvgOver))
 	}
 }

@@ -25,12 +25,14 @@ func (g *group) workerOf(p *position) *member {
 
 func (m *member) noteCommit(g *group, p *position, records int64, at instant) {
 	if at-m.committedAt >= burst {
-		m.records, m.busyFor = 0, 0
+		m.records = 0
+		m.busyFor = 0
 		if p.backlog.from != 0 && m.committedAt >= p.backlog.to {
 			m.busyFor = at - m.committedAt
 		}
 	}
-	m.committedAt, m.records = max(m.committedAt, at), m.records+records
+	m.committedAt = max(m.committedAt, at)
+	m.records = m.records + records
 	if m.busyFor > 0 && m.records > 0 && p.owner != nil {
 		g.perRecord = m.busyFor / instant(m.records)
 	}

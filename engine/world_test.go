@@ -101,7 +101,8 @@ func (w *world) apply(events ...offsets.Event) {
 		if partition := t.Alert.Labels["partition"]; partition != "" {
 			line += "/" + partition
 		}
-		if w.transitions = append(w.transitions, t); t.Kind != Changed {
+		w.transitions = append(w.transitions, t)
+		if t.Kind != Changed {
 			w.log = append(w.log, line)
 		}
 	}
@@ -112,7 +113,8 @@ func (w *world) run(d time.Duration, also ...offsets.Event) {
 	for end := w.elapsed + d; w.elapsed < end; {
 		w.elapsed += time.Second
 		for _, p := range w.partitions {
-			if p.end += p.produce; p.open > 0 {
+			p.end += p.produce
+			if p.open > 0 {
 				p.open += p.produce
 			}
 			if p.consume > 0 {
@@ -133,8 +135,14 @@ func (w *world) all(change func(*simulated)) {
 	}
 }
 
-func stop(p *simulated)   { p.consume, p.mute = 0, true }
-func resume(p *simulated) { p.consume, p.mute = 100_000, false }
+func stop(p *simulated) {
+	p.consume = 0
+	p.mute = true
+}
+func resume(p *simulated) {
+	p.consume = 100_000
+	p.mute = false
+}
 
 // expect checks the transitions since it was last called.
 func (w *world) expect(want ...string) {

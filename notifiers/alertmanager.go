@@ -100,13 +100,15 @@ func (am *alertmanager) post(ctx context.Context, alerts []postedAlert) error {
 		peers.Go(func() {
 			for batch := range slices.Chunk(alerts, alertsPerPost) {
 				body, _ := json.Marshal(batch) // nothing in it can fail
-				if _, errs[i] = postJSON(ctx, am.client, peer(), nil, body); errs[i] != nil {
+				_, errs[i] = postJSON(ctx, am.client, peer(), nil, body)
+				if errs[i] != nil {
 					return
 				}
 			}
 		})
 	}
-	if peers.Wait(); slices.Contains(errs, nil) {
+	peers.Wait()
+	if slices.Contains(errs, nil) {
 		return nil
 	}
 	return fmt.Errorf("no peer took the alerts; the first: %w", errs[0])

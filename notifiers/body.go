@@ -82,7 +82,8 @@ func parseValue(path string, value any) (bodyTemplate, error) {
 		items := make([]bodyTemplate, len(value))
 		for i, item := range value {
 			var err error
-			if items[i], err = parseValue(fmt.Sprint(path, ".", i), item); err != nil {
+			items[i], err = parseValue(fmt.Sprint(path, ".", i), item)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -105,7 +106,8 @@ func parseObject(path string, object map[string]any) (bodyTemplate, error) {
 	fields := make([]bodyTemplate, len(names))
 	for i, name := range names {
 		var err error
-		if fields[i], err = parseValue(path+"."+name, object[name]); err != nil {
+		fields[i], err = parseValue(path+"."+name, object[name])
+		if err != nil {
 			return nil, err
 		}
 	}

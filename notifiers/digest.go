@@ -25,7 +25,8 @@ type summary struct {
 func summarise(messages []Message) (s summary) {
 	latest := map[groupKey]Message{}
 	for _, m := range messages {
-		if latest[groupKey{m.Cluster, m.Group}] = m; m.Reason == Opened {
+		latest[groupKey{m.Cluster, m.Group}] = m
+		if m.Reason == Opened {
 			s.opened++
 		}
 		if m.isNews() {

@@ -67,7 +67,8 @@ type Access struct {
 
 func (a Access) client() *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost, transport.TLSClientConfig = workers, a.TLS
+	transport.MaxIdleConnsPerHost = workers
+	transport.TLSClientConfig = a.TLS
 	return &http.Client{Timeout: sendTimeout, Transport: statusChecker{transport, func(req *http.Request) {
 		req.Header.Set("User-Agent", "lagwatch")
 		for name, value := range a.Headers {
@@ -161,11 +162,14 @@ func refuseByStatus(status int) *refusal {
 	switch {
 	case status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= 500:
 	case status/100 == 3:
-		r.class, r.cure = needsOperator, "redirects are not followed, so give the final address"
+		r.class = needsOperator
+		r.cure = "redirects are not followed, so give the final address"
 	case status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusNotFound || status == http.StatusGone:
-		r.class, r.cure = needsOperator, "check the address and credentials, and that the receiver is still active"
+		r.class = needsOperator
+		r.cure = "check the address and credentials, and that the receiver is still active"
 	default:
-		r.class, r.cure = badMessage, "check that the receiver takes this format, and the key if it needs one"
+		r.class = badMessage
+		r.cure = "check that the receiver takes this format, and the key if it needs one"
 	}
 	return r
 }

@@ -53,7 +53,8 @@ func (in *incident) note(t engine.Transition, at time.Time) {
 	_, back := in.Resolved[fingerprint]
 	switch {
 	case t.Kind == engine.Resolved && in.Told[fingerprint]:
-		if delete(in.Told, fingerprint); len(in.Resolved) == 0 || len(in.Told) == 0 {
+		delete(in.Told, fingerprint)
+		if len(in.Resolved) == 0 || len(in.Told) == 0 {
 			in.LeftAt = at
 		}
 		if in.Resolved == nil {
@@ -71,7 +72,8 @@ func (in *incident) next(t *trouble, who audience) (Reason, time.Time) {
 	var severity, joined, left rules.Severity
 	for fingerprint := range who.alerts {
 		a := t.firing[fingerprint]
-		if severity = max(severity, a.Severity); !in.Told[fingerprint] {
+		severity = max(severity, a.Severity)
+		if !in.Told[fingerprint] {
 			joined = max(joined, a.Severity)
 		}
 	}
@@ -117,7 +119,9 @@ func (in *incident) tell(key incidentKey, t *trouble, who audience, reason Reaso
 		Alerts: slices.Collect(maps.Values(in.Resolved)),
 	}
 	told := map[string]bool{}
-	in.SentAt, in.Cause, in.Severity = at, t.cause, 0
+	in.SentAt = at
+	in.Cause = t.cause
+	in.Severity = 0
 	for fingerprint, a := range t.firing {
 		if !in.Told[fingerprint] && !who.alerts[fingerprint] {
 			continue
@@ -125,12 +129,16 @@ func (in *incident) tell(key incidentKey, t *trouble, who audience, reason Reaso
 		if !in.Told[fingerprint] {
 			m.fresh = append(m.fresh, fingerprint)
 		}
-		m.Alerts, told[fingerprint], in.Severity = append(m.Alerts, a), true, max(in.Severity, a.Severity)
+		m.Alerts = append(m.Alerts, a)
+		told[fingerprint] = true
+		in.Severity = max(in.Severity, a.Severity)
 		if reason == Opened {
 			in.Since = earliest(in.Since, a.ActiveAt)
 		}
 	}
-	in.Told, in.Resolved, m.Since = told, nil, in.Since
+	in.Told = told
+	in.Resolved = nil
+	m.Since = in.Since
 	slices.Sort(m.fresh)
 	sortAlerts(m.Alerts)
 	return m

@@ -35,7 +35,8 @@ func (o *Outbox) Release(released func(cluster, group string) bool) (wait func()
 	var lanes []*lane
 	for key, l := range o.lanes {
 		if released(key.cluster, key.group) {
-			l.released, lanes = true, append(lanes, l)
+			l.released = true
+			lanes = append(lanes, l)
 			o.remove(l)
 		}
 	}

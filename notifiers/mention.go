@@ -21,7 +21,8 @@ const maxMentions = 20
 
 // mention gives Slack's markup, or nothing for what is not a mention.
 func mention(who string) string {
-	switch who = strings.Trim(who, "<!@>"); {
+	who = strings.Trim(who, "<!@>")
+	switch {
 	case who == "here" || who == "channel":
 		return "<!" + who + ">"
 	case !slackID.MatchString(strings.TrimPrefix(who, "subteam^")):

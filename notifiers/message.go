@@ -110,7 +110,10 @@ func Trial(receiver string, at time.Time, resolved bool) Message {
 	m := Message{Receiver: receiver, Cluster: labels["cluster"], Group: labels["group"], At: at, Since: at, Reason: Opened}
 	if resolved {
 		m.At = at.Add(time.Millisecond)
-		m.Reason, a.State, a.ResolvedAt, a.Annotations["resolution"] = Closed, engine.StateResolved, m.At, "recovered"
+		m.Reason = Closed
+		a.State = engine.StateResolved
+		a.ResolvedAt = m.At
+		a.Annotations["resolution"] = "recovered"
 	}
 	m.Alerts = []engine.Alert{a}
 	return m

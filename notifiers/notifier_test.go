@@ -71,7 +71,8 @@ func golden(t *testing.T, name string, got []byte) {
 func post(t *testing.T, kind string, m Message) (body []byte) {
 	t.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		if body, _ = io.ReadAll(r.Body); r.Method != http.MethodPost || r.Header.Get("Content-Type") != "application/json" {
+		body, _ = io.ReadAll(r.Body)
+		if r.Method != http.MethodPost || r.Header.Get("Content-Type") != "application/json" {
 			t.Errorf("%s with %v", r.Method, r.Header)
 		}
 	}))
@@ -79,7 +80,8 @@ func post(t *testing.T, kind string, m Message) (body []byte) {
 	if err == nil {
 		err = n.Notify(t.Context(), m)
 	}
-	if server.Close(); err != nil {
+	server.Close()
+	if err != nil {
 		t.Fatal(err)
 	}
 	return body
@@ -107,7 +109,9 @@ func TestWhatEachReceiverIsSent(t *testing.T) {
 	}
 	closing := message("order-processor", Closed, "-Critical")
 	closing.At = dawn.Add(9 * time.Minute)
-	closing.Alerts[0].FiredAt, closing.Alerts[0].ResolvedAt, closing.Alerts[0].Annotations["resolution"] = opening.At, closing.At, "recovered"
+	closing.Alerts[0].FiredAt = opening.At
+	closing.Alerts[0].ResolvedAt = closing.At
+	closing.Alerts[0].Annotations["resolution"] = "recovered"
 
 	for kind := range overHTTP {
 		var out bytes.Buffer

@@ -177,18 +177,22 @@ func (o *Outbox) deliver(ctx context.Context, l *lane) {
 func (o *Outbox) noteAttempt(m Message, err error) (wait time.Duration) {
 	log := o.log.With("receiver", m.Receiver, "group", m.Group, "reason", m.Reason)
 	if err == nil {
-		o.stats.FailingSince, o.stats.LastError, o.stats.Refused = time.Time{}, "", false
+		o.stats.FailingSince = time.Time{}
+		o.stats.LastError = ""
+		o.stats.Refused = false
 		log.Debug("sent")
 		return 0
 	}
 	o.stats.FailingSince, o.stats.LastError = cmp.Or(o.stats.FailingSince, time.Now().UTC()), err.Error()
-	if o.stats.Refused = errors.Is(err, ErrRejected); o.stats.Refused {
+	o.stats.Refused = errors.Is(err, ErrRejected)
+	if o.stats.Refused {
 		log.Error("a message is lost", "error", err)
 		return 0
 	}
 	o.stats.Retried++
 	if refused := (*refusal)(nil); errors.As(err, &refused) {
-		if wait = refused.retryAfter; wait > 0 {
+		wait = refused.retryAfter
+		if wait > 0 {
 			o.pausedUntil = time.Now().Add(wait)
 		}
 		if refused.class == needsOperator {
@@ -215,13 +219,15 @@ func (o *Outbox) settle(l *lane, attempted []Message, err error, wait time.Durat
 		return
 	}
 	for _, m := range attempted {
-		if o.journal.Done(m, err); err == nil {
+		o.journal.Done(m, err)
+		if err == nil {
 			o.stats.Sent++
 		} else {
 			o.stats.Rejected++
 		}
 	}
-	if l.backoff.Reset(); len(l.queue) > 0 {
+	l.backoff.Reset()
+	if len(l.queue) > 0 {
 		o.ready <- l
 	} else if !l.released {
 		o.remove(l)
@@ -229,7 +235,8 @@ func (o *Outbox) settle(l *lane, attempted []Message, err error, wait time.Durat
 }
 
 func (o *Outbox) remove(l *lane) {
-	if delete(o.lanes, l.key); len(o.lanes) == 0 {
+	delete(o.lanes, l.key)
+	if len(o.lanes) == 0 {
 		close(o.idle)
 	}
 }

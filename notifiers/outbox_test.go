@@ -70,7 +70,8 @@ func (r *receiver) expect(t *testing.T, want ...string) {
 	for _, m := range r.delivered {
 		got = append(got, describe(m))
 	}
-	if r.delivered = nil; !slices.Equal(got, want) {
+	r.delivered = nil
+	if !slices.Equal(got, want) {
 		t.Errorf("\n got %q\nwant %q", got, want)
 	}
 }
@@ -186,7 +187,8 @@ func TestCloseTriesOnceMoreWithoutWaitingOutTheBackoff(t *testing.T) {
 		time.Sleep(time.Hour)
 		r.answers(up)
 		began := time.Now()
-		if o.Close(t.Context()); time.Since(began) != 0 || o.Stats().Sent != 1 {
+		o.Close(t.Context())
+		if time.Since(began) != 0 || o.Stats().Sent != 1 {
 			t.Errorf("after %v: %+v", time.Since(began), o.Stats())
 		}
 	})
@@ -211,7 +213,8 @@ func TestAFlakyReceiverEndsUpKnowingThatEveryIncidentOpenedAndClosed(t *testing.
 				opened[m.Group]++
 			}
 			for _, a := range m.Alerts {
-				if believed[a.Fingerprint] = true; !isFiring(a) {
+				believed[a.Fingerprint] = true
+				if !isFiring(a) {
 					delete(believed, a.Fingerprint)
 				}
 			}

@@ -61,7 +61,8 @@ func NewPolicy(routing Routing, firing func(cluster, group string) []engine.Aler
 // SetRouting takes effect at the next step. A receiver that has been told of an alert hears
 // of it until it resolves, whatever the routes then say.
 func (p *Policy) SetRouting(routing Routing) {
-	p.routing, p.changed = routing, true
+	p.routing = routing
+	p.changed = true
 	for key, t := range p.open {
 		for fingerprint, a := range t.firing {
 			t.routed[fingerprint] = routing.Destinations(a.Labels)
@@ -72,7 +73,10 @@ func (p *Policy) SetRouting(routing Routing) {
 }
 
 // SetSilences replaces the silences, with effect from the next step.
-func (p *Policy) SetSilences(silences []Silence) { p.silences, p.changed = silences, true }
+func (p *Policy) SetSilences(silences []Silence) {
+	p.silences = silences
+	p.changed = true
+}
 
 // Due gives the next time, always a whole second, at which Step may have something to send
 // even without transitions.
@@ -87,7 +91,8 @@ func (p *Policy) Step(at time.Time, transitions []engine.Transition) []Message {
 	touched := map[groupKey]*trouble{}
 	for _, tr := range transitions {
 		key := groupKey{tr.Alert.Cluster(), tr.Alert.Group()}
-		touched[key], p.unsaved[key] = p.trouble(key), true
+		touched[key] = p.trouble(key)
+		p.unsaved[key] = true
 		p.note(touched[key], tr, at)
 	}
 	if timers {
@@ -127,11 +132,13 @@ func (p *Policy) note(t *trouble, tr engine.Transition, at time.Time) {
 		delete(t.routed, a.Fingerprint)
 		return
 	}
-	if t.firing[a.Fingerprint] = a; t.routed[a.Fingerprint] == nil {
+	t.firing[a.Fingerprint] = a
+	if t.routed[a.Fingerprint] == nil {
 		t.routed[a.Fingerprint] = p.routing.Destinations(a.Labels)
 	}
 	if cause := a.Annotations["cause"]; cause != t.cause {
-		t.cause, t.causeAt = cause, at
+		t.cause = cause
+		t.causeAt = at
 	}
 }
 
@@ -181,7 +188,8 @@ func (p *Policy) review(key groupKey, t *trouble, at time.Time) (messages []Mess
 			if len(messages) == 0 {
 				p.refresh(key, t)
 			}
-			messages, p.unsaved[key] = append(messages, in.tell(id, t, who, reason, at)), true
+			messages = append(messages, in.tell(id, t, who, reason, at))
+			p.unsaved[key] = true
 			if reason == Closed {
 				p.closed.Add(id, closedIncident{at, in.Reopened})
 				delete(t.incidents, receiver)
@@ -196,7 +204,8 @@ func (p *Policy) review(key groupKey, t *trouble, at time.Time) (messages []Mess
 	if len(t.firing)+len(t.incidents) == 0 {
 		delete(p.open, key)
 	}
-	if t.due = at.AddDate(1, 0, 0); !due.IsZero() {
+	t.due = at.AddDate(1, 0, 0)
+	if !due.IsZero() {
 		t.due = due.Add(time.Second - 1).Truncate(time.Second)
 		p.due = earliest(p.due, t.due)
 	}

@@ -51,9 +51,11 @@ func play(t *testing.T, p *Policy, script []string) (sent []Message) {
 			name, cause, changed := strings.Cut(word[1:], "=")
 			tr := engine.Transition{Kind: engine.Fired, Alert: newAlert("g", name, engine.StateFiring)}
 			if changed {
-				tr.Kind, tr.Alert.Annotations["cause"] = engine.Changed, cause
+				tr.Kind = engine.Changed
+				tr.Alert.Annotations["cause"] = cause
 			} else if word[0] == '-' {
-				tr.Kind, tr.Alert.State = engine.Resolved, engine.StateResolved
+				tr.Kind = engine.Resolved
+				tr.Alert.State = engine.StateResolved
 			}
 			transitions = append(transitions, tr)
 		}

@@ -48,7 +48,9 @@ func (p *Policy) Restore(data []byte) ([]engine.Alert, error) {
 		return nil, err
 	}
 	t := p.trouble(groupKey{stored.Cluster, stored.Group})
-	t.cause, t.causeAt, p.changed = stored.Cause, stored.CauseAt, true
+	t.cause = stored.Cause
+	t.causeAt = stored.CauseAt
+	p.changed = true
 	for _, a := range stored.Firing {
 		t.firing[a.Fingerprint], t.routed[a.Fingerprint] = a, p.routing.Destinations(a.Labels)
 	}

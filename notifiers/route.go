@@ -61,7 +61,8 @@ func (r Routing) Destinations(labels map[string]string) []Destination {
 	}
 	for i, route := range r.Routes {
 		if matchesAll(route.Match, labels) {
-			if add(i+1, route.Receivers); !route.Continue {
+			add(i+1, route.Receivers)
+			if !route.Continue {
 				break
 			}
 		}

@@ -83,7 +83,8 @@ func TestASilenceCanLastUntilTheGroupHasCaughtUp(t *testing.T) {
 	p := NewPolicy(pagerOnly, noFreshNumbers)
 	p.SetSilences([]Silence{{ID: "replay", Matchers: matchers(t, "group=g"), EndsAt: dawn.Add(24 * time.Hour), UntilCaughtUp: true}})
 	for _, step := range []struct{ line, over string }{{"1m +I", ""}, {"2m +C", ""}, {"3m +W -C", ""}, {"4m -W", "replay"}} {
-		if expectSent(t, play(t, p, []string{step.line})); strings.Join(p.TakeCaughtUp(), "") != step.over {
+		expectSent(t, play(t, p, []string{step.line}))
+		if strings.Join(p.TakeCaughtUp(), "") != step.over {
 			t.Errorf("after %s, want %q to be over", step.line, step.over)
 		}
 	}

@@ -33,7 +33,8 @@ func (n *testNotes) Set(key NoteKey, value []byte) {
 	if n.values == nil {
 		n.values = map[NoteKey][]byte{}
 	}
-	if n.values[key] = value; value == nil {
+	n.values[key] = value
+	if value == nil {
 		delete(n.values, key)
 	}
 }
@@ -141,7 +142,8 @@ func TestASlackBotKeepsOneThreadAnIncident(t *testing.T) {
 		slack.expect(`^postMessage ts= thread= `)
 		errs = []string{"message_not_found"}
 		o.Send(message("g", Closed, "-W"))
-		if slack.expect(`^postMessage ts= thread= .*RESOLVED`); len(notes.All()) > 0 {
+		slack.expect(`^postMessage ts= thread= .*RESOLVED`)
+		if len(notes.All()) > 0 {
 			t.Errorf("still remembered: %s", notes.All())
 		}
 	})
@@ -190,7 +192,8 @@ func TestPagerDutyGetsEachIncidentInOrderOnAStableKey(t *testing.T) {
 				Payload struct{ Summary, Source, Severity string }
 			}
 			err, p := json.Unmarshal(body, &e), &e.Payload
-			if busy++; busy%7 == 0 {
+			busy++
+			if busy%7 == 0 {
 				w.WriteHeader(http.StatusTooManyRequests)
 				return
 			} else if err != nil || len(body) > 512_000 || len(e.Key) != 32 || len(e.Dedup) > 255 || (e.Action == "resolve") != open[e.Dedup] ||
@@ -214,7 +217,8 @@ func TestPagerDutyGetsEachIncidentInOrderOnAStableKey(t *testing.T) {
 			o.Send(message(fmt.Sprint(i, strings.Repeat("x", 30_000*(i%2))), AlertsLeft, "+I", "-C"))
 		}
 		time.Sleep(time.Hour)
-		if o.Close(t.Context()); len(open) != 300 || slices.Contains(slices.Collect(maps.Values(open)), true) {
+		o.Close(t.Context())
+		if len(open) != 300 || slices.Contains(slices.Collect(maps.Values(open)), true) {
 			t.Errorf("%d incidents, and some may be open", len(open))
 		}
 	})
@@ -248,7 +252,8 @@ func TestAlertmanagerIsToldAgainEachMinute(t *testing.T) {
 		closing.Alerts[0].ResolvedAt = time.Now()
 		o.Send(closing)
 		s.expect(append([]string{"firing=true"}, slices.Repeat([]string{"firing=false"}, 6)...)...)
-		if o.Close(t.Context()); len(notes.All()) > 0 {
+		o.Close(t.Context())
+		if len(notes.All()) > 0 {
 			t.Errorf("still remembered: %s", notes.All())
 		}
 	})

@@ -67,12 +67,14 @@ func (s *slackBot) Notify(ctx context.Context, m Message) error {
 	err := errThreadGone
 	if json.Unmarshal(s.threads.Get(key), &t) == nil {
 		// The edit goes first, since doing it twice does no harm. An opening with a thread of its own is a repeat.
-		if err = s.edit(ctx, t, full); err == nil && (m.Reason != Opened || !t.Since.Equal(m.Since)) {
+		err = s.edit(ctx, t, full)
+		if err == nil && (m.Reason != Opened || !t.Since.Equal(m.Since)) {
 			err = s.reply(ctx, t, m)
 		}
 	}
 	if errors.Is(err, errThreadGone) {
-		if t, err = s.post(ctx, s.channel, full.mentioning(s.mentions.of(m))); err == nil && m.Firing() {
+		t, err = s.post(ctx, s.channel, full.mentioning(s.mentions.of(m)))
+		if err == nil && m.Firing() {
 			t.Since = m.Since
 			note, _ := json.Marshal(t) // nothing in it can fail
 			s.threads.Set(key, note)
@@ -158,7 +160,8 @@ func classifySlack(err error) error {
 	case slices.Contains(slackBadMessage, failed.Err):
 		refused.class = badMessage
 	case !slices.Contains(slackPassing, failed.Err):
-		refused.class, refused.cure = needsOperator, "check the token, its scope chat:write, and that the app has joined the channel"
+		refused.class = needsOperator
+		refused.cure = "check the token, its scope chat:write, and that the app has joined the channel"
 	}
 	return refused
 }

@@ -46,7 +46,8 @@ func (o *Outbox) gathers(ctx context.Context, l *lane) bool {
 		l.alone = false
 		return false
 	}
-	if s.held = append(s.held, l); len(s.held) == 1 {
+	s.held = append(s.held, l)
+	if len(s.held) == 1 {
 		wait := max(digestGathers, digestEvery-time.Since(s.sentAt))
 		if o.closing {
 			wait = digestGathers
@@ -69,7 +70,8 @@ func (o *Outbox) sendDigest(ctx context.Context) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	lanes := slices.DeleteFunc(o.storm.held, func(l *lane) bool { return !o.holds(l) })
-	o.storm.held, o.storm.sentAt = nil, time.Now()
+	o.storm.held = nil
+	o.storm.sentAt = time.Now()
 	notifier, digests := o.notifier.(digester)
 	if len(lanes) < fewest || !digests {
 		for _, l := range lanes {
@@ -81,7 +83,8 @@ func (o *Outbox) sendDigest(ctx context.Context) {
 
 	attempted := make([][]Message, len(lanes))
 	for i, l := range lanes {
-		attempted[i], l.queue = l.queue, nil
+		attempted[i] = l.queue
+		l.queue = nil
 		l.inFlight.Add(1)
 		defer l.inFlight.Done()
 	}

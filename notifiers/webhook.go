@@ -42,14 +42,17 @@ func NewWebhook(config Webhook) (Notifier, error) {
 		w.pace.SetLimit(rate.Every(time.Minute / time.Duration(config.PerMinute)))
 	}
 	var err error
-	if w.url, err = parseSecretURL(config.URL); err != nil {
+	w.url, err = parseSecretURL(config.URL)
+	if err != nil {
 		return nil, err
 	}
-	if w.sign, err = newSigner(config.Signature, hide(config.SigningSecret)); err != nil {
+	w.sign, err = newSigner(config.Signature, hide(config.SigningSecret))
+	if err != nil {
 		return nil, err
 	}
 	if config.Body != nil {
-		if w.body, err = parseBody(config.Body); err != nil {
+		w.body, err = parseBody(config.Body)
+		if err != nil {
 			return nil, err
 		}
 	}

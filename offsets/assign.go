@@ -41,7 +41,9 @@ func (s *Source) Assign(read, awaited []int32) {
 		case !slices.Contains(wanted, sh.id):
 			s.release(sh)
 		case sh.awaited && slices.Contains(read, sh.id):
-			sh.awaited, sh.okAt, sh.trouble = false, time.Now(), nil
+			sh.awaited = false
+			sh.okAt = time.Now()
+			sh.trouble = nil
 			s.setState(sh, Event{State: Loading})
 		}
 		sh.mu.Unlock()
@@ -58,7 +60,8 @@ func (s *Source) Assign(read, awaited []int32) {
 // release needs sh.mu.
 func (s *Source) release(sh *shard) {
 	sh.decoder.release()
-	sh.decoder, sh.released = s.newDecoder(sh), true // a fetch that is under way sees that it is too late
+	sh.decoder = s.newDecoder(sh)
+	sh.released = true // a fetch that is under way sees that it is too late
 	s.stateMu.Lock()
 	defer s.stateMu.Unlock()
 	if sh.state != Live {

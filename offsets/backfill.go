@@ -24,7 +24,8 @@ func (in *inquirer) backfill(ctx context.Context, questions []Question) error {
 	asked, inOrder := onePerPartition(questions, lookupPartitions)
 	ends, before := map[topicPartition]int64{}, inOrder[0].Before
 	for tp, q := range asked {
-		if ends[tp] = q.End; q.Before.Before(before) {
+		ends[tp] = q.End
+		if q.Before.Before(before) {
 			before = q.Before
 		}
 	}

@@ -89,7 +89,8 @@ func (d *decoder) readRecords(batch *kmsg.RecordBatch) error {
 	var raw kmsg.Record
 	for range batch.NumRecords {
 		var ok bool
-		if data, ok = wire.CutRecord(&raw, data); !ok {
+		data, ok = wire.CutRecord(&raw, data)
+		if !ok {
 			return errBadBatch
 		}
 

@@ -10,7 +10,8 @@ func (d *decoder) readClassicGroup(group []byte, r *record) error {
 	var classic *classicGroup
 	if r.value != nil {
 		var err error
-		if classic, err = decodeClassicGroup(r.value); err != nil {
+		classic, err = decodeClassicGroup(r.value)
+		if err != nil {
 			return err
 		}
 	}

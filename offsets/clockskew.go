@@ -51,10 +51,14 @@ func clockSkew(ctx context.Context, b *wire.Broker, l *layout) (time.Duration, e
 		return 0, err
 	}
 	req := kmsg.NewPtrFetchRequest()
-	req.MinBytes, req.MaxWaitMillis, req.Topics = 1, 3000, []kmsg.FetchRequestTopic{{Topic: offsetsTopic}}
+	req.MinBytes = 1
+	req.MaxWaitMillis = 3000
+	req.Topics = []kmsg.FetchRequestTopic{{Topic: offsetsTopic}}
 	for tp, end := range ends.offsets {
 		p := kmsg.NewFetchRequestTopicPartition()
-		p.Partition, p.FetchOffset, p.PartitionMaxBytes = tp.partition, end, probeBytes
+		p.Partition = tp.partition
+		p.FetchOffset = end
+		p.PartitionMaxBytes = probeBytes
 		req.Topics[0].Partitions = append(req.Topics[0].Partitions, p)
 	}
 	for range 2 { // longer, in all, than the usual time between commits

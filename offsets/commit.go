@@ -63,7 +63,8 @@ func (d *decoder) readCommit(group []byte, key *fields, r *record) error {
 	offset := int64(noCommit)
 	if r.value != nil {
 		var err error
-		if offset, err = decodeCommitValue(r.value); err != nil {
+		offset, err = decodeCommitValue(r.value)
+		if err != nil {
 			return err
 		}
 	}

@@ -59,7 +59,8 @@ func (f Filter) narrow(members []Member) []Member {
 	members = slices.Clone(members)
 	for i := range members {
 		m := &members[i]
-		m.Assigned, m.Subscribed = maps.Clone(m.Assigned), slices.Clone(m.Subscribed)
+		m.Assigned = maps.Clone(m.Assigned)
+		m.Subscribed = slices.Clone(m.Subscribed)
 		maps.DeleteFunc(m.Assigned, func(topic string, _ []int32) bool { return !f.passes([]byte(topic)) })
 		m.Subscribed = slices.DeleteFunc(m.Subscribed, func(topic string) bool { return !f.passes([]byte(topic)) })
 	}

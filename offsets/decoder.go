@@ -133,7 +133,8 @@ func (d *decoder) emit(g *groupState, millis int64, e Event) {
 		return
 	}
 	g.announced = true
-	e.Shard, e.Group = d.shard, g.name
+	e.Shard = d.shard
+	e.Group = g.name
 	if millis > 0 && millis < latest.UnixMilli() {
 		e.TS = time.UnixMilli(millis)
 	}

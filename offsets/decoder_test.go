@@ -30,7 +30,8 @@ func (f *fakeTopics) name(id [16]byte) (string, bool) {
 func (f *fakeTopics) partitions(topic string) int { return f.counts[topic] }
 
 func (f *fakeTopics) watch(topic string, delta int) {
-	if f.watched[topic] += delta; f.watched[topic] == 0 {
+	f.watched[topic] += delta
+	if f.watched[topic] == 0 {
 		delete(f.watched, topic)
 	}
 }
@@ -144,7 +145,8 @@ func brokerLogs(t testing.TB) map[string]brokerLog {
 			if err != nil {
 				t.Fatal(err)
 			}
-			log.names[[16]byte(raw)], log.counts[topic.Name] = topic.Name, topic.Partitions
+			log.names[[16]byte(raw)] = topic.Name
+			log.counts[topic.Name] = topic.Partitions
 		}
 		for name, g := range expected.Groups {
 			log.want.group(name).Members = g.Members
@@ -179,14 +181,16 @@ func TestRealLogsDecodeToWhatTheBrokerReported(t *testing.T) {
 				got := groupsView{}
 				for i, data := range log.shards {
 					d := newTestDecoder(horizon)
-					d.topics.names, d.topics.counts = log.names, log.counts
+					d.topics.names = log.names
+					d.topics.counts = log.counts
 					d.read(data)
 					d.endOldHistory()
 					got.apply(d.events)
 					if d.next != log.ends[i] || len(d.skipped) > 0 {
 						t.Errorf("partition %d: ended at %d, want %d; skipped %v", i, d.next, log.ends[i], d.skipped)
 					}
-					if d.release(); len(d.topics.watched) > 0 {
+					d.release()
+					if len(d.topics.watched) > 0 {
 						t.Errorf("partition %d: still watching %v", i, d.topics.watched)
 					}
 				}
@@ -204,7 +208,8 @@ func TestAssignmentsAreReportedAgainOnceTheirTopicIsNamed(t *testing.T) {
 	for _, data := range log.shards {
 		d := newTestDecoder(earliest)
 		d.read(data)
-		d.topics.names, d.topics.counts = log.names, log.counts
+		d.topics.names = log.names
+		d.topics.counts = log.counts
 		d.nameTopics()
 		got.apply(d.events)
 	}
@@ -218,7 +223,8 @@ func TestMembersCarryTheirSubscriptionAndPollInterval(t *testing.T) {
 	got := groupsView{}
 	for _, data := range log.shards {
 		d := newTestDecoder(earliest)
-		d.topics.names, d.topics.counts = log.names, log.counts
+		d.topics.names = log.names
+		d.topics.counts = log.counts
 		got.apply(d.read(data))
 	}
 	checked := 0

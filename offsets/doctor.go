@@ -58,7 +58,8 @@ func Examine(ctx context.Context, config Config, principal string) []Finding {
 		if !failed {
 			f.Verdict, f.Detail = check.run(ctx)
 		}
-		findings, failed = append(findings, f), failed || f.Verdict == Failed
+		findings = append(findings, f)
+		failed = failed || f.Verdict == Failed
 	}
 	for _, b := range d.brokers {
 		b.Close()
@@ -80,7 +81,8 @@ func (d *doctor) each(ctx context.Context, passed string, try func(context.Conte
 		b.Close()
 		cancel()
 	}
-	switch d.addrs = good; {
+	d.addrs = good
+	switch {
 	case len(good) == 0:
 		return Failed, strings.Join(bad, "\n")
 	case len(bad) > 0:

@@ -95,7 +95,8 @@ func (c *epochGroup) set(part part, name string, value *fields) error {
 	switch part {
 	case partEpoch:
 		if epoch := value.Int32(); value.Ok() {
-			c.exists, c.epoch = true, epoch
+			c.exists = true
+			c.epoch = epoch
 		}
 	case partMember:
 		if details := decodeMemberDetails(c.kind, value); value.Ok() {

@@ -107,11 +107,15 @@ func (f *fetcher) request() (*kmsg.FetchRequest, map[int32]cursor) {
 			continue
 		}
 		p := kmsg.NewFetchRequestTopicPartition()
-		p.Partition, p.CurrentLeaderEpoch, p.PartitionMaxBytes = sh.id, leader.epoch, fetchBytes
+		p.Partition = sh.id
+		p.CurrentLeaderEpoch = leader.epoch
+		p.PartitionMaxBytes = fetchBytes
 		sh.mu.Lock()
-		p.FetchOffset, p.LastFetchedEpoch = sh.decoder.next, sh.lastEpoch
+		p.FetchOffset = sh.decoder.next
+		p.LastFetchedEpoch = sh.lastEpoch
 		if !sh.awaited && !sh.released {
-			if cursors[sh.id] = (cursor{sh, sh.decoder, p.FetchOffset}); sh.state == Live {
+			cursors[sh.id] = (cursor{sh, sh.decoder, p.FetchOffset})
+			if sh.state == Live {
 				live = append(live, p)
 			} else {
 				loading = append(loading, p)
@@ -146,7 +150,8 @@ func (f *fetcher) read(ctx context.Context, c cursor, p *kmsg.FetchResponseTopic
 	if d != c.decoder || d.next != c.offset {
 		return false, nil // the shard's new leader has answered meanwhile
 	}
-	if sh.trouble = err; err != nil {
+	sh.trouble = err
+	if err != nil {
 		return false, err
 	}
 	if truncated {
@@ -156,7 +161,8 @@ func (f *fetcher) read(ctx context.Context, c cursor, p *kmsg.FetchResponseTopic
 
 	for data := p.RecordBatches; len(data) > 0; {
 		before, batch := d.next, data
-		if data = d.readBatch(data); d.next > before && batch[magicAt] == 2 {
+		data = d.readBatch(data)
+		if d.next > before && batch[magicAt] == 2 {
 			sh.lastEpoch = int32(binary.BigEndian.Uint32(batch[lengthEnd:]))
 		}
 		if len(d.events) >= flushAt {

@@ -34,7 +34,8 @@ func sampleRecords(t testing.TB) []kmsg.Record {
 				}
 				body = body[n+int(length):]
 				kind := string(r.Key[:2]) + string(r.Value[:min(2, len(r.Value))])
-				if seen[kind]++; seen[kind] <= 5 {
+				seen[kind]++
+				if seen[kind] <= 5 {
 					samples = append(samples, r)
 				}
 			}
@@ -52,7 +53,8 @@ func checkDecoder(t *testing.T, d *testDecoder) {
 			t.Errorf("the events do not survive a recording:\n%s", diff)
 		}
 	}
-	if d.release(); len(d.topics.watched) > 0 {
+	d.release()
+	if len(d.topics.watched) > 0 {
 		t.Errorf("still watching %v", d.topics.watched)
 	}
 }
@@ -139,7 +141,8 @@ func FuzzRecording(f *testing.F) {
 		r, err := NewReader("in", bytes.NewReader(data))
 		for last := earliest.Add(-1); err == nil; {
 			var step Step
-			if step, err = r.Next(); err == nil && (!step.At.After(last) || len(step.Events) == 0) {
+			step, err = r.Next()
+			if err == nil && (!step.At.After(last) || len(step.Events) == 0) {
 				t.Fatalf("step %v with %d events follows %v", step.At, len(step.Events), last)
 			}
 			last = step.At

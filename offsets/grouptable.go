@@ -80,13 +80,16 @@ func (t *groupTable) claim(broker int32, listed map[string]groupKind) (byKind ma
 			t.groups[name] = &polledGroup{coordinator: anyBroker}
 		}
 		if g := t.groups[name]; g != nil && (g.coordinator != broker || g.kind != kind) {
-			g.kind, g.coordinator, g.moved = kind, broker, true
+			g.kind = kind
+			g.coordinator = broker
+			g.moved = true
 		}
 	}
 	byKind = map[groupKind][]string{}
 	for name, g := range t.groups {
 		if g.coordinator == broker {
-			byKind[g.kind], fresh = append(byKind[g.kind], name), fresh || g.moved
+			byKind[g.kind] = append(byKind[g.kind], name)
+			fresh = fresh || g.moved
 		}
 	}
 	return byKind, fresh
@@ -107,7 +110,8 @@ func (t *groupTable) update(broker int32, name string, offsets map[topicPartitio
 	}
 	var events []Event
 	if described {
-		events, g.moved = g.setMembers(base, d, t.config.Topics), false
+		events = g.setMembers(base, d, t.config.Topics)
+		g.moved = false
 	}
 	events = append(events, g.setOffsets(base, offsets)...)
 	g.restate = false
@@ -126,13 +130,19 @@ func (g *polledGroup) setMembers(e Event, d description, topics Filter) []Event 
 		g.generation = cmp.Or(d.epoch, g.generation+1)
 	}
 	g.members = members
-	e.Kind, e.Generation, e.Members, e.Share = KindGroup, g.generation, members, g.kind == kindShare
+	e.Kind = KindGroup
+	e.Generation = g.generation
+	e.Members = members
+	e.Share = g.kind == kindShare
 	return []Event{e}
 }
 
 func (g *polledGroup) setOffsets(e Event, offsets map[topicPartition]int64) (events []Event) {
 	report := func(kind Kind, tp topicPartition) {
-		e.Kind, e.Topic, e.Partition, e.Offset = kind, tp.topic, tp.partition, offsets[tp]
+		e.Kind = kind
+		e.Topic = tp.topic
+		e.Partition = tp.partition
+		e.Offset = offsets[tp]
 		events = append(events, e)
 	}
 	for tp, offset := range offsets {
@@ -145,7 +155,8 @@ func (g *polledGroup) setOffsets(e Event, offsets map[topicPartition]int64) (eve
 			report(KindCommitDeleted, tp)
 		}
 	}
-	if g.offsets = offsets; offsets == nil {
+	g.offsets = offsets
+	if offsets == nil {
 		g.offsets = map[topicPartition]int64{}
 	}
 	return events

@@ -70,7 +70,8 @@ func TestQuestionsAndPolling(t *testing.T) {
 		check := func(events []Event) (checked int) {
 			for _, e := range events {
 				if want := min(40, max(0, 40-int64(now.Sub(e.TS)/time.Minute))); e.Estimated && e.Topic == "old" && len(e.Watermarks) > 0 {
-					if checked++; e.Watermarks[0].End < want-1 || e.Watermarks[0].End > want {
+					checked++
+					if e.Watermarks[0].End < want-1 || e.Watermarks[0].End > want {
 						t.Errorf("%v ago the end was %d, not %d", now.Sub(e.TS), want, e.Watermarks[0].End)
 					}
 				}
@@ -87,7 +88,8 @@ func TestQuestionsAndPolling(t *testing.T) {
 		var past []Event
 		var last time.Time
 		must(t, s.Past(t.Context(), func(step Step) error {
-			if past = append(past, step.Events...); !step.At.After(last) {
+			past = append(past, step.Events...)
+			if !step.At.After(last) {
 				t.Errorf("%v follows %v", step.At, last)
 			}
 			last = step.At
@@ -168,7 +170,8 @@ func TestACommitThatCannotBeDecodedBlindsItsShard(t *testing.T) {
 	sh.decoder = s.newDecoder(sh)
 	s.shards.Store(&[]*shard{sh})
 	response := kmsg.NewFetchResponseTopicPartition()
-	response.HighWatermark, response.RecordBatches = 1, make([]byte, batchHeader)
+	response.HighWatermark = 1
+	response.RecordBatches = make([]byte, batchHeader)
 	response.RecordBatches[magicAt], response.RecordBatches[lengthEnd-1] = 2, batchHeader-lengthEnd // and no checksum
 	_, err := (&fetcher{Source: s}).read(t.Context(), cursor{sh, sh.decoder, 0}, &response)
 	s.checkSight()

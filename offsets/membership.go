@@ -16,7 +16,8 @@ func (d *decoder) touch(g *groupState) {
 }
 
 func (d *decoder) touchMembers(g *groupState, millis int64) {
-	g.membersChanged, g.millis = true, millis
+	g.membersChanged = true
+	g.millis = millis
 	d.touch(g)
 }
 
@@ -36,7 +37,8 @@ func (d *decoder) publishGroups() {
 		case g.membersChanged && !d.old:
 			d.publishMembers(g)
 		}
-		g.queued, g.membersChanged = false, false
+		g.queued = false
+		g.membersChanged = false
 	}
 	clear(d.changed)
 	d.changed = d.changed[:0]
@@ -45,7 +47,8 @@ func (d *decoder) publishGroups() {
 func (d *decoder) publishMembers(g *groupState) {
 	e := Event{Kind: KindGroup}
 	if g.classic != nil {
-		e.Generation, e.Members = g.classic.generation, g.classic.members
+		e.Generation = g.classic.generation
+		e.Members = g.classic.members
 	}
 	for i, c := range g.epochs {
 		if c.exists || (g.classic == nil && i == 0) {
@@ -76,7 +79,8 @@ func assignedTopics(members []Member) (topics []string) {
 // rewatch swaps one group's reasons to poll topics, and gives the new ones without repeats.
 func rewatch(index topicIndex, old, topics []string) []string {
 	slices.Sort(topics)
-	if topics = slices.Compact(topics); slices.Equal(old, topics) {
+	topics = slices.Compact(topics)
+	if slices.Equal(old, topics) {
 		return old
 	}
 	for _, topic := range topics {

@@ -76,7 +76,8 @@ func fetchLayout(ctx context.Context, b *wire.Broker, previous *layout) (*layout
 	// A topic that may not be described is left out of the list, like one that does not exist.
 	byName := kmsg.NewPtrMetadataRequest()
 	byName.Topics = []kmsg.MetadataRequestTopic{{Topic: kmsg.StringPtr(offsetsTopic)}}
-	if resp, err = b.Request(ctx, byName, nil); err != nil {
+	resp, err = b.Request(ctx, byName, nil)
+	if err != nil {
 		return nil, err
 	}
 	for _, t := range resp.(*kmsg.MetadataResponse).Topics {

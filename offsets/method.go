@@ -24,7 +24,8 @@ func chooseMethod(ctx context.Context, config *Config, l *layout) (Method, error
 	for id, addr := range l.brokers {
 		b := newBroker(config, id, addr)
 		method := askMethod(ctx, b, l)
-		if b.Close(); method != Auto {
+		b.Close()
+		if method != Auto {
 			return method, nil
 		}
 	}

@@ -166,9 +166,11 @@ func (p *pastEvents) reconcile(e Event, reached map[topicPartition]int64, polled
 		tp := topicPartition{e.Topic, w.Partition}
 		if e.Estimated {
 			reached[tp] = max(reached[tp], w.End)
-			w.End, w.Stable = reached[tp], reached[tp]
+			w.End = reached[tp]
+			w.Stable = reached[tp]
 		}
-		if polled[tp] = polled[tp] || !e.Estimated; !e.Estimated || !polled[tp] {
+		polled[tp] = polled[tp] || !e.Estimated
+		if !e.Estimated || !polled[tp] {
 			e.Watermarks = append(e.Watermarks, w)
 		}
 	}

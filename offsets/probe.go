@@ -22,7 +22,8 @@ const (
 func (in *inquirer) probe(ctx context.Context, questions []Question) error {
 	asked, inOrder := onePerPartition(questions, probePartitions)
 	l, req := in.watchlist.layout.Load(), kmsg.NewPtrFetchRequest()
-	req.IsolationLevel, req.MaxBytes = 1, 1<<20 // only read_committed lists the aborted transactions
+	req.IsolationLevel = 1
+	req.MaxBytes = 1 << 20 // only read_committed lists the aborted transactions
 	for _, q := range inOrder {
 		p := kmsg.NewFetchRequestTopicPartition()
 		p.Partition, p.FetchOffset, p.PartitionMaxBytes, p.CurrentLeaderEpoch = q.Partition, q.Offset, probeBytes, l.leader(q.Topic, q.Partition).epoch
@@ -52,7 +53,8 @@ func (in *inquirer) settleTail(q Question, p *kmsg.FetchResponseTopicPartition, 
 		e.To = firstRecord(q.Offset, p.RecordBatches, p.AbortedTransactions)
 	case kafka.TopicAuthorizationFailed:
 		if q.End == q.Offset+1 {
-			e.To, e.Assumed = q.End, true
+			e.To = q.End
+			e.Assumed = true
 		}
 	case kafka.OffsetOutOfRange:
 	default:

@@ -81,7 +81,8 @@ func onePerPartition(questions []Question, limit int) (map[topicPartition]Questi
 	for _, q := range questions {
 		tp := topicPartition{q.Topic, q.Partition}
 		if _, has := byPartition[tp]; !has && len(taken) < limit {
-			byPartition[tp], taken = q, append(taken, q)
+			byPartition[tp] = q
+			taken = append(taken, q)
 		}
 	}
 	return byPartition, taken

@@ -82,6 +82,7 @@ func (c *clock) now() time.Time {
 			now = steady
 		}
 	}
-	c.last, c.reading = now, reading
+	c.last = now
+	c.reading = reading
 	return now
 }

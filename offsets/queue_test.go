@@ -21,7 +21,8 @@ func TestAFloodWaitsAndLosesNothing(t *testing.T) {
 				t.Fatalf("%d events were let in", len(events))
 			}
 			for _, e := range events {
-				if next++; e.Offset != next-1 {
+				next++
+				if e.Offset != next-1 {
 					t.Fatalf("event %d came in place of %d", e.Offset, next-1)
 				}
 			}

@@ -20,8 +20,13 @@ type quickLine struct {
 // commit gives nil for any other line. What it gives is valid until the next call.
 func (q *quickLine) commit(text []byte) *eventLine {
 	l := &q.line
-	q.rest, q.ok = text, true
-	l.Kind, l.Group, l.Partition, l.Offset, l.Shard = KindCommit.String(), &q.group, &q.partition, &q.offset, nil
+	q.rest = text
+	q.ok = true
+	l.Kind = KindCommit.String()
+	l.Group = &q.group
+	l.Partition = &q.partition
+	l.Offset = &q.offset
+	l.Shard = nil
 	q.text(`{"at":"`, &l.At)
 	q.text(`,"kind":"commit","group":"`, &q.group)
 	q.text(`,"topic":"`, &l.Topic)
@@ -41,7 +46,8 @@ func (q *quickLine) commit(text []byte) *eventLine {
 }
 
 func (q *quickLine) skip(prefix string) bool {
-	if q.ok = q.ok && len(q.rest) >= len(prefix) && string(q.rest[:len(prefix)]) == prefix; q.ok {
+	q.ok = q.ok && len(q.rest) >= len(prefix) && string(q.rest[:len(prefix)]) == prefix
+	if q.ok {
 		q.rest = q.rest[len(prefix):]
 	}
 	return q.ok
@@ -51,12 +57,15 @@ func (q *quickLine) skip(prefix string) bool {
 func (q *quickLine) text(prefix string, into *string) {
 	q.skip(prefix)
 	end := bytes.IndexByte(q.rest, '"')
-	if q.ok = q.ok && end >= 0; !q.ok {
+	q.ok = q.ok && end >= 0
+	if !q.ok {
 		return
 	}
 	value := q.rest[:end]
-	if q.rest = q.rest[end+1:]; string(value) != *into {
-		if q.ok = !slices.ContainsFunc(value, func(c byte) bool { return c < ' ' || c == '\\' }); q.ok {
+	q.rest = q.rest[end+1:]
+	if string(value) != *into {
+		q.ok = !slices.ContainsFunc(value, func(c byte) bool { return c < ' ' || c == '\\' })
+		if q.ok {
 			*into = string(value)
 		}
 	}

@@ -135,11 +135,13 @@ func (r *Reader) readAhead() {
 	for known := false; !known && r.err == nil; {
 		var text []byte
 		var ended bool
-		if text, ended, r.err = r.readLine(); r.err != nil {
+		text, ended, r.err = r.readLine()
+		if r.err != nil {
 			return
 		}
 		var err error
-		switch known, err = r.parseEvent(text); {
+		known, err = r.parseEvent(text)
+		switch {
 		case err != nil && !ended && text[0] == '{' && !json.Valid(text):
 			r.err = r.errorf("%w", ErrCutOff)
 		case err != nil:
@@ -194,7 +196,8 @@ func (r *Reader) readLine() (text []byte, ended bool, err error) {
 		for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
 			var part []byte
 			part, err = r.lines.ReadSlice(r.newline)
-			if r.text = append(r.text, part...); len(r.text) > maxLine {
+			r.text = append(r.text, part...)
+			if len(r.text) > maxLine {
 				return nil, false, r.errorf("the line is longer than %d MiB; a recording has one event a line", maxLine>>20)
 			}
 		}

@@ -108,11 +108,16 @@ func newEventLine(at string, e *Event) eventLine {
 	}
 	switch e.Kind {
 	case KindCommit:
-		line.Group, line.Partition, line.Offset = &e.Group, &e.Partition, &e.Offset
+		line.Group = &e.Group
+		line.Partition = &e.Partition
+		line.Offset = &e.Offset
 	case KindCommitDeleted:
-		line.Group, line.Partition = &e.Group, &e.Partition
+		line.Group = &e.Group
+		line.Partition = &e.Partition
 	case KindGroup:
-		line.Group, line.Generation, line.Members = &e.Group, &e.Generation, append([]Member{}, e.Members...)
+		line.Group = &e.Group
+		line.Generation = &e.Generation
+		line.Members = append([]Member{}, e.Members...)
 		for i := range line.Members {
 			if line.Members[i].Assigned == nil {
 				line.Members[i].Assigned = map[string][]int32{}
@@ -130,9 +135,12 @@ func newEventLine(at string, e *Event) eventLine {
 			}
 		}
 	case KindNoRecords:
-		line.Partition, line.From, line.To = &e.Partition, &e.Offset, &e.To
+		line.Partition = &e.Partition
+		line.From = &e.Offset
+		line.To = &e.To
 	case KindTransaction:
-		line.Partition, line.Offset = &e.Partition, &e.Offset
+		line.Partition = &e.Partition
+		line.Offset = &e.Offset
 	case KindSource:
 		line.Shard, line.State = &e.Shard, e.State.String()
 	}
@@ -156,7 +164,9 @@ func (l *eventLine) event(kind Kind, last *lastTime) (Event, error) {
 	case KindCommitDeleted:
 		e.Group, e.Topic, e.Partition = required(&c, "group", l.Group), c.topic(l), natural(&c, "partition", l.Partition)
 	case KindGroup:
-		e.Group, e.Members, e.Share = required(&c, "group", l.Group), l.Members, l.Share
+		e.Group = required(&c, "group", l.Group)
+		e.Members = l.Members
+		e.Share = l.Share
 		if l.Generation != nil {
 			e.Generation = *l.Generation
 		}
@@ -172,7 +182,8 @@ func (l *eventLine) event(kind Kind, last *lastTime) (Event, error) {
 		e.Offset, e.To = natural(&c, "from", l.From), natural(&c, "to", l.To)
 	case KindTransaction:
 		e.Topic, e.Partition = c.topic(l), natural(&c, "partition", l.Partition)
-		e.Offset, e.TransactionalID = natural(&c, "offset", l.Offset), l.TransactionalID
+		e.Offset = natural(&c, "offset", l.Offset)
+		e.TransactionalID = l.TransactionalID
 	case KindTopicDeleted:
 		e.Topic = c.topic(l)
 	case KindSource:
@@ -180,7 +191,10 @@ func (l *eventLine) event(kind Kind, last *lastTime) (Event, error) {
 		if state < 0 {
 			return e, fmt.Errorf(`"state" is %.40q; write loading, live or blind`, l.State)
 		}
-		e.State, e.Reason, e.Reset, e.Progress = ShardState(state), l.Reason, l.Reset, min(max(l.Progress, 0), 1)
+		e.State = ShardState(state)
+		e.Reason = l.Reason
+		e.Reset = l.Reset
+		e.Progress = min(max(l.Progress, 0), 1)
 	}
 	if c.problem != "" {
 		return e, fmt.Errorf("a %s event needs %s", kind, c.problem)
@@ -224,7 +238,8 @@ func (c *lineCheck) watermarks(lines []watermarkLine) []Watermark {
 	marks := make([]Watermark, len(lines))
 	for i, l := range lines {
 		w := Watermark{Partition: natural(c, "partition", l.Partition), End: natural(c, "end", l.End)}
-		w.Start, w.Stable = min(natural(c, "start", &l.Start), w.End), w.End
+		w.Start = min(natural(c, "start", &l.Start), w.End)
+		w.Stable = w.End
 		if l.Stable != nil {
 			w.Stable = min(natural(c, "stable", l.Stable), w.End)
 		}

@@ -50,7 +50,8 @@ func write(t testing.TB, compress bool, steps ...Step) []byte {
 	for _, step := range steps {
 		err = errors.Join(err, w.Write(step))
 	}
-	if err = errors.Join(err, w.Close()); err != nil {
+	err = errors.Join(err, w.Close())
+	if err != nil {
 		t.Fatal(err)
 	}
 	return out.Bytes()
@@ -60,7 +61,8 @@ func read(data []byte) (steps []Step, err error) {
 	r, err := NewReader("in.jsonl", bytes.NewReader(data))
 	for err == nil {
 		var step Step
-		if step, err = r.Next(); err == nil {
+		step, err = r.Next()
+		if err == nil {
 			steps = append(steps, Step{step.At, slices.Clone(step.Events)})
 		}
 	}
@@ -120,11 +122,13 @@ func TestAKilledWriterLosesOnlyWhatItHadNotFlushed(t *testing.T) {
 	for _, compress := range []bool{false, true} {
 		var out bytes.Buffer
 		w, err := NewWriter(&out, testHeader, compress)
-		if err = errors.Join(err, w.Write(everyKind[0]), w.Flush()); err != nil {
+		err = errors.Join(err, w.Write(everyKind[0]), w.Flush())
+		if err != nil {
 			t.Fatal(err)
 		}
 		flushed := out.Len()
-		if err = errors.Join(w.Write(everyKind[1]), w.Close()); err != nil {
+		err = errors.Join(w.Write(everyKind[1]), w.Close())
+		if err != nil {
 			t.Fatal(err)
 		}
 		steps, err := read(out.Bytes()[:flushed+9])

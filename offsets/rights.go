@@ -29,7 +29,8 @@ func (d *doctor) checkRights(ctx context.Context) (Verdict, string) {
 
 	verdict, lines := Passed, []string(nil)
 	lack := func(v Verdict, line string) {
-		if lines = append(lines, line); verdict != Failed {
+		lines = append(lines, line)
+		if verdict != Failed {
 			verdict = v
 		}
 	}
@@ -60,7 +61,8 @@ func (d *doctor) countTopics(ctx context.Context) (topics, unreadable int) {
 		}
 		for _, t := range resp.Topics {
 			if !t.IsInternal {
-				if topics++; t.AuthorizedOperations >= 0 && t.AuthorizedOperations&(1<<kmsg.ACLOperationRead) == 0 {
+				topics++
+				if t.AuthorizedOperations >= 0 && t.AuthorizedOperations&(1<<kmsg.ACLOperationRead) == 0 {
 					unreadable++
 				}
 			}

@@ -57,7 +57,8 @@ func (s *Source) addShards(ids []int32, awaited bool) {
 		if awaited || groups.shareOnly {
 			sh.topicID, sh.decoder = cmp.Or(s.watchlist.layout.Load().topics[offsetsTopic], &topicLayout{}).id, s.newDecoder(sh)
 		}
-		shards, events = append(shards, sh), append(events, Event{Kind: KindSource, Shard: id, State: Loading})
+		shards = append(shards, sh)
+		events = append(events, Event{Kind: KindSource, Shard: id, State: Loading})
 	}
 	s.notLive += len(events)
 	s.queue.push(events...)
@@ -71,7 +72,8 @@ func (s *Source) newDecoder(sh *shard) *decoder {
 			s.config.Log.Warn("skipped a record of "+offsetsTopic, "partition", sh.id, "offset", offset, "reason", why)
 		})
 	})
-	d.groupFilter, d.topicFilter = s.config.Groups, s.config.Topics
+	d.groupFilter = s.config.Groups
+	d.topicFilter = s.config.Topics
 	return d
 }
 
@@ -88,13 +90,15 @@ func (s *Source) confirm(sh *shard, trouble error) {
 }
 
 func (s *Source) confirmLocked(sh *shard, trouble error) {
-	if sh.trouble = cmp.Or(trouble, s.lease(sh)); sh.trouble == nil && time.Now().Before(sh.doubtedUntil) {
+	sh.trouble = cmp.Or(trouble, s.lease(sh))
+	if sh.trouble == nil && time.Now().Before(sh.doubtedUntil) {
 		sh.trouble = sh.doubted
 	}
 	if sh.trouble != nil {
 		return
 	}
-	if sh.okAt = time.Now(); sh.state != Live {
+	sh.okAt = time.Now()
+	if sh.state != Live {
 		s.setState(sh, Event{State: Live})
 	}
 }
@@ -127,7 +131,9 @@ func (s *Source) setState(sh *shard, e Event) {
 	if e.State == Live {
 		s.notLive--
 	}
-	sh.state, e.Kind, e.Shard = e.State, KindSource, sh.id
+	sh.state = e.State
+	e.Kind = KindSource
+	e.Shard = sh.id
 	s.queue.push(e)
 	if s.ready && s.notLive == 0 {
 		s.config.Log.Info("every shard is caught up")
@@ -151,8 +157,12 @@ func (s *Source) restart(sh *shard, from int64, why string) {
 		s.setState(sh, Event{State: Loading, Reset: true})
 	}
 	sh.decoder.release()
-	sh.decoder, sh.lastEpoch, sh.okAt = s.newDecoder(sh), -1, time.Now()
-	sh.loaded, sh.progress, sh.told = false, 0, 0
+	sh.decoder = s.newDecoder(sh)
+	sh.lastEpoch = -1
+	sh.okAt = time.Now()
+	sh.loaded = false
+	sh.progress = 0
+	sh.told = 0
 	sh.decoder.next = from
 }
 

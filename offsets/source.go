@@ -75,7 +75,8 @@ func Open(ctx context.Context, config Config) (*Source, error) {
 	s.answered, _ = lru.New[Question, struct{}](answeredRemembered) // fails only for a size below 1
 	s.shards.Store(new([]*shard))
 	s.questions.Store(new([]Question))
-	if s.name(first); config.Lease != nil {
+	s.name(first)
+	if config.Lease != nil {
 		s.addShards([]int32{NoShard}, true)
 	}
 
@@ -83,7 +84,8 @@ func Open(ctx context.Context, config Config) (*Source, error) {
 	s.workers.Go(func() {
 		supervisor := newSupervisor(s)
 		if err != nil {
-			if first, method = supervisor.connect(ctx, err); ctx.Err() != nil {
+			first, method = supervisor.connect(ctx, err)
+			if ctx.Err() != nil {
 				return
 			}
 			s.name(first)
@@ -124,7 +126,8 @@ func bootstrap(ctx context.Context, config *Config) (*layout, Method, error) {
 			b, a := newBroker(config, -1, addr), answer{index: i}
 			defer b.Close()
 			var err error
-			if a.layout, err = fetchLayout(asking, b, &layout{}); err != nil {
+			a.layout, err = fetchLayout(asking, b, &layout{})
+			if err != nil {
 				a.reason = fmt.Sprintf("cannot reach Kafka at %s: %s", addr, b.Explain(err))
 			}
 			answers <- a

@@ -215,7 +215,10 @@ func commitInTransaction(t *testing.T, producer *kafkatest.Client, group, topic 
 	_, err = add.RequestWith(t.Context(), producer)
 	must(t, err)
 	commit := kmsg.NewPtrTxnOffsetCommitRequest()
-	commit.TransactionalID, commit.Group, commit.ProducerID, commit.ProducerEpoch = group, group, id, epoch
+	commit.TransactionalID = group
+	commit.Group = group
+	commit.ProducerID = id
+	commit.ProducerEpoch = epoch
 	topics, err := producer.Admin.ListTopics(t.Context(), topic)
 	must(t, err)
 	commit.Topics = []kmsg.TxnOffsetCommitRequestTopic{{
@@ -288,7 +291,8 @@ func TestAnAnswerThatIsTooLargeOrMalformedIsRefused(t *testing.T) {
 				go io.Copy(io.Discard, conn) //nolint:errcheck // it ends when lagwatch hangs up
 			}
 		}()
-		if _, err = Open(t.Context(), Config{Brokers: []string{liar.Addr().String()}}); err == nil || !strings.Contains(err.Error(), "does not answer as Kafka does") {
+		_, err = Open(t.Context(), Config{Brokers: []string{liar.Addr().String()}})
+		if err == nil || !strings.Contains(err.Error(), "does not answer as Kafka does") {
 			t.Errorf("on %q: %v", answer, err)
 		}
 	}

@@ -80,7 +80,8 @@ func (s *supervisor) run(ctx context.Context, first *layout, method Method) {
 }
 
 func (s *supervisor) adopt(method Method, l *layout) {
-	if s.method = method; method != Auto {
+	s.method = method
+	if method != Auto {
 		groups := newGroupTable(s.Source, method == FromTopic)
 		groups.denied = s.config.Method == Auto && (l.denied || l.topics[offsetsTopic] != nil)
 		s.groups.Store(groups)
@@ -205,11 +206,13 @@ func (s *supervisor) noteUnlisted(l *layout) {
 		if l.topics[topic] != nil {
 			continue
 		}
-		if unlisted[topic] = s.unlisted[topic] + 1; unlisted[topic] == layouts {
+		unlisted[topic] = s.unlisted[topic] + 1
+		if unlisted[topic] == layouts {
 			names = append(names, topic)
 		}
 	}
-	if s.unlisted = unlisted; len(names) > 0 {
+	s.unlisted = unlisted
+	if len(names) > 0 {
 		s.config.Log.Warn("groups have offsets on topics that lagwatch cannot see, so their lag there is unknown; grant it Describe on them",
 			"topics", len(names), "first", names[:min(len(names), 10)])
 	}

@@ -39,7 +39,8 @@ func (t *transactions) hold(producer int64, p pendingCommit) error {
 	}
 	list := t.open[producer]
 	if last := len(t.spare) - 1; list == nil && last >= 0 {
-		list, t.spare = t.spare[last], t.spare[:last]
+		list = t.spare[last]
+		t.spare = t.spare[:last]
 	}
 	t.open[producer] = append(list, p)
 	t.held++

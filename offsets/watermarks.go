@@ -57,7 +57,8 @@ func listOffsets(ctx context.Context, b *wire.Broker, topics []ledTopic, m mark)
 	for _, t := range resp.(*kmsg.ListOffsetsResponse).Topics {
 		for _, p := range t.Partitions {
 			if p.ErrorCode != 0 {
-				answer.refusal, answer.topic = kafka.Error(p.ErrorCode), t.Topic
+				answer.refusal = kafka.Error(p.ErrorCode)
+				answer.topic = t.Topic
 			} else if p.Offset >= 0 || m.timestamp >= 0 {
 				answer.offsets[topicPartition{t.Topic, p.Partition}] = p.Offset
 			}
@@ -93,7 +94,8 @@ func (p *poller) poll(ctx context.Context) error {
 	var answers [3]listed
 	for i, m := range [...]mark{highWatermark, lastStable, logStart} {
 		var err error
-		if answers[i], err = listOffsets(ctx, p.broker, topics, m); err != nil {
+		answers[i], err = listOffsets(ctx, p.broker, topics, m)
+		if err != nil {
 			return err
 		}
 	}

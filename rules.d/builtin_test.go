@@ -26,7 +26,8 @@ func TestEachRuleShipsWithItsStories(t *testing.T) {
 			}
 		}
 		text, _ := os.ReadFile(path)
-		if all = append(all, text...); err != nil {
+		all = append(all, text...)
+		if err != nil {
 			t.Error(err)
 		}
 	}

@@ -47,7 +47,8 @@ func TestHealthyGroupsAreQuiet(t *testing.T) {
 			s.quiet(5 * minute)
 		},
 		"checkpoints that take 90 seconds to complete": func(s *story) {
-			s.Outsider, s.Paused = true, true
+			s.Outsider = true
+			s.Paused = true
 			s.start(1, 0)
 			for range 8 {
 				s.Run(8*minute + 30*second)
@@ -68,7 +69,9 @@ func TestHealthyGroupsAreQuiet(t *testing.T) {
 			}
 		},
 		"rare commits on a quiet topic": func(s *story) {
-			s.CommitEvery, s.Outsider, s.Repeats = 5*minute, true, true
+			s.CommitEvery = 5 * minute
+			s.Outsider = true
+			s.Repeats = true
 			s.AddTopic("t", 2, 1.0/400, 10)
 			s.start(1, 0)
 			s.quiet(4 * time.Hour)
@@ -101,7 +104,8 @@ func TestHealthyGroupsAreQuiet(t *testing.T) {
 			s.quiet(20 * minute)
 		},
 		"a checkpoint made while lagwatch was cut off": func(s *story) {
-			s.CommitEvery, s.Outsider = 3*minute, true
+			s.CommitEvery = 3 * minute
+			s.Outsider = true
 			s.start(1, 15*minute)
 			s.CutOff = true
 			s.Run(4 * minute)
@@ -137,7 +141,8 @@ func TestHealthyGroupsAreQuiet(t *testing.T) {
 	}
 	for _, rhythm := range rhythms {
 		stories[fmt.Sprint("a job that commits every ", rhythm)] = func(s *story) {
-			s.CommitEvery, s.Outsider = rhythm, true
+			s.CommitEvery = rhythm
+			s.Outsider = true
 			s.start(2, 0)
 			s.quiet(5*minute + 6*rhythm)
 		}

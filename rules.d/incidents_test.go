@@ -171,14 +171,16 @@ func TestIncidentsPageWithTheirCause(t *testing.T) {
 	}
 	for _, rhythm := range rhythms {
 		stories[fmt.Sprint("a stall of a job that commits every ", rhythm)] = func(s *story) {
-			s.CommitEvery, s.Outsider = rhythm, true
+			s.CommitEvery = rhythm
+			s.Outsider = true
 			s.start(1, 2*minute+4*rhythm)
 			s.Paused = true
 			s.pages(rhythm+65*second, "stalled", "", s.lasting(4*minute+2*rhythm))
 			s.recovers(3, 2)
 		}
 		stories[fmt.Sprint("a slowdown of members that commit every ", rhythm)] = func(s *story) {
-			s.CommitEvery, s.Outsider = rhythm, rhythm > 5*minute
+			s.CommitEvery = rhythm
+			s.Outsider = rhythm > 5*minute
 			s.start(3, 6*minute+4*rhythm)
 			capacity(0.5, s.Partitions...)
 			s.pages(rhythm+130*second, "slow_consumer", "", s.lasting(5*minute+5*rhythm))
@@ -197,7 +199,8 @@ func TestJavaConsumersAreNotMistakenForStuck(t *testing.T) {
 	}{{1, 1, 8}, {1, 6, 2}, {3, 6, 8}, {4, 12, 300}} {
 		add := func(name string, within time.Duration, cause, partitions string, fault func(*story)) {
 			stories[fmt.Sprint(name, " ", size)] = func(s *story) {
-				s.Polls, s.Repeats = true, true
+				s.Polls = true
+				s.Repeats = true
 				s.AddTopic("t", size.partitions, size.rate, 3*size.rate)
 				s.start(size.members, 8*minute)
 				fault(s)

@@ -54,7 +54,8 @@ func tell(t *testing.T, stories map[string]func(*story)) {
 					}
 					loop.Step(step)
 				})
-				s.Noise, s.Repeats = rand.New(rand.NewPCG(seed, 1)), seed%2 == 0
+				s.Noise = rand.New(rand.NewPCG(seed, 1))
+				s.Repeats = seed%2 == 0
 				play(s)
 			})
 		}
@@ -111,7 +112,8 @@ func (s *story) String() (text string) {
 // quiet lets time pass, and fails if anything was sent since the last check.
 func (s *story) quiet(d time.Duration) {
 	s.t.Helper()
-	if s.Run(d); len(s.sent) > 0 {
+	s.Run(d)
+	if len(s.sent) > 0 {
 		s.t.Fatalf("by %v, a healthy group was paged:%v", s.Now(), s)
 	}
 }
@@ -138,12 +140,14 @@ func (s *story) recovers(share float64, messages int) {
 	s.t.Helper()
 	s.Paused = false
 	for _, p := range s.Partitions {
-		p.Consume, p.Open = max(1, share*p.Produce), false
+		p.Consume = max(1, share*p.Produce)
+		p.Open = false
 	}
 	for slices.ContainsFunc(s.Partitions, func(p *sim.Partition) bool { return !p.Dropped && float64(p.End)-p.Position > 2*p.Produce+1 }) {
 		s.Run(second)
 	}
-	if s.Run(s.CommitEvery + 2*minute); s.sent[len(s.sent)-1].Firing() || len(s.sent) > messages {
+	s.Run(s.CommitEvery + 2*minute)
+	if s.sent[len(s.sent)-1].Firing() || len(s.sent) > messages {
 		s.t.Fatalf("by %v, want it closed in %d messages:%v", s.Now(), messages, s)
 	}
 	s.sent = nil

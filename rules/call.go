@@ -115,12 +115,14 @@ func (in *inspector) bind(n *ast.CallNode, call Call, takes Parameter, result sh
 	}
 	named := namedCall{call, fmt.Sprint(call)}
 	if !slices.Contains(in.calls, named) {
-		if in.calls = append(in.calls, named); len(in.calls) > maxCalls {
+		in.calls = append(in.calls, named)
+		if len(in.calls) > maxCalls {
 			return in.fail(n.Callee, "more than %d windows and quantiles; split the rule", maxCalls)
 		}
 	}
 	variable := &ast.IdentifierNode{Value: named.name}
-	in.variables[n], in.shapes[variable] = variable, result
+	in.variables[n] = variable
+	in.shapes[variable] = result
 	return result
 }
 

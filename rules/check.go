@@ -73,7 +73,8 @@ func (in *inspector) inspect(n ast.Node) shape {
 		return shape{kind: number, bare: true, zero: n.Value == 0}
 	case *ast.FloatNode:
 		if l, masked := in.literals[n.Location().From]; masked {
-			if n.Value = l.value; l.duration {
+			n.Value = l.value
+			if l.duration {
 				return Duration.shape()
 			}
 		}
@@ -175,11 +176,14 @@ func (in *inspector) sameUnit(a, b ast.Node, aShape, bShape shape) shape {
 	}{{a, aShape, bShape}, {b, bShape, aShape}} {
 		name := in.describe(side.node, "60")
 		if _, masked := in.literals[side.node.Location().From]; side.this.bare && side.other.power == 1 {
-			if at, cure = side.node, "give it a unit, as in 90s or 5m"; !masked {
+			at = side.node
+			cure = "give it a unit, as in 90s or 5m"
+			if !masked {
 				cure = fmt.Sprintf("give it a unit, as in %ss or %sm", name, name)
 			}
 		} else if masked && side.this.power == 1 {
-			at, cure = side.node, "write a plain number, such as 500, 5k or 5M, or use a signal that is a time"
+			at = side.node
+			cure = "write a plain number, such as 500, 5k or 5M, or use a signal that is a time"
 		}
 	}
 	return in.fail(at, "%s is %s and %s is %s; %s", aName, aShape, bName, bShape, cure)

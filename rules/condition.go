@@ -111,7 +111,8 @@ func compile(source string, catalogue Catalogue, scope Scope) (*Condition, []fau
 	if in == nil {
 		return nil, faults
 	}
-	if in.expect(in.root, truth); len(in.faults) > 0 {
+	in.expect(in.root, truth)
+	if len(in.faults) > 0 {
 		return nil, in.faults
 	}
 	impossible := !in.canBeTrue()

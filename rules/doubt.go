@@ -12,7 +12,8 @@ import (
 func (f *ruleFile) doubts(r *Rule, fields map[string]*yaml.Node) (warnings []error) {
 	warn := func(key, message string) {
 		problem := f.Problem(f.At(fields[key]), "%s", message)
-		problem.Warning, warnings = true, append(warnings, problem)
+		problem.Warning = true
+		warnings = append(warnings, problem)
 	}
 	if r.Expr != nil && r.Expr.impossible {
 		warn("expr", "it can never fire, since no values of its signals make this true; check the bounds, and whether && should be ||")

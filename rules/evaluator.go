@@ -39,7 +39,8 @@ func NewEvaluator(catalogue Catalogue) *Evaluator {
 func newEnv(catalogue Catalogue) map[string]any {
 	env := make(map[string]any, len(catalogue))
 	for _, s := range catalogue {
-		if env[s.Name] = 0.0; s.Unit == Text {
+		env[s.Name] = 0.0
+		if s.Unit == Text {
 			env[s.Name] = ""
 		}
 	}
@@ -51,7 +52,8 @@ func (e *Evaluator) read(c *Condition, subject Subject) {
 	for _, i := range c.signals {
 		if s := &e.catalogue[i]; s.Unit == Text {
 			if t := subject.Text(i); t != e.texts[i] {
-				e.env[s.Name], e.texts[i] = t, t
+				e.env[s.Name] = t
+				e.texts[i] = t
 			}
 		} else if n := subject.Number(i); math.Float64bits(n) != e.bits[i] {
 			e.env[s.Name], e.bits[i] = n, math.Float64bits(n)
@@ -67,7 +69,8 @@ func (e *Evaluator) Eval(c *Condition, subject Subject) Truth {
 	if c.gate != nil && c.gate(subject) {
 		return False
 	}
-	switch e.read(c, subject); {
+	e.read(c, subject)
+	switch {
 	case e.holds(c.surelyFalse): // first, as nearly everything is healthy
 		return False
 	case e.holds(c.surelyTrue):

@@ -105,7 +105,8 @@ func (f *ruleFile) rule(n *yaml.Node) *Rule {
 			f.Fail(n, "a rule needs a value for %q", key)
 		}
 	}
-	if r.Name = f.ruleName(fields["alert"]); r.Name != "" {
+	r.Name = f.ruleName(fields["alert"])
+	if r.Name != "" {
 		f.Context = "rule " + r.Name + ": "
 	}
 	if i := f.choice(fields["severity"], "severity", severityNames[1:]); i >= 0 {

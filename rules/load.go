@@ -53,7 +53,8 @@ func (l *Library) Load(paths []string) ([]*Rule, error) {
 			was := current[i]
 			current[i] = v
 			if err := fits(current, i); err != nil {
-				if current[i] = was; round == 1 {
+				current[i] = was
+				if round == 1 {
 					errs = append(errs, err)
 				}
 			}
@@ -90,7 +91,8 @@ func (l *Library) read(paths []string) (versions []version, errs []error) {
 	var seen []fs.FileInfo
 	for _, path := range paths {
 		files, err := Files(path)
-		if errs = append(errs, err); err != nil {
+		errs = append(errs, err)
+		if err != nil {
 			for _, v := range l.good {
 				if v.path == path {
 					versions = append(versions, version{path: path, file: v.file})
@@ -104,14 +106,17 @@ func (l *Library) read(paths []string) (versions []version, errs []error) {
 				continue
 			}
 			v := version{path: path, file: file}
-			if v.data, err = yamldoc.ReadFile(file); err != nil {
+			v.data, err = yamldoc.ReadFile(file)
+			if err != nil {
 				err = unreadable(file, err)
 			} else if last := l.last(file); last.data != nil && bytes.Equal(v.data, last.data) {
 				v.rules = last.rules
 			} else if v.rules, err = Parse(file, v.data, l.Catalogue); err != nil {
 				v.data = nil
 			}
-			versions, errs, seen = append(versions, v), append(errs, err), append(seen, info)
+			versions = append(versions, v)
+			errs = append(errs, err)
+			seen = append(seen, info)
 		}
 	}
 	return versions, errs

@@ -30,7 +30,8 @@ func (in *inspector) canBeTrue() bool {
 
 // possible reports whether all of some conditions can hold at once.
 func (p *prover) possible(all []ast.Node, spans map[string]span) bool {
-	if p.steps++; len(all) == 0 || p.steps > maxProofSteps {
+	p.steps++
+	if len(all) == 0 || p.steps > maxProofSteps {
 		return true
 	}
 	with := func(nodes ...ast.Node) bool { return p.possible(slices.Concat(nodes, all[1:]), maps.Clone(spans)) }
@@ -85,14 +86,16 @@ func (p *prover) narrow(spans map[string]span, left ast.Node, op string, right a
 	case ">=":
 		s.least = max(s.least, value)
 	case "==":
-		s.least, s.most = max(s.least, value), min(s.most, value)
+		s.least = max(s.least, value)
+		s.most = min(s.most, value)
 	}
 	spans[name.Value] = s
 	return s.least <= s.most
 }
 
 func (s Signal) bounds() (least, most float64) {
-	if least, most = 0, cmp.Or(s.AtMost, math.Inf(1)); s.Signed {
+	least, most = 0, cmp.Or(s.AtMost, math.Inf(1))
+	if s.Signed {
 		least = math.Inf(-1)
 	}
 	return least, most

@@ -141,7 +141,8 @@ func (c *templateCheck) field(n *parse.FieldNode) {
 func (r *Rule) try(a *annotation, catalogue Catalogue) []fault {
 	values := map[string]any{}
 	for _, s := range catalogue {
-		if values[s.Name] = 1.0; s.Unit == Text {
+		values[s.Name] = 1.0
+		if s.Unit == Text {
 			values[s.Name] = "text"
 		}
 	}

@@ -31,7 +31,8 @@ func newShadow(out io.Writer) *shadow {
 func (s *shadow) Notify(ctx context.Context, m notifiers.Message) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.tally.Add(m); s.printer == nil {
+	s.tally.Add(m)
+	if s.printer == nil {
 		return nil
 	}
 	if s.out != nil && m.Receiver != terminalReceiver {

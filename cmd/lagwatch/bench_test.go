@@ -109,13 +109,15 @@ func BenchmarkOnKafka(b *testing.B) {
 	b.ReportMetric(time.Since(began).Seconds(), "cold-s")
 	b.ReportMetric(coldCPU, "cold-cpu-s")
 	b.ReportMetric(coldPeak, "cold-MB")
-	if b.ReportMetric(0, "ns/op"); *benchCold {
+	b.ReportMetric(0, "ns/op")
+	if *benchCold {
 		return
 	}
 
 	began = time.Now()
 	for round := range 13 {
-		if l.round(b, 5*time.Second); round%3 == 2 {
+		l.round(b, 5*time.Second)
+		if round%3 == 2 {
 			resp, err := http.Get("http://" + addr + "/metrics")
 			must(b, err)
 			_, err = io.Copy(io.Discard, resp.Body)

@@ -88,17 +88,20 @@ func (c *checker) add(path string) {
 
 func (c *checker) addConfig(path string) {
 	file, err := config.Load(path)
-	if c.errs = append(c.errs, err); file == nil {
+	c.errs = append(c.errs, err)
+	if file == nil {
 		return
 	}
-	if c.rulePaths = append(c.rulePaths, file.Rules...); err == nil {
+	c.rulePaths = append(c.rulePaths, file.Rules...)
+	if err == nil {
 		c.file, c.errs = file, append(c.errs, file.CheckSecrets(dispatch.ScratchNotes))
 	}
 }
 
 func (f *checkFlags) run(cmd *cobra.Command, paths []string) error {
 	c := &checker{file: &config.File{}}
-	if paths = append(paths, f.rules...); f.path != "" {
+	paths = append(paths, f.rules...)
+	if f.path != "" {
 		c.addConfig(f.path)
 	} else if len(paths) == 0 && f.sendTest == "" {
 		paths = []string{"."}
@@ -146,7 +149,8 @@ func (r checkReport) print(out io.Writer) error {
 	var text strings.Builder
 	mistakes := 0.0
 	for _, p := range r.Problems {
-		if text.WriteString(showProblem(p)); !p.Warning {
+		text.WriteString(showProblem(p))
+		if !p.Warning {
 			mistakes++
 		}
 	}

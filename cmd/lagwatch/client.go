@@ -80,7 +80,8 @@ func (c *client) call(ctx context.Context, method, route string, query url.Value
 		web.ErrorBody
 		At time.Time `json:"at"`
 	}
-	switch err = errors.Join(err, json.Unmarshal(data, &envelope), json.Unmarshal(data, answer)); {
+	err = errors.Join(err, json.Unmarshal(data, &envelope), json.Unmarshal(data, answer))
+	switch {
 	case envelope.Error != "":
 		return errors.New(envelope.Error)
 	case resp.StatusCode == http.StatusUnauthorized:

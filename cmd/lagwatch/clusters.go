@@ -55,7 +55,9 @@ func (k *clusterFlags) register(cmd *cobra.Command) {
 }
 
 func (k *clusterFlags) override(c config.Cluster) config.Cluster {
-	c.Name, c.Poll, c.Source = cmp.Or(k.given.Name, c.Name), cmp.Or(k.given.Poll, c.Poll), cmp.Or(k.given.Source, c.Source)
+	c.Name = cmp.Or(k.given.Name, c.Name)
+	c.Poll = cmp.Or(k.given.Poll, c.Poll)
+	c.Source = cmp.Or(k.given.Source, c.Source)
 	for i, list := range []*[]yamldoc.Pattern{&c.Groups.Include, &c.Groups.Exclude, &c.Topics.Include, &c.Topics.Exclude} {
 		if k.patterns[i].Regexp() != nil {
 			*list = k.patterns[i : i+1]
@@ -69,8 +71,11 @@ func (k *clusterFlags) override(c config.Cluster) config.Cluster {
 		}
 	}
 	s := *cmp.Or(c.SASL, &config.SASL{})
-	s.Mechanism, s.Username, s.Region = cmp.Or(k.sasl.Mechanism, s.Mechanism), cmp.Or(k.sasl.Username, s.Username), cmp.Or(k.sasl.Region, s.Region)
-	s.TokenURL, s.ClientID = cmp.Or(k.sasl.TokenURL, s.TokenURL), cmp.Or(k.sasl.ClientID, s.ClientID)
+	s.Mechanism = cmp.Or(k.sasl.Mechanism, s.Mechanism)
+	s.Username = cmp.Or(k.sasl.Username, s.Username)
+	s.Region = cmp.Or(k.sasl.Region, s.Region)
+	s.TokenURL = cmp.Or(k.sasl.TokenURL, s.TokenURL)
+	s.ClientID = cmp.Or(k.sasl.ClientID, s.ClientID)
 	k.password.override(&s.Password, &s.PasswordFile)
 	k.clientSecret.override(&s.ClientSecret, &s.ClientSecretFile)
 	if len(k.sasl.Scopes) > 0 {
@@ -93,7 +98,8 @@ func (k *clusterFlags) clusters(file *config.File) ([]config.Cluster, error) {
 	case len(all) == 0:
 		return nil, wrongCallf("say which cluster to read, as in --brokers kafka-1:9092, or with --config")
 	case k.given.Name != "" && all[0].Name != "":
-		if all = slices.DeleteFunc(all, func(c config.Cluster) bool { return c.Name != k.given.Name }); len(all) == 0 {
+		all = slices.DeleteFunc(all, func(c config.Cluster) bool { return c.Name != k.given.Name })
+		if len(all) == 0 {
 			return nil, wrongCallf("the config has no cluster named %.128q; give --cluster one of its names", k.given.Name)
 		}
 	}
@@ -113,7 +119,8 @@ func (k *clusterFlags) sources(file *config.File) ([]offsets.Config, error) {
 	sources := make([]offsets.Config, len(clusters))
 	for i := 0; i < len(clusters) && err == nil; i++ {
 		sources[i], err = clusters[i].Open()
-		if sources[i].Log = k.log(); len(clusters) > 1 {
+		sources[i].Log = k.log()
+		if len(clusters) > 1 {
 			sources[i].Log = k.log().With("cluster", clusters[i].Name)
 		}
 	}

@@ -91,7 +91,8 @@ func (f *demoFlags) serve(cmd *cobra.Command, s settings) error {
 		return err
 	}
 	if !slices.Contains(routing.Receivers, terminalReceiver) {
-		routing.Receivers, routing.Always = append(routing.Receivers, terminalReceiver), append(routing.Always, terminalReceiver)
+		routing.Receivers = append(routing.Receivers, terminalReceiver)
+		routing.Always = append(routing.Always, terminalReceiver)
 		receivers[terminalReceiver] = notifiers.NewTerminal(out, wantsColour(out))
 	}
 	feed, err := demo.Play(cmd.Context(), f.speed)

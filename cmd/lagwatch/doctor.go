@@ -46,7 +46,8 @@ func doctorCommand() *cobra.Command {
 				return err
 			}
 			x := examination{cmp.Or(c.Name, source.Brokers[0]), offsets.Examine(cmd.Context(), source, c.Principal())}
-			if all = append(all, x); slices.ContainsFunc(x.Findings, func(f offsets.Finding) bool { return f.Verdict == offsets.Failed }) {
+			all = append(all, x)
+			if slices.ContainsFunc(x.Findings, func(f offsets.Finding) bool { return f.Verdict == offsets.Failed }) {
 				result = errReported
 			}
 			if output.value == "text" {
@@ -66,7 +67,8 @@ func (x examination) String() string {
 	for _, f := range x.Findings {
 		lead := fmt.Sprintf("  %-8s %-21s", f.Verdict, f.Check)
 		for line := range strings.SplitSeq(f.Detail, "\n") {
-			lines, lead = append(lines, lead+human.Printable(line)), "           "
+			lines = append(lines, lead+human.Printable(line))
+			lead = "           "
 		}
 	}
 	return strings.Join(lines, "\n")

@@ -68,7 +68,8 @@ func (f *explainFlags) run(cmd *cobra.Command, args []string) (err error) {
 		for _, v := range body.Rules {
 			names = append(names, v.Rule)
 		}
-		if body.Rules = slices.DeleteFunc(body.Rules, func(v web.RoutedVerdict) bool { return v.Rule != f.rule }); len(body.Rules) == 0 {
+		body.Rules = slices.DeleteFunc(body.Rules, func(v web.RoutedVerdict) bool { return v.Rule != f.rule })
+		if len(body.Rules) == 0 {
 			return fmt.Errorf("no rule is named %.60q; %s", f.rule, yamldoc.Suggest(f.rule, slices.Compact(names)))
 		}
 	}
@@ -119,7 +120,8 @@ func showExplanation(body web.ExplainBody) string {
 		text += "It is not judged, because " + human.Printable(body.Held) + ".\n"
 	}
 	for _, v := range body.Rules {
-		if text += "\n" + showVerdict(v.Verdict); v.State == "unmatched" {
+		text += "\n" + showVerdict(v.Verdict)
+		if v.State == "unmatched" {
 			continue
 		}
 		if len(v.SilencedBy) > 0 {

@@ -54,7 +54,8 @@ func newShop(t *testing.T, rules string) *shop {
 		listen, in, dir := kafkatest.FreeAddr(t), newInbox(t), t.TempDir()
 		background(t, lagwatch("run", "--brokers", s.Addr(1)+","+s.Addr(2), "--cluster", "shop", "--source", source, "--listen", listen,
 			"--data-dir", dir, "--webhook", in.URL, "--rules", writeFile(t, filepath.Join(dir, "rules.yaml"), rules)))
-		s.servers, s.inboxes = append(s.servers, listen), append(s.inboxes, in)
+		s.servers = append(s.servers, listen)
+		s.inboxes = append(s.inboxes, in)
 	}
 	s.settle()
 	return s
@@ -121,7 +122,9 @@ func TestBrokerFaultsPageNobodyAndResolveNothing(t *testing.T) {
 
 	t.Log("an unclean election cuts a log, after a broker was killed")
 	fragile := kmsg.NewCreateTopicsRequestTopic()
-	fragile.Topic, fragile.NumPartitions, fragile.ReplicationFactor = "fragile", -1, -1
+	fragile.Topic = "fragile"
+	fragile.NumPartitions = -1
+	fragile.ReplicationFactor = -1
 	fragile.ReplicaAssignment = []kmsg.CreateTopicsRequestTopicReplicaAssignment{{Replicas: []int32{2, 3}}}
 	_, err := (&kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{fragile}, TimeoutMillis: 30_000}).RequestWith(t.Context(), s.client)
 	must(t, err)

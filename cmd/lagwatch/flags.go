@@ -25,7 +25,8 @@ func applyEnvironment(flags *pflag.FlagSet) (err error) {
 			return
 		}
 		for line := range strings.Lines(os.Getenv(name)) {
-			if line = strings.TrimSpace(line); line == "" {
+			line = strings.TrimSpace(line)
+			if line == "" {
 				continue
 			}
 			if bad := f.Value.Set(line); bad != nil {

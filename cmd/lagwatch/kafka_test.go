@@ -40,7 +40,8 @@ func newInbox(t *testing.T) *inbox {
 		body, _ := io.ReadAll(r.Body)
 		in.mu.Lock()
 		defer in.mu.Unlock()
-		if in.requests++; in.requests == 1 {
+		in.requests++
+		if in.requests == 1 {
 			w.Header().Set("Retry-After", "1")
 			w.WriteHeader(http.StatusTooManyRequests)
 			return

@@ -113,7 +113,8 @@ func (l *look) load(ctx context.Context, s settings, config offsets.Config, time
 			}
 			l.percent.Store(int32(100 * stats.Loaded))
 			// A rate takes two polls, and the second needs a moment to be answered.
-			if told = !loadedAt.IsZero() && (step.At.Sub(loadedAt) > 2*config.Poll+250*time.Millisecond || stats.Groups == 0); !told {
+			told = !loadedAt.IsZero() && (step.At.Sub(loadedAt) > 2*config.Poll+250*time.Millisecond || stats.Groups == 0)
+			if !told {
 				return nil
 			} else if !e.Ready() && stats.Shards[offsets.Live] == 0 {
 				outcome <- errors.New("no commits can be read; the log above says why")
@@ -137,7 +138,8 @@ func findGroup(ctx context.Context, looks []*look, name string) (any, error) {
 		seen = append(seen, l.name)
 		if err := l.loop.Query(ctx, func(e *engine.Engine) {
 			if body, has := web.Group(e, name); has {
-				found, having = body, append(having, l.name)
+				found = body
+				having = append(having, l.name)
 			}
 		}); err != nil {
 			return nil, err

@@ -80,7 +80,8 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (exit
 		return 1
 	}
 	for line := range strings.Lines(hideURLs(err.Error())) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			fmt.Fprintln(stderr, "lagwatch:", human.Printable(line))
 		}
 	}

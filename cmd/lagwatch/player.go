@@ -65,7 +65,8 @@ func (p *player) openFile(cmd *cobra.Command, path string) (done func(), err err
 func (p *player) add(ctx context.Context, config pipeline.Config, notifier notifiers.Notifier) *pipeline.Loop {
 	counted := len(p.loops) == 0
 	config.Send = func(m notifiers.Message) {
-		if p.progress.clear(); counted {
+		p.progress.clear()
+		if counted {
 			p.messages++
 		}
 		if notifier != nil {
@@ -83,8 +84,11 @@ func (p *player) play(ctx context.Context) error {
 			return err
 		}
 		over := false
-		if p.first = cmp.Or(p.first, step.At); p.until != nil && step.At.After(p.until(p.first)) {
-			if step, over = (offsets.Step{At: p.until(p.first)}), true; p.last.IsZero() {
+		p.first = cmp.Or(p.first, step.At)
+		if p.until != nil && step.At.After(p.until(p.first)) {
+			step = (offsets.Step{At: p.until(p.first)})
+			over = true
+			if p.last.IsZero() {
 				return nil
 			}
 		}
@@ -92,7 +96,8 @@ func (p *player) play(ctx context.Context) error {
 		for _, loop := range p.loops {
 			loop.Step(step)
 		}
-		if p.progress.update(); ctx.Err() != nil {
+		p.progress.update()
+		if ctx.Err() != nil {
 			return errInterrupted
 		} else if p.sendErr != nil || over {
 			return p.sendErr

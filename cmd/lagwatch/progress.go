@@ -44,7 +44,8 @@ func (p *progress) after(step offsets.Step) {
 	if stats.Dropped > p.dropped {
 		p.log.Error("the model is full, so new groups and partitions are not watched", "groups", stats.Groups, "partitions", stats.Partitions)
 	}
-	p.checkedAt, p.dropped = step.At, stats.Dropped
+	p.checkedAt = step.At
+	p.dropped = stats.Dropped
 }
 
 // tightenHeap is for after loading. From then on the model is nearly all of the heap and makes

@@ -27,7 +27,8 @@ func (p *progressLine) update() {
 		return
 	}
 	share := min(max(p.share(), 0), 1)
-	if p.drawn = isTerminal(p.out); p.drawn {
+	p.drawn = isTerminal(p.out)
+	if p.drawn {
 		fmt.Fprintf(p.out, "\r%s [%-*s] %3.0f%%", p.doing, width, strings.Repeat("#", int(share*width)), 100*share)
 		p.due = time.Now().Add(200 * time.Millisecond)
 	} else {

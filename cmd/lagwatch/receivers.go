@@ -49,7 +49,8 @@ func (r *receiverFlags) notifiers() (map[string]notifiers.Notifier, error) {
 				name = fmt.Sprintf("%s-%d", name, i+1)
 			}
 			var err error
-			if all[name], err = kind.open(url); err != nil {
+			all[name], err = kind.open(url)
+			if err != nil {
 				return nil, wrongCallf("%s (receiver %s): %w", kind.flag, name, err)
 			}
 		}
@@ -70,8 +71,10 @@ func (r *receiverFlags) open(cmd *cobra.Command, file *config.File, notes func(s
 		flagged[terminalReceiver] = notifiers.NewTerminal(cmd.OutOrStdout(), wantsColour(cmd.OutOrStdout()))
 	}
 	for _, name := range slices.Sorted(maps.Keys(flagged)) {
-		if all[name] = flagged[name]; !slices.Contains(routing.Receivers, name) {
-			routing.Receivers, routing.Always = append(routing.Receivers, name), append(routing.Always, name)
+		all[name] = flagged[name]
+		if !slices.Contains(routing.Receivers, name) {
+			routing.Receivers = append(routing.Receivers, name)
+			routing.Always = append(routing.Always, name)
 		}
 	}
 	return routing, all, err

@@ -121,7 +121,8 @@ func createRecording(path string, header offsets.Header, stdout io.Writer) (*rec
 		r.file, out = file, file
 	}
 	var err error
-	if r.writer, err = offsets.NewWriter(out, header, strings.HasSuffix(path, ".gz")); err != nil {
+	r.writer, err = offsets.NewWriter(out, header, strings.HasSuffix(path, ".gz"))
+	if err != nil {
 		return nil, errors.Join(r.explain(err), r.file.Close())
 	}
 	return r, nil

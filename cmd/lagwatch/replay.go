@@ -64,7 +64,8 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
 	case asJSON:
 		now.printer = bodyPrinter{json.NewEncoder(out)}
 	default:
-		if now.printer = notifiers.NewTerminal(out, wantsColour(out)); len(s.Receivers) > 0 {
+		now.printer = notifiers.NewTerminal(out, wantsColour(out))
+		if len(s.Receivers) > 0 {
 			now.out = out
 		}
 	}

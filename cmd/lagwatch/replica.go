@@ -56,6 +56,9 @@ func (r *runner) newReplica(source offsets.Config) *replica.Replica {
 	if c.Group == "" {
 		return nil
 	}
-	c.Brokers, c.Security, c.Dispatcher, c.Log = source.Brokers, wire.Security{TLS: source.TLS, SASL: source.SASL}, r.dispatcher, source.Log
+	c.Brokers = source.Brokers
+	c.Security = wire.Security{TLS: source.TLS, SASL: source.SASL}
+	c.Dispatcher = r.dispatcher
+	c.Log = source.Log
 	return replica.New(c)
 }

@@ -152,7 +152,8 @@ func (e *estate) share(replicas ...int) (owned map[int][]string) {
 func (e *estate) flip(group string) {
 	status, offset := "firing", int64(0)
 	if len(e.want[group])%2 == 1 {
-		status, offset = "resolved", 10
+		status = "resolved"
+		offset = 10
 	}
 	e.want[group] = append(e.want[group], status)
 	e.client.Commit(group, "orders", 0, offset)

@@ -101,7 +101,8 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		r.shadow = newShadow(cmd.OutOrStdout())
 		defer r.shadow.report()
 	}
-	if r.dispatcher, err = r.openState(cmp.Or(f.dataDir, file.DataDir), sources, site.ExternalURL); err != nil {
+	r.dispatcher, err = r.openState(cmp.Or(f.dataDir, file.DataDir), sources, site.ExternalURL)
+	if err != nil {
 		return err
 	}
 	defer func() {
@@ -116,8 +117,11 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	site.Clusters, site.Dispatcher, site.Reload = len(sources), r.dispatcher, r.live.reloadStatus
-	site.ReplicaID, site.Peers = replicas.Self.ID, replicas.Peers
+	site.Clusters = len(sources)
+	site.Dispatcher = r.dispatcher
+	site.Reload = r.live.reloadStatus
+	site.ReplicaID = replicas.Self.ID
+	site.Peers = replicas.Peers
 	r.web = web.NewServer(site.Config)
 	r.dispatcher.AskBeforeEnding(r.web.Silencing)
 	defer site.serve(r.web, r.log)()
@@ -152,7 +156,8 @@ func (r *runner) openHeartbeat(file *config.File) (func(context.Context), error)
 			case <-ctx.Done():
 			case <-time.After(wait):
 			}
-			if wait = time.Second; !r.web.Sees(ctx) {
+			wait = time.Second
+			if !r.web.Sees(ctx) {
 				continue
 			}
 			wait = cmp.Or(time.Duration(h.Interval), time.Minute)

@@ -151,7 +151,8 @@ replica: {group: watchers, basic_auth: {username: peer, password_file: password}
 			for lines.Scan() && !strings.Contains(lines.Text(), cure) {
 				t.Log(lines.Text())
 			}
-			if _, _ = cmd.Process.Kill(), cmd.Wait(); !strings.Contains(lines.Text(), cure) {
+			_, _ = cmd.Process.Kill(), cmd.Wait()
+			if !strings.Contains(lines.Text(), cure) {
 				t.Errorf("it did not say: %s", cure)
 			}
 		}

@@ -59,7 +59,8 @@ func silenceAddCommand() *cobra.Command {
 		if current, err := user.Current(); err == nil {
 			req.Author = cmp.Or(req.Author, current.Username)
 		}
-		if req.Author = cmp.Or(req.Author, os.Getenv("USER")); req.Reason == "" || (req.For == "" && !req.UntilCaughtUp) {
+		req.Author = cmp.Or(req.Author, os.Getenv("USER"))
+		if req.Reason == "" || (req.For == "" && !req.UntilCaughtUp) {
 			return wrongCallf("say why and for how long, as in: --for 2h --reason 'database upgrade'")
 		} else if err := new(yamldoc.Duration).UnmarshalText([]byte(cmp.Or(req.For, "0"))); err != nil {
 			return wrongCallf("--for: %w", err)

@@ -43,7 +43,8 @@ func (r *runner) openState(chosen string, sources []offsets.Config, externalURL 
 	case dir == "":
 		err = fmt.Errorf("%w: the user has no home", store.ErrCannotCreate)
 	default:
-		if disk, state, err = store.OpenFile(dir); err == nil {
+		disk, state, err = store.OpenFile(dir)
+		if err == nil {
 			log.Info("keeping state", "dir", dir)
 		}
 	}

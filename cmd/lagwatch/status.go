@@ -77,7 +77,8 @@ func (f *statusFlags) run(cmd *cobra.Command, args []string) error {
 	for first := true; err == nil; first = false {
 		asking, cancel := context.WithTimeout(ctx, f.timeout)
 		body, failed := ask(asking, args)
-		if cancel(); failed != nil && (first || ctx.Err() != nil) {
+		cancel()
+		if failed != nil && (first || ctx.Err() != nil) {
 			err = failed
 		} else if err = f.show(cmd.OutOrStdout(), body, failed); !f.watch {
 			return err
@@ -106,7 +107,8 @@ func (f *frame) Fd() uintptr { return f.fd }
 
 func (f *statusFlags) show(out io.Writer, body any, failed error) error {
 	screen, redraws := out.(interface{ Fd() uintptr })
-	if redraws = redraws && f.watch && f.output.value == "text" && isTerminal(out); !redraws {
+	redraws = redraws && f.watch && f.output.value == "text" && isTerminal(out)
+	if !redraws {
 		return f.print(out, body, failed)
 	}
 	next := &frame{fd: screen.Fd()}

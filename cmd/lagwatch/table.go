@@ -60,7 +60,8 @@ func printTable(out io.Writer, rows [][]string) error {
 			if coloured && colour != "" {
 				shown = "\x1b[" + colour + "m" + cell + "\x1b[0m"
 			}
-			if text.WriteString(shown); i < len(row)-1 {
+			text.WriteString(shown)
+			if i < len(row)-1 {
 				text.WriteString(strings.Repeat(" ", widths[i]-runewidth.StringWidth(cell)+2))
 			}
 		}

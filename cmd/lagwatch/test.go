@@ -77,7 +77,8 @@ func runTests(paths []string) testReport {
 	for _, path := range paths {
 		files := []string{path}
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			if files, err = testFiles(path); err != nil || len(files) == 0 {
+			files, err = testFiles(path)
+			if err != nil || len(files) == 0 {
 				errs = append(errs, cmp.Or(err, fmt.Errorf("%s holds no *_test.yaml; write one beside its rule file", path)))
 			}
 		}
@@ -87,7 +88,8 @@ func runTests(paths []string) testReport {
 			if err == nil {
 				results, err = file.Run()
 			}
-			errs, report.Tests = append(errs, err), append(report.Tests, results...)
+			errs = append(errs, err)
+			report.Tests = append(report.Tests, results...)
 		}
 	}
 	report.Problems = inOrder(yamldoc.Problems(errors.Join(errs...)))

@@ -48,7 +48,8 @@ func (r *runner) watch(ctx context.Context, config offsets.Config, unnamed *coun
 			return err
 		}
 		err = r.judge(ctx, source, member, config, unnamed)
-		if source.Close(); !errors.Is(err, errRenamed) {
+		source.Close()
+		if !errors.Is(err, errRenamed) {
 			return err
 		}
 	}
@@ -76,7 +77,8 @@ func (r *runner) judge(ctx context.Context, source *offsets.Source, member *repl
 	jobs, serving := errgroup.WithContext(ctx)
 	after := func(step offsets.Step) (err error) {
 		if !named && source.Header().Cluster != "" {
-			if named = true; source.Header().Cluster != header.Cluster {
+			named = true
+			if source.Header().Cluster != header.Cluster {
 				return errRenamed
 			}
 			config.Log.Info("watching " + header.Cluster)
@@ -92,7 +94,8 @@ func (r *runner) judge(ctx context.Context, source *offsets.Source, member *repl
 		return err
 	}
 	jobs.Go(func() error { return loop.Serve(serving, source, after) })
-	if err = jobs.Wait(); errors.Is(err, errRenamed) {
+	err = jobs.Wait()
+	if errors.Is(err, errRenamed) {
 		r.dispatcher.Retire(loop)
 	} else if ctx.Err() != nil {
 		return nil

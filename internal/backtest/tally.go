@@ -49,22 +49,27 @@ func (t *Tally) Add(m notifiers.Message) {
 	in := t.open[key]
 	if in == nil {
 		in = &Incident{Receiver: m.Receiver, Cluster: m.Cluster, Group: m.Group, From: m.At, To: m.At, byRule: map[string]*share{}}
-		t.open[key], t.incidents = in, append(t.incidents, in)
+		t.open[key] = in
+		t.incidents = append(t.incidents, in)
 	}
 	in.extend(m.At)
 	listed := map[string]bool{} // whether any of the rule's alerts fires
 	for _, a := range m.Alerts {
 		name := a.Labels["alertname"]
-		if listed[name] = listed[name] || a.State == engine.StateFiring; a.Severity > in.worst.Severity {
+		listed[name] = listed[name] || a.State == engine.StateFiring
+		if a.Severity > in.worst.Severity {
 			in.worst, in.Severity = a, a.Severity.String()
 		}
 	}
 	for name, firing := range listed {
 		s := cmp.Or(in.byRule[name], &share{})
-		s.messages, s.firing, in.byRule[name] = s.messages+1, firing, s
+		s.messages = s.messages + 1
+		s.firing = firing
+		in.byRule[name] = s
 	}
 	in.Messages, in.Rules = in.Messages+1, slices.Sorted(maps.Keys(in.byRule))
-	if in.Open = m.Firing(); !in.Open {
+	in.Open = m.Firing()
+	if !in.Open {
 		delete(t.open, key)
 	}
 }
@@ -114,7 +119,8 @@ func (t *Tally) Rows() (byReceiver, byRule []Row) {
 			add(in, rule, s.messages, s.fired)
 		}
 	}
-	byReceiver, byRule = []Row{}, []Row{}
+	byReceiver = []Row{}
+	byRule = []Row{}
 	for _, r := range slices.SortedFunc(maps.Values(rows), func(a, b *Row) int {
 		return cmp.Or(b.Incidents-a.Incidents, cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Receiver, b.Receiver))
 	}) {
@@ -158,7 +164,8 @@ func (t *Tally) Compare(old *Tally) Difference {
 			continue
 		}
 		was := candidates[i]
-		if matched[was] = true; was.From.Equal(in.From) && was.Severity == in.Severity && slices.Equal(was.Rules, in.Rules) {
+		matched[was] = true
+		if was.From.Equal(in.From) && was.Severity == in.Severity && slices.Equal(was.Rules, in.Rules) {
 			d.Unchanged++
 		} else {
 			d.Changed = append(d.Changed, Change{was, in})

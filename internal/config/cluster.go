@@ -84,7 +84,8 @@ func (f *File) checkClusters() {
 	}
 	for i := range f.Clusters {
 		c := &f.Clusters[i]
-		if c.Check(f.fail); c.TLS != nil {
+		c.Check(f.fail)
+		if c.TLS != nil {
 			f.anchor(&c.TLS.CAFile, &c.TLS.CertFile, &c.TLS.KeyFile)
 		}
 		if c.SASL != nil {
@@ -111,7 +112,8 @@ func (c *Cluster) Open() (offsets.Config, error) {
 		secured = &TLS{} // MSK offers it in no other way
 	}
 	var tlsErr, saslErr error
-	if _, tlsErr = secured.load(); secured != nil {
+	_, tlsErr = secured.load()
+	if secured != nil {
 		config.TLS = secured.load
 	}
 	if c.SASL != nil {

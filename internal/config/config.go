@@ -69,7 +69,8 @@ func Load(path string) (*File, error) {
 	}
 	f.checkTwins("api_token", &f.APIToken, &f.APITokenFile)
 	if h := f.Heartbeat; h != nil {
-		if f.checkSecret(h, "url", &h.URL, &h.URLFile); h.Interval != 0 && time.Duration(h.Interval) < time.Second {
+		f.checkSecret(h, "url", &h.URL, &h.URLFile)
+		if h.Interval != 0 && time.Duration(h.Interval) < time.Second {
 			f.fail(&h.Interval, "interval must be 1s or more")
 		}
 	}
@@ -100,14 +101,16 @@ func (f *File) checkTwins(key string, value, file *string) {
 
 // checkSecret is for one that a receiver needs.
 func (f *File) checkSecret(in any, key string, value, file *string) {
-	if f.checkOptionalSecret(key, value, file); *value == "" && *file == "" {
+	f.checkOptionalSecret(key, value, file)
+	if *value == "" && *file == "" {
 		f.fail(in, "give %s, or %s_file", key, key)
 	}
 }
 
 func (f *File) checkOptionalSecret(key string, value, file *string) {
 	f.checkTwins(key, value, file)
-	if f.anchor(file); *file != "" {
+	f.anchor(file)
+	if *file != "" {
 		f.secrets = append(f.secrets, *file)
 	}
 }
@@ -141,7 +144,13 @@ func (b BaseURL) MarshalText() ([]byte, error) { return []byte(b), nil }
 // Fixed gives the part that does not reload.
 func (f *File) Fixed() File {
 	fixed := *f
-	fixed.Overrides, fixed.Rules, fixed.NoBuiltinRules, fixed.Receivers, fixed.Routes, fixed.doc, fixed.secrets = nil, nil, false, nil, nil, nil, nil
+	fixed.Overrides = nil
+	fixed.Rules = nil
+	fixed.NoBuiltinRules = false
+	fixed.Receivers = nil
+	fixed.Routes = nil
+	fixed.doc = nil
+	fixed.secrets = nil
 	return fixed
 }
 

@@ -130,8 +130,10 @@ func (f *File) checkWebhook(w *Webhook) {
 }
 
 func (f *File) checkAccess(token, tokenFile *string, basic *BasicAuth, t *TLS) {
-	if f.checkOptionalSecret("bearer_token", token, tokenFile); basic != nil {
-		if f.checkSecret(basic, "password", &basic.Password, &basic.PasswordFile); *token+*tokenFile != "" {
+	f.checkOptionalSecret("bearer_token", token, tokenFile)
+	if basic != nil {
+		f.checkSecret(basic, "password", &basic.Password, &basic.PasswordFile)
+		if *token+*tokenFile != "" {
 			f.fail(basic, "give basic_auth or a bearer token, not both")
 		}
 	}
@@ -149,7 +151,8 @@ type opener struct{ errs []error }
 
 func (o *opener) secret(value, file, standIn string) string {
 	text, err := Secret(value, file)
-	if o.errs = append(o.errs, err); err != nil {
+	o.errs = append(o.errs, err)
+	if err != nil {
 		return standIn
 	}
 	return text

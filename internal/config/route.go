@@ -119,7 +119,8 @@ func (c *clockTime) UnmarshalText(text []byte) error {
 type timeZone struct{ location *time.Location }
 
 func (z *timeZone) UnmarshalText(text []byte) (err error) {
-	if z.location, err = time.LoadLocation(string(text)); err != nil {
+	z.location, err = time.LoadLocation(string(text))
+	if err != nil {
 		return fmt.Errorf("%.40q is not a time zone; write one like Europe/Berlin", text)
 	}
 	return nil

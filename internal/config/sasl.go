@@ -82,7 +82,8 @@ func (s *SASL) open() (sasl.Mechanism, error) {
 		}
 		var mechanism sasl.Mechanism = plain.Mechanism{Username: s.Username, Password: password}
 		if algorithm := map[string]scram.Algorithm{"scram-sha-256": scram.SHA256, "scram-sha-512": scram.SHA512}[s.mechanism()]; algorithm != nil {
-			if mechanism, err = scram.Mechanism(algorithm, s.Username, password); err != nil { // which quotes the password
+			mechanism, err = scram.Mechanism(algorithm, s.Username, password)
+			if err != nil { // which quotes the password
 				return nil, nil, errors.New("the username or password has a character that SCRAM does not allow")
 			}
 		}

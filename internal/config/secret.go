@@ -65,7 +65,8 @@ func (t *TLS) load() (*tls.Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(pem)) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM([]byte(pem)) {
 			return nil, fmt.Errorf("%s holds no PEM certificate; export one from a JKS or PKCS#12 store with keytool -exportcert -rfc", t.CAFile)
 		}
 	}

@@ -52,7 +52,8 @@ var errDead = errors.New("the process is dead")
 // acts needs the lock.
 func (p *process) acts() bool {
 	if !p.dead && p.crashIn > 0 {
-		if p.crashIn--; p.crashIn == 0 {
+		p.crashIn--
+		if p.crashIn == 0 {
 			p.dead = true
 			p.crashes++
 		}
@@ -178,22 +179,28 @@ func TestCrashesAndFailingReceiversLoseNoOpeningAndNoResolve(t *testing.T) {
 					w.crashIn = 1 + w.luck.IntN(200)
 				}
 			})
-			if p.step(); p.dead {
+			p.step()
+			if p.dead {
 				p.kill()
 				p = w.start()
 				continue // an incident that no process lived to see is no incident
 			}
 			for group := range ends {
-				if ends[group]--; ends[group] == 0 {
+				ends[group]--
+				if ends[group] == 0 {
 					delete(ends, group)
-					if w.lagging[group] = false; len(group)%2 == 0 { // some are deleted, and some recover
+					w.lagging[group] = false
+					if len(group)%2 == 0 { // some are deleted, and some recover
 						delete(w.lagging, group)
 						p.loop.Step(offsets.Step{At: time.Now().UTC(), Events: []offsets.Event{{Kind: offsets.KindGroupDeleted, Group: group}}})
 					}
 				}
 			}
 		}
-		w.change(func() { w.crashIn, w.failing = 0, nil })
+		w.change(func() {
+			w.crashIn = 0
+			w.failing = nil
+		})
 		p.kill()
 		p = w.start()
 		p.steps(90)
@@ -203,13 +210,15 @@ func TestCrashesAndFailingReceiversLoseNoOpeningAndNoResolve(t *testing.T) {
 		for _, receiver := range []string{"chat", "pager"} {
 			for i := range incidents {
 				reasons := w.reasons(receiver, fmt.Sprint(i))
-				if repeats += len(reasons) - 2; len(reasons) < 2 || reasons[0] != notifiers.Opened || reasons[len(reasons)-1] != notifiers.Closed {
+				repeats += len(reasons) - 2
+				if len(reasons) < 2 || reasons[0] != notifiers.Opened || reasons[len(reasons)-1] != notifiers.Closed {
 					t.Errorf("%s heard of %d: %q", receiver, i, reasons)
 				}
 			}
 		}
 		left := slices.DeleteFunc(slices.Collect(maps.Keys(w.disk)), func(key store.Key) bool { return key.Kind == store.KindHabit })
-		if t.Logf("%d crashes, and %d messages repeated", w.crashes, repeats); w.crashes < 30 || repeats > 20*w.crashes || len(left) > 0 {
+		t.Logf("%d crashes, and %d messages repeated", w.crashes, repeats)
+		if w.crashes < 30 || repeats > 20*w.crashes || len(left) > 0 {
 			t.Errorf("left in the store: %q", left)
 		}
 	})
@@ -243,16 +252,19 @@ func TestARestartRepeatsNothingAndResolvesWhatRecovered(t *testing.T) {
 func TestAFullDiskStopsNoPageAndCatchesUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t, 1)
-		w.full, w.lagging["g"] = true, true
+		w.full = true
+		w.lagging["g"] = true
 		p := w.start()
-		if p.steps(3); len(w.reasons("pager", "g")) != 1 || p.StoreErr() == nil {
+		p.steps(3)
+		if len(w.reasons("pager", "g")) != 1 || p.StoreErr() == nil {
 			t.Errorf("%q, %v", w.reasons("pager", "g"), p.StoreErr())
 		}
 		w.change(func() { w.full = false })
 		p.steps(10)
 		p.kill()
 		p = w.start()
-		if p.steps(3); len(w.reasons("pager", "g")) != 1 || p.StoreErr() != nil {
+		p.steps(3)
+		if len(w.reasons("pager", "g")) != 1 || p.StoreErr() != nil {
 			t.Errorf("%q, %v", w.reasons("pager", "g"), p.StoreErr())
 		}
 		p.kill()
@@ -262,7 +274,8 @@ func TestAFullDiskStopsNoPageAndCatchesUp(t *testing.T) {
 func TestALastingFailureIsToldThroughTheOtherReceivers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t, 1)
-		w.failing["pager"], w.lagging["g"] = errors.New("connection refused"), true
+		w.failing["pager"] = errors.New("connection refused")
+		w.lagging["g"] = true
 		p := w.start()
 		p.steps(70)
 		p.kill()

@@ -224,7 +224,8 @@ func (d *Dispatcher) Close() error {
 	d.flush()
 	for name, outbox := range d.outboxes {
 		d.workers.Go(func() {
-			if closeWithin(outbox, flushFor); outbox.Stats().Waiting > 0 {
+			closeWithin(outbox, flushFor)
+			if outbox.Stats().Waiting > 0 {
 				d.log.Warn("some messages are still unsent, and wait in the stored state", "receiver", name, "incidents", outbox.Stats().Waiting)
 			}
 		})

@@ -17,7 +17,8 @@ type notebook struct {
 func (b *notebook) set(key store.Key, value []byte) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.values[key] = value; value == nil {
+	b.values[key] = value
+	if value == nil {
 		delete(b.values, key)
 	}
 }
@@ -53,7 +54,8 @@ func (n notes) Get(k notifiers.NoteKey) []byte {
 }
 
 func (n notes) Set(k notifiers.NoteKey, value []byte) {
-	if n.notebook.set(n.key(k), value); n.store != nil {
+	n.notebook.set(n.key(k), value)
+	if n.store != nil {
 		n.storeOf(k.Cluster, k.Group).Write(store.Changes{n.key(k): value}, nil)
 	}
 }

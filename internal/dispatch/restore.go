@@ -47,7 +47,8 @@ func (d *Dispatcher) restore(k store.Key, value []byte) (err error) {
 	case store.KindUnsent:
 		var m notifiers.Message
 		err = m.UnmarshalBinary(value)
-		d.unsent, d.serial = append(d.unsent, m), max(d.serial, m.Serial)
+		d.unsent = append(d.unsent, m)
+		d.serial = max(d.serial, m.Serial)
 	case store.KindNote:
 		d.notebook.set(k, value)
 	case store.KindSilence:

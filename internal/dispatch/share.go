@@ -103,7 +103,8 @@ func (d *Dispatcher) importLone(s *Share, state store.Changes, adopted func(grou
 		case k.Cluster != s.Loop.Cluster():
 			continue
 		case adopted(k.Group) && !judged[k.Group]:
-			moved[k], state[k] = value, value
+			moved[k] = value
+			state[k] = value
 		}
 		deleted[k] = nil
 		delete(d.lone, k)

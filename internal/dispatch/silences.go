@@ -86,7 +86,8 @@ func (d *Dispatcher) HearSilences(changes store.Changes) {
 	defer d.mu.Unlock()
 	for k, value := range changes {
 		var s notifiers.Silence
-		if d.silences = d.silencesBut(k.Name); json.Unmarshal(value, &s) == nil {
+		d.silences = d.silencesBut(k.Name)
+		if json.Unmarshal(value, &s) == nil {
 			d.silences = append(d.silences, s)
 		}
 	}
@@ -136,7 +137,8 @@ func (d *Dispatcher) endSilences(ctx context.Context, now time.Time) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, id := range caughtUp {
-		if delete(d.caughtUp, id); d.removeSilence(id) {
+		delete(d.caughtUp, id)
+		if d.removeSilence(id) {
 			d.log.Info("a silence has ended, since its groups have caught up", "id", id)
 		}
 	}

@@ -33,7 +33,8 @@ func (d *Dispatcher) configureWatchdog() error {
 		w.policy.SetRouting(d.routing)
 		return nil
 	}
-	w.policy, w.firing = notifiers.NewPolicy(d.routing, func(_, _ string) []engine.Alert { return nil }), map[string]engine.Alert{}
+	w.policy = notifiers.NewPolicy(d.routing, func(_, _ string) []engine.Alert { return nil })
+	w.firing = map[string]engine.Alert{}
 	w.policy.SetSilences(d.silences)
 	for _, record := range d.savedOf("").records {
 		alerts, err := w.policy.Restore(record)
@@ -70,7 +71,8 @@ func (d *Dispatcher) patrol(now time.Time) {
 	var transitions []engine.Transition
 	for name, a := range w.firing {
 		if stats := receivers[name]; stats.Waiting == 0 && !isFailing(stats, now) || stats.Sent > 0 && stats.FailingSince.IsZero() {
-			a.State, a.ResolvedAt = engine.StateResolved, now
+			a.State = engine.StateResolved
+			a.ResolvedAt = now
 			a.Annotations = map[string]string{"summary": a.Annotations["summary"], "description": "Nothing is failing for " + name + " any more.", "resolution": "recovered"}
 			transitions = append(transitions, engine.Transition{Kind: engine.Resolved, Alert: a})
 			delete(w.firing, name)

@@ -65,7 +65,8 @@ func Start(t testing.TB, brokers int, settings ...string) *Cluster {
 func brokerConfig(id, brokers int, addr, controller, dir string) []string {
 	roles, listeners := "broker", "PLAINTEXT://"+addr
 	if id == 1 {
-		roles, listeners = "broker,controller", listeners+",CONTROLLER://"+controller
+		roles = "broker,controller"
+		listeners = listeners + ",CONTROLLER://" + controller
 	}
 	return []string{
 		fmt.Sprint("node.id=", id),
@@ -95,11 +96,13 @@ func (c *Cluster) launch(n *node) {
 	}
 	defer log.Close()
 	process, exited := Java(c.t, "kafka.Kafka", n.config), make(chan struct{})
-	process.Stdout, process.Stderr = log, log
+	process.Stdout = log
+	process.Stderr = log
 	if err := process.Start(); err != nil {
 		c.t.Fatal(err)
 	}
-	n.process, n.exited = process, exited
+	n.process = process
+	n.exited = exited
 	go func() {
 		_ = process.Wait() // it only ever ends by being killed or failing, and await reports that
 		close(exited)

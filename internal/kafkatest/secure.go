@@ -74,8 +74,10 @@ func (a *Authority) sign(cert *x509.Certificate) ([]byte, *ecdsa.PrivateKey) {
 		a.t.Fatal(err)
 	}
 	parent, signer := a.cert, a.key
-	if cert.NotBefore, cert.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour); parent == nil {
-		parent, signer = cert, key
+	cert.NotBefore, cert.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
+	if parent == nil {
+		parent = cert
+		signer = key
 	}
 	der, err := x509.CreateCertificate(rand.Reader, cert, parent, key.Public(), signer)
 	if err != nil {

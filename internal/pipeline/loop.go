@@ -136,7 +136,8 @@ const habitsEvery = 10 * time.Second
 func (l *Loop) advance(at time.Time, transitions []engine.Transition) {
 	messages := l.policy.Step(at, transitions)
 	for i := range messages {
-		if messages[i].ExternalURL = l.config.ExternalURL; l.config.Send != nil {
+		messages[i].ExternalURL = l.config.ExternalURL
+		if l.config.Send != nil {
 			l.config.Send(messages[i])
 		}
 	}
@@ -145,7 +146,8 @@ func (l *Loop) advance(at time.Time, transitions []engine.Transition) {
 	}
 	c := Changes{l.config.Engine.Cluster, messages, l.policy.TakeRecords(), nil, l.policy.TakeCaughtUp()}
 	if len(messages) > 0 || at.Sub(l.savedAt) >= habitsEvery {
-		c.Habits, l.savedAt = l.engine.TakeHabits(), at
+		c.Habits = l.engine.TakeHabits()
+		l.savedAt = at
 	}
 	if len(c.Messages)+len(c.Records)+len(c.Habits)+len(c.CaughtUp) > 0 {
 		l.config.Save(c)

@@ -20,7 +20,8 @@ type batch struct {
 func (b *batch) fill(r *offsets.Reader, size int) {
 	for b.steps, b.events = b.steps[:0], b.events[:0]; b.err == nil && len(b.events) < size; {
 		var step offsets.Step
-		if step, b.err = r.Next(); b.err == nil {
+		step, b.err = r.Next()
+		if b.err == nil {
 			b.events = append(b.events, step.Events...)
 			b.steps = append(b.steps, offsets.Step{At: step.At, Events: b.events[len(b.events)-len(step.Events):]})
 		}

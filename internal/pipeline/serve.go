@@ -51,7 +51,8 @@ func (l *Loop) Serve(ctx context.Context, feed Feed, after func(offsets.Step) er
 		case <-tick.C:
 		}
 		step := feed.Take()
-		if l.Step(step); q.afterStep {
+		l.Step(step)
+		if q.afterStep {
 			q.answer(l.engine)
 		}
 		if err := after(step); err != nil {

@@ -47,7 +47,8 @@ func Watch(ctx context.Context, loaded Stamp, paths func() []string, signals <-c
 	watcher, err := fsnotify.NewWatcher()
 	if err == nil { // otherwise polling will do
 		defer watcher.Close()
-		events, errs = watcher.Events, watcher.Errors
+		events = watcher.Events
+		errs = watcher.Errors
 	}
 	look, soon := time.NewTimer(0), false
 	for seen := loaded; ; {
@@ -72,7 +73,9 @@ func Watch(ctx context.Context, loaded Stamp, paths func() []string, signals <-c
 			loaded = current
 			reload()
 		}
-		if seen, soon = current, current != loaded; soon {
+		seen = current
+		soon = current != loaded
+		if soon {
 			look.Reset(settle)
 		} else {
 			look.Reset(pollEvery)

@@ -68,7 +68,8 @@ func decodeBatches(data []byte, from int64, each func(store.Key, []byte)) (next 
 				return next, err
 			}
 		}
-		next, data = max(next, batch.FirstOffset+int64(batch.LastOffsetDelta)+1), data[size:]
+		next = max(next, batch.FirstOffset+int64(batch.LastOffsetDelta)+1)
+		data = data[size:]
 	}
 	return next, nil
 }
@@ -79,7 +80,8 @@ func decodeRecords(batch *kmsg.RecordBatch, from int64, each func(store.Key, []b
 		var r kmsg.Record
 		var key store.Key
 		var ok bool
-		if data, ok = wire.CutRecord(&r, data); !ok {
+		data, ok = wire.CutRecord(&r, data)
+		if !ok {
 			return fmt.Errorf("the batch at offset %d is corrupt", batch.FirstOffset)
 		}
 		offset, version := batch.FirstOffset+int64(r.OffsetDelta), 0

@@ -59,7 +59,8 @@ func Gather[T any](ctx context.Context, c *Client, peers []Peer, path string, qu
 		asking.Go(func() {
 			a := &answers[i]
 			a.Peer = peer
-			if a.Found, a.Err = c.get(ctx, peer, path+"?"+local.Encode(), &a.Body); a.Err != nil {
+			a.Found, a.Err = c.get(ctx, peer, path+"?"+local.Encode(), &a.Body)
+			if a.Err != nil {
 				a.Err = fmt.Errorf("the replica at %s %w", peer.URL, a.Err)
 			}
 		})

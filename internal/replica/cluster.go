@@ -74,7 +74,8 @@ func lookUp[R kmsg.Response](ctx context.Context, c *cluster, req kmsg.Request) 
 		b, among := c.next()
 		brief, cancel := context.WithTimeout(ctx, lookupTimeout)
 		resp, err = ask[R](brief, b, req)
-		if cancel(); err == nil || tried >= among || ctx.Err() != nil {
+		cancel()
+		if err == nil || tried >= among || ctx.Err() != nil {
 			return resp, err
 		}
 	}

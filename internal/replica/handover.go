@@ -41,7 +41,8 @@ func (r *Replica) narrow(ctx context.Context, next assignment) error {
 			return err
 		}
 	}
-	if r.hold(next); len(next.Owned) < len(was.Owned) {
+	r.hold(next)
+	if len(next.Owned) < len(was.Owned) {
 		r.share.Store.Settle() // drops what could not be written, which must not turn up if the shards come back
 		r.Log.Info("let go of some shards", "count", len(was.Owned)-len(next.Owned), "shards", len(next.Owned))
 	}

@@ -67,7 +67,10 @@ func (m *member) identity() (id string, generation int32) {
 func (m *member) become(id string, generation int32) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.id, m.generation, m.outdated = id, generation, false; id == "" {
+	m.id = id
+	m.generation = generation
+	m.outdated = false
+	if id == "" {
 		m.heardAt = time.Time{}
 	}
 }
@@ -98,7 +101,8 @@ func coordinate[R kmsg.Response](ctx context.Context, m *member, req kmsg.Reques
 	if err != nil {
 		return resp, err
 	}
-	if resp, err = ask[R](ctx, b, req); err != nil {
+	resp, err = ask[R](ctx, b, req)
+	if err != nil {
 		b = nil
 	} else if err = m.refused(code(resp)); errors.Is(err, kafka.NotCoordinatorForGroup) || errors.Is(err, kafka.GroupCoordinatorNotAvailable) {
 		b = nil
@@ -139,7 +143,8 @@ func (m *member) join(ctx context.Context, own claim) (a assignment, err error) 
 func (m *member) sync(ctx context.Context, joined *kmsg.JoinGroupResponse) (a assignment, err error) {
 	req := &kmsg.SyncGroupRequest{Group: m.group, MemberID: joined.MemberID, Generation: joined.Generation, ProtocolType: new(protocolType), Protocol: new(protocolName)}
 	if joined.LeaderID == joined.MemberID {
-		if req.GroupAssignment, err = m.lead(ctx, joined.Members); err != nil {
+		req.GroupAssignment, err = m.lead(ctx, joined.Members)
+		if err != nil {
 			return a, err
 		}
 	}
@@ -177,7 +182,8 @@ func (m *member) lead(ctx context.Context, members []kmsg.JoinGroupResponseMembe
 
 // renew needs mu.
 func (m *member) renew(sent time.Time) {
-	if m.trouble = nil; sent.After(m.heardAt) {
+	m.trouble = nil
+	if sent.After(m.heardAt) {
 		m.heardAt = sent
 	}
 }
@@ -198,14 +204,16 @@ func (m *member) beat(ctx context.Context) {
 	if id != m.id || generation != m.generation {
 		return
 	}
-	switch m.trouble = err; {
+	m.trouble = err
+	switch {
 	case err == nil:
 		m.renew(sent)
 	case errors.Is(err, kafka.RebalanceInProgress):
 		m.renew(sent)
 		m.outdated = true
 	case errors.Is(err, kafka.UnknownMemberId):
-		m.heardAt, m.outdated = time.Time{}, true
+		m.heardAt = time.Time{}
+		m.outdated = true
 	case errors.Is(err, kafka.IllegalGeneration):
 		m.outdated = true
 	}

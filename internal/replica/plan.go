@@ -32,7 +32,8 @@ type Peer struct {
 func plan(claims []claim, shards int) []assignment {
 	order, peers := make([]int, len(claims)), make([]Peer, len(claims))
 	for i, c := range claims {
-		order[i], peers[i] = i, Peer{c.ID, c.URL}
+		order[i] = i
+		peers[i] = Peer{c.ID, c.URL}
 	}
 	slices.SortFunc(peers, func(a, b Peer) int { return cmp.Compare(a.ID, b.ID) })
 	slices.SortFunc(order, func(a, b int) int {
@@ -43,10 +44,13 @@ func plan(claims []claim, shards int) []assignment {
 	plans, claimed, placed := make([]assignment, len(claims)), map[int32]bool{}, map[int32]bool{}
 	for rank, i := range order {
 		p := &plans[i]
-		p.Shards, p.Peers = shards, peers
+		p.Shards = shards
+		p.Peers = peers
 		for _, shard := range claims[i].Owned {
-			if claimed[shard] = true; len(p.Owned) < quota(rank) && !placed[shard] && shard >= 0 && int(shard) < shards {
-				p.Owned, placed[shard] = append(p.Owned, shard), true
+			claimed[shard] = true
+			if len(p.Owned) < quota(rank) && !placed[shard] && shard >= 0 && int(shard) < shards {
+				p.Owned = append(p.Owned, shard)
+				placed[shard] = true
 			}
 		}
 	}
@@ -57,9 +61,11 @@ func plan(claims []claim, shards int) []assignment {
 			switch p := &plans[order[rank]]; {
 			case len(p.Owned)+len(p.Awaited) >= quota(rank):
 			case claimed[shard]:
-				p.Awaited, placed[shard] = append(p.Awaited, shard), true
+				p.Awaited = append(p.Awaited, shard)
+				placed[shard] = true
 			default:
-				p.Owned, placed[shard] = append(p.Owned, shard), true
+				p.Owned = append(p.Owned, shard)
+				placed[shard] = true
 			}
 		}
 	}

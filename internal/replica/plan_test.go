@@ -17,7 +17,8 @@ func rebalance(t *testing.T, claims []claim, shards int) (moved int) {
 					t.Fatalf("%s is given %v while %s has %v", claims[i].ID, p.Owned, other.ID, other.Owned)
 				}
 			}
-			moved, awaited = moved+len(without(claims[i].Owned, p.Owned)), awaited+len(p.Awaited)
+			moved = moved + len(without(claims[i].Owned, p.Owned))
+			awaited = awaited + len(p.Awaited)
 		}
 		for i, p := range plans {
 			claims[i].Owned = p.Owned
@@ -48,11 +49,13 @@ func TestShardsAreSharedEvenlyAndMoveLittle(t *testing.T) {
 			}
 			var all []int32
 			for _, c := range claims {
-				if all = append(all, c.Owned...); len(c.Owned) < shards/len(claims) || len(c.Owned) > shards/len(claims)+1 {
+				all = append(all, c.Owned...)
+				if len(c.Owned) < shards/len(claims) || len(c.Owned) > shards/len(claims)+1 {
 					t.Fatalf("uneven: %+v", claims)
 				}
 			}
-			if slices.Sort(all); len(all) != shards || len(slices.Compact(all)) != shards {
+			slices.Sort(all)
+			if len(all) != shards || len(slices.Compact(all)) != shards {
 				t.Fatalf("not each of %d shards has one owner: %+v", shards, claims)
 			}
 		}

@@ -141,7 +141,8 @@ func (r *Replica) prepare(ctx context.Context) (next int64, err error) {
 	if _, err := r.member.findCoordinator(ctx); err != nil { // on a new cluster, this makes the offsets topic
 		return 0, err
 	}
-	if next, err = r.readSilences(ctx); err != nil {
+	next, err = r.readSilences(ctx)
+	if err != nil {
 		return 0, err
 	}
 	return next, r.topic.checkCompacted(ctx)

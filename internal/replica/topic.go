@@ -149,7 +149,9 @@ func (t *topic) fetch(ctx context.Context, from int64, each func(store.Key, []by
 	next = from
 	err = t.withLeader(ctx, func(l *leader) error {
 		req, p := kmsg.NewPtrFetchRequest(), kmsg.NewFetchRequestTopicPartition()
-		p.FetchOffset, p.CurrentLeaderEpoch, p.PartitionMaxBytes = from, l.epoch, fetchBytes
+		p.FetchOffset = from
+		p.CurrentLeaderEpoch = l.epoch
+		p.PartitionMaxBytes = fetchBytes
 		req.MinBytes, req.MaxBytes, req.MaxWaitMillis = 1, fetchBytes, int32((2 * time.Second).Milliseconds())
 		req.Topics = []kmsg.FetchRequestTopic{{Topic: t.name, Partitions: []kmsg.FetchRequestTopicPartition{p}}}
 		resp, err := ask[*kmsg.FetchResponse](ctx, l.Broker, req)
@@ -159,7 +161,8 @@ func (t *topic) fetch(ctx context.Context, from int64, each func(store.Key, []by
 			return errNoAnswer
 		}
 		answer := resp.Topics[0].Partitions[0]
-		if next, err = decodeBatches(answer.RecordBatches, from, each); err != nil {
+		next, err = decodeBatches(answer.RecordBatches, from, each)
+		if err != nil {
 			return fmt.Errorf("the topic %s: %w", t.name, err)
 		}
 		return t.refused(answer.ErrorCode)
@@ -178,7 +181,8 @@ func (t *topic) scan(ctx context.Context, wanted func(store.Key) bool) (state st
 	for state = (store.Changes{}); err == nil && next < end; {
 		from := next
 		next, err = t.fetch(ctx, from, func(key store.Key, value []byte) {
-			if state[key] = value; value == nil || !wanted(key) {
+			state[key] = value
+			if value == nil || !wanted(key) {
 				delete(state, key)
 			}
 		})

@@ -88,7 +88,8 @@ func (r *Replica) takeTurns(ctx context.Context) {
 		}
 		replaced := t.step(time.Now(), blind, own, others)
 		r.mu.Lock()
-		r.replaced, r.announcing = replaced, t.announcing
+		r.replaced = replaced
+		r.announcing = t.announcing
 		r.mu.Unlock()
 		if t.announcing != own.Announcing {
 			r.Dispatcher.MuteBlindness(own.Cluster, !t.announcing)

@@ -30,7 +30,8 @@ func TestOneReplicaAnnouncesBlindness(t *testing.T) {
 						others = append(others, View{Announcing: turns[j].announcing})
 					}
 				}
-				if turns[i].step(time.Unix(int64(second), 0), test.blind(i, second), View{Self: peers[i], Peers: peers}, others); turns[i].announcing && got[i] == 0 {
+				turns[i].step(time.Unix(int64(second), 0), test.blind(i, second), View{Self: peers[i], Peers: peers}, others)
+				if turns[i].announcing && got[i] == 0 {
 					got[i] = second
 				}
 			}

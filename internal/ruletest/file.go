@@ -105,7 +105,8 @@ func Load(path string) (*File, error) {
 	for i := range f.RuleFiles {
 		f.RuleFiles[i] = f.beside(f.RuleFiles[i])
 	}
-	if f.rules, err = rules.Load(f.RuleFiles, engine.Catalogue()); err == nil && f.doc.Mistakes() == 0 {
+	f.rules, err = rules.Load(f.RuleFiles, engine.Catalogue())
+	if err == nil && f.doc.Mistakes() == 0 {
 		for i := range f.Tests {
 			f.check(&f.Tests[i])
 		}
@@ -139,7 +140,8 @@ func (f *File) check(t *Test) {
 		if step.At < last || time.Duration(step.At) > maxTime {
 			f.fail(&step.At, "steps must be in order of time, and within 7d of the start")
 		}
-		if last = step.At; step.Set != nil {
+		last = step.At
+		if step.Set != nil {
 			members, quickest = f.checkSet(step.Set, g, partitions, members), min(quickest, f.rhythm(step.Set.CommitEvery))
 		}
 		f.checkExpected(valueOr(step.Expect, nil))
@@ -161,7 +163,8 @@ func (f *File) rhythm(every *yamldoc.Duration) time.Duration {
 }
 
 func (f *File) checkSet(s *Set, g *Given, partitions, members int) (membersAfter int) {
-	switch members = valueOr(s.Members, members); {
+	members = valueOr(s.Members, members)
+	switch {
 	case g.Recording != "":
 		f.fail(s, "a recording cannot be changed; leave out set")
 	case slices.ContainsFunc(s.Partition, func(p int) bool { return p >= partitions }):

@@ -35,7 +35,8 @@ func (f *File) Run() ([]Result, error) {
 	results := make([]Result, len(f.Tests))
 	for i := range f.Tests {
 		var err error
-		if results[i], err = f.run(&f.Tests[i]); err != nil {
+		results[i], err = f.run(&f.Tests[i])
+		if err != nil {
 			return nil, f.doc.Problem(f.doc.Of(&f.Tests[i].Given), "%v", err)
 		}
 	}
@@ -104,7 +105,8 @@ func matches(want []Expected, got []engine.Alert) bool {
 	pair = func(x *Expected, tried []bool) bool {
 		for i, a := range got {
 			if !tried[i] && x.fits(a) {
-				if tried[i] = true; takenBy[i] == nil || pair(takenBy[i], tried) {
+				tried[i] = true
+				if takenBy[i] == nil || pair(takenBy[i], tried) {
 					takenBy[i] = x
 					return true
 				}
@@ -134,7 +136,8 @@ func (r *Result) explain(e *engine.Engine, want []Expected, got []engine.Alert) 
 		labels, shown := maps.Clone(a.Labels), maps.Clone(a.Annotations)
 		delete(labels, "alertname")
 		maps.DeleteFunc(shown, func(name, _ string) bool { return !annotations[name] })
-		r.Got, rulesInDoubt[a.Labels["alertname"]] = append(r.Got, a.Labels["alertname"]+braced(labels)+braced(shown)), true
+		r.Got = append(r.Got, a.Labels["alertname"]+braced(labels)+braced(shown))
+		rulesInDoubt[a.Labels["alertname"]] = true
 	}
 	groups := e.Groups()
 	r.Groups = groups[:min(len(groups), maxGroups)]

@@ -28,7 +28,10 @@ type simulation struct {
 func simulate(g Given, loop *pipeline.Loop) *simulation {
 	s := &simulation{Group: sim.New(cmp.Or(g.Group, "group"), loop.Step)}
 	s.CommitEvery = time.Duration(valueOr(g.CommitEvery, yamldoc.Duration(5*time.Second)))
-	s.Repeats, s.Outsider, s.Polls, s.MaxPoll = true, g.Outsider, g.Polls, cmp.Or(time.Duration(g.MaxPoll), 5*time.Minute)
+	s.Repeats = true
+	s.Outsider = g.Outsider
+	s.Polls = g.Polls
+	s.MaxPoll = cmp.Or(time.Duration(g.MaxPoll), 5*time.Minute)
 	produce := valueOr(g.Produce, 100)
 	s.own = s.AddTopic(cmp.Or(g.Topic, "topic"), valueOr(g.Partitions, 1), produce, valueOr(g.Consume, max(1, 3*produce)))
 	s.Scale(valueOr(g.Members, 1))
@@ -96,7 +99,8 @@ func (p *playback) runUntil(since time.Duration) error {
 			} else if err != nil {
 				return err
 			}
-			p.first, p.next = cmp.Or(p.first, step.At), &step
+			p.first = cmp.Or(p.first, step.At)
+			p.next = &step
 		}
 		if p.next.At.Sub(p.first) > since {
 			break

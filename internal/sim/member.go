@@ -51,15 +51,19 @@ func (g *Group) consumeByPolls(m *member, tick time.Duration) {
 	}
 	for budget > 0 {
 		if m.batch <= 0 {
-			if g.commitIfDue(m); !m.poll() {
+			g.commitIfDue(m)
+			if !m.poll() {
 				return
 			}
 		}
 		f := m.fetched[0]
 		done := min(budget, m.batch, f.until-f.Position)
-		f.Position, m.batch, budget = f.Position+done, m.batch-done, budget-done
+		f.Position = f.Position + done
+		m.batch = m.batch - done
+		budget = budget - done
 		if f.until-f.Position < 1e-6 {
-			f.Position, m.fetched = f.until, m.fetched[1:]
+			f.Position = f.until
+			m.fetched = m.fetched[1:]
 		}
 		if len(m.fetched) == 0 {
 			m.batch = 0

@@ -111,14 +111,17 @@ func (g *Group) produce(p *Partition, tick time.Duration) {
 		}
 	}
 	whole := math.Floor(p.owed + 1e-9)
-	if p.End, p.owed = p.End+int64(whole), p.owed-whole; !p.Open {
+	p.End = p.End + int64(whole)
+	p.owed = p.owed - whole
+	if !p.Open {
 		p.stable = p.End
 	}
 	if g.now%segment == 0 {
 		p.past = append(p.past, pastEnd{g.now, p.End})
 	}
 	for p.Retention > 0 && len(p.past) > 0 && g.now-p.past[0].at >= p.Retention {
-		p.Start, p.past = p.past[0].end, p.past[1:]
+		p.Start = p.past[0].end
+		p.past = p.past[1:]
 	}
 }
 
@@ -201,13 +204,17 @@ func (g *Group) newMember(index int) *member {
 
 func (g *Group) rebalance() {
 	for _, m := range g.members {
-		m.partitions, m.fetched, m.batch, m.Assigned = nil, nil, 0, map[string][]int32{}
+		m.partitions = nil
+		m.fetched = nil
+		m.batch = 0
+		m.Assigned = map[string][]int32{}
 	}
 	assigned := 0
 	for _, p := range g.Partitions {
 		if len(g.members) > 0 && !p.Dropped {
 			m := g.members[assigned%len(g.members)]
-			m.partitions, m.Assigned[p.Topic] = append(m.partitions, p), append(m.Assigned[p.Topic], p.ID)
+			m.partitions = append(m.partitions, p)
+			m.Assigned[p.Topic] = append(m.Assigned[p.Topic], p.ID)
 			assigned++
 		}
 	}

@@ -50,7 +50,8 @@ func New(disk Disk, log *slog.Logger) *Store {
 func (s *Store) Write(changes Changes, then func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if maps.Copy(s.pending, changes); then != nil {
+	maps.Copy(s.pending, changes)
+	if then != nil {
 		s.then = append(s.then, then)
 	}
 	s.nudge()
@@ -97,10 +98,14 @@ func (s *Store) run() {
 		}
 		s.mu.Lock()
 		changes, then, settled := s.pending, s.then, s.settled
-		s.pending, s.then, s.settled, closed = Changes{}, nil, nil, s.closed
+		s.pending = Changes{}
+		s.then = nil
+		s.settled = nil
+		closed = s.closed
 		s.mu.Unlock()
 
-		if retry = nil; !s.save(changes, then) {
+		retry = nil
+		if !s.save(changes, then) {
 			retry = time.After(retryEvery)
 		}
 		for _, c := range settled {
@@ -145,7 +150,8 @@ func (s *Store) note(changes Changes, err error) {
 	case err == nil && s.err != nil:
 		s.log.Info("state is saved again")
 	}
-	if s.err = err; err != nil {
+	s.err = err
+	if err != nil {
 		maps.Copy(changes, s.pending) // what is newer wins
 		s.pending = changes
 	}

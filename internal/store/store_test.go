@@ -100,7 +100,8 @@ func TestADiskThatHangsDelaysAPageOnlyBriefly(t *testing.T) {
 		for range 3 {
 			began := time.Now()
 			s.Write(Changes{{Name: "a"}: {}}, nil)
-			if s.Flush(); time.Since(began) > patience {
+			s.Flush()
+			if time.Since(began) > patience {
 				t.Errorf("it waited %v", time.Since(began))
 			}
 		}

@@ -62,7 +62,8 @@ func (s *Server) listAlerts(r *http.Request) (alertsBody, error) {
 	for _, other := range others {
 		body.Alerts = append(body.Alerts, other.Alerts...)
 	}
-	if body.Missing = missing; len(others) > 0 { // each has its own LagwatchBlind
+	body.Missing = missing
+	if len(others) > 0 { // each has its own LagwatchBlind
 		slices.SortStableFunc(body.Alerts, func(a, b alertBody) int {
 			return cmp.Or(cmp.Compare(a.Labels["cluster"], b.Labels["cluster"]), cmp.Compare(a.Labels["group"], b.Labels["group"]), cmp.Compare(a.Fingerprint, b.Fingerprint))
 		})

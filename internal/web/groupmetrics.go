@@ -40,10 +40,12 @@ func (t *table) write(name, help string, value func(row int) float64) {
 	}
 	t.known = t.known[:0]
 	for i, row := range t.rows {
-		if *row.Gauge.Value = value(i); math.IsNaN(*row.Gauge.Value) {
+		*row.Gauge.Value = value(i)
+		if math.IsNaN(*row.Gauge.Value) {
 			continue
 		}
-		if t.known = append(t.known, row); kind == dto.MetricType_COUNTER {
+		t.known = append(t.known, row)
+		if kind == dto.MetricType_COUNTER {
 			row.Counter = &dto.Counter{Value: row.Gauge.Value}
 		}
 	}
@@ -88,14 +90,16 @@ type scrape struct {
 func (s *Server) scrape(ctx context.Context) (all scrape, err error) {
 	for _, c := range s.watched() {
 		groups, groupsErr := c.summaries.get(ctx)
-		if err = cmp.Or(err, groupsErr); all.groups == nil {
+		err = cmp.Or(err, groupsErr)
+		if all.groups == nil {
 			all.groups = slices.Clip(groups) // shared, so it is copied only if there are more
 		} else {
 			all.groups = append(all.groups, groups...)
 		}
 		if s.PartitionMetrics || s.ExporterMetrics {
 			positions, positionsErr := c.positions.get(ctx)
-			all.positions, err = append(all.positions, positions...), cmp.Or(err, positionsErr)
+			all.positions = append(all.positions, positions...)
+			err = cmp.Or(err, positionsErr)
 		}
 	}
 	return all, err
@@ -158,17 +162,22 @@ func writeExporter(out io.Writer, all scrape, several bool) {
 	for _, p := range all.positions {
 		partition, lag := strconv.Itoa(int(p.Partition)), float64(max(0, p.End-p.Offset))
 		if log := [3]string{p.Cluster, p.Topic, partition}; !seenLogs[log] {
-			seenLogs[log], ends, starts = true, append(ends, float64(p.End)), append(starts, float64(p.Start))
+			seenLogs[log] = true
+			ends = append(ends, float64(p.End))
+			starts = append(starts, float64(p.Start))
 			add(&logs, p.Cluster, "partition", partition, "topic", p.Topic)
 		}
 		if !p.Committed {
 			continue
 		}
-		offsets, lags = append(offsets, float64(p.Offset)), append(lags, lag)
+		offsets = append(offsets, float64(p.Offset))
+		lags = append(lags, lag)
 		add(&commits, p.Cluster, "consumergroup", p.Group, "partition", partition, "topic", p.Topic)
 		key := [3]string{p.Cluster, p.Group, p.Topic}
 		if _, seen := topicRows[key]; !seen {
-			topicRows[key], offsetSums, lagSums = len(lagSums), append(offsetSums, 0), append(lagSums, 0)
+			topicRows[key] = len(lagSums)
+			offsetSums = append(offsetSums, 0)
+			lagSums = append(lagSums, 0)
 			add(&topics, p.Cluster, "consumergroup", p.Group, "topic", p.Topic)
 		}
 		offsetSums[topicRows[key]] += float64(p.Offset)

@@ -70,7 +70,8 @@ func (s *Server) groups(r *http.Request) (any, error) {
 	}
 	others, missing := parts[GroupsBody](s, r)
 	all := Merge(append(bodies, others...))
-	if all.Missing = missing; r.URL.Query().Get("unowned") == "true" {
+	all.Missing = missing
+	if r.URL.Query().Get("unowned") == "true" {
 		all = all.Unowned(s.Dispatcher.Routing())
 	}
 	return all, err
@@ -86,7 +87,8 @@ func ofGroup[T any](s *Server, r *http.Request, read func(*engine.Engine, string
 	for i := 0; i < len(clusters) && err == nil; i++ {
 		err = clusters[i].ask(r.Context(), func(e *engine.Engine) {
 			if one, found := read(e, name); found {
-				body, having = one, append(having, clusters[i])
+				body = one
+				having = append(having, clusters[i])
 			}
 		})
 	}

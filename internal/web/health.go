@@ -36,7 +36,9 @@ type clusterStatus struct {
 func (c *cluster) status(ctx context.Context) (clusterStatus, error) {
 	s := clusterStatus{Cluster: c.name, Shards: map[string]int{}}
 	err := c.loop.Query(ctx, func(e *engine.Engine) { s.Ready, s.stats = e.Ready(), e.Stats() })
-	s.Blind, s.Loaded, s.Groups = s.stats.Blind, s.stats.Loaded, s.stats.Groups
+	s.Blind = s.stats.Blind
+	s.Loaded = s.stats.Loaded
+	s.Groups = s.stats.Groups
 	for state, n := range s.stats.Shards {
 		s.Shards[state.String()] = n
 	}
@@ -116,7 +118,8 @@ func (s *Server) status(r *http.Request) (any, error) {
 	}
 	for _, other := range gather[statusBody](r.Context(), s, r.URL.Path, r.URL.Query()) {
 		body.Replicas = append(body.Replicas, summarise(other.Peer, other.Body.Clusters, other.Err))
-		if body.StoreError = cmp.Or(body.StoreError, other.Body.StoreError); other.Found && body.Reload.OK && !other.Body.Reload.OK {
+		body.StoreError = cmp.Or(body.StoreError, other.Body.StoreError)
+		if other.Found && body.Reload.OK && !other.Body.Reload.OK {
 			body.Reload = other.Body.Reload
 		}
 		for _, part := range other.Body.Clusters {
@@ -149,7 +152,9 @@ func (c *clusterStatus) shards() (all int) {
 func (c *clusterStatus) add(other clusterStatus) {
 	own, others := float64(c.shards()), float64(other.shards())
 	c.Loaded = (c.Loaded*own + other.Loaded*others) / max(1, own+others)
-	c.Ready, c.Blind, c.Groups = c.Ready && other.Ready, c.Blind || other.Blind, c.Groups+other.Groups
+	c.Ready = c.Ready && other.Ready
+	c.Blind = c.Blind || other.Blind
+	c.Groups = c.Groups + other.Groups
 	for state, n := range other.Shards {
 		c.Shards[state] += n
 	}

@@ -65,7 +65,8 @@ func (s *Server) metrics() http.Handler {
 		for _, family := range families {
 			_, _ = expfmt.MetricFamilyToText(out, family) // it fails only if the client has gone, as does Flush
 		}
-		if writeGroups(out, all.groups); s.PartitionMetrics {
+		writeGroups(out, all.groups)
+		if s.PartitionMetrics {
 			writePartitions(out, all.positions)
 		}
 		if s.ExporterMetrics {

@@ -59,7 +59,9 @@ func (s *Server) overview(r *http.Request) (any, error) {
 }
 
 func (b *overviewBody) add(other overviewBody) {
-	b.Matched, b.Groups, b.Owners = b.Matched+other.Matched, append(b.Groups, other.Groups...), append(b.Owners, other.Owners...)
+	b.Matched = b.Matched + other.Matched
+	b.Groups = append(b.Groups, other.Groups...)
+	b.Owners = append(b.Owners, other.Owners...)
 	slices.Sort(b.Owners)
 	b.Owners = slices.Compact(b.Owners)
 	b.Total.Add(other.Total)
@@ -91,18 +93,21 @@ func (s *Server) ownOverview(r *http.Request, first, end int) (overviewBody, err
 	for _, g := range all.Groups {
 		owned := owner == "" || (owner == noOwner && len(g.Labels) == 0)
 		for name, value := range g.Labels {
-			owners[name+"="+value], owned = true, owned || owner == name+"="+value
+			owners[name+"="+value] = true
+			owned = owned || owner == name+"="+value
 		}
 		if !owned || (g.Cause != search && !strings.Contains(strings.ToLower(g.Group), search)) {
 			continue
 		}
-		if body.Statuses[g.Status]++; status != "" && status != g.Status {
+		body.Statuses[g.Status]++
+		if status != "" && status != g.Status {
 			continue
 		}
 		if body.Matched >= first && body.Matched < end {
 			body.Groups = append(body.Groups, overviewRow{g, engine.NewSeries(all.At)})
 		}
-		if body.Matched++; g.Status != engine.StatusDormant {
+		body.Matched++
+		if g.Status != engine.StatusDormant {
 			matched[g.Cluster] = append(matched[g.Cluster], g.Group)
 		}
 	}

@@ -44,6 +44,10 @@ func addStats(a, b notifiers.OutboxStats) notifiers.OutboxStats {
 	if a.FailingSince.IsZero() {
 		a, b = b, a
 	}
-	a.Sent, a.Retried, a.Rejected, a.Dropped, a.Waiting = a.Sent+b.Sent, a.Retried+b.Retried, a.Rejected+b.Rejected, a.Dropped+b.Dropped, a.Waiting+b.Waiting
+	a.Sent = a.Sent + b.Sent
+	a.Retried = a.Retried + b.Retried
+	a.Rejected = a.Rejected + b.Rejected
+	a.Dropped = a.Dropped + b.Dropped
+	a.Waiting = a.Waiting + b.Waiting
 	return a
 }

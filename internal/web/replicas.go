@@ -81,7 +81,8 @@ func (s *Server) anywhere(local answer) answer {
 			case a.Found && err == nil:
 				return nil, failure{http.StatusBadRequest, AmbiguousGroup("several clusters", name)}
 			case a.Found:
-				body, err = a.Body, nil
+				body = a.Body
+				err = nil
 			case a.Err != nil && err != nil:
 				err = a.Err // it may be that one's
 			}

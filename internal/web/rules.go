@@ -26,7 +26,9 @@ func addRules(all, views []engine.RuleView) []engine.RuleView {
 			continue
 		}
 		sum := &all[i]
-		sum.Subjects, sum.Pending, sum.Firing = sum.Subjects+view.Subjects, sum.Pending+view.Pending, sum.Firing+view.Firing
+		sum.Subjects = sum.Subjects + view.Subjects
+		sum.Pending = sum.Pending + view.Pending
+		sum.Firing = sum.Firing + view.Firing
 		if sum.Health == "unmatched" || view.Health == "unknown" {
 			sum.Health = view.Health
 		}
@@ -65,7 +67,10 @@ type tryBody struct {
 }
 
 func (b *tryBody) add(t engine.Trial) {
-	b.True, b.False, b.Unknown, b.Matches = b.True+t.True, b.False+t.False, b.Unknown+t.Unknown, append(b.Matches, t.Matches...)
+	b.True = b.True + t.True
+	b.False = b.False + t.False
+	b.Unknown = b.Unknown + t.Unknown
+	b.Matches = append(b.Matches, t.Matches...)
 }
 
 func (s *Server) try(r *http.Request) (any, error) {

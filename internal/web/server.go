@@ -123,8 +123,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // Watch shows a cluster until the function that it returns is called.
 func (s *Server) Watch(name string, loop Loop, source func() offsets.Stats) (stop func()) {
 	c := &cluster{name: name, loop: loop, source: source}
-	c.groups.loop, c.groups.read = loop, Groups
-	c.summaries.loop, c.summaries.read = loop, summaries
+	c.groups.loop = loop
+	c.groups.read = Groups
+	c.summaries.loop = loop
+	c.summaries.read = summaries
 	c.alerts.loop, c.alerts.read = loop, (*engine.Engine).Alerts
 	c.rules.loop, c.rules.read = loop, (*engine.Engine).Rules
 	c.positions.loop, c.positions.read = loop, (*engine.Engine).Positions

@@ -95,7 +95,8 @@ func (s site) expect(request string, status int, parts ...string) string {
 	}
 	rest, found := w.Body.String(), false
 	for _, part := range parts {
-		if _, rest, found = strings.Cut(rest, part); !found {
+		_, rest, found = strings.Cut(rest, part)
+		if !found {
 			s.t.Errorf("%s lacks %s:\n%s", request, part, w.Body)
 			break
 		}
@@ -175,7 +176,8 @@ func TestSeveralClusters(t *testing.T) {
 	if s.Sees(t.Context()) {
 		t.Error("it claims to see a cluster that is loading")
 	}
-	if stop(); !s.Sees(t.Context()) {
+	stop()
+	if !s.Sees(t.Context()) {
 		t.Error("it does not see")
 	}
 }
@@ -227,11 +229,13 @@ func TestWhoMayChangeAnything(t *testing.T) {
 		{true, "t0ken", "127.0.0.1:9740", "Authorization: Bearer other", 401},
 	} {
 		s, w := newSite(t), httptest.NewRecorder()
-		s.Loopback, s.Token = test.loopback, test.token
+		s.Loopback = test.loopback
+		s.Token = test.token
 		r := httptest.NewRequest(http.MethodPost, "http://"+test.host+"/api/v1/silences", strings.NewReader(aSilence))
 		name, value, _ := strings.Cut(test.header, ": ")
 		r.Header.Set(name, value)
-		if s.ServeHTTP(w, r); w.Code != test.want || strings.Contains(w.Body.String(), "t0ken") {
+		s.ServeHTTP(w, r)
+		if w.Code != test.want || strings.Contains(w.Body.String(), "t0ken") {
 			t.Errorf("%+v: %d %s", test, w.Code, w.Body)
 		}
 	}

@@ -35,11 +35,13 @@ func (c Security) dial(ctx context.Context, network, addr string) (net.Conn, err
 	}
 	settings, err := c.TLS()
 	if err == nil {
-		if settings = settings.Clone(); settings.ServerName == "" {
+		settings = settings.Clone()
+		if settings.ServerName == "" {
 			settings.ServerName, _, _ = net.SplitHostPort(addr)
 		}
 		secured := tls.Client(conn, settings)
-		if err = secured.HandshakeContext(ctx); err == nil {
+		err = secured.HandshakeContext(ctx)
+		if err == nil {
 			return &guardedConn{Conn: secured}, nil
 		}
 	}
@@ -54,7 +56,8 @@ func (b *Broker) Greet(ctx context.Context) error {
 		return err
 	}
 	defer conn.Close()
-	if err = conn.SetDeadline(time.Now().Add(Timeout)); err == nil {
+	err = conn.SetDeadline(time.Now().Add(Timeout))
+	if err == nil {
 		_, err = conn.Write(formatter.AppendRequest(nil, kmsg.NewPtrApiVersionsRequest(), 0))
 	}
 	_, answer := conn.Read(make([]byte, 1))
@@ -81,7 +84,8 @@ func (c *guardedConn) SetDeadline(t time.Time) error {
 func (c *guardedConn) Read(p []byte) (int, error) {
 	if c.greeting == nil {
 		greeting, err := readGreeting(c.Conn)
-		c.greeting, c.refused = bytes.NewReader(greeting), err
+		c.greeting = bytes.NewReader(greeting)
+		c.refused = err
 	}
 	if c.refused != nil {
 		return 0, c.refused

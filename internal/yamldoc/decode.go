@@ -27,7 +27,8 @@ func (d *Document) Decode(n *yaml.Node, what string, into any) {
 func (d *Document) Of(address any) Position { return cmp.Or(d.places[address], Position{File: d.Name}) }
 
 func (d *Document) decode(n *yaml.Node, what string, v reflect.Value) {
-	if n = resolve(n); d.places == nil {
+	n = resolve(n)
+	if d.places == nil {
 		d.places = map[any]Position{}
 	}
 	d.places[v.Addr().Interface()] = d.At(n)
@@ -127,12 +128,14 @@ func setScalar(v reflect.Value, text string) error {
 		v.SetString(text)
 	case reflect.Bool:
 		value, known := map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}[strings.ToLower(text)]
-		if v.SetBool(value); !known {
+		v.SetBool(value)
+		if !known {
 			return errors.New("must be true or false")
 		}
 	case reflect.Float64:
 		value, err := strconv.ParseFloat(text, 64)
-		if v.SetFloat(value); err != nil || !(value >= 0 && value <= math.MaxInt32) {
+		v.SetFloat(value)
+		if err != nil || !(value >= 0 && value <= math.MaxInt32) {
 			return errors.New("must be a number from 0 to two billion")
 		}
 	default:
@@ -159,7 +162,8 @@ func (d *Duration) UnmarshalText(text []byte) error {
 		days, err = model.ParseDuration(string(text))
 		value = time.Duration(days)
 	}
-	if *d = Duration(value); err != nil || value < 0 {
+	*d = Duration(value)
+	if err != nil || value < 0 {
 		return fmt.Errorf("%.40q is not a time; write one with its unit, such as 30s, 5m or 1h30m", text)
 	}
 	return nil

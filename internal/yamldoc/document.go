@@ -196,7 +196,8 @@ func (d *Document) startsWithBang(n *yaml.Node) bool {
 	}
 	column := 0
 	for i := range d.lines[n.Line-1] {
-		if column++; column == n.Column {
+		column++
+		if column == n.Column {
 			rest := d.lines[n.Line-1][i:]
 			return strings.HasPrefix(rest, "!") && !strings.HasPrefix(rest, "!!str")
 		}
@@ -211,14 +212,16 @@ func (d *Document) Locate(n *yaml.Node, offset int) Position {
 	wanted := slices.DeleteFunc(value[:min(offset+1, len(value))], unicode.IsSpace)
 	p := d.At(n)
 	if n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
-		p.Line, p.Column = p.Line+1, 1
+		p.Line = p.Line + 1
+		p.Column = 1
 	}
 	for ; len(wanted) > 0 && p.Line <= len(d.lines); p.Line, p.Column = p.Line+1, 1 {
 		for line := []rune(d.lines[p.Line-1]); p.Column <= len(line); p.Column++ {
 			if line[p.Column-1] != wanted[0] {
 				continue
 			}
-			if wanted = wanted[1:]; len(wanted) == 0 {
+			wanted = wanted[1:]
+			if len(wanted) == 0 {
 				return p
 			}
 		}

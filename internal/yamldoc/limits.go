@@ -27,7 +27,8 @@ func ReadFile(path string) ([]byte, error) {
 func (d *Document) withinLimits(root *yaml.Node) bool {
 	var visit func(n *yaml.Node, depth int) bool
 	visit = func(n *yaml.Node, depth int) bool {
-		if d.values++; d.values > maxValues {
+		d.values++
+		if d.values > maxValues {
 			d.Fail(n, "with its aliases written out, the file has more than %d values; split it", maxValues)
 			return false
 		} else if depth > maxDepth {

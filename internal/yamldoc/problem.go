@@ -55,7 +55,8 @@ func Suggest(word string, choices []string) string {
 	best, least := "", len(word)/3+2
 	for _, choice := range choices {
 		if d := levenshtein.ComputeDistance(strings.ToLower(word[:min(len(word), longestWord)]), strings.ToLower(choice)); d < least && len(word) <= longestWord {
-			best, least = choice, d
+			best = choice
+			least = d
 		}
 	}
 	if best != "" {

@@ -19,6 +19,7 @@ linters:
       analyze-types: true
       forbid:
         - pattern: ^kafka\.(NewReader|Reader|Conn|Client|Dial|DialContext|DialLeader|Dialer)$
+          pkg: ^github\.com/segmentio/kafka-go$
           msg: kafka-go is used for its Transport alone; docs/architecture.md says why
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]

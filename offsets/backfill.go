@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/internal/wire"
+	"lagwatch/internal/kafka"
 )
 
 const (
@@ -46,7 +46,7 @@ func (in *inquirer) backfill(ctx context.Context, questions []Question) error {
 
 // estimate gives what some partitions' ends were at a past time, by their records' timestamps.
 // ends holds what they were later on.
-func (s *Source) estimate(ctx context.Context, b *wire.Broker, ends map[topicPartition]int64, at time.Time) ([]Event, error) {
+func (s *Source) estimate(ctx context.Context, b *kafka.Broker, ends map[topicPartition]int64, at time.Time) ([]Event, error) {
 	l := s.watchlist.layout.Load()
 	var events []Event
 	for batch := range slices.Chunk(sortedPartitions(ends), lookupPartitions) {
@@ -76,7 +76,7 @@ func (s *Source) estimate(ctx context.Context, b *wire.Broker, ends map[topicPar
 			}
 			events = append(events, e)
 		}
-		if !wire.Sleep(ctx, max(lookupPause, time.Since(began))) { // so that it takes at most half of one broker thread
+		if !kafka.Sleep(ctx, max(lookupPause, time.Since(began))) { // so that it takes at most half of one broker thread
 			return nil, ctx.Err()
 		}
 	}

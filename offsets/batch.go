@@ -6,7 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/internal/wire"
+	"lagwatch/internal/kafka"
 )
 
 // Positions in a batch's header, and the bits of its attributes.
@@ -52,7 +52,7 @@ func (d *decoder) readBatch(data []byte) (rest []byte) {
 	switch {
 	case raw[magicAt] != 2:
 		d.skipBatch(base, errUnknown)
-	case !wire.ReadBatch(&batch, raw):
+	case !kafka.ReadBatch(&batch, raw):
 		d.skipBatch(base, errBadBatch)
 	case base+int64(batch.LastOffsetDelta) >= d.next:
 		if batch.MaxTimestamp >= d.horizon {
@@ -82,14 +82,14 @@ func (d *decoder) readRecords(batch *kmsg.RecordBatch) error {
 	if batch.NumRecords <= 0 {
 		return nil
 	}
-	data, err := wire.Decompress(batch.Attributes&codecBits, batch.Records, &d.inflated)
+	data, err := kafka.Decompress(batch.Attributes&codecBits, batch.Records, &d.inflated)
 	if err != nil {
 		return errBadBatch
 	}
 	var raw kmsg.Record
 	for range batch.NumRecords {
 		var ok bool
-		data, ok = wire.CutRecord(&raw, data)
+		data, ok = kafka.CutRecord(&raw, data)
 		if !ok {
 			return errBadBatch
 		}

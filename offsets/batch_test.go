@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/internal/wire"
+	"lagwatch/internal/kafka"
 
 	"github.com/segmentio/kafka-go/compress"
 	"github.com/twmb/franz-go/pkg/kbin"
@@ -57,7 +57,7 @@ func (s batchSpec) holding(records int, body []byte) []byte {
 		LastOffsetDelta: int32(records - 1), FirstTimestamp: millis, MaxTimestamp: millis,
 		ProducerID: s.producer, NumRecords: int32(records), Records: body,
 	}).AppendTo(nil)
-	binary.BigEndian.PutUint32(raw[magicAt+1:], wire.Checksum(raw))
+	binary.BigEndian.PutUint32(raw[magicAt+1:], kafka.Checksum(raw))
 	return raw
 }
 

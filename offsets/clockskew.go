@@ -9,7 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/internal/wire"
+	"lagwatch/internal/kafka"
 )
 
 // maxSkew is well under what would disturb the habits that are learned from the log's times.
@@ -44,7 +44,7 @@ func (d *doctor) checkClock(ctx context.Context) (Verdict, string) {
 	}
 }
 
-func clockSkew(ctx context.Context, b *wire.Broker, l *layout) (time.Duration, error) {
+func clockSkew(ctx context.Context, b *kafka.Broker, l *layout) (time.Duration, error) {
 	const maxTimestampAt = 35
 	ends, err := listOffsets(ctx, b, l.ledBy(b.ID, []string{offsetsTopic}), highWatermark)
 	if err != nil {
@@ -62,7 +62,7 @@ func clockSkew(ctx context.Context, b *wire.Broker, l *layout) (time.Duration, e
 		req.Topics[0].Partitions = append(req.Topics[0].Partitions, p)
 	}
 	for range 2 { // longer, in all, than the usual time between commits
-		resp, err := wire.Ask[*kmsg.FetchResponse](ctx, b, req)
+		resp, err := kafka.Ask[*kmsg.FetchResponse](ctx, b, req)
 		if err != nil {
 			return 0, err
 		}

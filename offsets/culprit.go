@@ -8,7 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/internal/wire"
+	"lagwatch/internal/kafka"
 )
 
 type transaction = kmsg.DescribeTransactionsResponseTransactionState
@@ -25,7 +25,7 @@ func (in *inquirer) findTransactions(ctx context.Context, questions []Question) 
 	}
 	slices.SortFunc(open, func(a, b transaction) int { return cmp.Compare(a.StartTimestamp, b.StartTimestamp) })
 	producers, err := in.holders(ctx, questions)
-	if err != nil && !errors.Is(err, wire.ErrNotOffered) {
+	if err != nil && !errors.Is(err, kafka.ErrNotOffered) {
 		return err
 	}
 	for _, q := range questions {
@@ -44,10 +44,10 @@ func (in *inquirer) findTransactions(ctx context.Context, questions []Question) 
 	return nil
 }
 
-func openTransactions(ctx context.Context, b *wire.Broker) ([]transaction, error) {
+func openTransactions(ctx context.Context, b *kafka.Broker) ([]transaction, error) {
 	list := kmsg.NewPtrListTransactionsRequest()
 	list.StateFilters = []string{"Ongoing"}
-	listed, err := wire.Ask[*kmsg.ListTransactionsResponse](ctx, b, list)
+	listed, err := kafka.Ask[*kmsg.ListTransactionsResponse](ctx, b, list)
 	if err != nil || len(listed.TransactionStates) == 0 {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func openTransactions(ctx context.Context, b *wire.Broker) ([]transaction, error
 	for _, t := range listed.TransactionStates {
 		describe.TransactionalIDs = append(describe.TransactionalIDs, t.TransactionalID)
 	}
-	described, err := wire.Ask[*kmsg.DescribeTransactionsResponse](ctx, b, describe)
+	described, err := kafka.Ask[*kmsg.DescribeTransactionsResponse](ctx, b, describe)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func (in *inquirer) holders(ctx context.Context, questions []Question) (map[Ques
 	for tp := range asked {
 		req.Topics = append(req.Topics, kmsg.DescribeProducersRequestTopic{Topic: tp.topic, Partitions: []int32{tp.partition}})
 	}
-	resp, err := wire.Ask[*kmsg.DescribeProducersResponse](ctx, in.broker, req)
+	resp, err := kafka.Ask[*kmsg.DescribeProducersResponse](ctx, in.broker, req)
 	if err != nil {
 		return nil, err
 	}

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/segmentio/kafka-go"
+	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/internal/wire"
+	"lagwatch/internal/kafka"
 )
 
 // The requests that stand in for __consumer_offsets. Each broker answers for the groups
@@ -28,12 +28,12 @@ const (
 	kindStreams  groupKind = "streams"
 )
 
-func listGroups(ctx context.Context, b *wire.Broker, shareOnly bool) (map[string]groupKind, error) {
+func listGroups(ctx context.Context, b *kafka.Broker, shareOnly bool) (map[string]groupKind, error) {
 	req := kmsg.NewPtrListGroupsRequest()
 	if shareOnly {
 		req.TypesFilter = []string{string(kindShare)}
 	}
-	resp, err := wire.Ask[*kmsg.ListGroupsResponse](ctx, b, req)
+	resp, err := kafka.Ask[*kmsg.ListGroupsResponse](ctx, b, req)
 	if err != nil {
 		return nil, b.Unreachable(err)
 	} else if resp.ErrorCode != 0 {
@@ -58,18 +58,18 @@ func (g *groupOffsets) add(topic string, partition int32, offset int64, code int
 	if g.offsets == nil {
 		g.offsets = map[topicPartition]int64{}
 	}
-	switch kafka.Error(code) {
+	switch kafkago.Error(code) {
 	case 0:
 		if offset >= 0 {
 			g.offsets[topicPartition{topic, partition}] = offset
 		}
-	case kafka.TopicAuthorizationFailed, kafka.UnknownTopicOrPartition:
+	case kafkago.TopicAuthorizationFailed, kafkago.UnknownTopicOrPartition:
 	default:
 		g.code = code
 	}
 }
 
-func fetchOffsets(ctx context.Context, b *wire.Broker, groups []string) (map[string]groupOffsets, error) {
+func fetchOffsets(ctx context.Context, b *kafka.Broker, groups []string) (map[string]groupOffsets, error) {
 	const manyGroupsFrom = 8
 	answers := map[string]groupOffsets{}
 	version, err := b.Version(ctx, kmsg.OffsetFetch)
@@ -86,7 +86,7 @@ func fetchOffsets(ctx context.Context, b *wire.Broker, groups []string) (map[str
 		for _, name := range batch {
 			req.Groups = append(req.Groups, kmsg.OffsetFetchRequestGroup{Group: name, MemberEpoch: -1})
 		}
-		resp, err := wire.Ask[*kmsg.OffsetFetchResponse](ctx, b, req)
+		resp, err := kafka.Ask[*kmsg.OffsetFetchResponse](ctx, b, req)
 		if err != nil {
 			return nil, err
 		}
@@ -113,14 +113,14 @@ func fetchOffsets(ctx context.Context, b *wire.Broker, groups []string) (map[str
 }
 
 // fetchShareOffsets takes a partition's start offset, before which all is acknowledged, for its commit.
-func fetchShareOffsets(ctx context.Context, b *wire.Broker, groups []string, into map[string]groupOffsets) error {
+func fetchShareOffsets(ctx context.Context, b *kafka.Broker, groups []string, into map[string]groupOffsets) error {
 	for batch := range slices.Chunk(groups, groupsPerRequest) {
 		req := kmsg.NewPtrDescribeShareGroupOffsetsRequest()
 		for _, name := range batch {
 			req.Groups = append(req.Groups, kmsg.DescribeShareGroupOffsetsRequestGroup{GroupID: name})
 		}
-		resp, err := wire.Ask[*kmsg.DescribeShareGroupOffsetsResponse](ctx, b, req)
-		if errors.Is(err, wire.ErrNotOffered) {
+		resp, err := kafka.Ask[*kmsg.DescribeShareGroupOffsetsResponse](ctx, b, req)
+		if errors.Is(err, kafka.ErrNotOffered) {
 			for _, name := range batch {
 				into[name] = groupOffsets{}
 			}
@@ -148,15 +148,15 @@ type description struct {
 	members []Member
 }
 
-type describer func(context.Context, *wire.Broker, []string, topicIndex) (map[string]description, error)
+type describer func(context.Context, *kafka.Broker, []string, topicIndex) (map[string]description, error)
 
 // Each kind has its own request: DescribeGroups calls a live KIP-848 group dead.
 var describers = map[groupKind]describer{
 	kindClassic: describeClassic, kindConsumer: describeConsumer, kindShare: describeShare, kindStreams: describeStreams,
 }
 
-func describeClassic(ctx context.Context, b *wire.Broker, groups []string, _ topicIndex) (map[string]description, error) {
-	resp, err := wire.Ask[*kmsg.DescribeGroupsResponse](ctx, b, &kmsg.DescribeGroupsRequest{Groups: groups})
+func describeClassic(ctx context.Context, b *kafka.Broker, groups []string, _ topicIndex) (map[string]description, error) {
+	resp, err := kafka.Ask[*kmsg.DescribeGroupsResponse](ctx, b, &kmsg.DescribeGroupsRequest{Groups: groups})
 	if err != nil {
 		return nil, err
 	}
@@ -178,8 +178,8 @@ func describeClassic(ctx context.Context, b *wire.Broker, groups []string, _ top
 	return all, nil
 }
 
-func describeConsumer(ctx context.Context, b *wire.Broker, groups []string, _ topicIndex) (map[string]description, error) {
-	resp, err := wire.Ask[*kmsg.ConsumerGroupDescribeResponse](ctx, b, &kmsg.ConsumerGroupDescribeRequest{Groups: groups})
+func describeConsumer(ctx context.Context, b *kafka.Broker, groups []string, _ topicIndex) (map[string]description, error) {
+	resp, err := kafka.Ask[*kmsg.ConsumerGroupDescribeResponse](ctx, b, &kmsg.ConsumerGroupDescribeRequest{Groups: groups})
 	if err != nil {
 		return nil, err
 	}
@@ -200,8 +200,8 @@ func describeConsumer(ctx context.Context, b *wire.Broker, groups []string, _ to
 	return all, nil
 }
 
-func describeShare(ctx context.Context, b *wire.Broker, groups []string, _ topicIndex) (map[string]description, error) {
-	resp, err := wire.Ask[*kmsg.ShareGroupDescribeResponse](ctx, b, &kmsg.ShareGroupDescribeRequest{GroupIDs: groups})
+func describeShare(ctx context.Context, b *kafka.Broker, groups []string, _ topicIndex) (map[string]description, error) {
+	resp, err := kafka.Ask[*kmsg.ShareGroupDescribeResponse](ctx, b, &kmsg.ShareGroupDescribeRequest{GroupIDs: groups})
 	if err != nil {
 		return nil, err
 	}
@@ -222,8 +222,8 @@ func describeShare(ctx context.Context, b *wire.Broker, groups []string, _ topic
 	return all, nil
 }
 
-func describeStreams(ctx context.Context, b *wire.Broker, groups []string, topics topicIndex) (map[string]description, error) {
-	resp, err := wire.Ask[*kmsg.StreamsGroupDescribeResponse](ctx, b, &kmsg.StreamsGroupDescribeRequest{Groups: groups})
+func describeStreams(ctx context.Context, b *kafka.Broker, groups []string, topics topicIndex) (map[string]description, error) {
+	resp, err := kafka.Ask[*kmsg.StreamsGroupDescribeResponse](ctx, b, &kmsg.StreamsGroupDescribeRequest{Groups: groups})
 	if err != nil {
 		return nil, err
 	}

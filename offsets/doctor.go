@@ -11,7 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/internal/wire"
+	"lagwatch/internal/kafka"
 )
 
 // Verdict is how a check came out.
@@ -37,14 +37,14 @@ type doctor struct {
 	principal string
 	addrs     []string // that have passed so far
 	layout    *layout
-	brokers   map[int32]*wire.Broker
+	brokers   map[int32]*kafka.Broker
 	method    Method
 }
 
 // Examine checks in order what reading a cluster needs, and skips all after a check that fails.
 // principal is lagwatch's, such as User:lagwatch, for the cures that grant it something.
 func Examine(ctx context.Context, config Config, principal string) []Finding {
-	d := &doctor{config: &config, principal: principal, addrs: config.Brokers, brokers: map[int32]*wire.Broker{}}
+	d := &doctor{config: &config, principal: principal, addrs: config.Brokers, brokers: map[int32]*kafka.Broker{}}
 	var findings []Finding
 	failed := false
 	for _, check := range []struct {
@@ -68,10 +68,10 @@ func Examine(ctx context.Context, config Config, principal string) []Finding {
 }
 
 // each tries every address that is left. One that works is enough to go on with.
-func (d *doctor) each(ctx context.Context, passed string, try func(context.Context, *wire.Broker) error) (Verdict, string) {
+func (d *doctor) each(ctx context.Context, passed string, try func(context.Context, *kafka.Broker) error) (Verdict, string) {
 	var good, bad []string
 	for _, addr := range d.addrs {
-		ctx, cancel := context.WithTimeout(ctx, wire.Timeout)
+		ctx, cancel := context.WithTimeout(ctx, kafka.Timeout)
 		b := newBroker(d.config, -1, addr)
 		if err := try(ctx, b); err != nil {
 			bad = append(bad, addr+": "+b.Explain(err))
@@ -93,7 +93,7 @@ func (d *doctor) each(ctx context.Context, passed string, try func(context.Conte
 }
 
 func (d *doctor) resolve(ctx context.Context) (Verdict, string) {
-	return d.each(ctx, strings.Join(d.addrs, ", "), func(ctx context.Context, b *wire.Broker) error {
+	return d.each(ctx, strings.Join(d.addrs, ", "), func(ctx context.Context, b *kafka.Broker) error {
 		host, _, _ := net.SplitHostPort(b.Addr)
 		_, err := net.DefaultResolver.LookupHost(ctx, host)
 		return err
@@ -101,7 +101,7 @@ func (d *doctor) resolve(ctx context.Context) (Verdict, string) {
 }
 
 func (d *doctor) connect(ctx context.Context) (Verdict, string) {
-	return d.each(ctx, "the port is open", func(ctx context.Context, b *wire.Broker) error {
+	return d.each(ctx, "the port is open", func(ctx context.Context, b *kafka.Broker) error {
 		conn, err := new(net.Dialer).DialContext(ctx, "tcp", b.Addr)
 		if err != nil {
 			return err
@@ -115,7 +115,7 @@ func (d *doctor) secure(ctx context.Context) (Verdict, string) {
 	if d.config.TLS == nil {
 		passed = "not used, and not needed"
 	}
-	return d.each(ctx, passed, func(ctx context.Context, b *wire.Broker) error { return b.Greet(ctx) })
+	return d.each(ctx, passed, func(ctx context.Context, b *kafka.Broker) error { return b.Greet(ctx) })
 }
 
 func (d *doctor) logIn(ctx context.Context) (Verdict, string) {
@@ -123,7 +123,7 @@ func (d *doctor) logIn(ctx context.Context) (Verdict, string) {
 	if d.config.SASL != nil {
 		passed = "logged in with " + d.config.SASL.Name()
 	}
-	return d.each(ctx, passed, func(ctx context.Context, b *wire.Broker) error {
+	return d.each(ctx, passed, func(ctx context.Context, b *kafka.Broker) error {
 		l, err := fetchLayout(ctx, b, &layout{})
 		d.layout = cmp.Or(l, d.layout)
 		return err

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/segmentio/kafka-go"
+	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/internal/wire"
+	"lagwatch/internal/kafka"
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 // A fetcher follows the shards that one broker leads, all in one long poll.
 type fetcher struct {
 	*Source
-	broker *wire.Broker
+	broker *kafka.Broker
 	turn   int
 	buf    []byte
 }
@@ -39,7 +39,7 @@ type cursor struct {
 }
 
 func (f *fetcher) run(ctx context.Context) {
-	for pause := time.Duration(0); wire.Sleep(ctx, pause); {
+	for pause := time.Duration(0); kafka.Sleep(ctx, pause); {
 		pause = f.fetch(ctx)
 	}
 }
@@ -136,7 +136,7 @@ func (f *fetcher) request() (*kmsg.FetchRequest, map[int32]cursor) {
 // read applies one shard's part of a response.
 func (f *fetcher) read(ctx context.Context, c cursor, p *kmsg.FetchResponseTopicPartition) (caughtUp bool, err error) {
 	sh := c.shard
-	truncated := kafka.Error(p.ErrorCode) == kafka.OffsetOutOfRange || (p.ErrorCode == 0 && p.DivergingEpoch.EndOffset >= 0)
+	truncated := kafkago.Error(p.ErrorCode) == kafkago.OffsetOutOfRange || (p.ErrorCode == 0 && p.DivergingEpoch.EndOffset >= 0)
 	var start int64
 	if truncated {
 		start, err = f.logStart(ctx, sh.id)

@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/internal/wire"
+	"lagwatch/internal/kafka"
 )
 
 // sampleRecords picks, from the real logs, a few records of each type and value version.
@@ -25,7 +25,7 @@ func sampleRecords(t testing.TB) []kmsg.Record {
 				t.Fatal(err)
 			}
 			data = data[lengthEnd+batch.Length:]
-			body, _ := wire.Decompress(batch.Attributes&codecBits, batch.Records, new([]byte))
+			body, _ := kafka.Decompress(batch.Attributes&codecBits, batch.Records, new([]byte))
 			for batch.Attributes&controlBit == 0 && len(body) > 0 {
 				length, n := kbin.Varint(body)
 				var r kmsg.Record

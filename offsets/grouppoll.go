@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/segmentio/kafka-go"
+	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/internal/wire"
+	"lagwatch/internal/kafka"
 )
 
 // Members cost more to ask for than offsets, and change less.
@@ -21,12 +21,12 @@ var errNoGroups = errors.New("lagwatch may not read " + offsetsTopic + ", and is
 // A groupPoller asks one broker for the groups that it coordinates.
 type groupPoller struct {
 	*groupTable
-	broker *wire.Broker
+	broker *kafka.Broker
 	turn   int
 }
 
 func (p *groupPoller) run(ctx context.Context) {
-	for pause := time.Duration(0); wire.Sleep(ctx, pause); pause = p.untilBeat() {
+	for pause := time.Duration(0); kafka.Sleep(ctx, pause); pause = p.untilBeat() {
 		err := p.poll(ctx)
 		if ctx.Err() != nil {
 			return
@@ -67,8 +67,8 @@ func (p *groupPoller) poll(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(answers)) {
 		answer := answers[name]
 		_, isListed := listed[name]
-		switch code := kafka.Error(answer.code); {
-		case code == kafka.GroupIdNotFound, code == 0 && !isListed && len(answer.offsets) == 0:
+		switch code := kafkago.Error(answer.code); {
+		case code == kafkago.GroupIdNotFound, code == 0 && !isListed && len(answer.offsets) == 0:
 			p.remove(p.broker.ID, name)
 		case code == 0:
 			described, isDescribed := members[name]
@@ -92,7 +92,7 @@ func (p *groupPoller) describe(ctx context.Context, byKind map[groupKind][]strin
 	for kind, describe := range describers {
 		for batch := range slices.Chunk(byKind[kind], groupsPerRequest) {
 			described, err := describe(ctx, p.broker, batch, p.watchlist)
-			if err != nil && !errors.Is(err, wire.ErrNotOffered) {
+			if err != nil && !errors.Is(err, kafka.ErrNotOffered) {
 				return nil, err
 			}
 			maps.Copy(members, described)

@@ -7,10 +7,10 @@ import (
 	"net"
 	"strconv"
 
-	"github.com/segmentio/kafka-go"
+	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/internal/wire"
+	"lagwatch/internal/kafka"
 )
 
 const offsetsTopic = "__consumer_offsets"
@@ -60,7 +60,7 @@ func (l *layout) ledBy(broker int32, names []string) []ledTopic {
 }
 
 // fetchLayout asks b about every topic. It never creates one.
-func fetchLayout(ctx context.Context, b *wire.Broker, previous *layout) (*layout, error) {
+func fetchLayout(ctx context.Context, b *kafka.Broker, previous *layout) (*layout, error) {
 	resp, err := b.Request(ctx, kmsg.NewPtrMetadataRequest(), nil)
 	if err != nil {
 		return nil, err
@@ -81,7 +81,7 @@ func fetchLayout(ctx context.Context, b *wire.Broker, previous *layout) (*layout
 		return nil, err
 	}
 	for _, t := range resp.(*kmsg.MetadataResponse).Topics {
-		next.denied = kafka.Error(t.ErrorCode) == kafka.TopicAuthorizationFailed
+		next.denied = kafkago.Error(t.ErrorCode) == kafkago.TopicAuthorizationFailed
 	}
 	return next, nil
 }

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/segmentio/kafka-go"
+	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/internal/wire"
+	"lagwatch/internal/kafka"
 )
 
 // chooseMethod gives Auto while there is nothing to tell by, as on a cluster that has no groups yet.
@@ -35,7 +35,7 @@ func chooseMethod(ctx context.Context, config *Config, l *layout) (Method, error
 	return Auto, nil
 }
 
-func askMethod(ctx context.Context, b *wire.Broker, l *layout) Method {
+func askMethod(ctx context.Context, b *kafka.Broker, l *layout) Method {
 	if l.topics[offsetsTopic] == nil {
 		// Groups without the topic mean that it is hidden, unless the first has only just made it.
 		if groups, _ := listGroups(ctx, b, false); len(groups) > 0 {
@@ -48,12 +48,12 @@ func askMethod(ctx context.Context, b *wire.Broker, l *layout) Method {
 	// Any broker checks the right to read before it looks at who leads.
 	req := kmsg.NewPtrFetchRequest()
 	req.Topics = []kmsg.FetchRequestTopic{{Topic: offsetsTopic, Partitions: []kmsg.FetchRequestTopicPartition{kmsg.NewFetchRequestTopicPartition()}}}
-	resp, err := wire.Ask[*kmsg.FetchResponse](ctx, b, req)
+	resp, err := kafka.Ask[*kmsg.FetchResponse](ctx, b, req)
 	if err != nil || len(resp.Topics) == 0 || len(resp.Topics[0].Partitions) == 0 {
 		return Auto
 	}
-	switch kafka.Error(resp.Topics[0].Partitions[0].ErrorCode) {
-	case kafka.TopicAuthorizationFailed, kafka.InvalidTopic, kafka.PolicyViolation:
+	switch kafkago.Error(resp.Topics[0].Partitions[0].ErrorCode) {
+	case kafkago.TopicAuthorizationFailed, kafkago.InvalidTopic, kafkago.PolicyViolation:
 		return ByPolling
 	default:
 		return FromTopic
@@ -62,15 +62,15 @@ func askMethod(ctx context.Context, b *wire.Broker, l *layout) Method {
 
 // refusal describes an error code that a broker gave for __consumer_offsets, or for a group.
 func refusal(code int16) error {
-	if kafka.Error(code) == kafka.TopicAuthorizationFailed {
+	if kafkago.Error(code) == kafkago.TopicAuthorizationFailed {
 		return errDenied
 	}
-	return fmt.Errorf("the broker answered %q (error %d)", kafka.Error(code).Title(), code)
+	return fmt.Errorf("the broker answered %q (error %d)", kafkago.Error(code).Title(), code)
 }
 
 var errDenied = errors.New("access to " + offsetsTopic + " is denied; grant lagwatch Read on that topic")
 
 // newBroker takes an id of -1 for an address that was given, and not found in the metadata.
-func newBroker(config *Config, id int32, addr string) *wire.Broker {
-	return wire.NewBroker(wire.Security{TLS: config.TLS, SASL: config.SASL}, id, addr)
+func newBroker(config *Config, id int32, addr string) *kafka.Broker {
+	return kafka.NewBroker(kafka.Security{TLS: config.TLS, SASL: config.SASL}, id, addr)
 }

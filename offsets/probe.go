@@ -5,10 +5,10 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/segmentio/kafka-go"
+	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/internal/wire"
+	"lagwatch/internal/kafka"
 )
 
 const (
@@ -29,7 +29,7 @@ func (in *inquirer) probe(ctx context.Context, questions []Question) error {
 		p.Partition, p.FetchOffset, p.PartitionMaxBytes, p.CurrentLeaderEpoch = q.Partition, q.Offset, probeBytes, l.leader(q.Topic, q.Partition).epoch
 		req.Topics = append(req.Topics, kmsg.FetchRequestTopic{Topic: q.Topic, Partitions: []kmsg.FetchRequestTopicPartition{p}})
 	}
-	resp, err := wire.Ask[*kmsg.FetchResponse](ctx, in.broker, req)
+	resp, err := kafka.Ask[*kmsg.FetchResponse](ctx, in.broker, req)
 	if err != nil {
 		return err
 	}
@@ -45,18 +45,18 @@ func (in *inquirer) probe(ctx context.Context, questions []Question) error {
 
 func (in *inquirer) settleTail(q Question, p *kmsg.FetchResponseTopicPartition, first bool) {
 	e := Event{Kind: KindNoRecords, Topic: q.Topic, Partition: q.Partition, Offset: q.Offset, To: q.Offset}
-	switch kafka.Error(p.ErrorCode) {
+	switch kafkago.Error(p.ErrorCode) {
 	case 0:
 		if len(p.RecordBatches) < batchHeader && !first {
 			return // its batch did not fit
 		}
 		e.To = firstRecord(q.Offset, p.RecordBatches, p.AbortedTransactions)
-	case kafka.TopicAuthorizationFailed:
+	case kafkago.TopicAuthorizationFailed:
 		if q.End == q.Offset+1 {
 			e.To = q.End
 			e.Assumed = true
 		}
-	case kafka.OffsetOutOfRange:
+	case kafkago.OffsetOutOfRange:
 	default:
 		return
 	}

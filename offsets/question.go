@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/internal/wire"
+	"lagwatch/internal/kafka"
 )
 
 // A Question asks for what costs too much to poll for every partition. It is answered, if at
@@ -39,11 +39,11 @@ func (s *Source) Ask(questions []Question) { s.questions.Store(&questions) }
 // An inquirer answers the questions about one broker's partitions, in small, paced requests.
 type inquirer struct {
 	*Source
-	broker *wire.Broker
+	broker *kafka.Broker
 }
 
 func (in *inquirer) run(ctx context.Context) {
-	for wire.Sleep(ctx, time.Second) {
+	for kafka.Sleep(ctx, time.Second) {
 		for about, answer := range [...]func(context.Context, []Question) error{Tail: in.probe, Past: in.backfill, OpenTransaction: in.findTransactions} {
 			if open := in.open(Subject(about)); len(open) > 0 {
 				if err := answer(ctx, open); err != nil {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/internal/wire"
+	"lagwatch/internal/kafka"
 )
 
 func (d *doctor) grant(operation, resource string) string {
@@ -55,7 +55,7 @@ func (d *doctor) checkRights(ctx context.Context) (Verdict, string) {
 
 func (d *doctor) countTopics(ctx context.Context) (topics, unreadable int) {
 	for _, b := range d.brokers {
-		resp, err := wire.Ask[*kmsg.MetadataResponse](ctx, b, &kmsg.MetadataRequest{IncludeTopicAuthorizedOperations: true})
+		resp, err := kafka.Ask[*kmsg.MetadataResponse](ctx, b, &kmsg.MetadataRequest{IncludeTopicAuthorizedOperations: true})
 		if err != nil {
 			continue
 		}

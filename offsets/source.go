@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"lagwatch/internal/wire"
+	"lagwatch/internal/kafka"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
@@ -96,7 +96,7 @@ func Open(ctx context.Context, config Config) (*Source, error) {
 		supervisor.run(ctx, first, method)
 	})
 	s.workers.Go(func() {
-		for wire.Sleep(ctx, time.Second) {
+		for kafka.Sleep(ctx, time.Second) {
 			s.checkSight()
 		}
 	})

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"lagwatch/internal/wire"
+	"lagwatch/internal/kafka"
 )
 
 const (
@@ -31,7 +31,7 @@ type supervisor struct {
 
 // A crew is the goroutines that work on one broker.
 type crew struct {
-	broker *wire.Broker
+	broker *kafka.Broker
 	stop   context.CancelFunc
 }
 
@@ -51,7 +51,7 @@ func (s *supervisor) connect(ctx context.Context, err error) (first *layout, met
 		told = err.Error()
 		s.warn.Do(func() { s.config.Log.Error("cannot read the cluster, and will keep trying", "reason", err) })
 		s.failures.Add(1)
-		wire.Sleep(ctx, layoutSpacing)
+		kafka.Sleep(ctx, layoutSpacing)
 		first, method, err = bootstrap(ctx, &s.config)
 	}
 	return first, method
@@ -66,7 +66,7 @@ func (s *supervisor) run(ctx context.Context, first *layout, method Method) {
 		s.announceReady()
 		s.stateMu.Unlock()
 	}
-	for wire.Sleep(ctx, layoutSpacing) {
+	for kafka.Sleep(ctx, layoutSpacing) {
 		if s.method == ByPolling || s.watchlist.layout.Load().topics[offsetsTopic] != nil {
 			select {
 			case <-s.watchlist.stale:
@@ -97,7 +97,7 @@ func (s *supervisor) adopt(method Method, l *layout) {
 func (s *supervisor) refresh(ctx context.Context) {
 	s.turn++
 	ids := slices.Sorted(maps.Keys(s.crews))
-	var b *wire.Broker
+	var b *kafka.Broker
 	if i := s.turn % (len(ids) + 1); i < len(ids) {
 		b = s.crews[ids[i]].broker
 	} else {

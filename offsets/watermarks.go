@@ -4,11 +4,11 @@ import (
 	"context"
 	"time"
 
-	"github.com/segmentio/kafka-go"
+	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/time/rate"
 
-	"lagwatch/internal/wire"
+	"lagwatch/internal/kafka"
 )
 
 // A mark is a kind of ListOffsets question. A request may hold a partition only once,
@@ -33,11 +33,11 @@ type ledPartition struct{ id, epoch int32 }
 
 type listed struct {
 	offsets map[topicPartition]int64 // -1 where nothing is as new as the time asked for
-	refusal kafka.Error              // of one partition that did not answer; 0 if all did
+	refusal kafkago.Error            // of one partition that did not answer; 0 if all did
 	topic   string                   // that partition's
 }
 
-func listOffsets(ctx context.Context, b *wire.Broker, topics []ledTopic, m mark) (listed, error) {
+func listOffsets(ctx context.Context, b *kafka.Broker, topics []ledTopic, m mark) (listed, error) {
 	req := kmsg.NewPtrListOffsetsRequest()
 	req.IsolationLevel = m.isolation
 	asked := 0
@@ -57,7 +57,7 @@ func listOffsets(ctx context.Context, b *wire.Broker, topics []ledTopic, m mark)
 	for _, t := range resp.(*kmsg.ListOffsetsResponse).Topics {
 		for _, p := range t.Partitions {
 			if p.ErrorCode != 0 {
-				answer.refusal = kafka.Error(p.ErrorCode)
+				answer.refusal = kafkago.Error(p.ErrorCode)
 				answer.topic = t.Topic
 			} else if p.Offset >= 0 || m.timestamp >= 0 {
 				answer.offsets[topicPartition{t.Topic, p.Partition}] = p.Offset
@@ -70,13 +70,13 @@ func listOffsets(ctx context.Context, b *wire.Broker, topics []ledTopic, m mark)
 // A poller asks one broker for watermarks, so that a slow broker delays no other.
 type poller struct {
 	*Source
-	broker *wire.Broker
+	broker *kafka.Broker
 	warn   rate.Sometimes
 }
 
 func (p *poller) run(ctx context.Context) {
 	p.warn.Interval = time.Minute
-	for wire.Sleep(ctx, p.untilBeat()) {
+	for kafka.Sleep(ctx, p.untilBeat()) {
 		if err := p.poll(ctx); err != nil && ctx.Err() == nil {
 			p.failed(ctx)
 			p.warn.Do(func() { p.config.Log.Warn("cannot poll watermarks", "reason", p.broker.Unreachable(err)) })

@@ -11,8 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
 
+	"lagwatch/internal/kafka"
 	"lagwatch/internal/kafkatest"
-	"lagwatch/internal/wire"
 	"lagwatch/offsets"
 )
 
@@ -79,6 +79,6 @@ func commitBatch(group int, offset int64, at time.Time) []byte {
 		Length: int32(49 + len(records)), Magic: 2, ProducerID: -1, ProducerEpoch: -1, FirstSequence: -1,
 		FirstTimestamp: at.UnixMilli(), MaxTimestamp: at.UnixMilli(), LastOffsetDelta: 9, NumRecords: 10, Records: records,
 	}).AppendTo(nil)
-	binary.BigEndian.PutUint32(batch[17:], wire.Checksum(batch))
+	binary.BigEndian.PutUint32(batch[17:], kafka.Checksum(batch))
 	return batch
 }

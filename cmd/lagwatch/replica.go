@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"lagwatch/internal/config"
+	"lagwatch/internal/kafka"
 	"lagwatch/internal/replica"
-	"lagwatch/internal/wire"
 	"lagwatch/offsets"
 )
 
@@ -57,7 +57,7 @@ func (r *runner) newReplica(source offsets.Config) *replica.Replica {
 		return nil
 	}
 	c.Brokers = source.Brokers
-	c.Security = wire.Security{TLS: source.TLS, SASL: source.SASL}
+	c.Security = kafka.Security{TLS: source.TLS, SASL: source.SASL}
 	c.Dispatcher = r.dispatcher
 	c.Log = source.Log
 	return replica.New(c)

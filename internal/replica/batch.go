@@ -12,8 +12,8 @@ import (
 	"github.com/segmentio/kafka-go/compress"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"lagwatch/internal/kafka"
 	"lagwatch/internal/store"
-	"lagwatch/internal/wire"
 )
 
 // Format 1: each record has the header lagwatch-format, and a key and value as the state file's.
@@ -47,7 +47,7 @@ func encodeBatch(keys []store.Key, changes store.Changes, at time.Time) []byte {
 		FirstTimestamp: at.UnixMilli(), MaxTimestamp: at.UnixMilli(), LastOffsetDelta: int32(len(keys) - 1), NumRecords: int32(len(keys)), Records: records.Bytes(),
 	}).AppendTo(nil)
 	binary.BigEndian.PutUint32(batch[lengthEnd-4:], uint32(len(batch)-lengthEnd))
-	binary.BigEndian.PutUint32(batch[crcAt:], wire.Checksum(batch))
+	binary.BigEndian.PutUint32(batch[crcAt:], kafka.Checksum(batch))
 	return batch
 }
 
@@ -60,7 +60,7 @@ func decodeBatches(data []byte, from int64, each func(store.Key, []byte)) (next 
 			break
 		}
 		var batch kmsg.RecordBatch
-		if !wire.ReadBatch(&batch, data[:size]) || batch.Magic != 2 {
+		if !kafka.ReadBatch(&batch, data[:size]) || batch.Magic != 2 {
 			return next, fmt.Errorf("the batch at offset %d is corrupt", next)
 		}
 		if batch.Attributes&controlBit == 0 && batch.NumRecords > 0 {
@@ -75,12 +75,12 @@ func decodeBatches(data []byte, from int64, each func(store.Key, []byte)) (next 
 }
 
 func decodeRecords(batch *kmsg.RecordBatch, from int64, each func(store.Key, []byte)) error {
-	data, err := wire.Decompress(batch.Attributes&codecBits, batch.Records, new([]byte))
+	data, err := kafka.Decompress(batch.Attributes&codecBits, batch.Records, new([]byte))
 	for err == nil && len(data) > 0 {
 		var r kmsg.Record
 		var key store.Key
 		var ok bool
-		data, ok = wire.CutRecord(&r, data)
+		data, ok = kafka.CutRecord(&r, data)
 		if !ok {
 			return fmt.Errorf("the batch at offset %d is corrupt", batch.FirstOffset)
 		}

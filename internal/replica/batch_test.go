@@ -14,8 +14,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"lagwatch/internal/kafka"
 	"lagwatch/internal/store"
-	"lagwatch/internal/wire"
 )
 
 var someChanges = store.Changes{
@@ -46,7 +46,7 @@ func TestABatchOfFormat1IsReadWhole(t *testing.T) {
 func plainBatch(records []byte) []byte {
 	batch := (&kmsg.RecordBatch{Magic: 2, NumRecords: 1, Records: records}).AppendTo(nil)
 	binary.BigEndian.PutUint32(batch[lengthEnd-4:], uint32(len(batch)-lengthEnd))
-	binary.BigEndian.PutUint32(batch[crcAt:], wire.Checksum(batch))
+	binary.BigEndian.PutUint32(batch[crcAt:], kafka.Checksum(batch))
 	return batch
 }
 

@@ -10,10 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/segmentio/kafka-go"
+	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/internal/wire"
+	"lagwatch/internal/kafka"
 )
 
 // lookupTimeout is short, so that a paused broker cannot use up a session.
@@ -21,18 +21,18 @@ const lookupTimeout = 2 * time.Second
 
 // A cluster finds the brokers that a replica must talk to. It is safe for concurrent use.
 type cluster struct {
-	security wire.Security
+	security kafka.Security
 
 	mu      sync.Mutex
 	addrs   []string // the given ones, and all that were found; the first is asked next
-	brokers map[string]*wire.Broker
+	brokers map[string]*kafka.Broker
 }
 
-func (c *cluster) broker(addr string) *wire.Broker {
+func (c *cluster) broker(addr string) *kafka.Broker {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.brokers[addr] == nil {
-		c.brokers[addr] = wire.NewBroker(c.security, -1, addr)
+		c.brokers[addr] = kafka.NewBroker(c.security, -1, addr)
 	}
 	if !slices.Contains(c.addrs, addr) {
 		c.addrs = append(c.addrs, addr)
@@ -40,12 +40,12 @@ func (c *cluster) broker(addr string) *wire.Broker {
 	return c.brokers[addr]
 }
 
-func (c *cluster) brokerAt(host string, port int32) *wire.Broker {
+func (c *cluster) brokerAt(host string, port int32) *kafka.Broker {
 	return c.broker(net.JoinHostPort(host, strconv.Itoa(int(port))))
 }
 
 // next takes the brokers in turn, since any one may be down, or cut off and out of date.
-func (c *cluster) next() (b *wire.Broker, among int) {
+func (c *cluster) next() (b *kafka.Broker, among int) {
 	c.mu.Lock()
 	addr, among := c.addrs[0], len(c.addrs)
 	c.addrs = append(c.addrs[1:], addr)
@@ -61,8 +61,8 @@ func (c *cluster) close() {
 	}
 }
 
-func ask[R kmsg.Response](ctx context.Context, b *wire.Broker, req kmsg.Request) (R, error) {
-	resp, err := wire.Ask[R](ctx, b, req)
+func ask[R kmsg.Response](ctx context.Context, b *kafka.Broker, req kmsg.Request) (R, error) {
+	resp, err := kafka.Ask[R](ctx, b, req)
 	if err != nil {
 		err = fmt.Errorf("cannot reach Kafka at %s: %s", b.Addr, b.Explain(err))
 	}
@@ -83,7 +83,7 @@ func lookUp[R kmsg.Response](ctx context.Context, c *cluster, req kmsg.Request) 
 
 // A refusal is an error code from a broker.
 type refusal struct {
-	code  kafka.Error
+	code  kafkago.Error
 	about string
 	cure  string // for a lack of rights
 }
@@ -92,20 +92,20 @@ func refused(code int16, about, cure string) error {
 	if code == 0 {
 		return nil
 	}
-	return refusal{kafka.Error(code), about, cure}
+	return refusal{kafkago.Error(code), about, cure}
 }
 
 func (r refusal) Unwrap() error { return r.code }
 
 func (r refusal) Error() string {
-	if r.code == kafka.GroupAuthorizationFailed || r.code == kafka.TopicAuthorizationFailed {
+	if r.code == kafkago.GroupAuthorizationFailed || r.code == kafkago.TopicAuthorizationFailed {
 		return fmt.Sprintf("access to %s is denied; %s", r.about, r.cure)
 	}
 	return fmt.Sprintf("for %s the broker answered %q (error %d)", r.about, r.code.Title(), int(r.code))
 }
 
 // partitions gives a topic's, and the leader of its first, which is nil if there is none.
-func (c *cluster) partitions(ctx context.Context, topic string) (partitions []kmsg.MetadataResponseTopicPartition, leader *wire.Broker, err error) {
+func (c *cluster) partitions(ctx context.Context, topic string) (partitions []kmsg.MetadataResponseTopicPartition, leader *kafka.Broker, err error) {
 	resp, err := lookUp[*kmsg.MetadataResponse](ctx, c, &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: &topic}}})
 	if err != nil {
 		return nil, nil, err
@@ -115,7 +115,7 @@ func (c *cluster) partitions(ctx context.Context, topic string) (partitions []km
 	t := resp.Topics[0]
 	slices.SortFunc(t.Partitions, func(a, b kmsg.MetadataResponseTopicPartition) int { return int(a.Partition - b.Partition) })
 	if len(t.Partitions) == 0 && t.ErrorCode == 0 {
-		t.ErrorCode = int16(kafka.LeaderNotAvailable)
+		t.ErrorCode = int16(kafkago.LeaderNotAvailable)
 	}
 	for _, b := range resp.Brokers {
 		if found := c.brokerAt(b.Host, b.Port); len(t.Partitions) > 0 && t.Partitions[0].Leader == b.NodeID {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/segmentio/kafka-go"
+	kafkago "github.com/segmentio/kafka-go"
 
 	"lagwatch/internal/store"
 )
@@ -49,7 +49,7 @@ func (d disk) write(keys []store.Key, changes store.Changes) (err error) {
 			return nil
 		}
 	}
-	if errors.Is(err, kafka.MessageSizeTooLarge) { // it would hold up every other group's for ever
+	if errors.Is(err, kafkago.MessageSizeTooLarge) { // it would hold up every other group's for ever
 		d.Log.Error("some state is not saved, so a takeover could repeat or lose a page; raise the topic's max.message.bytes", "topic", d.topic.name, "group", last, "bytes", len(batch))
 		return nil
 	}

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/segmentio/kafka-go"
+	kafkago "github.com/segmentio/kafka-go"
 
+	"lagwatch/internal/kafka"
 	"lagwatch/internal/store"
-	"lagwatch/internal/wire"
 	"lagwatch/offsets"
 )
 
@@ -99,7 +99,7 @@ func (r *Replica) followSilences(ctx context.Context, next int64) (err error) {
 		if len(changes) > 0 {
 			r.Dispatcher.HearSilences(changes)
 		}
-		if errors.Is(err, kafka.OffsetOutOfRange) { // the topic was truncated, or made anew
+		if errors.Is(err, kafkago.OffsetOutOfRange) { // the topic was truncated, or made anew
 			if end, err := r.readSilences(ctx); err == nil {
 				next = end
 			}
@@ -107,7 +107,7 @@ func (r *Replica) followSilences(ctx context.Context, next int64) (err error) {
 		if errors.Is(err, errUnusable) {
 			return err
 		} else if err != nil {
-			wire.Sleep(ctx, heartbeatEvery)
+			kafka.Sleep(ctx, heartbeatEvery)
 		}
 	}
 	return nil

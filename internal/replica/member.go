@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/segmentio/kafka-go"
+	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/internal/wire"
+	"lagwatch/internal/kafka"
 )
 
 const (
@@ -33,7 +33,7 @@ type member struct {
 	group string
 
 	mu          sync.Mutex
-	coordinator *wire.Broker // nil when it must be found again
+	coordinator *kafka.Broker // nil when it must be found again
 	id          string
 	generation  int32
 	outdated    bool      // the group has moved on from that generation
@@ -79,7 +79,7 @@ func (m *member) refused(code int16) error {
 	return refused(code, "the group "+m.group, "grant lagwatch Read on it")
 }
 
-func (m *member) findCoordinator(ctx context.Context) (*wire.Broker, error) {
+func (m *member) findCoordinator(ctx context.Context) (*kafka.Broker, error) {
 	m.mu.Lock()
 	known := m.coordinator
 	m.mu.Unlock()
@@ -104,7 +104,7 @@ func coordinate[R kmsg.Response](ctx context.Context, m *member, req kmsg.Reques
 	resp, err = ask[R](ctx, b, req)
 	if err != nil {
 		b = nil
-	} else if err = m.refused(code(resp)); errors.Is(err, kafka.NotCoordinatorForGroup) || errors.Is(err, kafka.GroupCoordinatorNotAvailable) {
+	} else if err = m.refused(code(resp)); errors.Is(err, kafkago.NotCoordinatorForGroup) || errors.Is(err, kafkago.GroupCoordinatorNotAvailable) {
 		b = nil
 	}
 	m.mu.Lock()
@@ -113,7 +113,7 @@ func coordinate[R kmsg.Response](ctx context.Context, m *member, req kmsg.Reques
 	return resp, err
 }
 
-// join takes part in one rebalance. After [kafka.UnknownMemberId] it joins as a new member, and
+// join takes part in one rebalance. After [kafkago.UnknownMemberId] it joins as a new member, and
 // must then claim nothing.
 func (m *member) join(ctx context.Context, own claim) (a assignment, err error) {
 	id, _ := m.identity()
@@ -127,14 +127,14 @@ func (m *member) join(ctx context.Context, own claim) (a assignment, err error) 
 		a, err = m.sync(ctx, joined)
 	}
 	switch {
-	case errors.Is(err, kafka.MemberIDRequired) && id == "":
+	case errors.Is(err, kafkago.MemberIDRequired) && id == "":
 		m.become(joined.MemberID, 0)
 		return m.join(ctx, own)
-	case errors.Is(err, kafka.UnknownMemberId):
+	case errors.Is(err, kafkago.UnknownMemberId):
 		m.become("", 0)
-	case errors.Is(err, kafka.InconsistentGroupProtocol):
+	case errors.Is(err, kafkago.InconsistentGroupProtocol):
 		err = fmt.Errorf("%s is the group of some other program; give --replica-group a name of its own", m.group)
-	case errors.Is(err, kafka.InvalidSessionTimeout):
+	case errors.Is(err, kafkago.InvalidSessionTimeout):
 		err = fmt.Errorf("the brokers refuse a session of %s; lower their group.min.session.timeout.ms", session)
 	}
 	return a, err
@@ -208,13 +208,13 @@ func (m *member) beat(ctx context.Context) {
 	switch {
 	case err == nil:
 		m.renew(sent)
-	case errors.Is(err, kafka.RebalanceInProgress):
+	case errors.Is(err, kafkago.RebalanceInProgress):
 		m.renew(sent)
 		m.outdated = true
-	case errors.Is(err, kafka.UnknownMemberId):
+	case errors.Is(err, kafkago.UnknownMemberId):
 		m.heardAt = time.Time{}
 		m.outdated = true
-	case errors.Is(err, kafka.IllegalGeneration):
+	case errors.Is(err, kafkago.IllegalGeneration):
 		m.outdated = true
 	}
 }

@@ -14,14 +14,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/segmentio/kafka-go"
+	kafkago "github.com/segmentio/kafka-go"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 
 	"lagwatch/internal/dispatch"
+	"lagwatch/internal/kafka"
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/store"
-	"lagwatch/internal/wire"
 	"lagwatch/offsets"
 )
 
@@ -33,7 +33,7 @@ type Config struct {
 	Self       Peer
 	Peers      *Client
 	Brokers    []string
-	Security   wire.Security
+	Security   kafka.Security
 	Dispatcher *dispatch.Dispatcher
 	Log        *slog.Logger
 }
@@ -64,7 +64,7 @@ type Replica struct {
 
 // New dials nothing.
 func New(config Config) *Replica {
-	c := &cluster{security: config.Security, addrs: slices.Clone(config.Brokers), brokers: map[string]*wire.Broker{}}
+	c := &cluster{security: config.Security, addrs: slices.Clone(config.Brokers), brokers: map[string]*kafka.Broker{}}
 	r := &Replica{
 		Config: config, member: &member{cluster: c, group: config.Group}, topic: &topic{cluster: c, name: config.Group + "-state", log: config.Log},
 		warn: rate.Sometimes{Interval: time.Minute}, held: assignment{Awaited: []int32{offsets.NoShard}},
@@ -119,7 +119,7 @@ func (r *Replica) Run(ctx context.Context) error {
 		return err
 	}
 	go func() {
-		for wire.Sleep(r.beating, heartbeatEvery) {
+		for kafka.Sleep(r.beating, heartbeatEvery) {
 			r.member.beat(r.beating)
 		}
 	}()
@@ -156,16 +156,16 @@ func (r *Replica) retries(ctx context.Context, err error) bool {
 	if err == nil || ctx.Err() != nil || errors.Is(err, errUnusable) || errors.Is(err, dispatch.ErrUnreadable) {
 		return false
 	}
-	if code, refused := errors.AsType[kafka.Error](err); !refused || (!code.Temporary() && code != kafka.RebalanceInProgress && code != kafka.UnknownMemberId) {
+	if code, refused := errors.AsType[kafkago.Error](err); !refused || (!code.Temporary() && code != kafkago.RebalanceInProgress && code != kafkago.UnknownMemberId) {
 		r.warn.Do(func() { r.Log.Warn("cannot take part in the replica group, and will keep trying", "reason", err) })
 	}
-	return wire.Sleep(ctx, retryAfter)
+	return kafka.Sleep(ctx, retryAfter)
 }
 
 // generation joins the group, carries out its assignment, and returns when it is time to join again.
 func (r *Replica) generation(ctx context.Context) error {
 	a, err := r.member.join(ctx, claim{r.Self.ID, r.Self.URL, r.holding().Owned})
-	if errors.Is(err, kafka.UnknownMemberId) || (err != nil && r.isReplaced()) {
+	if errors.Is(err, kafkago.UnknownMemberId) || (err != nil && r.isReplaced()) {
 		return errors.Join(r.loseAll(ctx), err)
 	} else if err != nil {
 		return err
@@ -178,7 +178,7 @@ func (r *Replica) generation(ctx context.Context) error {
 			return nil
 		}
 	}
-	for checked := time.Now(); err == nil && !r.member.mustJoin() && !r.isReplaced() && wire.Sleep(ctx, retryAfter/2); {
+	for checked := time.Now(); err == nil && !r.member.mustJoin() && !r.isReplaced() && kafka.Sleep(ctx, retryAfter/2); {
 		if time.Since(checked) < time.Minute {
 			continue
 		}

@@ -8,11 +8,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/segmentio/kafka-go"
+	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"lagwatch/internal/kafka"
 	"lagwatch/internal/store"
-	"lagwatch/internal/wire"
 )
 
 const (
@@ -36,7 +36,7 @@ type topic struct {
 }
 
 type leader struct {
-	*wire.Broker
+	*kafka.Broker
 	epoch int32
 }
 
@@ -46,14 +46,14 @@ func (t *topic) withLeader(ctx context.Context, request func(*leader) error) err
 	if l == nil {
 		partitions, b, err := t.partitions(ctx, t.name)
 		switch {
-		case errors.Is(err, kafka.UnknownTopicOrPartition):
+		case errors.Is(err, kafkago.UnknownTopicOrPartition):
 			return t.create(ctx)
-		case errors.Is(err, kafka.TopicAuthorizationFailed):
-			return t.refused(int16(kafka.TopicAuthorizationFailed))
+		case errors.Is(err, kafkago.TopicAuthorizationFailed):
+			return t.refused(int16(kafkago.TopicAuthorizationFailed))
 		case err != nil:
 			return err
 		case b == nil:
-			return t.refused(int16(kafka.LeaderNotAvailable))
+			return t.refused(int16(kafkago.LeaderNotAvailable))
 		}
 		l = &leader{b, partitions[0].LeaderEpoch}
 	}
@@ -86,11 +86,11 @@ func (t *topic) create(ctx context.Context) error {
 	for _, made := range resp.Topics {
 		if made.ErrorCode == 0 {
 			t.log.Info("made the replicas' topic", "topic", t.name)
-		} else if kafka.Error(made.ErrorCode) != kafka.TopicAlreadyExists {
+		} else if kafkago.Error(made.ErrorCode) != kafkago.TopicAlreadyExists {
 			return fmt.Errorf("%w; or make it yourself, with one partition and cleanup.policy=compact", t.refused(made.ErrorCode))
 		}
 	}
-	return t.refused(int16(kafka.LeaderNotAvailable))
+	return t.refused(int16(kafkago.LeaderNotAvailable))
 }
 
 // checkCompacted passes a topic whose settings cannot be read.
@@ -188,7 +188,7 @@ func (t *topic) scan(ctx context.Context, wanted func(store.Key) bool) (state st
 		})
 		if err == nil && next == from {
 			t.leader.Store(nil)
-			err = t.refused(int16(kafka.OffsetNotAvailable))
+			err = t.refused(int16(kafkago.OffsetNotAvailable))
 		}
 	}
 	return state, next, err

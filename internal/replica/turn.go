@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/internal/wire"
+	"lagwatch/internal/kafka"
 )
 
 // When Kafka is down every replica is blind, and none can hold a lease. So they take turns, and
@@ -77,7 +77,7 @@ func (t *turn) step(now time.Time, blind bool, own View, others []View) (replace
 func (r *Replica) takeTurns(ctx context.Context) {
 	var t turn
 	r.Dispatcher.MuteBlindness(r.share.Loop.Cluster(), true)
-	for wire.Sleep(ctx, time.Second) {
+	for kafka.Sleep(ctx, time.Second) {
 		own, blind := r.View(), false
 		if r.share.Loop.Query(ctx, func(e *engine.Engine) { blind = e.Stats().Blind }) != nil {
 			return

@@ -1,5 +1,5 @@
-// Package wire sends Kafka requests to one broker, and explains why one could not be reached.
-package wire
+// Package kafka sends Kafka requests to one broker, and explains why one could not be reached.
+package kafka
 
 import (
 	"context"
@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/segmentio/kafka-go"
+	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/sasl"
 	"github.com/twmb/franz-go/pkg/kbin"
@@ -71,14 +71,14 @@ type Broker struct {
 	Addr string
 
 	security    Security
-	transport   *kafka.Transport
+	transport   *kafkago.Transport
 	versions    atomic.Pointer[kmsg.ApiVersionsResponse]
 	correlation atomic.Int32
 }
 
 // NewBroker dials nothing until the first request.
 func NewBroker(security Security, id int32, addr string) *Broker {
-	return &Broker{ID: id, Addr: addr, security: security, transport: &kafka.Transport{
+	return &Broker{ID: id, Addr: addr, security: security, transport: &kafkago.Transport{
 		ClientID:       clientID,
 		Dial:           security.dial, //nolint:forbidigo // the Transport's field, not the function
 		SASL:           security.SASL,
@@ -163,7 +163,7 @@ func (b *Broker) roundTrip(ctx context.Context, req kmsg.Request, buf *[]byte) (
 		// An exchange that is given up may still be writing, so it keeps the buffer.
 		x.response, *buf = *buf, nil
 	}
-	if _, err := b.transport.RoundTrip(ctx, kafka.TCP(b.Addr), x); err != nil {
+	if _, err := b.transport.RoundTrip(ctx, kafkago.TCP(b.Addr), x); err != nil {
 		return nil, err
 	}
 	if buf != nil {

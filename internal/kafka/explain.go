@@ -1,4 +1,4 @@
-package wire
+package kafka
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/segmentio/kafka-go"
+	kafkago "github.com/segmentio/kafka-go"
 )
 
 // Explain turns a failure to reach a broker into what happened and what to try.
@@ -28,11 +28,11 @@ func (b *Broker) Explain(err error) string {
 		return "no answer in time; check that it is a Kafka listener, and that no firewall is in the way"
 	case errors.Is(err, errNotKafka):
 		return err.Error() + "; check the port"
-	case errors.Is(err, kafka.SASLAuthenticationFailed):
+	case errors.Is(err, kafkago.SASLAuthenticationFailed):
 		return "it refused the SASL login; check the username and password, or the token's audience and scope"
-	case errors.Is(err, kafka.UnsupportedSASLMechanism):
+	case errors.Is(err, kafkago.UnsupportedSASLMechanism):
 		return "it does not offer this SASL mechanism; use one from its sasl.enabled.mechanisms"
-	case errors.Is(err, kafka.IllegalSASLState):
+	case errors.Is(err, kafkago.IllegalSASLState):
 		return "this listener has no SASL; leave SASL out, or use the listener that has it"
 	case isHangUp(err) && b.security.SASL == nil:
 		return "it hung up; check that it is a Kafka listener, and set a SASL mechanism if it needs one"

@@ -32,7 +32,7 @@ type trouble struct {
 	incidents map[string]*incident     // by receiver, from its first message
 	cause     string
 	causeAt   time.Time
-	due       time.Time
+	due       time.Time // when to review it without a transition; zero if there is no need
 }
 
 // A Policy routes and mutes alerts, groups them into incidents, and decides when a receiver
@@ -42,6 +42,8 @@ type Policy struct {
 	silences []Silence
 	holding  map[string]bool // ids of the silences that last until caught up, and have held an alert back
 	firing   func(cluster, group string) []engine.Alert
+
+	blindAlertMuted bool
 
 	open    map[groupKey]*trouble // never evicted: a resolve would be lost
 	closed  *lru.Cache[incidentKey, closedIncident]
@@ -78,6 +80,14 @@ func (p *Policy) SetSilences(silences []Silence) {
 	p.changed = true
 }
 
+// MuteBlindAlert holds back [engine.BlindAlert] from the next step on, or lets it through again.
+// A replica mutes it while it is another replica's turn to announce that the cluster cannot be read.
+// A receiver that has already been told of the alert still gets its resolve.
+func (p *Policy) MuteBlindAlert(muted bool) {
+	p.blindAlertMuted = muted
+	p.changed = true
+}
+
 // Due gives the next time, always a whole second, at which Step may have something to send
 // even without transitions.
 func (p *Policy) Due() (at time.Time, ok bool) { return p.due, !p.due.IsZero() }
@@ -98,7 +108,7 @@ func (p *Policy) Step(at time.Time, transitions []engine.Transition) []Message {
 	if timers {
 		p.due = time.Time{}
 		for key, t := range p.open {
-			if t.due.After(at) && !p.changed {
+			if waits := t.due.IsZero() || t.due.After(at); waits && !p.changed {
 				p.due = earliest(p.due, t.due)
 			} else {
 				touched[key] = t
@@ -155,6 +165,9 @@ func (p *Policy) audiences(t *trouble, at time.Time) (byReceiver map[string]audi
 		byReceiver[receiver] = audience{}
 	}
 	for fingerprint, a := range t.firing {
+		if p.blindAlertMuted && a.Labels["alertname"] == engine.BlindAlert {
+			continue
+		}
 		if i := slices.IndexFunc(p.silences, func(s Silence) bool { return s.Mutes(a.Labels, at) }); i >= 0 {
 			unmuted = earliest(unmuted, p.silences[i].EndsAt)
 			continue
@@ -204,7 +217,7 @@ func (p *Policy) review(key groupKey, t *trouble, at time.Time) (messages []Mess
 	if len(t.firing)+len(t.incidents) == 0 {
 		delete(p.open, key)
 	}
-	t.due = at.AddDate(1, 0, 0)
+	t.due = time.Time{}
 	if !due.IsZero() {
 		t.due = due.Add(time.Second - 1).Truncate(time.Second)
 		p.due = earliest(p.due, t.due)

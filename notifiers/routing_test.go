@@ -79,6 +79,24 @@ func TestASilenceHoldsBackAllButResolves(t *testing.T) {
 		"0s pager first notification: +W1", "4h10m0s pager all alerts resolved: -W1", "4h30m0s pager first notification: +C")
 }
 
+func TestAMutedBlindAlertIsAnnouncedOnceItIsUnmuted(t *testing.T) {
+	p := NewPolicy(pagerOnly, noFreshNumbers)
+	blind := newAlert("", "C", engine.StateFiring)
+	blind.Labels["alertname"] = engine.BlindAlert
+
+	p.MuteBlindAlert(true)
+	expectSent(t, p.Step(dawn, []engine.Transition{{Kind: engine.Fired, Alert: blind}}))
+	expectSent(t, play(t, p, []string{"1m +W", "2m -W"}), "1m0s pager first notification: +W", "2m0s pager all alerts resolved: -W")
+
+	p.MuteBlindAlert(false)
+	expectSent(t, p.Step(dawn.Add(6*time.Hour), nil), "6h0m0s pager first notification: +LagwatchBlind")
+
+	p.MuteBlindAlert(true)
+	blind.State = engine.StateResolved
+	expectSent(t, p.Step(dawn.Add(7*time.Hour), []engine.Transition{{Kind: engine.Resolved, Alert: blind}}),
+		"7h0m0s pager all alerts resolved: -LagwatchBlind")
+}
+
 func TestASilenceCanLastUntilTheGroupHasCaughtUp(t *testing.T) {
 	p := NewPolicy(pagerOnly, noFreshNumbers)
 	p.SetSilences([]Silence{{ID: "replay", Matchers: matchers(t, "group=g"), EndsAt: dawn.Add(24 * time.Hour), UntilCaughtUp: true}})

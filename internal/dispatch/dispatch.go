@@ -37,8 +37,7 @@ type Dispatcher struct {
 	silences    []notifiers.Silence // never changed in place: the loops share it
 	caughtUp    map[string]bool     // ids of silences that some loop has no more need of
 	stillNeeded func(ctx context.Context, id string) bool
-	muted       []notifiers.Silence // on LagwatchBlind, by cluster, and shown to nobody
-	lone        store.Changes       // what a run without replicas left, until they take it over
+	lone        store.Changes // what a run without replicas left, until they take it over
 	shares      []*Share
 	names       map[string]string
 	saved       map[string]*saved   // by cluster, until its loop takes it
@@ -89,7 +88,7 @@ func (d *Dispatcher) NewLoop(config engine.Config) (*pipeline.Loop, error) {
 	if err := d.resume(loop); err != nil {
 		return nil, err
 	}
-	silences := d.muting()
+	silences := d.silences
 	loop.Update(func(_ *engine.Engine, p *notifiers.Policy) { p.SetSilences(silences) })
 	d.loops = append(d.loops, loop)
 	return loop, nil

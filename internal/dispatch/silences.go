@@ -4,11 +4,9 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -94,29 +92,13 @@ func (d *Dispatcher) HearSilences(changes store.Changes) {
 	d.setSilences(d.silences)
 }
 
-// MuteBlindness holds back a cluster's LagwatchBlind, for as long as it is another replica's to announce.
-func (d *Dispatcher) MuteBlindness(cluster string, mute bool) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.muted = slices.DeleteFunc(d.muted, func(s notifiers.Silence) bool { return s.ID == cluster })
-	if mute {
-		var name, in notifiers.Matcher
-		_ = errors.Join(name.UnmarshalText([]byte("alertname="+engine.BlindAlert)), in.UnmarshalText([]byte("cluster="+strconv.Quote(cluster)))) // both are well formed
-		d.muted = append(d.muted, notifiers.Silence{ID: cluster, Matchers: []notifiers.Matcher{name, in}, EndsAt: time.Now().AddDate(100, 0, 0)})
-	}
-	d.setSilences(d.silences)
-}
-
-func (d *Dispatcher) muting() []notifiers.Silence { return slices.Concat(d.silences, d.muted) }
-
 func (d *Dispatcher) setSilences(silences []notifiers.Silence) {
 	d.silences = silences
-	muting := d.muting()
 	if d.watchdog.policy != nil {
-		d.watchdog.policy.SetSilences(muting)
+		d.watchdog.policy.SetSilences(silences)
 	}
 	for _, loop := range d.loops {
-		loop.Update(func(_ *engine.Engine, p *notifiers.Policy) { p.SetSilences(muting) })
+		loop.Update(func(_ *engine.Engine, p *notifiers.Policy) { p.SetSilences(silences) })
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/internal/kafka"
+	"lagwatch/notifiers"
 )
 
 // When Kafka is down every replica is blind, and none can hold a lease. So they take turns, and
@@ -76,7 +77,7 @@ func (t *turn) step(now time.Time, blind bool, own View, others []View) (replace
 
 func (r *Replica) takeTurns(ctx context.Context) {
 	var t turn
-	r.Dispatcher.MuteBlindness(r.share.Loop.Cluster(), true)
+	r.muteBlindAlert(true)
 	for kafka.Sleep(ctx, time.Second) {
 		own, blind := r.View(), false
 		if r.share.Loop.Query(ctx, func(e *engine.Engine) { blind = e.Stats().Blind }) != nil {
@@ -92,9 +93,13 @@ func (r *Replica) takeTurns(ctx context.Context) {
 		r.announcing = t.announcing
 		r.mu.Unlock()
 		if t.announcing != own.Announcing {
-			r.Dispatcher.MuteBlindness(own.Cluster, !t.announcing)
+			r.muteBlindAlert(!t.announcing)
 		}
 	}
+}
+
+func (r *Replica) muteBlindAlert(muted bool) {
+	r.share.Loop.Update(func(_ *engine.Engine, policy *notifiers.Policy) { policy.MuteBlindAlert(muted) })
 }
 
 func (r *Replica) askOthers(ctx context.Context, own View) (views []View) {

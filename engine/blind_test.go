@@ -6,11 +6,12 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/internal/sim"
 	"lagwatch/offsets"
 )
 
 func TestBlindnessIsOneAlertWithItsReason(t *testing.T) {
-	w := newWorld(t, 1, 1, "")
+	w := newHarness(t, 1, 1, "")
 	blind := func(shard int32) offsets.Event {
 		return offsets.Event{Kind: offsets.KindSource, Shard: shard, State: offsets.Blind, Reason: fmt.Sprint("broker ", shard, " is down")}
 	}
@@ -32,7 +33,7 @@ func TestBlindnessIsOneAlertWithItsReason(t *testing.T) {
 
 func TestAStartThatDoesNotFinishIsBlindness(t *testing.T) {
 	for progress, want := range map[bool]string{false: "31s fired LagwatchBlind", true: "10m1s fired LagwatchBlind"} {
-		w := &world{Engine: New(Config{}), t: t}
+		w := emptyHarness(t, Config{})
 		loading := source(offsets.Loading)
 		w.apply(loading)
 		loading.Progress = 0.25
@@ -48,13 +49,13 @@ func TestAStartThatDoesNotFinishIsBlindness(t *testing.T) {
 }
 
 func TestATopicThatLagwatchMayNotSeeIsNoBlindness(t *testing.T) {
-	w := newWorld(t, 1, 1, "")
+	w := newHarness(t, 1, 1, "")
 	w.run(5*time.Minute, commit("hidden", 0, 1))
 	w.expect()
 }
 
 func TestOnlyWhatStandsStillIsAskedAbout(t *testing.T) {
-	w := newWorld(t, 4, 1, "")
+	w := newHarness(t, 4, 1, "")
 	asked := func() (text string) {
 		for _, q := range w.Questions() {
 			text += fmt.Sprintf("%s/%d@%d ", []string{"tail", "past", "transaction"}[q.About], q.Partition, q.Offset)
@@ -65,10 +66,10 @@ func TestOnlyWhatStandsStillIsAskedAbout(t *testing.T) {
 	if asked() != "" {
 		t.Error(asked())
 	}
-	*w.partitions[0] = simulated{end: 601, read: 600}
-	stop(w.partitions[1])
-	w.partitions[2].end = 601
-	w.partitions[2].open = 1
+	w.set(0, sim.Partition{End: 601, Position: 600})
+	stop(w.sim.Partitions[1])
+	w.sim.Partitions[2].End = 601
+	w.sim.Partitions[2].Open = true
 	w.run(70 * time.Second)
 	if asked() != "tail/0@600 transaction/2@600 " {
 		t.Error(asked())
@@ -84,8 +85,8 @@ func TestOnlyWhatStandsStillIsAskedAbout(t *testing.T) {
 }
 
 func TestAShareGroupIsJudgedByItsOffsetsAlone(t *testing.T) {
-	w := newWorld(t, 0, 0, "")
-	w.partitions = []*simulated{{produce: 10, mute: true}}
+	w := newHarness(t, 0, 0, "")
+	stop(w.sim.AddTopic("t", 1, 10, 0)[0])
 	members := w.membership(1)
 	members.Share = true
 	w.run(20*time.Minute, members)

@@ -11,8 +11,8 @@ import (
 func TestBehindIsNearZeroWhateverTheRhythm(t *testing.T) {
 	for every, shape := range map[time.Duration]string{time.Second: "steady", 30 * time.Second: "sawtooth", 5 * time.Minute: "sawtooth"} {
 		t.Run(fmt.Sprint(every), func(t *testing.T) {
-			w := newWorld(t, 2, 1, "")
-			w.commitEvery = every
+			w := newHarness(t, 2, 1, "")
+			w.sim.CommitEvery = every
 			w.check(w.view().Signals, want{"commit_interval": 300})
 			w.run(20*time.Minute - time.Second)
 			w.check(w.view().Signals, want{"commit_interval": every.Seconds(), "behind": 0, "baseline_lag": 0, "baseline_growth": 0})
@@ -30,20 +30,20 @@ func TestBehindIsNearZeroWhateverTheRhythm(t *testing.T) {
 }
 
 func TestAGroupThatTurnsToRareCommitsIsLearnedAfterTwo(t *testing.T) {
-	w := newWorld(t, 1, 1, "")
+	w := newHarness(t, 1, 1, "")
 	w.run(8 * time.Minute)
-	w.commitEvery = 4 * time.Minute
+	w.sim.CommitEvery = 4 * time.Minute
 	w.run(time.Hour)
 	w.expect("9m1s fired ConsumerStalled", "17m0s resolved ConsumerStalled")
 
-	w.commitEvery = time.Second
+	w.sim.CommitEvery = time.Second
 	w.run(80 * time.Minute)
 	w.check(w.view().Signals, want{"commit_interval": 1})
 }
 
 func TestRisingTroughsGiveTheBaselinesGrowth(t *testing.T) {
-	w := newWorld(t, 2, 1, "- {alert: Never, expr: lag < 0}")
-	w.commitEvery = 30 * time.Second
+	w := newHarness(t, 2, 1, "- {alert: Never, expr: lag < 0}")
+	w.sim.CommitEvery = 30 * time.Second
 	w.check(w.view().Signals, want{"baseline_lag": nan, "baseline_growth": nan, "capacity": nan, "members_needed": nan})
 	w.run(5 * time.Minute)
 	w.all(consuming(9))

@@ -6,19 +6,20 @@ import (
 
 	"github.com/prometheus/common/model"
 
+	"lagwatch/internal/sim"
 	"lagwatch/offsets"
 )
 
 const lagRule = "- {alert: A, expr: lag > 100, for: 30s, clear: lag < 10, keep_firing_for: 1m}"
 
-// still gives a world whose one partition has exactly the lag that a test sets.
-func still(t *testing.T, ruleFile string) (w *world, lagFor func(lag int64, d time.Duration)) {
-	w = newWorld(t, 1, 1, ruleFile)
-	p := w.partitions[0]
-	*p = simulated{end: 10_000, read: 10_000}
+// still gives a harness whose one partition has exactly the lag that a test sets.
+func still(t *testing.T, ruleFile string) (w *harness, lagFor func(lag int64, d time.Duration)) {
+	w = newHarness(t, 1, 1, ruleFile)
+	p := w.sim.Partitions[0]
+	w.set(0, sim.Partition{End: 10_000, Position: 10_000})
 	w.run(2 * time.Second)
 	return w, func(lag int64, d time.Duration) {
-		p.read = p.end - lag
+		p.Position = float64(p.End - lag)
 		w.run(d)
 	}
 }
@@ -57,9 +58,9 @@ func TestClearingNeedsClearWithoutABreak(t *testing.T) {
 
 func TestARuleWithNoWaitsActsInTheSameStep(t *testing.T) {
 	w, _ := still(t, "- {alert: A, expr: lag > 100}")
-	w.elapsed += 300 * time.Millisecond
+	w.sim.Skip(300 * time.Millisecond)
 	w.apply(commit("t", 0, 0))
-	w.elapsed += time.Millisecond
+	w.sim.Skip(time.Millisecond)
 	w.apply(commit("t", 0, 10_000))
 	w.expect("2.3s fired A", "2.301s resolved A")
 }
@@ -92,15 +93,15 @@ func TestUnknownPausesBothWaits(t *testing.T) {
 
 func TestTimersAloneCanFireAnAlert(t *testing.T) {
 	w, _ := still(t, "- {alert: A, expr: lag > 100, for: 3s}")
-	w.elapsed += 500 * time.Millisecond
+	w.sim.Skip(500 * time.Millisecond)
 	w.apply(commit("t", 0, 0))
 	for due, ok := w.Due(); ok; due, ok = w.Due() {
-		w.elapsed = due.Sub(dawn)
+		w.sim.Skip(due.Sub(dawn) - w.sim.Now())
 		w.apply()
 	}
 	w.expect("6s fired A", "33s fired LagwatchBlind")
-	if w.elapsed != 33*time.Second {
-		t.Errorf("the timers ran until %v, though nothing could change after 33s", w.elapsed)
+	if w.sim.Now() != 33*time.Second {
+		t.Errorf("the timers ran until %v, though nothing could change after 33s", w.sim.Now())
 	}
 }
 
@@ -134,7 +135,7 @@ func TestIdentityIsTheLabels(t *testing.T) {
 	if a.Fingerprint != Fingerprint(labels) {
 		t.Errorf("labels %v", a.Labels)
 	}
-	w.checkAnnotations(a, map[string]string{"summary": "x/0", "note": "5,000 at 5,000/s for 2s on 192.0.2.0"})
+	w.checkAnnotations(a, map[string]string{"summary": "x/0", "note": "5,000 at 5,000/s for 2s on 192.0.2.1"})
 
 	if got, want := Fingerprint(labels), alertmanagersFingerprint(labels); got != want {
 		t.Errorf("fingerprint %s, but Alertmanager's is %s", got, want)

@@ -5,12 +5,13 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/internal/sim"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )
 
-// restart gives the world a new engine with what the old one would have stored, and the log's last state.
-func (w *world) restart(members int) {
+// restart gives the harness a new engine with what the old one would have stored, and the log's last state.
+func (w *harness) restart(members int) {
 	old := w.Engine
 	var ruleSet []*rules.Rule
 	for _, r := range old.rules {
@@ -19,8 +20,8 @@ func (w *world) restart(members int) {
 	w.Engine = New(Config{Cluster: "c", Rules: ruleSet})
 	w.Restore(old.Firing("g"), old.TakeHabits())
 	events := []offsets.Event{w.membership(members)}
-	for i, p := range w.partitions {
-		events = append(events, commit("t", int32(i), p.read))
+	for i, p := range w.sim.Partitions {
+		events = append(events, commit("t", int32(i), int64(p.Position)))
 	}
 	w.apply(events...)
 	if len(w.Alerts()) != len(old.Firing("g")) {
@@ -30,10 +31,10 @@ func (w *world) restart(members int) {
 }
 
 func TestARestoredAlertKeepsItsCauseAndOutlastsAnUnknownAge(t *testing.T) {
-	w := newWorld(t, 4, 2, "")
-	w.commitEvery = 4 * time.Minute
+	w := newHarness(t, 4, 2, "")
+	w.sim.CommitEvery = 4 * time.Minute
 	w.run(20 * time.Minute)
-	stop(w.partitions[1])
+	stop(w.sim.Partitions[1])
 	w.run(6 * time.Minute)
 	w.expect("24m51s fired PartitionLagging")
 
@@ -46,17 +47,17 @@ func TestARestoredAlertKeepsItsCauseAndOutlastsAnUnknownAge(t *testing.T) {
 	if len(w.transitions) != 1 {
 		t.Errorf("%+v", w.transitions[1:])
 	}
-	resume(w.partitions[1])
+	resume(w.sim.Partitions[1])
 	w.run(6 * time.Minute)
 	w.expect("53m0s resolved PartitionLagging")
 }
 
 func TestARestoredAlertWhoseSubjectHasGoneIsRemoved(t *testing.T) {
-	w := newWorld(t, 2, 1, "- {alert: A, scope: partition, expr: lag > 100}")
+	w := newHarness(t, 2, 1, "- {alert: A, scope: partition, expr: lag > 100}")
 	w.all(stop)
 	w.run(time.Minute)
 	w.log = nil
-	w.partitions = w.partitions[:1]
+	w.sim.Partitions = w.sim.Partitions[:1]
 	w.restart(1)
 	w.run(time.Minute)
 	w.expect("1m0s resolved A/1")
@@ -64,7 +65,7 @@ func TestARestoredAlertWhoseSubjectHasGoneIsRemoved(t *testing.T) {
 }
 
 func TestAReloadKeepsAlertsWhoseIdentityIsUnchanged(t *testing.T) {
-	w := newWorld(t, 1, 1, `
+	w := newHarness(t, 1, 1, `
 - {alert: Kept, expr: lag > 100}
 - {alert: Pending, expr: "max_over(lag, 1m) > 100", for: 2m}
 - {alert: Gone, expr: lag > 100}
@@ -90,7 +91,7 @@ func TestAReloadKeepsAlertsWhoseIdentityIsUnchanged(t *testing.T) {
 }
 
 func TestOverrides(t *testing.T) {
-	w := newWorld(t, 2, 1, "")
+	w := newHarness(t, 2, 1, "")
 	ruleSet, _ := rules.Parse("test.yaml", []byte("rules: [{alert: A, expr: behind > 0, labels: {tier: rule}}]"), Catalogue())
 	w.Reload(ruleSet, []Override{
 		{Group: regexp.MustCompile("other"), CommitInterval: time.Second},
@@ -98,7 +99,8 @@ func TestOverrides(t *testing.T) {
 		{CommitInterval: time.Hour, Labels: map[string]string{"team": "first", "tier": "override"}},
 		{CommitInterval: time.Minute, Labels: map[string]string{"team": "second", "chat": "second"}},
 	})
-	*w.partitions[0], *w.partitions[1] = simulated{end: 1}, simulated{end: 2}
+	w.set(0, sim.Partition{End: 1})
+	w.set(1, sim.Partition{End: 2})
 	w.run(61 * time.Minute)
 	w.check(w.view().Signals, want{"lag": 2, "commit_interval": 3600})
 	if l := w.lastAlert().Labels; len(w.log) != 1 || l["team"]+l["tier"]+l["chat"] != "firstrulesecond" {

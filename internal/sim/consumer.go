@@ -6,7 +6,7 @@ import (
 	"lagwatch/offsets"
 )
 
-// Java's defaults, for records of about 200 bytes.
+// These are the defaults of Java's client, for records of about 200 bytes.
 const (
 	maxPollRecords = 500
 	maxFetched     = 5000 // for each partition
@@ -17,11 +17,12 @@ type member struct {
 	partitions  []*Partition
 	committedAt time.Duration
 
-	// Of a member that polls.
+	// Only a member that polls uses these.
 	fetched []fetch
-	batch   float64 // records of the last poll that are still to do
+	batch   float64 // records of the last poll that are still to be processed
 }
 
+// A fetch is the records of one partition that a member holds, up to an offset.
 type fetch struct {
 	*Partition
 	until float64
@@ -29,7 +30,7 @@ type fetch struct {
 
 func (g *Group) consume(m *member, tick time.Duration) {
 	for _, p := range m.partitions {
-		if p.Consume > 0 { // as auto.offset.reset=earliest does
+		if p.Consume > 0 { // it jumps over deleted records, as with auto.offset.reset=earliest
 			p.Position = max(p.Position, float64(p.Start))
 		}
 	}
@@ -92,12 +93,14 @@ func (g *Group) commitIfDue(m *member) {
 	}
 }
 
-// Commit commits where the partitions' consumers have got to.
+// Commit commits the offsets that the partitions' consumers have reached.
 func (g *Group) Commit(partitions ...*Partition) {
 	for _, p := range partitions {
-		if offset := int64(p.Position + 1e-6); offset != p.committed || g.Repeats {
-			p.committed = offset
-			g.Emit(offsets.Event{Kind: offsets.KindCommit, Group: g.Name, Topic: p.Topic, Partition: p.ID, Offset: offset})
+		offset := int64(p.Position + 1e-6)
+		if p.Uncommitted || (offset == p.committed && !g.Repeats) {
+			continue
 		}
+		p.committed = offset
+		g.Emit(offsets.Event{Kind: offsets.KindCommit, Group: g.Name, Topic: p.Topic, Partition: p.ID, Offset: offset})
 	}
 }

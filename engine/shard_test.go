@@ -4,23 +4,24 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/internal/sim"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )
 
-func (w *world) expectStatus(want Status) {
+func (w *harness) expectStatus(want Status) {
 	w.t.Helper()
 	if got := w.view().Status; got != want {
-		w.t.Errorf("at %v the status is %s, want %s", w.elapsed, got, want)
+		w.t.Errorf("at %v the status is %s, want %s", w.sim.Now(), got, want)
 	}
 }
 
-func bare(t *testing.T) *world {
+func bare(t *testing.T) *harness {
 	ruleSet, err := rules.Parse("test.yaml", []byte("rules: [{alert: A, expr: lag > 100}]"), Catalogue())
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &world{Engine: New(Config{Rules: ruleSet}), t: t, commitEvery: time.Second}
+	return emptyHarness(t, Config{Rules: ruleSet})
 }
 
 func ago(d time.Duration, e offsets.Event) offsets.Event {
@@ -59,10 +60,10 @@ func TestAShardIsJudgedAsSoonAsItIsLive(t *testing.T) {
 }
 
 func TestUnreadableCommitsAreNotAStall(t *testing.T) {
-	w := newWorld(t, 2, 1, "")
+	w := newHarness(t, 2, 1, "")
 	w.run(2 * time.Minute)
 	w.apply(source(offsets.Blind))
-	w.all(func(p *simulated) { p.mute = true })
+	w.all(func(p *sim.Partition) { p.Uncommitted = true })
 	w.run(10 * time.Minute)
 	w.expectStatus(StatusBlind)
 	w.apply(source(offsets.Live))
@@ -75,13 +76,13 @@ func TestUnreadableCommitsAreNotAStall(t *testing.T) {
 }
 
 func TestAnAlertHoldsWhileLagwatchIsCutOff(t *testing.T) {
-	w := newWorld(t, 2, 1, "")
+	w := newHarness(t, 2, 1, "")
 	w.run(time.Minute)
 	w.all(stop)
 	w.run(2 * time.Minute)
 	w.expect("2m1s fired ConsumerStalled")
 
-	w.cutOff = true
+	w.sim.CutOff = true
 	w.all(resume)
 	w.run(time.Hour)
 	w.check(w.view().Signals, want{"lag": 2400, "lag_age": 129})
@@ -89,23 +90,23 @@ func TestAnAlertHoldsWhileLagwatchIsCutOff(t *testing.T) {
 	if !w.Alerts()[1].Held || w.partition(0).Status != "stale" {
 		t.Errorf("%+v", w.Alerts())
 	}
-	w.cutOff = false
+	w.sim.CutOff = false
 	w.run(5 * time.Minute)
 	w.expect("3m31s fired LagwatchBlind", "1h3m17s resolved LagwatchBlind", "1h4m17s resolved ConsumerStalled") // a poll, 15s of grace, then keep_firing_for
 }
 
 func TestOneSilentPartitionHidesNoOther(t *testing.T) {
-	w := newWorld(t, 3, 1, "")
+	w := newHarness(t, 3, 1, "")
 	w.run(time.Minute)
-	w.partitions[0].silent = true
+	w.sim.Partitions[0].Silent = true
 	w.run(time.Minute)
-	stop(w.partitions[1])
+	stop(w.sim.Partitions[1])
 	w.run(80 * time.Second)
 	w.expect("1m31s fired LagwatchBlind", "3m1s fired PartitionLagging")
 }
 
 func TestALateAnswerFromAFormerLeaderIsNoTruncation(t *testing.T) {
-	w := newWorld(t, 1, 1, "")
+	w := newHarness(t, 1, 1, "")
 	w.run(time.Minute)
 	late := watermark("t", 100)
 	late.Asked = dawn.Add(50 * time.Second)
@@ -141,7 +142,7 @@ func TestADormantGroupIsListedButNotJudged(t *testing.T) {
 	w.expect()
 
 	w.apply(commit("t", 0, 1))
-	w.elapsed += 25 * time.Hour
+	w.sim.Skip(25 * time.Hour)
 	w.run(time.Minute, watermark("t", 500))
 	w.expectStatus(StatusFiring)
 	w.expect("0s fired A")
@@ -149,7 +150,7 @@ func TestADormantGroupIsListedButNotJudged(t *testing.T) {
 
 func TestATopicThatTheGroupHasLeftIsListedButNotJudged(t *testing.T) {
 	w := bare(t)
-	w.partitions = []*simulated{{}}
+	w.sim.AddTopic("t", 1, 0, 0)
 	w.apply(ago(2*time.Hour, commit("old", 0, 0)), ago(time.Hour, w.membership(1)), offsets.Event{Kind: offsets.KindReady})
 	w.run(time.Minute, watermark("old", 500))
 	w.check(w.view().Signals, want{"lag": 0, "partitions": 1})
@@ -164,7 +165,7 @@ func TestATopicThatTheGroupHasLeftIsListedButNotJudged(t *testing.T) {
 
 func TestARebalanceDoesNotAbandonATopic(t *testing.T) {
 	w := bare(t)
-	w.partitions = []*simulated{{}}
+	w.sim.AddTopic("t", 1, 0, 0)
 	both := w.membership(1)
 	both.Members[0].Assigned["u"] = []int32{0}
 	w.apply(both, commit("u", 0, 0), watermark("u", 500), offsets.Event{Kind: offsets.KindReady})

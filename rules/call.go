@@ -12,13 +12,13 @@ const (
 	// maxWindow is the furthest back that a rule can look.
 	maxWindow = time.Hour
 	minWindow = time.Second
-	maxCalls  = 16 // different ones, in an expression
+	maxCalls  = 16 // distinct calls in one expression
 )
 
-// Func says what a [Call] asks of its signal.
+// Func says which function a [Call] applies to its signal.
 type Func uint8
 
-// The functions. All but Own sum up a signal's past, weighted by time.
+// The functions. All but Own aggregate a signal over a window of time, and weight each value by how long it lasted.
 const (
 	Own Func = iota // the signal itself takes the argument, as lag_quantile does
 	AvgOver
@@ -28,23 +28,31 @@ const (
 	Slope
 )
 
-var funcNames = []string{Own: "", AvgOver: "avg_over", MinOver: "min_over", MaxOver: "max_over", StddevOver: "stddev_over", Slope: "slope"}
+var funcNames = []string{
+	Own:        "",
+	AvgOver:    "avg_over",
+	MinOver:    "min_over",
+	MaxOver:    "max_over",
+	StddevOver: "stddev_over",
+	Slope:      "slope",
+}
 
-// A Call is a value that a [Subject] works out from a signal and one literal.
+// A Call is a value that a [Subject] computes from a signal and one literal, such as avg_over(lag, 15m).
 type Call struct {
 	Func     Func
-	Signal   int     // its index in the catalogue
+	Signal   int     // the signal's index in the catalogue
 	Argument float64 // a window in seconds, or a quantile
 }
 
-// A namedCall stands in a program as a variable, so that running it calls nothing.
+// A namedCall is a Call and the variable that replaces it in the compiled program, since reading a variable
+// is much cheaper in expr than calling a function.
 type namedCall struct {
 	Call
 	name string
 }
 
-// Windows lists the calls that need a signal's past. A subject must keep that past from
-// when the rule first applies to it, whether or not the calls are made.
+// Windows lists the calls that need a signal's history. A subject must record that history from the moment
+// the rule first applies to it, whether or not evaluation ever reaches the calls.
 func (r *Rule) Windows() []Call { return r.windows }
 
 func windowsOf(conditions ...*Condition) (windows []Call) {
@@ -61,7 +69,8 @@ func windowsOf(conditions ...*Condition) (windows []Call) {
 	return windows
 }
 
-func (in *inspector) windowCall(n *ast.CallNode, f Func) shape {
+// windowCall checks a call of a window function, such as avg_over(lag, 15m).
+func (in *inspector) windowCall(n *ast.CallNode, f Func) valueType {
 	usage := fmt.Sprintf("as in: %s(lag, 15m)", funcNames[f])
 	if len(n.Arguments) != 2 {
 		return in.fail(n.Callee, "%s takes a signal and a window, %s", funcNames[f], usage)
@@ -77,14 +86,16 @@ func (in *inspector) windowCall(n *ast.CallNode, f Func) shape {
 	if s := in.catalogue[i]; s.Unit == Text || s.Takes != Nothing {
 		return in.fail(name, "%s needs a plain number, which %s is not, %s", funcNames[f], s.Name, usage)
 	}
-	result := in.catalogue[i].Unit.shape()
+
+	result := in.catalogue[i].Unit.valueType()
 	if f == Slope {
 		result.power--
 	}
 	return in.bind(n, Call{Func: f, Signal: i}, Window, result)
 }
 
-func (in *inspector) signalCall(n *ast.CallNode, name string) shape {
+// signalCall checks a signal that takes an argument, such as lag_quantile(0.95).
+func (in *inspector) signalCall(n *ast.CallNode, name string) valueType {
 	i, err := in.catalogue.find(name, in.scope)
 	if err != nil {
 		return in.fail(n.Callee, "%v", err)
@@ -93,26 +104,24 @@ func (in *inspector) signalCall(n *ast.CallNode, name string) shape {
 	if len(n.Arguments) != 1 || s.Takes == Nothing {
 		return in.fail(n.Callee, "write %s", s.example())
 	}
-	return in.bind(n, Call{Signal: i}, s.Takes, s.Unit.shape())
+	return in.bind(n, Call{Signal: i}, s.Takes, s.Unit.valueType())
 }
 
-// bind reads a call's last argument, and gives the call its variable.
-func (in *inspector) bind(n *ast.CallNode, call Call, takes Parameter, result shape) shape {
+// bind checks a call's last argument, and assigns the variable that will replace the call.
+func (in *inspector) bind(n *ast.CallNode, call Call, takes Parameter, result valueType) valueType {
 	last := n.Arguments[len(n.Arguments)-1]
-	call.Argument = -1
-	isTime := in.shapeOf(last).power == 1
-	switch literal := last.(type) {
-	case *ast.FloatNode:
-		call.Argument = literal.Value
-	case *ast.IntegerNode:
-		call.Argument = float64(literal.Value)
-	}
+	isTime := in.typeOf(last).power == 1 // before numberLiteral, since typeOf gives a masked literal its value
+	value, isNumber := numberLiteral(last)
+	isWindow := isNumber && isTime && minWindow.Seconds() <= value && value <= maxWindow.Seconds()
+	isQuantile := isNumber && !isTime && 0 <= value && value <= 1
 	switch {
-	case takes == Window && (!isTime || call.Argument < minWindow.Seconds() || call.Argument > maxWindow.Seconds()):
+	case takes == Window && !isWindow:
 		return in.fail(last, "a window is a time from 1s to 1h, such as 15m")
-	case takes == Quantile && (isTime || call.Argument < 0 || call.Argument > 1):
+	case takes == Quantile && !isQuantile:
 		return in.fail(last, "a quantile is a number from 0 to 1, such as 0.95")
 	}
+
+	call.Argument = value
 	named := namedCall{call, fmt.Sprint(call)}
 	if !slices.Contains(in.calls, named) {
 		in.calls = append(in.calls, named)
@@ -120,19 +129,32 @@ func (in *inspector) bind(n *ast.CallNode, call Call, takes Parameter, result sh
 			return in.fail(n.Callee, "more than %d windows and quantiles; split the rule", maxCalls)
 		}
 	}
+
 	variable := &ast.IdentifierNode{Value: named.name}
 	in.variables[n] = variable
-	in.shapes[variable] = result
+	in.types[variable] = result
 	return result
 }
 
-// A Function describes one of the window functions, for people.
+// numberLiteral returns the value of n, if n is a number written out.
+func numberLiteral(n ast.Node) (float64, bool) {
+	switch n := n.(type) {
+	case *ast.FloatNode:
+		return n.Value, true
+	case *ast.IntegerNode:
+		return float64(n.Value), true
+	}
+	return 0, false
+}
+
+// A Function describes one of the window functions, for help text and the manual.
 type Function struct{ Name, Unit, Meaning string }
 
-// WindowFunctions lists the functions that sum up a signal's past.
+// WindowFunctions lists the functions that aggregate a signal over a window of time.
 func WindowFunctions() []Function {
 	return []Function{
-		{funcNames[AvgOver], "the signal's", "its mean over the window, weighted by time; like the next four, unknown until half the window is covered"},
+		{funcNames[AvgOver], "the signal's", "its mean over the window, weighted by time; " +
+			"like the next four, unknown until half the window is covered"},
 		{funcNames[MinOver], "the signal's", "its least value in the window"},
 		{funcNames[MaxOver], "the signal's", "its greatest value in the window"},
 		{funcNames[StddevOver], "the signal's", "its standard deviation over the window"},

@@ -10,38 +10,43 @@ import (
 	"lagwatch/internal/yamldoc"
 )
 
-// A fault is a mistake at a rune offset of an expression or template.
-type fault struct {
+// A mistake is an error by a rule's author, at a rune offset in an expression or template.
+type mistake struct {
 	offset  int
 	message string
 }
 
-// An inspector allows only the part of expr whose cost is bounded and whose meaning
-// under unknown values is defined. It checks names and units, and reports every fault.
+// An inspector checks a parsed expression's names, operators and units, and collects every mistake. It allows
+// only the subset of expr whose cost is bounded, and whose meaning is defined when a value is unknown.
 type inspector struct {
 	source    string
 	root      ast.Node
 	catalogue Catalogue
 	scope     Scope
-	literals  map[int]literal
-	signals   []int // those that are read
+	literals  map[int]literal // by rune offset
+
+	// What the inspection found.
+	signals   []int // catalogue indexes of the signals that the expression reads
 	calls     []namedCall
-	variables map[ast.Node]ast.Node // what each of those calls is replaced by
-	faults    []fault
-	// a < b < c holds b twice, so without this a nest of them would take exponential time.
-	shapes map[ast.Node]shape
+	variables map[ast.Node]ast.Node // the variable that replaces each call
+	mistakes  []mistake
+
+	// types caches typeOf. The tree of a < b < c holds b twice, so without a cache nested chains would take
+	// exponential time.
+	types map[ast.Node]valueType
 }
 
-func (in *inspector) fail(n ast.Node, format string, args ...any) shape {
-	f := fault{n.Location().From, fmt.Sprintf(format, args...)}
-	if !slices.Contains(in.faults, f) {
-		in.faults = append(in.faults, f)
+// fail records a mistake at n, and returns the invalid type.
+func (in *inspector) fail(n ast.Node, format string, args ...any) valueType {
+	m := mistake{n.Location().From, fmt.Sprintf(format, args...)}
+	if !slices.Contains(in.mistakes, m) {
+		in.mistakes = append(in.mistakes, m)
 	}
-	return shape{}
+	return valueType{}
 }
 
-// describe names a part of the expression as its author wrote it, where that is short.
-func (in *inspector) describe(n ast.Node, side string) string {
+// describe returns a name or literal as its author wrote it. For anything longer it returns fallback.
+func (in *inspector) describe(n ast.Node, fallback string) string {
 	switch n := n.(type) {
 	case *ast.FloatNode:
 		if l, masked := in.literals[n.Location().From]; masked {
@@ -51,34 +56,35 @@ func (in *inspector) describe(n ast.Node, side string) string {
 	case *ast.IdentifierNode, *ast.IntegerNode, *ast.StringNode:
 		return fmt.Sprintf("%.60s", n.String())
 	}
-	return side
+	return fallback
 }
 
-func (in *inspector) shapeOf(n ast.Node) shape {
-	s, seen := in.shapes[n]
+// typeOf checks n, once, and returns its type.
+func (in *inspector) typeOf(n ast.Node) valueType {
+	t, seen := in.types[n]
 	if !seen {
-		s = in.inspect(n)
-		in.shapes[n] = s
+		t = in.inspect(n)
+		in.types[n] = t
 	}
-	return s
+	return t
 }
 
-func (in *inspector) inspect(n ast.Node) shape {
+func (in *inspector) inspect(n ast.Node) valueType {
 	switch n := n.(type) {
 	case *ast.BoolNode:
-		return shape{kind: truth}
+		return valueType{kind: kindCondition}
 	case *ast.StringNode:
-		return shape{kind: text}
+		return valueType{kind: kindText}
 	case *ast.IntegerNode:
-		return shape{kind: number, bare: true, zero: n.Value == 0}
+		return valueType{kind: kindNumber, bare: true, zero: n.Value == 0}
 	case *ast.FloatNode:
 		if l, masked := in.literals[n.Location().From]; masked {
 			n.Value = l.value
 			if l.duration {
-				return Duration.shape()
+				return Duration.valueType()
 			}
 		}
-		return shape{kind: number, bare: true, zero: n.Value == 0}
+		return valueType{kind: kindNumber, bare: true, zero: n.Value == 0}
 	case *ast.IdentifierNode:
 		return in.signal(n)
 	case *ast.UnaryNode:
@@ -88,10 +94,11 @@ func (in *inspector) inspect(n ast.Node) shape {
 	case *ast.CallNode:
 		return in.call(n)
 	}
-	return in.fail(n, "rules cannot use this; they have comparisons, && || !, + - * /, in, matches and functions such as min and avg_over")
+	return in.fail(n, "rules cannot use this; they have comparisons, && || !, + - * /, in, matches "+
+		"and functions such as min and avg_over")
 }
 
-func (in *inspector) signal(n *ast.IdentifierNode) shape {
+func (in *inspector) signal(n *ast.IdentifierNode) valueType {
 	i, err := in.catalogue.find(n.Value, in.scope)
 	if err != nil {
 		return in.fail(n, "%v", err)
@@ -102,40 +109,43 @@ func (in *inspector) signal(n *ast.IdentifierNode) shape {
 	if !slices.Contains(in.signals, i) {
 		in.signals = append(in.signals, i)
 	}
-	return in.catalogue[i].Unit.shape()
+	return in.catalogue[i].Unit.valueType()
 }
 
-// expect checks a part that must be of one kind. A wrong one comes back broken.
-func (in *inspector) expect(n ast.Node, want kind) shape {
-	got := in.shapeOf(n)
-	if got.kind == want || got.kind == broken {
+// expect checks a part that must be of one kind. If it is of another, expect returns the invalid type.
+func (in *inspector) expect(n ast.Node, want kind) valueType {
+	got := in.typeOf(n)
+	if got.kind == want || got.kind == kindInvalid {
 		return got
 	}
+
 	name := in.describe(n, "this")
 	switch want {
-	case truth:
-		return in.fail(n, "%s is %s, not a condition; compare it with something, and bracket what follows a ! or not", name, got)
-	case number:
-		return in.fail(n, "%s is %s, not a number; text takes ==, !=, in and matches, and conditions take && and ||", name, got)
+	case kindCondition:
+		return in.fail(n, "%s is %s, not a condition; "+
+			"compare it with something, and bracket what follows a ! or not", name, got)
+	case kindNumber:
+		return in.fail(n, "%s is %s, not a number; "+
+			"text takes ==, !=, in and matches, and conditions take && and ||", name, got)
 	default:
 		return in.fail(n, "%s is %s, not text; only names such as group and topic can be matched", name, got)
 	}
 }
 
-func (in *inspector) unary(n *ast.UnaryNode) shape {
+func (in *inspector) unary(n *ast.UnaryNode) valueType {
 	if n.Operator == "!" || n.Operator == "not" {
-		return in.expect(n.Node, truth)
+		return in.expect(n.Node, kindCondition)
 	}
-	return in.expect(n.Node, number)
+	return in.expect(n.Node, kindNumber)
 }
 
-func (in *inspector) binary(n *ast.BinaryNode) shape {
+func (in *inspector) binary(n *ast.BinaryNode) valueType {
 	switch n.Operator {
 	case "&&", "and", "||", "or":
-		in.expect(n.Left, truth)
-		in.expect(n.Right, truth)
+		in.expect(n.Left, kindCondition)
+		in.expect(n.Right, kindCondition)
 	case "<", "<=", ">", ">=":
-		in.sameUnit(n.Left, n.Right, in.expect(n.Left, number), in.expect(n.Right, number))
+		in.sameUnit(n.Left, n.Right, in.expect(n.Left, kindNumber), in.expect(n.Right, kindNumber))
 	case "==", "!=":
 		in.equality(n.Left, n.Right)
 	case "in":
@@ -143,11 +153,12 @@ func (in *inspector) binary(n *ast.BinaryNode) shape {
 	case "matches":
 		in.matches(n)
 	case "+", "-":
-		return in.sameUnit(n.Left, n.Right, in.expect(n.Left, number), in.expect(n.Right, number))
+		return in.sameUnit(n.Left, n.Right, in.expect(n.Left, kindNumber), in.expect(n.Right, kindNumber))
 	case "*", "/":
-		left, right := in.expect(n.Left, number), in.expect(n.Right, number)
-		if left.kind == broken || right.kind == broken {
-			return shape{}
+		left := in.expect(n.Left, kindNumber)
+		right := in.expect(n.Right, kindNumber)
+		if left.kind == kindInvalid || right.kind == kindInvalid {
+			return valueType{}
 		}
 		if n.Operator == "/" {
 			return product(left, right, -1)
@@ -158,54 +169,67 @@ func (in *inspector) binary(n *ast.BinaryNode) shape {
 	default:
 		return in.fail(n, "rules cannot use %s; their arithmetic is + - * /", n.Operator)
 	}
-	return shape{kind: truth}
+	return valueType{kind: kindCondition}
 }
 
-func (in *inspector) sameUnit(a, b ast.Node, aShape, bShape shape) shape {
-	if aShape.kind == broken || bShape.kind == broken {
-		return shape{}
+// sameUnit checks that two numbers can be added or compared, and returns the type of their sum.
+func (in *inspector) sameUnit(a, b ast.Node, aType, bType valueType) valueType {
+	if aType.kind == kindInvalid || bType.kind == kindInvalid {
+		return valueType{}
 	}
-	if both, ok := unify(aShape, bShape); ok {
+	if both, ok := unify(aType, bType); ok {
 		return both
 	}
-	aName, bName := in.describe(a, "one side"), in.describe(b, "the other side")
-	at, cure := b, "multiply a time by a rate to get a count"
-	for _, side := range []struct {
-		node        ast.Node
-		this, other shape
-	}{{a, aShape, bShape}, {b, bShape, aShape}} {
-		name := in.describe(side.node, "60")
-		if _, masked := in.literals[side.node.Location().From]; side.this.bare && side.other.power == 1 {
-			at = side.node
-			cure = "give it a unit, as in 90s or 5m"
-			if !masked {
-				cure = fmt.Sprintf("give it a unit, as in %ss or %sm", name, name)
-			}
-		} else if masked && side.this.power == 1 {
-			at = side.node
-			cure = "write a plain number, such as 500, 5k or 5M, or use a signal that is a time"
-		}
+
+	// Point at the side that has a specific fix, or else at b.
+	at, hint := b, "multiply a time by a rate to get a count"
+	if hintForB := in.unitHint(b, bType, aType); hintForB != "" {
+		hint = hintForB
+	} else if hintForA := in.unitHint(a, aType, bType); hintForA != "" {
+		at = a
+		hint = hintForA
 	}
-	return in.fail(at, "%s is %s and %s is %s; %s", aName, aShape, bName, bShape, cure)
+	return in.fail(at, "%s is %s and %s is %s; %s",
+		in.describe(a, "one side"), aType, in.describe(b, "the other side"), bType, hint)
+}
+
+// unitHint says how to fix n, if n is a number that lacks a unit of time or should not have one. Otherwise it
+// returns "". other is the type on the other side of the operator.
+func (in *inspector) unitHint(n ast.Node, own, other valueType) string {
+	_, hasSuffix := in.literals[n.Location().From]
+	lacksUnit := own.bare && other.power == 1
+	switch {
+	case lacksUnit && hasSuffix:
+		return "give it a unit, as in 90s or 5m"
+	case lacksUnit:
+		name := in.describe(n, "60")
+		return fmt.Sprintf("give it a unit, as in %ss or %sm", name, name)
+	case hasSuffix && own.power == 1:
+		return "write a plain number, such as 500, 5k or 5M, or use a signal that is a time"
+	}
+	return ""
 }
 
 func (in *inspector) equality(a, b ast.Node) {
-	switch aShape, bShape := in.shapeOf(a), in.shapeOf(b); {
-	case aShape.kind == broken || bShape.kind == broken:
-	case aShape.kind == truth || bShape.kind == truth:
+	aType := in.typeOf(a)
+	bType := in.typeOf(b)
+	switch {
+	case aType.kind == kindInvalid || bType.kind == kindInvalid: // already reported
+	case aType.kind == kindCondition || bType.kind == kindCondition:
 		in.fail(b, "conditions cannot be compared; use the condition itself, or put ! before it")
-	case aShape.kind != bShape.kind:
+	case aType.kind != bType.kind:
 		in.fail(b, "%s is %s and %s is %s; put text in quotes, and numbers without",
-			in.describe(a, "one side"), aShape, in.describe(b, "the other side"), bShape)
-	case aShape.kind == number:
-		in.sameUnit(a, b, aShape, bShape)
+			in.describe(a, "one side"), aType, in.describe(b, "the other side"), bType)
+	case aType.kind == kindNumber:
+		in.sameUnit(a, b, aType, bType)
 	default:
 		in.possibleValue(a, b)
 		in.possibleValue(b, a)
 	}
 }
 
-// possibleValue catches a misspelt value, which would otherwise never be equal.
+// possibleValue checks a quoted value against those that a signal can have. A misspelt value would otherwise
+// load, and never be equal.
 func (in *inspector) possibleValue(signal, value ast.Node) {
 	name, isName := signal.(*ast.IdentifierNode)
 	quoted, isQuoted := value.(*ast.StringNode)
@@ -235,21 +259,25 @@ func (in *inspector) membership(n *ast.BinaryNode) {
 }
 
 func (in *inspector) matches(n *ast.BinaryNode) {
-	in.expect(n.Left, text)
+	in.expect(n.Left, kindText)
 	pattern, isQuoted := n.Right.(*ast.StringNode)
 	if !isQuoted {
 		in.fail(n.Right, `"matches" needs a pattern in quotes, as in: group matches "^order-"`)
-	} else if _, err := regexp.Compile(pattern.Value); err != nil {
+		return
+	}
+	if _, err := regexp.Compile(pattern.Value); err != nil {
 		in.fail(n.Right, "%v; patterns have Go's regexp syntax", err)
 	}
 }
 
-func (in *inspector) call(n *ast.CallNode) shape {
+func (in *inspector) call(n *ast.CallNode) valueType {
 	name := in.describe(n.Callee, "")
-	switch count := len(n.Arguments); {
-	case slices.Index(funcNames, name) > 0:
-		return in.windowCall(n, Func(slices.Index(funcNames, name)))
-	case slices.ContainsFunc(in.catalogue, func(s Signal) bool { return s.Name == name }):
+	count := len(n.Arguments)
+	windowFunc := slices.Index(funcNames, name)
+	switch {
+	case windowFunc > int(Own):
+		return in.windowCall(n, Func(windowFunc))
+	case in.catalogue.has(name):
 		return in.signalCall(n, name)
 	case !slices.Contains(functionNames, name):
 		return in.fail(n.Callee, "unknown function %q; %s", name, yamldoc.Suggest(name, in.functions()))
@@ -258,18 +286,21 @@ func (in *inspector) call(n *ast.CallNode) shape {
 	case (name == "abs" || name == "known") && count != 1:
 		return in.fail(n.Callee, "%s takes one value", name)
 	case name == "known":
-		if in.shapeOf(n.Arguments[0]).kind == truth {
+		if in.typeOf(n.Arguments[0]).kind == kindCondition {
 			return in.fail(n.Callee, "known takes a value, not a condition, as in: known(lag_time)")
 		}
-		return shape{kind: truth}
+		return valueType{kind: kindCondition}
 	}
-	result := in.expect(n.Arguments[0], number)
+
+	// What is left is abs, min or max, whose arguments and result share one unit.
+	result := in.expect(n.Arguments[0], kindNumber)
 	for _, arg := range n.Arguments[1:] {
-		result = in.sameUnit(n.Arguments[0], arg, result, in.expect(arg, number))
+		result = in.sameUnit(n.Arguments[0], arg, result, in.expect(arg, kindNumber))
 	}
 	return result
 }
 
+// functions lists every name that can be called.
 func (in *inspector) functions() []string {
 	names := slices.Concat(functionNames, funcNames[1:])
 	for _, s := range in.catalogue {

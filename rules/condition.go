@@ -4,9 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
@@ -25,32 +23,38 @@ const (
 
 // A Condition is a compiled expression. An [Evaluator] runs it.
 type Condition struct {
-	source      string
-	scope       Scope
-	impossible  bool // no values of its signals could make it true
-	signals     []int
-	calls       []namedCall
-	gate        gate // may be nil
+	source     string
+	scope      Scope
+	impossible bool  // no values of its signals could make it true
+	signals    []int // catalogue indexes of the signals that it reads
+	calls      []namedCall
+	precheck   precheck // may be nil
+
+	// If both programs return false, the condition is unknown. See threevalued.go.
 	surelyTrue  *vm.Program
 	surelyFalse *vm.Program
 }
 
-// String gives the expression as it was written.
+// String returns the expression as it was written.
 func (c *Condition) String() string { return c.source }
 
 var functionNames = []string{"abs", "known", "max", "min"}
 
-// functions stand in for expr's own, whose min and max can drop an unknown value.
+// functions replace expr's built-in ones, whose min and max can drop an unknown (NaN) argument.
 var functions = []expr.Option{
-	expr.Function("abs", func(args ...any) (any, error) { return math.Abs(args[0].(float64)), nil }, new(func(float64) float64)),
+	expr.Function("abs", absFunction, new(func(float64) float64)),
 	expr.Function("min", fold(func(a, b float64) float64 { return min(a, b) }), new(func(...float64) float64)),
 	expr.Function("max", fold(func(a, b float64) float64 { return max(a, b) }), new(func(...float64) float64)),
-	expr.Function("known", func(args ...any) (any, error) {
-		if n, isNumber := args[0].(float64); isNumber {
-			return !math.IsNaN(n), nil
-		}
-		return args[0] != "", nil
-	}, new(func(any) bool)),
+	expr.Function("known", knownFunction, new(func(any) bool)),
+}
+
+func absFunction(args ...any) (any, error) { return math.Abs(args[0].(float64)), nil }
+
+func knownFunction(args ...any) (any, error) {
+	if n, isNumber := args[0].(float64); isNumber {
+		return !math.IsNaN(n), nil
+	}
+	return args[0] != "", nil
 }
 
 func fold(f func(a, b float64) float64) func(...any) (any, error) {
@@ -65,7 +69,8 @@ func fold(f func(a, b float64) float64) func(...any) (any, error) {
 
 func newExprConfig(env map[string]any) *conf.Config {
 	config := conf.CreateNew()
-	for _, option := range append([]expr.Option{expr.Env(env), expr.DisableAllBuiltins(), expr.MaxNodes(maxExprNodes)}, functions...) {
+	options := []expr.Option{expr.Env(env), expr.DisableAllBuiltins(), expr.MaxNodes(maxExprNodes)}
+	for _, option := range append(options, functions...) {
 		option(config)
 	}
 	for name := range config.Disabled {
@@ -74,128 +79,116 @@ func newExprConfig(env map[string]any) *conf.Config {
 	return config
 }
 
-// inspect parses and checks an expression of any kind. It drives expr's stages itself, since
-// literals must be hidden from its lexer and the tree must be rewritten before its checker sees it.
-func inspect(source string, catalogue Catalogue, scope Scope) (*inspector, []fault) {
+// inspect parses and checks an expression of any type. It returns a nil inspector if parsing failed.
+//
+// This package runs expr's stages one by one, because literals must be hidden from expr's lexer, and the tree
+// must be rewritten before expr's checker sees it.
+func inspect(source string, catalogue Catalogue, scope Scope) (*inspector, []mistake) {
 	if len(source) > maxExprLength {
-		return nil, []fault{{0, fmt.Sprintf("the expression is longer than %d bytes; split the rule", maxExprLength)}}
+		return nil, []mistake{{0, fmt.Sprintf("the expression is longer than %d bytes; split the rule", maxExprLength)}}
 	}
-	masked, literals, faults := maskLiterals(source)
-	if len(faults) > 0 {
-		return nil, faults
+
+	masked, literals, mistakes := maskLiterals(source)
+	if len(mistakes) > 0 {
+		return nil, mistakes
 	}
 	tree, err := parser.ParseWithConfig(masked, newExprConfig(newEnv(catalogue)))
 	if err != nil {
-		return nil, []fault{syntaxFault(source, literals, err)}
+		return nil, []mistake{syntaxMistake(source, literals, err)}
 	}
+
 	in := &inspector{
-		source: source, root: tree.Node, catalogue: catalogue, scope: scope, literals: literals,
-		shapes: map[ast.Node]shape{}, variables: map[ast.Node]ast.Node{},
+		source:    source,
+		root:      tree.Node,
+		catalogue: catalogue,
+		scope:     scope,
+		literals:  literals,
+		variables: map[ast.Node]ast.Node{},
+		types:     map[ast.Node]valueType{},
 	}
-	in.shapeOf(in.root)
-	return in, in.faults
+	in.typeOf(in.root)
+	return in, in.mistakes
 }
 
-// ParseCondition compiles an expression on its own. Its error gives each mistake's column and cure.
+// ParseCondition compiles an expression that is not part of a rule file. Its error lists each mistake with its
+// column and a hint.
 func ParseCondition(source string, catalogue Catalogue, scope Scope) (*Condition, error) {
-	c, faults := compile(source, catalogue, scope)
-	errs := make([]error, len(faults))
-	for i, f := range faults {
-		errs[i] = fmt.Errorf("column %d: %s", f.offset+1, f.message)
+	c, mistakes := compile(source, catalogue, scope)
+	errs := make([]error, len(mistakes))
+	for i, m := range mistakes {
+		errs[i] = fmt.Errorf("column %d: %s", m.offset+1, m.message)
 	}
 	return c, errors.Join(errs...)
 }
 
-func compile(source string, catalogue Catalogue, scope Scope) (*Condition, []fault) {
-	in, faults := inspect(source, catalogue, scope)
+func compile(source string, catalogue Catalogue, scope Scope) (*Condition, []mistake) {
+	in, mistakes := inspect(source, catalogue, scope)
 	if in == nil {
-		return nil, faults
+		return nil, mistakes
 	}
-	in.expect(in.root, truth)
-	if len(in.faults) > 0 {
-		return nil, in.faults
+	in.expect(in.root, kindCondition)
+	if len(in.mistakes) > 0 {
+		return nil, in.mistakes
 	}
-	impossible := !in.canBeTrue()
+
+	impossible := !in.canBeTrue() // first, because compile rewrites the tree
 	c, err := in.compile()
 	if err != nil {
-		return nil, []fault{syntaxFault(source, in.literals, err)}
+		return nil, []mistake{syntaxMistake(source, in.literals, err)}
 	}
 	c.impossible = impossible
 	return c, nil
 }
 
-// compile uses the tree up. Of an expression that is not a condition, surelyTrue gives the value.
+// compile rewrites the tree in place, so it can be called only once. If the expression is a number or text
+// rather than a condition, the program surelyTrue returns its value.
 func (in *inspector) compile() (*Condition, error) {
-	c := &Condition{source: strings.TrimSpace(in.source), scope: in.scope, signals: in.signals, calls: in.calls}
-	isCondition, env := in.shapeOf(in.root).kind == truth, newEnv(in.catalogue)
+	isCondition := in.typeOf(in.root).kind == kindCondition
+	env := newEnv(in.catalogue)
 	for _, call := range in.calls {
 		env[call.name] = 0.0
 	}
 	config := newExprConfig(env)
-	ast.Walk(&in.root, lowering(in.variables))
-	c.gate = in.catalogue.gateOf(in.root)
-	for want, program := range map[bool]**vm.Program{true: &c.surelyTrue, false: &c.surelyFalse} {
+
+	ast.Walk(&in.root, patcher(in.variables))
+	c := &Condition{
+		source:   strings.TrimSpace(in.source),
+		scope:    in.scope,
+		signals:  in.signals,
+		calls:    in.calls,
+		precheck: in.catalogue.precheckOf(in.root),
+	}
+
+	program := func(want bool) (*vm.Program, error) {
 		tree := &parser.Tree{Node: in.root, Source: file.NewSource(in.source)}
 		if isCondition {
 			tree.Node = in.surely(in.root, want)
 		}
-		_, err := checker.Check(tree, config)
-		if err == nil {
-			*program, err = compiler.Compile(tree, config)
-		}
-		if err != nil {
+		if _, err := checker.Check(tree, config); err != nil {
 			return nil, err
 		}
+		return compiler.Compile(tree, config)
+	}
+	var err error
+	c.surelyTrue, err = program(true)
+	if err != nil {
+		return nil, err
+	}
+	c.surelyFalse, err = program(false)
+	if err != nil {
+		return nil, err
 	}
 	return c, nil
 }
 
-// lowering replaces calls with their variables, and makes every number a float64, so that
-// no arithmetic can wrap or fail.
-type lowering map[ast.Node]ast.Node
+// A patcher replaces each call with its variable, and makes every number a float64, so that no arithmetic can
+// overflow or fail.
+type patcher map[ast.Node]ast.Node
 
-func (variables lowering) Visit(node *ast.Node) {
+func (variables patcher) Visit(node *ast.Node) {
 	if n, isInteger := (*node).(*ast.IntegerNode); isInteger {
 		ast.Patch(node, &ast.FloatNode{Value: float64(n.Value)})
 	} else if variable := variables[*node]; variable != nil {
 		ast.Patch(node, variable)
 	}
-}
-
-// slips are the usual causes of a syntax error, by what the expression then contains.
-var slips = []struct {
-	pattern *regexp.Regexp
-	cure    string
-}{
-	{regexp.MustCompile(`\b(AND|OR|NOT|IN)\b`), "write and, or, not and in in lower case"},
-	{regexp.MustCompile(`=>|=<`), "write >= or <="},
-	{regexp.MustCompile(`[^=!<>]=[^=]`), "compare with =="},
-	{regexp.MustCompile(`\d\s*%`), "write a share as a number, such as 0.5"},
-	{regexp.MustCompile(`\d\s+(ms|s|m|h|d|k|M|sec\w*|min\w*|hours?)\b`), "write a number and its unit as one word, such as 5m"},
-	{regexp.MustCompile(`\d,\d{3}`), "write large numbers without commas, as in 100000 or 100k"},
-	{regexp.MustCompile(`[“”‘’]`), `use straight quotes (")`},
-	{regexp.MustCompile(`[^&]&[^&]|[^|]\|[^|]`), "join conditions with && or ||"},
-}
-
-func syntaxFault(source string, literals map[int]literal, err error) fault {
-	f := fault{message: err.Error()}
-	var located *file.Error
-	if errors.As(err, &located) {
-		f = fault{min(located.From, utf8.RuneCountInString(source)), located.Message}
-	}
-	if l, masked := literals[f.offset]; masked && strings.HasPrefix(f.message, "unexpected token Number") {
-		f.message = "unexpected " + l.text
-	}
-	if strings.Contains(f.message, "maximum allowed nodes") {
-		return fault{0, fmt.Sprintf("the expression has more than %d parts; split the rule", maxExprNodes)}
-	}
-	cure := "an expression looks like: lag_time > 1m && lag > 1k"
-	for _, slip := range slips {
-		if slip.pattern.MatchString(source) {
-			cure = slip.cure
-			break
-		}
-	}
-	f.message += "; " + cure
-	return f
 }

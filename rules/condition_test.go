@@ -50,9 +50,9 @@ func (v values) Call(c Call) float64 {
 
 func mustCompile(t testing.TB, source string) *Condition {
 	t.Helper()
-	c, faults := compile(source, signals, Partition)
-	if faults != nil {
-		t.Fatalf("%s: %v", source, faults)
+	c, mistakes := compile(source, signals, Partition)
+	if mistakes != nil {
+		t.Fatalf("%s: %v", source, mistakes)
 	}
 	return c
 }
@@ -88,7 +88,7 @@ func TestConditions(t *testing.T) {
 	}
 }
 
-func TestMistakesAreNamedWithTheirCure(t *testing.T) {
+func TestMistakesAreNamedWithAHint(t *testing.T) {
 	for source, want := range map[string]string{
 		"lag_time > 60":          `11: lag_time is a time and 60 is a bare number; give it a unit, as in 60s or 60m`,
 		"60 < lag_time":          `0: 60 is a bare number and lag_time is a time; give it a unit`,
@@ -146,14 +146,14 @@ func TestMistakesAreNamedWithTheirCure(t *testing.T) {
 		strings.Repeat("!", 600) + "x": `more than 500 parts`,
 		strings.Repeat(" ", 5000):      `longer than 4096 bytes`,
 	} {
-		_, faults := compile(source, signals, Group)
-		if len(faults) == 0 || !strings.Contains(fmt.Sprintf("%d: %s", faults[0].offset, faults[0].message), want) {
-			t.Errorf("%.40s:\n got %v\nwant %s", source, faults, want)
+		_, mistakes := compile(source, signals, Group)
+		if len(mistakes) == 0 || !strings.Contains(fmt.Sprintf("%d: %s", mistakes[0].offset, mistakes[0].message), want) {
+			t.Errorf("%.40s:\n got %v\nwant %s", source, mistakes, want)
 		}
 	}
 }
 
-// A sample is a random condition, and its value by the plain definition of Kleene's logic.
+// A sample is a random condition, and its value by the plain definition of three-valued (Kleene) logic.
 type sample struct {
 	source string
 	eval   func(values) Truth
@@ -188,7 +188,7 @@ func randomCondition(r *rand.Rand, depth int) sample {
 	}}
 }
 
-func TestEvaluationIsKleeneLogic(t *testing.T) {
+func TestEvaluationFollowsThreeValuedLogic(t *testing.T) {
 	r, evaluator := rand.New(rand.NewPCG(1, 2)), NewEvaluator(signals)
 	pick := func() float64 { return []float64{0, 1, 2, nan, math.Inf(1)}[r.IntN(5)] }
 	seen := map[Truth]int{}
@@ -214,9 +214,9 @@ func FuzzCondition(f *testing.F) {
 	f.Add(`lag_time > 1m30s && lag > 1k || !(cause in ["none"])`, 1.0)
 	f.Add(`known(skew) and max(lag, 1) / abs(consume_rate) != 2d or group not matches "a"`, nan)
 	f.Fuzz(func(t *testing.T, source string, n float64) {
-		c, faults := compile(source, signals, Partition)
-		if (c == nil) == (len(faults) == 0) {
-			t.Fatalf("gave %v and %v", c, faults)
+		c, mistakes := compile(source, signals, Partition)
+		if (c == nil) == (len(mistakes) == 0) {
+			t.Fatalf("gave %v and %v", c, mistakes)
 		}
 		if c == nil {
 			return

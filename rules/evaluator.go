@@ -9,7 +9,7 @@ import (
 // Truth is the value of a condition.
 type Truth uint8
 
-// A condition is unknown when its answer depends on a signal that is.
+// A condition is Unknown when its result depends on a signal whose value is unknown.
 const (
 	Unknown Truth = iota
 	False
@@ -23,7 +23,9 @@ type Evaluator struct {
 	catalogue Catalogue
 	machine   vm.VM
 	env       map[string]any
-	// What env holds, by signal: putting a value there allocates, so only changes are put.
+
+	// A copy of the values in env, by signal index. Storing a value in env allocates, so read stores only those
+	// that have changed. Numbers are compared by their bits, since NaN does not equal itself.
 	bits  []uint64
 	texts []string
 }
@@ -31,8 +33,10 @@ type Evaluator struct {
 // NewEvaluator prepares to run conditions that were loaded against catalogue.
 func NewEvaluator(catalogue Catalogue) *Evaluator {
 	return &Evaluator{
-		catalogue: catalogue, env: newEnv(catalogue),
-		bits: make([]uint64, len(catalogue)), texts: make([]string, len(catalogue)),
+		catalogue: catalogue,
+		env:       newEnv(catalogue),
+		bits:      make([]uint64, len(catalogue)),
+		texts:     make([]string, len(catalogue)),
 	}
 }
 
@@ -47,18 +51,23 @@ func newEnv(catalogue Catalogue) map[string]any {
 	return env
 }
 
-// read asks the subject only for the signals that c needs.
+// read copies into env the signals and calls that c needs, and asks the subject for no others.
 func (e *Evaluator) read(c *Condition, subject Subject) {
 	for _, i := range c.signals {
-		if s := &e.catalogue[i]; s.Unit == Text {
+		s := &e.catalogue[i]
+		if s.Unit == Text {
 			if t := subject.Text(i); t != e.texts[i] {
 				e.env[s.Name] = t
 				e.texts[i] = t
 			}
-		} else if n := subject.Number(i); math.Float64bits(n) != e.bits[i] {
-			e.env[s.Name], e.bits[i] = n, math.Float64bits(n)
+			continue
+		}
+		if n := subject.Number(i); math.Float64bits(n) != e.bits[i] {
+			e.env[s.Name] = n
+			e.bits[i] = math.Float64bits(n)
 		}
 	}
+
 	for _, call := range c.calls {
 		e.env[call.name] = subject.Call(call.Call)
 	}
@@ -66,22 +75,23 @@ func (e *Evaluator) read(c *Condition, subject Subject) {
 
 // Eval runs a condition on a subject.
 func (e *Evaluator) Eval(c *Condition, subject Subject) Truth {
-	if c.gate != nil && c.gate(subject) {
+	if c.precheck != nil && c.precheck(subject) {
 		return False
 	}
+
 	e.read(c, subject)
 	switch {
-	case e.holds(c.surelyFalse): // first, as nearly everything is healthy
+	case e.returnsTrue(c.surelyFalse): // first, because nearly every subject is healthy
 		return False
-	case e.holds(c.surelyTrue):
+	case e.returnsTrue(c.surelyTrue):
 		return True
 	default:
 		return Unknown
 	}
 }
 
-// holds takes an error for "not sure", though no checked program is known to give one.
-func (e *Evaluator) holds(program *vm.Program) bool {
+// returnsTrue runs a program. An error counts as "not sure", though no checked program is known to return one.
+func (e *Evaluator) returnsTrue(program *vm.Program) bool {
 	result, err := e.machine.Run(program, e.env)
 	sure, _ := result.(bool)
 	return sure && err == nil

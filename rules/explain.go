@@ -1,28 +1,25 @@
 package rules
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/expr-lang/expr/ast"
 
 	"lagwatch/internal/human"
 )
 
-// A Part is a piece of an expression, with its value as people would write it.
+// A Part is a piece of an expression, with its value formatted for people.
 type Part struct {
-	Depth int    `json:"depth"` // 0 for the whole; each part is followed by its own
+	Depth int    `json:"depth"` // 0 for the whole expression; a part is followed by its operands, one level deeper
 	Text  string `json:"text"`
 	Value string `json:"value"`
 }
 
-// Explain gives the value of a condition and of each of its parts, even those that
-// evaluating it would pass over. It compiles them, so it is slow.
+// Explain returns the value of a condition and of each of its parts, even those that && and || would skip.
+// It compiles every part, so it is slow.
 func (e *Evaluator) Explain(c *Condition, subject Subject) (parts []Part) {
-	whole, _ := inspect(c.source, e.catalogue, c.scope) // it has compiled before
+	whole, _ := inspect(c.source, e.catalogue, c.scope) // cannot fail: the same source has compiled before
 	var visit func(n ast.Node, depth int)
 	visit = func(n ast.Node, depth int) {
 		if isLiteral(n) {
@@ -50,18 +47,19 @@ func isLiteral(n ast.Node) bool {
 	return false
 }
 
-// operands flattens a run of one junction, and sees "not in" and "not matches" as one operator.
+// operands returns the parts that Explain lists under n. A chain such as a && b && c has three operands, and
+// "not in" and "not matches" each count as one operator.
 func (in *inspector) operands(n ast.Node) (operands []ast.Node) {
 	switch n := n.(type) {
 	case *ast.UnaryNode:
-		if inner, negated := negatedWord(n); negated {
+		if inner, negated := negatedOperator(n); negated {
 			return in.operands(inner)
 		}
 		return []ast.Node{n.Node}
 	case *ast.BinaryNode:
 		for _, side := range []ast.Node{n.Left, n.Right} {
-			if same, isBinary := side.(*ast.BinaryNode); isBinary && binding(n) <= 2 && binding(same) == binding(n) {
-				operands = append(operands, in.operands(same)...)
+			if isLogical(n) && precedence(side) == precedence(n) {
+				operands = append(operands, in.operands(side)...)
 			} else {
 				operands = append(operands, side)
 			}
@@ -74,89 +72,45 @@ func (in *inspector) operands(n ast.Node) (operands []ast.Node) {
 	return operands
 }
 
-func negatedWord(n *ast.UnaryNode) (*ast.BinaryNode, bool) {
-	inner, isBinary := n.Node.(*ast.BinaryNode)
-	return inner, isBinary && n.Operator == "not" && (inner.Operator == "in" || inner.Operator == "matches")
-}
-
-func binding(n ast.Node) int {
-	b, isBinary := n.(*ast.BinaryNode)
-	if !isBinary {
-		return 6
-	}
-	return cmp.Or(map[string]int{"||": 1, "or": 1, "&&": 2, "and": 2, "+": 4, "-": 4, "*": 5, "/": 5}[b.Operator], 3)
-}
-
-// print writes a checked part as a rule would have it. expr's own printer gives 1m as 60.
-func (in *inspector) print(n ast.Node) string {
-	within := func(child ast.Node, least int) string {
-		if binding(child) < least {
-			return "(" + in.print(child) + ")"
-		}
-		return in.print(child)
-	}
-	list := func(nodes []ast.Node) string {
-		items := make([]string, len(nodes))
-		for i, item := range nodes {
-			items[i] = in.print(item)
-		}
-		return strings.Join(items, ", ")
-	}
-	switch n := n.(type) {
-	case *ast.UnaryNode:
-		if inner, negated := negatedWord(n); negated {
-			return within(inner.Left, 4) + " not " + inner.Operator + " " + in.print(inner.Right)
-		}
-		return strings.Replace(n.Operator, "not", "not ", 1) + within(n.Node, 6)
-	case *ast.BinaryNode:
-		return within(n.Left, binding(n)) + " " + n.Operator + " " + within(n.Right, binding(n)+min(1, max(0, binding(n)-2)))
-	case *ast.CallNode:
-		return in.print(n.Callee) + "(" + list(n.Arguments) + ")"
-	case *ast.ArrayNode:
-		return "[" + list(n.Nodes) + "]"
-	case *ast.StringNode:
-		return strconv.Quote(n.Value)
-	case *ast.FloatNode:
-		return in.describe(n, "")
-	}
-	return n.String()
-}
-
+// value compiles and evaluates one part of an expression, and formats the result.
 func (e *Evaluator) value(source string, scope Scope, subject Subject) string {
-	in, faults := inspect(source, e.catalogue, scope)
-	if len(faults) > 0 {
+	in, mistakes := inspect(source, e.catalogue, scope)
+	if len(mistakes) > 0 {
 		return Unknown.String()
 	}
-	shape := in.shapeOf(in.root)
+	resultType := in.typeOf(in.root)
 	c, err := in.compile()
 	if err != nil {
 		return Unknown.String()
-	} else if shape.kind == truth {
+	}
+
+	if resultType.kind == kindCondition {
 		return e.Eval(c, subject).String()
 	}
 	e.read(c, subject)
 	result, _ := e.machine.Run(c.surelyTrue, e.env) // a failure shows as <nil>
-	return show(result, shape)
+	return formatValue(result, resultType)
 }
 
-// Inputs gives the signals that a condition reads. It is quick.
+// Inputs returns the values of the signals that a condition reads. Unlike Explain, it is cheap.
 func (e *Evaluator) Inputs(c *Condition, subject Subject) []Part {
 	e.read(c, subject)
 	parts := []Part{}
 	for _, i := range c.signals {
 		s := &e.catalogue[i]
-		parts = append(parts, Part{Text: s.Name, Value: show(e.env[s.Name], s.Unit.shape())})
+		parts = append(parts, Part{Text: s.Name, Value: formatValue(e.env[s.Name], s.Unit.valueType())})
 	}
 	return parts
 }
 
-func show(result any, shape shape) string {
-	switch n, isNumber := result.(float64); {
+func formatValue(result any, t valueType) string {
+	n, isNumber := result.(float64)
+	switch {
 	case !isNumber:
 		return fmt.Sprintf("%q", result)
-	case shape.power == 1:
+	case t.power == 1:
 		return human.Seconds(n)
-	case shape.power == -1:
+	case t.power == -1:
 		return human.Rate(n)
 	default:
 		return human.Number(n)

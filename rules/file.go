@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	maxRules      = 1000 // in all
+	maxRules      = 1000 // over all files
 	maxEntries    = 32   // labels, or annotations, of one rule
 	maxLabelValue = 256  // bytes
 	maxWait       = 30 * 24 * time.Hour
@@ -27,18 +27,21 @@ var (
 		Topic:     {"alertname", "severity", "cluster", "group", "topic"},
 		Partition: {"alertname", "severity", "cluster", "group", "topic", "partition"},
 	}
-	// reservedAnnotations hold the diagnosis, on which all of a group's alerts agree.
-	reservedAnnotations = []string{"cause", "topics", "partitions", "hosts", "client_ids", "lagging_topics", "broker", "transactional_id", "resolution"}
+	// reservedAnnotations are set by lagwatch. They hold the diagnosis, which all of a group's alerts share.
+	reservedAnnotations = []string{
+		"cause", "topics", "partitions", "hosts", "client_ids", "lagging_topics", "broker", "transactional_id",
+		"resolution",
+	}
 
 	ruleName  = regexp.MustCompile(`^[\pL_][\pL\d_.:-]*$`)
 	labelName = regexp.MustCompile(`^[A-Za-z_]\w{0,127}$`)
 )
 
-// blindAlert is the name of the alert that says lagwatch itself cannot see.
+// blindAlert is the name of lagwatch's own alert for a cluster that it cannot read. No rule may take that name.
 const blindAlert = "LagwatchBlind"
 
-// Parse reads one rule file. name is used in errors, which list every mistake as
-// name:line:column, with its cure.
+// Parse reads one rule file. Its error lists every mistake, each with its position as name:line:column and a
+// hint on how to fix it.
 func Parse(name string, data []byte, catalogue Catalogue) ([]*Rule, error) {
 	f := &ruleFile{Document: yamldoc.Document{Name: name}, catalogue: catalogue}
 	var rules []*Rule
@@ -52,6 +55,7 @@ func Parse(name string, data []byte, catalogue Catalogue) ([]*Rule, error) {
 			}
 		}
 	}
+
 	if err := errors.Join(f.Err(), checkNames(rules)); err != nil {
 		return nil, err
 	}
@@ -60,17 +64,23 @@ func Parse(name string, data []byte, catalogue Catalogue) ([]*Rule, error) {
 
 var errTooManyRules = fmt.Errorf("more than %d rules; let one rule cover many groups with match", maxRules)
 
+// checkNames reports the first rule name that is used twice.
 func checkNames(rules []*Rule) error {
 	first := map[string]*Rule{}
 	for _, r := range rules {
 		if other := first[r.Name]; other != nil && r.Name != "" {
-			return &yamldoc.Problem{Position: r.origin, Message: fmt.Sprintf("rule %s is also defined at %s; rename one", r.Name, other.origin)}
+			return &yamldoc.Problem{
+				Position: r.origin,
+				Message:  fmt.Sprintf("rule %s is also defined at %s; rename one", r.Name, other.origin),
+			}
 		}
 		first[r.Name] = r
 	}
 	return nil
 }
 
+// A ruleFile turns YAML nodes into rules. Its methods record a mistake in the Document and carry on, so that
+// one run reports them all. They take a nil node for a key that is absent.
 type ruleFile struct {
 	yamldoc.Document
 	catalogue Catalogue
@@ -81,9 +91,10 @@ func (f *ruleFile) ruleNodes(root *yaml.Node) []*yaml.Node {
 		f.Fail(root, `a rule file starts with the line "rules:", above a list of rules`)
 		return nil
 	}
-	if f.isOfAnotherKind(root) {
+	if f.rejectOtherFileType(root) {
 		return nil
 	}
+
 	list := f.Fields(root, "a rule file", "rules")["rules"]
 	if list == nil {
 		return nil
@@ -95,9 +106,34 @@ func (f *ruleFile) ruleNodes(root *yaml.Node) []*yaml.Node {
 	return list.Content
 }
 
+// rejectOtherFileType recognises the files that are most often given as rules by mistake. For such a file it
+// records a mistake that says what the file is, and returns true.
+func (f *ruleFile) rejectOtherFileType(root *yaml.Node) bool {
+	if yamldoc.IsNull(root) {
+		return false
+	}
+	for i := 0; i < len(root.Content); i += 2 {
+		switch key := root.Content[i]; key.Value {
+		case "groups", "apiVersion":
+			f.Fail(key, `this is a Prometheus rule file. lagwatch's have "rules:" at the top, with no groups; `+
+				`severity beside expr, not among the labels; signals such as "behind > 1m" in place of PromQL; `+
+				`and {{ .group }} in place of {{ $labels.group }}. "lagwatch signals" lists the signals`)
+		case "tests", "rule_files":
+			f.Fail(key, `this is a rule test; end its name in _test.yaml, and run it with "lagwatch test"`)
+		case "clusters", "receivers", "routes":
+			f.Fail(key, "this is a config file; give it with --config, and keep it out of folders of rules")
+		default:
+			continue
+		}
+		return true
+	}
+	return false
+}
+
 func (f *ruleFile) rule(n *yaml.Node) *Rule {
 	defer func() { f.Context = "" }()
 	r := &Rule{Scope: Group, Severity: Warning, origin: f.At(n)}
+
 	before := f.Mistakes()
 	fields := f.Fields(n, "a rule", keysOf[ruleKeys]()...)
 	for _, key := range []string{"alert", "expr"} {
@@ -105,6 +141,7 @@ func (f *ruleFile) rule(n *yaml.Node) *Rule {
 			f.Fail(n, "a rule needs a value for %q", key)
 		}
 	}
+
 	r.Name = f.ruleName(fields["alert"])
 	if r.Name != "" {
 		f.Context = "rule " + r.Name + ": "
@@ -112,18 +149,23 @@ func (f *ruleFile) rule(n *yaml.Node) *Rule {
 	if i := f.choice(fields["severity"], "severity", severityNames[1:]); i >= 0 {
 		r.Severity = Severity(i + 1)
 	}
-	r.For, r.KeepFiringFor = f.duration(fields["for"], "for"), f.duration(fields["keep_firing_for"], "keep_firing_for")
+	r.For = f.duration(fields["for"], "for")
+	r.KeepFiringFor = f.duration(fields["keep_firing_for"], "keep_firing_for")
 	r.Labels = f.labels(fields["labels"])
+
 	if i := f.choice(fields["scope"], "scope", scopeNames); i >= 0 {
 		r.Scope = Scope(i)
 	} else if fields["scope"] != nil {
-		return r // what follows depends on the scope
+		return r // the remaining keys cannot be checked without a valid scope
 	}
-	r.match, r.exclude = f.selector(fields["match"], "match", r.Scope), f.selector(fields["exclude"], "exclude", r.Scope)
-	r.Expr, r.Clear = f.condition(fields["expr"], "expr", r.Scope), f.condition(fields["clear"], "clear", r.Scope)
+
+	r.match = f.selector(fields["match"], "match", r.Scope)
+	r.exclude = f.selector(fields["exclude"], "exclude", r.Scope)
+	r.Expr = f.condition(fields["expr"], "expr", r.Scope)
+	r.Clear = f.condition(fields["clear"], "clear", r.Scope)
 	r.windows = windowsOf(r.Expr, r.Clear)
 	r.annotations = f.annotations(fields["annotations"], r)
-	r.warnings = f.doubts(r, fields)
+	r.warnings = f.warningsFor(r, fields)
 	return r
 }
 
@@ -148,7 +190,7 @@ func (f *ruleFile) ruleName(n *yaml.Node) string {
 	return ""
 }
 
-// choice gives the index of a value among choices, or -1.
+// choice returns the index of n's value among choices, or -1.
 func (f *ruleFile) choice(n *yaml.Node, key string, choices []string) int {
 	value, ok := f.value(n, key)
 	i := slices.Index(choices, strings.ToLower(strings.TrimSpace(value)))
@@ -176,7 +218,11 @@ func (f *ruleFile) selector(n *yaml.Node, what string, scope Scope) selector {
 	if fields["topic"] != nil && scope == Group {
 		f.Fail(fields["topic"], `%s.topic needs a rule with a topic; write "scope: topic" or "scope: partition"`, what)
 	}
-	return selector{f.pattern(fields["cluster"]), f.pattern(fields["group"]), f.pattern(fields["topic"])}
+	return selector{
+		cluster: f.pattern(fields["cluster"]),
+		group:   f.pattern(fields["group"]),
+		topic:   f.pattern(fields["topic"]),
+	}
 }
 
 func (f *ruleFile) pattern(n *yaml.Node) *regexp.Regexp {
@@ -192,7 +238,8 @@ func (f *ruleFile) pattern(n *yaml.Node) *regexp.Regexp {
 		f.Fail(n, "the pattern is longer than %d bytes; split the rule", maxExprLength)
 		return nil
 	}
-	// Alone first, since "a)|(b" would escape the anchors.
+
+	// Compile the pattern without anchors first, since one like "a)|(b" would be valid inside them, and escape them.
 	pattern, err := regexp.Compile(source)
 	if err == nil {
 		pattern, err = regexp.Compile(`^(?s:` + source + `)$`)
@@ -208,19 +255,21 @@ func (f *ruleFile) condition(n *yaml.Node, key string, scope Scope) *Condition {
 	if !ok {
 		return nil
 	}
-	c, faults := compile(source, f.catalogue, scope)
-	f.failIn(n, faults)
+	c, mistakes := compile(source, f.catalogue, scope)
+	f.failIn(n, mistakes)
 	return c
 }
 
-// named gives the entries of labels or annotations whose names are allowed.
-func (f *ruleFile) named(n *yaml.Node, what string, reserved []string) []yamldoc.Entry {
+// allowedEntries returns the labels or annotations that have an allowed name and a value.
+func (f *ruleFile) allowedEntries(n *yaml.Node, what string, reserved []string) []yamldoc.Entry {
 	entries := f.Entries(n, what)
 	if len(entries) > maxEntries {
 		f.Fail(n, "more than %d %s; remove some", maxEntries, what)
 		return nil
 	}
-	return slices.DeleteFunc(entries, func(e yamldoc.Entry) bool {
+
+	var allowed []yamldoc.Entry
+	for _, e := range entries {
 		switch name := e.Key.Value; {
 		case name == "severity" && slices.Contains(reserved, name):
 			f.Fail(e.Key, `severity is a key of the rule; move it beside "expr"`)
@@ -228,18 +277,18 @@ func (f *ruleFile) named(n *yaml.Node, what string, reserved []string) []yamldoc
 			f.Fail(e.Key, "lagwatch sets %q itself; choose another name", name)
 		case !labelName.MatchString(name):
 			f.Fail(e.Key, "%.60q cannot be among %s; use up to 128 letters, digits and _", name, what)
-		default:
-			return yamldoc.IsNull(e.Value)
+		case !yamldoc.IsNull(e.Value):
+			allowed = append(allowed, e)
 		}
-		return true
-	})
+	}
+	return allowed
 }
 
 var templateAction = regexp.MustCompile(`\{\{.*\}\}`)
 
 func (f *ruleFile) labels(n *yaml.Node) map[string]string {
 	labels := map[string]string{}
-	for _, e := range f.named(n, "labels", scopeLabels[Partition]) {
+	for _, e := range f.allowedEntries(n, "labels", scopeLabels[Partition]) {
 		switch value, ok := f.Scalar(e.Value, "a label"); {
 		case !ok || value == "":
 		case len(value) > maxLabelValue:
@@ -255,29 +304,31 @@ func (f *ruleFile) labels(n *yaml.Node) map[string]string {
 
 func (f *ruleFile) annotations(n *yaml.Node, r *Rule) map[string]*annotation {
 	annotations := map[string]*annotation{}
-	for _, e := range f.named(n, "annotations", reservedAnnotations) {
-		if source, ok := f.Scalar(e.Value, "an annotation"); ok && source != "" {
-			a, faults := r.parseAnnotation(e.Key.Value, source, f.catalogue)
-			if len(faults) == 0 {
-				faults = r.try(a, f.catalogue)
-			}
-			f.failIn(e.Value, faults)
-			annotations[e.Key.Value] = a
+	for _, e := range f.allowedEntries(n, "annotations", reservedAnnotations) {
+		source, ok := f.Scalar(e.Value, "an annotation")
+		if !ok || source == "" {
+			continue
 		}
+		a, mistakes := r.parseAnnotation(e.Key.Value, source, f.catalogue)
+		if len(mistakes) == 0 {
+			mistakes = r.testRender(a, f.catalogue)
+		}
+		f.failIn(e.Value, mistakes)
+		annotations[e.Key.Value] = a
 	}
 	return annotations
 }
 
-// failIn reports faults inside a scalar.
-func (f *ruleFile) failIn(n *yaml.Node, faults []fault) {
-	for _, fault := range faults {
+// failIn records mistakes that lie inside a scalar, each at its own line and column.
+func (f *ruleFile) failIn(n *yaml.Node, mistakes []mistake) {
+	for _, m := range mistakes {
 		if !f.Full() {
-			f.FailAt(f.Locate(n, fault.offset), "%s", fault.message)
+			f.FailAt(f.Locate(n, m.offset), "%s", m.message)
 		}
 	}
 }
 
-// ValidLabel reports whether a name can be given to a label of one's own.
+// ValidLabel reports whether a user may give a label this name: it is well formed, and lagwatch does not set it.
 func ValidLabel(name string) bool {
 	return labelName.MatchString(name) && !slices.Contains(scopeLabels[Partition], name)
 }

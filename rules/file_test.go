@@ -97,7 +97,7 @@ func TestPatternsAreAnchored(t *testing.T) {
 	}
 }
 
-func TestABadRuleNamesThePlaceAndTheCure(t *testing.T) {
+func TestABadRuleNamesThePlaceAndTheFix(t *testing.T) {
 	const a = "rules:\n  - alert: A\n    "
 	const ok = a + "expr: lag > 1\n    "
 	for _, test := range [][2]string{

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 )
 
-// A literal is a number with a suffix, such as 1h30m or 2M, which expr cannot lex.
+// A literal is a number with a suffix, such as 1h30m or 2M, which expr's lexer cannot read.
 type literal struct {
 	text     string
 	value    float64 // seconds, for a duration
@@ -23,9 +23,11 @@ var (
 	sizePattern     = regexp.MustCompile(`^(` + decimal + `)(k|M)$`)
 	numberPattern   = regexp.MustCompile(`^` + decimal + `(?:[eE][-+]?\d+)?$`)
 
-	// Strings, comments and names are matched only so that digits in them are passed over.
-	tokenPattern = regexp.MustCompile(`(?s)"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|` + "`[^`]*`" + `|//[^\n]*|/\*.*?\*/|[\pL_$][\pL\d_$]*` +
-		`|(` + decimal + `(?:[eE][-+]\d+)?(?:[\pL\d_]|\.\d)*)`)
+	// tokenPattern captures numbers. It also matches strings, comments and names, so that digits in them are skipped.
+	tokenPattern = regexp.MustCompile(`(?s)"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|` + "`[^`]*`" + // strings
+		`|//[^\n]*|/\*.*?\*/` + // comments
+		`|[\pL_$][\pL\d_$]*` + // names
+		`|(` + decimal + `(?:[eE][-+]\d+)?(?:[\pL\d_]|\.\d)*)`) // a number, with any suffix
 
 	multipliers = map[string]float64{"ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86400, "k": 1e3, "M": 1e6}
 )
@@ -46,9 +48,9 @@ func parseLiteral(text string) (literal, bool) {
 	return l, len(parts) > 0
 }
 
-// maskLiterals overwrites each literal with a float of the same width, so that expr's
-// positions still fit the author's text. It returns them by rune offset.
-func maskLiterals(source string) (masked string, literals map[int]literal, faults []fault) {
+// maskLiterals overwrites each literal with a float of the same width, so that expr can parse the text and its
+// positions still fit what the author wrote. It returns the literals by rune offset.
+func maskLiterals(source string) (masked string, literals map[int]literal, mistakes []mistake) {
 	out := []byte(source)
 	literals = map[int]literal{}
 	for _, match := range tokenPattern.FindAllStringSubmatchIndex(source, -1) {
@@ -59,12 +61,13 @@ func maskLiterals(source string) (masked string, literals map[int]literal, fault
 		offset := utf8.RuneCountInString(source[:from])
 		l, ok := parseLiteral(source[from:to])
 		if !ok {
-			faults = append(faults, fault{offset, fmt.Sprintf(
-				"cannot read %.40q; write a time as 250ms, 90s, 5m, 1h30m or 2d, and a count as 500, 1k or 2M", l.text)})
+			message := fmt.Sprintf("cannot read %.40q; "+
+				"write a time as 250ms, 90s, 5m, 1h30m or 2d, and a count as 500, 1k or 2M", l.text)
+			mistakes = append(mistakes, mistake{offset, message})
 			continue
 		}
 		literals[offset] = l
 		copy(out[from:to], "0."+strings.Repeat("0", to-from))
 	}
-	return string(out), literals, faults
+	return string(out), literals, mistakes
 }

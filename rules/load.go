@@ -13,8 +13,8 @@ import (
 	"lagwatch/internal/yamldoc"
 )
 
-// Load reads rule files, and the rule files directly inside folders: *.yaml and *.yml,
-// but not dot-entries or *_test.yaml. It reports the mistakes of all of them.
+// Load reads the rules at some paths, each a rule file or a folder. In a folder it reads the files that [Files]
+// lists. Its error lists the mistakes of all the files.
 func Load(paths []string, catalogue Catalogue) ([]*Rule, error) {
 	rules, err := (&Library{Catalogue: catalogue}).Load(paths)
 	if err != nil {
@@ -23,48 +23,58 @@ func Load(paths []string, catalogue Catalogue) ([]*Rule, error) {
 	return rules, nil
 }
 
-// A Library loads the same files again and again, and keeps each one's last good version.
+// A Library reloads the same paths many times, and keeps the last good version of each file.
 type Library struct {
 	Catalogue Catalogue
 	good      []version
 }
 
+// A version is one rule file as it was at one load.
 type version struct {
-	path, file string // as it was named, and the file that this gave
-	data       []byte
-	rules      []*Rule
+	path  string // as the caller gave it; may be a folder
+	file  string
+	data  []byte // nil if the file is broken
+	rules []*Rule
 }
 
-// Load is like the function of that name, but gives rules beside its error: for a file that
-// is broken, those that it last had. So one team's mistake holds up no other team.
+func (v version) hasData(data []byte) bool { return v.data != nil && bytes.Equal(v.data, data) }
+
+// Load is like the function [Load], but returns rules even with an error: a broken file contributes the rules of
+// its last good version. One team's mistake thus does not block another team's changes.
 func (l *Library) Load(paths []string) ([]*Rule, error) {
 	next, errs := l.read(paths)
-	// What is in force stays so until its replacement is found to fit, and so a clash of names
-	// is the fault of the file that has changed. A rule may have moved, hence the second round.
 	current := make([]version, len(next))
 	for i, v := range next {
-		current[i] = l.last(v.file)
+		current[i] = l.lastGood(v.file)
 	}
-	for round := range 2 {
-		for i, v := range next {
-			if v.data == nil || (current[i].data != nil && bytes.Equal(v.data, current[i].data)) {
-				continue
-			}
-			was := current[i]
-			current[i] = v
-			if err := fits(current, i); err != nil {
-				current[i] = was
-				if round == 1 {
-					errs = append(errs, err)
-				}
-			}
-		}
-	}
+
+	// A rule that moved between two files is a duplicate until its old file is replaced. So there are two passes,
+	// and only the errors of the second count.
+	_ = replaceChanged(current, next)
+	errs = append(errs, replaceChanged(current, next)...)
+
 	l.good = current
 	return rulesOf(current), errors.Join(errs...)
 }
 
-func (l *Library) last(file string) version {
+// replaceChanged replaces each version in current with the one at the same index in next, unless that conflicts
+// with the other files. A duplicate rule name is thus blamed on the file that changed.
+func replaceChanged(current, next []version) (errs []error) {
+	for i, v := range next {
+		if v.data == nil || current[i].hasData(v.data) {
+			continue
+		}
+		previous := current[i]
+		current[i] = v
+		if err := checkConflicts(current, i); err != nil {
+			current[i] = previous
+			errs = append(errs, err)
+		}
+	}
+	return errs
+}
+
+func (l *Library) lastGood(file string) version {
 	if i := slices.IndexFunc(l.good, func(v version) bool { return v.file == file }); i >= 0 {
 		return l.good[i]
 	}
@@ -78,7 +88,8 @@ func rulesOf(versions []version) (rules []*Rule) {
 	return rules
 }
 
-func fits(versions []version, i int) error {
+// checkConflicts checks the limit on rules and the uniqueness of names, and blames versions[i] for a failure.
+func checkConflicts(versions []version, i int) error {
 	all := slices.Concat(rulesOf(versions[:i]), rulesOf(versions[i+1:]), versions[i].rules)
 	if len(all) > maxRules {
 		return &yamldoc.Problem{Position: yamldoc.Position{File: versions[i].file}, Message: errTooManyRules.Error()}
@@ -86,43 +97,55 @@ func fits(versions []version, i int) error {
 	return checkNames(all)
 }
 
-// read gives a version without data for each file that is broken.
+// read returns a version for every file, broken or not.
 func (l *Library) read(paths []string) (versions []version, errs []error) {
 	var seen []fs.FileInfo
 	for _, path := range paths {
 		files, err := Files(path)
-		errs = append(errs, err)
 		if err != nil {
+			errs = append(errs, err)
+			// The files that the path used to have count as broken, so that their rules stay in force.
 			for _, v := range l.good {
 				if v.path == path {
 					versions = append(versions, version{path: path, file: v.file})
 				}
 			}
 		}
+
 		for _, file := range files {
-			// A file that is named twice, or linked to, is still one file.
-			info, _ := os.Stat(file) // reading it gives the same error
+			// A file that is named twice, or linked to, is read once.
+			info, _ := os.Stat(file) // readFile reports the same error
 			if slices.ContainsFunc(seen, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
 				continue
 			}
-			v := version{path: path, file: file}
-			v.data, err = yamldoc.ReadFile(file)
-			if err != nil {
-				err = unreadable(file, err)
-			} else if last := l.last(file); last.data != nil && bytes.Equal(v.data, last.data) {
-				v.rules = last.rules
-			} else if v.rules, err = Parse(file, v.data, l.Catalogue); err != nil {
-				v.data = nil
-			}
-			versions = append(versions, v)
-			errs = append(errs, err)
 			seen = append(seen, info)
+
+			data, rules, err := l.readFile(file)
+			versions = append(versions, version{path: path, file: file, data: data, rules: rules})
+			errs = append(errs, err)
 		}
 	}
 	return versions, errs
 }
 
-// Files lists the rule files that a path stands for.
+// readFile parses a file only if it differs from its last good version.
+func (l *Library) readFile(file string) ([]byte, []*Rule, error) {
+	data, err := yamldoc.ReadFile(file)
+	if err != nil {
+		return data, nil, unreadable(file, err)
+	}
+	if last := l.lastGood(file); last.hasData(data) {
+		return data, last.rules, nil
+	}
+	rules, err := Parse(file, data, l.Catalogue)
+	if err != nil {
+		return nil, nil, err
+	}
+	return data, rules, nil
+}
+
+// Files lists the rule files at a path. For a file, that is the file itself. For a folder, it is the *.yaml and
+// *.yml files directly inside, except hidden files and rule tests (*_test.yaml).
 func Files(path string) ([]string, error) {
 	info, err := os.Stat(path)
 	if err == nil && !info.IsDir() {
@@ -132,16 +155,23 @@ func Files(path string) ([]string, error) {
 	if err != nil {
 		return nil, unreadable(path, err)
 	}
+
 	var files []string
 	for _, e := range entries {
-		name := strings.ToLower(e.Name())
-		extension := filepath.Ext(name)
-		if (extension == ".yaml" || extension == ".yml") && !e.IsDir() &&
-			!strings.HasPrefix(name, ".") && !strings.HasSuffix(name, "_test"+extension) {
+		if !e.IsDir() && isRuleFileName(e.Name()) {
 			files = append(files, filepath.Join(path, e.Name()))
 		}
 	}
 	return files, nil
+}
+
+func isRuleFileName(name string) bool {
+	name = strings.ToLower(name)
+	extension := filepath.Ext(name)
+	if extension != ".yaml" && extension != ".yml" {
+		return false
+	}
+	return !strings.HasPrefix(name, ".") && !strings.HasSuffix(name, "_test"+extension)
 }
 
 func unreadable(path string, err error) error {
@@ -149,5 +179,8 @@ func unreadable(path string, err error) error {
 	if errors.As(err, &pathErr) {
 		err = pathErr.Err
 	}
-	return &yamldoc.Problem{Position: yamldoc.Position{File: path}, Message: fmt.Sprintf("%v; give a rule file, or a folder of them, that lagwatch may read", err)}
+	return &yamldoc.Problem{
+		Position: yamldoc.Position{File: path},
+		Message:  fmt.Sprintf("%v; give a rule file, or a folder of them, that lagwatch may read", err),
+	}
 }

@@ -25,56 +25,6 @@ var severityNames = []string{"", "info", "warning", "critical"}
 
 func (s Severity) String() string { return severityNames[s] }
 
-// A Rule is one alerting rule, checked and compiled. It does not change once loaded.
-type Rule struct {
-	Name          string
-	Scope         Scope
-	Severity      Severity
-	Expr          *Condition
-	Clear         *Condition // nil if the rule has none
-	For           time.Duration
-	KeepFiringFor time.Duration
-	Labels        map[string]string // the rule's own
-
-	match, exclude selector
-	annotations    map[string]*annotation
-	windows        []Call
-	warnings       []error
-	origin         yamldoc.Position
-}
-
-// A selector holds anchored patterns. A nil one accepts any name.
-type selector struct{ cluster, group, topic *regexp.Regexp }
-
-func (s selector) selects(cluster, group, topic string) bool {
-	accepts := func(pattern *regexp.Regexp, name string) bool { return pattern == nil || pattern.MatchString(name) }
-	return accepts(s.cluster, cluster) && accepts(s.group, group) && accepts(s.topic, topic)
-}
-
-// Applies reports whether the rule's match and exclude let it look at a subject.
-// topic is ignored by a rule of group scope.
-func (r *Rule) Applies(cluster, group, topic string) bool {
-	return r.match.selects(cluster, group, topic) && (r.exclude == selector{} || !r.exclude.selects(cluster, group, topic))
-}
-
-// Merge adds own rules to the built-in ones. One with a built-in's name replaces it.
-func Merge(builtin, own []*Rule) []*Rule {
-	kept := slices.DeleteFunc(slices.Clone(builtin), func(b *Rule) bool {
-		return slices.ContainsFunc(own, func(r *Rule) bool { return r.Name == b.Name })
-	})
-	return append(kept, own...)
-}
-
-// Origin gives where the rule is written, as file:line:column.
-func (r *Rule) Origin() string { return r.origin.String() }
-
-// Reads reports whether the rule's conditions use a signal, given by its index in the catalogue.
-func (r *Rule) Reads(signal int) bool {
-	return slices.ContainsFunc([]*Condition{r.Expr, r.Clear}, func(c *Condition) bool {
-		return c != nil && (slices.Contains(c.signals, signal) || slices.ContainsFunc(c.calls, func(call namedCall) bool { return call.Signal == signal }))
-	})
-}
-
 // MarshalText implements [encoding.TextMarshaler].
 func (s Severity) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
@@ -88,5 +38,62 @@ func (s *Severity) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Warnings gives what is allowed in the rule, but can hardly be meant.
+// A Rule is one alerting rule, checked and compiled. It does not change once loaded.
+type Rule struct {
+	Name          string
+	Scope         Scope
+	Severity      Severity
+	Expr          *Condition
+	Clear         *Condition // nil if the rule has none
+	For           time.Duration
+	KeepFiringFor time.Duration
+	Labels        map[string]string // only those written in the rule
+
+	match, exclude selector
+	annotations    map[string]*annotation
+	windows        []Call
+	warnings       []error
+	origin         yamldoc.Position
+}
+
+// A selector holds the anchored patterns of a rule's match or exclude. A nil pattern accepts any name.
+type selector struct{ cluster, group, topic *regexp.Regexp }
+
+func (s selector) selects(cluster, group, topic string) bool {
+	accepts := func(pattern *regexp.Regexp, name string) bool { return pattern == nil || pattern.MatchString(name) }
+	return accepts(s.cluster, cluster) && accepts(s.group, group) && accepts(s.topic, topic)
+}
+
+// Applies reports whether the rule's match selects a subject, and its exclude does not.
+// A rule of group scope ignores topic.
+func (r *Rule) Applies(cluster, group, topic string) bool {
+	if !r.match.selects(cluster, group, topic) {
+		return false
+	}
+	return r.exclude == selector{} || !r.exclude.selects(cluster, group, topic)
+}
+
+// Merge adds the user's own rules to the built-in ones. A rule with the name of a built-in rule replaces it.
+func Merge(builtin, own []*Rule) []*Rule {
+	kept := slices.DeleteFunc(slices.Clone(builtin), func(b *Rule) bool {
+		return slices.ContainsFunc(own, func(r *Rule) bool { return r.Name == b.Name })
+	})
+	return append(kept, own...)
+}
+
+// Origin returns where the rule is written, as file:line:column.
+func (r *Rule) Origin() string { return r.origin.String() }
+
+// Reads reports whether the rule's conditions use a signal, given by its index in the catalogue.
+func (r *Rule) Reads(signal int) bool { return r.Expr.reads(signal) || r.Clear.reads(signal) }
+
+func (c *Condition) reads(signal int) bool {
+	if c == nil {
+		return false
+	}
+	inCall := func(call namedCall) bool { return call.Signal == signal }
+	return slices.Contains(c.signals, signal) || slices.ContainsFunc(c.calls, inCall)
+}
+
+// Warnings reports what is valid in the rule but probably a mistake, such as an expr that can never be true.
 func (r *Rule) Warnings() error { return errors.Join(r.warnings...) }

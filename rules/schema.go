@@ -2,7 +2,7 @@ package rules
 
 import "reflect"
 
-// ruleKeys gives the keys of a rule, both to the loader and to editors.
+// ruleKeys declares the keys of a rule once, for both the loader and the JSON schema that editors use.
 type ruleKeys struct {
 	Alert         string            `yaml:"alert" jsonschema:"required" jsonschema_description:"a unique name; a built-in rule's name replaces that rule"`
 	Scope         string            `yaml:"scope" jsonschema:"enum=partition,enum=topic,enum=group" jsonschema_description:"what one alert stands for; by default group"`
@@ -30,7 +30,7 @@ func keysOf[T any]() (keys []string) {
 	return keys
 }
 
-// FileSchema gives a value whose type has a rule file's keys, in yaml and jsonschema tags.
+// FileSchema returns a value whose type describes a rule file, in yaml and jsonschema tags, for a schema generator.
 func FileSchema() any {
 	return struct {
 		Rules []ruleKeys `yaml:"rules"`

@@ -1,7 +1,3 @@
-// Package rules turns rule files into checked, compiled expressions.
-//
-// It knows no signal of its own: the caller gives a [Catalogue] to load against, and a
-// [Subject] to evaluate on. A condition is true, false or unknown.
 package rules
 
 import (
@@ -12,7 +8,7 @@ import (
 	"lagwatch/internal/yamldoc"
 )
 
-// Scope is what a rule looks at, and so what one alert of it stands for.
+// Scope says what a rule is evaluated on. The rule gives one alert for each partition, topic or group.
 type Scope uint8
 
 // The scopes, narrowest first.
@@ -38,13 +34,13 @@ const (
 	Duration      // seconds
 )
 
-// Parameter says what a signal that is written as a call takes.
+// Parameter says what argument a signal takes, if it is written as a call such as rebalances(10m).
 type Parameter uint8
 
 // The parameters.
 const (
-	Nothing  Parameter = iota // it is written as a plain name
-	Window                    // a time
+	Nothing  Parameter = iota // the signal is written as a plain name
+	Window                    // a duration
 	Quantile                  // from 0 to 1
 )
 
@@ -53,18 +49,19 @@ type Signal struct {
 	Name    string
 	Unit    Unit
 	Takes   Parameter
-	Scopes  []Scope  // those that have it
-	Values  []string // of a text signal, all that it can be; nil for any text
-	Signed  bool     // it can be negative
-	AtMost  float64  // 0 if it has no such bound
+	Scopes  []Scope  // the scopes that have this signal
+	Values  []string // every value that a text signal can have; nil if it can be any text
+	Signed  bool     // the value can be negative
+	AtMost  float64  // the upper bound of the value; 0 if it has none
 	Meaning string
 }
 
+// example shows how the signal is written, for error messages.
 func (s Signal) example() string {
 	return s.Name + [...]string{Nothing: " without brackets", Window: "(10m)", Quantile: "(0.95)"}[s.Takes]
 }
 
-// A Catalogue lists the signals. A [Subject] is asked for one by its index here.
+// A Catalogue lists the signals that rules can read. A [Subject] identifies a signal by its index in this list.
 type Catalogue []Signal
 
 // A Subject is the partition, topic or group that a rule is evaluated on.
@@ -77,18 +74,25 @@ type Subject interface {
 	Call(Call) float64
 }
 
+// indexOfName returns the index of the named signal, in whatever scope, or -1.
+func (c Catalogue) indexOfName(name string) int {
+	return slices.IndexFunc(c, func(s Signal) bool { return s.Name == name })
+}
+
+func (c Catalogue) has(name string) bool { return c.indexOfName(name) >= 0 }
+
 // find returns a signal's index, or says why a rule of that scope cannot use the name.
 func (c Catalogue) find(name string, scope Scope) (int, error) {
-	i := slices.IndexFunc(c, func(s Signal) bool { return s.Name == name })
+	i := c.indexOfName(name)
 	if i < 0 {
 		return 0, fmt.Errorf("unknown signal %.60q; %s", name, yamldoc.Suggest(name, c.names(scope)))
 	}
 	if !slices.Contains(c[i].Scopes, scope) {
-		var cures []string
+		var hints []string
 		for _, s := range c[i].Scopes {
-			cures = append(cures, fmt.Sprintf(`"scope: %s"`, s))
+			hints = append(hints, fmt.Sprintf(`"scope: %s"`, s))
 		}
-		return 0, fmt.Errorf("a %s has no %s; write %s", scope, name, strings.Join(cures, " or "))
+		return 0, fmt.Errorf("a %s has no %s; write %s", scope, name, strings.Join(hints, " or "))
 	}
 	return i, nil
 }

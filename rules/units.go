@@ -5,39 +5,39 @@ import "fmt"
 type kind uint8
 
 const (
-	broken kind = iota // already reported, so it fits anywhere
-	truth
-	number
-	text
+	kindInvalid kind = iota // the mistake is already reported, so this kind fits anywhere and causes no more
+	kindCondition
+	kindNumber
+	kindText
 )
 
-// A shape is what a part of an expression gives.
-type shape struct {
+// A valueType is the type of a part of an expression, including its unit if it is a number.
+type valueType struct {
 	kind kind
-	// Of a number: its power of time, 1 for a duration and -1 for a rate.
-	power int
-	bare  bool // written without a unit, so it fits a count, a ratio, a rate or its slope
-	zero  bool // the literal 0, which fits any unit
+
+	power int  // the unit, as a power of seconds: 1 for a duration, 0 for a count or ratio, -1 for a rate
+	bare  bool // the number was written without a unit, so it fits a count, a ratio, a rate or a rate's slope
+	zero  bool // the number is the literal 0, which fits any unit
 }
 
-func (u Unit) shape() shape {
+func (u Unit) valueType() valueType {
 	switch u {
 	case Text:
-		return shape{kind: text}
+		return valueType{kind: kindText}
 	case Rate:
-		return shape{kind: number, power: -1}
+		return valueType{kind: kindNumber, power: -1}
 	case Duration:
-		return shape{kind: number, power: 1}
+		return valueType{kind: kindNumber, power: 1}
 	default:
-		return shape{kind: number}
+		return valueType{kind: kindNumber}
 	}
 }
 
-func (s shape) String() string {
+func (s valueType) String() string {
 	switch {
-	case s.kind == truth:
+	case s.kind == kindCondition:
 		return "a condition"
-	case s.kind == text:
+	case s.kind == kindText:
 		return "text"
 	case s.bare:
 		return "a bare number"
@@ -52,8 +52,8 @@ func (s shape) String() string {
 	}
 }
 
-// unify gives the shape of a sum of two numbers, if they can be added or compared.
-func unify(a, b shape) (shape, bool) {
+// unify returns the type of the sum of two numbers, and whether their units let them be added or compared.
+func unify(a, b valueType) (valueType, bool) {
 	switch {
 	case a.zero, a.bare && !b.zero && b.power <= 0:
 		return b, true
@@ -64,7 +64,7 @@ func unify(a, b shape) (shape, bool) {
 	}
 }
 
-// product gives the shape of a*b, or of a/b when sign is -1.
-func product(a, b shape, sign int) shape {
-	return shape{kind: number, power: a.power + sign*b.power, bare: a.bare && b.bare}
+// product returns the type of a*b if sign is 1, or of a/b if sign is -1.
+func product(a, b valueType, sign int) valueType {
+	return valueType{kind: kindNumber, power: a.power + sign*b.power, bare: a.bare && b.bare}
 }

@@ -2,9 +2,12 @@ package rules
 
 import "github.com/expr-lang/expr/ast"
 
-// An unknown number is NaN, and every ordered comparison with NaN is false. So with
-// negation pushed down to the comparisons, stock expr answers "is this surely true?",
-// and for the opposite expression, "is it surely false?". Two noes mean unknown.
+// Conditions follow three-valued (Kleene) logic, as SQL does with NULL: "unknown && false" is false,
+// "unknown || true" is true, and anything else that involves an unknown value is unknown.
+//
+// expr has only true and false, so each condition is compiled twice. An unknown number is NaN, and every ordered
+// comparison with NaN is false. So once negation has been pushed down to the comparisons, plain expr answers
+// "is this surely true?". The negated condition answers "is it surely false?". If both say no, it is unknown.
 
 var opposites = map[string]string{"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 
@@ -20,9 +23,9 @@ func (in *inspector) surely(n ast.Node, want bool) ast.Node {
 	case *ast.BinaryNode:
 		switch n.Operator {
 		case "&&", "and":
-			return binary(junction(want), in.surely(n.Left, want), in.surely(n.Right, want))
+			return binary(andOr(want), in.surely(n.Left, want), in.surely(n.Right, want))
 		case "||", "or":
-			return binary(junction(!want), in.surely(n.Left, want), in.surely(n.Right, want))
+			return binary(andOr(!want), in.surely(n.Left, want), in.surely(n.Right, want))
 		case "in":
 			return in.surely(anyEqual(n.Left, n.Right.(*ast.ArrayNode).Nodes), want)
 		}
@@ -30,19 +33,23 @@ func (in *inspector) surely(n ast.Node, want bool) ast.Node {
 			return in.comparison(n, want)
 		}
 	}
-	if !want { // what is left is never unknown: a literal, a match, or known()
+
+	// What is left is never unknown: a literal, a "matches", or known().
+	if !want {
 		return &ast.UnaryNode{Operator: "!", Node: n}
 	}
 	return n
 }
 
-func junction(all bool) string {
-	if all {
+// andOr picks the operator for De Morgan's laws: && if both sides are needed, and || if either will do.
+func andOr(needsBoth bool) string {
+	if needsBoth {
 		return "&&"
 	}
 	return "||"
 }
 
+// anyEqual rewrites "value in [a, b]" as "value == a || value == b".
 func anyEqual(value ast.Node, items []ast.Node) ast.Node {
 	n := binary("==", value, items[0])
 	for _, item := range items[1:] {
@@ -56,7 +63,7 @@ func (in *inspector) comparison(n *ast.BinaryNode, want bool) ast.Node {
 	if !want {
 		op = opposites[op]
 	}
-	if op == "!=" && in.shapeOf(n.Left).kind == number { // NaN != x is true
+	if op == "!=" && in.typeOf(n.Left).kind == kindNumber { // NaN != x would be true
 		return binary("||", binary("<", n.Left, n.Right), binary(">", n.Left, n.Right))
 	}
 	return binary(op, n.Left, n.Right)

@@ -13,12 +13,12 @@ import (
 )
 
 const (
-	// Alertmanager resolves an alert that it has not been told of again within this time, which
-	// outlasts a restart of lagwatch.
-	alertLasts = 15 * time.Minute
-	// A resolve is told again for this long, for a peer that missed it.
-	resolveResent = 5 * time.Minute
-	alertsPerPost = 256
+	// Alertmanager resolves an alert that is not posted again within alertLifetime. That is long enough to
+	// survive a restart of lagwatch.
+	alertLifetime = 15 * time.Minute
+	// A resolved alert is posted again for this long, in case a peer missed it.
+	resendResolvedFor = 5 * time.Minute
+	alertsPerPost     = 256
 )
 
 var errNothingToRefresh = errors.New("nothing to send again")
@@ -26,28 +26,33 @@ var errNothingToRefresh = errors.New("nothing to send again")
 type alertmanager struct {
 	peers  []secret
 	client *http.Client
-	notes  Notes
-	// A refresh holds this alone, so that it cannot follow a resolve with the alert as it was before.
-	turn sync.RWMutex
+	notes  Notes // each alert as it was last posted, for refresh
+
+	// refresh locks this exclusively, and Notify shares it. Otherwise a refresh could post an alert as firing
+	// just after Notify had resolved it.
+	posting sync.RWMutex
 }
 
 type postedAlert struct {
 	Labels       map[string]string `json:"labels"`
 	Annotations  map[string]string `json:"annotations"`
 	StartsAt     time.Time         `json:"startsAt"`
-	EndsAt       time.Time         `json:"endsAt,omitzero"` // zero in the notes while it fires
+	EndsAt       time.Time         `json:"endsAt,omitzero"` // in the notes, zero while the alert fires
 	GeneratorURL string            `json:"generatorURL,omitempty"`
 }
 
-// NewAlertmanager posts alerts to every peer of an Alertmanager, through its API v2. An
-// [Outbox] has it post them again each minute, as Alertmanager needs.
+// NewAlertmanager returns a notifier that posts alerts to every peer of an Alertmanager cluster, through API v2.
+// An [Outbox] makes it post them again each minute, as Alertmanager requires.
 func NewAlertmanager(urls []string, access Access, notes Notes) (Notifier, error) {
 	if len(urls) == 0 {
 		return nil, errors.New("give the address of each Alertmanager peer")
 	}
+
+	const path = "/api/v2/alerts"
 	am := &alertmanager{client: access.client(), notes: notes}
 	for _, raw := range urls {
-		peer, err := parseSecretURL(strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(raw), "/"), "/api/v2/alerts") + "/api/v2/alerts")
+		base := strings.TrimRight(strings.TrimSpace(raw), "/")
+		peer, err := parseSecretURL(strings.TrimSuffix(base, path) + path)
 		if err != nil {
 			return nil, err
 		}
@@ -57,12 +62,19 @@ func NewAlertmanager(urls []string, access Access, notes Notes) (Notifier, error
 }
 
 func (am *alertmanager) Notify(ctx context.Context, m Message) error {
-	am.turn.RLock()
-	defer am.turn.RUnlock()
+	am.posting.RLock()
+	defer am.posting.RUnlock()
+
 	var alerts []postedAlert
 	for _, a := range m.Alerts {
-		posted := postedAlert{a.Labels, a.Annotations, a.FiredAt, a.ResolvedAt, m.link()}
-		note, _ := json.Marshal(posted) // nothing in it can fail
+		posted := postedAlert{
+			Labels:       a.Labels,
+			Annotations:  a.Annotations,
+			StartsAt:     a.FiredAt,
+			EndsAt:       a.ResolvedAt,
+			GeneratorURL: m.link(),
+		}
+		note, _ := json.Marshal(posted) // none of its types can fail to marshal
 		am.notes.Set(NoteKey{m.Cluster, m.Group, a.Fingerprint}, note)
 		alerts = append(alerts, posted)
 	}
@@ -70,16 +82,19 @@ func (am *alertmanager) Notify(ctx context.Context, m Message) error {
 }
 
 func (am *alertmanager) refresh(ctx context.Context) error {
-	am.turn.Lock()
-	defer am.turn.Unlock()
+	am.posting.Lock()
+	defer am.posting.Unlock()
+
 	var alerts []postedAlert
 	for key, note := range am.notes.All() {
 		var a postedAlert
-		if json.Unmarshal(note, &a) != nil || (!a.EndsAt.IsZero() && time.Since(a.EndsAt) > resolveResent) {
+		err := json.Unmarshal(note, &a)
+		longResolved := !a.EndsAt.IsZero() && time.Since(a.EndsAt) > resendResolvedFor
+		if err != nil || longResolved {
 			am.notes.Set(key, nil)
-		} else {
-			alerts = append(alerts, a)
+			continue
 		}
+		alerts = append(alerts, a)
 	}
 	if len(alerts) == 0 {
 		return errNothingToRefresh
@@ -91,25 +106,29 @@ func (am *alertmanager) refresh(ctx context.Context) error {
 func (am *alertmanager) post(ctx context.Context, alerts []postedAlert) error {
 	for i := range alerts {
 		if alerts[i].EndsAt.IsZero() {
-			alerts[i].EndsAt = time.Now().Add(alertLasts).UTC()
+			alerts[i].EndsAt = time.Now().Add(alertLifetime).UTC()
 		}
 	}
+
 	errs := make([]error, len(am.peers))
 	var peers sync.WaitGroup
 	for i, peer := range am.peers {
-		peers.Go(func() {
-			for batch := range slices.Chunk(alerts, alertsPerPost) {
-				body, _ := json.Marshal(batch) // nothing in it can fail
-				_, errs[i] = postJSON(ctx, am.client, peer(), nil, body)
-				if errs[i] != nil {
-					return
-				}
-			}
-		})
+		peers.Go(func() { errs[i] = am.postTo(ctx, peer, alerts) })
 	}
 	peers.Wait()
+
 	if slices.Contains(errs, nil) {
 		return nil
 	}
 	return fmt.Errorf("no peer took the alerts; the first: %w", errs[0])
+}
+
+func (am *alertmanager) postTo(ctx context.Context, peer secret, alerts []postedAlert) error {
+	for batch := range slices.Chunk(alerts, alertsPerPost) {
+		body, _ := json.Marshal(batch) // none of its types can fail to marshal
+		if _, err := postJSON(ctx, am.client, peer(), nil, body); err != nil {
+			return err
+		}
+	}
+	return nil
 }

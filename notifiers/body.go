@@ -12,8 +12,8 @@ import (
 	"lagwatch/engine"
 )
 
-// A bodyTemplate fills in the strings of a JSON value. Since it is marshalled afterwards,
-// no template and no name from Kafka can break the JSON.
+// A bodyTemplate renders a custom webhook body: a JSON value whose strings are templates. The value is marshalled
+// only after rendering, so no template and no name from Kafka can break the JSON.
 type bodyTemplate func(*templateData) (any, error)
 
 // templateData is what a body's templates can use.
@@ -29,76 +29,116 @@ type templateData struct {
 }
 
 func newTemplateData(m Message) *templateData {
-	b, lead := newBrief(m), m.Alerts[0]
+	text := newMessageText(m)
+	lead := m.Alerts[0]
 	return &templateData{
-		Status: m.status(), Severity: lead.Severity.String(), Reason: string(m.Reason), Cluster: m.Cluster, Group: m.Group,
-		Summary: b.headline, Description: b.description, Cause: lead.Annotations["cause"], NextStep: b.nextStep, Runbook: b.runbook, Link: m.link(),
-		Text: b.plain(m), Labels: lead.Labels, Annotations: lead.Annotations, Alerts: m.Alerts,
+		Status:      m.status(),
+		Severity:    lead.Severity.String(),
+		Reason:      string(m.Reason),
+		Cluster:     m.Cluster,
+		Group:       m.Group,
+		Summary:     text.headline,
+		Description: text.description,
+		Cause:       lead.Annotations["cause"],
+		NextStep:    text.nextStep,
+		Runbook:     text.runbook,
+		Link:        m.link(),
+		Text:        text.plain(m),
+		Labels:      lead.Labels,
+		Annotations: lead.Annotations,
+		Alerts:      m.Alerts,
 	}
 }
 
-// Chat services read these as mentions, links or markup, and have no escape in common.
-var defused = strings.NewReplacer("<", "‹", ">", "›", "@", "＠", "](", "] (")
+// chatLookalikes replaces the characters that chat services read as mentions, links or markup. The services
+// have no way of escaping in common.
+var chatLookalikes = strings.NewReplacer("<", "‹", ">", "›", "@", "＠", "](", "] (")
 
 var templateFunctions = template.FuncMap{
 	"upper": strings.ToUpper,
-	"inert": defused.Replace,
-	"cut": func(bytes int, text string) string {
-		if len(text) <= bytes {
-			return text
-		}
-		end := max(0, bytes-len("…"))
-		for end > 0 && !utf8.RuneStart(text[end]) {
-			end--
-		}
-		return text[:end] + "…"
-	},
+	"inert": chatLookalikes.Replace,
+	"cut":   cutToBytes,
 }
 
-// parseBody also tries the templates, so that a misspelt field shows at once and not in an incident.
+// cutToBytes shortens text to a number of bytes, between two characters, and marks the cut.
+func cutToBytes(limit int, text string) string {
+	if len(text) <= limit {
+		return text
+	}
+	end := max(0, limit-len("…"))
+	for end > 0 && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end] + "…"
+}
+
+// parseBody compiles a body and renders it with test messages, so that a misspelt field is reported when the
+// config loads and not during an incident.
 func parseBody(body map[string]any) (bodyTemplate, error) {
-	t, err := parseValue("body", body)
+	withHint := func(err error) error {
+		return fmt.Errorf("%w; a template can use fields such as {{ .Summary }} and {{ .Text }}", err)
+	}
+
+	render, err := parseValue("body", body)
+	if err != nil {
+		return nil, withHint(err)
+	}
 	for _, resolved := range []bool{false, true} {
-		if err == nil {
-			_, err = t(newTemplateData(Trial("receiver", time.Unix(0, 0), resolved)))
+		if _, err := render(newTemplateData(Trial("receiver", time.Unix(0, 0), resolved))); err != nil {
+			return nil, withHint(err)
 		}
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%w; a template can use fields such as {{ .Summary }} and {{ .Text }}", err)
-	}
-	return t, nil
+	return render, nil
 }
 
+// parseValue compiles any JSON value. path names the value in errors.
 func parseValue(path string, value any) (bodyTemplate, error) {
 	switch value := value.(type) {
 	case string:
-		t, err := template.New(path).Option("missingkey=zero").Funcs(templateFunctions).Parse(value)
-		return func(data *templateData) (any, error) {
-			var text strings.Builder
-			err := t.Execute(&text, data)
-			return text.String(), err
-		}, err
+		return parseString(path, value)
 	case []any:
-		items := make([]bodyTemplate, len(value))
-		for i, item := range value {
-			var err error
-			items[i], err = parseValue(fmt.Sprint(path, ".", i), item)
-			if err != nil {
-				return nil, err
-			}
-		}
-		return func(data *templateData) (_ any, err error) {
-			filled := make([]any, len(items))
-			for i := 0; i < len(items) && err == nil; i++ {
-				filled[i], err = items[i](data)
-			}
-			return filled, err
-		}, nil
+		return parseList(path, value)
 	case map[string]any:
 		return parseObject(path, value)
 	default:
 		return func(*templateData) (any, error) { return value, nil }, nil
 	}
+}
+
+func parseString(path, source string) (bodyTemplate, error) {
+	t, err := template.New(path).Option("missingkey=zero").Funcs(templateFunctions).Parse(source)
+	if err != nil {
+		return nil, err
+	}
+
+	return func(data *templateData) (any, error) {
+		var text strings.Builder
+		err := t.Execute(&text, data)
+		return text.String(), err
+	}, nil
+}
+
+func parseList(path string, list []any) (bodyTemplate, error) {
+	items := make([]bodyTemplate, len(list))
+	for i, item := range list {
+		var err error
+		items[i], err = parseValue(fmt.Sprint(path, ".", i), item)
+		if err != nil {
+			return nil, err
+		}
+	}
+
+	return func(data *templateData) (any, error) {
+		rendered := make([]any, len(items))
+		for i, render := range items {
+			value, err := render(data)
+			if err != nil {
+				return nil, err
+			}
+			rendered[i] = value
+		}
+		return rendered, nil
+	}, nil
 }
 
 func parseObject(path string, object map[string]any) (bodyTemplate, error) {
@@ -111,11 +151,16 @@ func parseObject(path string, object map[string]any) (bodyTemplate, error) {
 			return nil, err
 		}
 	}
-	return func(data *templateData) (_ any, err error) {
-		filled := make(map[string]any, len(names))
-		for i := 0; i < len(names) && err == nil; i++ {
-			filled[names[i]], err = fields[i](data)
+
+	return func(data *templateData) (any, error) {
+		rendered := make(map[string]any, len(names))
+		for i, render := range fields {
+			value, err := render(data)
+			if err != nil {
+				return nil, err
+			}
+			rendered[names[i]] = value
 		}
-		return filled, err
+		return rendered, nil
 	}, nil
 }

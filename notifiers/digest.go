@@ -13,29 +13,29 @@ import (
 	"lagwatch/rules"
 )
 
-const maxDigested = 30 // groups that are named, of those that fire and of those resolved
+// maxDigestNames is how many firing groups a digest names, and how many resolved ones.
+const maxDigestNames = 30
 
-// A summary is many incidents at their latest.
-type summary struct {
-	firing, resolved []Message // worst first
-	opened           int
-	severity         rules.Severity // of the worst that has opened or risen
+// A digestSummary sums up many incidents, for the one Slack message that replaces theirs during an alert storm.
+type digestSummary struct {
+	firing, resolved []Message      // the latest message of each incident, worst first
+	opened           int            // how many of the messages opened an incident
+	severity         rules.Severity // the highest at which an incident opened or escalated; it picks the mentions
 }
 
-func summarise(messages []Message) (s summary) {
+func summarise(messages []Message) (s digestSummary) {
 	latest := map[groupKey]Message{}
 	for _, m := range messages {
 		latest[groupKey{m.Cluster, m.Group}] = m
 		if m.Reason == Opened {
 			s.opened++
 		}
-		if m.isNews() {
+		if m.opensOrEscalates() {
 			s.severity = max(s.severity, m.Alerts[0].Severity)
 		}
 	}
-	for _, m := range slices.SortedFunc(maps.Values(latest), func(a, b Message) int {
-		return cmp.Or(cmp.Compare(b.Alerts[0].Severity, a.Alerts[0].Severity), cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Group, b.Group))
-	}) {
+
+	for _, m := range slices.SortedFunc(maps.Values(latest), worstFirst) {
 		if m.Firing() {
 			s.firing = append(s.firing, m)
 		} else {
@@ -45,58 +45,93 @@ func summarise(messages []Message) (s summary) {
 	return s
 }
 
-func (s summary) title() string {
+func worstFirst(a, b Message) int {
+	return cmp.Or(
+		cmp.Compare(b.Alerts[0].Severity, a.Alerts[0].Severity),
+		cmp.Compare(a.Cluster, b.Cluster),
+		cmp.Compare(a.Group, b.Group),
+	)
+}
+
+func (s digestSummary) title() string {
 	if len(s.firing) == 0 {
 		return slackIcons["resolved"] + " RESOLVED: " + human.Count(float64(len(s.resolved)), "consumer group")
 	}
 	severity := s.firing[0].Alerts[0].Severity.String()
+	groups := human.Count(float64(len(s.firing)), "consumer group")
 	return fmt.Sprintf("%s %s: %s in trouble (%d new, %d resolved)",
-		slackIcons[severity], strings.ToUpper(severity), human.Count(float64(len(s.firing)), "consumer group"), s.opened, len(s.resolved))
+		slackIcons[severity], strings.ToUpper(severity), groups, s.opened, len(s.resolved))
 }
 
-// shared names each cause, topic, broker and host that a fifth or more of the incidents have.
-func (s summary) shared() (lines []string) {
+// sharedKinds lists what incidents can have in common, with the annotation that holds each.
+var sharedKinds = []struct{ noun, annotation string }{
+	{"cause", "cause"},
+	{"topic", "lagging_topics"},
+	{"broker", "broker"},
+	{"host", "hosts"},
+}
+
+// shared returns a line for each cause, topic, broker and host that at least a fifth of the incidents have in
+// common, up to three of each kind.
+func (s digestSummary) shared() (lines []string) {
 	incidents := s.firing
 	if len(incidents) == 0 {
 		incidents = s.resolved
 	}
-	for _, kind := range [][2]string{{"cause", "cause"}, {"topic", "lagging_topics"}, {"broker", "broker"}, {"host", "hosts"}} {
-		counts := map[string]int{}
-		for _, m := range incidents {
-			for value := range strings.SplitSeq(m.Alerts[0].Annotations[kind[1]], ",") {
-				counts[value]++
-			}
-		}
-		delete(counts, "")
-		delete(counts, "none")
-		values := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+
+	for _, kind := range sharedKinds {
+		counts := countValues(incidents, kind.annotation)
+		commonestFirst := func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) }
+		values := slices.SortedFunc(maps.Keys(counts), commonestFirst)
 		for _, value := range values[:min(len(values), 3)] {
 			if n := counts[value]; n > 1 && 5*n >= len(incidents) {
-				lines = append(lines, fmt.Sprintf("%d of %d share the %s %s", n, len(incidents), kind[0], human.Printable(value)))
+				line := fmt.Sprintf("%d of %d share the %s %s", n, len(incidents), kind.noun, human.Printable(value))
+				lines = append(lines, line)
 			}
 		}
 	}
 	return lines
 }
 
+// countValues counts how often each value occurs in a comma-separated annotation of the incidents' lead alerts.
+func countValues(incidents []Message, annotation string) map[string]int {
+	counts := map[string]int{}
+	for _, m := range incidents {
+		for value := range strings.SplitSeq(m.Alerts[0].Annotations[annotation], ",") {
+			counts[value]++
+		}
+	}
+	delete(counts, "")
+	delete(counts, "none")
+	return counts
+}
+
 func digestMessage(messages []Message, mentions Mentions) slackPost {
 	s := summarise(messages)
 	shared := cmp.Or(strings.Join(s.shared(), "\n"), "They share no cause, topic, broker or host.")
-	blocks := []slack.Block{slack.NewHeaderBlock(plainText(s.title(), slackHeader)), slack.NewSectionBlock(plainText(shared, slackSection), nil, nil)}
-	for _, part := range []struct {
-		heading   string
-		incidents []Message
-	}{{"Firing", s.firing}, {"Resolved", s.resolved}} {
-		names := make([]string, len(part.incidents))
-		for i, m := range part.incidents {
-			names[i] = human.Printable(human.Shorten(m.Group, 80))
-		}
-		if len(names) > 0 {
-			blocks = append(blocks, slack.NewSectionBlock(plainText(part.heading+": "+human.List(names, maxDigested), slackSection), nil, nil))
-		}
+
+	blocks := []slack.Block{
+		slack.NewHeaderBlock(plainText(s.title(), maxSlackHeader)),
+		plainSection(shared),
+	}
+	if len(s.firing) > 0 {
+		blocks = append(blocks, plainSection("Firing: "+groupNames(s.firing)))
+	}
+	if len(s.resolved) > 0 {
+		blocks = append(blocks, plainSection("Resolved: "+groupNames(s.resolved)))
 	}
 	if link := slackLink(messages[0].ExternalURL, "Dashboard"); link != "" {
-		blocks = append(blocks, slack.NewSectionBlock(markup(link), nil, nil))
+		blocks = append(blocks, markupSection(link))
 	}
-	return slackPost{slackText(s.title()+". "+shared, slackSection), blocks}.mentioning(mentions[s.severity])
+
+	post := slackPost{text: slackText(s.title()+". "+shared, maxSlackSection), blocks: blocks}
+	return post.mentioning(mentions[s.severity])
+}
+
+func groupNames(incidents []Message) string {
+	names := make([]string, len(incidents))
+	for i, m := range incidents {
+		names[i] = human.Printable(human.Shorten(m.Group, 80))
+	}
+	return human.List(names, maxDigestNames)
 }

@@ -5,12 +5,13 @@ import (
 	"net/http"
 )
 
-// NewHeartbeat gives a function that calls a dead man's switch once. No error holds the URL.
+// NewHeartbeat returns a function that makes one GET request to a dead man's switch. Errors never contain the URL.
 func NewHeartbeat(url string) (func(context.Context) error, error) {
 	address, err := parseSecretURL(url)
 	if err != nil {
 		return nil, err
 	}
+
 	client := Access{}.client()
 	return func(ctx context.Context) error {
 		req, err := http.NewRequestWithContext(ctx, http.MethodGet, address(), nil)

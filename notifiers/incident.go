@@ -10,29 +10,37 @@ import (
 )
 
 const (
-	updateEvery = time.Minute // at most
-	causeHolds  = time.Minute
-	// When one alert resolves, the rest often follow, and one closing message says it all.
-	awaitClosing = 15 * time.Second
+	// minUpdateInterval is the least time between a message and an update that is not urgent.
+	minUpdateInterval = time.Minute
+	// causeChangeDelay is how long a new cause must last before it is announced.
+	causeChangeDelay = time.Minute
+	// partialResolveDelay delays the news that some alerts have resolved. The rest often follow, and then one
+	// closing message is enough.
+	partialResolveDelay = 15 * time.Second
 
-	// An incident that has come back this many times, each soon after it closed, is flapping.
-	// Its closing waits, so that its next return is no news.
+	// An incident is flapping once it has reopened flapsAfter times, each within reopenWithin of closing.
+	// Its closing message then waits for flapDamping, so that the next return is part of the same incident.
 	reopenWithin = 15 * time.Minute
 	flapsAfter   = 3
 	flapDamping  = 10 * time.Minute
 )
 
-// An incident is what one receiver knows of one group. Its fields are stored.
+// An incident is what one receiver knows about one group. It is stored as JSON, so its tags must not change.
 type incident struct {
-	Told     map[string]bool         `json:"told"`               // fired at its last message, and still do; by fingerprint
-	Resolved map[string]engine.Alert `json:"resolved,omitempty"` // told, and resolved since
-	LeftAt   time.Time               `json:"left_at,omitzero"`   // when the first of those did, or the last if none is left
+	// Notified holds the fingerprints of the alerts that were firing in the last message, and still are.
+	Notified map[string]bool `json:"told"`
+	// Resolved holds the alerts that were firing in the last message, and have resolved since.
+	Resolved map[string]engine.Alert `json:"resolved,omitempty"`
+	// ResolvedAt is when the first alert in Resolved resolved. Once Notified is empty, it is when the last one did.
+	ResolvedAt time.Time `json:"left_at,omitzero"`
 
-	SentAt   time.Time      `json:"sent_at"` // zero before the first message
+	// These three describe the last message. SentAt is zero before the first.
+	SentAt   time.Time      `json:"sent_at"`
 	Severity rules.Severity `json:"severity"`
 	Cause    string         `json:"cause"`
-	Since    time.Time      `json:"since"`
-	Reopened int            `json:"reopened"`
+
+	Since    time.Time `json:"since"`    // see Message.Since
+	Reopened int       `json:"reopened"` // see Message.Reopened
 }
 
 type closedIncident struct {
@@ -48,60 +56,65 @@ func (p *Policy) newIncident(key incidentKey, at time.Time) *incident {
 	return in
 }
 
-func (in *incident) note(t engine.Transition, at time.Time) {
+// apply moves an alert from Notified to Resolved when it resolves, and back if it fires again.
+func (in *incident) apply(t engine.Transition, at time.Time) {
 	fingerprint := t.Alert.Fingerprint
-	_, back := in.Resolved[fingerprint]
+	_, resolveIsUnsent := in.Resolved[fingerprint]
 	switch {
-	case t.Kind == engine.Resolved && in.Told[fingerprint]:
-		delete(in.Told, fingerprint)
-		if len(in.Resolved) == 0 || len(in.Told) == 0 {
-			in.LeftAt = at
+	case t.Kind == engine.Resolved && in.Notified[fingerprint]:
+		delete(in.Notified, fingerprint)
+		if len(in.Resolved) == 0 || len(in.Notified) == 0 {
+			in.ResolvedAt = at
 		}
 		if in.Resolved == nil {
 			in.Resolved = map[string]engine.Alert{}
 		}
 		in.Resolved[fingerprint] = t.Alert
-	case t.Kind != engine.Resolved && back: // the receiver never knew that it had gone
+	case t.Kind != engine.Resolved && resolveIsUnsent: // for the receiver, the alert never stopped firing
 		delete(in.Resolved, fingerprint)
-		in.Told[fingerprint] = true
+		in.Notified[fingerprint] = true
 	}
 }
 
-// next gives the next message, if nothing more happens. The reason is empty if there is none.
-func (in *incident) next(t *trouble, who audience) (Reason, time.Time) {
-	var severity, joined, left rules.Severity
-	for fingerprint := range who.alerts {
-		a := t.firing[fingerprint]
-		severity = max(severity, a.Severity)
-		if !in.Told[fingerprint] {
-			joined = max(joined, a.Severity)
+// nextMessage returns the reason for the next message and when it is due, assuming that nothing else happens.
+// The zero time means at once. The reason is empty if no message is coming.
+func (in *incident) nextMessage(g *groupState, routed routedAlerts) (Reason, time.Time) {
+	var worstFiring, worstJoined, worstResolved rules.Severity
+	for fingerprint := range routed.fingerprints {
+		a := g.firing[fingerprint]
+		worstFiring = max(worstFiring, a.Severity)
+		if !in.Notified[fingerprint] {
+			worstJoined = max(worstJoined, a.Severity)
 		}
 	}
 	for _, a := range in.Resolved {
-		left = max(left, a.Severity)
+		worstResolved = max(worstResolved, a.Severity)
 	}
-	// While something graver fires, news of an info alert waits for the next message.
-	news := max(rules.Info, min(severity, rules.Warning))
-	allowed := in.SentAt.Add(updateEvery)
-	switch over := len(in.Told)+len(who.alerts) == 0; {
+
+	// While a warning or critical alert fires, an info alert that joins or resolves waits for the next message.
+	worthAnUpdate := max(rules.Info, min(worstFiring, rules.Warning))
+	nextUpdate := in.SentAt.Add(minUpdateInterval)
+	allResolved := len(in.Notified) == 0 && len(routed.fingerprints) == 0
+
+	switch {
 	case in.SentAt.IsZero():
 		return Opened, time.Time{}
-	case over && in.Reopened >= flapsAfter:
-		return Closed, in.LeftAt.Add(flapDamping)
-	case over:
+	case allResolved && in.Reopened >= flapsAfter:
+		return Closed, in.ResolvedAt.Add(flapDamping)
+	case allResolved:
 		return Closed, time.Time{}
-	case severity > in.Severity:
+	case worstFiring > in.Severity:
 		return Escalated, time.Time{}
-	case joined >= news:
-		return AlertsJoined, allowed
-	case left >= news:
-		return AlertsLeft, later(allowed, in.LeftAt.Add(awaitClosing))
-	case len(who.alerts) == 0:
+	case worstJoined >= worthAnUpdate:
+		return AlertsJoined, nextUpdate
+	case worstResolved >= worthAnUpdate:
+		return AlertsLeft, later(nextUpdate, in.ResolvedAt.Add(partialResolveDelay))
+	case len(routed.fingerprints) == 0: // all that fires is muted, or no longer routed here
 		return "", time.Time{}
-	case t.cause != in.Cause && t.cause != "none": // "none" is an incident about to close
-		return CauseChanged, later(allowed, t.causeAt.Add(causeHolds))
+	case g.cause != in.Cause && g.cause != "none": // with the cause "none", the incident is about to close
+		return CauseChanged, later(nextUpdate, g.causeAt.Add(causeChangeDelay))
 	default:
-		return Reminder, in.SentAt.Add(who.repeat)
+		return Reminder, in.SentAt.Add(routed.repeatInterval)
 	}
 }
 
@@ -112,34 +125,43 @@ func later(a, b time.Time) time.Time {
 	return b
 }
 
-// tell records that the receiver is told of the incident as it stands.
-func (in *incident) tell(key incidentKey, t *trouble, who audience, reason Reason, at time.Time) Message {
+// notify returns a message with the incident's current state, and records that the receiver now knows that state.
+func (in *incident) notify(key incidentKey, g *groupState, routed routedAlerts, reason Reason, at time.Time) Message {
 	m := Message{
-		Receiver: key.receiver, Cluster: key.cluster, Group: key.group, At: at, Reason: reason, Reopened: in.Reopened,
-		Alerts: slices.Collect(maps.Values(in.Resolved)),
+		Receiver: key.receiver,
+		Cluster:  key.cluster,
+		Group:    key.group,
+		At:       at,
+		Reason:   reason,
+		Reopened: in.Reopened,
+		Alerts:   slices.Collect(maps.Values(in.Resolved)),
 	}
-	told := map[string]bool{}
-	in.SentAt = at
-	in.Cause = t.cause
-	in.Severity = 0
-	for fingerprint, a := range t.firing {
-		if !in.Told[fingerprint] && !who.alerts[fingerprint] {
+
+	notified := map[string]bool{}
+	var severity rules.Severity
+	for fingerprint, a := range g.firing {
+		isNew := !in.Notified[fingerprint]
+		if isNew && !routed.fingerprints[fingerprint] {
 			continue
 		}
-		if !in.Told[fingerprint] {
-			m.fresh = append(m.fresh, fingerprint)
+		if isNew {
+			m.newAlerts = append(m.newAlerts, fingerprint)
 		}
 		m.Alerts = append(m.Alerts, a)
-		told[fingerprint] = true
-		in.Severity = max(in.Severity, a.Severity)
+		notified[fingerprint] = true
+		severity = max(severity, a.Severity)
 		if reason == Opened {
 			in.Since = earliest(in.Since, a.ActiveAt)
 		}
 	}
-	in.Told = told
-	in.Resolved = nil
 	m.Since = in.Since
-	slices.Sort(m.fresh)
+	slices.Sort(m.newAlerts)
 	sortAlerts(m.Alerts)
+
+	in.Notified = notified
+	in.Resolved = nil
+	in.SentAt = at
+	in.Severity = severity
+	in.Cause = g.cause
 	return m
 }

@@ -10,8 +10,8 @@ import (
 
 const maxMatcher = 4096 // bytes
 
-// A Matcher tests one label, which is empty if an alert lacks it. As text it is written as
-// Prometheus does: group=billing, group!=billing, group=~"bill.*" or group!~"bill.*".
+// A Matcher tests one label of an alert. A missing label counts as empty. Its text form is Prometheus's:
+// group=billing, group!=billing, group=~"bill.*" or group!~"bill.*".
 type Matcher struct {
 	name, op, value string
 	pattern         *regexp.Regexp
@@ -23,8 +23,10 @@ var matcherSyntax = regexp.MustCompile(`(?s)^\s*([A-Za-z_]\w*)\s*(=~|!~|!=|=)\s*
 func (m *Matcher) UnmarshalText(text []byte) error {
 	parts := matcherSyntax.FindStringSubmatch(string(text))
 	if parts == nil || len(text) > maxMatcher {
-		return fmt.Errorf(`%.60q is not a matcher; write one like group=billing or group=~"bill.*", of at most %d bytes`, text, maxMatcher)
+		return fmt.Errorf(`%.60q is not a matcher; write one like group=billing or group=~"bill.*", `+
+			`of at most %d bytes`, text, maxMatcher)
 	}
+
 	*m = Matcher{name: parts[1], op: parts[2], value: parts[3]}
 	if unquoted, err := strconv.Unquote(m.value); err == nil && m.value[0] == '"' {
 		m.value = unquoted
@@ -32,7 +34,9 @@ func (m *Matcher) UnmarshalText(text []byte) error {
 	if !strings.HasSuffix(m.op, "~") {
 		return nil
 	}
-	_, err := regexp.Compile(m.value) // alone first, since "a)|(b" would escape the anchors
+
+	// Compile the pattern without anchors first, since one like "a)|(b" would be valid inside them, and escape them.
+	_, err := regexp.Compile(m.value)
 	if err == nil {
 		m.pattern, err = regexp.Compile(`^(?s:` + m.value + `)$`)
 	}
@@ -52,7 +56,10 @@ func (m Matcher) matches(labels map[string]string) bool {
 	if m.pattern != nil {
 		equal = m.pattern.MatchString(labels[m.name])
 	}
-	return equal != strings.HasPrefix(m.op, "!")
+	if strings.HasPrefix(m.op, "!") {
+		return !equal
+	}
+	return equal
 }
 
 func matchesAll(matchers []Matcher, labels map[string]string) bool {

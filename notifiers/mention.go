@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slack-go/slack"
-
 	"lagwatch/rules"
 )
 
@@ -19,48 +17,59 @@ var slackID = regexp.MustCompile(`^[UWS][A-Z\d]{2,20}$`)
 
 const maxMentions = 20
 
-// mention gives Slack's markup, or nothing for what is not a mention.
-func mention(who string) string {
-	who = strings.Trim(who, "<!@>")
+// mention returns Slack's markup for a mention, or "" if name cannot be mentioned.
+func mention(name string) string {
+	name = strings.Trim(name, "<!@>")
+	id := strings.TrimPrefix(name, "subteam^") // subteam is Slack's word for a user group
 	switch {
-	case who == "here" || who == "channel":
-		return "<!" + who + ">"
-	case !slackID.MatchString(strings.TrimPrefix(who, "subteam^")):
+	case name == "here" || name == "channel":
+		return "<!" + name + ">"
+	case !slackID.MatchString(id):
 		return ""
-	case who[0] == 'S' || who[0] == 's':
-		return "<!subteam^" + strings.TrimPrefix(who, "subteam^") + ">"
+	case name[0] == 'S' || name[0] == 's':
+		return "<!subteam^" + id + ">"
 	default:
-		return "<@" + who + ">"
+		return "<@" + name + ">"
 	}
 }
 
 func (m Mentions) check() error {
-	for severity, all := range m {
-		if len(all) > maxMentions {
+	for severity, names := range m {
+		if len(names) > maxMentions {
 			return fmt.Errorf("more than %d mentions for %s; use a user group", maxMentions, severity)
 		}
-		if i := slices.IndexFunc(all, func(who string) bool { return mention(who) == "" }); i >= 0 {
-			return fmt.Errorf(`Slack cannot mention %.40q; write "@here", "@channel", or the id of a user or user group, such as U012AB3CD`, all[i]) //nolint:staticcheck // a name
+		for _, name := range names {
+			if mention(name) == "" {
+				//nolint:staticcheck // the error starts with a capital because Slack is a name
+				return fmt.Errorf(`Slack cannot mention %.40q; write "@here", "@channel", `+
+					`or the id of a user or user group, such as U012AB3CD`, name)
+			}
 		}
 	}
 	return nil
 }
 
+// of returns whom to mention in a message.
 func (m Mentions) of(message Message) []string {
-	if !message.isNews() {
+	if !message.opensOrEscalates() {
 		return nil
 	}
 	return m[message.Alerts[0].Severity]
 }
 
-func (p slackPost) mentioning(all []string) slackPost {
-	if len(all) == 0 {
+// mentioning returns a copy of the post with the mentions added below its header.
+func (p slackPost) mentioning(names []string) slackPost {
+	if len(names) == 0 {
 		return p
 	}
-	marked := make([]string, len(all))
-	for i, who := range all {
-		marked[i] = mention(who)
+
+	mentions := make([]string, len(names))
+	for i, name := range names {
+		mentions[i] = mention(name)
 	}
-	line := strings.Join(marked, " ")
-	return slackPost{line + " " + p.text, slices.Insert(slices.Clone(p.blocks), 1, slack.Block(slack.NewSectionBlock(markup(line), nil, nil)))}
+	line := strings.Join(mentions, " ")
+	return slackPost{
+		text:   line + " " + p.text,
+		blocks: slices.Insert(slices.Clone(p.blocks), 1, markupSection(line)),
+	}
 }

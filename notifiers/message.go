@@ -1,7 +1,3 @@
-// Package notifiers decides what to tell whom, and delivers it.
-//
-// A [Policy] routes and mutes alerts, and turns their transitions into messages. It does no I/O and reads no clock.
-// An [Outbox] queues one receiver's messages, and retries them through a [Notifier].
 package notifiers
 
 import (
@@ -23,7 +19,7 @@ type Notifier interface {
 	Notify(ctx context.Context, m Message) error
 }
 
-// Reason says why a message was sent. Where Alertmanager has the same reason, so are the words.
+// Reason says why a message was sent. Where Alertmanager has the same reason, the text is Alertmanager's.
 type Reason string
 
 // The reasons for a message.
@@ -37,7 +33,8 @@ const (
 	Closed       Reason = "all alerts resolved"
 )
 
-// Notes are what a notifier must remember across a restart. They are safe for concurrent use.
+// Notes is a key-value store for what a notifier must remember across a restart, such as the Slack thread of an
+// incident. It must be safe for concurrent use.
 type Notes interface {
 	Get(key NoteKey) []byte
 	Set(key NoteKey, value []byte) // nil deletes
@@ -48,7 +45,7 @@ type Notes interface {
 type NoteKey struct{ Cluster, Group, Name string }
 
 // A Message is the whole state of one incident: one consumer group, for one receiver.
-// lagwatch's own alerts have no group.
+// In a message about lagwatch's own alerts, Group is empty.
 type Message struct {
 	Receiver string    `json:"receiver"`
 	Cluster  string    `json:"cluster"`
@@ -56,15 +53,15 @@ type Message struct {
 	At       time.Time `json:"at"` // when the policy decided to send it
 	Reason   Reason    `json:"reason"`
 	Since    time.Time `json:"since"`    // when the incident's first alert became active
-	Reopened int       `json:"reopened"` // how many times in a row it has opened soon after closing
-	// All that fire, worst first, then those resolved since the last message. Never empty.
+	Reopened int       `json:"reopened"` // how many times in a row the incident has opened soon after closing
+	// Alerts lists the firing alerts, worst first, then those resolved since the last message. It is never empty.
 	Alerts []engine.Alert `json:"alerts"`
 
-	ExternalURL string `json:"external_url"` // of lagwatch's server, for links; may be empty
-	Serial      uint64 `json:"serial"`       // its place in a [Journal]
+	ExternalURL string `json:"external_url"` // the address of lagwatch's server, for links; may be empty
+	Serial      uint64 `json:"serial"`       // identifies and orders the message in a [Journal]
 
-	fresh  []string // fingerprints that the receiver cannot have heard of yet
-	merged bool     // it has superseded another since the journal last had it
+	newAlerts []string // fingerprints of the alerts that the receiver cannot have heard of yet
+	merged    bool     // it has superseded another message, so the journal's copy is out of date
 }
 
 // Firing reports whether the incident is still open.
@@ -79,20 +76,20 @@ func (m Message) status() string {
 	return "resolved"
 }
 
-func (m Message) isNews() bool { return m.Reason == Opened || m.Reason == Escalated }
+func (m Message) opensOrEscalates() bool { return m.Reason == Opened || m.Reason == Escalated }
 
 func (m Message) groupKey() string {
 	return fmt.Sprintf("{receiver=%q}:{cluster=%q, group=%q}", m.Receiver, m.Cluster, m.Group)
 }
 
-// id is the same for each attempt at a message.
+// id identifies a message. It is the same for every attempt to send it.
 func (m Message) id() string {
-	return "msg_" + digestOf(fmt.Sprint(m.groupKey(), m.At.UnixNano(), m.Reason))[:32]
+	return "msg_" + sha256Hex(fmt.Sprint(m.groupKey(), m.At.UnixNano(), m.Reason))[:32]
 }
 
-func digestOf(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
+func sha256Hex(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
-// link leads to the incident's group on the dashboard.
+// link returns the address of the group's page on the dashboard, or "" without an ExternalURL.
 func (m Message) link() string {
 	if m.ExternalURL == "" || m.Group == "" {
 		return m.ExternalURL
@@ -100,14 +97,29 @@ func (m Message) link() string {
 	return m.ExternalURL + "/#/group?" + url.Values{"cluster": {m.Cluster}, "group": {m.Group}}.Encode()
 }
 
-// Trial gives a message that tests a receiver, or the one that resolves it.
+// Trial returns a test message for a receiver or, if resolved is set, the message that resolves the test.
 func Trial(receiver string, at time.Time, resolved bool) Message {
-	labels := map[string]string{"alertname": "LagwatchTest", "severity": "warning", "cluster": "test", "group": "lagwatch-test"}
+	labels := map[string]string{
+		"alertname": "LagwatchTest",
+		"severity":  "warning",
+		"cluster":   "test",
+		"group":     "lagwatch-test",
+	}
 	a := engine.Alert{
-		Fingerprint: engine.Fingerprint(labels), State: engine.StateFiring, Severity: rules.Warning, Labels: labels, ActiveAt: at, FiredAt: at,
-		Annotations: map[string]string{"summary": "This is a test of lagwatch", "description": "Alerts reach the receiver " + receiver + ". Nothing is wrong.", "cause": "none"},
+		Fingerprint: engine.Fingerprint(labels),
+		State:       engine.StateFiring,
+		Severity:    rules.Warning,
+		Labels:      labels,
+		Annotations: map[string]string{
+			"summary":     "This is a test of lagwatch",
+			"description": "Alerts reach the receiver " + receiver + ". Nothing is wrong.",
+			"cause":       "none",
+		},
+		ActiveAt: at,
+		FiredAt:  at,
 	}
 	m := Message{Receiver: receiver, Cluster: labels["cluster"], Group: labels["group"], At: at, Since: at, Reason: Opened}
+
 	if resolved {
 		m.At = at.Add(time.Millisecond)
 		m.Reason = Closed
@@ -119,14 +131,14 @@ func Trial(receiver string, at time.Time, resolved bool) Message {
 	return m
 }
 
-// sortAlerts puts first the alert that best sums up an incident.
+// sortAlerts puts first the alert that best sums up an incident. Notifiers call it the lead alert.
 func sortAlerts(alerts []engine.Alert) {
 	slices.SortFunc(alerts, func(a, b engine.Alert) int {
 		return cmp.Or(
 			cmp.Compare(a.State, b.State), // "firing" before "resolved"
 			cmp.Compare(b.Severity, a.Severity),
 			cmp.Compare(a.Labels["topic"], b.Labels["topic"]),
-			cmp.Compare(len(a.Labels["partition"]), len(b.Labels["partition"])),
+			cmp.Compare(len(a.Labels["partition"]), len(b.Labels["partition"])), // so that 9 sorts before 10
 			cmp.Compare(a.Labels["partition"], b.Labels["partition"]),
 			cmp.Compare(a.Labels["alertname"], b.Labels["alertname"]),
 		)

@@ -222,7 +222,7 @@ func TestAnswersAreClassedAndNeverRevealTheURL(t *testing.T) {
 		for kind, open := range everyNotifier {
 			n, _ := open(server.URL + "/" + secret + "?token=" + secret)
 			err := n.Notify(t.Context(), message("g", Opened, "+W"))
-			refused := &refusal{}
+			refused := &receiverError{}
 			errors.As(err, &refused)
 			said := fmt.Sprintf("%v %+v %#v", err, n, n)
 			if (err == nil) != (test.want == "") || !strings.Contains(said, test.want) || strings.Contains(said, secret) ||

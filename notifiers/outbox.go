@@ -13,11 +13,11 @@ import (
 )
 
 const (
-	maxLanes     = 50_000 // incidents with something unsent
+	maxQueues    = 50_000 // incidents with unsent messages
 	workers      = 4      // so that one slow request does not hold up other incidents
 	firstRetry   = time.Second
 	longestRetry = time.Minute
-	// operatorRetry is for a refusal that will last until someone mends a token or an address.
+	// operatorRetry is the wait after an error that will last until someone fixes a token or an address.
 	operatorRetry = 5 * time.Minute
 )
 
@@ -25,62 +25,68 @@ const (
 type OutboxStats struct {
 	Sent     int64 `json:"sent"`
 	Retried  int64 `json:"retried"`  // attempts that failed, and will be made again
-	Rejected int64 `json:"rejected"` // refused for good by the receiver
-	Dropped  int64 `json:"dropped"`  // the outbox was full
-	Waiting  int   `json:"waiting"`  // incidents with something unsent
+	Rejected int64 `json:"rejected"` // messages that the receiver refused permanently
+	Dropped  int64 `json:"dropped"`  // messages lost because the outbox was full
+	Waiting  int   `json:"waiting"`  // incidents with unsent messages
 
 	FailingSince time.Time `json:"failing_since,omitzero"` // zero if the last attempt succeeded
-	LastError    string    `json:"last_error"`             // since then
-	Refused      bool      `json:"refused"`                // that error will not pass with time
+	LastError    string    `json:"last_error"`             // empty if the last attempt succeeded
+	Refused      bool      `json:"refused"`                // LastError will not go away by itself
 }
 
 // An Outbox delivers one receiver's messages: at least once, and in order for each incident.
 type Outbox struct {
 	journal Journal
 	log     *slog.Logger
-	ready   chan *lane // has room for every lane
+	ready   chan *incidentQueue // has room for every queue, so sending to it does not block
 	stop    context.CancelFunc
 	workers sync.WaitGroup
 
-	mu          sync.Mutex
+	mu          sync.Mutex // guards the fields below, and the queues
 	notifier    Notifier
-	lanes       map[groupKey]*lane
-	idle        chan struct{} // closed while there are no lanes
-	pausedUntil time.Time     // by Retry-After, which speaks for the whole receiver
+	queues      map[groupKey]*incidentQueue
+	idle        chan struct{} // closed while there are no queues
+	pausedUntil time.Time     // set by Retry-After, which applies to the whole receiver
 	closing     bool
 	storm       storm
 	stats       OutboxStats
 }
 
-// A lane is the unsent messages of one incident. It is in ready, or with a worker, or
-// waiting on retry, or in the storm, and never in two of these.
-type lane struct {
-	key     groupKey
-	queue   []Message // without those in flight
-	backoff *backoff.ExponentialBackOff
-	retry   *time.Timer
-	alone   bool // its next message goes by itself, storm or not
+// An incidentQueue holds the unsent messages of one incident. At any time it is in exactly one place: in
+// Outbox.ready, with a worker, waiting for its retry timer, or held for a digest. That keeps its messages in order.
+type incidentQueue struct {
+	key        groupKey
+	messages   []Message // not including those in flight
+	backoff    *backoff.ExponentialBackOff
+	retry      *time.Timer
+	skipDigest bool // send the next message by itself, even during a storm
 
 	inFlight sync.WaitGroup
-	released bool // it is in lanes no more, and is dropped wherever it turns up
+	released bool // Release has removed it from Outbox.queues, so whoever holds it must drop it
 }
 
 // NewOutbox starts to deliver through notifier. journal and log may be nil.
 func NewOutbox(notifier Notifier, journal Journal, log *slog.Logger) *Outbox {
 	ctx, stop := context.WithCancel(context.Background())
 	o := &Outbox{
-		notifier: notifier, journal: cmp.Or[Journal](journal, noJournal{}), log: cmp.Or(log, slog.New(slog.DiscardHandler)), stop: stop,
-		ready: make(chan *lane, maxLanes), lanes: map[groupKey]*lane{}, idle: make(chan struct{}),
+		journal:  cmp.Or[Journal](journal, noJournal{}),
+		log:      cmp.Or(log, slog.New(slog.DiscardHandler)),
+		ready:    make(chan *incidentQueue, maxQueues),
+		stop:     stop,
+		notifier: notifier,
+		queues:   map[groupKey]*incidentQueue{},
+		idle:     make(chan struct{}),
 	}
 	close(o.idle)
+
 	for range workers {
 		o.workers.Go(func() { o.work(ctx) })
 	}
-	o.workers.Go(func() { o.refresh(ctx) })
+	o.workers.Go(func() { o.refreshLoop(ctx) })
 	return o
 }
 
-// SetNotifier changes how the receiver is reached, and tries again what is waiting.
+// SetNotifier changes how the receiver is reached, and at once retries the messages that are waiting.
 func (o *Outbox) SetNotifier(notifier Notifier) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -88,45 +94,62 @@ func (o *Outbox) SetNotifier(notifier Notifier) {
 	o.retryNow()
 }
 
-// Send queues messages that the journal already holds, and never waits.
+// Send queues messages that are already saved in the journal. It never blocks.
 func (o *Outbox) Send(messages ...Message) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+
 	for _, m := range messages {
 		key := groupKey{m.Cluster, m.Group}
-		l := o.lanes[key]
-		if l == nil && len(o.lanes) == maxLanes {
-			o.stats.Dropped++
-			o.log.Error("a message is lost: too many incidents are unsent", "receiver", m.Receiver, "group", m.Group, "limit", maxLanes)
-			o.journal.Done(m, errors.New("too many incidents are unsent"))
+		q := o.queues[key]
+		if q == nil && len(o.queues) == maxQueues {
+			o.drop(m)
 			continue
-		} else if l == nil {
-			if len(o.lanes) == 0 {
-				o.idle = make(chan struct{})
-			}
-			l = &lane{key: key, backoff: &backoff.ExponentialBackOff{
-				InitialInterval: firstRetry, MaxInterval: longestRetry, Multiplier: 2, RandomizationFactor: 0.25,
-			}}
-			o.lanes[key] = l
-			o.ready <- l
+		}
+		if q == nil {
+			q = o.addQueue(key)
 		}
 		o.storm.count(time.Now())
-		o.requeue(l, l.queue, m)
+		o.requeue(q, q.messages, m)
 	}
 }
 
-// requeue keeps the journal in step with what supersedes what.
-func (o *Outbox) requeue(l *lane, first []Message, then ...Message) {
+func (o *Outbox) drop(m Message) {
+	o.stats.Dropped++
+	o.log.Error("a message is lost: too many incidents are unsent",
+		"receiver", m.Receiver, "group", m.Group, "limit", maxQueues)
+	o.journal.Done(m, errors.New("too many incidents are unsent"))
+}
+
+func (o *Outbox) addQueue(key groupKey) *incidentQueue {
+	if len(o.queues) == 0 {
+		o.idle = make(chan struct{})
+	}
+	q := &incidentQueue{key: key, backoff: &backoff.ExponentialBackOff{
+		InitialInterval:     firstRetry,
+		MaxInterval:         longestRetry,
+		Multiplier:          2,
+		RandomizationFactor: 0.25,
+	}}
+	o.queues[key] = q
+	o.ready <- q
+	return q
+}
+
+// requeue sets a queue's messages to older followed by newer, merged by enqueue, and updates the journal to match.
+func (o *Outbox) requeue(q *incidentQueue, older []Message, newer ...Message) {
+	q.messages = enqueue(older, newer...)
+
 	var keep, forget []Message
-	l.queue = enqueue(first, then...)
-	for _, m := range slices.Concat(first, then) {
-		if !slices.ContainsFunc(l.queue, func(kept Message) bool { return kept.Serial == m.Serial }) {
+	for _, m := range slices.Concat(older, newer) {
+		if !slices.ContainsFunc(q.messages, func(kept Message) bool { return kept.Serial == m.Serial }) {
 			forget = append(forget, m)
 		}
 	}
-	for i := range l.queue {
-		if m := &l.queue[i]; m.merged {
-			m.merged, keep = false, append(keep, *m)
+	for i := range q.messages {
+		if m := &q.messages[i]; m.merged {
+			keep = append(keep, *m)
+			m.merged = false
 		}
 	}
 	if len(keep)+len(forget) > 0 {
@@ -137,44 +160,53 @@ func (o *Outbox) requeue(l *lane, first []Message, then ...Message) {
 func (o *Outbox) work(ctx context.Context) {
 	for ctx.Err() == nil {
 		select {
-		case l := <-o.ready:
-			o.deliver(ctx, l)
+		case q := <-o.ready:
+			o.deliver(ctx, q)
 		case <-ctx.Done():
 		}
 	}
 }
 
-// deliver makes one attempt at a lane's first message.
-func (o *Outbox) deliver(ctx context.Context, l *lane) {
+// deliver makes one attempt to send a queue's first message.
+func (o *Outbox) deliver(ctx context.Context, q *incidentQueue) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if !o.holds(l) {
+
+	if o.postponeIfNotOwned(q) {
 		return
 	}
 	if pause := time.Until(o.pausedUntil); pause > 0 {
-		o.retryIn(l, pause)
+		o.retryIn(q, pause)
 		return
 	}
-	if o.gathers(ctx, l) {
+	if o.belongsInDigest(q) {
+		o.holdForDigest(ctx, q)
 		return
 	}
-	m, notifier := l.queue[0], o.notifier
-	l.queue = l.queue[1:]
-	l.inFlight.Add(1)
-	defer l.inFlight.Done()
+	q.skipDigest = false
+
+	m := q.messages[0]
+	q.messages = q.messages[1:]
+	q.inFlight.Add(1)
+	defer q.inFlight.Done()
+
 	var err error
-	if len(m.Alerts) > 0 { // otherwise all that it had to say has been taken back
+	if len(m.Alerts) > 0 { // supersede can leave a message with nothing to say
+		notifier := o.notifier
 		o.mu.Unlock()
 		err = notifier.Notify(ctx, m)
 		o.mu.Lock()
 	}
-	if ctx.Err() == nil || err == nil {
-		o.settle(l, []Message{m}, err, o.noteAttempt(m, err))
+	if ctx.Err() != nil && err != nil {
+		return // interrupted by Close; the message stays in the journal
 	}
+
+	wait := o.recordAttempt(m, err)
+	o.finishAttempt(q, []Message{m}, err, wait)
 }
 
-// noteAttempt gives the least time to wait before the next.
-func (o *Outbox) noteAttempt(m Message, err error) (wait time.Duration) {
+// recordAttempt logs an attempt and updates the stats. It returns the least time to wait before the next attempt.
+func (o *Outbox) recordAttempt(m Message, err error) (wait time.Duration) {
 	log := o.log.With("receiver", m.Receiver, "group", m.Group, "reason", m.Reason)
 	if err == nil {
 		o.stats.FailingSince = time.Time{}
@@ -183,14 +215,20 @@ func (o *Outbox) noteAttempt(m Message, err error) (wait time.Duration) {
 		log.Debug("sent")
 		return 0
 	}
-	o.stats.FailingSince, o.stats.LastError = cmp.Or(o.stats.FailingSince, time.Now().UTC()), err.Error()
+
+	if o.stats.FailingSince.IsZero() {
+		o.stats.FailingSince = time.Now().UTC()
+	}
+	o.stats.LastError = err.Error()
 	o.stats.Refused = errors.Is(err, ErrRejected)
 	if o.stats.Refused {
 		log.Error("a message is lost", "error", err)
 		return 0
 	}
+
 	o.stats.Retried++
-	if refused := (*refusal)(nil); errors.As(err, &refused) {
+	var refused *receiverError
+	if errors.As(err, &refused) {
 		wait = refused.retryAfter
 		if wait > 0 {
 			o.pausedUntil = time.Now().Add(wait)
@@ -205,19 +243,21 @@ func (o *Outbox) noteAttempt(m Message, err error) (wait time.Duration) {
 	return wait
 }
 
-// settle takes the outcome of an attempt at some of a lane's messages.
-func (o *Outbox) settle(l *lane, attempted []Message, err error, wait time.Duration) {
+// finishAttempt puts the attempted messages back in their queue if err is worth a retry. Otherwise it deletes
+// them from the journal, and goes on to the queue's next message.
+func (o *Outbox) finishAttempt(q *incidentQueue, attempted []Message, err error, wait time.Duration) {
 	if err != nil && !errors.Is(err, ErrRejected) {
-		if l.released {
+		if q.released {
 			return
 		}
 		for i := range attempted {
-			attempted[i].fresh = nil // an attempt that failed may still have arrived
+			attempted[i].newAlerts = nil // a failed attempt may still have reached the receiver
 		}
-		o.requeue(l, attempted, l.queue...)
-		o.retryIn(l, max(wait, l.backoff.NextBackOff()))
+		o.requeue(q, attempted, q.messages...)
+		o.retryIn(q, max(wait, q.backoff.NextBackOff()))
 		return
 	}
+
 	for _, m := range attempted {
 		o.journal.Done(m, err)
 		if err == nil {
@@ -226,51 +266,52 @@ func (o *Outbox) settle(l *lane, attempted []Message, err error, wait time.Durat
 			o.stats.Rejected++
 		}
 	}
-	l.backoff.Reset()
-	if len(l.queue) > 0 {
-		o.ready <- l
-	} else if !l.released {
-		o.remove(l)
+	q.backoff.Reset()
+	if len(q.messages) > 0 {
+		o.ready <- q
+	} else if !q.released {
+		o.remove(q)
 	}
 }
 
-func (o *Outbox) remove(l *lane) {
-	delete(o.lanes, l.key)
-	if len(o.lanes) == 0 {
+func (o *Outbox) remove(q *incidentQueue) {
+	delete(o.queues, q.key)
+	if len(o.queues) == 0 {
 		close(o.idle)
 	}
 }
 
-func (o *Outbox) retryIn(l *lane, wait time.Duration) {
-	l.retry = time.AfterFunc(wait, func() { o.ready <- l })
+func (o *Outbox) retryIn(q *incidentQueue, wait time.Duration) {
+	q.retry = time.AfterFunc(wait, func() { o.ready <- q })
 }
 
 func (o *Outbox) retryNow() {
-	for _, l := range o.lanes {
-		if l.retry != nil && l.retry.Stop() {
-			o.ready <- l
+	for _, q := range o.queues {
+		if q.retry != nil && q.retry.Stop() {
+			o.ready <- q
 		}
 	}
 }
 
-// Stats may be called from any goroutine.
+// Stats returns the outbox's counters. It may be called from any goroutine.
 func (o *Outbox) Stats() OutboxStats {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	stats := o.stats
-	stats.Waiting = len(o.lanes)
+	stats.Waiting = len(o.queues)
 	return stats
 }
 
-// Close goes on delivering until nothing is unsent or ctx ends. What is left stays in the
-// journal. Send must not be called afterwards.
+// Close keeps delivering until every message is sent or ctx ends. Unsent messages stay in the journal.
+// Send must not be called afterwards.
 func (o *Outbox) Close(ctx context.Context) {
 	o.mu.Lock()
 	idle := o.idle
 	o.closing = true
 	o.retryNow() // there is no time to wait out a backoff
-	o.storm.hurry()
+	o.storm.sendNow()
 	o.mu.Unlock()
+
 	select {
 	case <-idle:
 	case <-ctx.Done():
@@ -280,9 +321,9 @@ func (o *Outbox) Close(ctx context.Context) {
 
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for _, l := range o.lanes {
-		if l.retry != nil {
-			l.retry.Stop()
+	for _, q := range o.queues {
+		if q.retry != nil {
+			q.retry.Stop()
 		}
 	}
 }

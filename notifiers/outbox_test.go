@@ -20,7 +20,7 @@ func message(group string, reason Reason, alerts ...string) Message {
 	for _, a := range alerts {
 		m.Alerts = append(m.Alerts, newAlert(group, a[1:], map[byte]engine.State{'+': engine.StateFiring, '-': engine.StateResolved}[a[0]]))
 		if a[0] == '+' && (reason == Opened || (reason == AlertsJoined && a == alerts[len(alerts)-1])) {
-			m.fresh = append(m.fresh, group+a[1:])
+			m.newAlerts = append(m.newAlerts, group+a[1:])
 		}
 	}
 	return m
@@ -82,9 +82,9 @@ func down(Message) error { return errors.New("connection refused") }
 func TestWhatAReceiverHearsAfterAnOutage(t *testing.T) {
 	opening := message("g", Opened, "+W1")
 	for name, test := range map[string]struct {
-		told   bool // of the opening, before the outage
-		missed []Message
-		want   []string
+		notified bool // of the opening, before the outage
+		missed   []Message
+		want     []string
 	}{
 		"only the newest state": {false,
 			[]Message{opening, message("g", AlertsJoined, "+W1", "+W2"), message("g", AlertsLeft, "+W1", "-W2")},
@@ -102,7 +102,7 @@ func TestWhatAReceiverHearsAfterAnOutage(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				o, r := open(t, up)
-				if test.told {
+				if test.notified {
 					o.Send(opening)
 					r.expect(t, describe(opening))
 				}
@@ -136,7 +136,7 @@ func TestRetriesBackOffAndNeverGiveUp(t *testing.T) {
 func TestRetryAfterPausesTheWholeReceiver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o, r := open(t, func(Message) error {
-			return &refusal{retryAfter: 90 * time.Second}
+			return &receiverError{retryAfter: 90 * time.Second}
 		})
 		o.Send(message("a", Opened, "+W"))
 		r.answers(up)
@@ -151,7 +151,7 @@ func TestRetryAfterPausesTheWholeReceiver(t *testing.T) {
 func TestOneBadIncidentHoldsUpNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o, r := open(t, func(m Message) error {
-			return map[string]error{"failing": refuseByStatus(500), "rejected": refuseByStatus(400)}[m.Group]
+			return map[string]error{"failing": errorForStatus(500), "rejected": errorForStatus(400)}[m.Group]
 		})
 		for _, group := range []string{"failing", "rejected", "fine"} {
 			o.Send(message(group, Opened, "+W"))
@@ -167,14 +167,14 @@ func TestAHungReceiverNeverBlocksSendOrClose(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o := NewOutbox(notifierFunc(func(ctx context.Context, _ Message) error { <-ctx.Done(); return ctx.Err() }), nil, nil)
 		began, m := time.Now(), message("", Opened, "+W")
-		for i := range maxLanes + 1 {
+		for i := range maxQueues + 1 {
 			m.Group = fmt.Sprint(i)
 			o.Send(m)
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
 		defer cancel()
 		o.Close(ctx)
-		if stats := o.Stats(); time.Since(began) != 5*time.Second || stats != (OutboxStats{Dropped: 1, Waiting: maxLanes}) {
+		if stats := o.Stats(); time.Since(began) != 5*time.Second || stats != (OutboxStats{Dropped: 1, Waiting: maxQueues}) {
 			t.Errorf("after %v: %+v", time.Since(began), stats)
 		}
 	})
@@ -197,7 +197,7 @@ func TestCloseTriesOnceMoreWithoutWaitingOutTheBackoff(t *testing.T) {
 func TestAFlakyReceiverEndsUpKnowingThatEveryIncidentOpenedAndClosed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		luck, script := rand.New(rand.NewPCG(1, 1)), rand.New(rand.NewPCG(2, 2))
-		o, r := open(t, func(Message) error { return []error{nil, refuseByStatus(503)}[luck.IntN(2)] })
+		o, r := open(t, func(Message) error { return []error{nil, errorForStatus(503)}[luck.IntN(2)] })
 		const groups = 200
 		for _, next := range [][]string{{string(Opened), "+W1"}, {string(AlertsJoined), "+W1", "+W2"}, {string(AlertsLeft), "+W2", "-W1"}, {string(Closed), "-W2"}} {
 			for _, i := range script.Perm(groups) {

@@ -17,33 +17,40 @@ import (
 )
 
 const (
-	pagerDutyURL     = "https://events.pagerduty.com/v2/enqueue"
-	pagerDutyKey     = 32   // characters
-	pagerDutySummary = 1024 // characters
-	// It takes 120 events in any minute. A burst and a minute's refill must fit in that.
-	pagerDutyBurst, pagerDutyPerMinute = 30, 90
+	pagerDutyURL        = "https://events.pagerduty.com/v2/enqueue"
+	pagerDutyKeyLength  = 32   // characters
+	maxPagerDutySummary = 1024 // characters
+
+	// PagerDuty accepts 120 events in any minute. A burst plus a minute's refill must fit in that.
+	pagerDutyBurst     = 30
+	pagerDutyPerMinute = 90
 )
 
 type pagerDuty struct {
 	url, key secret
 	client   *http.Client
-	pace     *rate.Limiter
+	limiter  *rate.Limiter
 }
 
-// NewPagerDuty sends each incident to PagerDuty's Events API v2, at its usual address if url is empty.
+// NewPagerDuty returns a notifier for PagerDuty's Events API v2. If url is empty, it uses the standard address.
 //
-// It leaves out info alerts. PagerDuty does not page again when an open alert grows worse, so
-// an incident that opened as info would never wake anyone.
+// The notifier leaves out info alerts. PagerDuty does not page again when an open alert gets worse, so an
+// incident that opened as info would never wake anyone.
 func NewPagerDuty(routingKey, url string) (Notifier, error) {
 	address, err := parseSecretURL(cmp.Or(url, pagerDutyURL))
 	if err != nil {
 		return nil, err
 	}
 	key := hide(routingKey)
-	if len(key()) != pagerDutyKey {
+	if len(key()) != pagerDutyKeyLength {
 		return nil, errors.New("the routing key must be the 32 characters of an Events API v2 integration")
 	}
-	return &pagerDuty{address, key, Access{}.client(), rate.NewLimiter(rate.Every(time.Minute/pagerDutyPerMinute), pagerDutyBurst)}, nil
+	return &pagerDuty{
+		url:     address,
+		key:     key,
+		client:  Access{}.client(),
+		limiter: rate.NewLimiter(rate.Every(time.Minute/pagerDutyPerMinute), pagerDutyBurst),
+	}, nil
 }
 
 type pagerDutyEvent struct {
@@ -61,37 +68,50 @@ func (p *pagerDuty) Notify(ctx context.Context, m Message) error {
 	if len(m.Alerts) == 0 {
 		return nil
 	}
-	event := pagerDutyEvent{RoutingKey: p.key(), Action: "resolve", DedupKey: digestOf(m.groupKey())}
+
+	// The key is hashed because PagerDuty allows it only 255 characters.
+	event := pagerDutyEvent{RoutingKey: p.key(), Action: "resolve", DedupKey: sha256Hex(m.groupKey())}
 	if m.Firing() {
 		event.trigger(m)
 	}
-	body, _ := json.Marshal(event) // it holds only strings
-	if err := p.pace.Wait(ctx); err != nil {
+	body, _ := json.Marshal(event) // cannot fail: the event holds only strings
+
+	if err := p.limiter.Wait(ctx); err != nil {
 		return err
 	}
 	_, err := postJSON(ctx, p.client, p.url(), nil, body)
 	return err
 }
 
+// trigger turns the event into one that opens or updates the incident.
 func (e *pagerDutyEvent) trigger(m Message) {
-	const longestDetail = 1000 // so that the whole stays far below 512 kB
-	b, lead := newBrief(m), m.Alerts[0]
+	const longestDetail = 1000 // keeps the whole event far below PagerDuty's limit of 512 kB
+	text := newMessageText(m)
+	lead := m.Alerts[0]
+
 	details := map[string]any{}
 	for _, fields := range []map[string]string{lead.Annotations, lead.Labels} {
 		for name, value := range fields {
 			details[name] = human.Shorten(value, longestDetail)
 		}
 	}
-	if len(b.others) > 0 {
-		details["also"] = b.others
+	if len(text.others) > 0 {
+		details["also"] = text.others
 	}
-	e.Action, e.Client, e.ClientURL = "trigger", "lagwatch", m.link()
+
+	e.Action = "trigger"
+	e.Client = "lagwatch"
+	e.ClientURL = m.link()
 	e.Payload = map[string]any{
-		"summary": human.Shorten(cmp.Or(b.headline, lead.Labels["alertname"]), pagerDutySummary), "severity": lead.Severity.String(),
-		"source": cmp.Or(m.Cluster, "lagwatch"), "component": human.Shorten(m.Group, 255), "class": lead.Annotations["cause"],
-		"timestamp": m.Since.UTC().Format(time.RFC3339), "custom_details": details,
+		"summary":        human.Shorten(cmp.Or(text.headline, lead.Labels["alertname"]), maxPagerDutySummary),
+		"severity":       lead.Severity.String(),
+		"source":         cmp.Or(m.Cluster, "lagwatch"),
+		"component":      human.Shorten(m.Group, 255),
+		"class":          lead.Annotations["cause"],
+		"timestamp":      m.Since.UTC().Format(time.RFC3339),
+		"custom_details": details,
 	}
-	if b.runbook != "" {
-		e.Links = []map[string]string{{"href": b.runbook, "text": "Runbook"}}
+	if text.runbook != "" {
+		e.Links = []map[string]string{{"href": text.runbook, "text": "Runbook"}}
 	}
 }

@@ -30,31 +30,48 @@ type payloadAlert struct {
 	Labels       map[string]string `json:"labels"`
 	Annotations  map[string]string `json:"annotations"`
 	StartsAt     time.Time         `json:"startsAt"`
-	EndsAt       time.Time         `json:"endsAt"` // the zero time while it fires
+	EndsAt       time.Time         `json:"endsAt"` // the zero time while the alert fires
 	GeneratorURL string            `json:"generatorURL"`
 	Fingerprint  string            `json:"fingerprint"`
 }
 
-// MarshalJSON gives the body that a webhook is sent.
+// MarshalJSON returns the default body of a webhook request.
 func (m Message) MarshalJSON() ([]byte, error) {
 	p := payload{
-		Version: "4", Status: m.status(), ExternalURL: m.ExternalURL, Receiver: m.Receiver, Reason: m.Reason, SentAt: m.At.UTC(),
+		Version:         "4",
 		GroupKey:        m.groupKey(),
-		GroupLabels:     map[string]string{"cluster": m.Cluster, "group": m.Group},
 		TruncatedAlerts: max(0, len(m.Alerts)-maxPayloadAlerts),
+		Status:          m.status(),
+		Receiver:        m.Receiver,
+		Reason:          m.Reason,
+		SentAt:          m.At.UTC(),
+		GroupLabels:     map[string]string{"cluster": m.Cluster, "group": m.Group},
+		ExternalURL:     m.ExternalURL,
 	}
-	maps.DeleteFunc(p.GroupLabels, func(name, _ string) bool { _, has := m.Alerts[0].Labels[name]; return !has })
+	for name := range p.GroupLabels {
+		if _, has := m.Alerts[0].Labels[name]; !has { // lagwatch's own alerts lack one or both
+			delete(p.GroupLabels, name)
+		}
+	}
+
 	for _, a := range m.Alerts[:len(m.Alerts)-p.TruncatedAlerts] {
 		p.Alerts = append(p.Alerts, payloadAlert{
-			Status: string(a.State), Labels: a.Labels, Annotations: a.Annotations,
-			StartsAt: a.FiredAt, EndsAt: a.ResolvedAt, Fingerprint: a.Fingerprint, GeneratorURL: m.link(),
+			Status:       string(a.State),
+			Labels:       a.Labels,
+			Annotations:  a.Annotations,
+			StartsAt:     a.FiredAt,
+			EndsAt:       a.ResolvedAt,
+			GeneratorURL: m.link(),
+			Fingerprint:  a.Fingerprint,
 		})
-		p.CommonLabels, p.CommonAnnotations = common(p.CommonLabels, a.Labels), common(p.CommonAnnotations, a.Annotations)
+		p.CommonLabels = common(p.CommonLabels, a.Labels)
+		p.CommonAnnotations = common(p.CommonAnnotations, a.Annotations)
 	}
 	return json.Marshal(p)
 }
 
-// common narrows what is shared so far, which is nil before the first, to what next has too.
+// common removes from shared the entries that next does not have. For the first alert, shared is nil, and common
+// returns a copy of next.
 func common(shared, next map[string]string) map[string]string {
 	if shared == nil {
 		return maps.Clone(next)

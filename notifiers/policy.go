@@ -12,7 +12,8 @@ import (
 	"lagwatch/rules"
 )
 
-const closedRemembered = 10_000
+// maxClosedIncidents is how many closed incidents are remembered, in order to detect flapping.
+const maxClosedIncidents = 10_000
 
 type groupKey struct{ cluster, group string }
 
@@ -25,51 +26,65 @@ type incidentKey struct {
 	groupKey
 }
 
-// A trouble is a group with an alert firing, or with an incident that has yet to close.
-type trouble struct {
-	firing    map[string]engine.Alert  // by fingerprint, as is the next
-	routed    map[string][]Destination // of those that fire
-	incidents map[string]*incident     // by receiver, from its first message
-	cause     string
-	causeAt   time.Time
-	due       time.Time // when to review it without a transition; zero if there is no need
+// A groupState is what the policy knows about a consumer group that has a firing alert or an open incident.
+type groupState struct {
+	firing       map[string]engine.Alert  // by fingerprint
+	destinations map[string][]Destination // of each firing alert, by fingerprint
+	incidents    map[string]*incident     // by receiver; an incident begins with the receiver's first message
+
+	cause   string
+	causeAt time.Time // when the cause last changed
+	due     time.Time // when to review the group even without a transition; zero if there is no need
 }
 
-// A Policy routes and mutes alerts, groups them into incidents, and decides when a receiver
-// hears of one. It is not safe for concurrent use.
+// A Policy routes and mutes alerts, groups them into incidents, and decides when each receiver is notified.
+// It is not safe for concurrent use.
 type Policy struct {
-	routing  Routing
-	silences []Silence
-	holding  map[string]bool // ids of the silences that last until caught up, and have held an alert back
-	firing   func(cluster, group string) []engine.Alert
-
+	routing         Routing
+	silences        []Silence
 	blindAlertMuted bool
+	latestAlerts    func(cluster, group string) []engine.Alert
 
-	open    map[groupKey]*trouble // never evicted: a resolve would be lost
+	// reviewAll makes the next step review every group. It is set when one of the settings above changes, and
+	// when groups are restored or released.
+	reviewAll bool
+
+	groups  map[groupKey]*groupState // never evicted, because a resolve would be lost
 	closed  *lru.Cache[incidentKey, closedIncident]
-	due     time.Time // no later than the earliest trouble's; zero if there is none
-	changed bool      // the routing or the silences have, since the last step
-	unsaved map[groupKey]bool
-	over    []string // ids of silences
+	due     time.Time         // no later than the earliest due time of any group; zero if there is none
+	unsaved map[groupKey]bool // the groups that have changed since TakeRecords
+
+	// These two hold ids of silences that last until their groups have caught up.
+	muting   map[string]bool // those that are muting a warning or critical alert
+	caughtUp []string        // those that have stopped doing so since TakeCaughtUp
 }
 
-// NewPolicy gives a policy with nothing open. firing gives a group's firing alerts as they
-// stand, so that a message carries fresh numbers.
+// NewPolicy returns a policy with no open incidents. firing must return a group's firing alerts as they are now,
+// so that a message carries current numbers.
 func NewPolicy(routing Routing, firing func(cluster, group string) []engine.Alert) *Policy {
-	closed, _ := lru.New[incidentKey, closedIncident](closedRemembered) // fails only for a size below 1
-	return &Policy{routing: routing, firing: firing, holding: map[string]bool{}, open: map[groupKey]*trouble{}, closed: closed, unsaved: map[groupKey]bool{}}
+	closed, _ := lru.New[incidentKey, closedIncident](maxClosedIncidents) // fails only for a size below 1
+	return &Policy{
+		routing:      routing,
+		latestAlerts: firing,
+		groups:       map[groupKey]*groupState{},
+		closed:       closed,
+		unsaved:      map[groupKey]bool{},
+		muting:       map[string]bool{},
+	}
 }
 
-// SetRouting takes effect at the next step. A receiver that has been told of an alert hears
-// of it until it resolves, whatever the routes then say.
+// SetRouting replaces the routing, with effect from the next step. A receiver that has been notified of an alert
+// keeps getting it until it resolves, whatever the new routes say.
 func (p *Policy) SetRouting(routing Routing) {
 	p.routing = routing
-	p.changed = true
-	for key, t := range p.open {
-		for fingerprint, a := range t.firing {
-			t.routed[fingerprint] = routing.Destinations(a.Labels)
+	p.reviewAll = true
+
+	removed := func(receiver string, _ *incident) bool { return !slices.Contains(routing.Receivers, receiver) }
+	for key, g := range p.groups {
+		for fingerprint, a := range g.firing {
+			g.destinations[fingerprint] = routing.Destinations(a.Labels)
 		}
-		maps.DeleteFunc(t.incidents, func(receiver string, _ *incident) bool { return !slices.Contains(routing.Receivers, receiver) })
+		maps.DeleteFunc(g.incidents, removed)
 		p.unsaved[key] = true
 	}
 }
@@ -77,190 +92,221 @@ func (p *Policy) SetRouting(routing Routing) {
 // SetSilences replaces the silences, with effect from the next step.
 func (p *Policy) SetSilences(silences []Silence) {
 	p.silences = silences
-	p.changed = true
+	p.reviewAll = true
 }
 
 // MuteBlindAlert holds back [engine.BlindAlert] from the next step on, or lets it through again.
 // A replica mutes it while it is another replica's turn to announce that the cluster cannot be read.
-// A receiver that has already been told of the alert still gets its resolve.
+// A receiver that has already been notified of the alert still gets its resolve.
 func (p *Policy) MuteBlindAlert(muted bool) {
 	p.blindAlertMuted = muted
-	p.changed = true
+	p.reviewAll = true
 }
 
-// Due gives the next time, always a whole second, at which Step may have something to send
-// even without transitions.
+// Due returns the next time at which Step may have something to send even without transitions.
+// That time is always a whole second.
 func (p *Policy) Due() (at time.Time, ok bool) { return p.due, !p.due.IsZero() }
 
-// Step takes what happened at one instant, and gives the messages to send, in a fixed order.
+// Step takes the transitions that happened at one time, and returns the messages to send, in a fixed order.
 func (p *Policy) Step(at time.Time, transitions []engine.Transition) []Message {
-	timers := p.changed || (!p.due.IsZero() && !at.Before(p.due))
-	if len(transitions) == 0 && !timers {
+	checkAllGroups := p.reviewAll || isDue(p.due, at)
+	if len(transitions) == 0 && !checkAllGroups {
 		return nil
 	}
-	touched := map[groupKey]*trouble{}
-	for _, tr := range transitions {
-		key := groupKey{tr.Alert.Cluster(), tr.Alert.Group()}
-		touched[key] = p.trouble(key)
+
+	toReview := map[groupKey]*groupState{}
+	for _, t := range transitions {
+		key := groupKey{t.Alert.Cluster(), t.Alert.Group()}
+		g := p.ensureGroup(key)
+		p.apply(g, t, at)
 		p.unsaved[key] = true
-		p.note(touched[key], tr, at)
+		toReview[key] = g
 	}
-	if timers {
+
+	if checkAllGroups {
 		p.due = time.Time{}
-		for key, t := range p.open {
-			if waits := t.due.IsZero() || t.due.After(at); waits && !p.changed {
-				p.due = earliest(p.due, t.due)
+		for key, g := range p.groups {
+			if p.reviewAll || isDue(g.due, at) {
+				toReview[key] = g
 			} else {
-				touched[key] = t
+				p.due = earliest(p.due, g.due)
 			}
 		}
-		p.changed = false
+		p.reviewAll = false
 	}
 
 	var messages []Message
-	for _, key := range slices.SortedFunc(maps.Keys(touched), groupKey.compare) {
-		messages = append(messages, p.review(key, touched[key], at)...)
+	for _, key := range slices.SortedFunc(maps.Keys(toReview), groupKey.compare) {
+		messages = append(messages, p.review(key, toReview[key], at)...)
 	}
 	p.reviewSilences(at)
 	return messages
 }
 
-func (p *Policy) trouble(key groupKey) *trouble {
-	if p.open[key] == nil {
-		p.open[key] = &trouble{firing: map[string]engine.Alert{}, routed: map[string][]Destination{}, incidents: map[string]*incident{}}
+func (p *Policy) ensureGroup(key groupKey) *groupState {
+	if p.groups[key] == nil {
+		p.groups[key] = &groupState{
+			firing:       map[string]engine.Alert{},
+			destinations: map[string][]Destination{},
+			incidents:    map[string]*incident{},
+		}
 	}
-	return p.open[key]
+	return p.groups[key]
 }
 
-func (p *Policy) note(t *trouble, tr engine.Transition, at time.Time) {
-	a := tr.Alert
-	for _, in := range t.incidents {
-		in.note(tr, at)
+// apply updates a group and its incidents with one transition.
+func (p *Policy) apply(g *groupState, t engine.Transition, at time.Time) {
+	for _, in := range g.incidents {
+		in.apply(t, at)
 	}
-	if tr.Kind == engine.Resolved {
-		delete(t.firing, a.Fingerprint)
-		delete(t.routed, a.Fingerprint)
+
+	a := t.Alert
+	if t.Kind == engine.Resolved {
+		delete(g.firing, a.Fingerprint)
+		delete(g.destinations, a.Fingerprint)
 		return
 	}
-	t.firing[a.Fingerprint] = a
-	if t.routed[a.Fingerprint] == nil {
-		t.routed[a.Fingerprint] = p.routing.Destinations(a.Labels)
+
+	g.firing[a.Fingerprint] = a
+	if g.destinations[a.Fingerprint] == nil {
+		g.destinations[a.Fingerprint] = p.routing.Destinations(a.Labels)
 	}
-	if cause := a.Annotations["cause"]; cause != t.cause {
-		t.cause = cause
-		t.causeAt = at
+	if cause := a.Annotations["cause"]; cause != g.cause {
+		g.cause = cause
+		g.causeAt = at
 	}
 }
 
-// An audience is what one receiver may be told of a group at present.
-type audience struct {
-	alerts map[string]bool // by fingerprint
-	repeat time.Duration
+// routedAlerts are the firing alerts of one group that are routed to one receiver, and are not muted.
+type routedAlerts struct {
+	fingerprints   map[string]bool
+	repeatInterval time.Duration // the shortest among their routes
 }
 
-// audiences also gives when what is muted could next change.
-func (p *Policy) audiences(t *trouble, at time.Time) (byReceiver map[string]audience, unmuted time.Time) {
-	byReceiver = map[string]audience{}
-	for receiver := range t.incidents {
-		byReceiver[receiver] = audience{}
+// route returns a group's unmuted alerts by receiver. A receiver with an open incident has an entry even if it
+// has no such alert. muteMayEnd is the earliest time at which a muted alert could be unmuted, or zero.
+func (p *Policy) route(g *groupState, at time.Time) (byReceiver map[string]routedAlerts, muteMayEnd time.Time) {
+	byReceiver = map[string]routedAlerts{}
+	for receiver := range g.incidents {
+		byReceiver[receiver] = routedAlerts{}
 	}
-	for fingerprint, a := range t.firing {
+
+	for fingerprint, a := range g.firing {
 		if p.blindAlertMuted && a.Labels["alertname"] == engine.BlindAlert {
 			continue
 		}
 		if i := slices.IndexFunc(p.silences, func(s Silence) bool { return s.Mutes(a.Labels, at) }); i >= 0 {
-			unmuted = earliest(unmuted, p.silences[i].EndsAt)
+			muteMayEnd = earliest(muteMayEnd, p.silences[i].EndsAt)
 			continue
 		}
-		for _, d := range t.routed[fingerprint] {
+
+		for _, d := range g.destinations[fingerprint] {
 			if p.routing.Muted(d, at) {
-				unmuted = earliest(unmuted, at.Truncate(time.Minute).Add(time.Minute))
+				nextMinute := at.Truncate(time.Minute).Add(time.Minute) // mute windows end on whole minutes
+				muteMayEnd = earliest(muteMayEnd, nextMinute)
 				continue
 			}
-			who := byReceiver[d.Receiver]
-			if who.alerts == nil {
-				who = audience{map[string]bool{}, p.routing.repeat(d)}
+
+			repeatInterval := p.routing.repeatInterval(d)
+			routed := byReceiver[d.Receiver]
+			if routed.fingerprints == nil {
+				routed = routedAlerts{map[string]bool{}, repeatInterval}
 			}
-			who.alerts[fingerprint], who.repeat = true, min(who.repeat, p.routing.repeat(d))
-			byReceiver[d.Receiver] = who
+			routed.fingerprints[fingerprint] = true
+			routed.repeatInterval = min(routed.repeatInterval, repeatInterval)
+			byReceiver[d.Receiver] = routed
 		}
 	}
-	return byReceiver, unmuted
+	return byReceiver, muteMayEnd
 }
 
-func (p *Policy) review(key groupKey, t *trouble, at time.Time) (messages []Message) {
-	audiences, due := p.audiences(t, at)
-	for _, receiver := range slices.Sorted(maps.Keys(audiences)) {
-		id, who := incidentKey{receiver, key}, audiences[receiver]
-		if t.incidents[receiver] == nil {
-			t.incidents[receiver] = p.newIncident(id, at)
+// review returns the messages that are due for one group, and schedules the group's next review.
+func (p *Policy) review(key groupKey, g *groupState, at time.Time) (messages []Message) {
+	byReceiver, due := p.route(g, at)
+	for _, receiver := range slices.Sorted(maps.Keys(byReceiver)) {
+		id := incidentKey{receiver, key}
+		routed := byReceiver[receiver]
+		if g.incidents[receiver] == nil {
+			g.incidents[receiver] = p.newIncident(id, at)
 		}
-		in := t.incidents[receiver]
-		reason, when := in.next(t, who)
+		in := g.incidents[receiver]
+
+		reason, when := in.nextMessage(g, routed)
 		if reason != "" && !when.After(at) {
-			if len(messages) == 0 {
-				p.refresh(key, t)
+			if len(messages) == 0 { // once is enough for all receivers
+				p.updateFiring(key, g)
 			}
-			messages = append(messages, in.tell(id, t, who, reason, at))
+			messages = append(messages, in.notify(id, g, routed, reason, at))
 			p.unsaved[key] = true
 			if reason == Closed {
 				p.closed.Add(id, closedIncident{at, in.Reopened})
-				delete(t.incidents, receiver)
+				delete(g.incidents, receiver)
 				continue
 			}
-			reason, when = in.next(t, who)
+			reason, when = in.nextMessage(g, routed)
 		}
 		if reason != "" {
 			due = earliest(due, when)
 		}
 	}
-	if len(t.firing)+len(t.incidents) == 0 {
-		delete(p.open, key)
+
+	if len(g.firing) == 0 && len(g.incidents) == 0 {
+		delete(p.groups, key)
 	}
-	t.due = time.Time{}
+	g.due = time.Time{}
 	if !due.IsZero() {
-		t.due = due.Add(time.Second - 1).Truncate(time.Second)
-		p.due = earliest(p.due, t.due)
+		g.due = due.Add(time.Second - 1).Truncate(time.Second) // rounded up
+		p.due = earliest(p.due, g.due)
 	}
 	return messages
 }
 
-func (p *Policy) refresh(key groupKey, t *trouble) {
-	for _, a := range p.firing(key.cluster, key.group) {
-		if _, fires := t.firing[a.Fingerprint]; fires {
-			t.firing[a.Fingerprint] = a
+// updateFiring replaces the group's firing alerts with the engine's latest copies, which have current numbers.
+func (p *Policy) updateFiring(key groupKey, g *groupState) {
+	for _, a := range p.latestAlerts(key.cluster, key.group) {
+		if _, fires := g.firing[a.Fingerprint]; fires {
+			g.firing[a.Fingerprint] = a
 		}
 	}
 }
 
+// reviewSilences finds the "until caught up" silences that have muted an alert, and now mute none.
 func (p *Policy) reviewSilences(at time.Time) {
 	for _, s := range p.silences {
 		if !s.UntilCaughtUp {
 			continue
 		}
-		holds := false
-		for _, t := range p.open {
-			for _, a := range t.firing {
-				holds = holds || (a.Severity > rules.Info && s.Mutes(a.Labels, at))
-			}
-		}
-		if holds {
-			p.holding[s.ID] = true
-		} else if p.holding[s.ID] {
-			delete(p.holding, s.ID)
-			p.over = append(p.over, s.ID)
+		if p.mutesWarningOrWorse(s, at) {
+			p.muting[s.ID] = true
+		} else if p.muting[s.ID] {
+			delete(p.muting, s.ID)
+			p.caughtUp = append(p.caughtUp, s.ID)
 		}
 	}
 }
 
-// TakeCaughtUp gives the ids of the silences whose groups have caught up since it was last called.
-func (p *Policy) TakeCaughtUp() []string {
-	over := p.over
-	p.over = nil
-	return over
+func (p *Policy) mutesWarningOrWorse(s Silence, at time.Time) bool {
+	for _, g := range p.groups {
+		for _, a := range g.firing {
+			if a.Severity > rules.Info && s.Mutes(a.Labels, at) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
-// earliest takes the zero time for none.
+// TakeCaughtUp returns the ids of the silences whose groups have caught up since it was last called.
+func (p *Policy) TakeCaughtUp() []string {
+	ids := p.caughtUp
+	p.caughtUp = nil
+	return ids
+}
+
+// isDue reports whether a due time has come. The zero time never comes.
+func isDue(due, now time.Time) bool { return !due.IsZero() && !due.After(now) }
+
+// earliest returns the earlier of two times, ignoring one that is zero.
 func earliest(a, b time.Time) time.Time {
 	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
 		return b

@@ -64,7 +64,7 @@ func play(t *testing.T, p *Policy, script []string) (sent []Message) {
 	return sent
 }
 
-func noFreshNumbers(_, _ string) []engine.Alert { return nil }
+func noLatestAlerts(_, _ string) []engine.Alert { return nil }
 
 func TestWhenMessagesAreSent(t *testing.T) {
 	for name, test := range map[string]struct{ script, want []string }{
@@ -80,7 +80,7 @@ func TestWhenMessagesAreSent(t *testing.T) {
 		"alerts that join wait out the minute, on a whole second": {
 			[]string{"0.5s +W1", "10s +W2", "20s +I", "5m +W3", "5m1s -W1 -W2 -W3 -I"},
 			[]string{"500ms first notification: +W1", "1m1s new alerts added: +W1 +W2 +I", "5m0s new alerts added: +W1 +W2 +W3 +I", "5m1s all alerts resolved: -W1 -W2 -W3 -I"}},
-		"an alert that nobody was told of gets no resolve": {
+		"an alert that nobody was notified of gets no resolve": {
 			[]string{"0s +W1", "10s +W2", "20s -W2", "10m -W1"},
 			[]string{"0s first notification: +W1", "10m0s all alerts resolved: -W1"}},
 		"an alert that leaves and comes back is no news": {
@@ -89,7 +89,7 @@ func TestWhenMessagesAreSent(t *testing.T) {
 		"alerts that resolve close together share the closing": {
 			[]string{"0s +C +W", "10m -W", "10m9s -C"},
 			[]string{"0s first notification: +C +W", "10m9s all alerts resolved: -C -W"}},
-		"an alert that leaves is told once": {
+		"an alert that leaves is reported once": {
 			[]string{"0s +C +W", "10m -C", "20m -W"},
 			[]string{"0s first notification: +C +W", "10m15s some alerts resolved: +W -C", "20m0s all alerts resolved: -W"}},
 		"one alert giving way to another keeps the incident open": {
@@ -105,7 +105,7 @@ func TestWhenMessagesAreSent(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var got []string
-			for _, m := range play(t, NewPolicy(Routing{Receivers: []string{"pager"}}, noFreshNumbers), test.script) {
+			for _, m := range play(t, NewPolicy(Routing{Receivers: []string{"pager"}}, noLatestAlerts), test.script) {
 				got = append(got, fmt.Sprint(m.At.Sub(dawn), " ", describe(m)))
 			}
 			if !slices.Equal(got, test.want) {
@@ -117,7 +117,7 @@ func TestWhenMessagesAreSent(t *testing.T) {
 
 func TestAnIncidentThatComesBackSaysSo(t *testing.T) {
 	var reopened []int
-	for _, m := range play(t, NewPolicy(Routing{Receivers: []string{"pager"}}, noFreshNumbers), []string{"0s +W", "1m -W", "2m +W", "3m -W", "4m +W", "5m -W", "2h +W"}) {
+	for _, m := range play(t, NewPolicy(Routing{Receivers: []string{"pager"}}, noLatestAlerts), []string{"0s +W", "1m -W", "2m +W", "3m -W", "4m +W", "5m -W", "2h +W"}) {
 		if m.Reason == Opened {
 			reopened = append(reopened, m.Reopened)
 		}
@@ -141,8 +141,8 @@ func TestAReminderCarriesFreshNumbers(t *testing.T) {
 }
 
 func TestNoOpenIncidentIsForgottenHoweverManyThereAre(t *testing.T) {
-	p := NewPolicy(Routing{Receivers: []string{"b", "a"}}, noFreshNumbers)
-	const groups = closedRemembered + 100
+	p := NewPolicy(Routing{Receivers: []string{"b", "a"}}, noLatestAlerts)
+	const groups = maxClosedIncidents + 100
 	for _, phase := range []struct {
 		kind  engine.TransitionKind
 		state engine.State

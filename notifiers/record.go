@@ -12,10 +12,11 @@ import (
 // A Record is what a policy must remember of one group across a restart.
 type Record struct {
 	Cluster, Group string
-	Data           []byte // nil if there is nothing any more
+	Data           []byte // nil if the group's record should be deleted
 }
 
-type storedTrouble struct {
+// storedGroup is the JSON in a Record's Data.
+type storedGroup struct {
 	Cluster   string               `json:"cluster"`
 	Group     string               `json:"group"`
 	Firing    []engine.Alert       `json:"firing"`
@@ -24,16 +25,14 @@ type storedTrouble struct {
 	CauseAt   time.Time            `json:"cause_at"`
 }
 
-// TakeRecords gives those that have changed since it was last called. They must be saved,
-// together with the messages of the same steps, before those are sent.
+// TakeRecords returns the records that have changed since it was last called. The caller must save them, together
+// with the messages of the same steps, before it sends those messages.
 func (p *Policy) TakeRecords() []Record {
 	var records []Record
 	for key := range p.unsaved {
 		r := Record{Cluster: key.cluster, Group: key.group}
-		if t := p.open[key]; t != nil {
-			firing := slices.Collect(maps.Values(t.firing))
-			sortAlerts(firing)
-			r.Data, _ = json.Marshal(storedTrouble{key.cluster, key.group, firing, t.incidents, t.cause, t.causeAt}) // nothing in it can fail
+		if g := p.groups[key]; g != nil {
+			r.Data = g.marshal(key)
 		}
 		records = append(records, r)
 	}
@@ -41,39 +40,55 @@ func (p *Policy) TakeRecords() []Record {
 	return records
 }
 
-// Restore takes back a record's data, and gives its firing alerts, which the engine needs too.
+func (g *groupState) marshal(key groupKey) []byte {
+	stored := storedGroup{
+		Cluster:   key.cluster,
+		Group:     key.group,
+		Firing:    slices.Collect(maps.Values(g.firing)),
+		Incidents: g.incidents,
+		Cause:     g.cause,
+		CauseAt:   g.causeAt,
+	}
+	sortAlerts(stored.Firing)
+	data, _ := json.Marshal(stored) // none of its types can fail to marshal
+	return data
+}
+
+// Restore loads the Data of a saved record. It returns the group's firing alerts, which the engine needs too.
 func (p *Policy) Restore(data []byte) ([]engine.Alert, error) {
-	var stored storedTrouble
+	var stored storedGroup
 	if err := json.Unmarshal(data, &stored); err != nil {
 		return nil, err
 	}
-	t := p.trouble(groupKey{stored.Cluster, stored.Group})
-	t.cause = stored.Cause
-	t.causeAt = stored.CauseAt
-	p.changed = true
+
+	g := p.ensureGroup(groupKey{stored.Cluster, stored.Group})
+	g.cause = stored.Cause
+	g.causeAt = stored.CauseAt
 	for _, a := range stored.Firing {
-		t.firing[a.Fingerprint], t.routed[a.Fingerprint] = a, p.routing.Destinations(a.Labels)
+		g.firing[a.Fingerprint] = a
+		g.destinations[a.Fingerprint] = p.routing.Destinations(a.Labels)
 	}
 	for receiver, in := range stored.Incidents {
-		if in != nil && in.Told != nil && slices.Contains(p.routing.Receivers, receiver) {
-			t.incidents[receiver] = in
+		if in != nil && in.Notified != nil && slices.Contains(p.routing.Receivers, receiver) {
+			g.incidents[receiver] = in
 		}
 	}
+	p.reviewAll = true
 	return stored.Firing, nil
 }
 
-// Release forgets groups that another policy is to take over, and tells nobody.
+// Release forgets the groups that another replica's policy is about to take over. It notifies nobody.
 func (p *Policy) Release(released func(group string) bool) {
-	maps.DeleteFunc(p.open, func(key groupKey, _ *trouble) bool { return released(key.group) })
+	maps.DeleteFunc(p.groups, func(key groupKey, _ *groupState) bool { return released(key.group) })
 	maps.DeleteFunc(p.unsaved, func(key groupKey, _ bool) bool { return released(key.group) })
-	clear(p.holding) // a group that has left has not caught up
-	p.changed = true
+	clear(p.muting) // or a group that has merely moved would seem to have caught up, and end its silence
+	p.reviewAll = true
 }
 
-// storedMessage has a Message's fields without its MarshalJSON, which is the webhook's.
+// storedMessage has a Message's fields without its MarshalJSON method, which writes the webhook's body.
 type storedMessage Message
 
-// MarshalBinary gives a message as it is stored while it is unsent.
+// MarshalBinary returns the form in which an unsent message is stored.
 func (m Message) MarshalBinary() ([]byte, error) { return json.Marshal(storedMessage(m)) }
 
 // UnmarshalBinary implements [encoding.BinaryUnmarshaler].

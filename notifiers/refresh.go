@@ -8,26 +8,34 @@ import (
 
 const refreshEvery = time.Minute
 
-// A refresher is a notifier whose receiver forgets what it is not told again.
+// A refresher is a notifier whose receiver expires alerts unless they are sent again regularly, as Alertmanager does.
 type refresher interface {
 	refresh(ctx context.Context) error
 }
 
-func (o *Outbox) refresh(ctx context.Context) {
-	for tick := time.Tick(refreshEvery); ctx.Err() == nil; {
-		o.mu.Lock()
-		notifier, refreshes := o.notifier.(refresher)
-		o.mu.Unlock()
-		if refreshes {
-			if err := notifier.refresh(ctx); ctx.Err() == nil && !errors.Is(err, errNothingToRefresh) {
-				o.mu.Lock()
-				o.noteAttempt(Message{Reason: Reminder}, err)
-				o.mu.Unlock()
-			}
-		}
+// refreshLoop refreshes the receiver's alerts at once and then periodically, until ctx ends.
+func (o *Outbox) refreshLoop(ctx context.Context) {
+	tick := time.Tick(refreshEvery)
+	for ctx.Err() == nil {
+		o.refresh(ctx)
 		select {
 		case <-tick:
 		case <-ctx.Done():
 		}
+	}
+}
+
+func (o *Outbox) refresh(ctx context.Context) {
+	o.mu.Lock()
+	notifier, needsRefresh := o.notifier.(refresher)
+	o.mu.Unlock()
+	if !needsRefresh {
+		return
+	}
+
+	if err := notifier.refresh(ctx); ctx.Err() == nil && !errors.Is(err, errNothingToRefresh) {
+		o.mu.Lock()
+		o.recordAttempt(Message{Reason: Reminder}, err)
+		o.mu.Unlock()
 	}
 }

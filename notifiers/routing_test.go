@@ -52,7 +52,7 @@ func TestRoutesGiveEachReceiverItsOwnIncident(t *testing.T) {
 		{Receivers: []string{"chat"}, RepeatInterval: time.Hour},
 		{Receivers: []string{"other"}},
 	}}
-	expectSent(t, play(t, NewPolicy(routing, noFreshNumbers), []string{"0s +W +I", "5m +C", "10m -C", "80m -W"}),
+	expectSent(t, play(t, NewPolicy(routing, noLatestAlerts), []string{"0s +W +I", "5m +C", "10m -C", "80m -W"}),
 		"0s chat first notification: +W",
 		"5m0s chat severity rose: +C +W", "5m0s pager first notification: +C",
 		"10m0s pager all alerts resolved: -C", "10m15s chat some alerts resolved: +W -C",
@@ -73,14 +73,14 @@ func TestOwnAlertsAlwaysReachSomeoneElse(t *testing.T) {
 var pagerOnly = Routing{Receivers: []string{"pager"}}
 
 func TestASilenceHoldsBackAllButResolves(t *testing.T) {
-	p := NewPolicy(pagerOnly, noFreshNumbers)
+	p := NewPolicy(pagerOnly, noLatestAlerts)
 	p.SetSilences([]Silence{{Matchers: matchers(t, "group=g"), StartsAt: dawn.Add(time.Minute), EndsAt: dawn.Add(270 * time.Minute)}})
 	expectSent(t, play(t, p, []string{"0s +W1", "2m +C", "3m +W2", "4m -W2", "250m -W1"}),
 		"0s pager first notification: +W1", "4h10m0s pager all alerts resolved: -W1", "4h30m0s pager first notification: +C")
 }
 
 func TestAMutedBlindAlertIsAnnouncedOnceItIsUnmuted(t *testing.T) {
-	p := NewPolicy(pagerOnly, noFreshNumbers)
+	p := NewPolicy(pagerOnly, noLatestAlerts)
 	blind := newAlert("", "C", engine.StateFiring)
 	blind.Labels["alertname"] = engine.BlindAlert
 
@@ -98,7 +98,7 @@ func TestAMutedBlindAlertIsAnnouncedOnceItIsUnmuted(t *testing.T) {
 }
 
 func TestASilenceCanLastUntilTheGroupHasCaughtUp(t *testing.T) {
-	p := NewPolicy(pagerOnly, noFreshNumbers)
+	p := NewPolicy(pagerOnly, noLatestAlerts)
 	p.SetSilences([]Silence{{ID: "replay", Matchers: matchers(t, "group=g"), EndsAt: dawn.Add(24 * time.Hour), UntilCaughtUp: true}})
 	for _, step := range []struct{ line, over string }{{"1m +I", ""}, {"2m +C", ""}, {"3m +W -C", ""}, {"4m -W", "replay"}} {
 		expectSent(t, play(t, p, []string{step.line}))
@@ -112,18 +112,18 @@ func TestAMuteWindowRunsOverMidnightInItsOwnZone(t *testing.T) {
 	// dawn is 22:00 on a Friday there.
 	night := MuteWindow{Days: []time.Weekday{time.Friday}, From: 22*time.Hour + 30*time.Minute, To: time.Hour, Zone: time.FixedZone("", -5*3600)}
 	routing := Routing{Receivers: []string{"chat"}, Routes: []Route{{Receivers: []string{"chat"}, Mute: []MuteWindow{night}}}}
-	expectSent(t, play(t, NewPolicy(routing, noFreshNumbers), []string{"0s +W1", "40m -W1", "50m +W2"}),
+	expectSent(t, play(t, NewPolicy(routing, noLatestAlerts), []string{"0s +W1", "40m -W1", "50m +W2"}),
 		"0s chat first notification: +W1", "40m0s chat all alerts resolved: -W1", "3h0m0s chat first notification: +W2")
-	if night.holds(dawn.Add(25 * time.Hour)) {
+	if night.contains(dawn.Add(25 * time.Hour)) {
 		t.Error("it holds on Saturday night")
 	}
 }
 
-func TestANewRouteTellsItsReceiverAndTheOldOneStillGetsItsResolve(t *testing.T) {
+func TestANewRouteNotifiesItsReceiverAndTheOldOneStillGetsItsResolve(t *testing.T) {
 	to := func(name string) Routing {
 		return Routing{Receivers: []string{"a", "b"}, Routes: []Route{{Receivers: []string{name}}}}
 	}
-	p := NewPolicy(to("a"), noFreshNumbers)
+	p := NewPolicy(to("a"), noLatestAlerts)
 	sent := p.Step(dawn, []engine.Transition{{Alert: newAlert("g", "C", engine.StateFiring)}})
 	p.SetRouting(to("b"))
 	expectSent(t, append(sent, play(t, p, []string{"1m", "2m -C"})...),
@@ -135,6 +135,6 @@ func TestAGroupThatKeepsOpeningAndClosingIsDamped(t *testing.T) {
 	for i := range 20 {
 		script = append(script, fmt.Sprint(4*i, "m +C"), fmt.Sprint(4*i+2, "m -C"))
 	}
-	sent := play(t, NewPolicy(pagerOnly, noFreshNumbers), script)
+	sent := play(t, NewPolicy(pagerOnly, noLatestAlerts), script)
 	expectSent(t, sent[6:], "12m0s pager first notification: +C", "1h28m0s pager all alerts resolved: -C")
 }

@@ -155,7 +155,8 @@ func TestAStormIsOneDigestInSlack(t *testing.T) {
 		storm := func(reason Reason, alert string) (all []Message) {
 			for i := range 400 {
 				m := message(fmt.Sprint("group-", i), reason, alert)
-				m.Alerts[0].Annotations["hosts"], m.Alerts[0].Annotations["lagging_topics"] = fmt.Sprint("192.0.2.", i%200), []string{"orders", "orders,logs"}[i%2]
+				m.Alerts[0].Annotations["hosts"] = fmt.Sprint("192.0.2.", i%200)
+				m.Alerts[0].Annotations["lagging_topics"] = []string{"orders", "orders,logs"}[i%2]
 				all = append(all, m)
 			}
 			return all
@@ -224,7 +225,7 @@ func TestPagerDutyGetsEachIncidentInOrderOnAStableKey(t *testing.T) {
 	})
 }
 
-func TestAlertmanagerIsToldAgainEachMinute(t *testing.T) {
+func TestAlertmanagerGetsItsAlertsAgainEachMinute(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, notes := &standIn{t: t}, &testNotes{}
 		s.serve = func(w http.ResponseWriter, r *http.Request) {
@@ -309,7 +310,7 @@ func TestABodyTemplateIsCheckedAtOnceAndCannotBreakItsJSON(t *testing.T) {
 		answer = given
 		err := n.Notify(t.Context(), message("\"},\n<@é", Opened, "+W"))
 		got := fmt.Sprint(err)
-		if refused := (*refusal)(nil); errors.As(err, &refused) {
+		if refused := (*receiverError)(nil); errors.As(err, &refused) {
 			got += fmt.Sprint(" ", refused.class)
 		}
 		if !strings.HasSuffix(got, want) {

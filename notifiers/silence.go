@@ -3,7 +3,6 @@ package notifiers
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 )
@@ -14,25 +13,28 @@ const (
 	maxSilenceText = 1024 // bytes of an author or a reason
 )
 
-// A Silence stops messages about the alerts that it matches, except the resolves of those already told.
+// A Silence stops messages about the alerts that it matches. A receiver that was already notified of such an
+// alert still gets its resolve.
 type Silence struct {
 	ID       string    `json:"id"`
 	Matchers []Matcher `json:"matchers"` // all must match
 	StartsAt time.Time `json:"starts_at"`
 	EndsAt   time.Time `json:"ends_at"`
-	// It ends sooner, once it has held back a warning or critical alert and none that it matches fires any more.
+	// UntilCaughtUp ends the silence early, once it has muted a warning or critical alert and all such alerts
+	// have resolved.
 	UntilCaughtUp bool   `json:"until_caught_up"`
 	Author        string `json:"author"`
 	Reason        string `json:"reason"`
 }
 
-// Check says what is wrong with a silence, and the cure.
+// Check returns an error that says what is wrong with a silence and how to fix it, or nil.
 func (s Silence) Check() error {
 	switch {
 	case len(s.Matchers) > maxMatchers:
 		return fmt.Errorf("a silence can have at most %d matchers", maxMatchers)
-	case !slices.ContainsFunc(s.Matchers, func(m Matcher) bool { return !m.matches(nil) }):
-		return errors.New(`a silence needs a matcher that some alerts fail, such as group=billing; to silence all, write alertname=~".+"`)
+	case matchesAll(s.Matchers, nil): // it would match even an alert with no labels
+		return errors.New(`a silence needs a matcher that some alerts fail, such as group=billing; ` +
+			`to silence all, write alertname=~".+"`)
 	case !s.EndsAt.After(s.StartsAt) || s.EndsAt.Sub(s.StartsAt) > maxSilence:
 		return errors.New("a silence must end after it starts, and within a year")
 	case strings.TrimSpace(s.Author) == "" || strings.TrimSpace(s.Reason) == "":
@@ -43,7 +45,7 @@ func (s Silence) Check() error {
 	return nil
 }
 
-// Mutes reports whether the silence is in force on an alert.
+// Mutes reports whether the silence is active at a time, and matches an alert's labels.
 func (s Silence) Mutes(labels map[string]string, at time.Time) bool {
 	return !at.Before(s.StartsAt) && at.Before(s.EndsAt) && matchesAll(s.Matchers, labels)
 }

@@ -1,7 +1,6 @@
 package notifiers
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,11 +17,11 @@ import (
 	"lagwatch/internal/human"
 )
 
-// Slack's limits, in characters, less room for our own markup.
+// Slack's limits on text, in characters. Those for sections and fields leave room for lagwatch's own markup.
 const (
-	slackHeader  = 150
-	slackSection = 2900
-	slackField   = 1900
+	maxSlackHeader  = 150
+	maxSlackSection = 2900
+	maxSlackField   = 1900
 )
 
 var slackIcons = map[string]string{"critical": "🔴", "warning": "🟠", "info": "🔵", "resolved": "✅"}
@@ -31,16 +30,24 @@ type slackWebhook struct {
 	url      secret
 	mentions Mentions
 	client   *http.Client
-	pace     *rate.Limiter
+	limiter  *rate.Limiter
 }
 
-// NewSlack posts each message to a Slack incoming webhook. No error holds the URL.
+// NewSlack returns a notifier that posts each message to a Slack incoming webhook. Errors never contain the URL.
 func NewSlack(webhookURL string, mentions Mentions) (Notifier, error) {
 	address, err := parseSecretURL(webhookURL)
-	if err := cmp.Or(err, mentions.check()); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	return &slackWebhook{address, mentions, Access{}.client(), rate.NewLimiter(rate.Every(time.Second), 1)}, nil
+	if err := mentions.check(); err != nil {
+		return nil, err
+	}
+	return &slackWebhook{
+		url:      address,
+		mentions: mentions,
+		client:   Access{}.client(),
+		limiter:  rate.NewLimiter(rate.Every(time.Second), 1),
+	}, nil
 }
 
 func (s *slackWebhook) Notify(ctx context.Context, m Message) error {
@@ -52,89 +59,117 @@ func (s *slackWebhook) digest(ctx context.Context, messages []Message) error {
 }
 
 func (s *slackWebhook) post(ctx context.Context, p slackPost) error {
-	if err := s.pace.Wait(ctx); err != nil {
+	if err := s.limiter.Wait(ctx); err != nil {
 		return err
 	}
-	err := slack.PostWebhookCustomHTTPContext(ctx, s.url(), s.client, &slack.WebhookMessage{Text: p.text, Blocks: &slack.Blocks{BlockSet: p.blocks}})
-	if status := (slack.StatusCodeError{}); errors.As(err, &status) {
-		return nil // a 2xx other than 200, as Slack-compatible servers give; statusChecker has caught the rest
+
+	message := &slack.WebhookMessage{Text: p.text, Blocks: &slack.Blocks{BlockSet: p.blocks}}
+	err := slack.PostWebhookCustomHTTPContext(ctx, s.url(), s.client, message)
+
+	// slack-go fails on any status but 200. statusChecker has already caught all but 2xx, so this is a success
+	// such as 204, which Slack-compatible servers send.
+	var status slack.StatusCodeError
+	if errors.As(err, &status) {
+		return nil
 	}
 	return withoutURL(err)
 }
 
-// A slackPost is a message for either transport. text is what a phone's notification shows.
+// A slackPost is a formatted message, for an incoming webhook or a bot.
 type slackPost struct {
-	text   string
+	text   string // what a phone's notification shows
 	blocks []slack.Block
 }
 
 func slackMessage(m Message) slackPost {
-	b := newBrief(m)
-	title := fmt.Sprintf("%s %s: %s", slackIcons[b.state], strings.ToUpper(b.state), b.headline)
-	blocks := []slack.Block{slack.NewHeaderBlock(plainText(title, slackHeader))}
-	if b.description != "" {
-		blocks = append(blocks, slack.NewSectionBlock(plainText(b.description, slackSection), nil, nil))
+	text := newMessageText(m)
+	title := fmt.Sprintf("%s %s: %s", slackIcons[text.state], strings.ToUpper(text.state), text.headline)
+
+	blocks := []slack.Block{slack.NewHeaderBlock(plainText(title, maxSlackHeader))}
+	if text.description != "" {
+		blocks = append(blocks, plainSection(text.description))
+	}
+	blocks = append(blocks, factsSection(text.facts, m.Since))
+	if text.nextStep != "" {
+		blocks = append(blocks, markupSection("*Next step*\n"+slackText(text.nextStep, maxSlackSection)))
 	}
 
-	var fields []*slack.TextBlockObject
-	for _, f := range b.facts {
-		fields = append(fields, markup("*"+f.name+"*\n"+slackText(f.value, slackField)))
-	}
-	// Slack shows this in each reader's own time zone.
-	fields = append(fields, markup(fmt.Sprintf("*Since*\n<!date^%d^{date_short_pretty} {time_secs}|%s>", m.Since.Unix(), m.Since.UTC().Format(timeLayout))))
-	blocks = append(blocks, slack.NewSectionBlock(nil, fields, nil))
-
-	if b.nextStep != "" {
-		blocks = append(blocks, slack.NewSectionBlock(markup("*Next step*\n"+slackText(b.nextStep, slackSection)), nil, nil))
-	}
-	links := slices.DeleteFunc([]string{slackLink(m.link(), "Dashboard"), slackLink(b.runbook, "Runbook")}, func(link string) bool { return link == "" })
+	links := []string{slackLink(m.link(), "Dashboard"), slackLink(text.runbook, "Runbook")}
+	links = slices.DeleteFunc(links, func(link string) bool { return link == "" })
 	if len(links) > 0 {
-		blocks = append(blocks, slack.NewSectionBlock(markup(strings.Join(links, " · ")), nil, nil))
+		blocks = append(blocks, markupSection(strings.Join(links, " · ")))
 	}
-	if len(b.others) > 0 {
-		blocks = append(blocks, slack.NewSectionBlock(plainText("Also:\n"+strings.Join(b.others, "\n"), slackSection), nil, nil))
-	}
-	footer := strings.TrimSpace("lagwatch rule " + m.Alerts[0].Labels["alertname"] + ". " + b.note)
-	blocks = append(blocks, slack.NewContextBlock("", plainText(footer, slackField)))
 
-	return slackPost{slackText(strings.TrimSpace(title+". "+b.description), slackSection), blocks}
+	if len(text.others) > 0 {
+		blocks = append(blocks, plainSection("Also:\n"+strings.Join(text.others, "\n")))
+	}
+	footer := strings.TrimSpace("lagwatch rule " + m.Alerts[0].Labels["alertname"] + ". " + text.note)
+	blocks = append(blocks, slack.NewContextBlock("", plainText(footer, maxSlackField)))
+
+	notification := strings.TrimSpace(title + ". " + text.description)
+	return slackPost{text: slackText(notification, maxSlackSection), blocks: blocks}
 }
 
-// slackLink is empty for what is not a web address, or is too long to share a section.
+func factsSection(facts []fact, since time.Time) slack.Block {
+	var fields []*slack.TextBlockObject
+	for _, f := range facts {
+		fields = append(fields, markup("*"+f.name+"*\n"+slackText(f.value, maxSlackField)))
+	}
+
+	// Slack shows a <!date> in each reader's own time zone.
+	date := fmt.Sprintf("<!date^%d^{date_short_pretty} {time_secs}|%s>", since.Unix(), since.UTC().Format(timeLayout))
+	fields = append(fields, markup("*Since*\n"+date))
+	return slack.NewSectionBlock(nil, fields, nil)
+}
+
+func plainSection(text string) slack.Block {
+	return slack.NewSectionBlock(plainText(text, maxSlackSection), nil, nil)
+}
+
+func markupSection(text string) slack.Block { return slack.NewSectionBlock(markup(text), nil, nil) }
+
+// slackLink returns the markup for a link. It returns "" if address is not a web address, or is too long to share
+// a section with another link.
 func slackLink(address, label string) string {
 	link, err := url.Parse(address)
 	if err != nil || (link.Scheme != "https" && link.Scheme != "http") {
 		return ""
 	}
 	target := slackutilsx.EscapeMessage(strings.NewReplacer("|", "%7C", " ", "%20").Replace(link.String()))
-	if len(target) > slackSection/2 {
+	if len(target) > maxSlackSection/2 {
 		return ""
 	}
 	return "<" + target + "|" + label + ">"
 }
 
-// plainText is escaped too, since Slack decodes the three entities in any text.
+// plainText escapes its text, since Slack decodes &amp;, &lt; and &gt; even in plain text.
 func plainText(text string, limit int) *slack.TextBlockObject {
 	return slack.NewTextBlockObject(slack.PlainTextType, escapeWithin(text, limit), false, false)
 }
 
-// markup is verbatim, or Slack would turn a group named @here into a mention.
+// markup sets the flag verbatim, without which Slack would turn a group named @here into a mention.
 func markup(text string) *slack.TextBlockObject {
 	return slack.NewTextBlockObject(slack.MarkdownType, text, false, true)
 }
 
-// Slack has no escape for these, so they give way to look-alikes. An underscore is safe
-// inside a word, where names have it, and must stay so that they can be copied.
-var unformat = strings.NewReplacer("*", "∗", "`", "ˋ", "~", "∼")
+// slackLookalikes replaces Slack's formatting characters, which cannot be escaped. It leaves underscores: they
+// do not format inside a word, which is where names have them, and people need to be able to copy names.
+var slackLookalikes = strings.NewReplacer("*", "∗", "`", "ˋ", "~", "∼")
 
 // slackText makes text safe to put into markup.
-func slackText(text string, limit int) string { return escapeWithin(unformat.Replace(text), limit) }
+func slackText(text string, limit int) string {
+	return escapeWithin(slackLookalikes.Replace(text), limit)
+}
 
-// escapeWithin cuts before it escapes, so never inside an entity.
+// escapeWithin escapes text, and shortens it until the result has at most limit characters. It shortens before
+// it escapes, so it never cuts inside an entity such as &amp;.
 func escapeWithin(text string, limit int) string {
-	for keep := limit; ; keep = keep * 3 / 4 {
-		if escaped := slackutilsx.EscapeMessage(human.Shorten(text, keep)); len([]rune(escaped)) <= limit {
+	keep := limit
+	for {
+		escaped := slackutilsx.EscapeMessage(human.Shorten(text, keep))
+		if len([]rune(escaped)) <= limit {
 			return escaped
 		}
+		keep = keep * 3 / 4
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// A SlackBot is a Slack app that has the scope chat:write, and has joined the channel.
+// A SlackBot configures a Slack app. The app needs the scope chat:write, and must have joined the channel.
 type SlackBot struct {
 	Token, Channel string
 	Mentions       Mentions
@@ -22,98 +22,144 @@ type SlackBot struct {
 }
 
 type slackBot struct {
-	api      func() *slack.Client // holds the token
-	client   *http.Client
-	channel  string
-	mentions Mentions
-	threads  Notes
-	posts    *rate.Limiter
-	edits    *rate.Limiter
+	api         func() *slack.Client // a function, so that printing the bot cannot show the token
+	client      *http.Client
+	channel     string
+	mentions    Mentions
+	threads     Notes
+	postLimiter *rate.Limiter
+	editLimiter *rate.Limiter
 }
 
-// A thread is where an incident's first message is.
+// A thread locates the first message of an incident in Slack.
 type thread struct {
-	Channel string    `json:"channel"` // its id: a name does not do for an edit
-	TS      string    `json:"ts"`
-	Since   time.Time `json:"since"`
+	Channel string    `json:"channel"` // the channel's id, because editing a message does not work with its name
+	TS      string    `json:"ts"`      // Slack's id for the message
+	Since   time.Time `json:"since"`   // the incident's Message.Since
 }
 
-// NewSlackBot gives each incident a thread, whose first message shows its present state.
+// NewSlackBot returns a notifier that gives each incident a Slack thread. It edits the thread's first message
+// to show the incident's current state.
 func NewSlackBot(config SlackBot, threads Notes) (Notifier, error) {
 	token := hide(config.Token)
 	if token() == "" || config.Channel == "" {
 		return nil, errors.New("a Slack bot needs a token and a channel")
 	}
-	api, err := parseSecretURL(strings.TrimRight(cmp.Or(config.APIURL, slack.APIURL), "/ \r\n") + "/")
-	if err == nil {
-		err = config.Mentions.check()
-	}
+	apiURL, err := parseSecretURL(strings.TrimRight(cmp.Or(config.APIURL, slack.APIURL), "/ \r\n") + "/")
 	if err != nil {
 		return nil, err
 	}
+	if err := config.Mentions.check(); err != nil {
+		return nil, err
+	}
+
 	client := Access{}.client()
-	bot := slack.New(token(), slack.OptionAPIURL(api()), slack.OptionHTTPClient(client))
+	api := slack.New(token(), slack.OptionAPIURL(apiURL()), slack.OptionHTTPClient(client))
 	return &slackBot{
-		api: func() *slack.Client { return bot }, client: client, channel: config.Channel, mentions: config.Mentions, threads: threads,
-		posts: rate.NewLimiter(rate.Every(time.Second), 1), edits: rate.NewLimiter(rate.Every(time.Minute/45), 5),
+		api:         func() *slack.Client { return api },
+		client:      client,
+		channel:     config.Channel,
+		mentions:    config.Mentions,
+		threads:     threads,
+		postLimiter: rate.NewLimiter(rate.Every(time.Second), 1),
+		editLimiter: rate.NewLimiter(rate.Every(time.Minute/45), 5),
 	}, nil
 }
 
 func threadKey(m Message) NoteKey { return NoteKey{m.Cluster, m.Group, "thread"} }
 
+func (s *slackBot) findThread(m Message) (t thread, found bool) {
+	err := json.Unmarshal(s.threads.Get(threadKey(m)), &t)
+	return t, err == nil
+}
+
 func (s *slackBot) Notify(ctx context.Context, m Message) error {
-	key, full := threadKey(m), slackMessage(m)
-	var t thread
-	err := errThreadGone
-	if json.Unmarshal(s.threads.Get(key), &t) == nil {
-		// The edit goes first, since doing it twice does no harm. An opening with a thread of its own is a repeat.
-		err = s.edit(ctx, t, full)
-		if err == nil && (m.Reason != Opened || !t.Since.Equal(m.Since)) {
-			err = s.reply(ctx, t, m)
-		}
-	}
+	post := slackMessage(m)
+	err := s.updateThread(ctx, m, post)
 	if errors.Is(err, errThreadGone) {
-		t, err = s.post(ctx, s.channel, full.mentioning(s.mentions.of(m)))
-		if err == nil && m.Firing() {
-			t.Since = m.Since
-			note, _ := json.Marshal(t) // nothing in it can fail
-			s.threads.Set(key, note)
-		}
+		err = s.startThread(ctx, m, post)
 	}
-	if err == nil && !m.Firing() {
-		s.threads.Set(key, nil)
+	if err != nil {
+		return err
 	}
-	return err
+
+	if !m.Firing() {
+		s.threads.Set(threadKey(m), nil)
+	}
+	return nil
+}
+
+// updateThread edits the first message of the incident's thread, and replies in it. It returns errThreadGone if
+// there is no thread that can be used.
+func (s *slackBot) updateThread(ctx context.Context, m Message, post slackPost) error {
+	t, found := s.findThread(m)
+	if !found {
+		return errThreadGone
+	}
+
+	// Edit before replying. If the reply fails and the message is retried, a second edit does no harm.
+	if err := s.edit(ctx, t, post); err != nil {
+		return err
+	}
+	if m.Reason == Opened && t.Since.Equal(m.Since) {
+		return nil // this opening is a repeat of the message that started the thread
+	}
+	return s.reply(ctx, t, m)
+}
+
+func (s *slackBot) startThread(ctx context.Context, m Message, post slackPost) error {
+	t, err := s.post(ctx, s.channel, post.mentioning(s.mentions.of(m)))
+	if err != nil {
+		return err
+	}
+
+	if m.Firing() {
+		t.Since = m.Since
+		note, _ := json.Marshal(t) // none of its types can fail to marshal
+		s.threads.Set(threadKey(m), note)
+	}
+	return nil
 }
 
 func (s *slackBot) reply(ctx context.Context, t thread, m Message) error {
 	options := []slack.MsgOption{slack.MsgOptionTS(t.TS)}
-	if m.isNews() {
+	if m.opensOrEscalates() {
 		options = append(options, slack.MsgOptionBroadcast())
 	}
 	_, err := s.post(ctx, t.Channel, slackMessage(m).mentioning(s.mentions.of(m)), options...)
 	return err
 }
 
-// digest also closes the threads of those that it resolves. A storm leaves few with one.
+// digest posts a digest. It first marks as resolved the threads of the incidents that have closed. That takes few
+// requests, since an incident that opens during a storm gets no thread.
 func (s *slackBot) digest(ctx context.Context, messages []Message) error {
 	for _, m := range messages {
-		var t thread
-		if key := threadKey(m); !m.Firing() && json.Unmarshal(s.threads.Get(key), &t) == nil {
-			if err := s.edit(ctx, t, slackMessage(m)); err != nil && !errors.Is(err, errThreadGone) && !errors.Is(err, ErrRejected) {
-				return err
-			}
-			s.threads.Set(key, nil)
+		if m.Firing() {
+			continue
 		}
+		t, found := s.findThread(m)
+		if !found {
+			continue
+		}
+		err := s.edit(ctx, t, slackMessage(m))
+		worthRetrying := err != nil && !errors.Is(err, errThreadGone) && !errors.Is(err, ErrRejected)
+		if worthRetrying {
+			return err
+		}
+		s.threads.Set(threadKey(m), nil)
 	}
+
 	_, err := s.post(ctx, s.channel, digestMessage(messages, s.mentions))
 	return err
 }
 
-func (s *slackBot) post(ctx context.Context, channel string, p slackPost, options ...slack.MsgOption) (t thread, err error) {
-	if err := s.posts.Wait(ctx); err != nil {
-		return t, err
+func (s *slackBot) post(ctx context.Context, channel string, p slackPost, options ...slack.MsgOption) (thread, error) {
+	if err := s.postLimiter.Wait(ctx); err != nil {
+		return thread{}, err
 	}
+
+	var t thread
+	var err error
 	t.Channel, t.TS, err = s.api().PostMessageContext(ctx, channel, append(options, p.options()...)...)
 	if err == nil && t.TS == "" {
 		return t, errors.New("its answer does not say that the message was posted")
@@ -122,7 +168,7 @@ func (s *slackBot) post(ctx context.Context, channel string, p slackPost, option
 }
 
 func (s *slackBot) edit(ctx context.Context, t thread, p slackPost) error {
-	if err := s.edits.Wait(ctx); err != nil {
+	if err := s.editLimiter.Wait(ctx); err != nil {
 		return err
 	}
 	_, _, _, err := s.api().UpdateMessageContext(ctx, t.Channel, t.TS, p.options()...)
@@ -130,38 +176,50 @@ func (s *slackBot) edit(ctx context.Context, t thread, p slackPost) error {
 }
 
 func (p slackPost) options() []slack.MsgOption {
-	return []slack.MsgOption{slack.MsgOptionText(p.text, false), slack.MsgOptionBlocks(p.blocks...), slack.MsgOptionDisableLinkUnfurl()}
+	return []slack.MsgOption{
+		slack.MsgOptionText(p.text, false),
+		slack.MsgOptionBlocks(p.blocks...),
+		slack.MsgOptionDisableLinkUnfurl(),
+	}
 }
 
 var errThreadGone = errors.New("the incident's thread is gone")
 
+// Error codes of Slack's Web API, by what to do about them. Any other code needs an operator.
 var (
-	slackPassing = []string{
+	slackTransient = []string{
 		"ratelimited", "rate_limited", "service_unavailable", "request_timeout", "fatal_error", "internal_error",
 		"team_added_to_org", "org_login_required", "update_failed", "external_channel_migrating",
 	}
-	slackBadMessage = []string{"invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long", "no_text", "too_many_attachments"}
-	slackThreadGone = []string{"message_not_found", "cant_update_message", "edit_window_closed", "cannot_reply_to_message", "restricted_action_thread_locked"}
+	slackPermanent = []string{
+		"invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long", "no_text",
+		"too_many_attachments",
+	}
+	slackThreadGone = []string{
+		"message_not_found", "cant_update_message", "edit_window_closed", "cannot_reply_to_message",
+		"restricted_action_thread_locked",
+	}
 )
 
-// classifySlack sorts the failures that the Web API gives inside a 200.
+// classifySlack classifies the failures that Slack's Web API reports in the body of an HTTP 200.
 func classifySlack(err error) error {
 	var failed slack.SlackErrorResponse
 	if !errors.As(err, &failed) {
 		return withoutURL(err)
 	}
-	refused := &refusal{text: "Slack refused it"}
+
+	refused := &receiverError{text: "Slack refused it"}
 	if errorWord.MatchString(failed.Err) || failed.Err == "ratelimited" {
 		refused.text += ": " + failed.Err
 	}
 	switch {
 	case slices.Contains(slackThreadGone, failed.Err):
 		return errThreadGone
-	case slices.Contains(slackBadMessage, failed.Err):
-		refused.class = badMessage
-	case !slices.Contains(slackPassing, failed.Err):
+	case slices.Contains(slackPermanent, failed.Err):
+		refused.class = permanent
+	case !slices.Contains(slackTransient, failed.Err):
 		refused.class = needsOperator
-		refused.cure = "check the token, its scope chat:write, and that the app has joined the channel"
+		refused.hint = "check the token, its scope chat:write, and that the app has joined the channel"
 	}
 	return refused
 }

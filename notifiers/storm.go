@@ -7,24 +7,27 @@ import (
 )
 
 const (
-	// A storm is this many messages for one receiver within a minute.
-	stormSize   = 10
-	digestEvery = 30 * time.Second // at most
-	// digestGathers lets the incidents of one outage, which open a moment apart, share a digest.
-	digestGathers = 2 * time.Second
+	// An alert storm is this many messages for one receiver within a minute, or this many unsent incidents.
+	stormSize = 10
+	// digestInterval is the least time between two digests.
+	digestInterval = 30 * time.Second
+	// digestWait lets the incidents of one outage, which open a moment apart, share a digest.
+	digestWait = 2 * time.Second
+	// With fewer incidents than this, a digest would be no shorter than their own messages.
+	minDigestSize = 3
 )
 
-// A digester is a notifier that people read, and that can sum up many incidents in one message.
+// A digester is a notifier whose messages are read by people, and that can sum up many incidents in one digest.
 type digester interface {
 	digest(ctx context.Context, messages []Message) error
 }
 
-// A storm holds back a digester's lanes while messages come thick and fast.
+// A storm detects an alert storm, and holds the queues that are waiting for the next digest.
 type storm struct {
-	recent [stormSize]time.Time // of the last messages, oldest first
-	held   []*lane
-	timer  *time.Timer // runs while any are held
-	sentAt time.Time
+	recent [stormSize]time.Time // when the latest messages were queued, oldest first
+	held   []*incidentQueue
+	timer  *time.Timer // runs while any queue is held
+	sentAt time.Time   // of the last digest
 }
 
 func (s *storm) count(now time.Time) {
@@ -32,71 +35,80 @@ func (s *storm) count(now time.Time) {
 	s.recent[stormSize-1] = now
 }
 
-func (s *storm) hurry() {
+// sendNow ends the wait for the next digest, if there is one.
+func (s *storm) sendNow() {
 	if s.timer != nil && s.timer.Stop() {
 		s.timer.Reset(0)
 	}
 }
 
-// gathers holds a lane for the next digest. lagwatch's own alerts always go alone.
-func (o *Outbox) gathers(ctx context.Context, l *lane) bool {
-	s := &o.storm
-	raging := time.Since(s.recent[0]) < time.Minute || len(o.lanes) >= stormSize
-	if _, digests := o.notifier.(digester); !digests || !raging || l.key.group == "" || l.alone {
-		l.alone = false
+// belongsInDigest reports whether a queue should wait for the next digest. lagwatch's own alerts, which have no
+// group, never do. The caller holds o.mu.
+func (o *Outbox) belongsInDigest(q *incidentQueue) bool {
+	_, canDigest := o.notifier.(digester)
+	if !canDigest || q.key.group == "" || q.skipDigest {
 		return false
 	}
-	s.held = append(s.held, l)
-	if len(s.held) == 1 {
-		wait := max(digestGathers, digestEvery-time.Since(s.sentAt))
-		if o.closing {
-			wait = digestGathers
-		}
-		timer := time.NewTimer(wait)
-		s.timer = timer
-		o.workers.Go(func() {
-			select {
-			case <-timer.C:
-				o.sendDigest(ctx)
-			case <-ctx.Done():
-			}
-		})
+	return time.Since(o.storm.recent[0]) < time.Minute || len(o.queues) >= stormSize
+}
+
+// holdForDigest adds a queue to the next digest, and schedules that digest if need be. The caller holds o.mu.
+func (o *Outbox) holdForDigest(ctx context.Context, q *incidentQueue) {
+	s := &o.storm
+	s.held = append(s.held, q)
+	if len(s.held) > 1 {
+		return
 	}
-	return true
+
+	wait := max(digestWait, digestInterval-time.Since(s.sentAt))
+	if o.closing {
+		wait = digestWait
+	}
+	timer := time.NewTimer(wait)
+	s.timer = timer
+	o.workers.Go(func() {
+		select {
+		case <-timer.C:
+			o.sendDigest(ctx)
+		case <-ctx.Done():
+		}
+	})
 }
 
 func (o *Outbox) sendDigest(ctx context.Context) {
-	const fewest = 3 // for a digest to be shorter than its messages
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	lanes := slices.DeleteFunc(o.storm.held, func(l *lane) bool { return !o.holds(l) })
+
+	queues := slices.DeleteFunc(o.storm.held, o.postponeIfNotOwned)
 	o.storm.held = nil
 	o.storm.sentAt = time.Now()
-	notifier, digests := o.notifier.(digester)
-	if len(lanes) < fewest || !digests {
-		for _, l := range lanes {
-			l.alone = true
-			o.ready <- l
+	notifier, canDigest := o.notifier.(digester)
+	if len(queues) < minDigestSize || !canDigest {
+		for _, q := range queues {
+			q.skipDigest = true
+			o.ready <- q
 		}
 		return
 	}
 
-	attempted := make([][]Message, len(lanes))
-	for i, l := range lanes {
-		attempted[i] = l.queue
-		l.queue = nil
-		l.inFlight.Add(1)
-		defer l.inFlight.Done()
+	attempted := make([][]Message, len(queues))
+	for i, q := range queues {
+		attempted[i] = q.messages
+		q.messages = nil
+		q.inFlight.Add(1)
+		defer q.inFlight.Done()
 	}
 	all := slices.DeleteFunc(slices.Concat(attempted...), func(m Message) bool { return len(m.Alerts) == 0 })
+
 	o.mu.Unlock()
 	err := notifier.digest(ctx, all)
 	o.mu.Lock()
 	if ctx.Err() != nil && err != nil {
-		return
+		return // interrupted by Close; the messages stay in the journal
 	}
-	wait := o.noteAttempt(Message{Receiver: attempted[0][0].Receiver, Reason: "digest"}, err)
-	for i, l := range lanes {
-		o.settle(l, attempted[i], err, wait)
+
+	wait := o.recordAttempt(Message{Receiver: attempted[0][0].Receiver, Reason: "digest"}, err)
+	for i, q := range queues {
+		o.finishAttempt(q, attempted[i], err, wait)
 	}
 }

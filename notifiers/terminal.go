@@ -23,29 +23,30 @@ type terminal struct {
 	colour bool
 }
 
-// NewTerminal prints each message for a person to read, with ANSI colours if asked.
+// NewTerminal returns a notifier that prints each message for a person to read, in ANSI colours if colour is set.
 func NewTerminal(out io.Writer, colour bool) Notifier { return &terminal{out: out, colour: colour} }
 
 func (t *terminal) Notify(_ context.Context, m Message) error {
-	b := newBrief(m)
-	state := strings.ToUpper(b.state)
+	text := newMessageText(m)
+	state := strings.ToUpper(text.state)
 	if t.colour {
-		state = "\x1b[" + terminalColours[b.state] + "m" + state + "\x1b[0m"
+		state = "\x1b[" + terminalColours[text.state] + "m" + state + "\x1b[0m"
 	}
-	var text strings.Builder
-	fmt.Fprintf(&text, "%s  %s  %s\n", m.At.UTC().Format(timeLayout), state, b.headline)
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s  %s  %s\n", m.At.UTC().Format(timeLayout), state, text.headline)
 
-	for _, row := range b.rows(m) {
+	for _, row := range text.rows(m) {
 		label := "  "
 		if row.name != "" {
 			label = fmt.Sprintf("  %-11s", row.name)
 		}
 		wrapped := wordwrap.WrapString(row.value, uint(terminalWidth-len(label)))
-		text.WriteString(label + strings.ReplaceAll(wrapped, "\n", "\n"+strings.Repeat(" ", len(label))) + "\n")
+		indent := strings.Repeat(" ", len(label))
+		out.WriteString(label + strings.ReplaceAll(wrapped, "\n", "\n"+indent) + "\n")
 	}
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	_, err := fmt.Fprintln(t.out, text.String())
+	_, err := fmt.Fprintln(t.out, out.String())
 	return err
 }

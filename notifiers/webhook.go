@@ -11,18 +11,19 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// A Webhook is where and how to post messages. Only URL is required.
+// A Webhook configures where and how messages are posted. Only URL is required.
 type Webhook struct {
 	URL string
 	Access
 	Signature     Signature
 	SigningSecret string
-	// Body is JSON's values, whose strings are templates. By default it is Alertmanager's payload.
+	// Body is a JSON object whose strings are templates. If it is nil, the body is Alertmanager's payload.
 	Body map[string]any
-	// StatusField names the field of a JSON answer that is 0 on success, for a service that fails inside a 200.
+	// StatusField is for a service that reports failure in the body of an HTTP 200. It names the field of the
+	// JSON response that is 0 on success.
 	StatusField string
-	RetryCodes  []int // its values that pass with time
-	PerMinute   int   // the most messages that the service takes; 0 for any number
+	RetryCodes  []int // the values of StatusField that mean a temporary failure
+	PerMinute   int   // the most messages that the service accepts in a minute; 0 for no limit
 }
 
 type webhook struct {
@@ -32,15 +33,21 @@ type webhook struct {
 	body        bodyTemplate // nil for Alertmanager's payload
 	statusField string
 	retryCodes  []int
-	pace        *rate.Limiter
+	limiter     *rate.Limiter
 }
 
-// NewWebhook posts each message as JSON. No error holds the URL or a credential.
+// NewWebhook returns a notifier that posts each message as JSON. Errors never contain the URL or a credential.
 func NewWebhook(config Webhook) (Notifier, error) {
-	w := &webhook{client: config.client(), statusField: config.StatusField, retryCodes: config.RetryCodes, pace: rate.NewLimiter(rate.Inf, 1)}
-	if config.PerMinute > 0 {
-		w.pace.SetLimit(rate.Every(time.Minute / time.Duration(config.PerMinute)))
+	w := &webhook{
+		client:      config.client(),
+		statusField: config.StatusField,
+		retryCodes:  config.RetryCodes,
+		limiter:     rate.NewLimiter(rate.Inf, 1),
 	}
+	if config.PerMinute > 0 {
+		w.limiter.SetLimit(rate.Every(time.Minute / time.Duration(config.PerMinute)))
+	}
+
 	var err error
 	w.url, err = parseSecretURL(config.URL)
 	if err != nil {
@@ -60,41 +67,58 @@ func NewWebhook(config Webhook) (Notifier, error) {
 }
 
 func (w *webhook) Notify(ctx context.Context, m Message) error {
-	if err := w.pace.Wait(ctx); err != nil {
+	if err := w.limiter.Wait(ctx); err != nil {
 		return err
 	}
-	var content any = m
-	var err error
-	if w.body != nil {
-		content, err = w.body(newTemplateData(m))
-	}
-	req := &signedRequest{url: w.url(), header: http.Header{}, id: m.id()}
-	if err == nil {
-		req.body, err = json.Marshal(content)
-	}
+
+	body, err := w.encode(m)
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrRejected, err)
 	}
+	req := &signedRequest{url: w.url(), id: m.id(), header: http.Header{}, body: body}
 	w.sign(req, time.Now())
-	answer, err := postJSON(ctx, w.client, req.url, req.header, req.body)
+
+	response, err := postJSON(ctx, w.client, req.url, req.header, req.body)
 	if err != nil || w.statusField == "" {
 		return err
 	}
-	return w.checkStatus(answer)
+	return w.checkStatus(response)
 }
 
-// checkStatus leaves out the service's own words, which may echo its token.
-func (w *webhook) checkStatus(answer []byte) error {
+func (w *webhook) encode(m Message) ([]byte, error) {
+	if w.body == nil {
+		return json.Marshal(m)
+	}
+	content, err := w.body(newTemplateData(m))
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(content)
+}
+
+// checkStatus reads the status field of a response. Its error leaves out the service's own message, which may
+// echo the token.
+func (w *webhook) checkStatus(response []byte) error {
 	var fields map[string]any
-	_ = json.Unmarshal(answer, &fields) // what is not JSON has no such field
-	switch code, given := fields[w.statusField].(float64); {
+	_ = json.Unmarshal(response, &fields) // a response that is not JSON just lacks the field
+	code, given := fields[w.statusField].(float64)
+
+	switch {
 	case !given:
-		return &refusal{class: needsOperator, text: "its answer has no number in " + w.statusField, cure: "check the address, and status_field"}
+		return &receiverError{
+			class: needsOperator,
+			text:  "its answer has no number in " + w.statusField,
+			hint:  "check the address, and status_field",
+		}
 	case code == 0:
 		return nil
 	case slices.Contains(w.retryCodes, int(code)):
-		return &refusal{text: fmt.Sprint(w.statusField, " ", int(code))}
+		return &receiverError{class: transient, text: fmt.Sprint(w.statusField, " ", int(code))}
 	default:
-		return &refusal{class: needsOperator, text: fmt.Sprint(w.statusField, " ", int(code)), cure: "look that code up in the service's documentation"}
+		return &receiverError{
+			class: needsOperator,
+			text:  fmt.Sprint(w.statusField, " ", int(code)),
+			hint:  "look that code up in the service's documentation",
+		}
 	}
 }

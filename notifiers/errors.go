@@ -1,0 +1,52 @@
+package notifiers
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// ErrRejected marks a permanent failure: sending the same message again would not help.
+var ErrRejected = errors.New("the receiver rejected the message")
+
+// An errorClass says whether a failed message is worth retrying, and when.
+type errorClass uint8
+
+const (
+	transient     errorClass = iota // retry with backoff
+	needsOperator                   // retry rarely: the message can be sent once someone fixes a token or an address
+	permanent                       // do not retry: the message itself is at fault
+)
+
+// A receiverError is a response from a receiver that is not a success.
+type receiverError struct {
+	class      errorClass
+	text       string
+	hint       string // what the operator can do; may be empty
+	retryAfter time.Duration
+}
+
+func (e *receiverError) Error() string { return strings.TrimSuffix(e.text+"; "+e.hint, "; ") }
+
+func (e *receiverError) Is(target error) bool { return target == ErrRejected && e.class == permanent }
+
+func errorForStatus(status int) *receiverError {
+	e := &receiverError{text: strings.TrimSpace(fmt.Sprintf("HTTP %d %s", status, http.StatusText(status)))}
+	switch {
+	case status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, status >= 500:
+		e.class = transient
+	case status/100 == 3:
+		e.class = needsOperator
+		e.hint = "redirects are not followed, so give the final address"
+	case status == http.StatusUnauthorized, status == http.StatusForbidden,
+		status == http.StatusNotFound, status == http.StatusGone:
+		e.class = needsOperator
+		e.hint = "check the address and credentials, and that the receiver is still active"
+	default:
+		e.class = permanent
+		e.hint = "check that the receiver takes this format, and the key if it needs one"
+	}
+	return e
+}

@@ -1,0 +1,68 @@
+package notifiers
+
+import (
+	"slices"
+
+	"lagwatch/engine"
+)
+
+// enqueue adds messages to an incident's unsent ones. A newer message replaces an older one, except that a
+// closing never replaces an opening: the receiver still learns of an incident that came and went while it was
+// down. A queue therefore holds at most two messages.
+func enqueue(queue []Message, messages ...Message) []Message {
+	queue = slices.Clone(queue)
+	for _, m := range messages {
+		for len(queue) > 0 {
+			last := queue[len(queue)-1]
+			if last.Reason == Opened && !m.Firing() {
+				break
+			}
+			queue = queue[:len(queue)-1]
+			m = supersede(last, m)
+		}
+		queue = append(queue, m)
+	}
+	return queue
+}
+
+// supersede merges an unsent message into the newer one that replaces it.
+func supersede(older, newer Message) Message {
+	inNewer := map[string]bool{}
+	for _, a := range newer.Alerts {
+		inNewer[a.Fingerprint] = true
+	}
+	neverSent := map[string]bool{}
+	for _, fingerprint := range older.newAlerts {
+		neverSent[fingerprint] = true
+	}
+
+	// Keep the resolves that only the older message has.
+	alerts := slices.Clone(newer.Alerts)
+	newAlerts := slices.Clone(newer.newAlerts)
+	for _, a := range older.Alerts {
+		switch {
+		case isFiring(a):
+		case inNewer[a.Fingerprint]: // the alert fired again, so for the receiver it never stopped and is not new
+			newAlerts = slices.DeleteFunc(newAlerts, func(fingerprint string) bool { return fingerprint == a.Fingerprint })
+		default:
+			alerts = append(alerts, a)
+		}
+	}
+
+	// Drop the resolves of alerts that the receiver never saw fire. Those that still fire are still new to it.
+	alerts = slices.DeleteFunc(alerts, func(a engine.Alert) bool { return !isFiring(a) && neverSent[a.Fingerprint] })
+	for _, fingerprint := range older.newAlerts {
+		if slices.ContainsFunc(alerts, func(a engine.Alert) bool { return a.Fingerprint == fingerprint }) {
+			newAlerts = append(newAlerts, fingerprint)
+		}
+	}
+
+	sortAlerts(alerts)
+	newer.Alerts = alerts
+	newer.newAlerts = newAlerts
+	newer.merged = true
+	if older.opensOrEscalates() && newer.Firing() && newer.Reason != Opened {
+		newer.Reason = older.Reason
+	}
+	return newer
+}

@@ -21,7 +21,7 @@ const (
 	maxClusterName = 128 // bytes
 )
 
-// A Cluster is one to watch, from the file or from flags.
+// A Cluster is a Kafka cluster to watch. It comes from the config file or from flags.
 type Cluster struct {
 	Name    string           `yaml:"name" jsonschema_description:"the cluster label; by default Kafka's cluster id"`
 	Brokers []string         `yaml:"brokers" jsonschema:"required" jsonschema_description:"HOST:PORT of a few; the rest are found through them"`
@@ -33,17 +33,28 @@ type Cluster struct {
 	Topics  Filter           `yaml:"topics"`
 }
 
-// A Filter passes the names that match some of Include, if there are any, and none of Exclude.
+// A Filter selects the names that match a pattern in Include and none in Exclude. An empty Include matches all.
 type Filter struct {
 	Include []yamldoc.Pattern `yaml:"include"`
 	Exclude []yamldoc.Pattern `yaml:"exclude"`
 }
 
-var methods = map[string]offsets.Method{"": offsets.Auto, "auto": offsets.Auto, "topic": offsets.FromTopic, "poll": offsets.ByPolling}
+func (f Filter) compile() offsets.Filter {
+	return offsets.Filter{Include: yamldoc.AnyOf(f.Include), Exclude: yamldoc.AnyOf(f.Exclude)}
+}
+
+// methods maps the values of Cluster.Source.
+var methods = map[string]offsets.Method{
+	"":      offsets.Auto,
+	"auto":  offsets.Auto,
+	"topic": offsets.FromTopic,
+	"poll":  offsets.ByPolling,
+}
 
 var listenerPrefix = regexp.MustCompile(`^(PLAINTEXT|SSL|SASL_PLAINTEXT|SASL_SSL)://`)
 
-// addrs takes a list as Kafka's own tools do, with commas, and as people paste it.
+// addrs returns the brokers' addresses. An entry may hold several, separated by commas as in Kafka's own tools or
+// by spaces, and each may have a listener prefix such as SSL://.
 func (c *Cluster) addrs() (addrs []string) {
 	for _, entry := range c.Brokers {
 		for _, addr := range strings.FieldsFunc(entry, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
@@ -53,14 +64,17 @@ func (c *Cluster) addrs() (addrs []string) {
 	return addrs
 }
 
-// Check calls fail with the address of each field that is wrong.
+// Check calls fail for each field that is wrong, with a pointer to that field.
 func (c *Cluster) Check(fail func(at any, format string, args ...any)) {
 	addrs := c.addrs()
-	if i := slices.IndexFunc(addrs, func(addr string) bool { return !IsHostPort(addr) || addr[0] == ':' }); i >= 0 {
+	isInvalid := func(addr string) bool { return !IsHostPort(addr) || addr[0] == ':' }
+	givenButEmpty := c.Brokers != nil && len(addrs) == 0
+	if i := slices.IndexFunc(addrs, isInvalid); i >= 0 {
 		fail(&c.Brokers, "brokers: entry %d is not HOST:PORT; write it like kafka-1:9092", i+1)
-	} else if len(addrs) > maxBrokers || (len(addrs) == 0 && c.Brokers != nil) {
+	} else if len(addrs) > maxBrokers || givenButEmpty {
 		fail(&c.Brokers, "brokers takes from 1 to %d; a few are enough to find the rest", maxBrokers)
 	}
+
 	if len(c.Name) > maxClusterName || !utf8.ValidString(c.Name) {
 		fail(&c.Name, "a cluster's name must be UTF-8 text of at most %d bytes", maxClusterName)
 	}
@@ -86,11 +100,12 @@ func (f *File) checkClusters() {
 		c := &f.Clusters[i]
 		c.Check(f.fail)
 		if c.TLS != nil {
-			f.anchor(&c.TLS.CAFile, &c.TLS.CertFile, &c.TLS.KeyFile)
+			f.resolvePaths(&c.TLS.CAFile, &c.TLS.CertFile, &c.TLS.KeyFile)
 		}
 		if c.SASL != nil {
-			f.anchor(&c.SASL.PasswordFile, &c.SASL.ClientSecretFile)
+			f.resolvePaths(&c.SASL.PasswordFile, &c.SASL.ClientSecretFile)
 		}
+
 		if c.Name == "" && len(f.Clusters) > 1 {
 			f.fail(c, "where there are several clusters, each needs a name")
 		} else if slices.ContainsFunc(f.Clusters[:i], func(other Cluster) bool { return other.Name == c.Name }) {
@@ -99,39 +114,44 @@ func (f *File) checkClusters() {
 	}
 }
 
-// Open reads the cluster's secrets and certificates once, to report one that is missing. They
-// are read again for each connection, so they can rotate.
+// Open returns the settings for connecting to the cluster. It reads the secrets and certificates once, in order to
+// report any that is missing. They are read again for each connection, so they can be rotated.
 func (c *Cluster) Open() (offsets.Config, error) {
 	config := offsets.Config{
-		Brokers: c.addrs(), Cluster: c.Name, Method: methods[strings.ToLower(c.Source)], Poll: cmp.Or(time.Duration(c.Poll), offsets.DefaultPoll),
-		Groups: offsets.Filter{Include: yamldoc.AnyOf(c.Groups.Include), Exclude: yamldoc.AnyOf(c.Groups.Exclude)},
-		Topics: offsets.Filter{Include: yamldoc.AnyOf(c.Topics.Include), Exclude: yamldoc.AnyOf(c.Topics.Exclude)},
+		Brokers: c.addrs(),
+		Cluster: c.Name,
+		Method:  methods[strings.ToLower(c.Source)],
+		Poll:    cmp.Or(time.Duration(c.Poll), offsets.DefaultPoll),
+		Groups:  c.Groups.compile(),
+		Topics:  c.Topics.compile(),
 	}
-	secured := c.TLS
-	if secured == nil && c.SASL != nil && c.SASL.mechanism() == mskIAM {
-		secured = &TLS{} // MSK offers it in no other way
+
+	tlsSettings := c.TLS
+	if tlsSettings == nil && c.SASL != nil && c.SASL.mechanism() == mskIAM {
+		tlsSettings = &TLS{} // MSK offers IAM only over TLS
 	}
 	var tlsErr, saslErr error
-	_, tlsErr = secured.load()
-	if secured != nil {
-		config.TLS = secured.load
+	if tlsSettings != nil {
+		config.TLS = tlsSettings.load
+		_, tlsErr = tlsSettings.load()
 	}
 	if c.SASL != nil {
 		config.SASL, saslErr = c.SASL.open()
 	}
+
 	if err := errors.Join(tlsErr, saslErr); err != nil {
 		return config, fmt.Errorf("cluster %s: %w", cmp.Or(c.Name, config.Brokers[0]), err)
 	}
 	return config, nil
 }
 
-// Principal is who the cluster takes lagwatch for, as far as that can be told from here.
+// Principal returns lagwatch's name in the cluster's ACLs, as far as the config reveals it.
 func (c *Cluster) Principal() string {
 	if c.SASL != nil {
 		return "User:" + cmp.Or(c.SASL.Username, c.SASL.ClientID, "lagwatch")
 	}
 	if config, err := c.TLS.load(); err == nil && config != nil && config.GetClientCertificate != nil {
-		pair, _ := config.GetClientCertificate(nil) // it has been loaded
+		pair, _ := config.GetClientCertificate(nil) // cannot fail: load has already read the certificate
 		return "User:" + pair.Leaf.Subject.String()
 	}
 	return "User:ANONYMOUS"

@@ -1,4 +1,9 @@
-// Package config reads the config file, and turns it into what the other packages take.
+// Package config reads the config file, and converts it into the settings of the other packages.
+//
+// That takes two steps. [Load] parses and checks the file, without reading any secret. [Cluster.Open] and
+// [File.OpenReceivers] then read the secrets and certificates that it names. Neither step connects to anything.
+//
+// Every secret can be given inline, as in "password", or in a file, as in "password_file".
 package config
 
 import (
@@ -18,7 +23,7 @@ import (
 	"lagwatch/notifiers"
 )
 
-// A File is the whole config. The zero File is none.
+// A File is the whole config. The zero File stands for running without a config file.
 type File struct {
 	Clusters       []Cluster  `yaml:"clusters" jsonschema_description:"the Kafka clusters to watch"`
 	Overrides      []Override `yaml:"overrides" jsonschema_description:"what cannot be learned of some groups; the first to give a setting wins"`
@@ -40,41 +45,38 @@ type File struct {
 	} `yaml:"metrics"`
 
 	doc     *yamldoc.Document
-	secrets []string // files that receivers read
+	secrets []string // see SecretFiles
 }
 
-// A Heartbeat is a URL that is to raise the alarm when it is no longer called.
+// A Heartbeat is a dead man's switch: a URL that raises an alarm when lagwatch stops calling it.
 type Heartbeat struct {
 	URL      string           `yaml:"url"`
 	URLFile  string           `yaml:"url_file"`
 	Interval yamldoc.Duration `yaml:"interval" jsonschema_description:"by default 1m"`
 }
 
-// Load reads a config file, and reports all its mistakes. It reads no secret, and dials nothing.
+// Load reads a config file, and reports all its mistakes. It reads no secret, and opens no connection.
 func Load(path string) (*File, error) {
 	data, err := yamldoc.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("%w; give a config file that lagwatch may read", err)
 	}
+
 	f := &File{doc: &yamldoc.Document{Name: path, Secretive: true}}
 	for _, root := range f.doc.Roots(data) {
 		f.doc.Decode(root, "the config", f)
 	}
-	f.anchor(&f.DataDir, &f.WebConfigFile, &f.APITokenFile)
+	f.resolvePaths(&f.DataDir, &f.WebConfigFile, &f.APITokenFile)
 	for i := range f.Rules {
-		f.anchor(&f.Rules[i])
+		f.resolvePaths(&f.Rules[i])
 	}
+
 	if f.Listen != "" && !IsHostPort(f.Listen) {
 		f.fail(&f.Listen, "listen must be HOST:PORT, such as 127.0.0.1:9740, or :9740 for every interface")
 	}
-	f.checkTwins("api_token", &f.APIToken, &f.APITokenFile)
-	if h := f.Heartbeat; h != nil {
-		f.checkSecret(h, "url", &h.URL, &h.URLFile)
-		if h.Interval != 0 && time.Duration(h.Interval) < time.Second {
-			f.fail(&h.Interval, "interval must be 1s or more")
-		}
-	}
-	f.checkAccess(new(string), new(string), f.Replica.BasicAuth, f.Replica.TLS)
+	f.checkNotBoth("api_token", &f.APIToken, &f.APITokenFile)
+	f.checkHeartbeat()
+	f.checkAccess(new(string), new(string), f.Replica.BasicAuth, f.Replica.TLS) // replicas have no bearer token
 	f.checkClusters()
 	f.checkOverrides()
 	f.checkReceivers()
@@ -82,10 +84,22 @@ func Load(path string) (*File, error) {
 	return f, f.doc.Err()
 }
 
+func (f *File) checkHeartbeat() {
+	h := f.Heartbeat
+	if h == nil {
+		return
+	}
+	f.checkRequiredSecret(h, "url", &h.URL, &h.URLFile)
+	if h.Interval != 0 && time.Duration(h.Interval) < time.Second {
+		f.fail(&h.Interval, "interval must be 1s or more")
+	}
+}
+
+// fail records a mistake. at is a pointer to the field that is wrong, from which its position is looked up.
 func (f *File) fail(at any, format string, args ...any) { f.doc.FailAt(f.doc.Of(at), format, args...) }
 
-// anchor makes paths relative to the file.
-func (f *File) anchor(paths ...*string) {
+// resolvePaths rewrites relative paths so that they start from the config file's folder.
+func (f *File) resolvePaths(paths ...*string) {
 	for _, path := range paths {
 		if *path != "" && !filepath.IsAbs(*path) {
 			*path = filepath.Join(filepath.Dir(f.doc.Name), *path)
@@ -93,45 +107,51 @@ func (f *File) anchor(paths ...*string) {
 	}
 }
 
-func (f *File) checkTwins(key string, value, file *string) {
+func (f *File) checkNotBoth(key string, value, file *string) {
 	if *value != "" && *file != "" {
 		f.fail(file, "give %s or %s_file, not both", key, key)
 	}
 }
 
-// checkSecret is for one that a receiver needs.
-func (f *File) checkSecret(in any, key string, value, file *string) {
+// checkRequiredSecret is checkOptionalSecret for a secret that must be given. If it is not, the mistake is
+// reported at parent.
+func (f *File) checkRequiredSecret(parent any, key string, value, file *string) {
 	f.checkOptionalSecret(key, value, file)
 	if *value == "" && *file == "" {
-		f.fail(in, "give %s, or %s_file", key, key)
+		f.fail(parent, "give %s, or %s_file", key, key)
 	}
 }
 
+// checkOptionalSecret also resolves the path of the secret's file, and adds it to SecretFiles.
 func (f *File) checkOptionalSecret(key string, value, file *string) {
-	f.checkTwins(key, value, file)
-	f.anchor(file)
+	f.checkNotBoth(key, value, file)
+	f.resolvePaths(file)
 	if *file != "" {
 		f.secrets = append(f.secrets, *file)
 	}
 }
 
-// SecretFiles lists those whose change calls for a reload.
+// SecretFiles lists the files of secrets and certificates that trigger a reload when they change.
 func (f *File) SecretFiles() []string { return f.secrets }
 
-// IsHostPort allows an empty host.
+// IsHostPort reports whether addr has the form HOST:PORT. The host may be empty.
 func IsHostPort(addr string) bool {
 	host, port, err := net.SplitHostPort(addr)
-	_, badPort := strconv.ParseUint(port, 10, 16)
-	return err == nil && badPort == nil && !strings.ContainsAny(host, "/@ ")
+	if err != nil || strings.ContainsAny(host, "/@ ") {
+		return false
+	}
+	_, err = strconv.ParseUint(port, 10, 16)
+	return err == nil
 }
 
-// A BaseURL is where people reach lagwatch's server. It has no trailing slash.
+// A BaseURL is the address of a lagwatch server. It has no trailing slash.
 type BaseURL string
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (b *BaseURL) UnmarshalText(text []byte) error {
 	u, err := url.Parse(string(text))
-	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" || u.User != nil || strings.ContainsAny(string(text), "?#") {
+	isWebAddress := err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != ""
+	if !isWebAddress || u.User != nil || strings.ContainsAny(string(text), "?#") {
 		return errors.New("write it like https://lagwatch.example.com, with no password or query")
 	}
 	*b = BaseURL(strings.TrimRight(u.String(), "/"))
@@ -141,7 +161,7 @@ func (b *BaseURL) UnmarshalText(text []byte) error {
 // MarshalText implements [encoding.TextMarshaler].
 func (b BaseURL) MarshalText() ([]byte, error) { return []byte(b), nil }
 
-// Fixed gives the part that does not reload.
+// Fixed returns the settings that a reload cannot change, with all others cleared.
 func (f *File) Fixed() File {
 	fixed := *f
 	fixed.Overrides = nil
@@ -154,14 +174,22 @@ func (f *File) Fixed() File {
 	return fixed
 }
 
-// IsConfig tells a config from a rule file, by the keys at its top.
+// configKeys are top-level keys that mark a file as a config.
+var configKeys = []string{
+	"clusters", "receivers", "routes", "overrides", "listen", "data_dir", "external_url", "heartbeat", "replica",
+}
+
+// IsConfig reports whether a file is a config rather than a rule file, judging by its top-level keys.
 func IsConfig(path string) bool {
-	data, _ := yamldoc.ReadFile(path) // whoever loads it reports that
+	data, _ := yamldoc.ReadFile(path) // an error is reported later, when the file is loaded
 	doc := &yamldoc.Document{}
 	for _, root := range doc.Roots(data) {
 		for _, e := range doc.Entries(root, "") {
-			namesPaths := e.Key.Value == "rules" && len(e.Value.Content) > 0 && e.Value.Kind == yaml.SequenceNode && e.Value.Content[0].Kind == yaml.ScalarNode
-			if namesPaths || slices.Contains([]string{"clusters", "receivers", "routes", "overrides", "listen", "data_dir", "external_url", "heartbeat", "replica"}, e.Key.Value) {
+			if slices.Contains(configKeys, e.Key.Value) {
+				return true
+			}
+			// Both kinds of file have the key "rules", but a config lists paths there, and a rule file mappings.
+			if e.Key.Value == "rules" && isListOfScalars(e.Value) {
 				return true
 			}
 		}
@@ -169,34 +197,45 @@ func IsConfig(path string) bool {
 	return false
 }
 
-// CheckSecrets reads all the files that the config names, and tries its templates. A file that
-// is not to be had is only a warning, since a pull request's checks have no secrets.
+func isListOfScalars(n *yaml.Node) bool {
+	return n.Kind == yaml.SequenceNode && len(n.Content) > 0 && n.Content[0].Kind == yaml.ScalarNode
+}
+
+// CheckSecrets reads every secret and certificate that the config names, and tests its templates. An unreadable
+// file is only a warning, because the CI checks of a pull request have no secrets.
 func (f *File) CheckSecrets(notes func(string) notifiers.Notes) error {
 	_, err := f.OpenReceivers(notes)
 	problems := []error{err}
-	note := func(at any, err error) {
+	report := func(at any, err error) {
 		if err != nil {
 			problems = append(problems, f.problem(at, err))
 		}
 	}
+
 	for i := range f.Clusters {
 		_, err := f.Clusters[i].Open()
-		note(&f.Clusters[i], err)
+		report(&f.Clusters[i], err)
 	}
 	_, err = Secret("", f.APITokenFile)
-	note(&f.APITokenFile, err)
+	report(&f.APITokenFile, err)
 	_, err = f.Replica.Access()
-	note(&f.Replica, err)
-	if h := f.Heartbeat; h != nil {
-		address, err := Secret(h.URL, h.URLFile)
-		if err == nil {
-			_, err = notifiers.NewHeartbeat(address)
-		}
-		note(h, err)
+	report(&f.Replica, err)
+	if f.Heartbeat != nil {
+		report(f.Heartbeat, f.Heartbeat.checkURL())
 	}
 	return errors.Join(problems...)
 }
 
+func (h *Heartbeat) checkURL() error {
+	address, err := Secret(h.URL, h.URLFile)
+	if err != nil {
+		return err
+	}
+	_, err = notifiers.NewHeartbeat(address)
+	return err
+}
+
+// problem gives an error the position of a field. It is a warning if the cause is an unreadable file.
 func (f *File) problem(at any, err error) error {
 	problem := f.doc.Problem(f.doc.Of(at), "%s", strings.ReplaceAll(err.Error(), "\n", "; "))
 	problem.Warning = errors.Is(err, errUnreadable)

@@ -53,7 +53,7 @@ func TestAConfigAsPeopleWriteIt(t *testing.T) {
 	}
 }
 
-func TestMistakesNameThePlaceAndTheCureButNoSecret(t *testing.T) {
+func TestMistakesNameThePlaceAndTheFixButNoSecret(t *testing.T) {
 	const cluster, receiver = "clusters: [{brokers: a:1, ", "receivers: [{name: r, "
 	for text, want := range map[string]string{
 		"cluster: []":                                                                `1:1: unknown key "cluster" in the config; did you mean "clusters"?`,

@@ -17,7 +17,7 @@ import (
 
 const maxReceivers = 500
 
-// A Receiver has a name and one way to reach it.
+// A Receiver is a named destination for alerts. Exactly one of its other fields must be set.
 type Receiver struct {
 	Name         string        `yaml:"name" jsonschema:"required"`
 	Slack        *Slack        `yaml:"slack"`
@@ -26,7 +26,7 @@ type Receiver struct {
 	Alertmanager *Alertmanager `yaml:"alertmanager"`
 }
 
-// Slack has an incoming webhook, or a bot's token and a channel.
+// Slack configures a Slack receiver, with either an incoming webhook, or a bot's token and a channel.
 type Slack struct {
 	WebhookURL     string                      `yaml:"webhook_url"`
 	WebhookURLFile string                      `yaml:"webhook_url_file"`
@@ -37,7 +37,7 @@ type Slack struct {
 	APIURL         string                      `yaml:"api_url"`
 }
 
-// A Webhook gets Alertmanager's payload, or a body of its own.
+// Webhook configures a receiver that is sent Alertmanager's webhook payload, or a custom body.
 type Webhook struct {
 	URL               string            `yaml:"url"`
 	URLFile           string            `yaml:"url_file"`
@@ -56,21 +56,21 @@ type Webhook struct {
 	PerMinute         int               `yaml:"per_minute" jsonschema_description:"the most messages that the service takes"`
 }
 
-// BasicAuth is HTTP's.
+// BasicAuth holds the credentials for HTTP basic authentication.
 type BasicAuth struct {
 	Username     string `yaml:"username" jsonschema:"required"`
 	Password     string `yaml:"password"`
 	PasswordFile string `yaml:"password_file"`
 }
 
-// PagerDuty is a service's Events API v2 integration.
+// PagerDuty configures a receiver for the Events API v2 integration of a PagerDuty service.
 type PagerDuty struct {
 	RoutingKey     string `yaml:"routing_key"`
 	RoutingKeyFile string `yaml:"routing_key_file"`
 	URL            string `yaml:"url" jsonschema_description:"by default https://events.pagerduty.com/v2/enqueue"`
 }
 
-// Alertmanager is all the peers of one.
+// Alertmanager configures a receiver for one Alertmanager cluster. It must list every peer.
 type Alertmanager struct {
 	URL             string     `yaml:"url"`
 	URLs            []string   `yaml:"urls" jsonschema_description:"every peer, and no load balancer"`
@@ -88,36 +88,57 @@ func (f *File) checkReceivers() {
 	}
 	for i := range f.Receivers {
 		r := &f.Receivers[i]
-		if r.Name != "" && (!receiverName.MatchString(r.Name) || len([]rune(r.Name)) > 128) {
-			f.fail(&r.Name, "a receiver's name can have up to 128 letters, digits, spaces and _ . @ -")
-		} else if r.Name != "" && slices.ContainsFunc(f.Receivers[:i], func(other Receiver) bool { return other.Name == r.Name }) {
-			f.fail(&r.Name, "two receivers are named %q; rename one", r.Name)
-		}
-		switch kinds := []bool{r.Slack != nil, r.Webhook != nil, r.PagerDuty != nil, r.Alertmanager != nil}; {
-		case len(slices.DeleteFunc(kinds, func(given bool) bool { return !given })) != 1:
+		f.checkReceiverName(r, f.Receivers[:i])
+		switch {
+		case r.countKinds() != 1:
 			f.fail(r, "a receiver needs exactly one of slack, webhook, pagerduty and alertmanager")
 		case r.Slack != nil:
 			f.checkSlack(r.Slack)
 		case r.Webhook != nil:
 			f.checkWebhook(r.Webhook)
 		case r.PagerDuty != nil:
-			f.checkSecret(r.PagerDuty, "routing_key", &r.PagerDuty.RoutingKey, &r.PagerDuty.RoutingKeyFile)
+			f.checkRequiredSecret(r.PagerDuty, "routing_key", &r.PagerDuty.RoutingKey, &r.PagerDuty.RoutingKeyFile)
 		default:
-			f.checkAccess(&r.Alertmanager.BearerToken, &r.Alertmanager.BearerTokenFile, r.Alertmanager.BasicAuth, r.Alertmanager.TLS)
+			am := r.Alertmanager
+			f.checkAccess(&am.BearerToken, &am.BearerTokenFile, am.BasicAuth, am.TLS)
 		}
 	}
+}
+
+func (f *File) checkReceiverName(r *Receiver, earlier []Receiver) {
+	switch {
+	case r.Name == "": // the decoder reports a missing name
+	case !receiverName.MatchString(r.Name) || len([]rune(r.Name)) > 128:
+		f.fail(&r.Name, "a receiver's name can have up to 128 letters, digits, spaces and _ . @ -")
+	case slices.ContainsFunc(earlier, func(other Receiver) bool { return other.Name == r.Name }):
+		f.fail(&r.Name, "two receivers are named %q; rename one", r.Name)
+	}
+}
+
+func (r *Receiver) countKinds() (n int) {
+	for _, given := range []bool{r.Slack != nil, r.Webhook != nil, r.PagerDuty != nil, r.Alertmanager != nil} {
+		if given {
+			n++
+		}
+	}
+	return n
 }
 
 func (f *File) checkSlack(s *Slack) {
 	f.checkOptionalSecret("webhook_url", &s.WebhookURL, &s.WebhookURLFile)
 	f.checkOptionalSecret("token", &s.Token, &s.TokenFile)
-	if hook, bot := s.WebhookURL+s.WebhookURLFile != "", s.Token+s.TokenFile != ""; hook == bot || bot != (s.Channel != "") {
+
+	hasWebhook := s.WebhookURL != "" || s.WebhookURLFile != ""
+	hasToken := s.Token != "" || s.TokenFile != ""
+	isWebhook := hasWebhook && !hasToken && s.Channel == ""
+	isBot := hasToken && !hasWebhook && s.Channel != ""
+	if !isWebhook && !isBot {
 		f.fail(s, `slack needs either webhook_url, or token and channel; put a channel that starts with # in quotes`)
 	}
 }
 
 func (f *File) checkWebhook(w *Webhook) {
-	f.checkSecret(w, "url", &w.URL, &w.URLFile)
+	f.checkRequiredSecret(w, "url", &w.URL, &w.URLFile)
 	f.checkOptionalSecret("signing_secret", &w.SigningSecret, &w.SigningSecretFile)
 	f.checkAccess(&w.BearerToken, &w.BearerTokenFile, w.BasicAuth, w.TLS)
 	for name, file := range w.HeadersFile {
@@ -129,14 +150,16 @@ func (f *File) checkWebhook(w *Webhook) {
 	}
 }
 
+// checkAccess checks the credentials and TLS settings of an HTTP client.
 func (f *File) checkAccess(token, tokenFile *string, basic *BasicAuth, t *TLS) {
 	f.checkOptionalSecret("bearer_token", token, tokenFile)
 	if basic != nil {
-		f.checkSecret(basic, "password", &basic.Password, &basic.PasswordFile)
+		f.checkRequiredSecret(basic, "password", &basic.Password, &basic.PasswordFile)
 		if *token+*tokenFile != "" {
 			f.fail(basic, "give basic_auth or a bearer token, not both")
 		}
 	}
+
 	if err := t.check(); err != nil {
 		f.fail(t, "%v", err)
 	} else if t != nil {
@@ -146,14 +169,15 @@ func (f *File) checkAccess(token, tokenFile *string, basic *BasicAuth, t *TLS) {
 	}
 }
 
-// An opener reads one receiver's secrets. Where it cannot, it goes on with a stand-in, so that the rest is checked.
+// An opener reads one receiver's secrets, and builds its notifier. If it cannot read a secret, it records the
+// error and goes on with a placeholder, so that the receiver's other settings are still checked.
 type opener struct{ errs []error }
 
-func (o *opener) secret(value, file, standIn string) string {
+func (o *opener) secret(value, file, placeholder string) string {
 	text, err := Secret(value, file)
 	o.errs = append(o.errs, err)
 	if err != nil {
-		return standIn
+		return placeholder
 	}
 	return text
 }
@@ -161,7 +185,8 @@ func (o *opener) secret(value, file, standIn string) string {
 func (o *opener) access(token, tokenFile string, basic *BasicAuth, t *TLS) notifiers.Access {
 	access := notifiers.Access{BearerToken: o.secret(token, tokenFile, "")}
 	if basic != nil {
-		access.Username, access.Password = basic.Username, o.secret(basic.Password, basic.PasswordFile, "")
+		access.Username = basic.Username
+		access.Password = o.secret(basic.Password, basic.PasswordFile, "")
 	}
 	var err error
 	access.TLS, err = t.load()
@@ -169,33 +194,55 @@ func (o *opener) access(token, tokenFile string, basic *BasicAuth, t *TLS) notif
 	return access
 }
 
-const standInURL = "https://example.com"
+const placeholderURL = "https://example.com"
 
 func (o *opener) open(r *Receiver, notes notifiers.Notes) (notifiers.Notifier, error) {
-	switch s, p, a := r.Slack, r.PagerDuty, r.Alertmanager; {
-	case s != nil && s.Channel == "":
-		return notifiers.NewSlack(o.secret(s.WebhookURL, s.WebhookURLFile, standInURL), s.Mentions)
-	case s != nil:
-		return notifiers.NewSlackBot(notifiers.SlackBot{Token: o.secret(s.Token, s.TokenFile, "token"), Channel: s.Channel, Mentions: s.Mentions, APIURL: s.APIURL}, notes)
-	case p != nil:
-		return notifiers.NewPagerDuty(o.secret(p.RoutingKey, p.RoutingKeyFile, strings.Repeat("0", 32)), p.URL)
-	case a != nil:
-		urls := slices.DeleteFunc(append([]string{a.URL}, a.URLs...), func(url string) bool { return url == "" })
-		return notifiers.NewAlertmanager(urls, o.access(a.BearerToken, a.BearerTokenFile, a.BasicAuth, a.TLS), notes)
+	switch {
+	case r.Slack != nil:
+		return o.slack(r.Slack, notes)
+	case r.PagerDuty != nil:
+		key := o.secret(r.PagerDuty.RoutingKey, r.PagerDuty.RoutingKeyFile, strings.Repeat("0", 32))
+		return notifiers.NewPagerDuty(key, r.PagerDuty.URL)
+	case r.Alertmanager != nil:
+		return o.alertmanager(r.Alertmanager, notes)
 	default:
 		return o.webhook(r.Webhook)
 	}
 }
 
+func (o *opener) slack(s *Slack, notes notifiers.Notes) (notifiers.Notifier, error) {
+	if s.Channel == "" {
+		return notifiers.NewSlack(o.secret(s.WebhookURL, s.WebhookURLFile, placeholderURL), s.Mentions)
+	}
+	bot := notifiers.SlackBot{
+		Token:    o.secret(s.Token, s.TokenFile, "token"),
+		Channel:  s.Channel,
+		Mentions: s.Mentions,
+		APIURL:   s.APIURL,
+	}
+	return notifiers.NewSlackBot(bot, notes)
+}
+
+func (o *opener) alertmanager(a *Alertmanager, notes notifiers.Notes) (notifiers.Notifier, error) {
+	urls := slices.DeleteFunc(append([]string{a.URL}, a.URLs...), func(url string) bool { return url == "" })
+	access := o.access(a.BearerToken, a.BearerTokenFile, a.BasicAuth, a.TLS)
+	return notifiers.NewAlertmanager(urls, access, notes)
+}
+
 func (o *opener) webhook(w *Webhook) (notifiers.Notifier, error) {
 	hook := notifiers.Webhook{
-		URL: o.secret(w.URL, w.URLFile, standInURL), Access: o.access(w.BearerToken, w.BearerTokenFile, w.BasicAuth, w.TLS),
-		Signature: notifiers.Signature(strings.ToLower(w.Signature)), SigningSecret: o.secret(w.SigningSecret, w.SigningSecretFile, ""),
-		Body: w.Body, StatusField: w.StatusField, PerMinute: w.PerMinute,
+		URL:           o.secret(w.URL, w.URLFile, placeholderURL),
+		Access:        o.access(w.BearerToken, w.BearerTokenFile, w.BasicAuth, w.TLS),
+		Signature:     notifiers.Signature(strings.ToLower(w.Signature)),
+		SigningSecret: o.secret(w.SigningSecret, w.SigningSecretFile, ""),
+		Body:          w.Body,
+		StatusField:   w.StatusField,
+		PerMinute:     w.PerMinute,
 	}
 	for _, code := range w.RetryCodes {
 		hook.RetryCodes = append(hook.RetryCodes, int(code))
 	}
+
 	hook.Headers = map[string]string{}
 	maps.Copy(hook.Headers, w.Headers)
 	for name, file := range w.HeadersFile {
@@ -209,13 +256,14 @@ func (o *opener) webhook(w *Webhook) (notifiers.Notifier, error) {
 	return notifiers.NewWebhook(hook)
 }
 
-// OpenReceivers reads the receivers' secrets, and checks their templates. It dials nothing.
-// A file that cannot be read gives a problem that is marked as a warning.
+// OpenReceivers builds a notifier for each receiver, which reads its secrets and checks its templates. It opens no
+// connection. An unreadable file gives a [yamldoc.Problem] that is marked as a warning.
 func (f *File) OpenReceivers(notes func(receiver string) notifiers.Notes) (map[string]notifiers.Notifier, error) {
 	all := map[string]notifiers.Notifier{}
 	var problems []error
 	for i := range f.Receivers {
-		r, o := &f.Receivers[i], &opener{}
+		r := &f.Receivers[i]
+		var o opener
 		notifier, err := o.open(r, notes(r.Name))
 		all[r.Name] = notifier
 		for _, err := range append(o.errs, err) {

@@ -7,7 +7,7 @@ import (
 	"lagwatch/notifiers"
 )
 
-// A Replica shares the clusters with the other lagwatches of its group.
+// Replica configures how this lagwatch shares the work with the others in its replica group.
 type Replica struct {
 	Group     ReplicaGroup `yaml:"group" jsonschema_description:"the Kafka group that they join; their topic is its name and -state"`
 	URL       BaseURL      `yaml:"url" jsonschema_description:"where the others reach this one; by default from listen"`
@@ -15,7 +15,8 @@ type Replica struct {
 	TLS       *TLS         `yaml:"tls" jsonschema_description:"for the others' servers"`
 }
 
-// A ReplicaGroup must also do as the start of a topic's name.
+// A ReplicaGroup is the id of the Kafka group that replicas join. Their state topic is named after it, so it must
+// be valid in a topic's name.
 type ReplicaGroup string
 
 var replicaGroup = regexp.MustCompile(`^[A-Za-z0-9._-]{1,200}$`)
@@ -29,7 +30,7 @@ func (g *ReplicaGroup) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Access reads the secrets with which to ask the other replicas.
+// Access reads the credentials for HTTP requests to the other replicas.
 func (r Replica) Access() (notifiers.Access, error) {
 	var o opener
 	access := o.access("", "", r.BasicAuth, r.TLS)

@@ -7,61 +7,11 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	_ "time/tzdata" // a container may have none
+	_ "time/tzdata" // a container may have no time zone database
 
-	"lagwatch/engine"
 	"lagwatch/internal/yamldoc"
 	"lagwatch/notifiers"
-	"lagwatch/rules"
 )
-
-const (
-	maxLabels     = 32
-	maxLabelValue = 256 // bytes
-)
-
-// An Override says what cannot be learned of some groups.
-type Override struct {
-	Match struct {
-		Cluster yamldoc.Pattern `yaml:"cluster"`
-		Group   yamldoc.Pattern `yaml:"group"`
-		Topic   yamldoc.Pattern `yaml:"topic"`
-	} `yaml:"match"`
-	CommitInterval yamldoc.Duration  `yaml:"commit_interval" jsonschema_description:"in place of the learned one"`
-	IgnoreLag      int64             `yaml:"ignore_lag" jsonschema_description:"a partition's lag up to this counts as none"`
-	Labels         map[string]string `yaml:"labels" jsonschema_description:"added to every alert, for routes to match"`
-}
-
-func (f *File) checkOverrides() {
-	for i := range f.Overrides {
-		o := &f.Overrides[i]
-		if o.Match.Topic.Regexp() != nil && o.CommitInterval != 0 {
-			f.fail(&o.CommitInterval, "commit_interval is a whole group's; leave out match.topic")
-		}
-		if time.Duration(o.CommitInterval) > 30*24*time.Hour {
-			f.fail(&o.CommitInterval, "commit_interval can be at most 30d")
-		}
-		for _, name := range slices.Sorted(maps.Keys(o.Labels)) {
-			if !rules.ValidLabel(name) || len(o.Labels[name]) > maxLabelValue || len(o.Labels) > maxLabels {
-				f.fail(&o.Labels, "%.60q cannot be among labels; give up to %d, named with letters, digits and _ but not as lagwatch's own, of up to %d bytes each", name, maxLabels, maxLabelValue)
-				break
-			}
-		}
-	}
-}
-
-// EngineOverrides gives the overrides as the engine takes them.
-func (f *File) EngineOverrides() (overrides []engine.Override) {
-	for _, o := range f.Overrides {
-		labels := maps.Clone(o.Labels)
-		maps.DeleteFunc(labels, func(_, value string) bool { return value == "" })
-		overrides = append(overrides, engine.Override{
-			Cluster: o.Match.Cluster.Regexp(), Group: o.Match.Group.Regexp(), Topic: o.Match.Topic.Regexp(),
-			CommitInterval: time.Duration(o.CommitInterval), IgnoreLag: o.IgnoreLag, Labels: labels,
-		})
-	}
-	return overrides
-}
 
 // A Route sends the alerts that it matches to its receivers.
 type Route struct {
@@ -72,7 +22,7 @@ type Route struct {
 	Mute           []MuteWindow               `yaml:"mute" jsonschema_description:"times of the week in which only resolves are sent"`
 }
 
-// A MuteWindow lasts all day unless it is given times.
+// A MuteWindow is a weekly period in which a route sends only resolves. Without From and To, it lasts all day.
 type MuteWindow struct {
 	Days     []weekdays `yaml:"days" jsonschema_description:"such as sat, or mon-fri; by default all"`
 	From     clockTime  `yaml:"from" jsonschema_description:"such as 22:00"`
@@ -80,29 +30,41 @@ type MuteWindow struct {
 	TimeZone timeZone   `yaml:"time_zone" jsonschema_description:"such as Europe/Berlin; by default UTC"`
 }
 
+// weekdays is one day, such as sat, or a range, such as mon-fri or fri-mon.
 type weekdays struct{ days []time.Weekday }
 
 func (w *weekdays) UnmarshalText(text []byte) error {
-	find := func(name string) time.Weekday {
-		for day := range time.Weekday(7) {
-			if len(name) >= 3 && strings.HasPrefix(strings.ToLower(day.String()), strings.ToLower(strings.TrimSpace(name))) {
-				return day
-			}
-		}
-		return -1
-	}
 	from, to, isRange := strings.Cut(string(text), "-")
-	first, last := find(from), find(to)
 	if !isRange {
-		last = first
+		to = from
 	}
-	if first < 0 || last < 0 {
+	first, firstOK := parseWeekday(from)
+	last, lastOK := parseWeekday(to)
+	if !firstOK || !lastOK {
 		return fmt.Errorf("%.40q is not a day; write one like sat, or mon-fri", text)
 	}
-	for w.days = []time.Weekday{first}; first != last; w.days = append(w.days, first) {
-		first = (first + 1) % 7
+
+	day := first
+	w.days = []time.Weekday{day}
+	for day != last {
+		day = (day + 1) % 7
+		w.days = append(w.days, day)
 	}
 	return nil
+}
+
+// parseWeekday accepts a day's English name, or its first three or more letters.
+func parseWeekday(name string) (time.Weekday, bool) {
+	if len(name) < 3 {
+		return 0, false
+	}
+	prefix := strings.ToLower(strings.TrimSpace(name))
+	for day := range time.Weekday(7) {
+		if strings.HasPrefix(strings.ToLower(day.String()), prefix) {
+			return day, true
+		}
+	}
+	return 0, false
 }
 
 type clockTime struct{ sinceMidnight time.Duration }
@@ -126,6 +88,8 @@ func (z *timeZone) UnmarshalText(text []byte) (err error) {
 	return nil
 }
 
+var severities = []string{"info", "warning", "critical"}
+
 func (f *File) checkRoutes() {
 	names := f.Routing().Receivers
 	for i := range f.Routes {
@@ -143,8 +107,9 @@ func (f *File) checkRoutes() {
 		if _, err := r.matchers(); err != nil {
 			f.fail(&r.Match, "match takes labels' names, each with a pattern, as in {team: payments}")
 		}
-		if severity := r.Match["severity"].Regexp(); severity != nil && !slices.ContainsFunc([]string{"info", "warning", "critical"}, severity.MatchString) {
-			f.fail(&r.Match, "no severity matches %.40q; use info, warning or critical, in lower case", r.Match["severity"])
+		severity := r.Match["severity"]
+		if re := severity.Regexp(); re != nil && !slices.ContainsFunc(severities, re.MatchString) {
+			f.fail(&r.Match, "no severity matches %.40q; use info, warning or critical, in lower case", severity)
 		}
 	}
 }
@@ -152,21 +117,26 @@ func (f *File) checkRoutes() {
 func (r *Route) matchers() ([]notifiers.Matcher, error) {
 	matchers := make([]notifiers.Matcher, len(r.Match))
 	for i, name := range slices.Sorted(maps.Keys(r.Match)) {
-		if err := matchers[i].UnmarshalText([]byte(name + "=~" + strconv.Quote(r.Match[name].String()))); err != nil {
+		text := name + "=~" + strconv.Quote(r.Match[name].String())
+		if err := matchers[i].UnmarshalText([]byte(text)); err != nil {
 			return nil, err
 		}
 	}
 	return matchers, nil
 }
 
-// Routing gives the receivers' names and the routes.
+// Routing returns the receivers' names and the routes, for a [notifiers.Policy].
 func (f *File) Routing() (routing notifiers.Routing) {
 	for _, r := range f.Receivers {
 		routing.Receivers = append(routing.Receivers, r.Name)
 	}
 	for _, r := range f.Routes {
-		route := notifiers.Route{Receivers: r.Receivers, Continue: r.Continue, RepeatInterval: time.Duration(r.RepeatInterval)}
-		route.Match, _ = r.matchers() // they have been checked
+		route := notifiers.Route{
+			Receivers:      r.Receivers,
+			Continue:       r.Continue,
+			RepeatInterval: time.Duration(r.RepeatInterval),
+		}
+		route.Match, _ = r.matchers() // checkRoutes reports the error
 		for _, w := range r.Mute {
 			window := notifiers.MuteWindow{From: w.From.sinceMidnight, To: w.To.sinceMidnight, Zone: w.TimeZone.location}
 			for _, days := range w.Days {

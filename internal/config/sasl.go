@@ -30,7 +30,7 @@ const (
 
 var mechanisms = []string{"plain", "scram-sha-256", "scram-sha-512", oauthBearer, mskIAM}
 
-// SASL is how lagwatch logs in.
+// SASL configures how lagwatch authenticates to the brokers.
 type SASL struct {
 	Mechanism    string `yaml:"mechanism" jsonschema:"required,enum=plain,enum=scram-sha-256,enum=scram-sha-512,enum=oauthbearer,enum=aws-msk-iam"`
 	Username     string `yaml:"username"`
@@ -53,20 +53,26 @@ func (s *SASL) check() error {
 	if s == nil {
 		return nil
 	}
-	oneOf := func(value, file string) bool { return (value == "") != (file == "") }
+
 	switch mechanism := s.mechanism(); {
 	case !slices.Contains(mechanisms, mechanism):
 		return fmt.Errorf("unknown SASL mechanism %.40q; %s", s.Mechanism, yamldoc.Suggest(mechanism, mechanisms))
+	case mechanism == mskIAM: // AWS's SDK finds the credentials
 	case mechanism == oauthBearer:
-		if u, err := url.Parse(s.TokenURL); err != nil || !strings.HasPrefix(u.Scheme, "http") || s.ClientID == "" || !oneOf(s.ClientSecret, s.ClientSecretFile) {
+		u, err := url.Parse(s.TokenURL)
+		hasTokenURL := err == nil && strings.HasPrefix(u.Scheme, "http")
+		if !hasTokenURL || s.ClientID == "" || !exactlyOne(s.ClientSecret, s.ClientSecretFile) {
 			return errors.New("oauthbearer needs a token URL, a client id, and either a client secret or its file")
 		}
-	case mechanism != mskIAM && (s.Username == "" || !oneOf(s.Password, s.PasswordFile)):
+	case s.Username == "" || !exactlyOne(s.Password, s.PasswordFile):
 		return fmt.Errorf("%s needs a username, and either a password or its file", mechanism)
 	}
 	return nil
 }
 
+func exactlyOne(value, file string) bool { return (value == "") != (file == "") }
+
+// open returns the mechanism, even with an error. The error says that the secret's file cannot be read now.
 func (s *SASL) open() (sasl.Mechanism, error) {
 	_, err := Secret("", cmp.Or(s.PasswordFile, s.ClientSecretFile))
 	switch s.mechanism() {
@@ -74,24 +80,32 @@ func (s *SASL) open() (sasl.Mechanism, error) {
 		return bearer(s.Extensions, s.clientCredentials()), err
 	case mskIAM:
 		return bearer(nil, s.mskToken), err
+	default:
+		return &login{strings.ToUpper(s.mechanism()), s.startWithPassword}, err
 	}
-	return &login{strings.ToUpper(s.mechanism()), func(ctx context.Context) (sasl.StateMachine, []byte, error) {
-		password, err := Secret(s.Password, s.PasswordFile)
-		if err != nil {
-			return nil, nil, err
-		}
-		var mechanism sasl.Mechanism = plain.Mechanism{Username: s.Username, Password: password}
-		if algorithm := map[string]scram.Algorithm{"scram-sha-256": scram.SHA256, "scram-sha-512": scram.SHA512}[s.mechanism()]; algorithm != nil {
-			mechanism, err = scram.Mechanism(algorithm, s.Username, password)
-			if err != nil { // which quotes the password
-				return nil, nil, errors.New("the username or password has a character that SCRAM does not allow")
-			}
-		}
-		return mechanism.Start(ctx)
-	}}, err
 }
 
-// A login starts afresh for each connection, with its secret as it then is.
+var scramAlgorithms = map[string]scram.Algorithm{"scram-sha-256": scram.SHA256, "scram-sha-512": scram.SHA512}
+
+// startWithPassword starts a PLAIN or SCRAM exchange.
+func (s *SASL) startWithPassword(ctx context.Context) (sasl.StateMachine, []byte, error) {
+	password, err := Secret(s.Password, s.PasswordFile)
+	if err != nil {
+		return nil, nil, err
+	}
+
+	algorithm, isSCRAM := scramAlgorithms[s.mechanism()]
+	if !isSCRAM {
+		return plain.Mechanism{Username: s.Username, Password: password}.Start(ctx)
+	}
+	mechanism, err := scram.Mechanism(algorithm, s.Username, password)
+	if err != nil { // err is not passed on, because it quotes the password
+		return nil, nil, errors.New("the username or password has a character that SCRAM does not allow")
+	}
+	return mechanism.Start(ctx)
+}
+
+// A login is a SASL mechanism that reads its secret again for each connection, so that the secret can be rotated.
 type login struct {
 	name  string
 	start func(context.Context) (sasl.StateMachine, []byte, error)
@@ -101,7 +115,7 @@ func (l *login) Name() string { return l.name }
 
 func (l *login) Start(ctx context.Context) (sasl.StateMachine, []byte, error) { return l.start(ctx) }
 
-// bearer is OAUTHBEARER, as RFC 7628 has it.
+// bearer implements OAUTHBEARER (RFC 7628).
 func bearer(extensions map[string]string, token func(context.Context) (string, error)) sasl.Mechanism {
 	return &login{"OAUTHBEARER", func(ctx context.Context) (sasl.StateMachine, []byte, error) {
 		value, err := token(ctx)
@@ -115,17 +129,20 @@ func bearer(extensions map[string]string, token func(context.Context) (string, e
 
 type bearerAnswer struct{}
 
-// Next takes any challenge for the refusal that it is. Otherwise the user would see only a hang-up.
+// Next reports any challenge as a refusal, since a broker sends one only to reject the token. Otherwise the user
+// would see just a closed connection.
 func (bearerAnswer) Next(_ context.Context, challenge []byte) (bool, []byte, error) {
 	if len(challenge) > 0 {
-		return false, nil, errors.New("it refused the token; check its audience, issuer and scope against the listener's settings")
+		return false, nil, errors.New("it refused the token; " +
+			"check its audience, issuer and scope against the listener's settings")
 	}
 	return true, nil, nil
 }
 
 var oauthErrorCode = regexp.MustCompile(`^[a-z]+(_[a-z]+){1,3}$`)
 
-// clientCredentials keeps a token until shortly before it expires. No error holds the endpoint's answer.
+// clientCredentials returns a function that gets a token by OAuth's client credentials flow, and caches it until
+// shortly before it expires.
 func (s *SASL) clientCredentials() func(context.Context) (string, error) {
 	var mu sync.Mutex
 	var token *oauth2.Token
@@ -135,29 +152,43 @@ func (s *SASL) clientCredentials() func(context.Context) (string, error) {
 		if token.Valid() && !token.Expiry.IsZero() {
 			return token.AccessToken, nil
 		}
+
 		secret, err := Secret(s.ClientSecret, s.ClientSecretFile)
 		if err != nil {
 			return "", err
 		}
-		client := clientcredentials.Config{ClientID: s.ClientID, ClientSecret: secret, TokenURL: s.TokenURL, Scopes: s.Scopes}
+		client := clientcredentials.Config{
+			ClientID:     s.ClientID,
+			ClientSecret: secret,
+			TokenURL:     s.TokenURL,
+			Scopes:       s.Scopes,
+		}
 		token, err = client.Token(context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Timeout: 10 * time.Second}))
-		var refused *oauth2.RetrieveError
-		var failed *url.Error
-		switch {
-		case errors.As(err, &refused):
-			return "", fmt.Errorf("the token endpoint answered HTTP %d %s; check the client id and secret", refused.Response.StatusCode, oauthErrorCode.FindString(refused.ErrorCode))
-		case errors.As(err, &failed):
-			return "", fmt.Errorf("cannot reach the token endpoint: %s; check its URL", failed.Err.Error())
-		case err != nil:
-			return "", errors.New("the token endpoint gave no token; check its URL")
+		if err != nil {
+			return "", tokenError(err)
 		}
 		return token.AccessToken, nil
 	}
 }
 
+// tokenError rewords a failure to get a token. It leaves out the endpoint's response, which may echo a secret.
+func tokenError(err error) error {
+	var refused *oauth2.RetrieveError
+	var failed *url.Error
+	switch {
+	case errors.As(err, &refused):
+		return fmt.Errorf("the token endpoint answered HTTP %d %s; check the client id and secret",
+			refused.Response.StatusCode, oauthErrorCode.FindString(refused.ErrorCode))
+	case errors.As(err, &failed):
+		return fmt.Errorf("cannot reach the token endpoint: %s; check its URL", failed.Err.Error())
+	default:
+		return errors.New("the token endpoint gave no token; check its URL")
+	}
+}
+
 var mskHost = regexp.MustCompile(`\.kafka(?:-serverless)?\.([a-z0-9-]+)\.amazonaws\.com`)
 
-// mskToken signs with the credentials that AWS's SDK finds, which it keeps fresh itself.
+// mskToken returns a token for AWS MSK IAM. AWS's SDK finds the credentials to sign it with, and renews them.
 func (s *SASL) mskToken(ctx context.Context) (string, error) {
 	region := s.Region
 	if broker := sasl.MetadataFromContext(ctx); region == "" && broker != nil {
@@ -168,6 +199,7 @@ func (s *SASL) mskToken(ctx context.Context) (string, error) {
 	if region == "" {
 		return "", errors.New("the broker's name does not give its AWS region; set the SASL region")
 	}
+
 	token, _, err := signer.GenerateAuthToken(ctx, region)
 	if err != nil {
 		return "", fmt.Errorf("no AWS credentials (%s); give lagwatch a role, or set AWS_ACCESS_KEY_ID", err.Error())

@@ -13,7 +13,7 @@ import (
 	"lagwatch/internal/yamldoc"
 )
 
-// errUnreadable marks a secret or certificate whose file is not to be had here, as in a pull request's checks.
+// errUnreadable marks a secret or certificate whose file cannot be read, as is normal in a pull request's CI checks.
 var errUnreadable = errors.New("give a file that lagwatch may read")
 
 func readText(path string) (string, error) {
@@ -27,7 +27,7 @@ func readText(path string) (string, error) {
 	return strings.TrimRight(string(data), "\r\n"), nil
 }
 
-// Secret gives a value, or else what is in its twin's file, without the line end.
+// Secret returns the contents of file, without the final line end. If file is empty, it returns value.
 func Secret(value, file string) (string, error) {
 	if file == "" {
 		return value, nil
@@ -39,7 +39,7 @@ func Secret(value, file string) (string, error) {
 	return text, err
 }
 
-// TLS is how to trust a server, and be trusted by it. With no CA, the system's are used.
+// TLS configures a TLS client, optionally with a client certificate. Without CAFile, it trusts the system's CAs.
 type TLS struct {
 	CAFile     string `yaml:"ca_file" jsonschema_description:"PEM; by default the system's authorities"`
 	CertFile   string `yaml:"cert_file" jsonschema_description:"PEM, for mutual TLS"`
@@ -49,16 +49,18 @@ type TLS struct {
 
 func (t *TLS) check() error {
 	if t != nil && (t.CertFile == "") != (t.KeyFile == "") {
-		return errors.New("a client certificate needs both its certificate file and its key file; one PEM file can serve as both")
+		return errors.New("a client certificate needs both its certificate file and its key file; " +
+			"one PEM file can serve as both")
 	}
 	return nil
 }
 
-// load reads the files as they are now.
+// load reads the certificates from disk on each call. For a nil TLS it returns nil.
 func (t *TLS) load() (*tls.Config, error) {
 	if t == nil {
 		return nil, nil
 	}
+
 	config := &tls.Config{ServerName: t.ServerName, MinVersion: tls.VersionTLS12}
 	if t.CAFile != "" {
 		pem, err := readText(t.CAFile)
@@ -67,9 +69,11 @@ func (t *TLS) load() (*tls.Config, error) {
 		}
 		config.RootCAs = x509.NewCertPool()
 		if !config.RootCAs.AppendCertsFromPEM([]byte(pem)) {
-			return nil, fmt.Errorf("%s holds no PEM certificate; export one from a JKS or PKCS#12 store with keytool -exportcert -rfc", t.CAFile)
+			return nil, fmt.Errorf("%s holds no PEM certificate; "+
+				"export one from a JKS or PKCS#12 store with keytool -exportcert -rfc", t.CAFile)
 		}
 	}
+
 	if t.CertFile != "" {
 		cert, certErr := readText(t.CertFile)
 		key, keyErr := readText(t.KeyFile)
@@ -78,9 +82,10 @@ func (t *TLS) load() (*tls.Config, error) {
 		}
 		pair, err := tls.X509KeyPair([]byte(cert), []byte(key))
 		if err != nil {
-			return nil, fmt.Errorf("%s and %s: %w; give a PEM certificate, and its key unencrypted", t.CertFile, t.KeyFile, err)
+			return nil, fmt.Errorf("%s and %s: %w; give a PEM certificate, and its key unencrypted",
+				t.CertFile, t.KeyFile, err)
 		}
-		// Always offered, so that a server which does not trust it says so.
+		// Offer the certificate even to a server that does not list its CA, so that the server says why it refuses.
 		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
 	}
 	return config, nil

@@ -1,4 +1,7 @@
-// Package reload tells when files have changed, however they were replaced.
+// Package reload detects changes to the config, rule and secret files.
+//
+// It watches folders and compares contents, and does not watch only the files themselves, because editors and
+// Kubernetes replace a file, or the link to it, rather than write to it.
 package reload
 
 import (
@@ -16,16 +19,16 @@ import (
 )
 
 const (
-	// A change counts once the files have stood for this long, so that one is not read half written.
-	settle = 300 * time.Millisecond
-	// Some file systems send no events.
+	// debounce is how long files must stay unchanged before they are reloaded, so that none is read half written.
+	debounce = 300 * time.Millisecond
+	// pollEvery is how often files are checked anyway, since some file systems send no events.
 	pollEvery = 5 * time.Second
 )
 
-// A Stamp stands for the contents of some files.
+// A Stamp is a hash of the names and contents of some files.
 type Stamp [sha256.Size]byte
 
-// StampOf covers files, and the rule files in folders.
+// StampOf hashes the given files, and the rule files in the given folders. A read error is part of the hash.
 func StampOf(paths []string) Stamp {
 	h := sha256.New()
 	for _, path := range paths {
@@ -39,49 +42,56 @@ func StampOf(paths []string) Stamp {
 	return Stamp(h.Sum(nil))
 }
 
-// Watch calls reload when the contents at paths are no longer what was loaded, and on each signal.
-// It watches folders and compares contents, because editors and Kubernetes replace files, or the links to them.
+// Watch calls reload whenever the contents at paths differ from those last loaded, and on each signal, until ctx
+// ends. loaded is the stamp of the contents that the caller has already loaded.
 func Watch(ctx context.Context, loaded Stamp, paths func() []string, signals <-chan os.Signal, reload func()) {
 	var events <-chan fsnotify.Event
 	var errs <-chan error
 	watcher, err := fsnotify.NewWatcher()
-	if err == nil { // otherwise polling will do
+	if err == nil { // without a watcher, polling still finds every change
 		defer watcher.Close()
 		events = watcher.Events
 		errs = watcher.Errors
 	}
-	look, soon := time.NewTimer(0), false
-	for seen := loaded; ; {
+
+	nextCheck := time.NewTimer(0)
+	debouncing := false
+	previous := loaded // the stamp at the last check
+	for {
 		forced := false
 		select {
 		case <-ctx.Done():
 			return
-		case <-errs: //nolint:errcheck // the periodic look covers what is missed
+		case <-errs: //nolint:errcheck // polling finds what the watcher missed
 			continue
 		case <-events:
-			if !soon {
-				soon = true
-				look.Reset(settle)
+			if !debouncing {
+				debouncing = true
+				nextCheck.Reset(debounce)
 			}
 			continue
 		case <-signals:
 			forced = true
-		case <-look.C:
+		case <-nextCheck.C:
 		}
+
 		current := StampOf(paths())
-		if forced || (current == seen && current != loaded) {
+		changedAndStable := current != loaded && current == previous
+		if forced || changedAndStable {
 			loaded = current
 			reload()
 		}
-		seen = current
-		soon = current != loaded
-		if soon {
-			look.Reset(settle)
+		previous = current
+
+		debouncing = current != loaded
+		if debouncing {
+			nextCheck.Reset(debounce)
 		} else {
-			look.Reset(pollEvery)
+			nextCheck.Reset(pollEvery)
 		}
+
 		for _, path := range paths() {
-			if watcher != nil { // one that is missing for now is found by polling
+			if watcher != nil { // Add fails for a path that does not exist yet, which polling will find
 				_ = watcher.Add(filepath.Dir(path))
 				_ = watcher.Add(path)
 			}

@@ -1,5 +1,9 @@
-// Package yamldoc reads YAML strictly, as people really save it, and reports every mistake
-// with its place and its cure.
+// Package yamldoc reads lagwatch's YAML files: the config, rules and rule tests.
+//
+// It is strict about content, so an unknown key is a mistake, but lenient about how a file was saved, so it accepts
+// UTF-16, CRLF and no-break spaces. A [Document] collects every mistake, each with its line, column and a hint.
+// Parse a file with [Document.Roots], read the nodes with [Document.Decode] or by hand, and then check
+// [Document.Err].
 package yamldoc
 
 import (
@@ -19,94 +23,96 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxProblems bounds what is reported of one file.
+// maxProblems is the most mistakes that are reported for one file.
 const maxProblems = 100
 
-// A Document is one file being read, with its mistakes so far.
+// A Document is one file that is being read, with the mistakes found so far.
 type Document struct {
 	Name      string
-	Context   string // put before each message, such as "rule PaymentsBehind: "
-	Secretive bool   // its lines may hold secrets, so only harmless ones are quoted
+	Context   string // a prefix for each message, such as "rule PaymentsBehind: "
+	Secretive bool   // the file may hold secrets, so errors quote only lines that look harmless
 
-	lines    []string
-	values   int // so far, in all its YAML documents
-	problems []error
-	places   map[any]Position // by the address that Decode filled
+	lines     []string
+	values    int // how many have been counted against maxValues, over all YAML documents in the file
+	problems  []error
+	positions map[any]Position // where each value was read, by the address that Decode stored it at
 }
 
-// Mistakes counts them.
+// Mistakes returns how many mistakes have been recorded.
 func (d *Document) Mistakes() int { return len(d.problems) }
 
-// Full reports that no more mistakes will be noted.
+// Full reports whether the limit on mistakes has been reached, so that no more will be recorded.
 func (d *Document) Full() bool { return len(d.problems) >= maxProblems }
 
-// Err joins the mistakes.
+// Err returns all the mistakes as one error, or nil.
 func (d *Document) Err() error { return errors.Join(d.problems...) }
 
 var mayBeSecret = regexp.MustCompile(`(?i)pass|token|secret|url|key|auth|header|://|^[^:]*$|x-`)
 
-// Problem makes one, without noting it.
+// Problem builds a Problem at a position, without recording it.
 func (d *Document) Problem(p Position, format string, args ...any) *Problem {
-	problem := &Problem{Position: p, Message: d.Context + fmt.Sprintf(format, args...)}
-	if p.Line >= 1 && p.Line <= len(d.lines) && (!d.Secretive || !mayBeSecret.MatchString(d.lines[p.Line-1])) {
-		problem.Source = d.lines[p.Line-1]
-	}
-	return problem
+	return &Problem{Position: p, Message: d.Context + fmt.Sprintf(format, args...), Source: d.quotableLine(p.Line)}
 }
 
-// FailAt notes a mistake.
+// quotableLine returns the text of a line, or "" if there is no such line or it may hold a secret.
+func (d *Document) quotableLine(number int) string {
+	if number < 1 || number > len(d.lines) {
+		return ""
+	}
+	line := d.lines[number-1]
+	if d.Secretive && mayBeSecret.MatchString(line) {
+		return ""
+	}
+	return line
+}
+
+// FailAt records a mistake at a position.
 func (d *Document) FailAt(p Position, format string, args ...any) {
 	if !d.Full() {
 		d.problems = append(d.problems, d.Problem(p, format, args...))
 	}
 }
 
-// At gives a node's position.
+// At returns a node's position.
 func (d *Document) At(n *yaml.Node) Position { return Position{d.Name, n.Line, n.Column} }
 
-// Fail notes a mistake in a node.
+// Fail records a mistake at a node.
 func (d *Document) Fail(n *yaml.Node, format string, args ...any) { d.FailAt(d.At(n), format, args...) }
 
 var yamlError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
 
-// plainSpaces evens out line ends, and the no-break spaces of a rule pasted from a wiki.
+// plainSpaces normalises line ends, and replaces the no-break spaces of a rule that was pasted from a wiki.
 var plainSpaces = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ")
 
-// Roots parses the file, and gives the top of each YAML document in it.
+// Roots parses the file, and returns the top node of each YAML document in it.
 func (d *Document) Roots(data []byte) []*yaml.Node {
 	if len(data) > maxFileSize {
 		d.FailAt(Position{File: d.Name}, "the file is larger than %d MiB; split it", maxFileSize>>20)
 		return nil
 	}
-	// Decoding here, not in the YAML library, keeps positions true after a byte-order mark.
+
+	// Handling a byte-order mark here, and not in the YAML library, keeps positions correct.
 	if decoded, _, err := transform.Bytes(textunicode.BOMOverride(transform.Nop), data); err == nil {
 		data = decoded
 	}
 	text := plainSpaces.Replace(string(data))
 	d.lines = strings.Split(text, "\n")
-	if i := slices.IndexFunc(d.lines, func(l string) bool { return !utf8.ValidString(l) || strings.Contains(l, "\x00") }); i >= 0 {
+	isNotText := func(line string) bool { return !utf8.ValidString(line) || strings.Contains(line, "\x00") }
+	if i := slices.IndexFunc(d.lines, isNotText); i >= 0 {
 		d.FailAt(Position{d.Name, i + 1, 1}, "the line is not UTF-8 text; save the file as UTF-8")
 		return nil
 	}
 
 	var roots []*yaml.Node
-	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for {
 		var root yaml.Node
-		if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&root)
+		if errors.Is(err, io.EOF) {
 			return roots
-		} else if err != nil {
-			line, message := 1, err.Error()
-			if m := yamlError.FindStringSubmatch(message); m != nil {
-				line, _ = strconv.Atoi(m[1])
-				message = m[2]
-			}
-			if bytes.HasPrefix(bytes.TrimSpace(data), []byte("```")) {
-				message = "it starts with a Markdown fence, so remove the lines with ```"
-			}
-			if d.Secretive { // the parser quotes an alias, which a password that starts with * looks like
-				message, _, _ = strings.Cut(message, " '")
-			}
-			d.FailAt(Position{d.Name, max(1, line), 1}, `not YAML (%s); indent with spaces, and quote a value that starts with { ! " or * or holds ": "`, message)
+		}
+		if err != nil {
+			d.failSyntax(data, err)
 			return nil
 		}
 		if !d.withinLimits(&root) {
@@ -116,6 +122,26 @@ func (d *Document) Roots(data []byte) []*yaml.Node {
 	}
 }
 
+// failSyntax records an error from the YAML parser.
+func (d *Document) failSyntax(data []byte, err error) {
+	line := 1
+	message := err.Error()
+	if m := yamlError.FindStringSubmatch(message); m != nil {
+		line, _ = strconv.Atoi(m[1]) // 0 if the parser named no line
+		message = m[2]
+	}
+	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("```")) {
+		message = "it starts with a Markdown fence, so remove the lines with ```"
+	}
+	if d.Secretive { // the parser quotes an unknown alias, and takes a password that starts with * for one
+		message, _, _ = strings.Cut(message, " '")
+	}
+
+	d.FailAt(Position{d.Name, max(1, line), 1},
+		`not YAML (%s); indent with spaces, and quote a value that starts with { ! " or * or holds ": "`, message)
+}
+
+// resolve follows an alias.
 func resolve(n *yaml.Node) *yaml.Node {
 	if n.Kind == yaml.AliasNode {
 		return n.Alias
@@ -123,29 +149,36 @@ func resolve(n *yaml.Node) *yaml.Node {
 	return n
 }
 
-// IsNull holds for a value that is absent or empty.
+// IsNull reports whether a value is absent or empty.
 func IsNull(n *yaml.Node) bool { return n == nil || n.Tag == "!!null" }
 
 // An Entry is one pair of a mapping.
 type Entry struct{ Key, Value *yaml.Node }
 
-// Entries lists a mapping in order, with what it merges in through <<.
+// Entries lists a mapping's pairs in order, followed by those that it merges in through <<. The mapping's own keys
+// win over merged ones. what names the mapping in errors.
 func (d *Document) Entries(n *yaml.Node, what string) []Entry {
 	var entries []Entry
-	taken, visited := map[string]*yaml.Node{}, map[*yaml.Node]bool{}
-	for queue := []*yaml.Node{n}; len(queue) > 0; queue = queue[1:] {
-		if IsNull(queue[0]) || visited[resolve(queue[0])] {
+	definedIn := map[string]*yaml.Node{} // the mapping that supplied each key
+	visited := map[*yaml.Node]bool{}
+
+	queue := []*yaml.Node{n}
+	for len(queue) > 0 {
+		next := queue[0]
+		queue = queue[1:]
+		if IsNull(next) || visited[resolve(next)] {
 			continue
 		}
-		mapping := resolve(queue[0])
+		mapping := resolve(next)
 		visited[mapping] = true
 		if mapping.Kind != yaml.MappingNode {
 			d.Fail(mapping, "%s must be written as key: value pairs", what)
 			continue
 		}
+
 		for pair := range slices.Chunk(mapping.Content, 2) {
 			key, value := resolve(pair[0]), resolve(pair[1])
-			switch owner := taken[key.Value]; {
+			switch owner := definedIn[key.Value]; {
 			case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
 				queue = append(queue, value.Content...)
 			case key.Tag == "!!merge":
@@ -153,7 +186,7 @@ func (d *Document) Entries(n *yaml.Node, what string) []Entry {
 			case owner == mapping:
 				d.Fail(key, "%.60q is given twice; remove one", key.Value)
 			case owner == nil:
-				taken[key.Value] = mapping
+				definedIn[key.Value] = mapping
 				entries = append(entries, Entry{key, value})
 			}
 		}
@@ -165,18 +198,20 @@ func (d *Document) Entries(n *yaml.Node, what string) []Entry {
 func (d *Document) Fields(n *yaml.Node, what string, keys ...string) map[string]*yaml.Node {
 	fields := map[string]*yaml.Node{}
 	for _, e := range d.Entries(n, what) {
-		if name, _, _ := strings.Cut(e.Key.Value, ":"); d.Secretive && name != e.Key.Value {
+		name, _, hasColon := strings.Cut(e.Key.Value, ":")
+		switch {
+		case hasColon && d.Secretive: // in {password:hunter2}, the secret is part of the key, so do not quote it
 			d.Fail(e.Key, "put a space after the colon that follows %.60q", name)
-		} else if !slices.Contains(keys, e.Key.Value) {
+		case !slices.Contains(keys, e.Key.Value):
 			d.Fail(e.Key, "unknown key %.60q in %s; %s", e.Key.Value, what, Suggest(e.Key.Value, keys))
-		} else if !IsNull(e.Value) {
+		case !IsNull(e.Value):
 			fields[e.Key.Value] = e.Value
 		}
 	}
 	return fields
 }
 
-// Scalar reads one value as text, whatever YAML would make of it.
+// Scalar returns a single value as text, even if YAML would read it as a number or a boolean.
 func (d *Document) Scalar(n *yaml.Node, what string) (string, bool) {
 	switch {
 	case n.Kind != yaml.ScalarNode:
@@ -189,7 +224,8 @@ func (d *Document) Scalar(n *yaml.Node, what string) (string, bool) {
 	return "", false
 }
 
-// startsWithBang looks at the text, because YAML drops the ! of "! known(lag)" without a trace.
+// startsWithBang reports whether a value starts with an unquoted "!". It looks at the file's text, because the
+// parser drops the ! of "! known(lag)" without a trace.
 func (d *Document) startsWithBang(n *yaml.Node) bool {
 	if n.Line < 1 || n.Line > len(d.lines) {
 		return false
@@ -205,18 +241,20 @@ func (d *Document) startsWithBang(n *yaml.Node) bool {
 	return false
 }
 
-// Locate finds a rune of a scalar in the file. Quoting and folding add characters and
-// change spaces, but keep the others in order.
+// Locate returns the position in the file of the rune at an offset in a scalar's value. Quoting and folding add
+// characters and change spaces, but keep all other characters in order, so Locate matches those one by one.
 func (d *Document) Locate(n *yaml.Node, offset int) Position {
 	value := []rune(n.Value)
 	wanted := slices.DeleteFunc(value[:min(offset+1, len(value))], unicode.IsSpace)
 	p := d.At(n)
-	if n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
-		p.Line = p.Line + 1
+	if n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 { // the value starts on the line after the | or >
+		p.Line++
 		p.Column = 1
 	}
-	for ; len(wanted) > 0 && p.Line <= len(d.lines); p.Line, p.Column = p.Line+1, 1 {
-		for line := []rune(d.lines[p.Line-1]); p.Column <= len(line); p.Column++ {
+
+	for len(wanted) > 0 && p.Line <= len(d.lines) {
+		line := []rune(d.lines[p.Line-1])
+		for ; p.Column <= len(line); p.Column++ {
 			if line[p.Column-1] != wanted[0] {
 				continue
 			}
@@ -225,6 +263,8 @@ func (d *Document) Locate(n *yaml.Node, offset int) Position {
 				return p
 			}
 		}
+		p.Line++
+		p.Column = 1
 	}
 	return d.At(n)
 }

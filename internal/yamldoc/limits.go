@@ -10,10 +10,10 @@ import (
 const (
 	maxFileSize = 1 << 20
 	maxDepth    = 32
-	maxValues   = 200_000 // with each alias counted as all that it stands for
+	maxValues   = 200_000 // with every alias expanded
 )
 
-// ReadFile stops one byte past the limit, which Roots then refuses.
+// ReadFile reads a file up to one byte past the size limit, so that [Document.Roots] can tell that it is too large.
 func ReadFile(path string) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
@@ -23,7 +23,7 @@ func ReadFile(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(f, maxFileSize+1))
 }
 
-// withinLimits follows aliases, so it also stops one that holds itself.
+// withinLimits checks a document's size and depth. It follows aliases, so it also catches one that refers to itself.
 func (d *Document) withinLimits(root *yaml.Node) bool {
 	var visit func(n *yaml.Node, depth int) bool
 	visit = func(n *yaml.Node, depth int) bool {
@@ -31,7 +31,8 @@ func (d *Document) withinLimits(root *yaml.Node) bool {
 		if d.values > maxValues {
 			d.Fail(n, "with its aliases written out, the file has more than %d values; split it", maxValues)
 			return false
-		} else if depth > maxDepth {
+		}
+		if depth > maxDepth {
 			d.Fail(n, "this is nested more than %d deep, or holds itself through an alias; flatten it", maxDepth)
 			return false
 		}

@@ -23,44 +23,60 @@ func (p Position) String() string {
 	return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column)
 }
 
-// A Problem is a mistake, with its cure.
+// A Problem is a mistake in a file. Its message says what is wrong, and how to fix it.
 type Problem struct {
 	Position
 	Message string `json:"message"`
-	Warning bool   `json:"warning"` // it does not keep the file from loading
-	Source  string `json:"-"`       // the line; empty if it is not to be shown
+	Warning bool   `json:"warning"` // the file loads in spite of it
+	Source  string `json:"-"`       // the text of the line; empty if it must not be shown
 }
 
 func (p *Problem) Error() string { return strings.TrimPrefix(p.String()+": "+p.Message, ": ") }
 
-// Problems lists what an error joins. It is never nil.
+// Problems flattens an error, which may join several, into a list. The list is never nil.
 func Problems(err error) []*Problem {
 	problems := []*Problem{}
-	var problem *Problem
-	if joined, joins := err.(interface{ Unwrap() []error }); joins { // this level alone
+	if err == nil {
+		return problems
+	}
+
+	// This is not errors.As, which would also find a joined error that is wrapped further down.
+	if joined, isJoined := err.(interface{ Unwrap() []error }); isJoined {
 		for _, err := range joined.Unwrap() {
 			problems = append(problems, Problems(err)...)
 		}
-	} else if errors.As(err, &problem) {
-		problems = append(problems, problem)
-	} else if err != nil {
-		problems = append(problems, &Problem{Message: err.Error()})
+		return problems
 	}
-	return problems
+
+	var problem *Problem
+	if !errors.As(err, &problem) {
+		problem = &Problem{Message: err.Error()}
+	}
+	return append(problems, problem)
 }
 
-// Suggest gives the cure for a word that is not among the choices.
+// Suggest returns a hint for a word that is not among the choices: the closest choice, or else all of them.
 func Suggest(word string, choices []string) string {
-	const longestWord = 64
-	best, least := "", len(word)/3+2
-	for _, choice := range choices {
-		if d := levenshtein.ComputeDistance(strings.ToLower(word[:min(len(word), longestWord)]), strings.ToLower(choice)); d < least && len(word) <= longestWord {
-			best = choice
-			least = d
-		}
-	}
-	if best != "" {
+	if best := closest(word, choices); best != "" {
 		return fmt.Sprintf("did you mean %q?", best)
 	}
 	return "use one of " + strings.Join(choices, ", ")
+}
+
+// closest returns the choice that word is most likely a misspelling of, or "" if none is close.
+func closest(word string, choices []string) (best string) {
+	const longestWord = 64
+	if len(word) > longestWord {
+		return ""
+	}
+
+	least := len(word)/3 + 2
+	for _, choice := range choices {
+		distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(choice))
+		if distance < least {
+			best = choice
+			least = distance
+		}
+	}
+	return best
 }

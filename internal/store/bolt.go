@@ -17,48 +17,74 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// Format 1: the bucket meta has the key format, and the bucket state has the rest. There each
-// entry is under the SHA-256 of its key, since a group's id can be longer than bbolt allows. It
-// holds a CRC-32 of what follows, the key's length, the key and the value.
+// In format 1, the file has two buckets. The bucket "meta" holds the format's number under the key "format".
+// The bucket "state" holds the entries. Each is stored under the SHA-256 of its [Key], since a group id can be
+// longer than bbolt allows a key to be. An entry consists of:
+//
+//	4 bytes  the CRC-32 of all that follows, big-endian
+//	4 bytes  the length of the key, big-endian
+//	the key
+//	the value
 const (
 	format   = 1
 	fileName = "state.db"
 )
 
-var metaBucket, stateBucket, formatKey = []byte("meta"), []byte("state"), []byte("format")
+var (
+	metaBucket  = []byte("meta")
+	stateBucket = []byte("state")
+	formatKey   = []byte("format")
+)
 
-// ErrCannotCreate marks a failure with no state behind it that could be lost.
+// ErrCannotCreate means that there is no state file and none can be created. No saved state is at risk, so the
+// caller can carry on without the file.
 var ErrCannotCreate = errors.New("cannot create the state file")
 
 type boltDisk struct{ *bolt.DB }
 
-// OpenFile opens the state in a folder, and gives all that it holds. A file that is locked,
-// corrupt or newer is refused, and left as it is.
+// OpenFile opens or creates the state file in a folder, and returns everything in it. If the file is locked,
+// corrupt or in a newer format, OpenFile fails and leaves it unchanged.
 func OpenFile(dir string) (Disk, Changes, error) {
 	path := filepath.Join(dir, fileName)
-	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || (err == nil && info.Size() == 0) || !isDir(dir) {
+	if isMissingOrEmpty(path) || !isDir(dir) {
 		if err := create(dir, path); err != nil {
 			return nil, nil, fmt.Errorf("%w in %s: %w", ErrCannotCreate, dir, err)
 		}
 	}
+
 	state, err := read(path)
-	var db *bolt.DB
-	if err == nil {
-		db, err = bolt.Open(path, 0o600, &bolt.Options{Timeout: time.Second, FreelistType: bolt.FreelistMapType})
+	if err != nil {
+		return nil, nil, explainOpenError(path, err)
 	}
+	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: time.Second, FreelistType: bolt.FreelistMapType})
+	if err != nil {
+		return nil, nil, explainOpenError(path, err)
+	}
+	return boltDisk{db}, state, nil
+}
+
+func explainOpenError(path string, err error) error {
 	var newer newerFormat
 	switch {
-	case err == nil:
-		return boltDisk{db}, state, nil
 	case errors.Is(err, bolterrors.ErrTimeout):
-		return nil, nil, fmt.Errorf("%s is locked by another lagwatch; stop that one, or give this one its own --data-dir", path)
+		return fmt.Errorf("%s is locked by another lagwatch; stop that one, or give this one its own --data-dir", path)
 	case errors.Is(err, fs.ErrPermission):
-		return nil, nil, fmt.Errorf("%w; run lagwatch as the user who owns it", err)
+		return fmt.Errorf("%w; run lagwatch as the user who owns it", err)
 	case errors.As(err, &newer):
-		return nil, nil, fmt.Errorf("%s has format %d, from a newer lagwatch, and this one reads up to %d; upgrade, or use another --data-dir", path, int(newer), format)
+		return fmt.Errorf("%s has format %d, from a newer lagwatch, and this one reads up to %d; "+
+			"upgrade, or use another --data-dir", path, int(newer), format)
 	default:
-		return nil, nil, fmt.Errorf("%s is corrupt (%w), and has been left as it is; restore it, or move it away to start afresh, which announces open incidents again", path, err)
+		return fmt.Errorf("%s is corrupt (%w), and has been left as it is; "+
+			"restore it, or move it away to start afresh, which announces open incidents again", path, err)
 	}
+}
+
+func isMissingOrEmpty(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil {
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	return info.Size() == 0
 }
 
 func isDir(path string) bool {
@@ -66,38 +92,48 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// create builds the file aside, so that a crash or a full disk leaves no half of one.
+// create builds the file under a temporary name and then renames it, so that a crash or a full disk cannot leave
+// half a file.
 func create(dir, path string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	aside := fmt.Sprint(path, ".new", os.Getpid())
-	defer os.RemoveAll(aside)
-	db, err := bolt.Open(aside, 0o600, nil)
+
+	temporary := fmt.Sprint(path, ".new", os.Getpid())
+	defer os.RemoveAll(temporary)
+	db, err := bolt.Open(temporary, 0o600, nil)
 	if err != nil {
 		return err
 	}
-	err = errors.Join(db.Update(func(tx *bolt.Tx) error {
-		meta, err := tx.CreateBucketIfNotExists(metaBucket)
-		if err == nil {
-			_, err = tx.CreateBucketIfNotExists(stateBucket)
-		}
-		if err != nil {
-			return err
-		}
-		return meta.Put(formatKey, []byte(strconv.Itoa(format)))
-	}), db.Close())
-	if info, _ := os.Stat(path); err != nil || (info != nil && info.Size() > 0) { // another process may have been quicker
+	updateErr := db.Update(createBuckets)
+	closeErr := db.Close()
+	if err := errors.Join(updateErr, closeErr); err != nil {
 		return err
 	}
-	return os.Rename(aside, path)
+
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+		return nil // another process has created the file in the meantime
+	}
+	return os.Rename(temporary, path)
+}
+
+func createBuckets(tx *bolt.Tx) error {
+	meta, err := tx.CreateBucketIfNotExists(metaBucket)
+	if err != nil {
+		return err
+	}
+	if _, err := tx.CreateBucketIfNotExists(stateBucket); err != nil {
+		return err
+	}
+	return meta.Put(formatKey, []byte(strconv.Itoa(format)))
 }
 
 type newerFormat int
 
 func (newerFormat) Error() string { return "a newer format" }
 
-// read cannot write. bbolt panics, or faults, on a page that is damaged or missing.
+// read opens the file read-only, so that a bad file stays as it is. On a damaged or missing page, bbolt panics
+// or causes a memory fault, which read turns into an error.
 func read(path string) (state Changes, err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
@@ -105,50 +141,69 @@ func read(path string) (state Changes, err error) {
 			err = errors.New("a page is damaged or missing")
 		}
 	}()
+
 	db, err := bolt.Open(path, 0, &bolt.Options{ReadOnly: true, Timeout: time.Second, PreLoadFreelist: true})
 	if err != nil {
 		return nil, err
 	}
 	defer db.Close()
+
 	state = Changes{}
 	err = db.View(func(tx *bolt.Tx) error {
-		var version int
-		if meta := tx.Bucket(metaBucket); meta != nil {
-			version, _ = strconv.Atoi(string(meta.Get(formatKey))) // 0 is no format
-		}
-		if version > format {
-			return newerFormat(version)
-		} else if version < 1 || tx.Bucket(stateBucket) == nil {
-			return errors.New("it is not lagwatch's")
+		if err := checkFormat(tx); err != nil {
+			return err
 		}
 		return tx.Bucket(stateBucket).ForEach(func(_, entry []byte) error {
-			if len(entry) < 8 || crc32.ChecksumIEEE(entry[4:]) != binary.BigEndian.Uint32(entry) {
-				return errors.New("an entry fails its checksum")
+			key, value, err := decodeEntry(entry)
+			if err != nil {
+				return err
 			}
-			end := 8 + binary.BigEndian.Uint32(entry[4:])
-			var key Key
-			err := key.UnmarshalText(entry[8:end])
-			state[key] = append([]byte{}, entry[end:]...)
-			return err
+			state[key] = value
+			return nil
 		})
 	})
 	return state, err
 }
 
+func checkFormat(tx *bolt.Tx) error {
+	var version int
+	if meta := tx.Bucket(metaBucket); meta != nil {
+		version, _ = strconv.Atoi(string(meta.Get(formatKey))) // 0 if it is missing or not a number
+	}
+	if version > format {
+		return newerFormat(version)
+	}
+	if version < 1 || tx.Bucket(stateBucket) == nil {
+		return errors.New("it is not lagwatch's")
+	}
+	return nil
+}
+
+func encodeEntry(key, value []byte) []byte {
+	entry := make([]byte, 4) // room for the checksum
+	entry = binary.BigEndian.AppendUint32(entry, uint32(len(key)))
+	entry = append(entry, key...)
+	entry = append(entry, value...)
+	binary.BigEndian.PutUint32(entry, crc32.ChecksumIEEE(entry[4:]))
+	return entry
+}
+
+// decodeEntry returns a copy of the value, since bbolt's memory is valid only during its transaction.
+func decodeEntry(entry []byte) (Key, []byte, error) {
+	if len(entry) < 8 || crc32.ChecksumIEEE(entry[4:]) != binary.BigEndian.Uint32(entry) {
+		return Key{}, nil, errors.New("an entry fails its checksum")
+	}
+	keyEnd := 8 + binary.BigEndian.Uint32(entry[4:])
+	var key Key
+	err := key.UnmarshalText(entry[8:keyEnd])
+	return key, append([]byte{}, entry[keyEnd:]...), err
+}
+
 func (d boltDisk) Write(changes Changes) error {
-	err := d.Update(func(tx *bolt.Tx) (err error) {
+	err := d.Update(func(tx *bolt.Tx) error {
 		bucket := tx.Bucket(stateBucket)
-		for k, value := range changes {
-			key, _ := k.MarshalText() // strings cannot fail
-			hashed := sha256.Sum256(key)
-			if value == nil {
-				err = bucket.Delete(hashed[:])
-			} else {
-				entry := append(append(binary.BigEndian.AppendUint32(make([]byte, 4), uint32(len(key))), key...), value...)
-				binary.BigEndian.PutUint32(entry, crc32.ChecksumIEEE(entry[4:]))
-				err = bucket.Put(hashed[:], entry)
-			}
-			if err != nil {
+		for key, value := range changes {
+			if err := putOrDelete(bucket, key, value); err != nil {
 				return err
 			}
 		}
@@ -158,4 +213,13 @@ func (d boltDisk) Write(changes Changes) error {
 		return fmt.Errorf("%w; free space on the data folder's disk", err)
 	}
 	return nil
+}
+
+func putOrDelete(bucket *bolt.Bucket, k Key, value []byte) error {
+	key, _ := k.MarshalText() // marshalling strings cannot fail
+	hashed := sha256.Sum256(key)
+	if value == nil {
+		return bucket.Delete(hashed[:])
+	}
+	return bucket.Put(hashed[:], encodeEntry(key, value))
 }

@@ -2,20 +2,20 @@ package store
 
 import "encoding/json"
 
-// The kinds of key. Each comment lists the other fields that the kind sets.
+// The kinds of key. Each comment lists the other fields that such a key sets, and then what its value is.
 const (
-	KindGroup   = "group"   // Cluster, Group: a policy's record
-	KindHabit   = "habit"   // Cluster, Group
-	KindUnsent  = "unsent"  // Cluster, Group, Name: a message, by its serial
-	KindNote    = "note"    // Cluster, Group, Receiver, Name: what a notifier remembers
-	KindSilence = "silence" // Name: its id
-	KindName    = "name"    // Name: some brokers, whose last cluster id is the value
+	KindGroup   = "group"   // Cluster, Group: the group's firing alerts and incidents (a notifiers.Record)
+	KindHabit   = "habit"   // Cluster, Group: what has been learned of how often the group commits (an engine.Habit)
+	KindUnsent  = "unsent"  // Cluster, Group, Name (the serial number): a message that has not been delivered
+	KindNote    = "note"    // Cluster, Group, Receiver, Name: what a notifier remembers, such as a Slack thread
+	KindSilence = "silence" // Name (the id): a silence
+	KindName    = "name"    // Name (a list of brokers): the cluster id that those brokers last reported
 )
 
-// A Key names a stored value. One with a Group belongs to whoever judges that group.
+// A Key names a stored value. A key with a Group belongs to the replica that evaluates that group.
 type Key struct{ Kind, Cluster, Group, Receiver, Name string }
 
-// MarshalText gives the key as it is stored: a JSON list of its fields.
+// MarshalText returns the key as it is stored: a JSON list of its fields.
 func (k Key) MarshalText() ([]byte, error) {
 	return json.Marshal([...]string{k.Kind, k.Cluster, k.Group, k.Receiver, k.Name})
 }
@@ -24,6 +24,6 @@ func (k Key) MarshalText() ([]byte, error) {
 func (k *Key) UnmarshalText(text []byte) error {
 	var fields [5]string
 	err := json.Unmarshal(text, &fields)
-	*k = Key{fields[0], fields[1], fields[2], fields[3], fields[4]}
+	*k = Key{Kind: fields[0], Cluster: fields[1], Group: fields[2], Receiver: fields[3], Name: fields[4]}
 	return err
 }

@@ -1,4 +1,8 @@
-// Package store keeps lagwatch's state across restarts, as values by key, in a bbolt file or on another Disk.
+// Package store keeps lagwatch's state across restarts, as keys and values.
+//
+// A [Store] collects changes and writes them in the background to a [Disk]: the bbolt file that [OpenFile] opens
+// or, for replicas, a Kafka topic. State is read only once, when the disk is opened. A disk that is full or hangs
+// delays notifications only briefly, and never stops them.
 package store
 
 import (
@@ -9,79 +13,82 @@ import (
 )
 
 const (
-	// patience is the longest that a page waits for the disk.
-	patience   = 2 * time.Second
-	retryEvery = 5 * time.Second
+	// maxDiskWait is the longest that a notification waits to be saved before it is sent anyway.
+	maxDiskWait = 2 * time.Second
+	retryEvery  = 5 * time.Second
 )
 
 // Changes are values by key. A nil value deletes its key.
 type Changes map[Key][]byte
 
-// A Disk writes all of one group's changes, or none. When it fails, it may first delete from them what need not be tried again.
+// A Disk is where a Store saves its changes. Write must save all the changes of one consumer group, or none.
+// Before it returns an error, Write may delete from its argument the changes that need not be retried.
 type Disk interface {
 	Write(Changes) error
 	Close() error
 }
 
-// A Store writes in the background, in order, and many changes at a time.
+// A Store writes changes in the background, in order and in batches. It is safe for concurrent use.
 type Store struct {
-	disk Disk // nil keeps nothing
+	disk Disk // if nil, nothing is saved
 	log  *slog.Logger
 	wake chan struct{}
 	done chan struct{}
 
-	mu      sync.Mutex
-	pending Changes
-	then    []func()
-	settled []chan struct{}
-	err     error
-	closed  bool
+	mu        sync.Mutex
+	pending   Changes
+	callbacks []func()        // from Write; called after the next write, or after maxDiskWait
+	settled   []chan struct{} // from Settle; closed after the next write, however long it takes
+	err       error
+	closed    bool
 }
 
-// New writes to a disk, or with a nil one, to nowhere.
+// New starts a store that writes to disk. With a nil disk, the store discards its changes.
 func New(disk Disk, log *slog.Logger) *Store {
 	s := &Store{disk: disk, log: log, wake: make(chan struct{}, 1), done: make(chan struct{}), pending: Changes{}}
 	go s.run()
 	return s
 }
 
-// Write never waits. It calls then, unless that is nil, once the changes are saved. A disk that is
-// full or hangs must not stop pages, so then is called in that case too, and the changes are tried again.
+// Write queues changes, and never blocks. Once they are saved, the store calls the function then, which may be nil.
+// A disk that is full or hangs must not stop notifications, so the store also calls it if the write fails or takes
+// longer than maxDiskWait. Changes that failed are retried.
 func (s *Store) Write(changes Changes, then func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	maps.Copy(s.pending, changes)
 	if then != nil {
-		s.then = append(s.then, then)
+		s.callbacks = append(s.callbacks, then)
 	}
-	s.nudge()
+	s.wakeWriter()
 }
 
-func (s *Store) nudge() {
+func (s *Store) wakeWriter() {
 	select {
 	case s.wake <- struct{}{}:
 	default:
 	}
 }
 
-// Flush waits until all that was written before has been saved, or has failed to be.
+// Flush waits until all earlier changes have been saved, or their write has failed or outlasted maxDiskWait.
 func (s *Store) Flush() {
 	flushed := make(chan struct{})
 	s.Write(nil, func() { close(flushed) })
 	<-flushed
 }
 
-// Settle is Flush without a limit to its patience.
+// Settle waits until all earlier changes have been saved, or their write has failed. Unlike Flush, it waits for as
+// long as the disk takes.
 func (s *Store) Settle() {
 	settled := make(chan struct{})
 	s.mu.Lock()
 	s.settled = append(s.settled, settled)
-	s.nudge()
+	s.wakeWriter()
 	s.mu.Unlock()
 	<-settled
 }
 
-// Err says why the last write failed. It is nil if it did not.
+// Err returns the error of the last write, or nil if that write succeeded.
 func (s *Store) Err() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -91,59 +98,75 @@ func (s *Store) Err() error {
 func (s *Store) run() {
 	defer close(s.done)
 	var retry <-chan time.Time
-	for closed := false; !closed; {
+	for {
 		select {
 		case <-s.wake:
 		case <-retry:
 		}
+
 		s.mu.Lock()
-		changes, then, settled := s.pending, s.then, s.settled
+		changes := s.pending
+		callbacks := s.callbacks
+		settled := s.settled
+		closed := s.closed
 		s.pending = Changes{}
-		s.then = nil
+		s.callbacks = nil
 		s.settled = nil
-		closed = s.closed
 		s.mu.Unlock()
 
 		retry = nil
-		if !s.save(changes, then) {
+		if err := s.save(changes, callbacks); err != nil {
 			retry = time.After(retryEvery)
 		}
 		for _, c := range settled {
 			close(c)
 		}
+		if closed {
+			return
+		}
 	}
 }
 
-func (s *Store) save(changes Changes, then []func()) (saved bool) {
-	written, tried := make(chan error, 1), s.disk != nil && len(changes) > 0
-	if !tried {
-		written <- nil
-	} else {
-		go func() { written <- s.disk.Write(changes) }()
+// save writes one batch and then calls its callbacks. If the disk is slow, save calls them early, along with
+// those that have been queued in the meantime.
+func (s *Store) save(changes Changes, callbacks []func()) error {
+	if s.disk == nil || len(changes) == 0 {
+		callAll(callbacks)
+		return nil
 	}
-	var err error
-	for slow, waiting := time.Tick(patience), true; waiting; then = nil {
+
+	written := make(chan error, 1)
+	go func() { written <- s.disk.Write(changes) }()
+	tooSlow := time.Tick(maxDiskWait)
+	for {
 		select {
-		case err = <-written:
-			waiting = false
-			if tried {
-				s.note(changes, err)
-			}
-		case <-slow:
+		case err := <-written:
+			s.recordResult(changes, err)
+			callAll(callbacks)
+			return err
+		case <-tooSlow:
 			s.mu.Lock()
-			then, s.then = append(then, s.then...), nil
+			callbacks = append(callbacks, s.callbacks...)
+			s.callbacks = nil
 			s.mu.Unlock()
-		}
-		for _, f := range then {
-			f()
+
+			callAll(callbacks)
+			callbacks = nil
 		}
 	}
-	return err == nil
 }
 
-func (s *Store) note(changes Changes, err error) {
+func callAll(callbacks []func()) {
+	for _, callback := range callbacks {
+		callback()
+	}
+}
+
+// recordResult logs when saving starts or stops failing, and queues failed changes again.
+func (s *Store) recordResult(changes Changes, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+
 	switch {
 	case err != nil && s.err == nil:
 		s.log.Error("cannot save state. Pages still go out, but a restart now could repeat or lose some", "error", err)
@@ -152,28 +175,29 @@ func (s *Store) note(changes Changes, err error) {
 	}
 	s.err = err
 	if err != nil {
-		maps.Copy(changes, s.pending) // what is newer wins
+		maps.Copy(changes, s.pending) // newer values replace those that failed
 		s.pending = changes
 	}
 }
 
-// Close saves what is left, unless the disk hangs.
+// Close saves the remaining changes and closes the disk. It gives up after maxDiskWait.
 func (s *Store) Close() error {
 	s.mu.Lock()
 	s.closed = true
-	s.nudge()
+	s.wakeWriter()
 	s.mu.Unlock()
+
 	select {
 	case <-s.done:
 		if s.disk != nil {
 			return s.disk.Close()
 		}
-	case <-time.After(patience):
+	case <-time.After(maxDiskWait):
 	}
 	return nil
 }
 
-// Missing stands for a disk that could not be had, so that Err says so.
+// Missing replaces a disk that could not be opened. Every write fails with Reason, so [Store.Err] reports it.
 type Missing struct{ Reason error }
 
 func (m Missing) Write(Changes) error { return m.Reason }

@@ -23,7 +23,8 @@ func must(t *testing.T, err error) {
 }
 
 func filled(t *testing.T) (dir string, state Changes) {
-	dir, state = filepath.Join(t.TempDir(), "new"), Changes{{Group: strings.Repeat("long", 10_000)}: []byte("key"), {Name: "empty"}: {}}
+	dir = filepath.Join(t.TempDir(), "new")
+	state = Changes{{Group: strings.Repeat("long", 10_000)}: []byte("key"), {Name: "empty"}: {}}
 	for i := range 500 {
 		state[Key{Name: fmt.Sprint(i)}] = bytes.Repeat([]byte("value"), 20)
 	}
@@ -101,7 +102,7 @@ func TestADiskThatHangsDelaysAPageOnlyBriefly(t *testing.T) {
 			began := time.Now()
 			s.Write(Changes{{Name: "a"}: {}}, nil)
 			s.Flush()
-			if time.Since(began) > patience {
+			if time.Since(began) > maxDiskWait {
 				t.Errorf("it waited %v", time.Since(began))
 			}
 		}

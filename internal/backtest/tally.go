@@ -1,4 +1,5 @@
-// Package backtest sums up who would have been paged, and compares two sets of rules.
+// Package backtest sums up the messages of a replay, to show who would have been notified, how often and for how
+// long. A [Tally] turns the messages into incidents, and [Tally.Compare] shows what a change of rules does to them.
 package backtest
 
 import (
@@ -9,71 +10,96 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/notifiers"
+	"lagwatch/rules"
 )
 
-// An Incident is one receiver's, from its first message to its last.
+// An Incident is the messages to one receiver about one group, from the opening message to the closing one.
 type Incident struct {
 	Receiver string    `json:"receiver"`
 	Cluster  string    `json:"cluster"`
 	Group    string    `json:"group"`
-	Severity string    `json:"severity"` // its worst
+	Severity string    `json:"severity"` // the highest that it reached
 	Rules    []string  `json:"rules"`
 	From     time.Time `json:"from"`
 	To       time.Time `json:"to"` // the end of the backtest, if it is still open
 	Open     bool      `json:"open"`
 	Messages int       `json:"messages"`
 
-	worst  engine.Alert
-	byRule map[string]*share
+	worst  rules.Severity
+	byRule map[string]*ruleStats
 }
 
-// A share is one rule's part in an incident.
-type share struct {
-	messages int
-	fired    time.Duration
-	firing   bool
+type incidentKey struct{ receiver, cluster, group string }
+
+func (in *Incident) key() incidentKey { return incidentKey{in.Receiver, in.Cluster, in.Group} }
+
+// ruleStats is one rule's part in an incident.
+type ruleStats struct {
+	messages int           // how many messages listed an alert of the rule
+	fired    time.Duration // how long the rule was firing
+	firing   bool          // as of the last message that listed it
 }
 
-// A Tally gathers messages, in the order in which they were sent. The zero Tally is empty.
+// A Tally collects messages, in the order in which they were sent. The zero Tally is ready to use.
 type Tally struct {
 	incidents []*Incident
-	open      map[[3]string]*Incident
+	open      map[incidentKey]*Incident
 }
 
-// Add takes the next message.
+// Add counts the next message.
 func (t *Tally) Add(m notifiers.Message) {
-	key := [3]string{m.Receiver, m.Cluster, m.Group}
-	if t.open == nil {
-		t.open = map[[3]string]*Incident{}
-	}
-	in := t.open[key]
-	if in == nil {
-		in = &Incident{Receiver: m.Receiver, Cluster: m.Cluster, Group: m.Group, From: m.At, To: m.At, byRule: map[string]*share{}}
-		t.open[key] = in
-		t.incidents = append(t.incidents, in)
-	}
+	in := t.incidentOf(m)
 	in.extend(m.At)
-	listed := map[string]bool{} // whether any of the rule's alerts fires
+
+	firingByRule := map[string]bool{} // whether any of the rule's alerts fires
 	for _, a := range m.Alerts {
-		name := a.Labels["alertname"]
-		listed[name] = listed[name] || a.State == engine.StateFiring
-		if a.Severity > in.worst.Severity {
-			in.worst, in.Severity = a, a.Severity.String()
+		rule := a.Labels["alertname"]
+		firingByRule[rule] = firingByRule[rule] || a.State == engine.StateFiring
+		if a.Severity > in.worst {
+			in.worst = a.Severity
+			in.Severity = a.Severity.String()
 		}
 	}
-	for name, firing := range listed {
-		s := cmp.Or(in.byRule[name], &share{})
-		s.messages = s.messages + 1
-		s.firing = firing
-		in.byRule[name] = s
+	for rule, firing := range firingByRule {
+		if in.byRule[rule] == nil {
+			in.byRule[rule] = &ruleStats{}
+		}
+		in.byRule[rule].messages++
+		in.byRule[rule].firing = firing
 	}
-	in.Messages, in.Rules = in.Messages+1, slices.Sorted(maps.Keys(in.byRule))
+
+	in.Messages++
+	in.Rules = slices.Sorted(maps.Keys(in.byRule))
 	in.Open = m.Firing()
 	if !in.Open {
-		delete(t.open, key)
+		delete(t.open, in.key())
 	}
 }
 
+// incidentOf returns the open incident that a message belongs to, or opens a new one.
+func (t *Tally) incidentOf(m notifiers.Message) *Incident {
+	key := incidentKey{m.Receiver, m.Cluster, m.Group}
+	if in := t.open[key]; in != nil {
+		return in
+	}
+
+	in := &Incident{
+		Receiver: m.Receiver,
+		Cluster:  m.Cluster,
+		Group:    m.Group,
+		From:     m.At,
+		To:       m.At,
+		byRule:   map[string]*ruleStats{},
+	}
+	if t.open == nil {
+		t.open = map[incidentKey]*Incident{}
+	}
+	t.open[key] = in
+	t.incidents = append(t.incidents, in)
+	return in
+}
+
+// extend moves the incident's end forward, and credits that time to the rules that are firing.
 func (in *Incident) extend(to time.Time) {
 	for _, s := range in.byRule {
 		if s.firing {
@@ -83,7 +109,7 @@ func (in *Incident) extend(to time.Time) {
 	in.To = to
 }
 
-// End closes the books.
+// End extends the incidents that are still open to the end of the backtest.
 func (t *Tally) End(at time.Time) {
 	for _, in := range t.open {
 		in.extend(at)
@@ -97,21 +123,34 @@ type Row struct {
 	Incidents int     `json:"incidents"`
 	Messages  int     `json:"messages"`
 	Groups    int     `json:"groups"`
-	Seconds   float64 `json:"seconds"` // open, in all
+	Seconds   float64 `json:"seconds"` // the total time that the incidents were open, or the rule was firing
 	Longest   float64 `json:"longest_seconds"`
 }
 
-// Rows gives the sums, of most incidents first.
+// Rows returns the totals for each receiver and for each rule, those with the most incidents first.
 func (t *Tally) Rows() (byReceiver, byRule []Row) {
-	rows, groups := map[[2]string]*Row{}, map[[4]string]bool{}
+	type rowKey struct{ receiver, rule string } // rule is empty in a receiver's own row
+	type ruleAndGroup struct {
+		rule string
+		incidentKey
+	}
+	rows := map[rowKey]*Row{}
+	counted := map[ruleAndGroup]bool{}
+
 	add := func(in *Incident, rule string, messages int, lasted time.Duration) {
-		r := cmp.Or(rows[[2]string{in.Receiver, rule}], &Row{Receiver: in.Receiver, Rule: rule})
-		r.Incidents, r.Messages, r.Seconds, r.Longest = r.Incidents+1, r.Messages+messages, r.Seconds+lasted.Seconds(), max(r.Longest, lasted.Seconds())
-		if key := [4]string{in.Receiver, rule, in.Cluster, in.Group}; !groups[key] {
-			groups[key] = true
+		key := rowKey{in.Receiver, rule}
+		if rows[key] == nil {
+			rows[key] = &Row{Receiver: in.Receiver, Rule: rule}
+		}
+		r := rows[key]
+		r.Incidents++
+		r.Messages += messages
+		r.Seconds += lasted.Seconds()
+		r.Longest = max(r.Longest, lasted.Seconds())
+		if group := (ruleAndGroup{rule, in.key()}); !counted[group] {
+			counted[group] = true
 			r.Groups++
 		}
-		rows[[2]string{in.Receiver, rule}] = r
 	}
 	for _, in := range t.incidents {
 		add(in, "", in.Messages, in.To.Sub(in.From))
@@ -119,11 +158,10 @@ func (t *Tally) Rows() (byReceiver, byRule []Row) {
 			add(in, rule, s.messages, s.fired)
 		}
 	}
+
 	byReceiver = []Row{}
 	byRule = []Row{}
-	for _, r := range slices.SortedFunc(maps.Values(rows), func(a, b *Row) int {
-		return cmp.Or(b.Incidents-a.Incidents, cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Receiver, b.Receiver))
-	}) {
+	for _, r := range slices.SortedFunc(maps.Values(rows), mostIncidentsFirst) {
 		if r.Rule == "" {
 			byReceiver = append(byReceiver, *r)
 		} else {
@@ -133,44 +171,6 @@ func (t *Tally) Rows() (byReceiver, byRule []Row) {
 	return byReceiver, byRule
 }
 
-// A Difference is what a change of rules does to incidents. Two are the same incident if they
-// are of one receiver and group, and overlap.
-type Difference struct {
-	Added     []*Incident `json:"added"`
-	Removed   []*Incident `json:"removed"`
-	Changed   []Change    `json:"changed"` // in when it opens, in its severity or in its rules
-	Unchanged int         `json:"unchanged"`
-}
-
-// A Change is one incident under both sets of rules.
-type Change struct {
-	Old *Incident `json:"old"`
-	New *Incident `json:"new"`
-}
-
-// Compare gives how a tally differs from an older one. Each old incident stands for one new one at most.
-func (t *Tally) Compare(old *Tally) Difference {
-	d := Difference{Added: []*Incident{}, Changed: []Change{}}
-	unmatched, matched := map[[3]string][]*Incident{}, map[*Incident]bool{}
-	for _, in := range old.incidents {
-		key := [3]string{in.Receiver, in.Cluster, in.Group}
-		unmatched[key] = append(unmatched[key], in)
-	}
-	for _, in := range t.incidents {
-		candidates := unmatched[[3]string{in.Receiver, in.Cluster, in.Group}]
-		i := slices.IndexFunc(candidates, func(was *Incident) bool { return !matched[was] && !was.To.Before(in.From) && !in.To.Before(was.From) })
-		if i < 0 {
-			d.Added = append(d.Added, in)
-			continue
-		}
-		was := candidates[i]
-		matched[was] = true
-		if was.From.Equal(in.From) && was.Severity == in.Severity && slices.Equal(was.Rules, in.Rules) {
-			d.Unchanged++
-		} else {
-			d.Changed = append(d.Changed, Change{was, in})
-		}
-	}
-	d.Removed = slices.DeleteFunc(append([]*Incident{}, old.incidents...), func(was *Incident) bool { return matched[was] })
-	return d
+func mostIncidentsFirst(a, b *Row) int {
+	return cmp.Or(b.Incidents-a.Incidents, cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Receiver, b.Receiver))
 }

@@ -1,4 +1,5 @@
-// Package human writes numbers and untrusted names for people to read.
+// Package human formats numbers, durations and untrusted names for people to read, in alerts and in the terminal.
+// NaN is written as "unknown".
 package human
 
 import (
@@ -14,7 +15,17 @@ import (
 
 const unknown = "unknown"
 
-// Seconds gives a time in its two largest units, as a rule would write it: 250ms, 1m30s, 2d4h.
+// unitPairs lists each unit of time with the next smaller one, in seconds, largest first.
+var unitPairs = []struct {
+	large, small         int64
+	largeName, smallName string
+}{
+	{86400, 3600, "d", "h"},
+	{3600, 60, "h", "m"},
+	{60, 1, "m", "s"},
+}
+
+// Seconds formats a duration in its two largest units, as a rule would write it: 250ms, 1m30s, 2d4h.
 func Seconds(s float64) string {
 	const tenYears = 3650 * 86400
 	switch {
@@ -27,17 +38,15 @@ func Seconds(s float64) string {
 	case s >= 0.0005 && s < 0.9995:
 		return fmt.Sprintf("%.0fms", s*1000)
 	}
+
 	whole := int64(math.Round(s))
-	for _, u := range []struct {
-		large, small int64
-		names        string
-	}{{86400, 3600, "dh"}, {3600, 60, "hm"}, {60, 1, "ms"}} {
+	for _, u := range unitPairs {
 		if whole < u.large {
 			continue
 		}
-		text := fmt.Sprintf("%d%c", whole/u.large, u.names[0])
+		text := fmt.Sprintf("%d%s", whole/u.large, u.largeName)
 		if rest := whole % u.large / u.small; rest > 0 {
-			text += fmt.Sprintf("%d%c", rest, u.names[1])
+			text += fmt.Sprintf("%d%s", rest, u.smallName)
 		}
 		return text
 	}
@@ -58,7 +67,7 @@ func Number(n float64) string {
 	return strconv.FormatFloat(twoDigits, 'f', -1, 64)
 }
 
-// Rate gives records a second.
+// Rate formats a number of records a second: 40/s.
 func Rate(n float64) string {
 	if math.IsNaN(n) {
 		return unknown
@@ -66,7 +75,7 @@ func Rate(n float64) string {
 	return Number(n) + "/s"
 }
 
-// Count gives a number of things: "1 record", "2,000 records".
+// Count formats a number with its noun: "1 record", "2,000 records".
 func Count(n float64, thing string) string {
 	if n != 1 {
 		thing += "s"
@@ -82,8 +91,8 @@ func List(items []string, limit int) string {
 	return strings.Join(items, ", ")
 }
 
-// Printable escapes what could move a terminal's cursor, start a line or reorder text.
-// Any Kafka client can choose its group and client ids.
+// Printable escapes the characters that could move a terminal's cursor, start a new line or reorder text.
+// Use it on group ids and client ids, which any Kafka client can choose freely.
 func Printable(text string) string {
 	var out strings.Builder
 	for _, r := range text {

@@ -1,8 +1,10 @@
-// Package ruletest runs the stories in *_test.yaml files on the real engine.
+// Package ruletest runs the rule tests in *_test.yaml files, for "lagwatch test".
+//
+// A test feeds the real engine from a simulated consumer group or from a recording. At given times it changes the
+// simulation, or checks which alerts are firing. [Load] reads and checks a file, and [File.Run] runs its tests.
 package ruletest
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -17,12 +19,12 @@ import (
 const (
 	maxPartitions = 1000
 	maxMembers    = 1000
-	// maxWork bounds a story, in partitions times commit rounds or seconds, at about a minute of running.
+	// maxWork limits a test's partitions times its simulation ticks, so that it runs for about a minute at most.
 	maxWork = 50_000_000
 	maxTime = 7 * 24 * time.Hour
 )
 
-// A File is tests of some rules.
+// A File is one *_test.yaml file: some tests, and the rules that they test.
 type File struct {
 	RuleFiles []string `yaml:"rule_files" jsonschema:"required" jsonschema_description:"files or folders, relative to this file"`
 	Tests     []Test   `yaml:"tests" jsonschema:"required"`
@@ -31,14 +33,14 @@ type File struct {
 	rules []*rules.Rule
 }
 
-// A Test is one story.
+// A Test is one scenario, and the alerts that are expected along the way.
 type Test struct {
 	Name  string `yaml:"name" jsonschema:"required"`
 	Given Given  `yaml:"given"`
 	Steps []Step `yaml:"steps" jsonschema:"required"`
 }
 
-// Given is how a story starts: one group on one topic, or a recording.
+// Given is how a test starts: with one simulated group on one topic, or with a recording.
 type Given struct {
 	Recording string `yaml:"recording" jsonschema_description:"a file, in place of all the rest"`
 
@@ -55,14 +57,15 @@ type Given struct {
 	MaxPoll     yamldoc.Duration  `yaml:"max_poll_interval" jsonschema_description:"by default 5m"`
 }
 
-// A Step happens at a time since the start. What it expects is checked before what it sets.
+// A Step happens at a time since the test's start. Expect is checked before Set is applied.
 type Step struct {
 	At     yamldoc.Duration `yaml:"at" jsonschema:"required"`
 	Set    *Set             `yaml:"set"`
 	Expect *[]Expected      `yaml:"expect" jsonschema_description:"exactly the alerts that fire"`
 }
 
-// A Set changes the story. What concerns partitions applies to all, unless Partition or Member picks some.
+// A Set changes the simulation. The settings for partitions apply to all of them, unless Partition or Member
+// selects some.
 type Set struct {
 	Partition []int `yaml:"partition"`
 	Member    *int  `yaml:"member" jsonschema_description:"picks its partitions; members count from 0"`
@@ -83,7 +86,7 @@ type Set struct {
 	CutOff      *bool             `yaml:"cut_off" jsonschema_description:"lagwatch hears nothing"`
 }
 
-// Expected is an alert, with some of its labels and annotations.
+// Expected describes an alert that should be firing. The alert may have further labels and annotations.
 type Expected struct {
 	Alert       string            `yaml:"alert" jsonschema:"required"`
 	Labels      map[string]string `yaml:"labels"`
@@ -96,14 +99,16 @@ func Load(path string) (*File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; give a *_test.yaml file, or a folder of them", err)
 	}
+
 	f := &File{doc: &yamldoc.Document{Name: path}}
 	for _, root := range f.doc.Roots(data) {
 		if !yamldoc.IsNull(root) {
 			f.doc.Decode(root, "a test file", f)
 		}
 	}
+
 	for i := range f.RuleFiles {
-		f.RuleFiles[i] = f.beside(f.RuleFiles[i])
+		f.RuleFiles[i] = f.resolvePath(f.RuleFiles[i])
 	}
 	f.rules, err = rules.Load(f.RuleFiles, engine.Catalogue())
 	if err == nil && f.doc.Mistakes() == 0 {
@@ -114,7 +119,8 @@ func Load(path string) (*File, error) {
 	return f, errors.Join(f.doc.Err(), err)
 }
 
-func (f *File) beside(path string) string {
+// resolvePath takes a relative path to start from the test file's folder.
+func (f *File) resolvePath(path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}
@@ -123,18 +129,26 @@ func (f *File) beside(path string) string {
 
 func (f *File) fail(at any, format string, args ...any) { f.doc.FailAt(f.doc.Of(at), format, args...) }
 
-func valueOr[T any](given *T, otherwise T) T { return *cmp.Or(given, &otherwise) }
+func valueOr[T any](given *T, otherwise T) T {
+	if given == nil {
+		return otherwise
+	}
+	return *given
+}
 
 func (f *File) check(t *Test) {
 	g := &t.Given
-	partitions, members := valueOr(g.Partitions, 1), valueOr(g.Members, 1)
+	partitions := valueOr(g.Partitions, 1)
+	members := valueOr(g.Members, 1)
 	if g.Recording != "" && *g != (Given{Recording: g.Recording}) {
 		f.fail(g, "give either a recording or a group to simulate, not both")
 	}
 	if partitions < 1 || partitions > maxPartitions || members > maxMembers {
 		f.fail(g, "a story has from 1 to %d partitions, and up to %d members", maxPartitions, maxMembers)
 	}
-	quickest, last := f.rhythm(g.CommitEvery), yamldoc.Duration(0)
+
+	shortestTick := f.checkCommitEvery(g.CommitEvery)
+	var last yamldoc.Duration
 	for i := range t.Steps {
 		step := &t.Steps[i]
 		if step.At < last || time.Duration(step.At) > maxTime {
@@ -142,24 +156,33 @@ func (f *File) check(t *Test) {
 		}
 		last = step.At
 		if step.Set != nil {
-			members, quickest = f.checkSet(step.Set, g, partitions, members), min(quickest, f.rhythm(step.Set.CommitEvery))
+			members = f.checkSet(step.Set, g, partitions, members)
+			shortestTick = min(shortestTick, f.checkCommitEvery(step.Set.CommitEvery))
 		}
 		f.checkExpected(valueOr(step.Expect, nil))
 	}
+
 	if !slices.ContainsFunc(t.Steps, func(s Step) bool { return s.Expect != nil }) {
 		f.fail(t, `the test expects nothing; add a step with expect, which is [] where nothing should fire`)
 	}
-	if g.Recording == "" && int64(time.Duration(last)/quickest)*int64(partitions) > maxWork {
+	ticks := int64(time.Duration(last) / shortestTick)
+	if g.Recording == "" && ticks*int64(partitions) > maxWork {
 		f.fail(t, "the story is too long for so many partitions and commits; shorten it, or use fewer")
 	}
 }
 
-// rhythm gives how far the story moves at a time.
-func (f *File) rhythm(every *yamldoc.Duration) time.Duration {
-	if every != nil && time.Duration(*every) < 100*time.Millisecond {
-		f.fail(every, "commit_every must be 100ms or more")
+// checkCommitEvery checks a commit interval, which may be absent. It returns how far the simulation then advances
+// at a time: by that interval, or by a second if that is shorter.
+func (f *File) checkCommitEvery(every *yamldoc.Duration) (tick time.Duration) {
+	const shortest = 100 * time.Millisecond
+	if every == nil {
+		return time.Second
 	}
-	return min(max(time.Duration(valueOr(every, yamldoc.Duration(time.Second))), 100*time.Millisecond), time.Second)
+	if time.Duration(*every) < shortest {
+		f.fail(every, "commit_every must be 100ms or more")
+		return shortest
+	}
+	return min(time.Duration(*every), time.Second)
 }
 
 func (f *File) checkSet(s *Set, g *Given, partitions, members int) (membersAfter int) {

@@ -17,7 +17,7 @@ import (
 	"lagwatch/offsets"
 )
 
-// A Result is how one test came out.
+// A Result is the outcome of one test.
 type Result struct {
 	yamldoc.Position          // of the test, or of the step at which it failed
 	Name             string   `json:"name"`
@@ -25,7 +25,7 @@ type Result struct {
 	At               string   `json:"at,omitempty"`
 	Want             []string `json:"want,omitempty"`
 	Got              []string `json:"got,omitempty"`
-	// How the rules that went wrong stood at that moment, with the signals that they read.
+	// Verdicts explains the rules of the wanted and the firing alerts at the failing step, with their signals' values.
 	Verdicts []engine.Verdict   `json:"verdicts,omitempty"`
 	Groups   []engine.GroupView `json:"groups,omitempty"`
 }
@@ -49,7 +49,8 @@ func (f *File) run(t *Test) (Result, error) {
 		loop := pipeline.New(config)
 		return f.play(t, simulate(t.Given, loop), loop.Engine())
 	}
-	file, err := os.Open(f.beside(t.Given.Recording))
+
+	file, err := os.Open(f.resolvePath(t.Given.Recording))
 	if err != nil {
 		return Result{}, fmt.Errorf("%w; give a recording's path from this file", err)
 	}
@@ -58,12 +59,14 @@ func (f *File) run(t *Test) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	config.Engine.Cluster, config.Engine.Poll = reader.Header().Cluster, reader.Header().Poll
+
+	config.Engine.Cluster = reader.Header().Cluster
+	config.Engine.Poll = reader.Header().Poll
 	loop := pipeline.New(config)
 	return f.play(t, &playback{reader: reader, loop: loop}, loop.Engine())
 }
 
-func (f *File) play(t *Test, s story, e *engine.Engine) (Result, error) {
+func (f *File) play(t *Test, s scenario, e *engine.Engine) (Result, error) {
 	for i := range t.Steps {
 		step := &t.Steps[i]
 		if err := s.runUntil(time.Duration(step.At)); err != nil {
@@ -83,22 +86,31 @@ func (f *File) play(t *Test, s story, e *engine.Engine) (Result, error) {
 	return Result{Position: f.doc.Of(t), Name: t.Name, Passed: true}, nil
 }
 
-// firing leaves out LagwatchBlind, which is not among rule_files, unless it is expected.
+// firing returns the alerts that fire. LagwatchBlind does not come from rule_files, so it is left out unless the
+// step expects it.
 func firing(e *engine.Engine, want []Expected) []engine.Alert {
-	blind := slices.ContainsFunc(want, func(x Expected) bool { return x.Alert == engine.BlindAlert })
+	wantsBlind := slices.ContainsFunc(want, func(x Expected) bool { return x.Alert == engine.BlindAlert })
 	return slices.DeleteFunc(e.Alerts(), func(a engine.Alert) bool {
-		return a.State != engine.StateFiring || (a.Labels["alertname"] == engine.BlindAlert && !blind)
+		return a.State != engine.StateFiring || (a.Labels["alertname"] == engine.BlindAlert && !wantsBlind)
 	})
 }
 
 func (x Expected) fits(a engine.Alert) bool {
-	within := func(some, all map[string]string) bool {
-		return !slices.ContainsFunc(slices.Collect(maps.Keys(some)), func(name string) bool { return some[name] != all[name] })
-	}
-	return x.Alert == a.Labels["alertname"] && within(x.Labels, a.Labels) && within(x.Annotations, a.Annotations)
+	return x.Alert == a.Labels["alertname"] && isSubset(x.Labels, a.Labels) && isSubset(x.Annotations, a.Annotations)
 }
 
-// matches pairs each expectation with an alert of its own. A loose one gives way to one that has no other choice.
+// isSubset counts a name that is missing from all as having an empty value.
+func isSubset(some, all map[string]string) bool {
+	for name, value := range some {
+		if all[name] != value {
+			return false
+		}
+	}
+	return true
+}
+
+// matches reports whether the expectations and the alerts can be paired one to one. This is bipartite matching:
+// an expectation that fits several alerts gives up its alert to one that has no other choice.
 func matches(want []Expected, got []engine.Alert) bool {
 	takenBy := make([]*Expected, len(got))
 	var pair func(x *Expected, tried []bool) bool
@@ -114,6 +126,7 @@ func matches(want []Expected, got []engine.Alert) bool {
 		}
 		return false
 	}
+
 	for i := range want {
 		if !pair(&want[i], make([]bool, len(got))) {
 			return false
@@ -122,28 +135,37 @@ func matches(want []Expected, got []engine.Alert) bool {
 	return len(want) == len(got)
 }
 
+// explain fills in the details of a failure.
 func (r *Result) explain(e *engine.Engine, want []Expected, got []engine.Alert) {
 	const maxGroups = 3
-	rulesInDoubt, annotations := map[string]bool{}, map[string]bool{}
+	involvedRules := map[string]bool{}
+	wantedAnnotations := map[string]bool{}
 	for _, x := range want {
 		r.Want = append(r.Want, x.Alert+braced(x.Labels)+braced(x.Annotations))
-		rulesInDoubt[x.Alert] = true
+		involvedRules[x.Alert] = true
 		for name := range x.Annotations {
-			annotations[name] = true
+			wantedAnnotations[name] = true
 		}
 	}
+
 	for _, a := range got {
-		labels, shown := maps.Clone(a.Labels), maps.Clone(a.Annotations)
+		labels := maps.Clone(a.Labels)
 		delete(labels, "alertname")
-		maps.DeleteFunc(shown, func(name, _ string) bool { return !annotations[name] })
-		r.Got = append(r.Got, a.Labels["alertname"]+braced(labels)+braced(shown))
-		rulesInDoubt[a.Labels["alertname"]] = true
+		annotations := maps.Clone(a.Annotations)
+		maps.DeleteFunc(annotations, func(name, _ string) bool { return !wantedAnnotations[name] })
+		r.Got = append(r.Got, a.Labels["alertname"]+braced(labels)+braced(annotations))
+		involvedRules[a.Labels["alertname"]] = true
 	}
+
 	groups := e.Groups()
 	r.Groups = groups[:min(len(groups), maxGroups)]
 	for _, g := range r.Groups {
-		x, _ := e.Explain(g.Group) // it has just been listed
-		r.Verdicts = append(r.Verdicts, slices.DeleteFunc(x.Rules, func(v engine.Verdict) bool { return !rulesInDoubt[v.Rule] })...)
+		explanation, _ := e.Explain(g.Group) // the group exists, since it has just been listed
+		for _, verdict := range explanation.Rules {
+			if involvedRules[verdict.Rule] {
+				r.Verdicts = append(r.Verdicts, verdict)
+			}
+		}
 	}
 }
 

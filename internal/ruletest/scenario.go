@@ -13,16 +13,18 @@ import (
 	"lagwatch/offsets"
 )
 
-// A story gives a loop its steps.
-type story interface {
+// A scenario feeds events to the engine during a test. It is a simulation or a playback.
+type scenario interface {
+	// runUntil advances to a time since the test's start.
 	runUntil(since time.Duration) error
 	set(*Set)
 }
 
+// A simulation is a scenario with a simulated consumer group.
 type simulation struct {
 	*sim.Group
-	own       []*sim.Partition // of the given topic
-	restarted int
+	own       []*sim.Partition // the partitions of the topic that the test names
+	restarted int              // counts rebalances, so that the members are restarted in turn
 }
 
 func simulate(g Given, loop *pipeline.Loop) *simulation {
@@ -32,8 +34,10 @@ func simulate(g Given, loop *pipeline.Loop) *simulation {
 	s.Outsider = g.Outsider
 	s.Polls = g.Polls
 	s.MaxPoll = cmp.Or(time.Duration(g.MaxPoll), 5*time.Minute)
+
 	produce := valueOr(g.Produce, 100)
-	s.own = s.AddTopic(cmp.Or(g.Topic, "topic"), valueOr(g.Partitions, 1), produce, valueOr(g.Consume, max(1, 3*produce)))
+	consume := valueOr(g.Consume, max(1, 3*produce))
+	s.own = s.AddTopic(cmp.Or(g.Topic, "topic"), valueOr(g.Partitions, 1), produce, consume)
 	s.Scale(valueOr(g.Members, 1))
 	s.Commit(s.own...)
 	s.Start()
@@ -47,7 +51,9 @@ func (s *simulation) runUntil(since time.Duration) error {
 
 func (s *simulation) set(set *Set) {
 	s.CommitEvery = time.Duration(valueOr(set.CommitEvery, yamldoc.Duration(s.CommitEvery)))
-	s.Paused, s.CutOff = valueOr(set.Paused, s.Paused), valueOr(set.CutOff, s.CutOff)
+	s.Paused = valueOr(set.Paused, s.Paused)
+	s.CutOff = valueOr(set.CutOff, s.CutOff)
+
 	if set.Unsubscribe && !s.own[0].Dropped {
 		for _, p := range s.own {
 			p.Dropped = true
@@ -57,8 +63,9 @@ func (s *simulation) set(set *Set) {
 	if set.Members != nil || set.Unsubscribe {
 		s.Scale(valueOr(set.Members, s.Members()))
 	}
+
 	for _, p := range s.own {
-		if (set.Partition == nil || slices.Contains(set.Partition, int(p.ID))) && (set.Member == nil || slices.Contains(s.Owned(*set.Member), p)) {
+		if s.selects(set, p) {
 			s.setPartition(p, set)
 		}
 	}
@@ -68,8 +75,18 @@ func (s *simulation) set(set *Set) {
 	}
 }
 
+// selects reports whether a Set applies to a partition.
+func (s *simulation) selects(set *Set, p *sim.Partition) bool {
+	if set.Partition != nil && !slices.Contains(set.Partition, int(p.ID)) {
+		return false
+	}
+	return set.Member == nil || slices.Contains(s.Owned(*set.Member), p)
+}
+
 func (s *simulation) setPartition(p *sim.Partition, set *Set) {
-	p.Produce, p.Consume, p.Open = valueOr(set.Produce, p.Produce), valueOr(set.Consume, p.Consume), valueOr(set.Transaction, p.Open)
+	p.Produce = valueOr(set.Produce, p.Produce)
+	p.Consume = valueOr(set.Consume, p.Consume)
+	p.Open = valueOr(set.Transaction, p.Open)
 	p.End += set.Burst
 	p.Retention = time.Duration(valueOr(set.Retention, yamldoc.Duration(p.Retention)))
 	if set.Marker {
@@ -81,10 +98,11 @@ func (s *simulation) setPartition(p *sim.Partition, set *Set) {
 	}
 }
 
+// A playback is a scenario that replays a recording.
 type playback struct {
 	reader *offsets.Reader
 	loop   *pipeline.Loop
-	first  time.Time
+	first  time.Time     // of the recording's first step
 	next   *offsets.Step // read, but not yet due
 }
 
@@ -96,7 +114,8 @@ func (p *playback) runUntil(since time.Duration) error {
 			step, err := p.reader.Next()
 			if errors.Is(err, io.EOF) || errors.Is(err, offsets.ErrCutOff) {
 				break
-			} else if err != nil {
+			}
+			if err != nil {
 				return err
 			}
 			p.first = cmp.Or(p.first, step.At)

@@ -30,7 +30,7 @@ export function alerts() {
   };
 }
 
-/** Alerts with the same evidence share a card. @param {Alert[]} alike */
+/** Builds one card for several alerts that have the same evidence. @param {Alert[]} alike */
 function alertCard(alike) {
   const { labels, annotations } = alike[0];
   return h("section", `card ${labels.severity}`,

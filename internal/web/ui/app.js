@@ -1,4 +1,4 @@
-// All that a page shows follows from its address, so that a link can be shared.
+// The dashboard's entry point. The URL alone determines what a page shows, so that links can be shared.
 import { alerts } from "./alerts.js";
 import { get, Refusal } from "./api.js";
 import { fill, h } from "./dom.js";
@@ -35,7 +35,8 @@ function navigate() {
 /** @param {Child} contents */
 function announce(contents) {
   const next = h("div", "", contents);
-  if (next.textContent !== banner.textContent) fill(banner, [...next.children]); // so that a screen reader says it once
+  // Update the banner only when its text changes, or a screen reader would announce it on every refresh.
+  if (next.textContent !== banner.textContent) fill(banner, [...next.children]);
 }
 
 async function refresh() {

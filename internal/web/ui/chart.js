@@ -3,14 +3,17 @@ import { compact, count, numeric, rate } from "./format.js";
 
 /** @typedef {"lag" | "produce_rate" | "consume_rate"} Line */
 
-/** Each line has its own dash as well as its own colour. @type {Record<Line, {label: string, colour: string, dash: number[], scale: string}>} */
+/**
+ * Each line has its own dash pattern, so that lines can be told apart without colour.
+ * @type {Record<Line, {label: string, colour: string, dash: number[], scale: string}>}
+ */
 const styles = {
   lag: { label: "Lag", colour: "--lag", dash: [], scale: "records" },
   produce_rate: { label: "Produce rate", colour: "--produce", dash: [2, 3], scale: "rate" },
   consume_rate: { label: "Consume rate", colour: "--consume", dash: [7, 4], scale: "rate" },
 };
 
-/** A canvas cannot read light-dark() itself. @param {string} name */
+/** Resolves a CSS colour for the current theme, since a canvas cannot evaluate light-dark(). @param {string} name */
 function colour(name) {
   const probe = document.body.appendChild(h("span", ""));
   probe.style.color = `var(${name})`;
@@ -19,14 +22,17 @@ function colour(name) {
   return resolved;
 }
 
-/** The first point worth drawing, which leaves at least ten minutes. @param {Series} series */
+/**
+ * Returns the index at which a chart starts: the first known value, but at least ten minutes before the end.
+ * @param {Series} series
+ */
 function firstKnown(series) {
   const latest = series.lag.length - 600 / series.step_seconds;
   const known = series.lag.findIndex((value) => value !== null);
   return known < 0 ? latest : Math.min(known, latest);
 }
 
-/** Lines over time, with gaps where they are unknown. */
+/** A time series chart. Its lines have gaps where values are unknown. */
 export class Chart {
   /** @param {string} title @param {Line[]} lines @param {number} height */
   constructor(title, lines, height) {
@@ -102,7 +108,7 @@ export class Chart {
 }
 
 /**
- * Small lines, each from 0 to its own greatest value, or to a given one.
+ * Draws a sparkline. Each line is scaled from 0 to its own maximum, or to `most` if that is given.
  * @param {string} label @param {[classes: string, values: Value[], most?: number][]} lines
  */
 export function sparkline(label, lines) {
@@ -124,7 +130,11 @@ export function sparkline(label, lines) {
   return svg;
 }
 
-/** Lag is drawn against a minute of consuming, so that a healthy group's lies low however it breathes. @param {Series} series */
+/**
+ * Lag is scaled to what the group consumes in a minute, so that a healthy group's line stays low, however much
+ * its lag rises and falls between commits.
+ * @param {Series} series
+ */
 export function lagAgainstRate(series) {
   const [lag, consumed] = [series.lag, series.consume_rate].map((values) => values.slice(firstKnown(series)));
   const best = Math.max(0, ...consumed.map(numeric).filter(Number.isFinite));

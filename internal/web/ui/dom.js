@@ -1,4 +1,4 @@
-// Everything on a page is made here, from text nodes and attributes, so no name from Kafka can become markup.
+// Helpers that build the DOM. They use only text nodes and attributes, so no name from Kafka can become markup.
 
 /** @param {Child[]} children @returns {(Node | string)[]} */
 function flatten(children) {
@@ -28,8 +28,8 @@ export function h(tag, attributes, ...children) {
 const focusable = "a, button, summary";
 
 /**
- * Replaces an element's contents without taking the keyboard's focus, or closing what was opened.
- * It waits while text in there is selected.
+ * Replaces an element's contents, and keeps the keyboard focus and the sections that the user has opened.
+ * It skips the update while the user has text selected in the element.
  * @param {Element} element @param {Child[]} children
  */
 export function fill(element, ...children) {
@@ -67,7 +67,10 @@ export function table(rows, columns, ifEmpty, rowClass) {
 /** @param {string} text @param {HTMLElement} control @param {string} [classes] */
 export const field = (text, control, classes = "") => h("label", classes, text, control);
 
-/** Keeps the choice, even one that is no longer offered. @param {HTMLSelectElement} select @param {[value: string, text: string][]} options @param {string} chosen */
+/**
+ * Sets the options of a select. The chosen value stays selected, even if it is no longer among the options.
+ * @param {HTMLSelectElement} select @param {[value: string, text: string][]} options @param {string} chosen
+ */
 export function offer(select, options, chosen) {
   if (document.activeElement === select) return;
   if (!options.some(([value]) => value === chosen)) options.push([chosen, chosen]);
@@ -89,7 +92,10 @@ const looks = {
   blind: ["blind", "?"], stale: ["blind", "?"], unknown: ["blind", "?"], failing: ["critical", "▲"],
 };
 
-/** A state as a shape and a word, so that nothing rests on colour alone. @param {string} state @param {string} [text] */
+/**
+ * Shows a state as a symbol and a word, so that nothing depends on colour alone.
+ * @param {string} state @param {string} [text]
+ */
 export function badge(state, text = state) {
   const [classes, symbol] = looks[state] ?? ["faint", "○"];
   return h("span", `badge ${classes}`, h("span", { "aria-hidden": "true" }, `${symbol} `), text);

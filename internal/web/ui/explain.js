@@ -1,7 +1,7 @@
 import { badge, h } from "./dom.js";
 import { seconds } from "./format.js";
 
-/** What "lagwatch explain" prints. The rules with an alert start open. @param {Verdict[]} verdicts */
+/** Shows what "lagwatch explain" prints. Rules that have an alert start expanded. @param {Verdict[]} verdicts */
 export const explanation = (verdicts) => verdicts.map((v) => h("details", { open: v.state === "firing" || v.state === "pending" },
   h("summary", { "data-key": `${v.rule} ${v.subject}` }, h("strong", "", v.rule), ` on ${v.subject} `, badge(v.state === "firing" ? "failing" : v.state, v.state),
     v.remaining !== null && ` ${v.state === "pending" ? "fires" : "resolves"} in ${seconds(Math.max(0, v.remaining))}`),

@@ -1,4 +1,4 @@
-// Numbers are written as lagwatch's alerts write them. Unknown is a dash, and never 0.
+// Formats numbers in the same way as lagwatch's alerts. An unknown value is shown as a dash, never as 0.
 
 const unknown = "–";
 
@@ -29,7 +29,7 @@ export function seconds(value) {
   return `${s}s`;
 }
 
-/** In the reader's time zone, with the date unless it is today's. @param {string} time */
+/** Formats a time in the reader's time zone, with the date unless it is today. @param {string} time */
 export function clock(time) {
   const at = new Date(time);
   const day = at.toDateString() === new Date().toDateString() ? "" : `${at.toLocaleDateString(undefined, { month: "short", day: "numeric" })} `;
@@ -39,5 +39,9 @@ export function clock(time) {
 /** @param {number} n @param {string} thing */
 export const plural = (n, thing) => `${count(n)} ${thing}${n === 1 ? "" : "s"}`;
 
-/** The signals of what is in sight. The last values of what is not would pass for the present. @param {Group | Partition} of */
+/**
+ * Returns the signals of a group or partition, or none while lagwatch has no current data for it. Its last known
+ * values would be mistaken for current ones.
+ * @param {Group | Partition} of
+ */
 export const current = (of) => (["blind", "loading", "stale"].includes(of.status) ? {} : of.signals);

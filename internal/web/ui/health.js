@@ -41,7 +41,7 @@ export function health() {
   };
 }
 
-/** What every page should say first. @param {Status} status @param {Receiver[]} receivers */
+/** Builds the warnings at the top of every page. @param {Status} status @param {Receiver[]} receivers */
 export function notices(status, receivers) {
   const failing = receivers.filter((r) => r.failing_since);
   const more = (/** @type {string} */ page) => [" ", h("a", { href: `#/${page}` }, "Details")];

@@ -1,8 +1,8 @@
-// The API's bodies, as far as the dashboard reads them. docs/openapi.yaml has them in full.
+// The parts of the API's responses that the dashboard reads. docs/openapi.yaml describes them in full.
 
 interface Window { uPlot: typeof import("uplot") }
 
-/** A signal: null is unknown, and "+Inf" is infinite. */
+/** A signal's value: null is unknown, and "+Inf" is infinite. */
 type Value = number | string | null;
 type Labels = Record<string, string>;
 type Child = Node | string | number | false | null | undefined | Child[];

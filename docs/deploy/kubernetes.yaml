@@ -1,4 +1,4 @@
-# Three replicas. Set the image and the brokers, and make the secret first:
+# Runs three replicas of lagwatch. Set the image and the brokers, and create the secret first:
 #   kubectl create secret generic lagwatch --from-file=slack-url --from-file=api-token
 apiVersion: v1
 kind: ConfigMap
@@ -27,7 +27,7 @@ spec:
       labels: {app.kubernetes.io/name: lagwatch}
     spec:
       automountServiceAccountToken: false
-      enableServiceLinks: false # they would set LAGWATCH_ variables
+      enableServiceLinks: false # they would set LAGWATCH_* variables, which lagwatch reads as flags
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
@@ -49,7 +49,7 @@ spec:
                 fieldRef: {fieldPath: status.podIP}
           ports:
             - {name: http, containerPort: 9740}
-          # Neither probe fails when Kafka does, so a blind replica lives to say so.
+          # Neither probe fails when Kafka goes down, so the replica keeps running and can send LagwatchBlind.
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
@@ -72,7 +72,7 @@ spec:
       volumes:
         - {name: config, configMap: {name: lagwatch}}
         - {name: secrets, secret: {secretName: lagwatch}}
-        - {name: state, emptyDir: {}} # the incidents are in Kafka
+        - {name: state, emptyDir: {}} # need not persist: replicas keep their incidents in Kafka
 ---
 apiVersion: v1
 kind: Service

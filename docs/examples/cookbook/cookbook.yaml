@@ -9,8 +9,8 @@ rules:
     annotations:
       summary: "{{ .group }} misses its 20s SLO"
 
-  # A threshold from the group's own past. The floor keeps a group that is always at 0 quiet.
-  # The past includes the incident itself, so clear says when it is really over.
+  # A threshold from the group's own last hour. "lag > 5k" keeps a group whose lag is usually 0 from firing.
+  # High lag soon raises the average itself, which makes expr false, so clear says when it is really over.
   - alert: UnusualLag
     match: {group: search}
     expr: lag > avg_over(lag, 1h) + 4 * stddev_over(lag, 1h) && lag > 5k
@@ -26,13 +26,13 @@ rules:
       summary: "{{ .group }} is behind on {{ .topic }} partition {{ .partition }}"
       description: "{{ .lag }} records wait for {{ .client_id }} on {{ .host }}."
 
-  # A quantile: half of the partitions, so that one hot key is not enough.
+  # A quantile: half of the partitions must lag, so that one hot key is not enough.
   - alert: MostPartitionsLag
     scope: topic
     match: {group: clicks}
     expr: lag_quantile(0.5) > 10k
 
-  # A batch job that runs each hour. Exclude it from the built-in rules with the override
+  # A batch job that runs each hour. To keep the built-in rules from paging between runs, add the override
   # {match: {group: hourly-export}, commit_interval: 1h}.
   - alert: ExportMissedItsRun
     match: {group: hourly-export}

@@ -1,4 +1,4 @@
-# A DingTalk custom robot with signing. More than 20 messages in a minute block it for ten.
+# A DingTalk custom robot with signing. DingTalk blocks it for ten minutes if it gets over 20 messages in a minute.
 receivers:
   - name: dingtalk
     webhook:

@@ -1,5 +1,5 @@
 # A Microsoft Teams workflow, made from "Post to a channel when a webhook request is received".
-# It answers 202 before it runs, so a failure shows only in the workflow's own history.
+# Teams answers 202 before it runs the workflow, so a failure shows only in the workflow's own history.
 receivers:
   - name: teams
     webhook:
@@ -13,7 +13,7 @@ receivers:
               type: AdaptiveCard
               version: "1.2"
               body:
-                # A TextRun is not read as Markdown, so names stay text.
+                # A TextRun is not read as Markdown, so a name from Kafka cannot become markup.
                 - type: RichTextBlock
                   inlines: [{type: TextRun, text: "{{ .Text | inert | cut 4000 }}"}]
               actions:

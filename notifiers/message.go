@@ -118,7 +118,14 @@ func Trial(receiver string, at time.Time, resolved bool) Message {
 		ActiveAt: at,
 		FiredAt:  at,
 	}
-	m := Message{Receiver: receiver, Cluster: labels["cluster"], Group: labels["group"], At: at, Since: at, Reason: Opened}
+	m := Message{
+		Receiver: receiver,
+		Cluster:  labels["cluster"],
+		Group:    labels["group"],
+		At:       at,
+		Reason:   Opened,
+		Since:    at,
+	}
 
 	if resolved {
 		m.At = at.Add(time.Millisecond)

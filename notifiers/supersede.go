@@ -43,7 +43,7 @@ func supersede(older, newer Message) Message {
 		switch {
 		case isFiring(a):
 		case inNewer[a.Fingerprint]: // the alert fired again, so for the receiver it never stopped and is not new
-			newAlerts = slices.DeleteFunc(newAlerts, func(fingerprint string) bool { return fingerprint == a.Fingerprint })
+			newAlerts = slices.DeleteFunc(newAlerts, func(other string) bool { return other == a.Fingerprint })
 		default:
 			alerts = append(alerts, a)
 		}

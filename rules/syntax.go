@@ -19,7 +19,10 @@ var syntaxHints = []struct {
 	{regexp.MustCompile(`=>|=<`), "write >= or <="},
 	{regexp.MustCompile(`[^=!<>]=[^=]`), "compare with =="},
 	{regexp.MustCompile(`\d\s*%`), "write a share as a number, such as 0.5"},
-	{regexp.MustCompile(`\d\s+(ms|s|m|h|d|k|M|sec\w*|min\w*|hours?)\b`), "write a number and its unit as one word, such as 5m"},
+	{
+		regexp.MustCompile(`\d\s+(ms|s|m|h|d|k|M|sec\w*|min\w*|hours?)\b`),
+		"write a number and its unit as one word, such as 5m",
+	},
 	{regexp.MustCompile(`\d,\d{3}`), "write large numbers without commas, as in 100000 or 100k"},
 	{regexp.MustCompile(`[“”‘’]`), `use straight quotes (")`},
 	{regexp.MustCompile(`[^&]&[^&]|[^|]\|[^|]`), "join conditions with && or ||"},

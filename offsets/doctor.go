@@ -115,7 +115,7 @@ func (d *doctor) secure(ctx context.Context) (Verdict, string) {
 	if d.config.TLS == nil {
 		passed = "not used, and not needed"
 	}
-	return d.each(ctx, passed, func(ctx context.Context, b *kafka.Broker) error { return b.Greet(ctx) })
+	return d.each(ctx, passed, func(ctx context.Context, b *kafka.Broker) error { return b.Ping(ctx) })
 }
 
 func (d *doctor) logIn(ctx context.Context) (Verdict, string) {

@@ -16,9 +16,10 @@ import (
 
 // Explain turns a failure to reach a broker into what happened and what to try.
 func (b *Broker) Explain(err error) string {
-	if cure := explainTLS(err); cure != "" {
-		return cure
+	if explanation := explainTLS(err); explanation != "" {
+		return explanation
 	}
+
 	switch {
 	case errors.As(err, new(*net.DNSError)):
 		return "its name does not resolve; check the spelling, and this host's DNS"
@@ -43,26 +44,35 @@ func (b *Broker) Explain(err error) string {
 	}
 }
 
-// explainTLS is empty for any other failure.
+// explainTLS returns "" for a failure that has nothing to do with TLS.
 func explainTLS(err error) string {
 	var hostname x509.HostnameError
 	var invalid x509.CertificateInvalidError
+	inHandshake := errors.As(err, new(tlsError))
+
 	switch {
 	case errors.Is(err, errWantsTLS):
 		return "it expects TLS; turn that on with --tls, or tls: {} in the config"
 	case errors.As(err, new(x509.UnknownAuthorityError)):
 		return "its certificate is from an unknown authority; give that CA with --tls-ca-file, or tls.ca_file"
 	case errors.As(err, &hostname):
-		return fmt.Sprintf("its certificate is not for %s; connect by a name that is in it, or give that with --tls-server-name, or tls.server_name", hostname.Host)
+		return fmt.Sprintf("its certificate is not for %s; connect by a name that is in it, "+
+			"or give that with --tls-server-name, or tls.server_name", hostname.Host)
 	case errors.As(err, &invalid) && invalid.Reason == x509.Expired:
 		return "its certificate has expired, or is not yet valid; renew it, and check this host's clock"
 	case strings.Contains(err.Error(), "remote error: tls:"): // crypto/tls does not export its alerts
-		return "it refused lagwatch's certificate, or the lack of one; give one that it trusts with --tls-cert-file and --tls-key-file, or tls.cert_file and tls.key_file"
-	case errors.As(err, new(tlsError)) && (isHangUp(err) || errors.As(err, new(tls.RecordHeaderError))):
+		return "it refused lagwatch's certificate, or the lack of one; " +
+			"give one that it trusts with --tls-cert-file and --tls-key-file, or tls.cert_file and tls.key_file"
+	case inHandshake && (isHangUp(err) || errors.As(err, new(tls.RecordHeaderError))):
 		return "it does not speak TLS; turn that off, or use the listener that has it"
 	default:
 		return ""
 	}
+}
+
+// CannotReach describes a failed request to a broker that is known only by its address.
+func (b *Broker) CannotReach(err error) error {
+	return fmt.Errorf("cannot reach Kafka at %s: %s", b.Addr, b.Explain(err))
 }
 
 // Unreachable describes a failed request to a broker that the cluster's metadata named.

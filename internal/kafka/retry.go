@@ -5,7 +5,10 @@ import (
 	"time"
 )
 
-// Sleep reports whether ctx is still alive after d.
+// RetryDelay is the pause before a failed request is tried again.
+const RetryDelay = 250 * time.Millisecond
+
+// Sleep waits for d, or until ctx ends. It reports whether ctx is still alive.
 func Sleep(ctx context.Context, d time.Duration) bool {
 	if d > 0 {
 		select {

@@ -2,7 +2,6 @@ package replica
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"maps"
 	"os"
@@ -36,7 +35,8 @@ func TestABatchOfFormat1IsReadWhole(t *testing.T) {
 	}
 	for _, batch := range [][]byte{released, someBatch()} {
 		got := store.Changes{}
-		next, err := decodeBatches(slices.Concat(batch, batch[:40]), 0, func(k store.Key, value []byte) { got[k] = value })
+		fetched := slices.Concat(batch, batch[:40]) // a fetch may end in part of a batch
+		next, err := decodeBatches(fetched, 0, func(k store.Key, value []byte) { got[k] = value })
 		if diff := cmp.Diff(someChanges, got); diff != "" || next != 3 || err != nil {
 			t.Errorf("next %d, %v\n%s", next, err, diff)
 		}
@@ -44,16 +44,12 @@ func TestABatchOfFormat1IsReadWhole(t *testing.T) {
 }
 
 func plainBatch(records []byte) []byte {
-	batch := (&kmsg.RecordBatch{Magic: 2, NumRecords: 1, Records: records}).AppendTo(nil)
-	binary.BigEndian.PutUint32(batch[lengthEnd-4:], uint32(len(batch)-lengthEnd))
-	binary.BigEndian.PutUint32(batch[crcAt:], kafka.Checksum(batch))
-	return batch
+	return kafka.EncodeBatch(kmsg.RecordBatch{NumRecords: 1, Records: records})
 }
 
 func recordOf(version string) []byte {
-	r := kmsg.Record{Key: []byte(`["habit"]`), Headers: []kmsg.Header{{Key: formatHeader, Value: []byte(version)}}}
-	r.Length = int32(len(r.AppendTo(nil)) - 1)
-	return r.AppendTo(nil)
+	headers := []kmsg.Header{{Key: formatHeader, Value: []byte(version)}}
+	return kafka.EncodeRecord(kmsg.Record{Key: []byte(`["habit"]`), Headers: headers})
 }
 
 func TestATopicThatIsNewerOrAnothersIsRefused(t *testing.T) {

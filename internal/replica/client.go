@@ -16,10 +16,15 @@ import (
 	"lagwatch/notifiers"
 )
 
-// IDHeader has the id of the replica that answers, which shows an address that leads elsewhere.
+// IDHeader is the response header in which a replica gives its id. It exposes a URL that leads to
+// some other server.
 const IDHeader = "X-Lagwatch-Replica"
 
-const maxAnswer = 512 << 20
+const (
+	maxAnswerBytes = 512 << 20
+	// peerTimeout bounds connecting to another replica, and asking it for its view.
+	peerTimeout = 2 * time.Second
+)
 
 // A Client reads other replicas' APIs.
 type Client struct {
@@ -27,20 +32,24 @@ type Client struct {
 	access notifiers.Access
 }
 
-// NewClient uses an access's TLS, username and password.
+// NewClient makes a client with the TLS settings, username and password of access.
 func NewClient(access notifiers.Access) *Client {
+	// A replica that hangs stays in the group until its session ends, and must not hold up a dashboard for so long.
+	transport := &http.Transport{
+		TLSClientConfig:       access.TLS,
+		DialContext:           (&net.Dialer{Timeout: peerTimeout}).DialContext,
+		TLSHandshakeTimeout:   peerTimeout,
+		ResponseHeaderTimeout: 4 * time.Second,
+		IdleConnTimeout:       time.Minute,
+	}
 	return &Client{access: access, http: &http.Client{
-		// A replica that hangs is in the group until its session ends, and must not hold up a dashboard for so long.
-		Transport: &http.Transport{
-			TLSClientConfig: access.TLS, DialContext: (&net.Dialer{Timeout: lookupTimeout}).DialContext, TLSHandshakeTimeout: lookupTimeout,
-			ResponseHeaderTimeout: 4 * time.Second, IdleConnTimeout: time.Minute,
-		},
+		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Timeout:       30 * time.Second,
 	}}
 }
 
-// An Answer is one replica's. Found is false if it has no such cluster or group, or did not answer.
+// An Answer is one replica's reply. Found is false if the replica has no such cluster or group, or did not answer.
 type Answer[T any] struct {
 	Peer
 	Body  T
@@ -48,11 +57,12 @@ type Answer[T any] struct {
 	Err   error
 }
 
-// Gather asks some replicas at once, each for its own part.
+// Gather asks some replicas at once, each about its own shards only. The answers are in the order of peers.
 func Gather[T any](ctx context.Context, c *Client, peers []Peer, path string, query url.Values) []Answer[T] {
 	local := url.Values{}
 	maps.Copy(local, query)
 	local.Set("local", "true")
+
 	answers := make([]Answer[T], len(peers))
 	var asking sync.WaitGroup
 	for i, peer := range peers {
@@ -69,26 +79,35 @@ func Gather[T any](ctx context.Context, c *Client, peers []Peer, path string, qu
 	return answers
 }
 
+// get decodes a peer's JSON into body. Its errors are worded to follow "the replica at URL".
 func (c *Client) get(ctx context.Context, peer Peer, target string, body any) (found bool, err error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, peer.URL+target, nil)
 	if err != nil {
 		return false, errors.New("has an address that is no URL; check its --replica-url")
-	} else if c.access.Username != "" {
+	}
+	if c.access.Username != "" {
 		req.SetBasicAuth(c.access.Username, c.access.Password)
 	}
+
 	resp, err := c.http.Do(req)
 	if err != nil {
-		return false, fmt.Errorf("does not answer (%w); check that it is up, and its --listen and --replica-url", errors.Unwrap(err))
+		return false, fmt.Errorf("does not answer (%w); check that it is up, and its --listen and --replica-url",
+			errors.Unwrap(err))
 	}
 	defer resp.Body.Close()
+
 	switch {
 	case resp.StatusCode == http.StatusUnauthorized:
 		return false, errors.New("wants a password; give one under replica.basic_auth in the config")
 	case resp.Header.Get(IDHeader) != peer.ID:
-		return false, errors.New("is not the one that answers there; give each replica a --listen and --replica-url that the others can reach")
+		return false, errors.New("is not the one that answers there; " +
+			"give each replica a --listen and --replica-url that the others can reach")
 	case resp.StatusCode == http.StatusNotFound:
 		return false, nil
-	case resp.StatusCode != http.StatusOK || json.NewDecoder(io.LimitReader(resp.Body, maxAnswer)).Decode(body) != nil:
+	}
+
+	decoder := json.NewDecoder(io.LimitReader(resp.Body, maxAnswerBytes))
+	if resp.StatusCode != http.StatusOK || decoder.Decode(body) != nil {
 		return false, fmt.Errorf("gave no usable answer (status %d); see its log", resp.StatusCode)
 	}
 	return true, nil

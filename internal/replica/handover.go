@@ -2,113 +2,93 @@ package replica
 
 import (
 	"context"
-	"errors"
 	"slices"
 
-	kafkago "github.com/segmentio/kafka-go"
-
-	"lagwatch/internal/kafka"
 	"lagwatch/internal/store"
 	"lagwatch/offsets"
 )
+
+// emptyAssignment is for a replica that does not know its shards. Awaiting NoShard keeps its source
+// from being ready meanwhile.
+func emptyAssignment(shards int, peers []Peer) assignment {
+	return assignment{Shards: shards, Awaited: []int32{offsets.NoShard}, Peers: peers}
+}
 
 func without(shards, others []int32) []int32 {
 	return slices.DeleteFunc(slices.Clone(shards), func(shard int32) bool { return slices.Contains(others, shard) })
 }
 
-func groupsOf(shards []int32, among int) func(group string) bool {
-	return func(group string) bool { return slices.Contains(shards, offsets.ShardOf(group, among)) }
+// groupsOf returns a test of whether a group is on one of some shards, out of a total.
+func groupsOf(shards []int32, total int) func(group string) bool {
+	return func(group string) bool { return slices.Contains(shards, offsets.ShardOf(group, total)) }
 }
 
-// release lets go of what an assignment lacks, and awaits what is new in it. It reports whether
-// a shard was let go, for which the group must rebalance again.
-func (r *Replica) release(ctx context.Context, a assignment) (released bool, err error) {
-	was, next := r.holding(), a
-	if a.Shards != was.Shards && len(was.Owned) > 0 { // every group may have moved
-		return true, r.narrow(ctx, assignment{Shards: was.Shards, Awaited: []int32{offsets.NoShard}, Peers: a.Peers})
+// release lets go of the shards that an assignment lacks, and starts to await those that are new in it.
+// It reports whether any was let go, in which case the group must rebalance again.
+func (r *Replica) release(ctx context.Context, assigned assignment) (released bool, err error) {
+	held := r.heldAssignment()
+	if assigned.Shards != held.Shards && len(held.Owned) > 0 {
+		// The offsets topic has been resized, so every group may have moved.
+		return true, r.shrinkTo(ctx, emptyAssignment(held.Shards, assigned.Peers))
 	}
-	next.Owned = without(was.Owned, without(was.Owned, a.Owned))
-	next.Awaited = without(slices.Concat(a.Owned, a.Awaited), next.Owned)
-	return len(next.Owned) < len(was.Owned), r.narrow(ctx, next)
+
+	revoked := without(held.Owned, assigned.Owned)
+	next := assigned
+	next.Owned = without(held.Owned, revoked)
+	next.Awaited = without(slices.Concat(assigned.Owned, assigned.Awaited), next.Owned)
+	return len(revoked) > 0, r.shrinkTo(ctx, next)
 }
 
-func (r *Replica) narrow(ctx context.Context, next assignment) error {
-	was := r.holding()
-	gone := without(slices.Concat(was.Owned, was.Awaited), slices.Concat(next.Owned, next.Awaited))
+// shrinkTo carries out an assignment that owns no new shard: the replica stops reading the shards that
+// have gone, and has the dispatcher release their groups.
+func (r *Replica) shrinkTo(ctx context.Context, next assignment) error {
+	held := r.heldAssignment()
+	gone := without(slices.Concat(held.Owned, held.Awaited), slices.Concat(next.Owned, next.Awaited))
+
 	r.source.Assign(next.Owned, next.Awaited)
 	if len(gone) > 0 {
-		if err := r.Dispatcher.Release(ctx, r.share, gone, groupsOf(gone, was.Shards)); err != nil {
+		if err := r.Dispatcher.Release(ctx, r.share, gone, groupsOf(gone, held.Shards)); err != nil {
 			return err
 		}
 	}
-	r.hold(next)
-	if len(next.Owned) < len(was.Owned) {
-		r.share.Store.Settle() // drops what could not be written, which must not turn up if the shards come back
-		r.Log.Info("let go of some shards", "count", len(was.Owned)-len(next.Owned), "shards", len(next.Owned))
+	r.setHeldAssignment(next)
+
+	if len(next.Owned) < len(held.Owned) {
+		r.share.Store.Settle() // drops what could not be written, which must not reappear if the shards come back
+		r.Log.Info("let go of some shards", "count", len(held.Owned)-len(next.Owned), "shards", len(next.Owned))
 	}
 	return nil
 }
 
 // loseAll is for a replica whose shards have gone to others. Its lease has ended, so it writes and sends nothing.
 func (r *Replica) loseAll(ctx context.Context) error {
-	was := r.holding()
-	if len(was.Owned) > 0 {
+	held := r.heldAssignment()
+	if len(held.Owned) > 0 {
 		r.Log.Warn("this replica was out of touch for too long, and the others have its shards; it will join again")
 	}
-	return r.narrow(ctx, assignment{Shards: was.Shards, Awaited: []int32{offsets.NoShard}, Peers: was.Peers})
+	return r.shrinkTo(ctx, emptyAssignment(held.Shards, held.Peers))
 }
 
-// acquire reads the state of the shards that are new in an assignment, and only then the shards.
-func (r *Replica) acquire(ctx context.Context, a assignment) error {
-	gained := without(a.Owned, r.holding().Owned)
+// acquire takes over the shards that are new in an assignment. It loads their saved state before the
+// source reads them, so that nothing is announced twice.
+func (r *Replica) acquire(ctx context.Context, assigned assignment) error {
+	gained := without(assigned.Owned, r.heldAssignment().Owned)
 	if len(gained) == 0 {
 		return nil
 	}
-	adopted := groupsOf(gained, a.Shards)
-	state, _, err := r.topic.scan(ctx, func(k store.Key) bool { return k.Group != "" && adopted(k.Group) })
+
+	isAdopted := groupsOf(gained, assigned.Shards)
+	state, _, err := r.topic.scan(ctx, func(k store.Key) bool { return k.Group != "" && isAdopted(k.Group) })
 	if err != nil {
 		return err
 	}
-	r.hold(a)
-	if err := r.Dispatcher.Adopt(ctx, r.share, state, adopted); err != nil {
+
+	r.setHeldAssignment(assigned)
+	if err := r.Dispatcher.Adopt(ctx, r.share, state, isAdopted); err != nil {
 		return err
 	}
-	r.source.Assign(a.Owned, a.Awaited)
-	r.Log.Info("took over some shards", "count", len(gained), "shards", len(a.Owned), "of", a.Shards, "replicas", len(a.Peers))
-	return nil
-}
-
-func isSilence(k store.Key) bool { return k.Kind == store.KindSilence }
-
-func (r *Replica) readSilences(ctx context.Context) (next int64, err error) {
-	silences, next, err := r.topic.scan(ctx, isSilence)
-	if err == nil {
-		r.Dispatcher.HearSilences(silences)
-	}
-	return next, err
-}
-
-func (r *Replica) followSilences(ctx context.Context, next int64) (err error) {
-	for ctx.Err() == nil {
-		changes := store.Changes{}
-		next, err = r.topic.fetch(ctx, next, func(k store.Key, value []byte) {
-			if isSilence(k) {
-				changes[k] = value
-			}
-		})
-		if len(changes) > 0 {
-			r.Dispatcher.HearSilences(changes)
-		}
-		if errors.Is(err, kafkago.OffsetOutOfRange) { // the topic was truncated, or made anew
-			if end, err := r.readSilences(ctx); err == nil {
-				next = end
-			}
-		}
-		if errors.Is(err, errUnusable) {
-			return err
-		} else if err != nil {
-			kafka.Sleep(ctx, heartbeatEvery)
-		}
-	}
+	r.source.Assign(assigned.Owned, assigned.Awaited)
+	r.Log.Info("took over some shards",
+		"count", len(gained), "shards", len(assigned.Owned), "of", assigned.Shards, "replicas", len(assigned.Peers))
 	return nil
 }

@@ -1,7 +1,6 @@
 package replica
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,40 +15,66 @@ import (
 )
 
 const (
-	session        = 10 * time.Second
-	heartbeatEvery = time.Second
-	// leaseFor ends a lease before the coordinator could give its shards away, with time for a message to leave.
-	leaseFor = session - 2*time.Second
+	sessionTimeout    = 10 * time.Second
+	heartbeatInterval = time.Second
+	// leaseDuration ends a lease before the coordinator could give the shards away, with time to spare
+	// for a message to leave.
+	leaseDuration = sessionTimeout - 2*time.Second
 	// rebalanceTimeout outlasts a handover, which waits for messages in flight.
 	rebalanceTimeout = time.Minute
 
-	protocolType, protocolName = "lagwatch", "shards-1"
-	offsetsTopic               = "__consumer_offsets"
+	protocolType = "lagwatch"
+	protocolName = "shards-1"
 )
 
-// A member is a replica's place in a classic Kafka group. One goroutine calls join, and another beat.
+var errNoHeartbeat = errors.New("it has sent no heartbeat in time")
+
+// A member is a replica's place in a classic Kafka group. One goroutine joins, and another sends heartbeats.
 type member struct {
-	*cluster
-	group string
+	cluster  *kafka.Cluster
+	group    string
+	resource kafka.Resource // the group, for errors
 
 	mu          sync.Mutex
 	coordinator *kafka.Broker // nil when it must be found again
-	id          string
-	generation  int32
-	outdated    bool      // the group has moved on from that generation
-	heardAt     time.Time // when the last request that renewed its session was sent
-	trouble     error     // why none has since
+	id          string        // empty until the coordinator has given one
+	generation  int32         // 0 until the member has joined
+	outdated    bool          // the group has moved on from that generation
+	renewedAt   time.Time     // when the last request that renewed the session was sent
+	lastErr     error         // why no request has renewed it since
 }
 
-// lease says why the shards of the last assignment may be another's by now.
+func newMember(cluster *kafka.Cluster, group string) *member {
+	resource := kafka.Resource{Name: "the group " + group, ACLAdvice: "grant lagwatch Read on it"}
+	return &member{cluster: cluster, group: group, resource: resource}
+}
+
+// lease returns nil while the shards of the last assignment are surely this member's. Otherwise it
+// says why they may have gone to another replica.
 func (m *member) lease() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	// The monotonic clock stands still while a machine is suspended, and the wall clock can be set back.
-	if max(time.Since(m.heardAt), time.Since(m.heardAt.Round(0))) < leaseFor {
+
+	// Both clocks count: the monotonic one stands still while a machine is suspended, and the wall
+	// clock can be set back.
+	age := max(time.Since(m.renewedAt), time.Since(m.renewedAt.Round(0)))
+	if age < leaseDuration {
 		return nil
 	}
-	return fmt.Errorf("this replica is out of touch with its group: %w", cmp.Or(m.trouble, errors.New("it has sent no heartbeat in time")))
+	reason := m.lastErr
+	if reason == nil {
+		reason = errNoHeartbeat
+	}
+	return fmt.Errorf("this replica is out of touch with its group: %w", reason)
+}
+
+// renewLease dates the lease from when a request was sent, since the session may count from any time
+// after that. The caller holds m.mu.
+func (m *member) renewLease(sentAt time.Time) {
+	m.lastErr = nil
+	if sentAt.After(m.renewedAt) {
+		m.renewedAt = sentAt
+	}
 }
 
 func (m *member) mustJoin() bool {
@@ -64,19 +89,16 @@ func (m *member) identity() (id string, generation int32) {
 	return m.id, m.generation
 }
 
-func (m *member) become(id string, generation int32) {
+// setIdentity ends the lease if id is empty.
+func (m *member) setIdentity(id string, generation int32) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.id = id
 	m.generation = generation
 	m.outdated = false
 	if id == "" {
-		m.heardAt = time.Time{}
+		m.renewedAt = time.Time{}
 	}
-}
-
-func (m *member) refused(code int16) error {
-	return refused(code, "the group "+m.group, "grant lagwatch Read on it")
 }
 
 func (m *member) findCoordinator(ctx context.Context) (*kafka.Broker, error) {
@@ -86,146 +108,185 @@ func (m *member) findCoordinator(ctx context.Context) (*kafka.Broker, error) {
 	if known != nil {
 		return known, nil
 	}
-	resp, err := lookUp[*kmsg.FindCoordinatorResponse](ctx, m.cluster, &kmsg.FindCoordinatorRequest{CoordinatorKey: m.group})
+
+	req := &kmsg.FindCoordinatorRequest{CoordinatorKey: m.group}
+	resp, err := kafka.AskAny[*kmsg.FindCoordinatorResponse](ctx, m.cluster, req)
 	if err != nil {
 		return nil, err
-	} else if resp.ErrorCode != 0 {
-		return nil, m.refused(resp.ErrorCode)
 	}
-	return m.brokerAt(resp.Host, resp.Port), nil
+	if err := m.resource.Err(kafkago.Error(resp.ErrorCode)); err != nil {
+		return nil, err
+	}
+	return m.cluster.BrokerAt(resp.Host, resp.Port), nil
 }
 
-// coordinate sends a request to the coordinator. code reads the error from its answer.
-func coordinate[R kmsg.Response](ctx context.Context, m *member, req kmsg.Request, code func(R) int16) (resp R, err error) {
-	b, err := m.findCoordinator(ctx)
-	if err != nil {
-		return resp, err
-	}
-	resp, err = ask[R](ctx, b, req)
-	if err != nil {
-		b = nil
-	} else if err = m.refused(code(resp)); errors.Is(err, kafkago.NotCoordinatorForGroup) || errors.Is(err, kafkago.GroupCoordinatorNotAvailable) {
-		b = nil
-	}
+func (m *member) setCoordinator(b *kafka.Broker) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.coordinator = b
-	return resp, err
 }
 
-// join takes part in one rebalance. After [kafkago.UnknownMemberId] it joins as a new member, and
-// must then claim nothing.
-func (m *member) join(ctx context.Context, own claim) (a assignment, err error) {
-	id, _ := m.identity()
-	metadata, _ := json.Marshal(own) // nothing in it can fail
-	joined, err := coordinate(ctx, m, &kmsg.JoinGroupRequest{
-		Group: m.group, MemberID: id, SessionTimeoutMillis: int32(session.Milliseconds()), RebalanceTimeoutMillis: int32(rebalanceTimeout.Milliseconds()),
-		ProtocolType: protocolType, Protocols: []kmsg.JoinGroupRequestProtocol{{Name: protocolName, Metadata: metadata}},
-	}, func(r *kmsg.JoinGroupResponse) int16 { return r.ErrorCode })
-	if err == nil {
-		m.become(joined.MemberID, joined.Generation)
-		a, err = m.sync(ctx, joined)
+// askCoordinator sends a request to the group's coordinator. If errorCode finds a code in the response,
+// that is returned as an error, along with the response.
+func askCoordinator[R kmsg.Response](
+	ctx context.Context, m *member, req kmsg.Request, errorCode func(R) int16,
+) (resp R, err error) {
+	coordinator, err := m.findCoordinator(ctx)
+	if err != nil {
+		return resp, err
 	}
+	resp, err = ask[R](ctx, coordinator, req)
+	if err != nil {
+		m.setCoordinator(nil)
+		return resp, err
+	}
+
+	code := kafkago.Error(errorCode(resp))
+	if code == kafkago.NotCoordinatorForGroup || code == kafkago.GroupCoordinatorNotAvailable {
+		coordinator = nil
+	}
+	m.setCoordinator(coordinator)
+	return resp, m.resource.Err(code)
+}
+
+// join takes part in one rebalance. After it fails with [kafkago.UnknownMemberId], the next call joins
+// as a new member, which must own no shards.
+func (m *member) join(ctx context.Context, self memberMetadata) (assigned assignment, err error) {
+	id, _ := m.identity()
+	metadata, _ := json.Marshal(self) // nothing in it can fail
+	req := &kmsg.JoinGroupRequest{
+		Group:                  m.group,
+		MemberID:               id,
+		SessionTimeoutMillis:   int32(sessionTimeout.Milliseconds()),
+		RebalanceTimeoutMillis: int32(rebalanceTimeout.Milliseconds()),
+		ProtocolType:           protocolType,
+		Protocols:              []kmsg.JoinGroupRequestProtocol{{Name: protocolName, Metadata: metadata}},
+	}
+	joined, err := askCoordinator(ctx, m, req, func(r *kmsg.JoinGroupResponse) int16 { return r.ErrorCode })
+	if err == nil {
+		m.setIdentity(joined.MemberID, joined.Generation)
+		assigned, err = m.sync(ctx, joined)
+	}
+
 	switch {
-	case errors.Is(err, kafkago.MemberIDRequired) && id == "":
-		m.become(joined.MemberID, 0)
-		return m.join(ctx, own)
+	case errors.Is(err, kafkago.MemberIDRequired) && id == "": // a new member's first request only gets it an id
+		m.setIdentity(joined.MemberID, 0)
+		return m.join(ctx, self)
 	case errors.Is(err, kafkago.UnknownMemberId):
-		m.become("", 0)
+		m.setIdentity("", 0)
 	case errors.Is(err, kafkago.InconsistentGroupProtocol):
 		err = fmt.Errorf("%s is the group of some other program; give --replica-group a name of its own", m.group)
 	case errors.Is(err, kafkago.InvalidSessionTimeout):
-		err = fmt.Errorf("the brokers refuse a session of %s; lower their group.min.session.timeout.ms", session)
+		err = fmt.Errorf("the brokers refuse a session of %s; lower their group.min.session.timeout.ms", sessionTimeout)
 	}
-	return a, err
+	return assigned, err
 }
 
-func (m *member) sync(ctx context.Context, joined *kmsg.JoinGroupResponse) (a assignment, err error) {
-	req := &kmsg.SyncGroupRequest{Group: m.group, MemberID: joined.MemberID, Generation: joined.Generation, ProtocolType: new(protocolType), Protocol: new(protocolName)}
+// sync is the second half of a rebalance: the group's leader sends the assignments, and each member gets its own.
+func (m *member) sync(ctx context.Context, joined *kmsg.JoinGroupResponse) (assigned assignment, err error) {
+	req := &kmsg.SyncGroupRequest{
+		Group:        m.group,
+		MemberID:     joined.MemberID,
+		Generation:   joined.Generation,
+		ProtocolType: new(protocolType),
+		Protocol:     new(protocolName),
+	}
 	if joined.LeaderID == joined.MemberID {
-		req.GroupAssignment, err = m.lead(ctx, joined.Members)
+		req.GroupAssignment, err = m.assignShards(ctx, joined.Members)
 		if err != nil {
-			return a, err
+			return assignment{}, err
 		}
 	}
-	sent := time.Now()
-	synced, err := coordinate(ctx, m, req, func(r *kmsg.SyncGroupResponse) int16 { return r.ErrorCode })
+
+	sentAt := time.Now()
+	synced, err := askCoordinator(ctx, m, req, func(r *kmsg.SyncGroupResponse) int16 { return r.ErrorCode })
 	if err != nil {
-		return a, err
-	} else if json.Unmarshal(synced.MemberAssignment, &a) != nil || a.Shards < 1 {
-		return a, errors.New("the group's leader gave an assignment that cannot be read; check that only lagwatch uses " + m.group)
+		return assignment{}, err
 	}
+	if json.Unmarshal(synced.MemberAssignment, &assigned) != nil || assigned.Shards < 1 {
+		return assignment{}, errors.New(
+			"the group's leader gave an assignment that cannot be read; check that only lagwatch uses " + m.group)
+	}
+
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.renew(sent)
-	return a, nil
+	m.renewLease(sentAt)
+	return assigned, nil
 }
 
-func (m *member) lead(ctx context.Context, members []kmsg.JoinGroupResponseMember) ([]kmsg.SyncGroupRequestGroupAssignment, error) {
-	shards, _, err := m.partitions(ctx, offsetsTopic)
+// assignShards is the job of the group's leader.
+func (m *member) assignShards(
+	ctx context.Context, members []kmsg.JoinGroupResponseMember,
+) ([]kmsg.SyncGroupRequestGroupAssignment, error) {
+	shards, err := countShards(ctx, m.cluster)
 	if err != nil {
 		return nil, err
 	}
-	claims := make([]claim, len(members))
+	metadata := make([]memberMetadata, len(members))
 	for i, other := range members {
-		if json.Unmarshal(other.ProtocolMetadata, &claims[i]) != nil {
+		if json.Unmarshal(other.ProtocolMetadata, &metadata[i]) != nil {
 			return nil, errors.New("a member's claim cannot be read; check that only lagwatch uses " + m.group)
 		}
 	}
+
 	assignments := make([]kmsg.SyncGroupRequestGroupAssignment, len(members))
-	for i, a := range plan(claims, len(shards)) {
+	for i, a := range plan(metadata, shards) {
 		assignments[i].MemberID = members[i].MemberID
 		assignments[i].MemberAssignment, _ = json.Marshal(a) // nothing in it can fail
 	}
 	return assignments, nil
 }
 
-// renew needs mu.
-func (m *member) renew(sent time.Time) {
-	m.trouble = nil
-	if sent.After(m.heardAt) {
-		m.heardAt = sent
+// sendHeartbeats goes on during a rebalance too, so that the shards which stay are judged throughout.
+func (m *member) sendHeartbeats(ctx context.Context) {
+	for kafka.Sleep(ctx, heartbeatInterval) {
+		m.heartbeat(ctx)
 	}
 }
 
-// beat goes on during a rebalance too, so that the shards which stay are judged throughout.
-func (m *member) beat(ctx context.Context) {
+func (m *member) heartbeat(ctx context.Context) {
 	id, generation := m.identity()
 	if generation == 0 {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, lookupTimeout+heartbeatEvery)
+
+	ctx, cancel := context.WithTimeout(ctx, kafka.LookupTimeout+heartbeatInterval)
 	defer cancel()
-	sent := time.Now()
-	_, err := coordinate(ctx, m, &kmsg.HeartbeatRequest{Group: m.group, MemberID: id, Generation: generation}, func(r *kmsg.HeartbeatResponse) int16 { return r.ErrorCode })
+	req := &kmsg.HeartbeatRequest{Group: m.group, MemberID: id, Generation: generation}
+	sentAt := time.Now()
+	_, err := askCoordinator(ctx, m, req, func(r *kmsg.HeartbeatResponse) int16 { return r.ErrorCode })
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if id != m.id || generation != m.generation {
-		return
+		return // the member has joined again meanwhile, so the answer is out of date
 	}
-	m.trouble = err
+	m.lastErr = err
 	switch {
 	case err == nil:
-		m.renew(sent)
+		m.renewLease(sentAt)
 	case errors.Is(err, kafkago.RebalanceInProgress):
-		m.renew(sent)
+		m.renewLease(sentAt)
 		m.outdated = true
 	case errors.Is(err, kafkago.UnknownMemberId):
-		m.heardAt = time.Time{}
+		m.renewedAt = time.Time{}
 		m.outdated = true
 	case errors.Is(err, kafkago.IllegalGeneration):
 		m.outdated = true
 	}
 }
 
-// leave spares the others the wait for its session to end.
+// leave spares the other replicas the wait for this member's session to end.
 func (m *member) leave(ctx context.Context) error {
 	id, _ := m.identity()
 	if id == "" {
 		return nil
 	}
-	_, err := coordinate(ctx, m, &kmsg.LeaveGroupRequest{Group: m.group, MemberID: id, Members: []kmsg.LeaveGroupRequestMember{{MemberID: id}}},
-		func(r *kmsg.LeaveGroupResponse) int16 { return r.ErrorCode })
+	req := &kmsg.LeaveGroupRequest{
+		Group:    m.group,
+		MemberID: id,
+		Members:  []kmsg.LeaveGroupRequestMember{{MemberID: id}},
+	}
+	_, err := askCoordinator(ctx, m, req, func(r *kmsg.LeaveGroupResponse) int16 { return r.ErrorCode })
 	return err
 }

@@ -5,9 +5,9 @@ import (
 	"slices"
 )
 
-// A claim is what a replica says of itself as it joins. Its JSON, like an assignment's, must stay
-// readable by other releases, since they meet in a rolling upgrade.
-type claim struct {
+// memberMetadata is what a replica says of itself as it joins. Its JSON, like an assignment's, must
+// stay readable by other releases, since they meet in a rolling upgrade.
+type memberMetadata struct {
 	ID    string  `json:"id"`
 	URL   string  `json:"url"`
 	Owned []int32 `json:"owned"`
@@ -15,10 +15,10 @@ type claim struct {
 
 // An assignment is what the group's leader tells one replica.
 type assignment struct {
-	Shards  int     `json:"shards"` // in all
+	Shards  int     `json:"shards"` // how many the offsets topic has
 	Owned   []int32 `json:"owned"`
-	Awaited []int32 `json:"awaited"` // its own in the next generation, once their owner has let go
-	Peers   []Peer  `json:"peers"`   // every replica, by id
+	Awaited []int32 `json:"awaited"` // to be owned in the next generation, once their owner has let go
+	Peers   []Peer  `json:"peers"`   // every replica, sorted by id
 }
 
 // A Peer is one replica of the group.
@@ -27,47 +27,74 @@ type Peer struct {
 	URL string `json:"url"`
 }
 
-// plan gives each claim its assignment. It shares the shards evenly, moves as few as it can, and
-// never gives one replica a shard that another still has.
-func plan(claims []claim, shards int) []assignment {
-	order, peers := make([]int, len(claims)), make([]Peer, len(claims))
-	for i, c := range claims {
-		order[i] = i
-		peers[i] = Peer{c.ID, c.URL}
-	}
-	slices.SortFunc(peers, func(a, b Peer) int { return cmp.Compare(a.ID, b.ID) })
-	slices.SortFunc(order, func(a, b int) int {
-		return cmp.Or(cmp.Compare(len(claims[b].Owned), len(claims[a].Owned)), cmp.Compare(claims[a].ID, claims[b].ID))
-	})
-	quota := func(rank int) int { return (shards + len(claims) - 1 - rank) / len(claims) }
+// plan returns an assignment for each member, in the same order. It shares the shards evenly, moves as
+// few as it can, and never gives one replica a shard that another still owns.
+func plan(members []memberMetadata, shards int) []assignment {
+	peers := peersOf(members)
+	ranking := rankByShardsOwned(members)
+	// Where the shards do not divide evenly, the members that own the most get one more.
+	quota := func(rank int) int { return (shards + len(members) - 1 - rank) / len(members) }
 
-	plans, claimed, placed := make([]assignment, len(claims)), map[int32]bool{}, map[int32]bool{}
-	for rank, i := range order {
-		p := &plans[i]
-		p.Shards = shards
-		p.Peers = peers
-		for _, shard := range claims[i].Owned {
-			claimed[shard] = true
-			if len(p.Owned) < quota(rank) && !placed[shard] && shard >= 0 && int(shard) < shards {
-				p.Owned = append(p.Owned, shard)
-				placed[shard] = true
+	// Each member keeps the shards that it owns, up to its quota.
+	assignments := make([]assignment, len(members))
+	hasOwner := map[int32]bool{}
+	kept := map[int32]bool{}
+	for rank, i := range ranking {
+		a := &assignments[i]
+		a.Shards = shards
+		a.Peers = peers
+		for _, shard := range members[i].Owned {
+			hasOwner[shard] = true
+			exists := shard >= 0 && int(shard) < shards
+			if exists && !kept[shard] && len(a.Owned) < quota(rank) {
+				a.Owned = append(a.Owned, shard)
+				kept[shard] = true
 			}
 		}
 	}
-	// Dealing in turn spreads each replica's shards over the brokers.
+
+	// The other shards are dealt round-robin, which spreads each replica's over the brokers.
+	isFull := func(rank int) bool {
+		a := &assignments[ranking[rank]]
+		return len(a.Owned)+len(a.Awaited) >= quota(rank)
+	}
 	rank := 0
 	for shard := range int32(shards) {
-		for ; !placed[shard]; rank = (rank + 1) % len(order) {
-			switch p := &plans[order[rank]]; {
-			case len(p.Owned)+len(p.Awaited) >= quota(rank):
-			case claimed[shard]:
-				p.Awaited = append(p.Awaited, shard)
-				placed[shard] = true
-			default:
-				p.Owned = append(p.Owned, shard)
-				placed[shard] = true
-			}
+		if kept[shard] {
+			continue
 		}
+		for isFull(rank) {
+			rank = (rank + 1) % len(ranking)
+		}
+		a := &assignments[ranking[rank]]
+		if hasOwner[shard] {
+			a.Awaited = append(a.Awaited, shard)
+		} else {
+			a.Owned = append(a.Owned, shard)
+		}
+		rank = (rank + 1) % len(ranking)
 	}
-	return plans
+	return assignments
+}
+
+func peersOf(members []memberMetadata) []Peer {
+	peers := make([]Peer, len(members))
+	for i, m := range members {
+		peers[i] = Peer{ID: m.ID, URL: m.URL}
+	}
+	slices.SortFunc(peers, func(a, b Peer) int { return cmp.Compare(a.ID, b.ID) })
+	return peers
+}
+
+// rankByShardsOwned returns the members' indexes, starting with the member that owns the most.
+func rankByShardsOwned(members []memberMetadata) []int {
+	ranking := make([]int, len(members))
+	for i := range ranking {
+		ranking[i] = i
+	}
+	slices.SortFunc(ranking, func(i, j int) int {
+		a, b := members[i], members[j]
+		return cmp.Or(cmp.Compare(len(b.Owned), len(a.Owned)), cmp.Compare(a.ID, b.ID))
+	})
+	return ranking
 }

@@ -1,9 +1,3 @@
-// Package replica shares a cluster's shards between several lagwatches, through Kafka's group
-// protocol, and hands their state over through a compacted topic.
-//
-// A shard moves in two rebalances: its owner stops, saves and lets go, and only then is it given to
-// another, which reads the topic before it reads the shard. An owner that is cut off cannot
-// let go, so it sends and writes only under a lease that ends before its session can.
 package replica
 
 import (
@@ -25,8 +19,6 @@ import (
 	"lagwatch/offsets"
 )
 
-const retryAfter = 250 * time.Millisecond
-
 // Config says which group to join, in which cluster.
 type Config struct {
 	Group      string
@@ -38,7 +30,7 @@ type Config struct {
 	Log        *slog.Logger
 }
 
-// A Source is an [offsets.Source] that has the replica's Lease.
+// A Source is an [offsets.Source] that was opened with [Replica.Lease].
 type Source interface {
 	Assign(read, awaited []int32)
 }
@@ -46,99 +38,104 @@ type Source interface {
 // A Replica is this process's part in one cluster.
 type Replica struct {
 	Config
-	member *member
-	topic  *topic
-	share  *dispatch.Share
-	source Source
-	warn   rate.Sometimes
+	cluster *kafka.Cluster
+	member  *member
+	topic   *stateTopic
+	share   *dispatch.Share
+	source  Source
+	warn    rate.Sometimes
 
-	beating     context.Context
-	stopBeating context.CancelFunc
+	// Heartbeats outlast Run, because the last messages are sent under the lease.
+	heartbeatCtx   context.Context
+	stopHeartbeats context.CancelFunc
 
 	mu         sync.Mutex
 	held       assignment // as far as it has been carried out; its lists are never changed in place
-	trouble    error      // why the awaited shards are not owned yet
-	replaced   bool       // the others go on without it
-	announcing bool       // it is the one to announce LagwatchBlind
+	lastErr    error      // why the awaited shards are not owned yet
+	replaced   bool       // the other replicas go on without this one
+	announcing bool       // this replica is the one to announce LagwatchBlind
 }
 
-// New dials nothing.
+// New makes a replica that has no shards. It dials nothing.
 func New(config Config) *Replica {
-	c := &cluster{security: config.Security, addrs: slices.Clone(config.Brokers), brokers: map[string]*kafka.Broker{}}
+	cluster := kafka.NewCluster(config.Security, config.Brokers)
 	r := &Replica{
-		Config: config, member: &member{cluster: c, group: config.Group}, topic: &topic{cluster: c, name: config.Group + "-state", log: config.Log},
-		warn: rate.Sometimes{Interval: time.Minute}, held: assignment{Awaited: []int32{offsets.NoShard}},
+		Config:  config,
+		cluster: cluster,
+		member:  newMember(cluster, config.Group),
+		topic:   newStateTopic(cluster, config.Group+"-state", config.Log),
+		warn:    rate.Sometimes{Interval: time.Minute},
+		held:    emptyAssignment(0, nil),
 	}
-	r.beating, r.stopBeating = context.WithCancel(context.Background())
+	r.heartbeatCtx, r.stopHeartbeats = context.WithCancel(context.Background())
 	return r
 }
 
-// Attach comes before the loop's first step. The dispatcher then closes the replica.
+// Attach must be called before the loop's first step. From then on, closing the dispatcher closes the replica.
 func (r *Replica) Attach(loop *pipeline.Loop, source Source) {
-	r.source, r.share = source, &dispatch.Share{
-		Loop: loop, Store: store.New(disk{r}, r.Log),
+	r.source = source
+	r.share = &dispatch.Share{
+		Loop:  loop,
+		Store: store.New(stateWriter{r}, r.Log),
 		Holds: func(group string) bool { return r.member.lease() == nil && r.owns(group) },
 	}
 	r.Dispatcher.Join(r.share)
 }
 
-func (r *Replica) holding() assignment {
+func (r *Replica) heldAssignment() assignment {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.held
 }
 
-func (r *Replica) hold(a assignment) {
+func (r *Replica) setHeldAssignment(a assignment) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.held = a
 }
 
 func (r *Replica) owns(group string) bool {
-	held := r.holding()
+	held := r.heldAssignment()
 	return slices.Contains(held.Owned, offsets.ShardOf(group, held.Shards))
 }
 
-// Lease is for [offsets.Config].
+// Lease is for [offsets.Config]. For a shard that the replica owns, it says why the lease has run out.
+// For any other, it says what is holding up the handover. It returns nil if nothing is wrong.
 func (r *Replica) Lease(shard int32) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if slices.Contains(r.held.Owned, shard) {
 		return r.member.lease()
 	}
-	return r.trouble
+	return r.lastErr
 }
 
-// Run takes part until ctx ends. It outlasts every fault but a topic that it must not use.
+// Run takes part in the group until ctx ends. It outlasts every fault but a state topic that it must not use.
 func (r *Replica) Run(ctx context.Context) error {
-	next, err := r.prepare(ctx)
-	for r.retries(ctx, err) {
-		next, err = r.prepare(ctx)
+	silencesEnd, err := r.prepare(ctx)
+	for r.waitToRetry(ctx, err) {
+		silencesEnd, err = r.prepare(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	go func() {
-		for kafka.Sleep(r.beating, heartbeatEvery) {
-			r.member.beat(r.beating)
-		}
-	}()
+
+	go r.member.sendHeartbeats(r.heartbeatCtx)
 	jobs, ctx := errgroup.WithContext(ctx)
-	jobs.Go(func() error { return r.followSilences(ctx, next) })
-	jobs.Go(func() error { r.takeTurns(ctx); return nil })
+	jobs.Go(func() error { return r.followSilences(ctx, silencesEnd) })
 	jobs.Go(func() error {
-		for {
-			if err := r.generation(ctx); err != nil && !r.retries(ctx, err) {
-				return err
-			}
-		}
+		r.electAnnouncer(ctx)
+		return nil
 	})
+	jobs.Go(func() error { return r.stayInGroup(ctx) })
 	return jobs.Wait()
 }
 
-// prepare comes before joining, so that a replica which cannot use the topic is given no shard.
+// prepare reads the silences and checks the state topic, and returns the offset that it has read up to.
+// It comes before joining, so that a replica which cannot use the topic is given no shard.
 func (r *Replica) prepare(ctx context.Context) (next int64, err error) {
-	if _, err := r.member.findCoordinator(ctx); err != nil { // on a new cluster, this makes the offsets topic
+	// On a new cluster, looking for a coordinator makes Kafka create the offsets topic.
+	if _, err := r.member.findCoordinator(ctx); err != nil {
 		return 0, err
 	}
 	next, err = r.readSilences(ctx)
@@ -148,44 +145,81 @@ func (r *Replica) prepare(ctx context.Context) (next int64, err error) {
 	return next, r.topic.checkCompacted(ctx)
 }
 
-// retries notes how an attempt went. For a failure that may pass, it waits and returns true.
-func (r *Replica) retries(ctx context.Context, err error) bool {
+// waitToRetry records how an attempt went. After a failure that may pass, it pauses and returns true.
+func (r *Replica) waitToRetry(ctx context.Context, err error) bool {
 	r.mu.Lock()
-	r.trouble = err
+	r.lastErr = err
 	r.mu.Unlock()
-	if err == nil || ctx.Err() != nil || errors.Is(err, errUnusable) || errors.Is(err, dispatch.ErrUnreadable) {
+
+	permanent := errors.Is(err, errUnusable) || errors.Is(err, dispatch.ErrUnreadable)
+	if err == nil || permanent || ctx.Err() != nil {
 		return false
 	}
-	if code, refused := errors.AsType[kafkago.Error](err); !refused || (!code.Temporary() && code != kafkago.RebalanceInProgress && code != kafkago.UnknownMemberId) {
+	if !isRoutine(err) {
 		r.warn.Do(func() { r.Log.Warn("cannot take part in the replica group, and will keep trying", "reason", err) })
 	}
-	return kafka.Sleep(ctx, retryAfter)
+	return kafka.Sleep(ctx, kafka.RetryDelay)
 }
 
-// generation joins the group, carries out its assignment, and returns when it is time to join again.
-func (r *Replica) generation(ctx context.Context) error {
-	a, err := r.member.join(ctx, claim{r.Self.ID, r.Self.URL, r.holding().Owned})
-	if errors.Is(err, kafkago.UnknownMemberId) || (err != nil && r.isReplaced()) {
-		return errors.Join(r.loseAll(ctx), err)
-	} else if err != nil {
+// isRoutine reports whether err is one of the codes that any rebalance or change of leader brings.
+func isRoutine(err error) bool {
+	code, isCode := errors.AsType[kafkago.Error](err)
+	return isCode && (code.Temporary() || code == kafkago.RebalanceInProgress || code == kafkago.UnknownMemberId)
+}
+
+func (r *Replica) stayInGroup(ctx context.Context) error {
+	for {
+		err := r.runGeneration(ctx)
+		if err != nil && !r.waitToRetry(ctx, err) {
+			return err
+		}
+	}
+}
+
+// runGeneration joins the group, carries out the assignment, and returns when it is time to join again.
+func (r *Replica) runGeneration(ctx context.Context) error {
+	self := memberMetadata{ID: r.Self.ID, URL: r.Self.URL, Owned: r.heldAssignment().Owned}
+	assigned, err := r.member.join(ctx, self)
+	if err != nil {
+		if errors.Is(err, kafkago.UnknownMemberId) || r.isReplaced() {
+			return errors.Join(r.loseAll(ctx), err)
+		}
 		return err
 	}
-	if released, err := r.release(ctx, a); released || err != nil {
+
+	released, err := r.release(ctx, assigned)
+	if released || err != nil {
 		return err
 	}
-	for err = r.acquire(ctx, a); r.retries(ctx, err); err = r.acquire(ctx, a) {
+
+	err = r.acquire(ctx, assigned)
+	for r.waitToRetry(ctx, err) {
 		if r.member.mustJoin() {
 			return nil
 		}
+		err = r.acquire(ctx, assigned)
 	}
-	for checked := time.Now(); err == nil && !r.member.mustJoin() && !r.isReplaced() && kafka.Sleep(ctx, retryAfter/2); {
-		if time.Since(checked) < time.Minute {
-			continue
-		}
-		checked = time.Now()
-		if shards, _, err := r.member.partitions(ctx, offsetsTopic); err == nil && len(shards) != a.Shards {
-			break
-		}
+	if err == nil {
+		r.awaitRebalance(ctx, assigned.Shards)
 	}
 	return errors.Join(err, ctx.Err())
+}
+
+// awaitRebalance returns when the group has moved on, or the offsets topic no longer has that many
+// shards, or ctx has ended.
+func (r *Replica) awaitRebalance(ctx context.Context, shards int) {
+	countedAt := time.Now()
+	for !r.member.mustJoin() && !r.isReplaced() {
+		if !kafka.Sleep(ctx, kafka.RetryDelay/2) {
+			return
+		}
+		if time.Since(countedAt) < time.Minute {
+			continue
+		}
+
+		countedAt = time.Now()
+		if count, err := countShards(ctx, r.cluster); err == nil && count != shards {
+			return
+		}
+	}
 }

@@ -16,180 +16,251 @@ import (
 )
 
 const (
-	maxBatch   = 8 << 20 // compressed; one group's changes must fit
-	fetchBytes = 4 << 20
+	maxBatchBytes = 8 << 20 // compressed; one group's changes must fit
+	fetchBytes    = 4 << 20
+	fetchWait     = 2 * time.Second
+	// brokerTimeout is how long a broker may take over a write. It is under [kafka.Timeout].
+	brokerTimeout = 4 * time.Second
+	allInSync     = -1 // as a produce request's acks
 )
 
-// Compaction passes over the newest segment, so that is kept small: each takeover reads it all.
 var topicSettings = []kmsg.CreateTopicsRequestTopicConfig{
 	{Name: "cleanup.policy", Value: new("compact")},
+	// Kafka never compacts the newest segment, and each takeover reads it all, so segments are kept small.
 	{Name: "segment.bytes", Value: new(fmt.Sprint(64 << 20))},
-	{Name: "max.message.bytes", Value: new(fmt.Sprint(maxBatch))},
+	{Name: "max.message.bytes", Value: new(fmt.Sprint(maxBatchBytes))},
 }
 
-// A topic is the replicas' state, in the first partition of a compacted topic. It is safe for concurrent use.
-type topic struct {
-	*cluster
-	name   string
-	log    *slog.Logger
-	leader atomic.Pointer[leader] // nil when it must be found again
+var errNoAnswer = errors.New("the broker left the replicas' topic out of its answer")
+
+// A stateTopic is the compacted topic whose partition 0 holds the replicas' state. It is safe for concurrent use.
+type stateTopic struct {
+	cluster  *kafka.Cluster
+	name     string
+	resource kafka.Resource // the topic, for errors
+	log      *slog.Logger
+	leader   atomic.Pointer[leader] // nil when it must be found again
 }
 
 type leader struct {
-	*kafka.Broker
-	epoch int32
+	broker *kafka.Broker
+	epoch  int32
 }
 
-// withLeader makes the topic if there is none.
-func (t *topic) withLeader(ctx context.Context, request func(*leader) error) error {
-	l := t.leader.Load()
-	if l == nil {
-		partitions, b, err := t.partitions(ctx, t.name)
-		switch {
-		case errors.Is(err, kafkago.UnknownTopicOrPartition):
-			return t.create(ctx)
-		case errors.Is(err, kafkago.TopicAuthorizationFailed):
-			return t.refused(int16(kafkago.TopicAuthorizationFailed))
-		case err != nil:
-			return err
-		case b == nil:
-			return t.refused(int16(kafkago.LeaderNotAvailable))
-		}
-		l = &leader{b, partitions[0].LeaderEpoch}
+func newStateTopic(cluster *kafka.Cluster, name string, log *slog.Logger) *stateTopic {
+	resource := kafka.Resource{
+		Name:      "the topic " + name,
+		ACLAdvice: "grant lagwatch Read and Write on it, and Create unless it exists",
 	}
-	err := request(l)
+	return &stateTopic{cluster: cluster, name: name, resource: resource, log: log}
+}
+
+// withLeader makes a request of the topic's leader. If that fails, the next call looks the leader up again.
+func (t *stateTopic) withLeader(ctx context.Context, request func(*leader) error) error {
+	l, err := t.findLeader(ctx)
 	if err != nil {
-		l = nil
+		return err
+	}
+	if err := request(l); err != nil {
+		t.leader.Store(nil)
+		return err
 	}
 	t.leader.Store(l)
-	return err
+	return nil
 }
 
-func (t *topic) refused(code int16) error {
-	return refused(code, "the topic "+t.name, "grant lagwatch Read and Write on it, and Create unless it exists")
+// findLeader creates the topic if there is none. It fails even then, since the brokers need a moment
+// before a new topic can be used.
+func (t *stateTopic) findLeader(ctx context.Context) (*leader, error) {
+	if known := t.leader.Load(); known != nil {
+		return known, nil
+	}
+
+	topic, broker, err := t.cluster.LookUpTopic(ctx, t.name)
+	switch {
+	case errors.Is(err, kafkago.UnknownTopicOrPartition):
+		if err := t.create(ctx); err != nil {
+			return nil, err
+		}
+		return nil, t.resource.Err(kafkago.LeaderNotAvailable)
+	case errors.Is(err, kafkago.TopicAuthorizationFailed):
+		return nil, t.resource.Err(kafkago.TopicAuthorizationFailed) // this topic needs more than Read
+	case err != nil:
+		return nil, err
+	case broker == nil:
+		return nil, t.resource.Err(kafkago.LeaderNotAvailable)
+	}
+	return &leader{broker: broker, epoch: topic.Leaders[0].Epoch}, nil
 }
 
-// create gives the topic as many replicas as Kafka keeps of the offsets. It always fails, since
-// the brokers need a moment before the topic can be used.
-func (t *topic) create(ctx context.Context) error {
-	shards, _, err := t.partitions(ctx, offsetsTopic)
+// create gives the topic the replication factor of the offsets topic.
+func (t *stateTopic) create(ctx context.Context) error {
+	offsetsTopic, _, err := t.cluster.LookUpTopic(ctx, kafka.OffsetsTopic)
 	if err != nil {
 		return err
 	}
-	b, _ := t.next() // one that is not the controller refuses, where there is ZooKeeper, and the next is tried
-	resp, err := ask[*kmsg.CreateTopicsResponse](ctx, b, &kmsg.CreateTopicsRequest{TimeoutMillis: 4000, Topics: []kmsg.CreateTopicsRequestTopic{
-		{Topic: t.name, NumPartitions: 1, ReplicationFactor: int16(len(shards[0].Replicas)), Configs: topicSettings},
-	}})
+	req := &kmsg.CreateTopicsRequest{
+		TimeoutMillis: int32(brokerTimeout.Milliseconds()),
+		Topics: []kmsg.CreateTopicsRequestTopic{{
+			Topic:             t.name,
+			NumPartitions:     1,
+			ReplicationFactor: int16(offsetsTopic.ReplicationFactor),
+			Configs:           topicSettings,
+		}},
+	}
+	// Under ZooKeeper only the controller accepts this. If another broker refuses, the retry asks the next.
+	resp, err := ask[*kmsg.CreateTopicsResponse](ctx, t.cluster.Next(), req)
 	if err != nil {
 		return err
 	}
-	for _, made := range resp.Topics {
-		if made.ErrorCode == 0 {
+
+	for _, result := range resp.Topics {
+		switch code := kafkago.Error(result.ErrorCode); code {
+		case 0:
 			t.log.Info("made the replicas' topic", "topic", t.name)
-		} else if kafkago.Error(made.ErrorCode) != kafkago.TopicAlreadyExists {
-			return fmt.Errorf("%w; or make it yourself, with one partition and cleanup.policy=compact", t.refused(made.ErrorCode))
+		case kafkago.TopicAlreadyExists: // another replica was quicker
+		default:
+			return fmt.Errorf("%w; or make it yourself, with one partition and cleanup.policy=compact", t.resource.Err(code))
 		}
 	}
-	return t.refused(int16(kafkago.LeaderNotAvailable))
+	return nil
 }
 
-// checkCompacted passes a topic whose settings cannot be read.
-func (t *topic) checkCompacted(ctx context.Context) error {
-	resp, err := lookUp[*kmsg.DescribeConfigsResponse](ctx, t.cluster, &kmsg.DescribeConfigsRequest{Resources: []kmsg.DescribeConfigsRequestResource{
-		{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: t.name, ConfigNames: []string{"cleanup.policy"}},
-	}})
+// checkCompacted refuses a topic that deletes old records. A topic whose settings cannot be read passes.
+func (t *stateTopic) checkCompacted(ctx context.Context) error {
+	req := &kmsg.DescribeConfigsRequest{Resources: []kmsg.DescribeConfigsRequestResource{{
+		ResourceType: kmsg.ConfigResourceTypeTopic,
+		ResourceName: t.name,
+		ConfigNames:  []string{"cleanup.policy"},
+	}}}
+	resp, err := kafka.AskAny[*kmsg.DescribeConfigsResponse](ctx, t.cluster, req)
 	if err != nil {
 		return err
 	}
+
 	for _, resource := range resp.Resources {
 		for _, setting := range resource.Configs {
 			if setting.Value != nil && *setting.Value != "compact" {
-				return fmt.Errorf("%s has cleanup.policy=%s, which would delete open incidents; %w, so set that to compact", t.name, *setting.Value, errUnusable)
+				return fmt.Errorf("%s has cleanup.policy=%s, which would delete open incidents; %w, so set that to compact",
+					t.name, *setting.Value, errUnusable)
 			}
 		}
 	}
 	return nil
 }
 
-// append returns once every in-sync replica has the batch.
-func (t *topic) append(ctx context.Context, batch []byte) error {
+// produce returns once every in-sync replica of the partition has the batch.
+func (t *stateTopic) produce(ctx context.Context, batch []byte) error {
 	return t.withLeader(ctx, func(l *leader) error {
-		resp, err := ask[*kmsg.ProduceResponse](ctx, l.Broker, &kmsg.ProduceRequest{Acks: -1, TimeoutMillis: 4000, Topics: []kmsg.ProduceRequestTopic{
-			{Topic: t.name, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: batch}}},
-		}})
+		req := &kmsg.ProduceRequest{
+			Acks:          allInSync,
+			TimeoutMillis: int32(brokerTimeout.Milliseconds()),
+			Topics: []kmsg.ProduceRequestTopic{{
+				Topic:      t.name,
+				Partitions: []kmsg.ProduceRequestTopicPartition{{Records: batch}},
+			}},
+		}
+		resp, err := ask[*kmsg.ProduceResponse](ctx, l.broker, req)
 		if err != nil {
 			return err
-		} else if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
+		}
+		if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
 			return errNoAnswer
 		}
-		return t.refused(resp.Topics[0].Partitions[0].ErrorCode)
+		return t.resource.Err(kafkago.Error(resp.Topics[0].Partitions[0].ErrorCode))
 	})
 }
 
-var errNoAnswer = errors.New("the broker left the replicas' topic out of its answer")
-
-func (t *topic) listOffset(ctx context.Context, timestamp int64) (offset int64, err error) {
+func (t *stateTopic) listOffset(ctx context.Context, spec kafka.OffsetSpec) (offset int64, err error) {
+	partition := kafka.TopicPartition{Topic: t.name}
 	err = t.withLeader(ctx, func(l *leader) error {
-		resp, err := ask[*kmsg.ListOffsetsResponse](ctx, l.Broker, &kmsg.ListOffsetsRequest{ReplicaID: -1, Topics: []kmsg.ListOffsetsRequestTopic{
-			{Topic: t.name, Partitions: []kmsg.ListOffsetsRequestTopicPartition{{CurrentLeaderEpoch: l.epoch, Timestamp: timestamp}}},
-		}})
+		listed, err := l.broker.ListOffsets(ctx, kafka.OnePartition(partition, l.epoch), spec)
 		if err != nil {
-			return err
-		} else if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
+			return l.broker.CannotReach(err)
+		}
+		if listed.ErrorCode != 0 {
+			return t.resource.Err(listed.ErrorCode)
+		}
+
+		var answered bool
+		offset, answered = listed.Offsets[partition]
+		if !answered {
 			return errNoAnswer
 		}
-		offset = resp.Topics[0].Partitions[0].Offset
-		return t.refused(resp.Topics[0].Partitions[0].ErrorCode)
+		return nil
 	})
 	return offset, err
 }
 
-// fetch waits a little for records from an offset on, and gives the offset after them.
-func (t *topic) fetch(ctx context.Context, from int64, each func(store.Key, []byte)) (next int64, err error) {
+// fetch waits up to fetchWait for records from an offset on, and visits them. It returns the offset
+// to fetch next, even with an error.
+func (t *stateTopic) fetch(ctx context.Context, from int64, visit func(store.Key, []byte)) (next int64, err error) {
 	next = from
 	err = t.withLeader(ctx, func(l *leader) error {
-		req, p := kmsg.NewPtrFetchRequest(), kmsg.NewFetchRequestTopicPartition()
-		p.FetchOffset = from
-		p.CurrentLeaderEpoch = l.epoch
-		p.PartitionMaxBytes = fetchBytes
-		req.MinBytes, req.MaxBytes, req.MaxWaitMillis = 1, fetchBytes, int32((2 * time.Second).Milliseconds())
-		req.Topics = []kmsg.FetchRequestTopic{{Topic: t.name, Partitions: []kmsg.FetchRequestTopicPartition{p}}}
-		resp, err := ask[*kmsg.FetchResponse](ctx, l.Broker, req)
+		resp, err := ask[*kmsg.FetchResponse](ctx, l.broker, t.fetchRequest(from, l.epoch))
 		if err != nil {
 			return err
-		} else if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
+		}
+		if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
 			return errNoAnswer
 		}
+
 		answer := resp.Topics[0].Partitions[0]
-		next, err = decodeBatches(answer.RecordBatches, from, each)
+		next, err = decodeBatches(answer.RecordBatches, from, visit)
 		if err != nil {
 			return fmt.Errorf("the topic %s: %w", t.name, err)
 		}
-		return t.refused(answer.ErrorCode)
+		return t.resource.Err(kafkago.Error(answer.ErrorCode))
 	})
 	return next, err
 }
 
-// scan gives the last value of each wanted key. It has all that was acknowledged before the call:
-// a new leader's fetches can lack some of that, but its ListOffsets cannot.
-func (t *topic) scan(ctx context.Context, wanted func(store.Key) bool) (state store.Changes, next int64, err error) {
-	const earliest, latest = -2, -1
-	end, err := t.listOffset(ctx, latest)
-	if err == nil {
-		next, err = t.listOffset(ctx, earliest)
+func (t *stateTopic) fetchRequest(from int64, leaderEpoch int32) *kmsg.FetchRequest {
+	partition := kmsg.NewFetchRequestTopicPartition()
+	partition.FetchOffset = from
+	partition.CurrentLeaderEpoch = leaderEpoch
+	partition.PartitionMaxBytes = fetchBytes
+
+	req := kmsg.NewPtrFetchRequest()
+	req.MinBytes = 1
+	req.MaxBytes = fetchBytes
+	req.MaxWaitMillis = int32(fetchWait.Milliseconds())
+	req.Topics = []kmsg.FetchRequestTopic{{Topic: t.name, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
+	return req
+}
+
+// scan reads the whole topic. It returns the last value of each wanted key, and the offset to fetch next.
+//
+// The result has every write that was acknowledged before the call. That is why the end comes from
+// ListOffsets: a new leader's fetches can report a high-watermark that is too low, but its ListOffsets cannot.
+func (t *stateTopic) scan(ctx context.Context, wanted func(store.Key) bool) (state store.Changes, next int64, err error) {
+	end, err := t.listOffset(ctx, kafka.HighWatermark)
+	if err != nil {
+		return nil, 0, err
 	}
-	for state = (store.Changes{}); err == nil && next < end; {
-		from := next
-		next, err = t.fetch(ctx, from, func(key store.Key, value []byte) {
+	next, err = t.listOffset(ctx, kafka.LogStart)
+	if err != nil {
+		return nil, 0, err
+	}
+
+	state = store.Changes{}
+	apply := func(key store.Key, value []byte) {
+		if value != nil && wanted(key) {
 			state[key] = value
-			if value == nil || !wanted(key) {
-				delete(state, key)
-			}
-		})
-		if err == nil && next == from {
-			t.leader.Store(nil)
-			err = t.refused(int16(kafkago.OffsetNotAvailable))
+		} else {
+			delete(state, key)
 		}
 	}
-	return state, next, err
+	for next < end {
+		from := next
+		next, err = t.fetch(ctx, from, apply)
+		if err != nil {
+			return nil, 0, err
+		}
+		if next == from { // this broker lacks records that exist, so it may have stopped being the leader
+			t.leader.Store(nil)
+			return nil, 0, t.resource.Err(kafkago.OffsetNotAvailable)
+		}
+	}
+	return state, next, nil
 }

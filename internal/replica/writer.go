@@ -1,0 +1,91 @@
+package replica
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	kafkago "github.com/segmentio/kafka-go"
+
+	"lagwatch/internal/kafka"
+	"lagwatch/internal/store"
+)
+
+// targetBatchBytes is the size, before compression, beyond which a batch takes no further group.
+const targetBatchBytes = 512 << 10
+
+// A stateWriter lets the dispatcher's store save to the state topic, in place of a file.
+type stateWriter struct{ *Replica }
+
+// Write saves changes, and deletes from the map those that need no retry. The changes of groups that
+// have gone to another replica are dropped. Without a lease, those of all other groups are held back.
+func (w stateWriter) Write(changes store.Changes) error {
+	maps.DeleteFunc(changes, func(k store.Key, _ []byte) bool { return k.Group != "" && !w.owns(k.Group) })
+	keys := slices.SortedFunc(maps.Keys(changes), func(a, b store.Key) int { return cmp.Compare(a.Group, b.Group) })
+
+	for len(keys) > 0 {
+		batch := firstBatch(keys, changes)
+		if err := w.writeBatch(batch, changes); err != nil {
+			return err
+		}
+		for _, key := range batch {
+			delete(changes, key)
+		}
+		keys = keys[len(batch):]
+	}
+	return nil
+}
+
+// firstBatch takes enough keys for one batch. They are sorted by group, and a group is never split,
+// so that its changes are saved all or not at all.
+func firstBatch(keys []store.Key, changes store.Changes) []store.Key {
+	size := 0
+	for i, key := range keys {
+		if size >= targetBatchBytes && key.Group != keys[i-1].Group {
+			return keys[:i]
+		}
+		size += len(key.Group) + len(changes[key])
+	}
+	return keys
+}
+
+func (w stateWriter) writeBatch(keys []store.Key, changes store.Changes) (err error) {
+	batch := encodeBatch(keys, changes, time.Now())
+	lastGroup := keys[len(keys)-1].Group
+	needsLease := lastGroup != "" // keys of no group, such as silences, sort first
+
+	for range 2 { // the leader may have moved since the last write
+		if leaseErr := w.member.lease(); leaseErr != nil && needsLease {
+			return leaseErr
+		}
+		err = w.topic.produce(context.Background(), batch)
+		if err == nil {
+			return nil
+		}
+	}
+
+	if errors.Is(err, kafkago.MessageSizeTooLarge) {
+		// Retrying this batch would hold up every other group's state for ever.
+		w.Log.Error("some state is not saved, so a takeover could repeat or lose a page; raise the topic's max.message.bytes",
+			"topic", w.topic.name, "group", lastGroup, "bytes", len(batch))
+		return nil
+	}
+	return err
+}
+
+// Close leaves the group. That is the last step of a shutdown, since messages are sent under the lease until then.
+func (w stateWriter) Close() error {
+	w.stopHeartbeats()
+
+	ctx, cancel := context.WithTimeout(context.Background(), kafka.LookupTimeout)
+	defer cancel()
+	if err := w.member.leave(ctx); err != nil {
+		w.Log.Warn("cannot leave the replica group, so the others will wait for this one's session to end", "reason", err)
+	}
+
+	w.cluster.Close()
+	return nil
+}

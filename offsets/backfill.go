@@ -2,83 +2,118 @@ package offsets
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
 	"lagwatch/internal/kafka"
 )
 
+// A lookup by time can cost a broker 3 ms, so lookups go in small requests with pauses between them.
 const (
-	// A lookup by time can cost a broker 3 ms, so they go in small requests with pauses between.
 	lookupPartitions = 500
-	lookupPause      = 20 * time.Millisecond
+	minLookupPause   = 20 * time.Millisecond
 )
 
-// backfillAges are how far before a partition's history its end is estimated.
+// backfillAges are the times, counted back from the start of a partition's known history, for which
+// its end offset is estimated.
 var backfillAges = []time.Duration{
-	0, 15 * time.Second, 30 * time.Second, time.Minute, 90 * time.Second, 2 * time.Minute, 3 * time.Minute, 5 * time.Minute, 7 * time.Minute,
-	10 * time.Minute, 15 * time.Minute, 20 * time.Minute, 30 * time.Minute, 45 * time.Minute, time.Hour, 2 * time.Hour, 6 * time.Hour, 24 * time.Hour,
+	0, 15 * time.Second, 30 * time.Second, time.Minute, 90 * time.Second,
+	2 * time.Minute, 3 * time.Minute, 5 * time.Minute, 7 * time.Minute, 10 * time.Minute,
+	15 * time.Minute, 20 * time.Minute, 30 * time.Minute, 45 * time.Minute,
+	time.Hour, 2 * time.Hour, 6 * time.Hour, 24 * time.Hour,
 }
 
-func (in *inquirer) backfill(ctx context.Context, questions []Question) error {
-	asked, inOrder := onePerPartition(questions, lookupPartitions)
-	ends, before := map[topicPartition]int64{}, inOrder[0].Before
-	for tp, q := range asked {
-		ends[tp] = q.End
+// partitionOffsets has an offset for each of some partitions.
+type partitionOffsets map[kafka.TopicPartition]int64
+
+// backfill answers Past questions, all from the earliest time that any of them names.
+func (w *questionWorker) backfill(ctx context.Context, questions []Question) error {
+	_, asked := onePerPartition(questions, lookupPartitions)
+	ends := partitionOffsets{}
+	before := asked[0].Before
+	for _, q := range asked {
+		ends[q.topicPartition()] = q.End
 		if q.Before.Before(before) {
 			before = q.Before
 		}
 	}
+
 	var events []Event
 	for _, age := range backfillAges {
-		found, err := in.estimate(ctx, in.broker, ends, before.Add(-age-time.Second))
+		estimates, err := w.estimateEnds(ctx, w.broker, ends, before.Add(-age-time.Second))
 		if err != nil {
 			return err
 		}
-		events = append(events, found...)
+		events = append(events, estimates...)
 	}
-	for _, q := range inOrder {
-		in.answer(q)
+
+	for _, q := range asked {
+		w.answer(q)
 	}
-	in.queue.push(events...)
+	w.queue.push(events...)
 	return nil
 }
 
-// estimate gives what some partitions' ends were at a past time, by their records' timestamps.
-// ends holds what they were later on.
-func (s *Source) estimate(ctx context.Context, b *kafka.Broker, ends map[topicPartition]int64, at time.Time) ([]Event, error) {
-	l := s.watchlist.layout.Load()
+// estimateEnds works out, from their records' timestamps, where some partitions ended at a past time.
+// laterEnds names the partitions, which b must lead, and gives where they ended at some time after that.
+func (s *Source) estimateEnds(
+	ctx context.Context, b *kafka.Broker, laterEnds partitionOffsets, at time.Time,
+) ([]Event, error) {
+	metadata := s.metadata()
+	sorted := slices.SortedFunc(maps.Keys(laterEnds), kafka.TopicPartition.Compare)
+
 	var events []Event
-	for batch := range slices.Chunk(sortedPartitions(ends), lookupPartitions) {
-		var topics []ledTopic
-		for _, tp := range batch {
-			if len(topics) == 0 || topics[len(topics)-1].name != tp.topic {
-				topics = append(topics, ledTopic{name: tp.topic})
-			}
-			t := &topics[len(topics)-1]
-			t.partitions = append(t.partitions, ledPartition{tp.partition, l.leader(tp.topic, tp.partition).epoch})
-		}
+	for partitions := range slices.Chunk(sorted, lookupPartitions) {
+		topics := groupByTopic(partitions, metadata)
 		began := time.Now()
-		found, err := listOffsets(ctx, b, topics, mark{timestamp: at.UnixMilli()})
+		found, err := b.ListOffsets(ctx, topics, kafka.FirstSince(at))
 		if err != nil {
 			return nil, err
 		}
-		for _, t := range topics {
-			e := Event{Kind: KindWatermarks, Topic: t.name, Estimated: true, TS: at}
-			for _, p := range t.partitions {
-				tp := topicPartition{t.name, p.id}
-				if end, answered := found.offsets[tp]; answered {
-					if end < 0 || end > ends[tp] { // nothing is that new
-						end = ends[tp]
-					}
-					e.Watermarks = append(e.Watermarks, Watermark{Partition: p.id, End: end, Stable: end})
-				}
-			}
-			events = append(events, e)
+		for _, topic := range topics {
+			events = append(events, Event{
+				Kind:       KindWatermarks,
+				Topic:      topic.Name,
+				Watermarks: estimatedWatermarks(topic, found, laterEnds),
+				Estimated:  true,
+				TS:         at,
+			})
 		}
-		if !kafka.Sleep(ctx, max(lookupPause, time.Since(began))) { // so that it takes at most half of one broker thread
+
+		// Pausing for as long as the request took keeps the cost to half of one broker thread.
+		if !kafka.Sleep(ctx, max(minLookupPause, time.Since(began))) {
 			return nil, ctx.Err()
 		}
 	}
 	return events, nil
+}
+
+// groupByTopic takes partitions that are sorted.
+func groupByTopic(partitions []kafka.TopicPartition, metadata *kafka.Metadata) (topics []kafka.LedTopic) {
+	for _, tp := range partitions {
+		if len(topics) == 0 || topics[len(topics)-1].Name != tp.Topic {
+			topics = append(topics, kafka.LedTopic{Name: tp.Topic})
+		}
+		topic := &topics[len(topics)-1]
+		leader := metadata.Leader(tp.Topic, tp.Partition)
+		topic.Partitions = append(topic.Partitions, kafka.LedPartition{ID: tp.Partition, LeaderEpoch: leader.Epoch})
+	}
+	return topics
+}
+
+func estimatedWatermarks(topic kafka.LedTopic, found kafka.ListedOffsets, laterEnds partitionOffsets) []Watermark {
+	var watermarks []Watermark
+	for _, partition := range topic.Partitions {
+		tp := kafka.TopicPartition{Topic: topic.Name, Partition: partition.ID}
+		end, answered := found.Offsets[tp]
+		if !answered {
+			continue
+		}
+		if end < 0 || end > laterEnds[tp] { // no record up to the later end is that new
+			end = laterEnds[tp]
+		}
+		watermarks = append(watermarks, Watermark{Partition: partition.ID, End: end, Stable: end})
+	}
+	return watermarks
 }

@@ -3,12 +3,12 @@ package offsets
 import (
 	"crypto/tls"
 	"log/slog"
-	"maps"
 	"regexp"
-	"slices"
 	"time"
 
 	"github.com/segmentio/kafka-go/sasl"
+
+	"lagwatch/internal/kafka"
 )
 
 // Config says how to read a cluster. Only Brokers is required.
@@ -22,16 +22,21 @@ type Config struct {
 	Method         Method
 	Groups, Topics Filter
 	Poll           time.Duration // the time between watermark polls; by default DefaultPoll
-	History        time.Duration // of older commits only each partition's last is given; by default an hour
 
-	// Lease makes this one of several replicas, which reads the topic, and only the shards given to
-	// [Source.Assign]. While it gives an error for one, that shard goes blind for that reason.
+	// History is how far back every commit is given; by default an hour. Of the commits before that,
+	// only a group's last for each partition is given.
+	History time.Duration
+
+	// Lease makes the source one of several replicas. Such a source always reads the topic, and only the
+	// shards given to [Source.Assign]. Lease returns nil while the replica may judge a shard. Otherwise
+	// its error becomes the reason for which that shard goes blind.
 	Lease func(shard int32) error
 
-	// Patient has Open succeed when no broker answers. The source then reports that as
-	// blindness, and goes on trying.
+	// Patient lets Open succeed when no broker answers. The source then reports that it is
+	// blind, and goes on trying.
 	Patient bool
-	Log     *slog.Logger // by default nothing is logged
+
+	Log *slog.Logger // by default nothing is logged
 }
 
 // Method says where commits and members are read from.
@@ -47,22 +52,6 @@ const (
 // A Filter passes the names that match Include and not Exclude. A nil pattern has no say.
 type Filter struct{ Include, Exclude *regexp.Regexp }
 
-func (f Filter) passes(name []byte) bool {
-	return (f.Include == nil || f.Include.Match(name)) && (f.Exclude == nil || !f.Exclude.Match(name))
-}
-
-// narrow gives members with only the topics that pass.
-func (f Filter) narrow(members []Member) []Member {
-	if f == (Filter{}) {
-		return members
-	}
-	members = slices.Clone(members)
-	for i := range members {
-		m := &members[i]
-		m.Assigned = maps.Clone(m.Assigned)
-		m.Subscribed = slices.Clone(m.Subscribed)
-		maps.DeleteFunc(m.Assigned, func(topic string, _ []int32) bool { return !f.passes([]byte(topic)) })
-		m.Subscribed = slices.DeleteFunc(m.Subscribed, func(topic string) bool { return !f.passes([]byte(topic)) })
-	}
-	return members
+func (c *Config) newCluster() *kafka.Cluster {
+	return kafka.NewCluster(kafka.Security{TLS: c.TLS, SASL: c.SASL}, c.Brokers)
 }

@@ -1,7 +1,6 @@
 package offsets
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -25,54 +24,75 @@ const (
 	Skipped Verdict = "skipped"
 )
 
-// A Finding is the result of one check, with the cure if it did not pass.
+// A Finding is the result of one check. If the check did not pass, Detail says what to do.
 type Finding struct {
 	Check   string  `json:"check"`
 	Verdict Verdict `json:"verdict"`
 	Detail  string  `json:"detail"`
 }
 
+// A doctor runs the checks of [Examine]. Each check leaves here what the later ones need.
 type doctor struct {
 	config    *Config
+	cluster   *kafka.Cluster
 	principal string
-	addrs     []string // that have passed so far
-	layout    *layout
-	brokers   map[int32]*kafka.Broker
-	method    Method
+
+	addrs    []string // the given addresses that have passed every check so far
+	metadata *kafka.Metadata
+	brokers  map[int32]*kafka.Broker
+	method   Method // the one that Auto would choose
 }
 
-// Examine checks in order what reading a cluster needs, and skips all after a check that fails.
-// principal is lagwatch's, such as User:lagwatch, for the cures that grant it something.
+// Examine checks in order what reading a cluster needs, and skips every check after one that fails.
+// principal is lagwatch's, such as User:lagwatch. It goes into the commands that would add missing ACLs.
 func Examine(ctx context.Context, config Config, principal string) []Finding {
-	d := &doctor{config: &config, principal: principal, addrs: config.Brokers, brokers: map[int32]*kafka.Broker{}}
-	var findings []Finding
-	failed := false
-	for _, check := range []struct {
+	d := &doctor{
+		config:    &config,
+		cluster:   config.newCluster(),
+		principal: principal,
+		addrs:     config.Brokers,
+		brokers:   map[int32]*kafka.Broker{},
+	}
+	checks := []struct {
 		name string
 		run  func(context.Context) (Verdict, string)
 	}{
-		{"name resolution", d.resolve}, {"connection", d.connect}, {"TLS", d.secure}, {"SASL", d.logIn},
-		{"advertised listeners", d.reachBrokers}, {"ACLs", d.checkRights}, {"offsets topic", d.checkTopic}, {"clock skew", d.checkClock},
-	} {
-		f := Finding{check.name, Skipped, "an earlier check failed"}
+		{"name resolution", d.checkDNS},
+		{"connection", d.checkConnection},
+		{"TLS", d.checkTLS},
+		{"SASL", d.checkSASL},
+		{"advertised listeners", d.checkListeners},
+		{"ACLs", d.checkACLs},
+		{"offsets topic", d.checkTopic},
+		{"clock skew", d.checkClock},
+	}
+
+	var findings []Finding
+	failed := false
+	for _, check := range checks {
+		f := Finding{Check: check.name, Verdict: Skipped, Detail: "an earlier check failed"}
 		if !failed {
 			f.Verdict, f.Detail = check.run(ctx)
+			failed = f.Verdict == Failed
 		}
 		findings = append(findings, f)
-		failed = failed || f.Verdict == Failed
 	}
+
 	for _, b := range d.brokers {
 		b.Close()
 	}
 	return findings
 }
 
-// each tries every address that is left. One that works is enough to go on with.
-func (d *doctor) each(ctx context.Context, passed string, try func(context.Context, *kafka.Broker) error) (Verdict, string) {
+// tryEachAddress drops the addresses that fail. One that works is enough to go on with.
+// passed is the detail to give if they all work.
+func (d *doctor) tryEachAddress(
+	ctx context.Context, passed string, try func(context.Context, *kafka.Broker) error,
+) (Verdict, string) {
 	var good, bad []string
 	for _, addr := range d.addrs {
 		ctx, cancel := context.WithTimeout(ctx, kafka.Timeout)
-		b := newBroker(d.config, -1, addr)
+		b := d.cluster.NewBroker(kafka.NoBroker, addr)
 		if err := try(ctx, b); err != nil {
 			bad = append(bad, addr+": "+b.Explain(err))
 		} else {
@@ -82,6 +102,7 @@ func (d *doctor) each(ctx context.Context, passed string, try func(context.Conte
 		cancel()
 	}
 	d.addrs = good
+
 	switch {
 	case len(good) == 0:
 		return Failed, strings.Join(bad, "\n")
@@ -92,16 +113,16 @@ func (d *doctor) each(ctx context.Context, passed string, try func(context.Conte
 	}
 }
 
-func (d *doctor) resolve(ctx context.Context) (Verdict, string) {
-	return d.each(ctx, strings.Join(d.addrs, ", "), func(ctx context.Context, b *kafka.Broker) error {
+func (d *doctor) checkDNS(ctx context.Context) (Verdict, string) {
+	return d.tryEachAddress(ctx, strings.Join(d.addrs, ", "), func(ctx context.Context, b *kafka.Broker) error {
 		host, _, _ := net.SplitHostPort(b.Addr)
 		_, err := net.DefaultResolver.LookupHost(ctx, host)
 		return err
 	})
 }
 
-func (d *doctor) connect(ctx context.Context) (Verdict, string) {
-	return d.each(ctx, "the port is open", func(ctx context.Context, b *kafka.Broker) error {
+func (d *doctor) checkConnection(ctx context.Context) (Verdict, string) {
+	return d.tryEachAddress(ctx, "the port is open", func(ctx context.Context, b *kafka.Broker) error {
 		conn, err := new(net.Dialer).DialContext(ctx, "tcp", b.Addr)
 		if err != nil {
 			return err
@@ -110,42 +131,48 @@ func (d *doctor) connect(ctx context.Context) (Verdict, string) {
 	})
 }
 
-func (d *doctor) secure(ctx context.Context) (Verdict, string) {
+func (d *doctor) checkTLS(ctx context.Context) (Verdict, string) {
 	passed := "the handshake succeeded"
 	if d.config.TLS == nil {
 		passed = "not used, and not needed"
 	}
-	return d.each(ctx, passed, func(ctx context.Context, b *kafka.Broker) error { return b.Ping(ctx) })
+	return d.tryEachAddress(ctx, passed, func(ctx context.Context, b *kafka.Broker) error { return b.Ping(ctx) })
 }
 
-func (d *doctor) logIn(ctx context.Context) (Verdict, string) {
+func (d *doctor) checkSASL(ctx context.Context) (Verdict, string) {
 	passed := "not used, and not needed"
 	if d.config.SASL != nil {
 		passed = "logged in with " + d.config.SASL.Name()
 	}
-	return d.each(ctx, passed, func(ctx context.Context, b *kafka.Broker) error {
-		l, err := fetchLayout(ctx, b, &layout{})
-		d.layout = cmp.Or(l, d.layout)
-		return err
+	return d.tryEachAddress(ctx, passed, func(ctx context.Context, b *kafka.Broker) error {
+		metadata, err := b.FetchMetadata(ctx, nil)
+		if err != nil {
+			return err
+		}
+		d.metadata = metadata
+		return nil
 	})
 }
 
-func (d *doctor) reachBrokers(ctx context.Context) (Verdict, string) {
+func (d *doctor) checkListeners(ctx context.Context) (Verdict, string) {
 	var bad []string
-	for _, id := range slices.Sorted(maps.Keys(d.layout.brokers)) {
-		d.brokers[id] = newBroker(d.config, id, d.layout.brokers[id])
-		if _, err := d.brokers[id].Version(ctx, kmsg.Metadata); err != nil {
-			bad = append(bad, d.brokers[id].Unreachable(err).Error())
+	for _, id := range slices.Sorted(maps.Keys(d.metadata.Brokers)) {
+		b := d.cluster.NewBroker(id, d.metadata.Brokers[id])
+		d.brokers[id] = b
+		if _, err := b.Version(ctx, kmsg.Metadata); err != nil {
+			bad = append(bad, b.Unreachable(err).Error())
 		}
 	}
+
 	if len(bad) > 0 {
-		return Failed, strings.Join(bad, "\n") + "\nEach broker's advertised.listeners must give an address that this host can reach."
+		const advice = "\nEach broker's advertised.listeners must give an address that this host can reach."
+		return Failed, strings.Join(bad, "\n") + advice
 	}
-	return Passed, fmt.Sprintf("every broker answers, %d in all, in cluster %s", len(d.brokers), d.layout.clusterID)
+	return Passed, fmt.Sprintf("every broker answers, %d in all, in cluster %s", len(d.brokers), d.metadata.ClusterID)
 }
 
 func (d *doctor) checkTopic(context.Context) (Verdict, string) {
-	t := d.layout.topics[offsetsTopic]
+	topic := d.metadata.Topics[kafka.OffsetsTopic]
 	switch {
 	case d.config.Method == ByPolling:
 		return Skipped, "the groups are polled"
@@ -153,11 +180,14 @@ func (d *doctor) checkTopic(context.Context) (Verdict, string) {
 		return Failed, "this cluster hides it; set the source to auto or poll"
 	case d.method == ByPolling:
 		return Lacking, "it cannot be read, so the groups will be polled"
-	case t == nil:
+	case topic == nil:
 		return Lacking, "it does not exist yet; Kafka creates it when the first consumer group starts"
 	}
-	if i := slices.IndexFunc(t.leaders, func(l leader) bool { return d.brokers[l.broker] == nil }); i >= 0 {
-		return Failed, fmt.Sprintf("partition %d: %v", i, errNoLeader)
+
+	for partition, leader := range topic.Leaders {
+		if d.brokers[leader.Broker] == nil {
+			return Failed, fmt.Sprintf("partition %d: %v", partition, errNoLeader)
+		}
 	}
-	return Passed, fmt.Sprintf("%d partitions, each with a leader", len(t.leaders))
+	return Passed, fmt.Sprintf("%d partitions, each with a leader", len(topic.Leaders))
 }

@@ -1,8 +1,3 @@
-// Package offsets turns a Kafka cluster into a stream of events: the commits and
-// members in __consumer_offsets, and the watermarks of the topics that they name.
-//
-// A [Source] gives that stream live. A [Writer] saves it as a recording, and a
-// [Reader] gives the same steps back.
 package offsets
 
 import "time"
@@ -10,7 +5,7 @@ import "time"
 // DefaultPoll is the time between two watermark polls unless another is chosen.
 const DefaultPoll = 2 * time.Second
 
-// A Step is the events that lagwatch received at one instant, in order.
+// A Step is the events that lagwatch received at one time, in order.
 type Step struct {
 	At     time.Time
 	Events []Event

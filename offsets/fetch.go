@@ -2,7 +2,6 @@ package offsets
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"time"
 
@@ -15,106 +14,109 @@ import (
 const (
 	fetchWait  = 500 * time.Millisecond
 	fetchBytes = 4 << 20
-	keptBuffer = 1 << 20
-	// fetchSpacing gathers a busy cluster's commits into fewer requests. It is the most
-	// that it can add to the time to page.
-	fetchSpacing = 30 * time.Millisecond
-	retryAfter   = 250 * time.Millisecond
-	flushAt      = 64 // events
+	// minFetchInterval gathers a busy cluster's commits into fewer requests. It is also the most that
+	// doing so can delay a page.
+	minFetchInterval = 30 * time.Millisecond
+	// maxKeptBuffer is the most bytes that a fetcher keeps once it has caught up. Only loading needs more.
+	maxKeptBuffer = 1 << 20
+	// flushEvents is how many events a shard gathers before it queues them, at the end of a batch.
+	flushEvents = 64
 )
 
 // A fetcher follows the shards that one broker leads, all in one long poll.
 type fetcher struct {
 	*Source
-	broker *kafka.Broker
-	turn   int
-	buf    []byte
+	broker   *kafka.Broker
+	requests int    // made so far
+	buf      []byte // for responses
 }
 
-// A cursor is where a shard stood when it was asked for.
+// A cursor is where a shard stood when the request for it was made.
 type cursor struct {
 	shard   *shard
-	decoder *decoder
+	decoder *shardDecoder
 	offset  int64
 }
 
+// fetchOutcome sums up a response, over all its shards.
+type fetchOutcome struct {
+	gotRecords bool
+	behind     bool // a shard has more to read
+	failed     bool // a shard gave an error
+}
+
 func (f *fetcher) run(ctx context.Context) {
-	for pause := time.Duration(0); kafka.Sleep(ctx, pause); {
-		pause = f.fetch(ctx)
+	for ctx.Err() == nil {
+		pause := f.fetch(ctx)
+		kafka.Sleep(ctx, pause)
 	}
 }
 
 // fetch makes one request, and returns how long to wait before the next.
 func (f *fetcher) fetch(ctx context.Context) time.Duration {
 	began := time.Now()
-	req, cursors := f.request()
+	req, cursors := f.nextRequest()
 	if len(cursors) == 0 {
-		return retryAfter
+		return kafka.RetryDelay
 	}
-	resp, err := f.broker.Request(ctx, req, &f.buf)
-	if err != nil {
-		err = f.broker.Unreachable(err)
-	} else if code := resp.(*kmsg.FetchResponse).ErrorCode; code != 0 {
-		err = refusal(code)
-	}
+
+	resp, err := f.send(ctx, req)
 	if err != nil {
 		for _, c := range cursors {
 			c.shard.mu.Lock()
-			c.shard.trouble = err
+			c.shard.lastErr = err
 			c.shard.mu.Unlock()
 		}
-		f.failed(ctx)
-		return retryAfter
+		f.requestFailed(ctx)
+		return kafka.RetryDelay
 	}
 
-	var behind, progress, refused bool
-	for _, topic := range resp.(*kmsg.FetchResponse).Topics {
-		for i := range topic.Partitions {
-			p := &topic.Partitions[i]
-			if c, asked := cursors[p.Partition]; asked {
-				caughtUp, err := f.read(ctx, c, p)
-				refused = refused || err != nil
-				behind = behind || (err == nil && !caughtUp)
-				progress = progress || len(p.RecordBatches) > 0
-			}
-		}
+	outcome := f.readResponse(ctx, resp, cursors)
+	if outcome.failed {
+		f.requestFailed(ctx)
 	}
-	if refused {
-		f.failed(ctx)
+	if !outcome.behind && cap(f.buf) > maxKeptBuffer {
+		f.buf = nil
 	}
-	if !behind && cap(f.buf) > keptBuffer {
-		f.buf = nil // only loading needs so much
-	}
+
 	switch {
-	case behind && progress:
+	case outcome.behind && outcome.gotRecords:
 		return 0
-	case refused && !progress: // an error ends the long poll at once
-		return retryAfter
+	case outcome.failed && !outcome.gotRecords: // an error ends the long poll at once, so this would spin
+		return kafka.RetryDelay
 	default:
-		return fetchSpacing - time.Since(began)
+		return minFetchInterval - time.Since(began)
 	}
 }
 
-func (f *fetcher) request() (*kmsg.FetchRequest, map[int32]cursor) {
-	l, shards := f.watchlist.layout.Load(), *f.shards.Load()
+// nextRequest asks for each shard that the broker leads, and returns their cursors by shard id.
+//
+// The first partitions of a request can use up the whole response. So live shards go before those that
+// are loading, and the order rotates from one request to the next.
+func (f *fetcher) nextRequest() (*kmsg.FetchRequest, map[int32]cursor) {
+	metadata := f.metadata()
+	shards := *f.shards.Load()
+	f.requests++
+
 	cursors := make(map[int32]cursor, len(shards))
-	live, loading := make([]kmsg.FetchRequestTopicPartition, 0, len(shards)), []kmsg.FetchRequestTopicPartition(nil)
-	f.turn++ // the first partitions use up the response, so they take turns
+	live := make([]kmsg.FetchRequestTopicPartition, 0, len(shards))
+	var loading []kmsg.FetchRequestTopicPartition
 	for i := range shards {
-		sh := shards[(i+f.turn)%len(shards)]
-		leader := l.leader(offsetsTopic, sh.id)
-		if leader.broker != f.broker.ID {
+		sh := shards[(i+f.requests)%len(shards)]
+		leader := metadata.Leader(kafka.OffsetsTopic, sh.id)
+		if leader.Broker != f.broker.ID {
 			continue
 		}
 		p := kmsg.NewFetchRequestTopicPartition()
 		p.Partition = sh.id
-		p.CurrentLeaderEpoch = leader.epoch
+		p.CurrentLeaderEpoch = leader.Epoch
 		p.PartitionMaxBytes = fetchBytes
+
 		sh.mu.Lock()
-		p.FetchOffset = sh.decoder.next
-		p.LastFetchedEpoch = sh.lastEpoch
 		if !sh.awaited && !sh.released {
-			cursors[sh.id] = (cursor{sh, sh.decoder, p.FetchOffset})
+			p.FetchOffset = sh.decoder.NextOffset()
+			p.LastFetchedEpoch = sh.decoder.LastLeaderEpoch()
+			cursors[sh.id] = cursor{shard: sh, decoder: sh.decoder, offset: p.FetchOffset}
 			if sh.state == Live {
 				live = append(live, p)
 			} else {
@@ -126,80 +128,138 @@ func (f *fetcher) request() (*kmsg.FetchRequest, map[int32]cursor) {
 
 	req := kmsg.NewPtrFetchRequest()
 	req.MaxBytes = fetchBytes
-	if len(loading) == 0 { // otherwise an empty shard would wait out the poll to be called live
-		req.MinBytes, req.MaxWaitMillis = 1, int32(fetchWait.Milliseconds())
+	if len(loading) == 0 { // otherwise an empty shard would have to wait out the long poll to become live
+		req.MinBytes = 1
+		req.MaxWaitMillis = int32(fetchWait.Milliseconds())
 	}
-	req.Topics = []kmsg.FetchRequestTopic{{Topic: offsetsTopic, Partitions: append(live, loading...)}}
+	req.Topics = []kmsg.FetchRequestTopic{{Topic: kafka.OffsetsTopic, Partitions: append(live, loading...)}}
 	return req, cursors
 }
 
-// read applies one shard's part of a response.
-func (f *fetcher) read(ctx context.Context, c cursor, p *kmsg.FetchResponseTopicPartition) (caughtUp bool, err error) {
+func (f *fetcher) send(ctx context.Context, req *kmsg.FetchRequest) (*kmsg.FetchResponse, error) {
+	resp, err := kafka.AskInto[*kmsg.FetchResponse](ctx, f.broker, req, &f.buf)
+	if err != nil {
+		return nil, f.broker.Unreachable(err)
+	}
+	if resp.ErrorCode != 0 {
+		return nil, brokerError(resp.ErrorCode)
+	}
+	return resp, nil
+}
+
+func (f *fetcher) readResponse(ctx context.Context, resp *kmsg.FetchResponse, cursors map[int32]cursor) fetchOutcome {
+	var outcome fetchOutcome
+	for _, topic := range resp.Topics {
+		for i := range topic.Partitions {
+			p := &topic.Partitions[i]
+			c, asked := cursors[p.Partition]
+			if !asked {
+				continue
+			}
+			if len(p.RecordBatches) > 0 {
+				outcome.gotRecords = true
+			}
+
+			caughtUp, err := f.readShard(ctx, c, p)
+			switch {
+			case err != nil:
+				outcome.failed = true
+			case !caughtUp:
+				outcome.behind = true
+			}
+		}
+	}
+	return outcome
+}
+
+// readShard applies one shard's part of a response.
+func (f *fetcher) readShard(ctx context.Context, c cursor, p *kmsg.FetchResponseTopicPartition) (caughtUp bool, err error) {
 	sh := c.shard
-	truncated := kafkago.Error(p.ErrorCode) == kafkago.OffsetOutOfRange || (p.ErrorCode == 0 && p.DivergingEpoch.EndOffset >= 0)
-	var start int64
-	if truncated {
-		start, err = f.logStart(ctx, sh.id)
-	} else if p.ErrorCode != 0 {
-		err = refusal(p.ErrorCode)
+	truncated := isTruncated(p)
+	var logStart int64
+	switch {
+	case truncated:
+		logStart, err = f.askLogStart(ctx, sh.id) // a request, so it is made before the lock is taken
+	case p.ErrorCode != 0:
+		err = brokerError(p.ErrorCode)
 	}
 
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
-	d := sh.decoder
-	if d != c.decoder || d.next != c.offset {
-		return false, nil // the shard's new leader has answered meanwhile
+	if sh.decoder != c.decoder || sh.decoder.NextOffset() != c.offset {
+		return false, nil // the shard has moved on meanwhile, as when its new leader has answered
 	}
-	sh.trouble = err
+	sh.lastErr = err
 	if err != nil {
 		return false, err
 	}
 	if truncated {
-		f.restart(sh, start, "its log was truncated")
+		f.restart(sh, logStart, "its log was truncated")
 		return false, nil
 	}
 
-	for data := p.RecordBatches; len(data) > 0; {
-		before, batch := d.next, data
-		data = d.readBatch(data)
-		if d.next > before && batch[magicAt] == 2 {
-			sh.lastEpoch = int32(binary.BigEndian.Uint32(batch[lengthEnd:]))
-		}
-		if len(d.events) >= flushAt {
-			f.flush(sh)
-		}
-	}
-	caughtUp = d.next >= p.HighWatermark
-	if caughtUp {
-		d.endOldHistory()
-	}
-	f.flush(sh)
-	if d.missed && sh.loaded { // its group would look stalled
-		sh.doubt(errUndecodable, undecodableFor)
-	}
-	d.missed = false
+	caughtUp = f.decode(sh, p)
 	switch {
 	case caughtUp:
 		sh.loaded = true
-		f.confirmLocked(sh, nil)
+		f.recordAttemptLocked(sh, nil)
 	case !sh.loaded:
-		sh.okAt, sh.progress = time.Now(), float32(d.next-p.LogStartOffset)/float32(p.HighWatermark-p.LogStartOffset)
-		if sh.state == Blind {
-			f.setState(sh, Event{State: Loading})
-		}
+		f.recordProgress(sh, p)
 	}
 	return caughtUp, nil
 }
 
-func (f *fetcher) logStart(ctx context.Context, shard int32) (int64, error) {
-	epoch := f.watchlist.layout.Load().leader(offsetsTopic, shard).epoch
-	asked := []ledTopic{{offsetsTopic, []ledPartition{{shard, epoch}}}}
-	starts, err := listOffsets(ctx, f.broker, asked, logStart)
+// isTruncated reports whether the log no longer holds what was read, as after an unclean leader election.
+func isTruncated(p *kmsg.FetchResponseTopicPartition) bool {
+	diverged := p.ErrorCode == 0 && p.DivergingEpoch.EndOffset >= 0
+	return diverged || kafkago.Error(p.ErrorCode) == kafkago.OffsetOutOfRange
+}
+
+// decode turns a shard's batches into events, and queues them. The caller holds sh.mu.
+func (f *fetcher) decode(sh *shard, p *kmsg.FetchResponseTopicPartition) (caughtUp bool) {
+	d := sh.decoder
+	data := p.RecordBatches
+	for len(data) > 0 {
+		data = d.ReadBatch(data)
+		if len(d.events) >= flushEvents {
+			f.flush(sh)
+		}
+	}
+
+	caughtUp = d.NextOffset() >= p.HighWatermark
+	if caughtUp {
+		d.StartReporting()
+	}
+	f.flush(sh)
+
+	if d.missedCommit && sh.loaded { // the group that made the commit would look stalled
+		sh.markUnreliable(errUndecodable, unreliableFor)
+	}
+	d.missedCommit = false
+	return caughtUp
+}
+
+// recordProgress keeps a shard from going blind while its history is being read. The caller holds sh.mu.
+func (f *fetcher) recordProgress(sh *shard, p *kmsg.FetchResponseTopicPartition) {
+	read := sh.decoder.NextOffset() - p.LogStartOffset
+	total := p.HighWatermark - p.LogStartOffset
+	sh.progress = float32(read) / float32(total)
+	sh.healthyAt = time.Now()
+	if sh.state == Blind {
+		f.setState(sh, Event{State: Loading})
+	}
+}
+
+func (f *fetcher) askLogStart(ctx context.Context, shard int32) (int64, error) {
+	tp := kafka.TopicPartition{Topic: kafka.OffsetsTopic, Partition: shard}
+	leader := f.metadata().Leader(tp.Topic, tp.Partition)
+	starts, err := f.broker.ListOffsets(ctx, kafka.OnePartition(tp, leader.Epoch), kafka.LogStart)
 	if err != nil {
 		return 0, f.broker.Unreachable(err)
 	}
-	start, answered := starts.offsets[topicPartition{offsetsTopic, shard}]
-	if !answered {
+
+	start, found := starts.Lookup(tp)
+	if !found {
 		return 0, errors.New("its leader did not say where its log starts")
 	}
 	return start, nil

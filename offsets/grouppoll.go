@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -13,90 +12,99 @@ import (
 	"lagwatch/internal/kafka"
 )
 
-// Members cost more to ask for than offsets, and change less.
-const pollsPerDescribe = 3
+// pollsPerFullPoll spaces out the requests for members, which cost more than those for offsets and change less.
+const pollsPerFullPoll = 3
 
-var errNoGroups = errors.New("lagwatch may not read " + offsetsTopic + ", and is shown no groups; grant it Read on that topic, or Describe on the groups")
+var errNoGroups = errors.New("lagwatch may not read " + kafka.OffsetsTopic +
+	", and is shown no groups; grant it Read on that topic, or Describe on the groups")
 
-// A groupPoller asks one broker for the groups that it coordinates.
+// A groupPoller asks one broker about the groups that it coordinates, so no coordinator has to be looked up.
 type groupPoller struct {
-	*groupTable
+	*Source
+	table  *groupTable
 	broker *kafka.Broker
-	turn   int
+	polls  int // made so far
 }
 
 func (p *groupPoller) run(ctx context.Context) {
-	for pause := time.Duration(0); kafka.Sleep(ctx, pause); pause = p.untilBeat() {
+	for ctx.Err() == nil {
 		err := p.poll(ctx)
 		if ctx.Err() != nil {
 			return
-		} else if err != nil {
-			p.failed(ctx)
 		}
-		if !p.shareOnly {
-			p.confirm(p.shard(p.broker.ID), err)
+		if err != nil {
+			p.requestFailed(ctx)
 		}
-		p.turn++
+		if !p.table.shareOnly {
+			p.recordAttempt(p.shard(p.broker.ID), err)
+		}
+
+		p.polls++
+		kafka.Sleep(ctx, p.untilNextPoll())
 	}
 }
 
+func (p *groupPoller) isFullPoll() bool { return p.polls%pollsPerFullPoll == 0 }
+
 func (p *groupPoller) poll(ctx context.Context) error {
-	if p.shareOnly {
-		// Most clusters have no share group, so they are looked for less often.
-		if _, err := p.broker.Version(ctx, kmsg.DescribeShareGroupOffsets); err != nil || (p.turn%pollsPerDescribe != 0 && !p.has(p.broker.ID)) {
-			return nil //nolint:nilerr // the fetcher reports a broker that is down
-		}
+	if p.table.shareOnly && !p.shouldPollShareGroups(ctx) {
+		return nil
 	}
-	listed, err := listGroups(ctx, p.broker, p.shareOnly)
+	listed, err := listGroups(ctx, p.broker, p.table.shareOnly)
 	if err != nil {
 		return err
 	}
-	byKind, fresh := p.claim(p.broker.ID, listed)
-	members, err := p.describe(ctx, byKind, fresh)
-	if err != nil {
-		return p.broker.Unreachable(err)
+	groups, anyMoved := p.table.setCoordinator(p.broker.ID, listed)
+
+	var described descriptions
+	// If the offsets topic is read, the members of share groups come from there.
+	if !p.table.shareOnly && (p.isFullPoll() || anyMoved) {
+		described, err = describeGroups(ctx, p.broker, groups, p.watchlist)
+		if err != nil {
+			return p.broker.Unreachable(err)
+		}
 	}
-	answers, err := fetchOffsets(ctx, p.broker, slices.Concat(byKind[kindClassic], byKind[kindConsumer], byKind[kindStreams]))
-	if err == nil {
-		err = fetchShareOffsets(ctx, p.broker, byKind[kindShare], answers)
-	}
+	answers, err := fetchGroupOffsets(ctx, p.broker, groups)
 	if err != nil {
 		return p.broker.Unreachable(err)
 	}
 
+	if err := p.updateTable(listed, described, answers); err != nil {
+		return err
+	}
+	if p.table.isFallback && !p.table.shareOnly && p.table.isEmpty() {
+		return errNoGroups // a broker silently leaves out the groups that may not be described
+	}
+	return nil
+}
+
+// shouldPollShareGroups looks less often on a broker that has none, as most do.
+func (p *groupPoller) shouldPollShareGroups(ctx context.Context) bool {
+	if _, err := p.broker.Version(ctx, kmsg.DescribeShareGroupOffsets); err != nil {
+		return false // the broker is too old, or it is down, which the fetcher reports
+	}
+	return p.isFullPoll() || p.table.hasGroupsOn(p.broker.ID)
+}
+
+// updateTable applies each group's answer, and returns the last error that any of them had.
+func (p *groupPoller) updateTable(
+	listed map[string]groupType, described descriptions, answers map[string]groupOffsets,
+) (lastErr error) {
 	for _, name := range slices.Sorted(maps.Keys(answers)) {
 		answer := answers[name]
 		_, isListed := listed[name]
-		switch code := kafkago.Error(answer.code); {
-		case code == kafkago.GroupIdNotFound, code == 0 && !isListed && len(answer.offsets) == 0:
-			p.remove(p.broker.ID, name)
-		case code == 0:
-			described, isDescribed := members[name]
-			p.update(p.broker.ID, name, answer.offsets, described, isDescribed)
-		default: // as while it moves to another coordinator, which will claim it
-			err = refusal(answer.code)
-			p.doubt(name, err)
-		}
-	}
-	if err == nil && p.denied && !p.shareOnly && !p.has(anyBroker) {
-		return errNoGroups
-	}
-	return err
-}
+		hasVanished := answer.errorCode == 0 && !isListed && len(answer.offsets) == 0
 
-func (p *groupPoller) describe(ctx context.Context, byKind map[groupKind][]string, fresh bool) (map[string]description, error) {
-	members := map[string]description{}
-	if p.shareOnly || (p.turn%pollsPerDescribe != 0 && !fresh) { // the topic has the members of share groups
-		return members, nil
-	}
-	for kind, describe := range describers {
-		for batch := range slices.Chunk(byKind[kind], groupsPerRequest) {
-			described, err := describe(ctx, p.broker, batch, p.watchlist)
-			if err != nil && !errors.Is(err, kafka.ErrNotOffered) {
-				return nil, err
-			}
-			maps.Copy(members, described)
+		switch {
+		case hasVanished, kafkago.Error(answer.errorCode) == kafkago.GroupIdNotFound:
+			p.table.remove(p.broker.ID, name)
+		case answer.errorCode != 0: // as while the group moves to another coordinator, which will list it
+			lastErr = brokerError(answer.errorCode)
+			p.table.offsetsUnavailable(name, lastErr)
+		default:
+			d, isDescribed := described[name]
+			p.table.update(p.broker.ID, name, answer.offsets, d, isDescribed)
 		}
 	}
-	return members, nil
+	return lastErr
 }

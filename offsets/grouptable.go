@@ -7,146 +7,191 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"lagwatch/internal/groupslog"
+	"lagwatch/internal/kafka"
 )
 
-const anyBroker = -1
+// dormantAge is how old the first offsets of a polled group with no members are taken to be. Nothing
+// dates them, and taking them for new would page for every group that died long ago.
+const dormantAge = 25 * time.Hour
 
-// A groupTable is what polling last found, so that only changes become events.
+// A groupTable is what polling last found, so that only changes become events. The group pollers of all
+// brokers share it, since groups move between coordinators.
 type groupTable struct {
-	*Source
-	shareOnly bool // the other groups are read from the topic
-	denied    bool // the topic is there, and polling was not asked for
+	source *Source
+
+	// shareOnly is set when the offsets topic is read. Share groups must be polled even then, since their
+	// offsets are not in that topic.
+	shareOnly bool
+	// isFallback is set when polling was not asked for, and the offsets topic is there or is denied.
+	isFallback bool
 
 	mu     sync.Mutex
 	groups map[string]*polledGroup
 }
 
 type polledGroup struct {
-	kind        groupKind
+	groupType   groupType
 	coordinator int32
 	moved       bool // its members must be reported again, from its new shard
-	restate     bool // and its offsets too, which reads as a round of commits
+	reportAgain bool // so must its members and offsets, which then look like a round of commits
 
-	offsets    map[topicPartition]int64
+	offsets    partitionOffsets // nil before the first answer
 	generation int32
-	members    []Member
-	watched    []string
+	members    []groupslog.Member
+	watched    groupslog.WatchedTopics
 }
 
 func newGroupTable(s *Source, shareOnly bool) *groupTable {
-	return &groupTable{Source: s, shareOnly: shareOnly, groups: map[string]*polledGroup{}}
+	return &groupTable{source: s, shareOnly: shareOnly, groups: map[string]*polledGroup{}}
 }
 
-// shardOf is a group's partition of the offsets topic, or else its coordinator.
-func (t *groupTable) shardOf(name string, g *polledGroup) int32 {
-	if !t.shareOnly {
-		return g.coordinator
+// topicShardOf returns a group's partition of the offsets topic.
+func (t *groupTable) topicShardOf(name string) int32 {
+	return ShardOf(name, t.source.watchlist.PartitionCount(kafka.OffsetsTopic))
+}
+
+// newEvent starts an event about a group. Its shard is the group's coordinator, unless the offsets topic is read.
+func (t *groupTable) newEvent(name string, g *polledGroup) Event {
+	e := Event{Shard: g.coordinator, Group: groupslog.ValidText([]byte(name))}
+	if t.shareOnly {
+		e.Shard = t.topicShardOf(name)
 	}
-	return ShardOf(name, t.watchlist.partitions(offsetsTopic))
+	return e
 }
 
-func (t *groupTable) reads(name string) bool {
-	return t.config.Groups.passes([]byte(name)) && (!t.shareOnly || t.shard(t.shardOf(name, nil)) != nil)
+// wants reports whether a group passes the filter, and is on one of the source's shards.
+func (t *groupTable) wants(name string) bool {
+	if !groupslog.Filter(t.source.config.Groups).Passes([]byte(name)) {
+		return false
+	}
+	return !t.shareOnly || t.source.shard(t.topicShardOf(name)) != nil
 }
 
+// dropReleased forgets the groups of shards that have gone to another replica.
 func (t *groupTable) dropReleased() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for name, g := range t.groups {
-		if !t.reads(name) {
+		if !t.wants(name) {
 			delete(t.groups, name)
-			rewatch(t.watchlist, g.watched, nil)
+			g.watched.Replace(t.source.watchlist, nil)
 		}
 	}
 }
 
-func (t *groupTable) has(broker int32) bool {
+func (t *groupTable) isEmpty() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.groups) == 0
+}
+
+func (t *groupTable) hasGroupsOn(broker int32) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, g := range t.groups {
-		if broker == anyBroker || g.coordinator == broker {
+		if g.coordinator == broker {
 			return true
 		}
 	}
 	return false
 }
 
-// claim gives a broker the groups that it lists, and returns all that it has, listed or not.
-func (t *groupTable) claim(broker int32, listed map[string]groupKind) (byKind map[groupKind][]string, fresh bool) {
+// setCoordinator makes a broker the coordinator of the groups that it has listed. It returns all the
+// broker's groups, even those that it no longer lists, and whether any is new to it.
+func (t *groupTable) setCoordinator(broker int32, listed map[string]groupType) (groups groupsByType, anyMoved bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for name, kind := range listed {
-		if t.groups[name] == nil && t.reads(name) {
-			t.groups[name] = &polledGroup{coordinator: anyBroker}
+
+	for name, listedType := range listed {
+		g := t.groups[name]
+		if g == nil {
+			if !t.wants(name) {
+				continue
+			}
+			g = &polledGroup{coordinator: kafka.NoBroker}
+			t.groups[name] = g
 		}
-		if g := t.groups[name]; g != nil && (g.coordinator != broker || g.kind != kind) {
-			g.kind = kind
+		if g.coordinator != broker || g.groupType != listedType {
+			g.groupType = listedType
 			g.coordinator = broker
 			g.moved = true
 		}
 	}
-	byKind = map[groupKind][]string{}
+
+	groups = groupsByType{}
 	for name, g := range t.groups {
 		if g.coordinator == broker {
-			byKind[g.kind] = append(byKind[g.kind], name)
-			fresh = fresh || g.moved
+			groups[g.groupType] = append(groups[g.groupType], name)
+			anyMoved = anyMoved || g.moved
 		}
 	}
-	return byKind, fresh
+	return groups, anyMoved
 }
 
-func (t *groupTable) update(broker int32, name string, offsets map[topicPartition]int64, d description, described bool) {
+// update reports how a broker's answer about a group differs from the last. d counts only if isDescribed.
+func (t *groupTable) update(broker int32, name string, offsets partitionOffsets, d description, isDescribed bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	g := t.groups[name]
 	if g == nil || g.coordinator != broker {
 		return
 	}
-	maps.DeleteFunc(offsets, func(tp topicPartition, _ int64) bool { return !t.config.Topics.passes([]byte(tp.topic)) })
-	base := Event{Shard: t.shardOf(name, g), Group: validText([]byte(name))}
-	// Nothing dates the first answer. Taking it for new would page for every long-dead group.
-	if g.offsets == nil && described && len(d.members) == 0 {
-		base.TS = time.Now().Add(-25 * time.Hour)
-	}
+
+	topics := groupslog.Filter(t.source.config.Topics)
+	maps.DeleteFunc(offsets, func(tp kafka.TopicPartition, _ int64) bool { return !topics.Passes([]byte(tp.Topic)) })
+
+	base := t.newEvent(name, g)
 	var events []Event
-	if described {
-		events = g.setMembers(base, d, t.config.Topics)
+	if isDescribed {
+		if g.offsets == nil && len(d.members) == 0 {
+			base.TS = time.Now().Add(-dormantAge)
+		}
+		events = g.setMembers(base, d, topics)
 		g.moved = false
 	}
 	events = append(events, g.setOffsets(base, offsets)...)
-	g.restate = false
-	g.watched = rewatch(t.watchlist, g.watched, g.topics())
-	t.queue.push(events...)
+	g.reportAgain = false
+
+	g.watched.Replace(t.source.watchlist, g.topics())
+	t.source.queue.push(events...)
 }
 
-func (g *polledGroup) setMembers(e Event, d description, topics Filter) []Event {
-	members := topics.narrow(d.members)
-	slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
+// setMembers returns the event, if one is due, which it builds on e.
+func (g *polledGroup) setMembers(e Event, d description, topics groupslog.Filter) []Event {
+	members := topics.KeepTopics(d.members)
+	slices.SortFunc(members, func(a, b groupslog.Member) int { return cmp.Compare(a.ID, b.ID) })
 	changed := !reflect.DeepEqual(members, g.members)
-	if !changed && !g.moved && !g.restate {
+	if !changed && !g.moved && !g.reportAgain {
 		return nil
 	}
-	if changed || (d.joined && g.generation == 0) {
+
+	// Brokers do not give a classic group's generation, so its changes are counted in place of that.
+	if changed || (d.hasHadMembers && g.generation == 0) {
 		g.generation = cmp.Or(d.epoch, g.generation+1)
 	}
 	g.members = members
+
 	e.Kind = KindGroup
 	e.Generation = g.generation
-	e.Members = members
-	e.Share = g.kind == kindShare
+	e.Members = copyMembers(members)
+	e.Share = g.groupType == shareGroup
 	return []Event{e}
 }
 
-func (g *polledGroup) setOffsets(e Event, offsets map[topicPartition]int64) (events []Event) {
-	report := func(kind Kind, tp topicPartition) {
+// setOffsets returns an event for each offset that has changed or gone, which it builds on e.
+func (g *polledGroup) setOffsets(e Event, offsets partitionOffsets) (events []Event) {
+	report := func(kind Kind, tp kafka.TopicPartition) {
 		e.Kind = kind
-		e.Topic = tp.topic
-		e.Partition = tp.partition
+		e.Topic = tp.Topic
+		e.Partition = tp.Partition
 		e.Offset = offsets[tp]
 		events = append(events, e)
 	}
 	for tp, offset := range offsets {
-		if was, known := g.offsets[tp]; !known || was != offset || g.restate {
+		previous, known := g.offsets[tp]
+		if !known || previous != offset || g.reportAgain {
 			report(KindCommit, tp)
 		}
 	}
@@ -155,56 +200,83 @@ func (g *polledGroup) setOffsets(e Event, offsets map[topicPartition]int64) (eve
 			report(KindCommitDeleted, tp)
 		}
 	}
+
 	g.offsets = offsets
 	if offsets == nil {
-		g.offsets = map[topicPartition]int64{}
+		g.offsets = partitionOffsets{}
 	}
 	return events
 }
 
+// topics lists those that the group is assigned or has offsets on, with repeats.
 func (g *polledGroup) topics() []string {
-	topics := assignedTopics(g.members)
+	topics := groupslog.AssignedTopics(g.members)
 	for tp := range g.offsets {
-		topics = append(topics, tp.topic)
+		topics = append(topics, tp.Topic)
 	}
 	return topics
 }
 
+// remove reports a group as deleted, unless another broker has become its coordinator.
 func (t *groupTable) remove(broker int32, name string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if g := t.groups[name]; g != nil && g.coordinator == broker {
-		delete(t.groups, name)
-		rewatch(t.watchlist, g.watched, nil)
-		t.queue.push(Event{Kind: KindGroupDeleted, Shard: t.shardOf(name, g), Group: validText([]byte(name))})
+	g := t.groups[name]
+	if g == nil || g.coordinator != broker {
+		return
 	}
+
+	delete(t.groups, name)
+	g.watched.Replace(t.source.watchlist, nil)
+	e := t.newEvent(name, g)
+	e.Kind = KindGroupDeleted
+	t.source.queue.push(e)
 }
 
-// doubt blinds the shard of a share group whose offsets cannot be had, which would otherwise look stalled.
-func (t *groupTable) doubt(name string, why error) {
-	if sh := t.shard(t.shardOf(name, &polledGroup{})); t.shareOnly && sh != nil {
-		sh.mu.Lock()
-		defer sh.mu.Unlock()
-		sh.doubt(why, 2*t.config.Poll)
+// offsetsUnavailable keeps a share group whose offsets cannot be had from looking stalled, by marking its
+// shard as unreliable. Where all groups are polled there is no need, since the failed poll counts against the shard.
+func (t *groupTable) offsetsUnavailable(name string, reason error) {
+	if !t.shareOnly {
+		return
 	}
+	sh := t.source.shard(t.topicShardOf(name))
+	if sh == nil {
+		return
+	}
+	sh.mu.Lock()
+	defer sh.mu.Unlock()
+	sh.markUnreliable(reason, 2*t.source.config.Poll)
 }
 
-// install follows a new layout. The shard of a broker that has gone is blind until its groups have all moved.
-func (t *groupTable) install(l *layout, recreated []string) {
-	for _, sh := range *t.shards.Load() {
-		if !t.shareOnly && l.brokers[sh.id] == "" {
-			gone := !t.has(sh.id)
-			sh.mu.Lock()
-			sh.retired = gone
-			sh.mu.Unlock()
-			if gone {
-				t.confirm(sh, nil)
-			}
-		}
+// applyMetadata follows the departure of brokers, and the topics that have been recreated.
+func (t *groupTable) applyMetadata(metadata *kafka.Metadata, recreated []string) {
+	if !t.shareOnly {
+		t.retireShards(metadata)
 	}
+
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	isRecreated := func(topic string) bool { return slices.Contains(recreated, topic) }
 	for _, g := range t.groups {
-		g.restate = g.restate || slices.ContainsFunc(g.watched, func(topic string) bool { return slices.Contains(recreated, topic) })
+		if slices.ContainsFunc(g.watched, isRecreated) {
+			g.reportAgain = true
+		}
+	}
+}
+
+// retireShards looks at the shards of brokers that have gone. Each is left to go blind until all its
+// groups have moved to other brokers, and then counts as live.
+func (t *groupTable) retireShards(metadata *kafka.Metadata) {
+	for _, sh := range *t.source.shards.Load() {
+		if metadata.Brokers[sh.id] != "" {
+			continue
+		}
+		retired := !t.hasGroupsOn(sh.id)
+		sh.mu.Lock()
+		sh.retired = retired
+		sh.mu.Unlock()
+		if retired {
+			t.source.recordAttempt(sh, nil)
+		}
 	}
 }

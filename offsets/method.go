@@ -3,7 +3,6 @@ package offsets
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -11,66 +10,79 @@ import (
 	"lagwatch/internal/kafka"
 )
 
-// chooseMethod gives Auto while there is nothing to tell by, as on a cluster that has no groups yet.
-func chooseMethod(ctx context.Context, config *Config, l *layout) (Method, error) {
+// bootstrap fetches the first metadata and chooses a method. If only the choice fails, the metadata is returned too.
+func bootstrap(ctx context.Context, cluster *kafka.Cluster, wanted Method) (*kafka.Metadata, Method, error) {
+	metadata, err := cluster.Bootstrap(ctx)
+	if err != nil {
+		return nil, Auto, err
+	}
+	method, err := chooseMethod(ctx, cluster, wanted, metadata)
+	return metadata, method, err
+}
+
+// chooseMethod decides between reading the offsets topic and polling. It returns Auto while there is
+// nothing to tell by, as on a cluster that has no groups yet.
+func chooseMethod(ctx context.Context, cluster *kafka.Cluster, wanted Method, metadata *kafka.Metadata) (Method, error) {
 	switch {
-	case config.Method == FromTopic && l.denied:
-		return Auto, errDenied
-	case config.Method != Auto:
-		return config.Method, nil
-	case l.denied:
+	case wanted == FromTopic && metadata.OffsetsDenied:
+		return Auto, errOffsetsDenied
+	case wanted != Auto:
+		return wanted, nil
+	case metadata.OffsetsDenied:
 		return ByPolling, nil
 	}
-	for id, addr := range l.brokers {
-		b := newBroker(config, id, addr)
-		method := askMethod(ctx, b, l)
+
+	detect := detectHiddenTopic
+	if metadata.HasOffsetsTopic() {
+		detect = detectReadAccess
+	}
+	for id, addr := range metadata.Brokers {
+		b := cluster.NewBroker(id, addr)
+		method := detect(ctx, b)
 		b.Close()
 		if method != Auto {
 			return method, nil
 		}
 	}
-	if l.topics[offsetsTopic] != nil {
-		return Auto, errors.New("no broker answers for " + offsetsTopic + "; check that they are up, and that this host can reach their advertised.listeners")
+
+	if metadata.HasOffsetsTopic() {
+		return Auto, errors.New("no broker answers for " + kafka.OffsetsTopic +
+			"; check that they are up, and that this host can reach their advertised.listeners")
 	}
 	return Auto, nil
 }
 
-func askMethod(ctx context.Context, b *kafka.Broker, l *layout) Method {
-	if l.topics[offsetsTopic] == nil {
-		// Groups without the topic mean that it is hidden, unless the first has only just made it.
-		if groups, _ := listGroups(ctx, b, false); len(groups) > 0 {
-			if again, err := fetchLayout(ctx, b, l); err == nil && again.topics[offsetsTopic] == nil {
-				return ByPolling
-			}
-		}
+// detectHiddenTopic is for a cluster whose metadata lacks the offsets topic. If there are groups all
+// the same, the cluster hides the topic.
+func detectHiddenTopic(ctx context.Context, b *kafka.Broker) Method {
+	groups, _ := listGroups(ctx, b, false) // a failure counts as no groups
+	if len(groups) == 0 {
 		return Auto
 	}
-	// Any broker checks the right to read before it looks at who leads.
+	// The first group may only just have made the topic.
+	metadata, err := b.FetchMetadata(ctx, nil)
+	if err != nil || metadata.HasOffsetsTopic() {
+		return Auto
+	}
+	return ByPolling
+}
+
+// detectReadAccess tries to fetch the offsets topic. Any broker will do, since ACLs are checked before leadership.
+func detectReadAccess(ctx context.Context, b *kafka.Broker) Method {
 	req := kmsg.NewPtrFetchRequest()
-	req.Topics = []kmsg.FetchRequestTopic{{Topic: offsetsTopic, Partitions: []kmsg.FetchRequestTopicPartition{kmsg.NewFetchRequestTopicPartition()}}}
+	req.Topics = []kmsg.FetchRequestTopic{{
+		Topic:      kafka.OffsetsTopic,
+		Partitions: []kmsg.FetchRequestTopicPartition{kmsg.NewFetchRequestTopicPartition()},
+	}}
 	resp, err := kafka.Ask[*kmsg.FetchResponse](ctx, b, req)
 	if err != nil || len(resp.Topics) == 0 || len(resp.Topics[0].Partitions) == 0 {
 		return Auto
 	}
+
 	switch kafkago.Error(resp.Topics[0].Partitions[0].ErrorCode) {
 	case kafkago.TopicAuthorizationFailed, kafkago.InvalidTopic, kafkago.PolicyViolation:
 		return ByPolling
 	default:
 		return FromTopic
 	}
-}
-
-// refusal describes an error code that a broker gave for __consumer_offsets, or for a group.
-func refusal(code int16) error {
-	if kafkago.Error(code) == kafkago.TopicAuthorizationFailed {
-		return errDenied
-	}
-	return fmt.Errorf("the broker answered %q (error %d)", kafkago.Error(code).Title(), code)
-}
-
-var errDenied = errors.New("access to " + offsetsTopic + " is denied; grant lagwatch Read on that topic")
-
-// newBroker takes an id of -1 for an address that was given, and not found in the metadata.
-func newBroker(config *Config, id int32, addr string) *kafka.Broker {
-	return kafka.NewBroker(kafka.Security{TLS: config.TLS, SASL: config.SASL}, id, addr)
 }

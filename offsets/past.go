@@ -1,7 +1,6 @@
 package offsets
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -9,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"lagwatch/internal/kafka"
 )
 
 const (
@@ -16,132 +17,173 @@ const (
 	maxPastLookups = 450 // for each partition
 )
 
+// A datedEvent is an event, with the time at which a live source would have given it.
 type datedEvent struct {
 	at    time.Time
 	event Event
+}
+
+// pastEvents is what [Source.Past] has gathered.
+type pastEvents struct {
+	from     time.Time // the start of the history
+	lastStep time.Time // the time of the last step taken from the source
+	readyAt  time.Time // the time of the step that had KindReady; zero before it
+	events   []datedEvent
+	ends     partitionOffsets // the first high-watermark that was polled for each partition
 }
 
 // Past gives write the source's History as it would have arrived live, so that a replay judges it:
 // commits and members by the log's times, and watermarks estimated from producers' timestamps.
 // It must come before any call of Take, which then goes on from where Past ends.
 func (s *Source) Past(ctx context.Context, write func(Step) error) error {
-	from := s.started.Add(-s.config.History)
-	p := pastEvents{from: from, ends: map[topicPartition]int64{}}
-	var readyAt time.Time
-	// Two polls after it is ready, every topic has a true watermark.
-	err := s.gather(ctx, &p, func(now time.Time) bool {
-		if p.ready {
-			readyAt = cmp.Or(readyAt, now)
-		}
-		return p.ready && now.Sub(readyAt) > 2*s.config.Poll
-	})
-	if err != nil {
+	past := &pastEvents{from: s.started.Add(-s.config.History), ends: partitionOffsets{}}
+
+	// Two polls after the source is ready, every topic has a polled watermark.
+	hasWatermarks := func() bool { return past.isReady() && past.lastStep.Sub(past.readyAt) > 2*s.config.Poll }
+	if err := s.gather(ctx, past, hasWatermarks); err != nil {
 		return err
 	}
 
+	// Estimating is slow, and the source would stall if its events were not taken meanwhile.
 	var estimates []datedEvent
-	ends, done := maps.Clone(p.ends), make(chan error, 1)
+	ends := maps.Clone(past.ends)
+	from, until := past.from, past.readyAt
+	done := make(chan error, 1)
 	go func() {
 		var err error
-		estimates, err = s.estimateSince(ctx, ends, from, readyAt)
+		estimates, err = s.estimateHistory(ctx, ends, from, until)
 		done <- err
 	}()
-	if err := cmp.Or(s.gather(ctx, &p, func(time.Time) bool { return len(done) > 0 }), <-done); err != nil {
-		return err
+	gatherErr := s.gather(ctx, past, func() bool { return len(done) > 0 })
+	estimateErr := <-done
+	if gatherErr != nil {
+		return gatherErr
 	}
-	p.events = append(p.events, estimates...)
-	return p.play(write)
+	if estimateErr != nil {
+		return estimateErr
+	}
+
+	past.events = append(past.events, estimates...)
+	return past.writeSteps(write)
 }
 
-type pastEvents struct {
-	from, until time.Time
-	events      []datedEvent
-	ends        map[topicPartition]int64 // the first true ones
-	ready       bool
-}
-
-func (s *Source) gather(ctx context.Context, p *pastEvents, enough func(now time.Time) bool) error {
-	for !enough(p.until) {
+// gather takes steps from the source until there are enough.
+func (s *Source) gather(ctx context.Context, past *pastEvents, enough func() bool) error {
+	for !enough() {
 		select {
 		case <-s.Arrived():
 		case <-time.After(100 * time.Millisecond):
 		case <-ctx.Done():
 			return ctx.Err()
 		}
+
 		step := s.Take()
-		p.until = step.At
+		past.lastStep = step.At
 		for _, e := range step.Events {
-			p.add(e)
+			past.add(e)
 		}
-		if len(p.events) > maxPastEvents {
-			return fmt.Errorf("that much of the past holds over %d events; ask for less of it, or filter the groups", maxPastEvents)
+		if len(past.events) > maxPastEvents {
+			return fmt.Errorf("that much of the past holds over %d events; ask for less of it, or filter the groups",
+				maxPastEvents)
 		}
 	}
 	return nil
 }
 
+func (p *pastEvents) isReady() bool { return !p.readyAt.IsZero() }
+
+// add keeps an event of the last step. It drops those about loading, since the replay is ready from its start.
 func (p *pastEvents) add(e Event) {
-	at := p.until
 	switch {
-	case e.Kind == KindReady:
-		p.ready = true
+	case e.Kind == KindReady: // a source sends only one
+		p.readyAt = p.lastStep
 		return
-	case e.Kind == KindTick, e.Kind == KindSource && !p.ready:
+	case e.Kind == KindTick, e.Kind == KindSource && !p.isReady():
 		return
-	case e.TS.IsZero() || p.ready:
-	case e.TS.Before(p.from):
-		at = p.from
-	case e.TS.Before(at):
-		at = e.TS
 	}
+
 	for _, w := range e.Watermarks {
-		if _, known := p.ends[topicPartition{e.Topic, w.Partition}]; !known {
-			p.ends[topicPartition{e.Topic, w.Partition}] = w.End
+		tp := kafka.TopicPartition{Topic: e.Topic, Partition: w.Partition}
+		if _, known := p.ends[tp]; !known {
+			p.ends[tp] = w.End
 		}
 	}
-	p.events = append(p.events, datedEvent{at, e})
+	p.events = append(p.events, datedEvent{at: p.dateOf(&e), event: e})
 }
 
-// estimateSince repeats each estimate until the next, so that watermarks never go stale.
-func (s *Source) estimateSince(ctx context.Context, ends map[topicPartition]int64, from, until time.Time) ([]datedEvent, error) {
-	l, beat := s.watchlist.layout.Load(), 4*s.config.Poll
-	every := beat * (until.Sub(from)/beat/maxPastLookups + 1)
-	byBroker := map[int32]map[topicPartition]int64{}
-	for tp, end := range ends {
-		id := l.leader(tp.topic, tp.partition).broker
-		if byBroker[id] == nil {
-			byBroker[id] = map[topicPartition]int64{}
-		}
-		byBroker[id][tp] = end
+// dateOf dates an event from the log's history by its record, and any other by its arrival.
+func (p *pastEvents) dateOf(e *Event) time.Time {
+	switch {
+	case e.TS.IsZero() || p.isReady():
+		return p.lastStep
+	case e.TS.Before(p.from):
+		return p.from
+	case e.TS.Before(p.lastStep):
+		return e.TS
+	default:
+		return p.lastStep
 	}
-	found := make([][]datedEvent, len(byBroker))
-	brokers, ctx := errgroup.WithContext(ctx)
-	for i, id := range slices.Sorted(maps.Keys(byBroker)) {
-		brokers.Go(func() error {
-			b := newBroker(&s.config, id, l.brokers[id])
+}
+
+// estimateHistory estimates the watermarks of some partitions over a span of time, asking all their leaders at once.
+func (s *Source) estimateHistory(ctx context.Context, ends partitionOffsets, from, until time.Time) ([]datedEvent, error) {
+	metadata := s.metadata()
+	byLeader := map[int32]partitionOffsets{}
+	for tp, end := range ends {
+		id := metadata.Leader(tp.Topic, tp.Partition).Broker
+		if byLeader[id] == nil {
+			byLeader[id] = partitionOffsets{}
+		}
+		byLeader[id][tp] = end
+	}
+
+	estimates := make([][]datedEvent, len(byLeader))
+	leaders, ctx := errgroup.WithContext(ctx)
+	for i, id := range slices.Sorted(maps.Keys(byLeader)) {
+		leaders.Go(func() (err error) {
+			b := s.cluster.NewBroker(id, metadata.Brokers[id])
 			defer b.Close()
-			for at := from; at.Before(until); at = at.Add(every) {
-				events, err := s.estimate(ctx, b, byBroker[id], at)
-				if err != nil {
-					return b.Unreachable(err)
-				}
-				for _, e := range events {
-					for e.TS = at; e.TS.Before(at.Add(every)) && e.TS.Before(until); e.TS = e.TS.Add(beat) {
-						found[i] = append(found[i], datedEvent{e.TS, e})
-					}
-				}
-			}
-			return nil
+			estimates[i], err = s.estimateHistoryOn(ctx, b, byLeader[id], from, until)
+			return err
 		})
 	}
-	err := brokers.Wait()
-	return slices.Concat(found...), err
+	if err := leaders.Wait(); err != nil {
+		return nil, err
+	}
+	return slices.Concat(estimates...), nil
 }
 
-func (p *pastEvents) play(write func(Step) error) error {
-	p.events = append(p.events, datedEvent{p.from.Add(time.Microsecond), Event{Kind: KindReady}})
+// estimateHistoryOn repeats each estimate until the next, so that the watermarks never go stale in a replay.
+func (s *Source) estimateHistoryOn(
+	ctx context.Context, b *kafka.Broker, ends partitionOffsets, from, until time.Time,
+) (estimates []datedEvent, err error) {
+	repeatEvery := 4 * s.config.Poll
+	repeatsPerLookup := until.Sub(from)/repeatEvery/maxPastLookups + 1
+	lookUpEvery := repeatEvery * repeatsPerLookup
+
+	for at := from; at.Before(until); at = at.Add(lookUpEvery) {
+		events, err := s.estimateEnds(ctx, b, ends, at)
+		if err != nil {
+			return nil, b.Unreachable(err)
+		}
+		nextLookup := at.Add(lookUpEvery)
+		for _, e := range events {
+			for ts := at; ts.Before(nextLookup) && ts.Before(until); ts = ts.Add(repeatEvery) {
+				e.TS = ts
+				estimates = append(estimates, datedEvent{at: ts, event: e})
+			}
+		}
+	}
+	return estimates, nil
+}
+
+// writeSteps sorts the events by time, and writes those that share a time as one step.
+func (p *pastEvents) writeSteps(write func(Step) error) error {
+	// The source counts as ready just after the state that it started from.
+	p.events = append(p.events, datedEvent{at: p.from.Add(time.Microsecond), event: Event{Kind: KindReady}})
 	slices.SortStableFunc(p.events, func(a, b datedEvent) int { return a.at.Compare(b.at) })
-	reached, polled := map[topicPartition]int64{}, map[topicPartition]bool{}
+
+	corrector := estimateCorrector{firstPolled: p.ends, reached: partitionOffsets{}, polled: map[kafka.TopicPartition]bool{}}
 	var step Step
 	for _, dated := range p.events {
 		if !dated.at.Equal(step.At) && len(step.Events) > 0 {
@@ -150,29 +192,42 @@ func (p *pastEvents) play(write func(Step) error) error {
 			}
 			step.Events = nil
 		}
-		step.At, step.Events = dated.at, append(step.Events, p.reconcile(dated.event, reached, polled))
+		step.At = dated.at
+		step.Events = append(step.Events, corrector.correct(dated.event))
 	}
 	return write(step)
 }
 
-// reconcile keeps an estimate from falling, from trailing a commit, and from following a true watermark.
-func (p *pastEvents) reconcile(e Event, reached map[topicPartition]int64, polled map[topicPartition]bool) Event {
-	if tp := (topicPartition{e.Topic, e.Partition}); e.Kind == KindCommit {
-		reached[tp] = max(reached[tp], min(e.Offset, p.ends[tp]))
+// An estimateCorrector makes up for producers' clocks. It keeps an estimated watermark from falling, from
+// trailing a commit, and from coming after a polled one.
+type estimateCorrector struct {
+	firstPolled partitionOffsets              // caps what a commit can prove
+	reached     partitionOffsets              // the least that each partition's end can be by now
+	polled      map[kafka.TopicPartition]bool // a polled watermark has been seen
+}
+
+// correct must be given every event, in order of time.
+func (c *estimateCorrector) correct(e Event) Event {
+	if e.Kind == KindCommit {
+		tp := kafka.TopicPartition{Topic: e.Topic, Partition: e.Partition}
+		c.reached[tp] = max(c.reached[tp], min(e.Offset, c.firstPolled[tp]))
 	}
-	marks := e.Watermarks
-	e.Watermarks = nil
-	for _, w := range marks {
-		tp := topicPartition{e.Topic, w.Partition}
-		if e.Estimated {
-			reached[tp] = max(reached[tp], w.End)
-			w.End = reached[tp]
-			w.Stable = reached[tp]
+
+	var kept []Watermark // a copy, since the repeats of an estimate share their slice
+	for _, w := range e.Watermarks {
+		tp := kafka.TopicPartition{Topic: e.Topic, Partition: w.Partition}
+		if !e.Estimated {
+			c.polled[tp] = true
+			kept = append(kept, w)
+			continue
 		}
-		polled[tp] = polled[tp] || !e.Estimated
-		if !e.Estimated || !polled[tp] {
-			e.Watermarks = append(e.Watermarks, w)
+		c.reached[tp] = max(c.reached[tp], w.End)
+		w.End = c.reached[tp]
+		w.Stable = c.reached[tp]
+		if !c.polled[tp] {
+			kept = append(kept, w)
 		}
 	}
+	e.Watermarks = kept
 	return e
 }

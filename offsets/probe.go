@@ -2,7 +2,6 @@ package offsets
 
 import (
 	"context"
-	"encoding/binary"
 	"slices"
 
 	kafkago "github.com/segmentio/kafka-go"
@@ -12,82 +11,100 @@ import (
 )
 
 const (
-	probePartitions = 200 // in one request, which is made once a second
-	probeBytes      = 16 << 10
-	batchHeader     = 61
+	probePartitions     = 200 // in one request, which is made once a second
+	probePartitionBytes = 16 << 10
+	probeResponseBytes  = 1 << 20
 )
 
-// probe looks at the headers of the batches that stalled groups have yet to read. A broker sends
-// the first partition a whole batch of any size, so each request settles one at the least.
-func (in *inquirer) probe(ctx context.Context, questions []Question) error {
-	asked, inOrder := onePerPartition(questions, probePartitions)
-	l, req := in.watchlist.layout.Load(), kmsg.NewPtrFetchRequest()
-	req.IsolationLevel = 1
-	req.MaxBytes = 1 << 20 // only read_committed lists the aborted transactions
-	for _, q := range inOrder {
-		p := kmsg.NewFetchRequestTopicPartition()
-		p.Partition, p.FetchOffset, p.PartitionMaxBytes, p.CurrentLeaderEpoch = q.Partition, q.Offset, probeBytes, l.leader(q.Topic, q.Partition).epoch
-		req.Topics = append(req.Topics, kmsg.FetchRequestTopic{Topic: q.Topic, Partitions: []kmsg.FetchRequestTopicPartition{p}})
-	}
-	resp, err := kafka.Ask[*kmsg.FetchResponse](ctx, in.broker, req)
+type abortedTransaction = kmsg.FetchResponseTopicPartitionAbortedTransaction
+
+// probeTails answers Tail questions, from the headers of the batches that stalled groups have yet to read.
+// Transaction markers and aborted records take up offsets, but are no lag.
+//
+// A broker sends the first partition a whole batch of any size, so each request answers at least one question.
+func (w *questionWorker) probeTails(ctx context.Context, questions []Question) error {
+	byPartition, asked := onePerPartition(questions, probePartitions)
+	resp, err := kafka.Ask[*kmsg.FetchResponse](ctx, w.broker, probeRequest(asked, w.metadata()))
 	if err != nil {
 		return err
 	}
+
 	for _, t := range resp.Topics {
 		for _, p := range t.Partitions {
-			if q, wasAsked := asked[topicPartition{t.Topic, p.Partition}]; wasAsked {
-				in.settleTail(q, &p, q == inOrder[0])
+			q, wasAsked := byPartition[kafka.TopicPartition{Topic: t.Topic, Partition: p.Partition}]
+			if wasAsked {
+				w.answerTail(q, &p, q == asked[0])
 			}
 		}
 	}
 	return nil
 }
 
-func (in *inquirer) settleTail(q Question, p *kmsg.FetchResponseTopicPartition, first bool) {
+func probeRequest(questions []Question, metadata *kafka.Metadata) *kmsg.FetchRequest {
+	req := kmsg.NewPtrFetchRequest()
+	req.IsolationLevel = kafka.ReadCommitted // only this level lists the aborted transactions
+	req.MaxBytes = probeResponseBytes
+	for _, q := range questions {
+		p := kmsg.NewFetchRequestTopicPartition()
+		p.Partition = q.Partition
+		p.FetchOffset = q.Offset
+		p.PartitionMaxBytes = probePartitionBytes
+		p.CurrentLeaderEpoch = metadata.Leader(q.Topic, q.Partition).Epoch
+		topic := kmsg.FetchRequestTopic{Topic: q.Topic, Partitions: []kmsg.FetchRequestTopicPartition{p}}
+		req.Topics = append(req.Topics, topic)
+	}
+	return req
+}
+
+// answerTail leaves the question open if asking again could tell more.
+func (w *questionWorker) answerTail(q Question, p *kmsg.FetchResponseTopicPartition, askedFirst bool) {
 	e := Event{Kind: KindNoRecords, Topic: q.Topic, Partition: q.Partition, Offset: q.Offset, To: q.Offset}
 	switch kafkago.Error(p.ErrorCode) {
 	case 0:
-		if len(p.RecordBatches) < batchHeader && !first {
-			return // its batch did not fit
+		if len(p.RecordBatches) < kafka.BatchHeaderSize && !askedFirst {
+			return // the partition's batch did not fit in the response
 		}
 		e.To = firstRecord(q.Offset, p.RecordBatches, p.AbortedTransactions)
 	case kafkago.TopicAuthorizationFailed:
+		// Without Read on the topic, a lag of exactly 1 is taken for a transaction marker.
 		if q.End == q.Offset+1 {
 			e.To = q.End
 			e.Assumed = true
 		}
-	case kafkago.OffsetOutOfRange:
+	case kafkago.OffsetOutOfRange: // there is nothing to find out
 	default:
 		return
 	}
+
 	if e.To > e.Offset {
-		in.answer(q, e)
+		w.answer(q, e)
 	} else {
-		in.answer(q)
+		w.answer(q)
 	}
 }
 
-// firstRecord gives the first offset from one on that may hold something for a consumer.
-func firstRecord(from int64, data []byte, aborted []kmsg.FetchResponseTopicPartitionAbortedTransaction) int64 {
-	const attributesAt, lastDeltaAt, producerAt, countAt = 21, 23, 43, 57
+// firstRecord returns the first offset, at or after from, that may hold a record for a consumer.
+func firstRecord(from int64, data []byte, aborted []abortedTransaction) int64 {
 	aborted = slices.Clone(aborted)
-	for len(data) >= batchHeader && data[magicAt] == 2 {
-		base, attributes := int64(binary.BigEndian.Uint64(data)), binary.BigEndian.Uint16(data[attributesAt:])
-		producer := int64(binary.BigEndian.Uint64(data[producerAt:]))
-		within := slices.IndexFunc(aborted, func(t kmsg.FetchResponseTopicPartitionAbortedTransaction) bool {
-			return t.ProducerID == producer && t.FirstOffset <= base
-		})
-		switch {
-		case attributes&controlBit != 0:
-			if within >= 0 { // the marker ends it
-				aborted = slices.Delete(aborted, within, within+1)
-			}
-		case binary.BigEndian.Uint32(data[countAt:]) == 0, attributes&transactionalBit != 0 && within >= 0:
-		default:
-			return max(from, base) // compaction may have left a gap before it
+	for {
+		batch, rest, ok := kafka.PeekBatch(data)
+		if !ok || batch.Magic != kafka.BatchMagic {
+			return from
 		}
-		from = max(from, base+int64(binary.BigEndian.Uint32(data[lastDeltaAt:]))+1)
-		data = data[min(int64(len(data)), lengthEnd+int64(binary.BigEndian.Uint32(data[lengthAt:]))):]
+		abortedIndex := slices.IndexFunc(aborted, func(t abortedTransaction) bool {
+			return t.ProducerID == batch.ProducerID && t.FirstOffset <= batch.BaseOffset
+		})
+		inAborted := abortedIndex >= 0
+
+		switch {
+		case batch.IsControl() && inAborted: // this marker ends the aborted transaction
+			aborted = slices.Delete(aborted, abortedIndex, abortedIndex+1)
+		case batch.IsControl(), batch.RecordCount == 0, batch.IsTransactional() && inAborted:
+			// No consumer would be given anything from this batch.
+		default:
+			return max(from, batch.BaseOffset) // compaction may have left a gap before the batch
+		}
+		from = max(from, batch.LastOffset+1)
+		data = rest
 	}
-	return from
 }

@@ -30,60 +30,75 @@ const (
 	OpenTransaction                // Offset: who holds the stable offset there? KindTransaction answers.
 )
 
-// answeredRemembered bounds the memory of what need not be looked into again.
-const answeredRemembered = 100_000
+func (q *Question) topicPartition() kafka.TopicPartition {
+	return kafka.TopicPartition{Topic: q.Topic, Partition: q.Partition}
+}
 
-// Ask replaces the open questions. It does not wait, and one that is asked again is answered once.
+// maxAnswered bounds how many questions are remembered as answered.
+const maxAnswered = 100_000
+
+// Ask replaces the open questions. It does not wait, and a question that is asked again is answered only once.
 func (s *Source) Ask(questions []Question) { s.questions.Store(&questions) }
 
-// An inquirer answers the questions about one broker's partitions, in small, paced requests.
-type inquirer struct {
+// A questionWorker answers the questions about the partitions that one broker leads, in small, paced requests.
+type questionWorker struct {
 	*Source
 	broker *kafka.Broker
 }
 
-func (in *inquirer) run(ctx context.Context) {
+func (w *questionWorker) run(ctx context.Context) {
 	for kafka.Sleep(ctx, time.Second) {
-		for about, answer := range [...]func(context.Context, []Question) error{Tail: in.probe, Past: in.backfill, OpenTransaction: in.findTransactions} {
-			if open := in.open(Subject(about)); len(open) > 0 {
-				if err := answer(ctx, open); err != nil {
-					in.failed(ctx)
-					in.config.Log.Debug("cannot look into a partition", "topic", open[0].Topic, "reason", in.broker.Unreachable(err))
-				}
-			}
-		}
+		w.lookInto(ctx, Tail, w.probeTails)
+		w.lookInto(ctx, Past, w.backfill)
+		w.lookInto(ctx, OpenTransaction, w.findTransactions)
 	}
 }
 
-// open puts short tails first: those are the ones that may hold nothing.
-func (in *inquirer) open(about Subject) (open []Question) {
-	l := in.watchlist.layout.Load()
-	for _, q := range *in.questions.Load() {
-		if q.About == about && l.leader(q.Topic, q.Partition).broker == in.broker.ID && !in.answered.Contains(q) {
+// lookInto hands answerSome the open questions on a subject, if there are any.
+func (w *questionWorker) lookInto(ctx context.Context, about Subject, answerSome func(context.Context, []Question) error) {
+	open := w.openQuestions(about)
+	if len(open) == 0 {
+		return
+	}
+	if err := answerSome(ctx, open); err != nil {
+		w.requestFailed(ctx)
+		w.config.Log.Debug("cannot look into a partition", "topic", open[0].Topic, "reason", w.broker.Unreachable(err))
+	}
+}
+
+// openQuestions puts short tails first, since those are the ones that may hold no records.
+func (w *questionWorker) openQuestions(about Subject) (open []Question) {
+	metadata := w.metadata()
+	for _, q := range *w.questions.Load() {
+		if q.About != about || metadata.Leader(q.Topic, q.Partition).Broker != w.broker.ID {
+			continue
+		}
+		if !w.answered.Contains(q) {
 			open = append(open, q)
 		}
 	}
+
 	slices.SortFunc(open, func(a, b Question) int {
-		return cmp.Or(cmp.Compare(a.End-a.Offset, b.End-b.Offset), cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
+		return cmp.Or(cmp.Compare(a.End-a.Offset, b.End-b.Offset), a.topicPartition().Compare(b.topicPartition()))
 	})
 	return open
 }
 
-func (in *inquirer) answer(q Question, events ...Event) {
-	in.answered.Add(q, struct{}{})
-	in.queue.push(events...)
+// answer closes a question, with the events that answer it or with none.
+func (w *questionWorker) answer(q Question, events ...Event) {
+	w.answered.Add(q, struct{}{})
+	w.queue.push(events...)
 }
 
-// onePerPartition takes the first questions that fit in one request, by partition.
-func onePerPartition(questions []Question, limit int) (map[topicPartition]Question, []Question) {
-	byPartition := map[topicPartition]Question{}
-	var taken []Question
+// onePerPartition takes the first questions that fit in one request, which may name a partition only once.
+func onePerPartition(questions []Question, limit int) (byPartition map[kafka.TopicPartition]Question, inOrder []Question) {
+	byPartition = map[kafka.TopicPartition]Question{}
 	for _, q := range questions {
-		tp := topicPartition{q.Topic, q.Partition}
-		if _, has := byPartition[tp]; !has && len(taken) < limit {
-			byPartition[tp] = q
-			taken = append(taken, q)
+		_, isTaken := byPartition[q.topicPartition()]
+		if !isTaken && len(inOrder) < limit {
+			byPartition[q.topicPartition()] = q
+			inOrder = append(inOrder, q)
 		}
 	}
-	return byPartition, taken
+	return byPartition, inOrder
 }

@@ -1,19 +1,16 @@
 package offsets
 
-import (
-	"sync"
-	"time"
-)
+import "sync"
 
-// queueLimit is how many events may wait before producers do. Nothing is ever dropped.
+// queueLimit is how many events may wait before those who push have to wait too. Nothing is ever dropped.
 const queueLimit = 4096
 
 // A queue gathers events from every broker until the loop takes them as one step.
 type queue struct {
-	arrived chan struct{}
+	arrived chan struct{} // holds a token while events are waiting
 
 	mu      sync.Mutex
-	room    sync.Cond
+	room    sync.Cond // signalled when the queue is emptied or closed
 	waiting []Event
 	taken   []Event // the last step's, reused for the one after next
 	closed  bool
@@ -33,6 +30,7 @@ func (q *queue) push(events ...Event) {
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
+
 	for len(q.waiting) >= queueLimit && !q.closed {
 		q.room.Wait()
 	}
@@ -42,19 +40,23 @@ func (q *queue) push(events ...Event) {
 	}
 }
 
+// take returns the waiting events, which are valid until the next call.
 func (q *queue) take() []Event {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+
 	select {
 	case <-q.arrived:
 	default:
 	}
 	clear(q.taken)
-	q.taken, q.waiting = q.waiting, q.taken[:0]
+	q.taken, q.waiting = q.waiting, q.taken
+	q.waiting = q.waiting[:0]
 	q.room.Broadcast()
 	return q.taken
 }
 
+// close frees the goroutines that wait to push, and drops whatever is pushed later.
 func (q *queue) close() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -62,27 +64,10 @@ func (q *queue) close() {
 	q.room.Broadcast()
 }
 
-// A clock gives instants that always increase, in whole microseconds so that a
-// recording holds them exactly. It follows the wall clock forward, as after a suspend,
-// but never back.
-type clock struct {
-	mu      sync.Mutex
-	last    time.Time // without a monotonic reading
-	reading time.Time // the time.Now behind last
-}
-
-func (c *clock) now() time.Time {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	reading := time.Now()
-	now := reading.UTC().Truncate(time.Microsecond)
-	if !c.reading.IsZero() {
-		elapsed := reading.Sub(c.reading).Truncate(time.Microsecond)
-		if steady := c.last.Add(max(elapsed, time.Microsecond)); steady.After(now) {
-			now = steady
-		}
+// signal leaves a token in a channel of capacity one, unless a token is there already.
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
 	}
-	c.last = now
-	c.reading = reading
-	return now
 }

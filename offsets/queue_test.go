@@ -14,17 +14,19 @@ func TestAFloodWaitsAndLosesNothing(t *testing.T) {
 				q.push(Event{Offset: offset})
 			}
 		}()
-		for next := int64(0); next < flood; {
+
+		next := int64(0)
+		for next < flood {
 			synctest.Wait()
 			events := q.take()
 			if len(events) > queueLimit {
 				t.Fatalf("%d events were let in", len(events))
 			}
 			for _, e := range events {
-				next++
-				if e.Offset != next-1 {
-					t.Fatalf("event %d came in place of %d", e.Offset, next-1)
+				if e.Offset != next {
+					t.Fatalf("event %d came in place of %d", e.Offset, next)
 				}
+				next++
 			}
 		}
 	})

@@ -13,8 +13,8 @@ const formatVersion = 1
 
 // A recording's times lie in this range, which nanoseconds in an int64 can hold.
 var (
-	earliest = time.Date(1970, 1, 1, 0, 0, 0, 0, time.UTC)
-	latest   = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
+	earliestTime = time.Date(1970, 1, 1, 0, 0, 0, 0, time.UTC)
+	latestTime   = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
 )
 
 var kindNames = [...]string{
@@ -90,7 +90,7 @@ func (last *lastTime) parse(field, text string) (time.Time, error) {
 	if err != nil {
 		t, err = time.Parse("2006-01-02T15:04:05Z0700", text) // as strftime's %z writes it
 	}
-	if err != nil || t.Before(earliest) || !t.Before(latest) {
+	if err != nil || t.Before(earliestTime) || !t.Before(latestTime) {
 		return time.Time{}, fmt.Errorf("%q is %.40q; write an RFC 3339 time from 1970 to 2199, such as 2026-01-31T03:00:00Z", field, text)
 	}
 	*last = lastTime{text, t.UTC()}

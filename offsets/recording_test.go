@@ -21,15 +21,26 @@ var everyKind = []Step{
 		{Kind: KindCommit, Shard: 7, TS: logTime.Add(-time.Minute), Group: "naïve <group>", Topic: "t", Offset: 42},
 		{Kind: KindCommit, Topic: "t", Partition: 1},
 		{Kind: KindGroup, Group: "g", Generation: 3, Members: []Member{
-			{ID: "m", ClientID: "c", Host: "/192.0.2.1", Assigned: map[string][]int32{"t": {0, 1}}, Subscribed: []string{"t"}, MaxPollIntervalMS: 300000},
+			{
+				ID:                "m",
+				ClientID:          "c",
+				Host:              "/192.0.2.1",
+				Assigned:          map[string][]int32{"t": {0, 1}},
+				Subscribed:        []string{"t"},
+				MaxPollIntervalMS: 300000,
+			},
 			{ID: "idle"},
 		}},
 		{Kind: KindGroup, Group: "empty"},
 		{Kind: KindReady},
 	}},
 	{At: logTime.Add(time.Microsecond), Events: []Event{
-		{Kind: KindWatermarks, Topic: "t", Asked: logTime, Watermarks: []Watermark{{0, 0, 50, 45}, {1, 5, 9, 9}, {2, 0, 3, 0}}},
-		{Kind: KindWatermarks, Topic: "u", TS: logTime.Add(-time.Hour), Estimated: true, Watermarks: []Watermark{{0, 0, 0, 0}}},
+		{Kind: KindWatermarks, Topic: "t", Asked: logTime, Watermarks: []Watermark{
+			{Partition: 0, Start: 0, End: 50, Stable: 45},
+			{Partition: 1, Start: 5, End: 9, Stable: 9},
+			{Partition: 2, Start: 0, End: 3, Stable: 0},
+		}},
+		{Kind: KindWatermarks, Topic: "u", TS: logTime.Add(-time.Hour), Estimated: true, Watermarks: []Watermark{{}}},
 		{Kind: KindNoRecords, Topic: "t", Offset: 49, To: 50, Assumed: true},
 		{Kind: KindSource, State: Blind, Reason: "no leader"},
 	}},
@@ -57,16 +68,19 @@ func write(t testing.TB, compress bool, steps ...Step) []byte {
 	return out.Bytes()
 }
 
+// read returns the steps of a recording, and the error that ended it.
 func read(data []byte) (steps []Step, err error) {
 	r, err := NewReader("in.jsonl", bytes.NewReader(data))
-	for err == nil {
-		var step Step
-		step, err = r.Next()
-		if err == nil {
-			steps = append(steps, Step{step.At, slices.Clone(step.Events)})
-		}
+	if err != nil {
+		return nil, err
 	}
-	return steps, err
+	for {
+		step, err := r.Next()
+		if err != nil {
+			return steps, err
+		}
+		steps = append(steps, Step{At: step.At, Events: slices.Clone(step.Events)})
+	}
 }
 
 func readAll(t testing.TB, data []byte) []Step {
@@ -138,7 +152,7 @@ func TestAKilledWriterLosesOnlyWhatItHadNotFlushed(t *testing.T) {
 	}
 }
 
-func TestABadRecordingNamesTheLineAndTheCure(t *testing.T) {
+func TestABadRecordingNamesTheLineAndWhatToDo(t *testing.T) {
 	const header = `{"lagwatch_recording":1,"cluster":"c"}` + "\n"
 	const at = `{"at":"2026-01-31T03:00:00Z",`
 	for _, test := range [][2]string{
@@ -166,4 +180,22 @@ func TestABadRecordingNamesTheLineAndTheCure(t *testing.T) {
 			t.Errorf("%.120q:\n got %v\nwant %s", test[0], err, test[1])
 		}
 	}
+}
+
+func FuzzRecording(f *testing.F) {
+	f.Add(write(f, false, everyKind...))
+	f.Add(write(f, true, everyKind...))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		steps, err := read(data)
+		last := earliestTime.Add(-1)
+		for _, step := range steps {
+			if !step.At.After(last) || len(step.Events) == 0 {
+				t.Fatalf("step %v with %d events follows %v", step.At, len(step.Events), last)
+			}
+			last = step.At
+		}
+		if !errors.Is(err, io.EOF) && !strings.HasPrefix(err.Error(), "in.jsonl:") {
+			t.Errorf("the error does not name the place: %v", err)
+		}
+	})
 }

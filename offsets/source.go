@@ -4,17 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"lagwatch/internal/kafka"
-
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
+
+	"lagwatch/internal/kafka"
 )
 
 // Stats counts what a [Source] has done since it was opened.
@@ -30,19 +28,21 @@ type Stats struct {
 // while that goroutine is behind, so no event is lost.
 type Source struct {
 	config    Config
+	cluster   *kafka.Cluster
 	started   time.Time
 	clock     clock
 	queue     *queue
 	watchlist *watchlist
-	cluster   atomic.Pointer[string]
-	shards    atomic.Pointer[[]*shard]
-	groups    atomic.Pointer[groupTable] // nil until the method is chosen
-	questions atomic.Pointer[[]Question]
-	answered  *lru.Cache[Question, struct{}]
 
-	stateMu sync.Mutex // taken after a shard's
-	notLive int
-	ready   bool
+	clusterName atomic.Pointer[string]
+	shards      atomic.Pointer[[]*shard]   // replaced under stateMu, and never changed in place
+	groupTable  atomic.Pointer[groupTable] // nil until the method is chosen
+	questions   atomic.Pointer[[]Question]
+	answered    *lru.Cache[Question, struct{}]
+
+	stateMu sync.Mutex // taken after a shard's mu, never before
+	notLive int        // how many shards are loading or blind
+	ready   bool       // KindReady has been sent
 
 	records, skipped, failures atomic.Int64
 	skipLog                    rate.Sometimes
@@ -64,18 +64,17 @@ func Open(ctx context.Context, config Config) (*Source, error) {
 	config.History = cmp.Or(config.History, time.Hour)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 
-	first, method, err := bootstrap(ctx, &config)
-	if ctx.Err() != nil || (err != nil && !config.Patient) {
-		return nil, cmp.Or(ctx.Err(), err)
+	cluster := config.newCluster()
+	metadata, method, bootstrapErr := bootstrap(ctx, cluster, config.Method)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
 	}
-	s := &Source{
-		config: config, started: time.Now(), queue: newQueue(), watchlist: newWatchlist(),
-		skipLog: rate.Sometimes{First: 10, Interval: time.Minute},
+	if bootstrapErr != nil && !config.Patient {
+		return nil, bootstrapErr
 	}
-	s.answered, _ = lru.New[Question, struct{}](answeredRemembered) // fails only for a size below 1
-	s.shards.Store(new([]*shard))
-	s.questions.Store(new([]Question))
-	s.name(first)
+
+	s := newSource(config, cluster)
+	s.setClusterName(metadata)
 	if config.Lease != nil {
 		s.addShards([]int32{NoShard}, true)
 	}
@@ -83,76 +82,47 @@ func Open(ctx context.Context, config Config) (*Source, error) {
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.workers.Go(func() {
 		supervisor := newSupervisor(s)
-		if err != nil {
-			first, method = supervisor.connect(ctx, err)
-			if ctx.Err() != nil {
-				return
-			}
-			s.name(first)
-			if method == ByPolling && first.brokers[0] == "" {
-				s.queue.push(Event{Kind: KindSource, State: Live})
-			}
+		if bootstrapErr != nil {
+			supervisor.connectAndRun(ctx, bootstrapErr)
+		} else {
+			supervisor.run(ctx, metadata, method)
 		}
-		supervisor.run(ctx, first, method)
 	})
 	s.workers.Go(func() {
 		for kafka.Sleep(ctx, time.Second) {
-			s.checkSight()
+			s.checkShards()
 		}
 	})
 	return s, nil
 }
 
-func (s *Source) name(l *layout) {
-	name := s.config.Cluster
-	if l != nil {
-		name = cmp.Or(name, l.clusterID, "kafka")
+func newSource(config Config, cluster *kafka.Cluster) *Source {
+	s := &Source{
+		config:    config,
+		cluster:   cluster,
+		started:   time.Now(),
+		queue:     newQueue(),
+		watchlist: newWatchlist(),
+		skipLog:   rate.Sometimes{First: 10, Interval: time.Minute},
 	}
-	s.cluster.Store(&name)
+	s.answered, _ = lru.New[Question, struct{}](maxAnswered) // fails only for a size below 1
+	s.shards.Store(new([]*shard))
+	s.questions.Store(new([]Question))
+	return s
 }
 
-// bootstrap asks all the given brokers at once, so that a dead one costs no time.
-func bootstrap(ctx context.Context, config *Config) (*layout, Method, error) {
-	asking, cancel := context.WithCancel(ctx)
-	defer cancel()
-	type answer struct {
-		index  int
-		layout *layout
-		reason string
+// setClusterName takes nil while no broker has answered.
+func (s *Source) setClusterName(metadata *kafka.Metadata) {
+	name := s.config.Cluster
+	if metadata != nil {
+		name = cmp.Or(name, metadata.ClusterID, "kafka")
 	}
-	answers := make(chan answer, len(config.Brokers))
-	for i, addr := range config.Brokers {
-		go func() {
-			b, a := newBroker(config, -1, addr), answer{index: i}
-			defer b.Close()
-			var err error
-			a.layout, err = fetchLayout(asking, b, &layout{})
-			if err != nil {
-				a.reason = fmt.Sprintf("cannot reach Kafka at %s: %s", addr, b.Explain(err))
-			}
-			answers <- a
-		}()
-	}
-	reasons := make([]string, len(config.Brokers))
-	for range reasons {
-		a := <-answers
-		if a.layout != nil {
-			method, err := chooseMethod(ctx, config, a.layout)
-			return a.layout, method, err
-		}
-		reasons[a.index] = a.reason
-	}
-	return nil, Auto, errors.New(strings.Join(reasons, "\n"))
+	s.clusterName.Store(&name)
 }
 
 // Header describes the steps that the source gives. Its Cluster is empty while a patient
 // source that was given no name has yet to reach a broker.
-func (s *Source) Header() Header { return Header{Cluster: *s.cluster.Load(), Poll: s.config.Poll} }
-
-// untilBeat keeps all pollers in time, so that a topic's partitions are sampled together.
-func (s *Source) untilBeat() time.Duration {
-	return s.config.Poll - time.Since(s.started)%s.config.Poll
-}
+func (s *Source) Header() Header { return Header{Cluster: *s.clusterName.Load(), Poll: s.config.Poll} }
 
 // Arrived is ready when there are events to take.
 func (s *Source) Arrived() <-chan struct{} { return s.queue.arrived }
@@ -179,10 +149,18 @@ func (s *Source) Close() {
 	s.workers.Wait()
 }
 
-// failed counts a failed request. The usual cause is that a leader has moved.
-func (s *Source) failed(ctx context.Context) {
+// metadata returns the newest, which is empty until a broker has answered.
+func (s *Source) metadata() *kafka.Metadata { return s.watchlist.metadata.Load() }
+
+// untilNextPoll keeps the pollers of all brokers in step, so that a topic's partitions are sampled together.
+func (s *Source) untilNextPoll() time.Duration {
+	return s.config.Poll - time.Since(s.started)%s.config.Poll
+}
+
+// requestFailed counts a failure. It also asks for new metadata, since the usual cause is that a leader has moved.
+func (s *Source) requestFailed(ctx context.Context) {
 	if ctx.Err() == nil {
 		s.failures.Add(1)
-		s.watchlist.askForLayout()
+		s.watchlist.requestRefresh()
 	}
 }

@@ -1,7 +1,6 @@
 package offsets
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -16,98 +15,12 @@ import (
 	"lagwatch/internal/kafkatest"
 )
 
-// A watcher keeps what a live source has reported.
-type watcher struct {
-	*Source
-	t      *testing.T
-	last   time.Time
-	events []Event
-	groups groupsView
-	marks  map[string]Watermark
-	states map[int32]ShardState
-}
-
-func watch(t *testing.T, brokers ...string) *watcher {
-	t.Helper()
-	return watchWith(t, Config{Brokers: brokers})
-}
-
-func watchWith(t *testing.T, config Config) *watcher {
-	t.Helper()
-	config.Poll = 200 * time.Millisecond
-	s, err := Open(t.Context(), config)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(s.Close)
-	return &watcher{Source: s, t: t, groups: groupsView{}, marks: map[string]Watermark{}, states: map[int32]ShardState{}}
-}
-
-func (w *watcher) until(what string, done func() bool) {
-	w.t.Helper()
-	kafkatest.Eventually(w.t, func() error {
-		step := w.Take()
-		if !step.At.After(w.last) {
-			w.t.Fatalf("step %v follows %v", step.At, w.last)
-		}
-		w.last = step.At
-		w.events = append(w.events, step.Events...)
-		w.groups.apply(step.Events)
-		for _, e := range step.Events {
-			for _, mark := range e.Watermarks {
-				w.marks[fmt.Sprintf("%s:%d", e.Topic, mark.Partition)] = mark
-			}
-			if e.Kind == KindSource {
-				w.states[e.Shard] = e.State
-			}
-		}
-		if !done() {
-			return errors.New(what)
-		}
-		return nil
-	})
-}
-
-func (w *watcher) count(match func(Event) bool) (n int) {
-	for _, e := range w.events {
-		if match(e) {
-			n++
-		}
-	}
-	return n
-}
-
-func (w *watcher) saw(kind Kind) func() bool {
-	return func() bool { return w.count(func(e Event) bool { return e.Kind == kind }) > 0 }
-}
-
-func (w *watcher) committed(group, partition string, offset int64) func() bool {
-	return func() bool { return w.groups.group(group).Offsets[partition] == offset }
-}
-
-func (w *watcher) allShards(state ShardState) func() bool {
-	return func() bool {
-		for _, s := range w.states {
-			if s != state {
-				return false
-			}
-		}
-		return len(w.states) == 4
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestSourceOnOneBroker(t *testing.T) {
 	cluster := kafkatest.Start(t, 1)
 
 	t.Run("a new cluster is waited for, and left as it is", func(t *testing.T) {
-		w, client := watch(t, kafkatest.FreeAddr(t), cluster.Addr(1)), cluster.Client(t)
+		w := watch(t, kafkatest.FreeAddr(t), cluster.Addr(1))
+		client := cluster.Client(t)
 		w.until("ready", w.saw(KindReady))
 		topics, err := client.Admin.ListTopicsWithInternal(t.Context())
 		if err != nil || len(topics) > 0 || w.Header().Cluster != kafkatest.ClusterID {
@@ -117,15 +30,18 @@ func TestSourceOnOneBroker(t *testing.T) {
 		client.Write("first", 1, 30)
 		client.Commit("pioneer", "first", 1, 12)
 		w.until("the commit", w.committed("pioneer", "first:1", 12))
-		w.until("its watermark", func() bool { return w.marks["first:1"] == Watermark{1, 0, 30, 30} })
+		w.until("its watermark", func() bool {
+			return w.watermarks["first:1"] == Watermark{Partition: 1, End: 30, Stable: 30}
+		})
 		w.until("live shards", w.allShards(Live))
 	})
 
 	t.Run("history comes before its shard is live", func(t *testing.T) {
 		w := watch(t, cluster.Addr(1))
 		w.until("ready", w.saw(KindReady))
-		commit := slices.IndexFunc(w.events, func(e Event) bool { return e.Kind == KindCommit })
-		live := slices.IndexFunc(w.events, func(e Event) bool { return e.State == Live && e.Shard == w.events[commit].Shard })
+		commit := slices.IndexFunc(w.events, ofKind(KindCommit))
+		shard := w.events[commit].Shard
+		live := slices.IndexFunc(w.events, func(e Event) bool { return e.State == Live && e.Shard == shard })
 		if commit > live || time.Since(w.events[commit].TS) > time.Hour || !w.allShards(Live)() {
 			t.Errorf("events: %v", brief(w.events))
 		}
@@ -138,12 +54,14 @@ func TestSourceOnOneBroker(t *testing.T) {
 		t.Run("members of a "+protocol+" group", func(t *testing.T) {
 			w := watch(t, cluster.Addr(1))
 			cluster.Client(t).CreateTopic(protocol, 2)
-			consumer := cluster.Client(t, option, kgo.ConsumerGroup(protocol), kgo.ConsumeTopics(protocol), kgo.ClientID("worker"))
+			consumer := cluster.Client(t, option, kgo.ConsumerGroup(protocol), kgo.ConsumeTopics(protocol),
+				kgo.ClientID("worker"))
 			w.until("a member that owns both partitions", func() bool {
 				m := w.groups.group(protocol).Members
-				return len(m) == 1 && m[0].ClientID == "worker" && m[0].Host == "/127.0.0.1" && len(m[0].Assigned[protocol]) == 2
+				isWorker := len(m) == 1 && m[0].ClientID == "worker" && m[0].Host == "/127.0.0.1"
+				return isWorker && len(m[0].Assigned[protocol]) == 2
 			})
-			w.until("watermarks of a topic with no commit", func() bool { return w.marks[protocol+":1"].Partition == 1 })
+			w.until("watermarks of a topic with no commit", func() bool { return w.watermarks[protocol+":1"].Partition == 1 })
 			consumer.Close()
 			w.until("an empty group", func() bool { return len(w.groups.group(protocol).Members) == 0 })
 			_, err := cluster.Client(t).Admin.DeleteGroup(t.Context(), protocol)
@@ -153,7 +71,8 @@ func TestSourceOnOneBroker(t *testing.T) {
 	}
 
 	t.Run("an open transaction hides nothing else", func(t *testing.T) {
-		w, client := watch(t, cluster.Addr(1)), cluster.Client(t)
+		w := watch(t, cluster.Addr(1))
+		client := cluster.Client(t)
 		client.CreateTopic("ledger", 2)
 		client.Commit("etl", "ledger", 0, 1)
 		producer := cluster.Client(t, kgo.TransactionalID("etl"))
@@ -163,7 +82,7 @@ func TestSourceOnOneBroker(t *testing.T) {
 		client.Commit("etl", "ledger", 1, 7)
 
 		w.until("the commit after it", w.committed("etl", "ledger:1", 7))
-		w.until("the stable offset", func() bool { return w.marks["ledger:0"] == Watermark{0, 0, 5, 0} })
+		w.until("the stable offset", func() bool { return w.watermarks["ledger:0"] == Watermark{End: 5, Stable: 0} })
 		if !w.committed("etl", "ledger:0", 1)() {
 			t.Errorf("a pending commit was given: %v", w.groups["etl"].Offsets)
 		}
@@ -172,11 +91,15 @@ func TestSourceOnOneBroker(t *testing.T) {
 	})
 
 	t.Run("a topic that is made anew", func(t *testing.T) {
-		w, client := watch(t, cluster.Addr(1)), cluster.Client(t)
+		w := watch(t, cluster.Addr(1))
+		client := cluster.Client(t)
 		client.CreateTopic("scratch", 1)
 		client.Commit("sweeper", "scratch", 0, 9)
-		w.until("watermarks", func() bool { _, polled := w.marks["scratch:0"]; return polled })
-		w.watchlist.watch("scratch", +1) // as a member that owns it would, across the tombstone
+		w.until("watermarks", func() bool {
+			_, polled := w.watermarks["scratch:0"]
+			return polled
+		})
+		w.watchlist.Watch("scratch", +1) // as a member that owns it would, across the tombstone
 		_, err := client.Admin.DeleteTopic(t.Context(), "scratch")
 		must(t, err)
 		w.until("the tombstone", w.saw(KindCommitDeleted))
@@ -184,7 +107,7 @@ func TestSourceOnOneBroker(t *testing.T) {
 		client.Commit("sweeper", "scratch", 0, 2)
 		w.until("the new id", w.saw(KindTopicDeleted))
 		w.until("the new topic's commit, after that", func() bool {
-			after := w.events[slices.IndexFunc(w.events, func(e Event) bool { return e.Kind == KindTopicDeleted }):]
+			after := w.events[slices.IndexFunc(w.events, ofKind(KindTopicDeleted)):]
 			return slices.ContainsFunc(after, func(e Event) bool { return e.Kind == KindCommit && e.Offset == 2 })
 		})
 	})
@@ -214,6 +137,7 @@ func commitInTransaction(t *testing.T, producer *kafkatest.Client, group, topic 
 	add := kmsg.AddOffsetsToTxnRequest{TransactionalID: group, ProducerID: id, ProducerEpoch: epoch, Group: group}
 	_, err = add.RequestWith(t.Context(), producer)
 	must(t, err)
+
 	commit := kmsg.NewPtrTxnOffsetCommitRequest()
 	commit.TransactionalID = group
 	commit.Group = group
@@ -243,37 +167,51 @@ func TestEveryCommitArrivesOnceWhenALeaderDies(t *testing.T) {
 	}
 	commitAll(1)
 	w := watch(t, cluster.Addr(2))
-	w.until("watermarks from both brokers", func() bool { return len(w.marks) == 4 })
+	w.until("watermarks from both brokers", func() bool { return len(w.watermarks) == 4 })
 
 	commitAll(2)
 	cluster.Kill(2)
 	commitAll(3)
 	for p := range int32(4) {
 		client.Write("orders", p, 10)
-		w.until("a watermark from the survivor", func() bool { return w.marks[fmt.Sprint("orders:", p)].End == 10 })
+		w.until("a watermark from the survivor", func() bool {
+			return w.watermarks[fmt.Sprint("orders:", p)].End == 10
+		})
 	}
 	for _, group := range groups {
 		w.until("the last commit", w.committed(group, "orders:0", 3))
 		for offset := range int64(2) { // the client may itself have sent the last one twice
-			if n := w.count(func(e Event) bool { return e.Kind == KindCommit && e.Group == group && e.Offset == offset+1 }); n != 1 {
+			isCommit := func(e Event) bool { return e.Kind == KindCommit && e.Group == group && e.Offset == offset+1 }
+			if n := w.count(isCommit); n != 1 {
 				t.Errorf("group %s: offset %d arrived %d times", group, offset+1, n)
 			}
 		}
 	}
 }
 
-func TestOpenSaysWhyABrokerCannotBeReached(t *testing.T) {
-	rude, err := net.Listen("tcp", "127.0.0.1:0")
+// serve handles each connection to a new loopback listener until the test ends, and returns its address.
+func serve(t *testing.T, handle func(net.Conn)) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
-	defer rude.Close()
+	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
-		for conn, err := rude.Accept(); err == nil; conn, err = rude.Accept() {
-			_ = conn.Close()
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go handle(conn)
 		}
 	}()
+	return listener.Addr().String()
+}
+
+func TestOpenSaysWhyABrokerCannotBeReached(t *testing.T) {
+	hangsUp := serve(t, func(conn net.Conn) { _ = conn.Close() })
 	closed := kafkatest.FreeAddr(t)
-	_, err = Open(t.Context(), Config{Brokers: []string{closed, rude.Addr().String()}})
-	for _, want := range []string{closed + ": connection refused; check that Kafka is running", rude.Addr().String() + ": it hung up"} {
+	_, err := Open(t.Context(), Config{Brokers: []string{closed, hangsUp}})
+	for _, want := range []string{closed + ": connection refused; check that Kafka is running", hangsUp + ": it hung up"} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q in it", err, want)
 		}
@@ -281,17 +219,15 @@ func TestOpenSaysWhyABrokerCannotBeReached(t *testing.T) {
 }
 
 func TestAnAnswerThatIsTooLargeOrMalformedIsRefused(t *testing.T) {
-	for _, answer := range []string{"HTTP/1.1 400 Bad Request\r\n\r\n", "\x00\x00\x00\x0a\x00\x00\x00\x01\x00\x00\x7f\xff\xff\xff"} {
-		liar, err := net.Listen("tcp", "127.0.0.1:0")
-		must(t, err)
-		defer liar.Close()
-		go func() {
-			for conn, err := liar.Accept(); err == nil; conn, err = liar.Accept() {
-				_, _ = io.WriteString(conn, answer)
-				go io.Copy(io.Discard, conn) //nolint:errcheck // it ends when lagwatch hangs up
-			}
-		}()
-		_, err = Open(t.Context(), Config{Brokers: []string{liar.Addr().String()}})
+	for _, answer := range []string{
+		"HTTP/1.1 400 Bad Request\r\n\r\n",
+		"\x00\x00\x00\x0a\x00\x00\x00\x01\x00\x00\x7f\xff\xff\xff",
+	} {
+		addr := serve(t, func(conn net.Conn) {
+			_, _ = io.WriteString(conn, answer)
+			_, _ = io.Copy(io.Discard, conn) // this ends when lagwatch hangs up
+		})
+		_, err := Open(t.Context(), Config{Brokers: []string{addr}})
 		if err == nil || !strings.Contains(err.Error(), "does not answer as Kafka does") {
 			t.Errorf("on %q: %v", answer, err)
 		}

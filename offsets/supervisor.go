@@ -13,207 +13,257 @@ import (
 )
 
 const (
-	// A leader that is cut off raises no error, so the layout is fetched on a timer too.
-	layoutEvery   = 10 * time.Second
-	layoutSpacing = time.Second // at least, however often it is asked for
+	// A leader that is cut off raises no error, so the metadata is refreshed on a timer as well as after errors.
+	refreshInterval = 10 * time.Second
+	// minRefreshInterval holds however often a refresh is requested.
+	minRefreshInterval = time.Second
 )
 
-// A supervisor keeps the layout fresh, and a crew on every broker in it.
+// A supervisor keeps the metadata fresh, and keeps workers running for every broker in it.
 type supervisor struct {
 	*Source
-	method Method // Auto until it is chosen
-	crews  map[int32]*crew
-	turn   int
-	warn   rate.Sometimes
-
-	unlisted map[string]int // how many layouts in a row have lacked each watched topic
+	method        Method // Auto until it is chosen
+	brokerWorkers map[int32]*brokerWorkers
+	unlisted      map[string]int // for each watched topic, how many refreshes in a row have lacked it
+	warn          rate.Sometimes
 }
 
-// A crew is the goroutines that work on one broker.
-type crew struct {
+// brokerWorkers is the goroutines that work on one broker. They share its connection pool.
+type brokerWorkers struct {
 	broker *kafka.Broker
 	stop   context.CancelFunc
 }
 
 func newSupervisor(s *Source) *supervisor {
-	return &supervisor{Source: s, crews: map[int32]*crew{}, warn: rate.Sometimes{Interval: time.Minute}}
+	return &supervisor{
+		Source:        s,
+		brokerWorkers: map[int32]*brokerWorkers{},
+		warn:          rate.Sometimes{Interval: time.Minute},
+	}
 }
 
-// connect is for a source whose first try failed. Until it succeeds, shard 0 stands for them all.
-func (s *supervisor) connect(ctx context.Context, err error) (first *layout, method Method) {
-	for told := ""; err != nil && ctx.Err() == nil; {
-		for _, sh := range *s.shards.Load() { // a replica's
-			s.confirm(sh, err)
+// connectAndRun is for a patient source whose bootstrap failed with err. Until a retry succeeds the
+// shards are not known, so shard 0 is reported blind on behalf of them all.
+func (s *supervisor) connectAndRun(ctx context.Context, err error) {
+	var metadata *kafka.Metadata
+	var method Method
+	reportedReason := ""
+	for err != nil && ctx.Err() == nil {
+		for _, sh := range *s.shards.Load() { // only a replica has any yet
+			s.recordAttempt(sh, err)
 		}
-		if err.Error() != told && s.config.Lease == nil {
-			s.queue.push(Event{Kind: KindSource, State: Blind, Reason: err.Error()})
+		if s.config.Lease == nil && err.Error() != reportedReason {
+			reportedReason = err.Error()
+			s.queue.push(Event{Kind: KindSource, State: Blind, Reason: reportedReason})
 		}
-		told = err.Error()
 		s.warn.Do(func() { s.config.Log.Error("cannot read the cluster, and will keep trying", "reason", err) })
 		s.failures.Add(1)
-		kafka.Sleep(ctx, layoutSpacing)
-		first, method, err = bootstrap(ctx, &s.config)
+
+		kafka.Sleep(ctx, minRefreshInterval)
+		metadata, method, err = bootstrap(ctx, s.cluster, s.config.Method)
 	}
-	return first, method
+	if ctx.Err() != nil {
+		return
+	}
+
+	s.setClusterName(metadata)
+	if method == ByPolling && metadata.Brokers[0] == "" {
+		// Shards are brokers, and there is no broker 0, so nothing else would end shard 0's blindness.
+		s.queue.push(Event{Kind: KindSource, State: Live})
+	}
+	s.run(ctx, metadata, method)
 }
 
-func (s *supervisor) run(ctx context.Context, first *layout, method Method) {
-	s.adopt(method, first)
-	s.install(ctx, first)
+func (s *supervisor) run(ctx context.Context, first *kafka.Metadata, method Method) {
+	s.setMethod(method, first)
+	s.applyMetadata(ctx, first)
 	if len(*s.shards.Load()) == 0 && s.config.Lease == nil {
-		s.config.Log.Info("waiting for " + offsetsTopic + ", which Kafka creates when the first consumer group starts")
-		s.stateMu.Lock()
+		s.config.Log.Info("waiting for " + kafka.OffsetsTopic + ", which Kafka creates when the first consumer group starts")
 		s.announceReady()
-		s.stateMu.Unlock()
 	}
-	for kafka.Sleep(ctx, layoutSpacing) {
-		if s.method == ByPolling || s.watchlist.layout.Load().topics[offsetsTopic] != nil {
-			select {
-			case <-s.watchlist.stale:
-			case <-time.After(layoutEvery - layoutSpacing):
-			case <-ctx.Done():
-				return
-			}
-		}
+
+	for s.awaitRefresh(ctx) {
 		s.refresh(ctx)
 	}
 }
 
-func (s *supervisor) adopt(method Method, l *layout) {
-	s.method = method
-	if method != Auto {
-		groups := newGroupTable(s.Source, method == FromTopic)
-		groups.denied = s.config.Method == Auto && (l.denied || l.topics[offsetsTopic] != nil)
-		s.groups.Store(groups)
+// awaitRefresh waits until the metadata is due to be fetched again. It returns false if ctx ends first.
+func (s *supervisor) awaitRefresh(ctx context.Context) bool {
+	if !kafka.Sleep(ctx, minRefreshInterval) {
+		return false
 	}
-	if method == ByPolling {
-		s.config.Log.Warn("polling groups in place of reading " + offsetsTopic + ". Commits arrive up to a poll late, and with no past, so habits are learned anew. " +
-			"A group that has no members at the start counts as dormant until it commits, and since_commit and poll_usage are not exact")
+	if s.method != ByPolling && !s.metadata().HasOffsetsTopic() {
+		return true // nothing can be read until the topic appears
+	}
+	select {
+	case <-s.watchlist.refreshRequested:
+		return true
+	case <-time.After(refreshInterval - minRefreshInterval):
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }
 
-// refresh asks the brokers in turn, the bootstrap addresses among them, since any one
-// may be cut off and all may have moved.
 func (s *supervisor) refresh(ctx context.Context) {
-	s.turn++
-	ids := slices.Sorted(maps.Keys(s.crews))
-	var b *kafka.Broker
-	if i := s.turn % (len(ids) + 1); i < len(ids) {
-		b = s.crews[ids[i]].broker
-	} else {
-		b = newBroker(&s.config, -1, s.config.Brokers[s.turn/(len(ids)+1)%len(s.config.Brokers)])
+	b := s.cluster.Next()
+	if b.ID == kafka.NoBroker { // a seed, whose connections no worker needs
 		defer b.Close()
 	}
-	next, err := fetchLayout(ctx, b, s.watchlist.layout.Load())
+	metadata, err := b.FetchMetadata(ctx, s.metadata())
 	if err != nil {
 		if ctx.Err() == nil {
-			s.failed(ctx)
+			s.requestFailed(ctx)
 			s.warn.Do(func() { s.config.Log.Warn("cannot refresh metadata", "broker", b.Addr, "reason", b.Explain(err)) })
 		}
 		return
 	}
+
 	if s.method == Auto {
-		method, _ := chooseMethod(ctx, &s.config, next) // one that fails is tried again
-		s.adopt(method, next)
+		method, _ := chooseMethod(ctx, s.cluster, s.config.Method, metadata) // a failure gives Auto, so it is tried again
+		s.setMethod(method, metadata)
 	}
-	s.install(ctx, next)
-	s.noteUnlisted(next)
+	s.applyMetadata(ctx, metadata)
+	s.warnOfUnlistedTopics(metadata)
 }
 
-func (s *supervisor) install(ctx context.Context, next *layout) {
-	previous := s.watchlist.layout.Load()
+func (s *supervisor) setMethod(method Method, metadata *kafka.Metadata) {
+	s.method = method
+	if method == Auto {
+		return
+	}
+
+	groups := newGroupTable(s.Source, method == FromTopic)
+	groups.isFallback = s.config.Method == Auto && (metadata.OffsetsDenied || metadata.HasOffsetsTopic())
+	s.groupTable.Store(groups)
+
+	if method == ByPolling {
+		s.config.Log.Warn("polling groups in place of reading " + kafka.OffsetsTopic + ". " +
+			"Commits arrive up to a poll late, and with no past, so habits are learned anew. " +
+			"A group that has no members at the start counts as dormant until it commits, " +
+			"and since_commit and poll_usage are not exact")
+	}
+}
+
+// applyMetadata publishes new metadata, and brings the shards and the workers into line with it.
+func (s *supervisor) applyMetadata(ctx context.Context, next *kafka.Metadata) {
+	previous := s.metadata()
 	recreated := s.watchlist.publish(next)
 	for _, topic := range recreated {
 		s.queue.push(Event{Kind: KindTopicDeleted, Topic: topic})
 	}
+
 	switch s.method {
 	case Auto:
 		return
 	case FromTopic:
-		s.installShards(previous, next, recreated)
+		s.updateShards(previous, next, recreated)
 	case ByPolling:
-		s.addShards(slices.Sorted(maps.Keys(next.brokers)), false)
+		s.addShards(slices.Sorted(maps.Keys(next.Brokers)), false)
 	}
-	s.groups.Load().install(next, recreated)
-	s.staff(ctx, next)
+	s.groupTable.Load().applyMetadata(next, recreated)
+	s.updateWorkers(ctx, next)
 }
 
-func (s *supervisor) installShards(previous, next *layout, recreated []string) {
-	t := next.topics[offsetsTopic]
-	if t != nil && s.config.Lease == nil {
-		ids := make([]int32, len(t.leaders))
+// updateShards adds the partitions of the offsets topic that are new, and tells each decoder what has changed.
+func (s *supervisor) updateShards(previous, next *kafka.Metadata, recreated []string) {
+	offsetsTopic := next.Topics[kafka.OffsetsTopic]
+	if offsetsTopic != nil && s.config.Lease == nil { // a replica's shards come from Assign
+		ids := make([]int32, len(offsetsTopic.Leaders))
 		for i := range ids {
 			ids[i] = int32(i)
 		}
 		s.addShards(ids, false)
 	}
-	changed := !maps.EqualFunc(previous.topics, next.topics, func(a, b *topicLayout) bool { return a.id == b.id && len(a.leaders) == len(b.leaders) })
+
+	topicsChanged := !maps.EqualFunc(previous.Topics, next.Topics, func(a, b *kafka.Topic) bool {
+		return a.ID == b.ID && len(a.Leaders) == len(b.Leaders)
+	})
 	for _, sh := range *s.shards.Load() {
 		sh.mu.Lock()
-		if t != nil && t.id != sh.topicID {
-			sh.topicID = t.id
+		if offsetsTopic != nil && offsetsTopic.ID != sh.topicID {
+			sh.topicID = offsetsTopic.ID
 			s.restart(sh, 0, "the topic was made anew")
 		}
-		if len(recreated) > 0 && !sh.decoder.old {
-			// The old topic's commits have had their tombstones, so what is left belongs to the new one.
-			sh.decoder.restate(func(topic string) bool { return slices.Contains(recreated, topic) })
-		}
-		if changed {
-			sh.decoder.nameTopics()
+		// A deleted topic's commits have had their tombstones, so any that are left belong to the new topic.
+		sh.decoder.ReportAgain(recreated)
+		if topicsChanged {
+			sh.decoder.MetadataChanged()
 		}
 		s.flush(sh)
 		sh.mu.Unlock()
 	}
 }
 
-func (s *supervisor) staff(ctx context.Context, l *layout) {
-	for id, c := range s.crews {
-		if l.brokers[id] != c.broker.Addr {
-			c.stop()
-			delete(s.crews, id)
+// updateWorkers stops the workers of brokers that have gone or moved, and starts those that are missing.
+func (s *supervisor) updateWorkers(ctx context.Context, metadata *kafka.Metadata) {
+	changed := false
+	for id, workers := range s.brokerWorkers {
+		if metadata.Brokers[id] != workers.broker.Addr {
+			workers.stop()
+			delete(s.brokerWorkers, id)
+			changed = true
 		}
 	}
-	for id, addr := range l.brokers {
-		if s.crews[id] != nil {
-			continue
+	for id, addr := range metadata.Brokers {
+		if s.brokerWorkers[id] == nil {
+			s.brokerWorkers[id] = s.startWorkers(ctx, s.cluster.NewBroker(id, addr))
+			changed = true
 		}
-		ctx, stop := context.WithCancel(ctx)
-		b := newBroker(&s.config, id, addr)
-		s.crews[id] = &crew{b, stop}
-		jobs := []func(context.Context){
-			(&poller{Source: s.Source, broker: b}).run, (&groupPoller{groupTable: s.groups.Load(), broker: b}).run, (&inquirer{Source: s.Source, broker: b}).run,
-		}
-		if s.method == FromTopic {
-			jobs = append(jobs, (&fetcher{Source: s.Source, broker: b}).run)
-		}
-		s.workers.Go(func() {
-			defer b.Close()
-			var all sync.WaitGroup
-			for _, job := range jobs {
-				all.Go(func() { job(ctx) })
-			}
-			all.Wait()
-		})
 	}
+	if !changed {
+		return
+	}
+
+	var brokers []*kafka.Broker
+	for _, id := range slices.Sorted(maps.Keys(s.brokerWorkers)) {
+		brokers = append(brokers, s.brokerWorkers[id].broker)
+	}
+	s.cluster.SetBrokers(brokers)
 }
 
-// noteUnlisted says once that a topic with commits is not in the metadata. A new one can miss a layout or two.
-func (s *supervisor) noteUnlisted(l *layout) {
-	const layouts = 3
+// startWorkers closes the broker once its workers have ended.
+func (s *supervisor) startWorkers(ctx context.Context, b *kafka.Broker) *brokerWorkers {
+	jobs := []func(context.Context){
+		(&watermarkPoller{Source: s.Source, broker: b}).run,
+		(&groupPoller{Source: s.Source, table: s.groupTable.Load(), broker: b}).run,
+		(&questionWorker{Source: s.Source, broker: b}).run,
+	}
+	if s.method == FromTopic {
+		jobs = append(jobs, (&fetcher{Source: s.Source, broker: b}).run)
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	s.workers.Go(func() {
+		defer b.Close()
+		var running sync.WaitGroup
+		for _, job := range jobs {
+			running.Go(func() { job(ctx) })
+		}
+		running.Wait()
+	})
+	return &brokerWorkers{broker: b, stop: stop}
+}
+
+// warnOfUnlistedTopics says once that a topic with commits is not in the metadata.
+func (s *supervisor) warnOfUnlistedTopics(metadata *kafka.Metadata) {
+	const warnAfter = 3 // refreshes, since a new topic can miss one or two
 	unlisted := map[string]int{}
 	var names []string
 	for _, topic := range s.watchlist.topics() {
-		if l.topics[topic] != nil {
+		if metadata.Topics[topic] != nil {
 			continue
 		}
 		unlisted[topic] = s.unlisted[topic] + 1
-		if unlisted[topic] == layouts {
+		if unlisted[topic] == warnAfter {
 			names = append(names, topic)
 		}
 	}
 	s.unlisted = unlisted
+
 	if len(names) > 0 {
-		s.config.Log.Warn("groups have offsets on topics that lagwatch cannot see, so their lag there is unknown; grant it Describe on them",
+		s.config.Log.Warn(
+			"groups have offsets on topics that lagwatch cannot see, so their lag there is unknown; grant it Describe on them",
 			"topics", len(names), "first", names[:min(len(names), 10)])
 	}
 }

@@ -5,94 +5,100 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"lagwatch/internal/kafka"
 )
 
-// A watchlist is the topics that some group commits on or is assigned, and the layout
-// in which to find them.
+// A watchlist is the topics that some group commits on or is assigned, and the metadata in which to
+// find them. It is the decoders' groupslog.TopicIndex, and asks for a refresh whenever one of them
+// names a topic that the metadata lacks.
 type watchlist struct {
-	layout atomic.Pointer[layout]
-	stale  chan struct{} // holds a token when the layout should be fetched again
+	metadata         atomic.Pointer[kafka.Metadata]
+	refreshRequested chan struct{} // holds a token when the metadata should be fetched again
 
 	mu      sync.Mutex
-	reasons map[string]int
-	// The id that each watched topic last had. It outlives the topic's absence from
-	// the layout, so that a topic deleted and made again is recognised.
-	ids map[string][16]byte
+	reasons map[string]int // how many there are to watch each topic
+	// ids has the id that each watched topic last had. An entry outlives the topic's absence from the
+	// metadata, so that a topic which is deleted and recreated is recognised.
+	ids map[string]kafka.TopicID
 }
 
 func newWatchlist() *watchlist {
-	w := &watchlist{stale: make(chan struct{}, 1), reasons: map[string]int{}, ids: map[string][16]byte{}}
-	w.layout.Store(&layout{})
+	w := &watchlist{
+		refreshRequested: make(chan struct{}, 1),
+		reasons:          map[string]int{},
+		ids:              map[string]kafka.TopicID{},
+	}
+	w.metadata.Store(&kafka.Metadata{})
 	return w
 }
 
-func (w *watchlist) askForLayout() { signal(w.stale) }
+func (w *watchlist) requestRefresh() { signal(w.refreshRequested) }
 
-func (w *watchlist) name(id [16]byte) (string, bool) {
-	name, known := w.layout.Load().names[id]
+func (w *watchlist) TopicName(id kafka.TopicID) (string, bool) {
+	name, known := w.metadata.Load().TopicNames[id]
 	if !known {
-		w.askForLayout()
+		w.requestRefresh()
 	}
 	return name, known
 }
 
-func (w *watchlist) partitions(topic string) int {
-	if t := w.layout.Load().topics[topic]; t != nil {
-		return len(t.leaders)
+func (w *watchlist) PartitionCount(topic string) int {
+	t := w.metadata.Load().Topics[topic]
+	if t == nil {
+		w.requestRefresh()
+		return 0
 	}
-	w.askForLayout()
-	return 0
+	return len(t.Leaders)
 }
 
-func (w *watchlist) watch(topic string, delta int) {
+func (w *watchlist) Watch(topic string, delta int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	was := w.reasons[topic]
-	if was+delta <= 0 {
+
+	before := w.reasons[topic]
+	if before+delta <= 0 {
 		delete(w.reasons, topic)
 		delete(w.ids, topic)
 		return
 	}
-	w.reasons[topic] = was + delta
-	if was > 0 {
+	w.reasons[topic] = before + delta
+	if before > 0 {
 		return
 	}
-	if t := w.layout.Load().topics[topic]; t != nil {
-		w.ids[topic] = t.id
-	} else {
-		w.askForLayout()
+
+	t := w.metadata.Load().Topics[topic]
+	if t == nil {
+		w.requestRefresh()
+		return
 	}
+	w.ids[topic] = t.ID
 }
 
+// topics returns the watched topics, sorted.
 func (w *watchlist) topics() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Sorted(maps.Keys(w.reasons))
 }
 
-// publish installs a layout, and returns the watched topics that it gives another id.
-func (w *watchlist) publish(l *layout) (recreated []string) {
+// publish makes metadata the current one, and returns the watched topics to which it gives another id.
+func (w *watchlist) publish(metadata *kafka.Metadata) (recreated []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.layout.Store(l)
+	w.metadata.Store(metadata)
+
+	var noID kafka.TopicID
 	for topic := range w.reasons {
-		t := l.topics[topic]
-		if t == nil || t.id == [16]byte{} {
+		t := metadata.Topics[topic]
+		if t == nil || t.ID == noID {
 			continue
 		}
-		if was := w.ids[topic]; was != t.id && was != [16]byte{} {
+		if previous := w.ids[topic]; previous != noID && previous != t.ID {
 			recreated = append(recreated, topic)
 		}
-		w.ids[topic] = t.id
+		w.ids[topic] = t.ID
 	}
 	slices.Sort(recreated)
 	return recreated
-}
-
-// signal leaves a token in a channel of capacity one, unless one is there.
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

@@ -4,122 +4,99 @@ import (
 	"context"
 	"time"
 
-	kafkago "github.com/segmentio/kafka-go"
-	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/time/rate"
 
 	"lagwatch/internal/kafka"
 )
 
-// A mark is a kind of ListOffsets question. A request may hold a partition only once,
-// so each kind is a request of its own.
-type mark struct {
-	timestamp int64
-	isolation int8
-}
-
-var (
-	highWatermark = mark{timestamp: -1}
-	lastStable    = mark{timestamp: -1, isolation: 1}
-	logStart      = mark{timestamp: -2}
-)
-
-type ledTopic struct {
-	name       string
-	partitions []ledPartition
-}
-
-type ledPartition struct{ id, epoch int32 }
-
-type listed struct {
-	offsets map[topicPartition]int64 // -1 where nothing is as new as the time asked for
-	refusal kafkago.Error            // of one partition that did not answer; 0 if all did
-	topic   string                   // that partition's
-}
-
-func listOffsets(ctx context.Context, b *kafka.Broker, topics []ledTopic, m mark) (listed, error) {
-	req := kmsg.NewPtrListOffsetsRequest()
-	req.IsolationLevel = m.isolation
-	asked := 0
-	for _, t := range topics {
-		partitions := make([]kmsg.ListOffsetsRequestTopicPartition, len(t.partitions))
-		for i, p := range t.partitions {
-			partitions[i] = kmsg.ListOffsetsRequestTopicPartition{Partition: p.id, CurrentLeaderEpoch: p.epoch, Timestamp: m.timestamp}
-		}
-		req.Topics = append(req.Topics, kmsg.ListOffsetsRequestTopic{Topic: t.name, Partitions: partitions})
-		asked += len(partitions)
-	}
-	resp, err := b.Request(ctx, req, nil)
-	if err != nil {
-		return listed{}, err
-	}
-	answer := listed{offsets: make(map[topicPartition]int64, asked)}
-	for _, t := range resp.(*kmsg.ListOffsetsResponse).Topics {
-		for _, p := range t.Partitions {
-			if p.ErrorCode != 0 {
-				answer.refusal = kafkago.Error(p.ErrorCode)
-				answer.topic = t.Topic
-			} else if p.Offset >= 0 || m.timestamp >= 0 {
-				answer.offsets[topicPartition{t.Topic, p.Partition}] = p.Offset
-			}
-		}
-	}
-	return answer, nil
-}
-
-// A poller asks one broker for watermarks, so that a slow broker delays no other.
-type poller struct {
+// A watermarkPoller asks one broker for the watermarks of the watched partitions that it leads.
+type watermarkPoller struct {
 	*Source
 	broker *kafka.Broker
-	warn   rate.Sometimes
 }
 
-func (p *poller) run(ctx context.Context) {
-	p.warn.Interval = time.Minute
-	for kafka.Sleep(ctx, p.untilBeat()) {
-		if err := p.poll(ctx); err != nil && ctx.Err() == nil {
-			p.failed(ctx)
-			p.warn.Do(func() { p.config.Log.Warn("cannot poll watermarks", "reason", p.broker.Unreachable(err)) })
+// logExtents is the answers to the three requests of one poll.
+type logExtents struct{ ends, stables, starts kafka.ListedOffsets }
+
+func (p *watermarkPoller) run(ctx context.Context) {
+	warn := rate.Sometimes{Interval: time.Minute}
+	for kafka.Sleep(ctx, p.untilNextPoll()) {
+		err := p.poll(ctx)
+		if err != nil && ctx.Err() == nil {
+			p.requestFailed(ctx)
+			warn.Do(func() { p.config.Log.Warn("cannot poll watermarks", "reason", p.broker.Unreachable(err)) })
 		}
 	}
 }
 
-func (p *poller) poll(ctx context.Context) error {
-	topics := p.watchlist.layout.Load().ledBy(p.broker.ID, p.watchlist.topics())
+func (p *watermarkPoller) poll(ctx context.Context) error {
+	topics := p.metadata().LedBy(p.broker.ID, p.watchlist.topics())
 	if len(topics) == 0 {
 		return nil
 	}
-	asked := p.clock.now()
-	// The end goes first: after the stable offset, it would show every busy topic as in a transaction.
-	var answers [3]listed
-	for i, m := range [...]mark{highWatermark, lastStable, logStart} {
-		var err error
-		answers[i], err = listOffsets(ctx, p.broker, topics, m)
-		if err != nil {
-			return err
-		}
+
+	askedAt := p.clock.now()
+	extents, err := p.listExtents(ctx, topics)
+	if err != nil {
+		return err
 	}
-	if a := answers[0]; a.refusal != 0 {
-		p.failed(ctx)
-		p.config.Log.Debug("a partition gave no watermark", "broker", p.broker.ID, "topic", a.topic, "reason", a.refusal.Title())
+	if ends := extents.ends; ends.ErrorCode != 0 {
+		p.requestFailed(ctx)
+		p.config.Log.Debug("a partition gave no watermark",
+			"broker", p.broker.ID, "topic", ends.ErrorTopic, "reason", ends.ErrorCode.Title())
 	}
 
 	events := make([]Event, 0, len(topics))
-	for _, t := range topics {
-		marks := make([]Watermark, 0, len(t.partitions))
-		for _, partition := range t.partitions {
-			tp := topicPartition{t.name, partition.id}
-			end, hasEnd := answers[0].offsets[tp]
-			stable, hasStable := answers[1].offsets[tp]
-			start, hasStart := answers[2].offsets[tp]
-			if hasEnd && hasStable && hasStart {
-				marks = append(marks, Watermark{Partition: partition.id, Start: min(start, end), End: end, Stable: min(stable, end)})
-			}
+	for _, topic := range topics {
+		watermarks := extents.watermarks(topic)
+		if len(watermarks) == 0 {
+			continue
 		}
-		if len(marks) > 0 {
-			events = append(events, Event{Kind: KindWatermarks, Topic: t.name, Watermarks: marks, Asked: asked, Leader: &p.broker.ID})
-		}
+		events = append(events, Event{
+			Kind:       KindWatermarks,
+			Topic:      topic.Name,
+			Watermarks: watermarks,
+			Asked:      askedAt,
+			Leader:     &p.broker.ID,
+		})
 	}
 	p.queue.push(events...)
 	return nil
+}
+
+// listExtents asks for the ends before the stable offsets. In the other order, the records that arrive in
+// between would make every busy topic seem to have a transaction open.
+func (p *watermarkPoller) listExtents(ctx context.Context, topics []kafka.LedTopic) (extents logExtents, err error) {
+	extents.ends, err = p.broker.ListOffsets(ctx, topics, kafka.HighWatermark)
+	if err != nil {
+		return extents, err
+	}
+	extents.stables, err = p.broker.ListOffsets(ctx, topics, kafka.LastStable)
+	if err != nil {
+		return extents, err
+	}
+	extents.starts, err = p.broker.ListOffsets(ctx, topics, kafka.LogStart)
+	return extents, err
+}
+
+// watermarks leaves out a partition that lacks any of its three offsets.
+func (e *logExtents) watermarks(topic kafka.LedTopic) []Watermark {
+	watermarks := make([]Watermark, 0, len(topic.Partitions))
+	for _, partition := range topic.Partitions {
+		tp := kafka.TopicPartition{Topic: topic.Name, Partition: partition.ID}
+		end, hasEnd := e.ends.Lookup(tp)
+		stable, hasStable := e.stables.Lookup(tp)
+		start, hasStart := e.starts.Lookup(tp)
+		if !hasEnd || !hasStable || !hasStart {
+			continue
+		}
+		// The other two were sampled after the end, so they may have passed it.
+		watermarks = append(watermarks, Watermark{
+			Partition: partition.ID,
+			Start:     min(start, end),
+			End:       end,
+			Stable:    min(stable, end),
+		})
+	}
+	return watermarks
 }

@@ -80,7 +80,7 @@ func (b *Batch) Timestamp(r *kmsg.Record) int64 {
 // Records returns the batch's records, decompressed, for [CutRecord]. The result aliases either the
 // batch or buf, which is grown as needed and can be reused.
 func (b *Batch) Records(buf *[]byte) ([]byte, error) {
-	return Decompress(b.Attributes&CodecBits, b.body, buf)
+	return decompress(b.Attributes&CodecBits, b.body, buf)
 }
 
 // readPrefix reads the fields up to the magic byte, which is at the same place in every message format.

@@ -14,8 +14,8 @@ const maxInflated = 64 << 20
 
 var errDecompress = errors.New("the batch does not decompress within its limit")
 
-// Decompress returns data itself if it is not compressed. Otherwise it grows buf and decompresses into that.
-func Decompress(codec int16, data []byte, buf *[]byte) ([]byte, error) {
+// decompress returns data itself if it is not compressed. Otherwise it grows buf and decompresses into that.
+func decompress(codec int16, data []byte, buf *[]byte) ([]byte, error) {
 	switch c := compress.Compression(codec); c {
 	case compress.None:
 		return data, nil

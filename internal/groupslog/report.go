@@ -1,0 +1,129 @@
+package groupslog
+
+import (
+	"maps"
+	"slices"
+)
+
+// StartReporting reports the state that the log has left so far, and each change from then on. Call it
+// at the log's end, in case no batch was as new as [Config.ReportFrom]. A second call does nothing.
+func (d *Decoder) StartReporting() {
+	if d.reporting {
+		return
+	}
+	d.reporting = true
+	d.reportState(func(string) bool { return true })
+}
+
+// ReportAgain repeats the commits and assignments that the log holds on some topics.
+func (d *Decoder) ReportAgain(topics []string) {
+	if d.reporting && len(topics) > 0 {
+		d.reportState(func(topic string) bool { return slices.Contains(topics, topic) })
+	}
+}
+
+// MetadataChanged reports again the groups whose assignments depend on the [TopicIndex].
+func (d *Decoder) MetadataChanged() {
+	for _, g := range d.groups {
+		if slices.ContainsFunc(g.epochGroups, func(eg *epochGroup) bool { return eg.needsMetadata }) {
+			d.reportMembers(g)
+		}
+	}
+}
+
+func (d *Decoder) reportState(isChosen func(topic string) bool) {
+	for _, key := range slices.Sorted(maps.Keys(d.groups)) {
+		g := d.groups[key]
+		if g.hasGroupRecord() && (!g.reported || slices.ContainsFunc(g.watched, isChosen)) {
+			d.reportMembers(g)
+		}
+		for _, c := range g.commits {
+			if c.stored && isChosen(c.topic) {
+				d.reportCommit(c)
+			}
+		}
+	}
+}
+
+// reportCommit reports a partition's offset, or that it has been deleted.
+func (d *Decoder) reportCommit(c *commitState) {
+	if !d.reporting {
+		return
+	}
+	c.group.reported = true
+	commit := Commit{
+		Group:     c.group.name,
+		Topic:     c.topic,
+		Partition: c.partition,
+		Offset:    c.offset,
+		UnixMilli: c.unixMilli,
+	}
+	if c.stored {
+		d.sink.Commit(commit)
+	} else {
+		d.sink.CommitDeleted(commit)
+	}
+}
+
+func (d *Decoder) reportMembers(g *groupState) {
+	if !d.reporting {
+		return
+	}
+	group := Group{Name: g.name, Generation: g.classic.generation, Members: g.classic.members, UnixMilli: g.changedAt}
+	// While a group changes protocol it has records of both. The last that has its own record wins.
+	for i, eg := range g.epochGroups {
+		isFallback := i == 0 && !g.classic.exists
+		if eg.exists || isFallback {
+			d.members = eg.appendMembers(d.members[:0], d.topics)
+			group.Members = d.members
+			group.Generation = eg.epoch
+			group.Share = eg.protocol == protocolShare
+		}
+	}
+	group.Members = d.topicFilter.KeepTopics(group.Members)
+
+	g.watched.Replace(d.topics, AssignedTopics(group.Members))
+	g.reported = true
+	d.sink.Group(group)
+	clear(d.members)
+}
+
+// touch queues a group for the end of the batch. One change of membership spans several records of a
+// batch, so it cannot be reported sooner.
+func (d *Decoder) touch(g *groupState) {
+	if !g.touched {
+		g.touched = true
+		d.touched = append(d.touched, g)
+	}
+}
+
+func (d *Decoder) touchMembers(g *groupState, unixMilli int64) {
+	g.membersChanged = true
+	g.changedAt = unixMilli
+	d.touch(g)
+}
+
+func (d *Decoder) reportTouchedGroups() {
+	for _, g := range d.touched {
+		switch {
+		// The tombstone of a group's record is not enough, since a change of protocol writes one too.
+		case !g.hasGroupRecord() && len(g.commits) == 0:
+			d.deleteGroup(g)
+		case g.membersChanged:
+			d.reportMembers(g)
+		}
+		g.touched = false
+		g.membersChanged = false
+	}
+	clear(d.touched)
+	d.touched = d.touched[:0]
+}
+
+func (d *Decoder) deleteGroup(g *groupState) {
+	delete(d.groups, g.key)
+	d.lastGroup = nil
+	g.watched.Replace(d.topics, nil)
+	if g.reported {
+		d.sink.GroupDeleted(g.name, g.changedAt)
+	}
+}

@@ -1,0 +1,90 @@
+package groupslog
+
+import (
+	"errors"
+	"slices"
+)
+
+// The kinds of marker, the control record that ends a transaction.
+const (
+	markerAbort  = 0
+	markerCommit = 1
+)
+
+const (
+	// maxPending bounds the commits that a decoder holds in open transactions.
+	maxPending = 200_000
+	// maxSpare bounds the emptied lists that are kept for later transactions.
+	maxSpare = 64
+)
+
+var errTooManyPending = errors.New("too many commits in open transactions")
+
+// A pendingCommit waits for its transaction's marker.
+type pendingCommit struct {
+	state     *commitState
+	offset    int64
+	logOffset int64
+}
+
+// transactions holds commits back until their marker. The broker cannot be left to do that, because
+// under read_committed one open transaction would hide every group on the partition.
+type transactions struct {
+	open    map[int64][]pendingCommit // by producer id alone, since a marker's epoch can be higher
+	spare   [][]pendingCommit         // reused, so that a transaction allocates nothing
+	pending int                       // commits, over all of open
+}
+
+func (t *transactions) hold(producer int64, commit pendingCommit) error {
+	if t.pending >= maxPending {
+		return errTooManyPending
+	}
+	if t.open == nil {
+		t.open = map[int64][]pendingCommit{}
+	}
+
+	list := t.open[producer]
+	if last := len(t.spare) - 1; list == nil && last >= 0 {
+		list = t.spare[last]
+		t.spare = t.spare[:last]
+	}
+	t.open[producer] = append(list, commit)
+	t.pending++
+	commit.state.pending++
+	return nil
+}
+
+func (t *transactions) end(producer int64) {
+	list := t.open[producer]
+	delete(t.open, producer)
+	t.pending -= len(list)
+
+	if list != nil && len(t.spare) < maxSpare {
+		clear(list)
+		t.spare = append(t.spare, list[:0])
+	}
+}
+
+// readMarker applies or drops a transaction's commits. It ignores other kinds of control record.
+func (d *Decoder) readMarker(r *record) error {
+	key := readFields(r.key)
+	key.Int16() // version
+	marker := key.Int16()
+	if err := key.err(); err != nil {
+		return err
+	}
+	if marker != markerAbort && marker != markerCommit {
+		return nil
+	}
+
+	// The newest goes first, so that only a transaction's last commit to a partition is reported.
+	for _, commit := range slices.Backward(d.transactions.open[r.producer]) {
+		if marker == markerCommit {
+			d.store(commit.state, commit.offset, commit.logOffset, r.unixMilli)
+		}
+		commit.state.pending--
+		d.forgetIfUnused(commit.state)
+	}
+	d.transactions.end(r.producer)
+	return nil
+}

@@ -1,0 +1,33 @@
+package offsets
+
+import (
+	"slices"
+	"testing"
+
+	"lagwatch/internal/kafka"
+)
+
+func TestOnlyAChangedIDMeansThatATopicWasDeleted(t *testing.T) {
+	withID := func(id byte) *kafka.Metadata {
+		return &kafka.Metadata{Topics: map[string]*kafka.Topic{"t": {ID: kafka.TopicID{id}}}}
+	}
+	without := &kafka.Metadata{}
+
+	w := newWatchlist()
+	w.Watch("t", +1)
+	for i, step := range []struct {
+		metadata *kafka.Metadata
+		want     []string
+	}{
+		{withID(1), nil},
+		{without, nil},
+		{withID(1), nil},
+		{without, nil},
+		{withID(2), []string{"t"}},
+		{withID(2), nil},
+	} {
+		if got := w.publish(step.metadata); !slices.Equal(got, step.want) {
+			t.Errorf("refresh %d: %v were deleted, want %v", i, got, step.want)
+		}
+	}
+}

@@ -18,55 +18,73 @@ import (
 )
 
 const (
-	maxLine = 16 << 20
+	maxLine = 16 << 20  // bytes
 	maxStep = 2_000_000 // events that share one time
 	maxPoll = time.Hour
 )
+
+var gzipMagic = []byte{0x1f, 0x8b}
 
 // ErrCutOff ends a recording whose writer was killed. Every whole event before it has been read.
 var ErrCutOff = errors.New("the recording is cut off")
 
 // A Reader gives back the steps of a recording. Its errors start with the name and line.
 type Reader struct {
-	name    string
-	lines   *bufio.Reader
-	newline byte
-	line    int
-	text    []byte
-	quick   quickLine
-	header  Header
+	name   string
+	header Header
 
-	lastAt, lastTS lastTime
+	input      *bufio.Reader
+	newline    byte
+	lineNumber int
+	lineBuffer []byte
 
-	events []Event
-	ahead  Event     // the first event of the next step
-	at     time.Time // of ahead; zero before the first event
-	err    error     // what ends the recording, once it is reached
+	quick    quickLine
+	atParser timeParser
+	tsParser timeParser
+
+	// A step ends only where an event has a later time, so the reader is always one event ahead.
+	ahead   Event
+	aheadAt time.Time // zero before the first event
+	err     error     // what ends the recording, once that is reached
+
+	events []Event // of the last step
 }
 
 // NewReader reads the header of a recording, plain or gzipped. name is used in errors.
 func NewReader(name string, r io.Reader) (*Reader, error) {
-	raw := bufio.NewReader(r)
-	r = raw
-	if magic, _ := raw.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
-		zip, err := gzip.NewReader(raw)
-		if err != nil {
-			return nil, fmt.Errorf("%s: broken gzip (%w); copy the file again", name, err)
-		}
-		r = zip
+	r, err := gunzipIfNeeded(r)
+	if err != nil {
+		return nil, fmt.Errorf("%s: broken gzip (%w); copy the file again", name, err)
 	}
 	// Editors add a byte-order mark, and PowerShell's > writes UTF-16.
 	r = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	reader := &Reader{name: name, newline: '\n', lines: bufio.NewReaderSize(r, 64<<10)}
-	_, _ = reader.lines.Peek(1) // a failure comes again with the header
-	if start, _ := reader.lines.Peek(reader.lines.Buffered()); bytes.Contains(start, []byte("}\r{")) {
-		reader.newline = '\r'
-	}
+	input := bufio.NewReaderSize(r, 64<<10)
+
+	reader := &Reader{name: name, input: input, newline: detectNewline(input)}
 	if err := reader.readHeader(); err != nil {
 		return nil, err
 	}
 	reader.readAhead()
 	return reader, nil
+}
+
+func gunzipIfNeeded(r io.Reader) (io.Reader, error) {
+	buffered := bufio.NewReader(r)
+	start, _ := buffered.Peek(len(gzipMagic)) // a failure comes again with the header
+	if !bytes.Equal(start, gzipMagic) {
+		return buffered, nil
+	}
+	return gzip.NewReader(buffered)
+}
+
+// detectNewline allows for lines that end in a bare carriage return.
+func detectNewline(input *bufio.Reader) byte {
+	_, _ = input.Peek(1) // fills the buffer; a failure comes again with the header
+	start, _ := input.Peek(input.Buffered())
+	if bytes.Contains(start, []byte("}\r{")) {
+		return '\r'
+	}
+	return '\n'
 }
 
 // Header describes the recording's steps.
@@ -78,9 +96,10 @@ func (r *Reader) Next() (Step, error) {
 	if r.err != nil {
 		return Step{}, r.err
 	}
-	at := r.at
+
+	at := r.aheadAt
 	r.events = r.events[:0]
-	for r.err == nil && r.at.Equal(at) {
+	for r.err == nil && r.aheadAt.Equal(at) {
 		if len(r.events) == maxStep {
 			r.err = r.errorf("more than %d events share one time; give them later times", maxStep)
 			break
@@ -92,124 +111,170 @@ func (r *Reader) Next() (Step, error) {
 }
 
 func (r *Reader) errorf(format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %w", r.name, max(1, r.line), fmt.Errorf(format, args...))
+	return fmt.Errorf("%s:%d: %w", r.name, max(1, r.lineNumber), fmt.Errorf(format, args...))
 }
 
 func (r *Reader) readHeader() error {
-	const cure = `a recording starts with {"lagwatch_recording":1,"cluster":"NAME"}; make one with "lagwatch record"`
+	const advice = `a recording starts with {"lagwatch_recording":1,"cluster":"NAME"}; make one with "lagwatch record"`
 	text, _, err := r.readLine()
 	if errors.Is(err, io.EOF) {
-		return r.errorf("the file is empty: %s", cure)
-	} else if err != nil {
+		return r.errorf("the file is empty: %s", advice)
+	}
+	if err != nil {
 		return err
 	}
+
 	var line headerLine
-	switch err := json.Unmarshal(text, &line); {
+	err = json.Unmarshal(text, &line)
+	switch {
 	case text[0] == '[':
 		return r.errorf("this is a JSON array, and a recording has one object a line; convert it with: jq -c '.[]'")
 	case text[0] != '{':
-		return r.errorf("no header: %s, or remove what comes before that line", cure)
+		return r.errorf("no header: %s, or remove what comes before that line", advice)
 	case err != nil || line.Version == nil:
-		return r.errorf("no header: %s", cure)
+		return r.errorf("no header: %s", advice)
+	case *line.Version != formatVersion:
+		return r.errorf("the recording has format %v, and this lagwatch reads format %d; "+
+			"use the release that wrote it, or a later one", *line.Version, formatVersion)
 	}
-	if *line.Version != formatVersion {
-		return r.errorf("the recording has format %v, and this lagwatch reads format %d; use the release that wrote it, or a later one", *line.Version, formatVersion)
-	}
-	r.header = Header{Cluster: cmp.Or(line.Cluster, "kafka")}
-	switch poll := line.Poll.(type) {
-	case nil:
-		r.header.Poll = DefaultPoll
-	case string:
-		r.header.Poll, _ = time.ParseDuration(poll) // a failure gives 0, which is refused below
-	case float64:
-		r.header.Poll = time.Duration(min(poll, 2*maxPoll.Seconds()) * float64(time.Second))
-	}
-	if r.header.Poll < time.Millisecond || r.header.Poll > maxPoll {
+
+	poll := parsePoll(line.Poll)
+	if poll < time.Millisecond || poll > maxPoll {
 		return r.errorf(`"poll" must be a duration from 1ms to 1h, such as "2s"`)
 	}
+	r.header = Header{Cluster: cmp.Or(line.Cluster, "kafka"), Poll: poll}
 	return nil
+}
+
+// parsePoll takes a duration or a number of seconds, and returns 0 for anything else.
+func parsePoll(value any) time.Duration {
+	switch value := value.(type) {
+	case nil:
+		return DefaultPoll
+	case string:
+		poll, _ := time.ParseDuration(value) // 0 on a failure
+		return poll
+	case float64:
+		seconds := min(value, 2*maxPoll.Seconds()) // still too long, but it cannot overflow
+		return time.Duration(seconds * float64(time.Second))
+	default:
+		return 0
+	}
 }
 
 // readAhead loads the next event of a known kind, or sets r.err.
 func (r *Reader) readAhead() {
-	for known := false; !known && r.err == nil; {
-		var text []byte
-		var ended bool
-		text, ended, r.err = r.readLine()
-		if r.err != nil {
+	for {
+		text, hasNewline, err := r.readLine()
+		if err != nil {
+			r.err = err
 			return
 		}
-		var err error
-		known, err = r.parseEvent(text)
-		switch {
-		case err != nil && !ended && text[0] == '{' && !json.Valid(text):
-			r.err = r.errorf("%w", ErrCutOff)
-		case err != nil:
+
+		known, err := r.parseEvent(text)
+		if err != nil {
+			if !hasNewline && isUnfinishedObject(text) {
+				err = ErrCutOff
+			}
 			r.err = r.errorf("%w", err)
+			return
+		}
+		if known {
+			return
 		}
 	}
 }
 
+func isUnfinishedObject(text []byte) bool { return text[0] == '{' && !json.Valid(text) }
+
+// parseEvent loads a line into r.ahead, unless its kind is unknown.
 func (r *Reader) parseEvent(text []byte) (known bool, err error) {
 	if !utf8.Valid(text) {
 		return false, errors.New("the line is not UTF-8; save the file as UTF-8")
 	}
-	line := r.quick.commit(text)
-	if line == nil {
-		line = new(eventLine)
-		err = json.Unmarshal(text, line)
-	}
-	mismatch, _ := errors.AsType[*json.UnmarshalTypeError](err)
-	if err != nil && (mismatch == nil || mismatch.Field == "") {
-		return false, errors.New("the line is not one JSON object; mend or remove it")
+	line, badField, err := r.decodeLine(text)
+	if err != nil {
+		return false, err
 	}
 	if line.Kind == "" {
 		return false, errors.New(`an event needs the fields "at" and "kind"; if two recordings were joined, replay each alone`)
 	}
 	kind := slices.Index(kindNames[:], line.Kind)
 	if kind < 0 {
-		return false, nil // from a later release, which may use our field names in its own way
+		return false, nil // from a later release, which may give the same field names other types
 	}
-	if mismatch != nil {
-		return false, fmt.Errorf("%q cannot be %.40s; mend or remove the line", mismatch.Field, "a JSON "+mismatch.Value)
+	if badField != nil {
+		return false, fmt.Errorf("%q cannot be %.40s; mend or remove the line", badField.Field, "a JSON "+badField.Value)
 	}
 
-	at, err := r.lastAt.parse("at", line.At)
+	at, err := r.atParser.parse("at", line.At)
 	switch {
 	case err != nil:
 		return false, err
 	case at.IsZero():
 		return false, errors.New(`an event needs the field "at"`)
-	case at.Before(r.at):
-		return false, fmt.Errorf(`"at" goes back from %s to %s; sort the lines by time`, formatTime(r.at), formatTime(at))
+	case at.Before(r.aheadAt):
+		return false, fmt.Errorf(`"at" goes back from %s to %s; sort the lines by time`,
+			formatTime(r.aheadAt), formatTime(at))
 	}
-	r.at = at
-	r.ahead, err = line.event(Kind(kind), &r.lastTS)
+	r.aheadAt = at
+	r.ahead, err = line.event(Kind(kind), &r.tsParser)
 	return true, err
 }
 
+// decodeLine returns a field of the wrong type apart from any other error, since that is a fault only
+// in a known kind of event.
+func (r *Reader) decodeLine(text []byte) (line *eventLine, badField *json.UnmarshalTypeError, err error) {
+	if line := r.quick.commit(text); line != nil {
+		return line, nil, nil
+	}
+
+	line = new(eventLine)
+	err = json.Unmarshal(text, line)
+	if err == nil {
+		return line, nil, nil
+	}
+	if badField, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && badField.Field != "" {
+		return line, badField, nil
+	}
+	return nil, nil, errors.New("the line is not one JSON object; mend or remove it")
+}
+
 // readLine returns the next line that is not blank, and whether a newline ended it.
-func (r *Reader) readLine() (text []byte, ended bool, err error) {
-	for len(text) == 0 {
-		r.line++
-		r.text = r.text[:0]
-		for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
-			var part []byte
-			part, err = r.lines.ReadSlice(r.newline)
-			r.text = append(r.text, part...)
-			if len(r.text) > maxLine {
-				return nil, false, r.errorf("the line is longer than %d MiB; a recording has one event a line", maxLine>>20)
-			}
+func (r *Reader) readLine() (text []byte, hasNewline bool, err error) {
+	for {
+		err := r.fillLineBuffer()
+		if len(r.lineBuffer) > maxLine {
+			return nil, false, r.errorf("the line is longer than %d MiB; a recording has one event a line", maxLine>>20)
 		}
-		text = bytes.TrimSpace(r.text)
+
+		text := bytes.TrimSpace(r.lineBuffer)
 		switch {
-		case errors.Is(err, io.ErrUnexpectedEOF):
+		case err == nil && len(text) == 0:
+			continue
+		case err == nil:
+			return text, true, nil
+		case errors.Is(err, io.ErrUnexpectedEOF): // from a gzip stream that was never closed
 			return nil, false, r.errorf("%w", ErrCutOff)
-		case errors.Is(err, io.EOF) && len(text) == 0:
-			return nil, false, io.EOF
-		case err != nil && !errors.Is(err, io.EOF):
+		case !errors.Is(err, io.EOF):
 			return nil, false, r.errorf("cannot read on (%w); copy the file again", err)
+		case len(text) == 0:
+			return nil, false, io.EOF
+		default:
+			return text, false, nil
 		}
 	}
-	return text, err == nil, nil
+}
+
+// fillLineBuffer reads one line, but stops once that is longer than maxLine.
+func (r *Reader) fillLineBuffer() error {
+	r.lineNumber++
+	r.lineBuffer = r.lineBuffer[:0]
+	for {
+		part, err := r.input.ReadSlice(r.newline)
+		r.lineBuffer = append(r.lineBuffer, part...)
+		if !errors.Is(err, bufio.ErrBufferFull) || len(r.lineBuffer) > maxLine {
+			return err
+		}
+	}
 }

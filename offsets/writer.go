@@ -48,16 +48,22 @@ func (w *Writer) Write(step Step) error {
 
 // Flush makes all that was written readable, even if the process is then killed.
 func (w *Writer) Flush() error {
-	if err := w.buffer.Flush(); err != nil || w.zip == nil {
+	if err := w.buffer.Flush(); err != nil {
 		return err
+	}
+	if w.zip == nil {
+		return nil
 	}
 	return w.zip.Flush()
 }
 
 // Close ends the recording. It does not close the underlying writer.
 func (w *Writer) Close() error {
-	if err := w.buffer.Flush(); err != nil || w.zip == nil {
+	if err := w.buffer.Flush(); err != nil {
 		return err
+	}
+	if w.zip == nil {
+		return nil
 	}
 	return w.zip.Close()
 }

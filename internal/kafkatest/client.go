@@ -23,10 +23,19 @@ type Client struct {
 // Client connects to the cluster until t ends.
 func (c *Cluster) Client(t testing.TB, options ...kgo.Opt) *Client {
 	t.Helper()
-	options = append(options, kgo.SeedBrokers(c.Addr(1)), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.MetadataMinAge(100*time.Millisecond),
+	options = append(options,
+		kgo.SeedBrokers(c.Addr(1)),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.MetadataMinAge(100*time.Millisecond),
 		kgo.UnknownTopicRetries(100), // a busy broker is slow to open a new topic
-		// A client that waits long on a paused broker really does fall behind.
-		kgo.RequestTimeoutOverhead(3*time.Second), kgo.DialTimeout(3*time.Second), kgo.RebalanceTimeout(10*time.Second), kgo.MetadataMaxAge(5*time.Second), kgo.ProduceRequestTimeout(3*time.Second))
+
+		// These are short, because a client that waits long on a paused broker really does fall behind.
+		kgo.RequestTimeoutOverhead(3*time.Second),
+		kgo.DialTimeout(3*time.Second),
+		kgo.RebalanceTimeout(10*time.Second),
+		kgo.MetadataMaxAge(5*time.Second),
+		kgo.ProduceRequestTimeout(3*time.Second),
+	)
 	client, err := kgo.NewClient(options...)
 	if err != nil {
 		t.Fatal(err)
@@ -72,7 +81,11 @@ func (c *Client) Commit(group, topic string, partition int32, offset int64) {
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
 	deadline := time.Now().Add(3 * time.Minute)
-	for err := check(); err != nil; err = check() {
+	for {
+		err := check()
+		if err == nil {
+			return
+		}
 		if time.Now().After(deadline) {
 			t.Fatal(fmt.Errorf("gave up waiting: %w", err))
 		}

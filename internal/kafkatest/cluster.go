@@ -28,34 +28,43 @@ type Cluster struct {
 }
 
 type node struct {
-	addr, config, log string
-	process           *exec.Cmd
-	exited            chan struct{}
+	addr       string
+	configFile string
+	logFile    string
+	process    *exec.Cmd
+	exited     chan struct{} // closed when the process has ended
 }
 
 // Start runs a cluster until the test ends. Each setting is a broker's KEY=VALUE, in which
 // $PLAINTEXT and $CONTROLLER stand for the addresses of those listeners.
 func Start(t testing.TB, brokers int, settings ...string) *Cluster {
 	t.Helper()
-	c, dir, controller := &Cluster{t: t}, t.TempDir(), FreeAddr(t)
+	c := &Cluster{t: t}
+	dir := t.TempDir()
+	controller := FreeAddr(t)
+
 	for id := 1; id <= brokers; id++ {
-		base := filepath.Join(dir, fmt.Sprint(id))
-		n := &node{addr: FreeAddr(t), config: base + ".properties", log: base + ".log"}
-		config := brokerConfig(id, brokers, n.addr, controller, base)
+		dataDir := filepath.Join(dir, fmt.Sprint(id))
+		n := &node{addr: FreeAddr(t), configFile: dataDir + ".properties", logFile: dataDir + ".log"}
+		config := brokerConfig(id, brokers, n.addr, controller, dataDir)
+		addresses := strings.NewReplacer("$PLAINTEXT", n.addr, "$CONTROLLER", controller)
 		for _, setting := range settings {
-			config = append(config, strings.NewReplacer("$PLAINTEXT", n.addr, "$CONTROLLER", controller).Replace(setting))
+			config = append(config, addresses.Replace(setting))
 		}
-		if err := os.WriteFile(n.config, []byte(strings.Join(config, "\n")), 0o600); err != nil {
+		if err := os.WriteFile(n.configFile, []byte(strings.Join(config, "\n")), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		format := Java(t, "kafka.tools.StorageTool", "format", "--cluster-id", ClusterID, "--config", n.config)
+
+		format := Java(t, "kafka.tools.StorageTool", "format", "--cluster-id", ClusterID, "--config", n.configFile)
 		if out, err := format.CombinedOutput(); err != nil {
 			t.Fatalf("format broker %d: %v\n%s", id, err, out)
 		}
+
 		c.nodes = append(c.nodes, n)
 		c.launch(n)
 		t.Cleanup(func() { c.Kill(id) })
 	}
+
 	for _, n := range c.nodes {
 		c.await(n)
 	}
@@ -63,10 +72,11 @@ func Start(t testing.TB, brokers int, settings ...string) *Cluster {
 }
 
 func brokerConfig(id, brokers int, addr, controller, dir string) []string {
-	roles, listeners := "broker", "PLAINTEXT://"+addr
+	roles := "broker"
+	listeners := "PLAINTEXT://" + addr
 	if id == 1 {
 		roles = "broker,controller"
-		listeners = listeners + ",CONTROLLER://" + controller
+		listeners += ",CONTROLLER://" + controller
 	}
 	return []string{
 		fmt.Sprint("node.id=", id),
@@ -88,31 +98,37 @@ func brokerConfig(id, brokers int, addr, controller, dir string) []string {
 	}
 }
 
+// launch starts a broker's process, and does not wait for it.
 func (c *Cluster) launch(n *node) {
 	c.t.Helper()
-	log, err := os.Create(n.log)
+	log, err := os.Create(n.logFile)
 	if err != nil {
 		c.t.Fatal(err)
 	}
 	defer log.Close()
-	process, exited := Java(c.t, "kafka.Kafka", n.config), make(chan struct{})
+
+	process := Java(c.t, "kafka.Kafka", n.configFile)
 	process.Stdout = log
 	process.Stderr = log
 	if err := process.Start(); err != nil {
 		c.t.Fatal(err)
 	}
+
+	exited := make(chan struct{})
 	n.process = process
 	n.exited = exited
 	go func() {
-		_ = process.Wait() // it only ever ends by being killed or failing, and await reports that
+		_ = process.Wait() // a broker ends only by being killed, or by a failure that await reports
 		close(exited)
 	}()
 }
 
+// await waits until a broker has started. It fails the test if the broker exits or takes too long.
 func (c *Cluster) await(n *node) {
 	c.t.Helper()
-	for deadline := time.After(3 * time.Minute); ; {
-		log, _ := os.ReadFile(n.log)
+	deadline := time.After(3 * time.Minute)
+	for {
+		log, _ := os.ReadFile(n.logFile)
 		if bytes.Contains(log, []byte("Kafka Server started")) {
 			return
 		}
@@ -122,7 +138,7 @@ func (c *Cluster) await(n *node) {
 		case <-n.exited:
 		case <-deadline:
 		}
-		log, _ = os.ReadFile(n.log)
+		log, _ = os.ReadFile(n.logFile)
 		c.t.Fatalf("Kafka did not start on %s:\n%s", n.addr, log[max(0, len(log)-4000):])
 	}
 }
@@ -175,7 +191,9 @@ func (c *Cluster) RestartAll() {
 func FreeAddr(t testing.TB) string {
 	t.Helper()
 	for range 100 {
-		if l, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", 20000+rand.IntN(12000))); err == nil {
+		port := 20000 + rand.IntN(12000)
+		l, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+		if err == nil {
 			defer l.Close()
 			return l.Addr().String()
 		}

@@ -19,7 +19,7 @@ var pom []byte
 
 var errMissingTool = errors.New("the tests on real Kafka need Java 17 and Maven on PATH")
 
-// classpath is found once for each test binary.
+// classpath finds Kafka's jars, and downloads them if need be. It runs once in each test binary.
 var classpath = sync.OnceValues(func() (string, error) {
 	if _, err := exec.LookPath("java"); err != nil {
 		return "", fmt.Errorf("%w: no java", errMissingTool)
@@ -28,6 +28,7 @@ var classpath = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
+
 	version := Release()
 	jars := filepath.Join(cache, "lagwatch", "kafka-"+version)
 	if _, err := os.Stat(jars); err != nil {
@@ -46,6 +47,7 @@ func download(version, jars string) error {
 	if err := os.MkdirAll(filepath.Dir(jars), 0o750); err != nil {
 		return err
 	}
+
 	// Packages are tested side by side, and Maven's own cache does not survive two writers.
 	lock := flock.New(jars + ".lock")
 	if err := lock.Lock(); err != nil {
@@ -53,7 +55,7 @@ func download(version, jars string) error {
 	}
 	defer lock.Close()
 	if _, err := os.Stat(jars); err == nil {
-		return nil
+		return nil // another test binary has downloaded them meanwhile
 	}
 
 	work, err := os.MkdirTemp(filepath.Dir(jars), "download")
@@ -64,7 +66,9 @@ func download(version, jars string) error {
 	if err := os.WriteFile(filepath.Join(work, "pom.xml"), pom, 0o600); err != nil {
 		return err
 	}
-	mvn := exec.Command("mvn", "--quiet", "--batch-mode", "-Dkafka.version="+version, "-DoutputDirectory=jars", "dependency:copy-dependencies")
+
+	mvn := exec.Command("mvn", "--quiet", "--batch-mode",
+		"-Dkafka.version="+version, "-DoutputDirectory=jars", "dependency:copy-dependencies")
 	mvn.Dir = work
 	if out, err := mvn.CombinedOutput(); err != nil {
 		return fmt.Errorf("fetch Kafka %s with Maven: %w\n%s", version, err, out)
@@ -81,9 +85,11 @@ func Java(t testing.TB, class string, args ...string) *exec.Cmd {
 	path, err := classpath()
 	if errors.Is(err, errMissingTool) && os.Getenv("CI") != "true" {
 		t.Skip("skipped:", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		t.Fatal(err)
 	}
+
 	// These JVMs are short-lived, so starting fast matters more than running fast.
 	jvm := []string{"-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", path, class}
 	cmd := exec.Command("java", append(jvm, args...)...)
@@ -91,10 +97,10 @@ func Java(t testing.TB, class string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// Release is the one that the tests run.
+// Release returns the version of Kafka that the tests run.
 func Release() string { return cmp.Or(os.Getenv("KAFKA_VERSION"), "4.4.0") }
 
-// Lacks skips a test for want of a program, or under CI=true, fails it.
+// Lacks skips a test because a program is not installed. Under CI=true it fails the test instead.
 func Lacks(t testing.TB, program string) {
 	t.Helper()
 	if os.Getenv("CI") == "true" {

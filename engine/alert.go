@@ -5,9 +5,9 @@ import (
 	"hash/fnv"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
+	"lagwatch/internal/series"
 	"lagwatch/rules"
 )
 
@@ -32,16 +32,14 @@ type Alert struct {
 	ActiveAt    time.Time         `json:"active_at"`            // when its expr became true
 	FiredAt     time.Time         `json:"fired_at,omitzero"`    // zero while it is pending
 	ResolvedAt  time.Time         `json:"resolved_at,omitzero"` // zero until it is resolved
+	Diagnosis   Diagnosis         `json:"diagnosis,omitzero"`   // zero once it is resolved, and if it has no group
 }
 
-// resolved ends an alert whose subject is not at hand to describe it.
-func (a Alert) resolved(now instant, how resolution, description string) Alert {
-	annotations := map[string]string{"summary": a.Annotations["summary"], "description": description, "resolution": string(how)}
-	if cause, has := a.Annotations["cause"]; has {
-		annotations["cause"] = cause
-	}
-	a.State, a.Held, a.ResolvedAt, a.Annotations = StateResolved, false, now.time(), annotations
-	return a
+// A Diagnosis is the cause of an alert's group, and where that cause lies. The annotations say the same for people,
+// but a rule can reword those. This is what [Engine.Restore] takes back after a restart.
+type Diagnosis struct {
+	Cause      string             `json:"cause"`
+	Partitions map[string][]int32 `json:"partitions,omitempty"` // by topic; none if it concerns the whole group
 }
 
 // Cluster is the alert's cluster label.
@@ -50,13 +48,36 @@ func (a Alert) Cluster() string { return a.Labels["cluster"] }
 // Group is the alert's group label.
 func (a Alert) Group() string { return a.Labels["group"] }
 
+// A resolution says how an alert ended. It is the value of the annotation of that name.
+type resolution string
+
+const (
+	recovered resolution = "recovered"
+	skipped   resolution = "skipped" // the group jumped over records that retention had deleted
+	removed   resolution = "removed" // its subject or its rule has gone
+)
+
+// resolved ends an alert whose subject is no longer there to be described.
+func (a Alert) resolved(now series.Timestamp, how resolution, description string) Alert {
+	annotations := map[string]string{"summary": a.Annotations["summary"], "description": description, "resolution": string(how)}
+	if cause, has := a.Annotations["cause"]; has {
+		annotations["cause"] = cause
+	}
+	a.State = StateResolved
+	a.Held = false
+	a.ResolvedAt = now.Time()
+	a.Annotations = annotations
+	a.Diagnosis = Diagnosis{}
+	return a
+}
+
 // TransitionKind says what happened to an alert.
 type TransitionKind uint8
 
 // The transitions. A pending alert has none.
 const (
 	Fired    TransitionKind = iota
-	Changed                 // it fires on, but its group has a new cause
+	Changed                 // it goes on firing, but its group has a new cause
 	Resolved                // its "resolution" annotation says how
 )
 
@@ -66,22 +87,7 @@ type Transition struct {
 	Alert Alert
 }
 
-func (s *subject) labels(rule *rule) map[string]string {
-	labels := map[string]string{"alertname": rule.Name, "severity": rule.Severity.String(), "cluster": s.engine.cluster, "group": s.group.name}
-	if s.subscription == nil {
-		maps.Copy(labels, s.group.labels)
-	} else {
-		maps.Copy(labels, s.subscription.labels)
-		labels["topic"] = s.subscription.topic.name
-	}
-	maps.Copy(labels, rule.Labels)
-	if s.position != nil {
-		labels["partition"] = strconv.Itoa(int(s.position.partition))
-	}
-	return labels
-}
-
-// Fingerprint hashes labels as Alertmanager does, so that both give an alert one identity.
+// Fingerprint hashes labels as Alertmanager does, so that both give an alert the same identity.
 func Fingerprint(labels map[string]string) string {
 	h := fnv.New64a()
 	for _, name := range slices.Sorted(maps.Keys(labels)) {
@@ -91,33 +97,39 @@ func Fingerprint(labels map[string]string) string {
 }
 
 // Firing gives a group's firing alerts, with the numbers of its last evaluation.
-// BlindAlert counts among those of the group with no name.
+// BlindAlert counts among the alerts of the group with the empty name.
 func (e *Engine) Firing(group string) []Alert {
-	return slices.DeleteFunc(e.alertsNamed(group), func(a Alert) bool { return a.State != StateFiring })
+	return slices.DeleteFunc(e.alertsOf(group), func(a Alert) bool { return a.State != StateFiring })
 }
 
-func (e *Engine) alertsNamed(group string) (alerts []Alert) {
+// Alerts lists the pending and firing alerts, by group.
+func (e *Engine) Alerts() []Alert {
+	names := slices.AppendSeq([]string{""}, maps.Keys(e.restored))
+	for name, g := range e.groups {
+		if g.hasAlerts() {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+
+	var alerts []Alert
+	for _, name := range slices.Compact(names) {
+		alerts = append(alerts, e.alertsOf(name)...)
+	}
+	return alerts
+}
+
+func (e *Engine) alertsOf(group string) (alerts []Alert) {
 	if group == "" && e.blindness.firing != nil {
 		alerts = append(alerts, *e.blindness.firing)
 	}
 	if r := e.restored[group]; r != nil {
 		alerts = append(alerts, r.alerts...)
 	}
-	if g := e.groups[group]; g != nil {
-		alerts = append(alerts, e.alertsOf(g)...)
-	}
-	return alerts
-}
-
-func (e *Engine) alertsOf(g *group) []Alert {
-	if g.firing+g.pending == 0 {
-		return nil
-	}
-	var alerts []Alert
-	r := e.newReport(g)
-	for s := range e.subjects(g) {
-		for i := range *s.alerts() {
-			alerts = append(alerts, r.alert(s, &(*s.alerts())[i]))
+	if g := e.groups[group]; g != nil && g.hasAlerts() {
+		r := e.newReport(g)
+		for s, a := range e.alerts(g) {
+			alerts = append(alerts, r.alert(s, a))
 		}
 	}
 	return alerts

@@ -5,175 +5,202 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"lagwatch/internal/human"
+	"lagwatch/internal/series"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )
 
-// BlindAlert is the name of the one alert that says that lagwatch cannot see. It has no group.
+// BlindAlert is the name of the one alert which says that lagwatch cannot read some of a cluster. It has no group.
 const BlindAlert = "LagwatchBlind"
 
 const (
-	blindFor = 30 * second
-	// A start that takes longer than this is reported, even if it is getting on.
-	longestStart = 10 * minute
+	// BlindAlert fires once some groups could not be judged for this long.
+	blindAfter = 30 * time.Second
+	// It also fires for a start that takes longer than this, even if that is making progress.
+	longestStart = 10 * time.Minute
+)
+
+// The next steps of BlindAlert.
+const (
+	checkKafka = "Run \"lagwatch doctor\", which names the cure. Until then, these groups' alerts neither fire nor resolve."
+	checkStart = "Check lagwatch's CPU, and the size of __consumer_offsets: " +
+		"if the brokers' log cleaner has died, it grows without end."
 )
 
 // blindness is the state of BlindAlert.
 type blindness struct {
-	firing  *Alert
-	due     instant // when to look again; never if nothing could change without an event
-	lookAt  instant // the last look
-	clearAt instant // since when it has seen everything; 0 while it has not
+	firing     *Alert
+	due        series.Timestamp // when to check again; Never if nothing could change without an event
+	checkedAt  series.Timestamp
+	clearSince series.Timestamp // while it fires, since when everything could be read; 0 while something cannot
 }
 
-// A trouble is one reason that some groups are not judged.
-type trouble struct {
-	since       instant
-	what, where string
+// A blindSpot is one reason why some groups cannot be judged.
+type blindSpot struct {
+	since                 series.Timestamp // Never if there is no such reason
+	description, nextStep string
 }
 
-const (
-	checkKafka = "Run \"lagwatch doctor\", which names the cure. Until then, these groups' alerts neither fire nor resolve."
-	checkStart = "Check lagwatch's CPU, and the size of __consumer_offsets: if the brokers' log cleaner has died, it grows without end."
-)
+var noBlindSpot = blindSpot{since: series.Never}
 
-// watchSight looks at most once a second, and when all is well only as often as it could matter.
-func (e *Engine) watchSight() {
+// checkBlindnessSoon is called when something begins that could turn into a blind spot.
+func (e *Engine) checkBlindnessSoon() { e.blindness.due = min(e.blindness.due, e.now.NextSecond()) }
+
+// checkBlindness fires and resolves BlindAlert. The check goes through every partition, so it runs once a second
+// while the alert fires, and otherwise only at the times when the alert could fire.
+func (e *Engine) checkBlindness() {
 	b := &e.blindness
-	if e.now < b.due && (b.firing == nil || e.now/second == b.lookAt/second) {
+	isDue := e.now >= b.due || (b.firing != nil && !e.now.SameSecond(b.checkedAt))
+	if !isDue {
 		return
 	}
-	b.lookAt = e.now
-	worst := slices.MinFunc([]trouble{e.shardTrouble(), e.startTrouble(), e.watermarkTrouble()}, func(a, b trouble) int { return cmp.Compare(a.since, b.since) })
-	b.due = never
-	if worst.since != never && e.now-worst.since <= blindFor {
-		b.due = (worst.since + blindFor).nextSecond()
+	b.checkedAt = e.now
+	b.due = series.Never
+
+	spots := []blindSpot{e.unreadableShards(), e.unfinishedStart(), e.staleWatermarks()}
+	oldest := slices.MinFunc(spots, func(a, b blindSpot) int { return cmp.Compare(a.since, b.since) })
+	var blindFor time.Duration
+	if oldest.since != series.Never {
+		blindFor = e.now.Sub(oldest.since)
+		if blindFor > blindAfter {
+			e.fireBlindAlert(oldest)
+			return
+		}
+		b.due = oldest.since.Add(blindAfter).NextSecond()
 	}
-	switch {
-	case worst.since != never && e.now-worst.since > blindFor:
-		e.raiseBlind(worst)
-	case b.firing == nil:
-	case worst.since != never && e.now-worst.since > e.staleAfter, e.stillLoading():
-		b.clearAt = 0
-	case b.clearAt == 0 || e.now-b.clearAt < grace:
-		b.clearAt, b.due = cmp.Or(b.clearAt, e.now), e.now.nextSecond()
-	default:
-		e.transitions = append(e.transitions, Transition{Resolved, b.firing.resolved(e.now, recovered, "lagwatch can see "+e.cluster+" again.")})
-		b.firing = nil
-		b.clearAt = 0
+	if b.firing != nil {
+		e.clearBlindAlert(blindFor <= e.staleAfter && e.allShardsLive())
 	}
 }
 
-func (e *Engine) raiseBlind(t trouble) {
-	b := &e.blindness
+// fireBlindAlert fires the alert, or brings its description up to date if it fires already.
+func (e *Engine) fireBlindAlert(spot blindSpot) {
 	labels := map[string]string{"alertname": BlindAlert, "severity": rules.Critical.String(), "cluster": e.cluster}
 	a := &Alert{
-		Fingerprint: Fingerprint(labels), State: StateFiring, Severity: rules.Critical, Labels: labels, ActiveAt: t.since.time(), FiredAt: e.now.time(),
-		Annotations: map[string]string{"summary": "lagwatch cannot see all of " + e.cluster, "description": t.what, "next_step": t.where},
+		Fingerprint: Fingerprint(labels),
+		State:       StateFiring,
+		Severity:    rules.Critical,
+		Labels:      labels,
+		ActiveAt:    spot.since.Time(),
+		FiredAt:     e.now.Time(),
+		Annotations: map[string]string{
+			"summary":     "lagwatch cannot see all of " + e.cluster,
+			"description": spot.description,
+			"next_step":   spot.nextStep,
+		},
 	}
 	if e.runbook != "" {
 		a.Annotations["runbook_url"] = e.runbook + "#lagwatchblind"
 	}
+
+	b := &e.blindness
 	if b.firing == nil {
-		e.transitions = append(e.transitions, Transition{Fired, *a})
+		e.emit(Fired, *a)
 	} else {
 		a.ActiveAt = b.firing.ActiveAt
 		a.FiredAt = b.firing.FiredAt
 	}
 	b.firing = a
-	b.clearAt = 0
+	b.clearSince = 0
 }
 
-func (e *Engine) stillLoading() bool {
-	for _, s := range e.shards {
-		if s.state != offsets.Live {
-			return true
-		}
+// clearBlindAlert resolves the alert once everything has been readable for the grace period.
+func (e *Engine) clearBlindAlert(allReadable bool) {
+	b := &e.blindness
+	if !allReadable {
+		b.clearSince = 0
+		return
 	}
-	return !e.ready && len(e.shards) == 0
+	if b.clearSince == 0 {
+		b.clearSince = e.now
+	}
+	if e.now.Sub(b.clearSince) < gracePeriod {
+		b.due = e.now.NextSecond()
+		return
+	}
+	e.emit(Resolved, b.firing.resolved(e.now, recovered, "lagwatch can see "+e.cluster+" again."))
+	b.firing = nil
+	b.clearSince = 0
 }
 
-func (e *Engine) shardTrouble() trouble {
-	var first *shard
-	count := 0
+// unreadableShards gives the reason of the shard that has been interrupted for longest.
+func (e *Engine) unreadableShards() blindSpot {
+	var interrupted []*shard
 	for _, s := range e.shards {
 		if s.interrupted {
-			count++
-			if first == nil || cmp.Or(cmp.Compare(s.lostAt, first.lostAt), cmp.Compare(s.id, first.id)) < 0 {
-				first = s
-			}
+			interrupted = append(interrupted, s)
 		}
 	}
-	if first == nil {
-		return trouble{since: never}
+	if len(interrupted) == 0 {
+		return noBlindSpot
 	}
-	reason := strings.ReplaceAll(cmp.Or(first.reason, "its log was truncated, and is being read again"), "\n", ". ")
-	return trouble{first.lostAt, fmt.Sprintf("lagwatch cannot read the commits in %d of %s: %s.", count, human.Count(float64(len(e.shards)), "shard"), reason), checkKafka}
+	first := slices.MinFunc(interrupted, func(a, b *shard) int {
+		return cmp.Or(cmp.Compare(a.interruptedAt, b.interruptedAt), cmp.Compare(a.id, b.id))
+	})
+	reason := cmp.Or(first.reason, "its log was truncated, and is being read again")
+	description := fmt.Sprintf("lagwatch cannot read the commits in %d of %s: %s.",
+		len(interrupted), human.Count(float64(len(e.shards)), "shard"), strings.ReplaceAll(reason, "\n", ". "))
+	return blindSpot{since: first.interruptedAt, description: description, nextStep: checkKafka}
 }
 
-// startTrouble counts only shards that a source has said are loading. A recording may well
-// open with a long history.
-func (e *Engine) startTrouble() trouble {
-	began, heard, loading := never, instant(0), 0
+// unfinishedStart finds a start that has stopped making progress, or takes too long. It counts only the shards
+// that a source has reported as loading, because a recording may well begin with a long history.
+func (e *Engine) unfinishedStart() blindSpot {
+	beganAt := series.Never
+	var progressAt series.Timestamp
+	loading := 0
 	for _, s := range e.shards {
-		if s.state == offsets.Loading && s.loadingAt != 0 && !s.interrupted {
-			began = min(began, s.loadingAt)
-			heard = max(heard, s.heardAt)
-			loading = loading + 1
+		if s.state == offsets.Loading && s.loadingSince != 0 && !s.interrupted {
+			beganAt = min(beganAt, s.loadingSince)
+			progressAt = max(progressAt, s.progressAt)
+			loading++
 		}
 	}
 	if loading == 0 {
-		return trouble{since: never}
+		return noBlindSpot
 	}
-	what := fmt.Sprintf("lagwatch's start has not finished: %d of %s are still loading, at %.0f%% in all.", loading, human.Count(float64(len(e.shards)), "shard"), 100*e.loaded())
-	return trouble{min(heard, began+longestStart-blindFor), what, checkStart}
+	description := fmt.Sprintf("lagwatch's start has not finished: %d of %s are still loading, at %.0f%% in all.",
+		loading, human.Count(float64(len(e.shards)), "shard"), 100*e.loadedShare())
+	return blindSpot{since: min(progressAt, beganAt.Add(longestStart-blindAfter)), description: description, nextStep: checkStart}
 }
 
-func (e *Engine) loaded() (share float64) {
-	for _, s := range e.shards {
-		if s.state == offsets.Live {
-			share++
-		} else {
-			share += float64(s.progress)
-		}
-	}
-	if len(e.shards) == 0 {
-		return 0
-	}
-	return share / float64(len(e.shards))
-}
+// staleWatermarks finds the partition that has gone longest without a watermark. It leaves out a topic that has
+// never had one while other topics have, because lagwatch may not be meant to see that topic.
+func (e *Engine) staleWatermarks() blindSpot {
+	// With a longer poll than the default, the alert waits longer by as much as it takes watermarks to go stale.
+	extraWait := max(0, e.staleAfter-stalePolls*offsets.DefaultPoll)
 
-// watermarkTrouble leaves out a topic that has never answered while others do: lagwatch may
-// not be meant to see it.
-func (e *Engine) watermarkTrouble() trouble {
-	t, silent, first := trouble{since: never}, 0.0, ""
-	for _, topic := range e.topics {
-		wanted := topic.wantedSince()
-		if wanted == never || (topic.polledAt == 0 && e.polled) {
+	since := series.Never
+	stalePartitions := 0.0
+	firstTopic := ""
+	for _, t := range e.topics {
+		neededSince := t.neededSince()
+		if neededSince == series.Never || (t.polledAt == 0 && e.anyPolled) {
 			continue
 		}
-		for _, l := range topic.logs {
-			since := max(wanted, l.addedAt)
-			if l.known() {
-				since = max(since, l.ends.last().at)
+		for _, l := range t.logs {
+			silentSince := max(neededSince, l.addedAt)
+			if l.Known() {
+				silentSince = max(silentSince, l.PolledAt())
 			}
-			t.since = min(t.since, since+max(0, e.staleAfter-10*second))
-			if e.now-since > e.staleAfter {
-				silent = silent + 1
-				first = min(cmp.Or(first, topic.name), topic.name)
+			since = min(since, silentSince.Add(extraWait))
+			if e.now.Sub(silentSince) > e.staleAfter {
+				stalePartitions++
+				firstTopic = min(cmp.Or(firstTopic, t.name), t.name)
 			}
 		}
 	}
-	t.what = fmt.Sprintf("Watermarks have stopped coming for %s, such as those of %s.", human.Count(silent, "partition"), first)
-	t.where = checkKafka
-	return t
+	description := fmt.Sprintf("Watermarks have stopped coming for %s, such as those of %s.",
+		human.Count(stalePartitions, "partition"), firstTopic)
+	return blindSpot{since: since, description: description, nextStep: checkKafka}
 }
 
-// wantedSince gives since when a group that is judged has read the topic, or never.
-func (t *topic) wantedSince() instant {
-	since := never
+// neededSince gives since when a group that is judged has needed the topic's watermarks, or Never if none does.
+func (t *topic) neededSince() series.Timestamp {
+	since := series.Never
 	for _, s := range t.readers {
 		if g := s.group; g.shard.state == offsets.Live && !g.dormant && !s.abandoned {
 			since = min(since, max(g.shard.liveAt, g.seenAt))
@@ -181,6 +208,3 @@ func (t *topic) wantedSince() instant {
 	}
 	return since
 }
-
-// lookSoon has the sight looked at when something that starts now could first matter.
-func (e *Engine) lookSoon() { e.blindness.due = min(e.blindness.due, e.now.nextSecond()) }

@@ -1,36 +1,51 @@
 package engine
 
-// manyGroups is how many must lag on one broker's partitions alone before it is named.
-const manyGroups = 3
-
-// suspects counts, for each broker, the unwell groups whose lagging partitions it leads.
-type suspects struct {
-	groups  map[int32]int // has every broker that has given a watermark
-	changes map[int32]int // of this step, kept apart so that the order of groups does not matter
+// lagByBroker counts, for each broker, the unhealthy groups that lag only on partitions which that broker leads.
+// When most such groups point at one broker, their alerts name it.
+type lagByBroker struct {
+	groups  map[int32]int // it has an entry for every broker that has given a watermark
+	changes map[int32]int // of the current step; they are kept apart so that the order of groups does not matter
 }
 
-func (e *Engine) suspect(g *group, leader int32) {
+func newLagByBroker() lagByBroker {
+	return lagByBroker{groups: map[int32]int{}, changes: map[int32]int{}}
+}
+
+func (b *lagByBroker) noteBroker(broker int32) {
+	if _, known := b.groups[broker]; !known {
+		b.groups[broker] = 0
+	}
+}
+
+// move counts a group for another broker from the next step on. That is noLeader if no single broker fits.
+func (b *lagByBroker) move(g *group, leader int32) {
 	if leader != g.leader {
-		e.suspects.changes[g.leader]--
-		e.suspects.changes[leader]++
+		b.changes[g.leader]--
+		b.changes[leader]++
 		g.leader = leader
 	}
 }
 
-func (s *suspects) endStep() {
-	for broker, change := range s.changes {
+func (b *lagByBroker) endStep() {
+	for broker, change := range b.changes {
 		if broker != noLeader {
-			s.groups[broker] += change
+			b.groups[broker] += change
 		}
 	}
-	clear(s.changes)
+	clear(b.changes)
 }
 
-// blames gives how many groups lag on a broker, if they are many and far more than on the rest.
-func (s *suspects) blames(broker int32) (groups int, blamed bool) {
-	groups, all := s.groups[broker], 0
-	for _, n := range s.groups {
+// suspect gives the broker that a group lags on, if at least three groups do, and they are three quarters of all
+// those that lag on a single broker. Otherwise it gives noLeader. The only broker of a cluster is never a suspect.
+func (b *lagByBroker) suspect(g *group) int32 {
+	const fewestGroups = 3
+	all := 0
+	for _, n := range b.groups {
 		all += n
 	}
-	return groups, len(s.groups) > 1 && groups >= manyGroups && 4*groups >= 3*all
+	here := b.groups[g.leader]
+	if len(b.groups) > 1 && here >= fewestGroups && 4*here >= 3*all {
+		return g.leader
+	}
+	return noLeader
 }

@@ -1,9 +1,11 @@
-// Package engine holds the model of a cluster's consumer groups, derives their signals
-// and causes, evaluates rules, and runs each alert's life cycle.
+// Package engine holds the model of one cluster's consumer groups, derives their signals, evaluates rules on them,
+// and runs the life cycle of each alert.
 //
-// It does no I/O and reads no clock, so the same steps always give the same transitions.
-// The caller gives [Engine.Step] each step in order. Between two steps it gives an empty
-// step at each time that [Engine.Due] names, because silence is what a stall looks like.
+// It does no I/O and reads no clock, so the same steps always give the same transitions. The caller passes each
+// step to [Engine.Step], in order. Between two steps, it passes an empty step at each time that [Engine.Due] names,
+// because a stalled consumer causes no events.
+//
+// To judge a group is to measure its signals, diagnose it, and evaluate the rules on it.
 package engine
 
 import (
@@ -11,11 +13,12 @@ import (
 	"slices"
 	"time"
 
+	"lagwatch/internal/series"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )
 
-// Config is what an engine judges, and by what.
+// Config says which cluster an engine judges, and by which rules.
 type Config struct {
 	Cluster   string
 	Poll      time.Duration // the time between watermark polls; by default offsets.DefaultPoll
@@ -29,7 +32,7 @@ type Stats struct {
 	Commits         int64 // applied
 	Evaluations     int64 // of one condition on one subject
 	Unknown         int64 // evaluations that were neither true nor false
-	Dropped         int64 // facts that were left out because the model was full
+	Dropped         int64 // groups and partitions that were left out because the model was full
 	Groups          int
 	Partitions      int     // watched, counted once for each group
 	Pending, Firing int     // alerts
@@ -40,119 +43,125 @@ type Stats struct {
 
 // An Engine judges one cluster. It is not safe for concurrent use.
 type Engine struct {
-	cluster     string
-	runbook     string
-	staleAfter  instant
-	rules       []*rule
-	lastMatched [3][]*rule // by scope
-	overrides   []Override
-	evaluator   *rules.Evaluator
+	cluster    string
+	runbook    string
+	staleAfter time.Duration // a watermark that is older than this is not trusted
+	rules      []*rule
+	overrides  []Override
+	evaluator  *rules.Evaluator
 
-	now    instant
-	due    instant // no later than the earliest group's
-	ready  bool
-	shards map[int32]*shard
-	groups map[string]*group
-	topics map[string]*topic
-	logs   int  // in all topics
-	polled bool // a watermark has come
+	now       series.Timestamp
+	due       series.Timestamp // no later than the earliest timer of any group
+	ready     bool
+	shards    map[int32]*shard
+	groups    map[string]*group
+	topics    map[string]*topic
+	logCount  int  // of all topics together
+	anyPolled bool // some watermark has arrived
 
 	blindness     blindness
+	lagByBroker   lagByBroker
 	restored      map[string]*restored // by group
-	changedHabits map[string]Habit
+	changedHabits map[string]Habit     // by group
+	stats         Stats
 
-	lastGroup   *group // of the last event, since a group commits its partitions together
-	dirty       []*group
+	// These belong to the current step.
+	dirty       []*group // the groups to judge at its end
 	transitions []Transition
-	suspects    suspects
-	stats       Stats
 
-	// Reused by every evaluation.
-	subject subject
-	lags    []float64
-	ranking ranking
-
-	judgedReport *report // of the group being judged, once an alert has needed it
+	// These only save time and allocations.
+	lastGroup    *group     // of the last event, since a group commits its partitions together
+	lastMatched  [3][]*rule // by scope
+	judgedReport *report    // of the group that is being judged, once an alert has needed it
+	subject      subject    // the one being evaluated; the evaluator takes a pointer to it
+	lags         []float64
+	sorted       sortedTopic
+	evidence     evidence
 }
 
 // New gives an engine that knows nothing yet.
 func New(config Config) *Engine {
 	e := &Engine{
-		cluster:    config.Cluster,
-		runbook:    config.Runbook,
-		suspects:   suspects{map[int32]int{}, map[int32]int{}},
-		staleAfter: stalePolls * instant(cmp.Or(config.Poll, offsets.DefaultPoll)),
-		blindness:  blindness{due: never},
-		restored:   map[string]*restored{},
-		evaluator:  rules.NewEvaluator(signalList),
-		due:        never,
-		shards:     map[int32]*shard{},
-		groups:     map[string]*group{},
-		topics:     map[string]*topic{},
+		cluster:     config.Cluster,
+		runbook:     config.Runbook,
+		staleAfter:  stalePolls * cmp.Or(config.Poll, offsets.DefaultPoll),
+		evaluator:   rules.NewEvaluator(signalList),
+		due:         series.Never,
+		shards:      map[int32]*shard{},
+		groups:      map[string]*group{},
+		topics:      map[string]*topic{},
+		blindness:   blindness{due: series.Never},
+		lagByBroker: newLagByBroker(),
+		restored:    map[string]*restored{},
 	}
-	e.load(config.Rules, config.Overrides)
+	e.setRules(config.Rules, config.Overrides)
 	return e
 }
 
-// Step applies a step's events, evaluates every group that they or the time affect, and
-// returns what happened to alerts, ordered by group.
+// Step applies a step's events, and judges every group that they or the time affect.
+// It returns what happened to alerts, ordered by group.
 func (e *Engine) Step(step offsets.Step) []Transition {
-	e.now = max(e.now, instantOf(step.At))
+	e.now = max(e.now, series.TimestampOf(step.At))
 	for i := range step.Events {
 		e.apply(&step.Events[i])
 	}
 	if e.now >= e.due {
 		e.runTimers()
 	}
-	for _, g := range e.dirty {
-		g.dirty = false
-		switch {
-		case g.deleted:
-			continue
-		case e.rests(g):
-			g.due = min(g.due, e.now.nextSecond())
-		default:
-			e.judge(g)
-		}
-		e.due = min(e.due, g.due)
-	}
-	e.suspects.endStep()
-	e.watchSight()
-	if len(e.restored) > 0 {
-		e.dropRestored()
-	}
-	clear(e.dirty)
-	e.dirty = e.dirty[:0]
+	e.judgeDirtyGroups()
+	e.lagByBroker.endStep()
+	e.checkBlindness()
+	e.dropUnclaimed()
 
-	// Groups are judged independently, so this is all that map order could affect.
+	// Groups are judged independently of one another, so their order is all that map iteration could affect.
 	transitions := e.transitions
 	e.transitions = nil
 	slices.SortStableFunc(transitions, func(a, b Transition) int { return cmp.Compare(a.Alert.Group(), b.Alert.Group()) })
 	return transitions
 }
 
-const (
-	wideGroup        = 500 // partitions
-	restPerPartition = second / 50_000
-)
-
-// rests keeps a wide group that commits one partition at a time from being measured whole for each.
-func (e *Engine) rests(g *group) bool {
-	partitions := instant(g.reading.partitions)
-	return partitions >= wideGroup && e.now-g.reading.at < partitions*restPerPartition && e.sees(g.shard)
+func (e *Engine) judgeDirtyGroups() {
+	for _, g := range e.dirty {
+		g.dirty = false
+		switch {
+		case g.deleted:
+			continue
+		case e.isThrottled(g):
+			g.due = min(g.due, e.now.NextSecond())
+		default:
+			e.judge(g)
+		}
+		e.due = min(e.due, g.due)
+	}
+	clear(e.dirty)
+	e.dirty = e.dirty[:0]
 }
 
-// Due gives the next time, always a whole second, at which time alone could change an alert.
+// isThrottled reports whether a group was judged too recently to be judged again. Without this, a group with
+// thousands of partitions that commits them one at a time would be measured whole for each commit.
+func (e *Engine) isThrottled(g *group) bool {
+	const (
+		throttledFrom     = 500 // partitions
+		pausePerPartition = 20 * time.Microsecond
+	)
+	partitions := int(g.reading.partitions)
+	if partitions < throttledFrom || !e.canJudge(g.shard) {
+		return false
+	}
+	return e.now.Sub(g.reading.at) < time.Duration(partitions)*pausePerPartition
+}
+
+// Due gives the next time at which time alone could change an alert. It is always a whole second.
 func (e *Engine) Due() (at time.Time, ok bool) {
 	due := min(e.due, e.blindness.due)
-	return due.time(), due != never
+	return due.Time(), due != series.Never
 }
 
 func (e *Engine) runTimers() {
-	e.due = never
+	e.due = series.Never
 	for _, g := range e.groups {
 		if g.due <= e.now {
-			e.touch(g)
+			e.markDirty(g)
 		} else {
 			e.due = min(e.due, g.due)
 		}
@@ -160,11 +169,16 @@ func (e *Engine) runTimers() {
 	e.forgetUnreadTopics()
 }
 
-func (e *Engine) touch(g *group) {
+// markDirty has a group judged at the end of the step.
+func (e *Engine) markDirty(g *group) {
 	if !g.dirty {
 		g.dirty = true
 		e.dirty = append(e.dirty, g)
 	}
+}
+
+func (e *Engine) emit(kind TransitionKind, a Alert) {
+	e.transitions = append(e.transitions, Transition{Kind: kind, Alert: a})
 }
 
 // Ready reports whether every shard has loaded.
@@ -173,16 +187,18 @@ func (e *Engine) Ready() bool { return e.ready }
 // Stats gives the engine's counts as of the last step.
 func (e *Engine) Stats() Stats {
 	stats := e.stats
-	stats.Groups, stats.Loaded, stats.Blind = len(e.groups), e.loaded(), e.blindness.firing != nil
+	stats.Groups = len(e.groups)
+	stats.Loaded = e.loadedShare()
 	stats.Shards = map[offsets.ShardState]int{offsets.Loading: 0, offsets.Live: 0, offsets.Blind: 0}
 	for _, s := range e.shards {
 		stats.Shards[s.state]++
 	}
 	for _, g := range e.groups {
-		stats.Pending = stats.Pending + g.pending
-		stats.Firing = stats.Firing + g.firing
+		stats.Pending += g.pending
+		stats.Firing += g.firing
 	}
-	if stats.Blind {
+	if e.blindness.firing != nil {
+		stats.Blind = true
 		stats.Firing++
 	}
 	return stats

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/internal/topiclog"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 	builtin "lagwatch/rules.d"
@@ -125,7 +126,7 @@ func fleet(tb testing.TB) (*Engine, func() offsets.Step) {
 func TestApplyingAnEventAllocatesNothing(t *testing.T) {
 	e, round := fleet(t)
 	e.rules = nil
-	for range watermarkSamples {
+	for range topiclog.Samples {
 		e.Step(round())
 	}
 	if allocs := testing.AllocsPerRun(5, func() { e.Step(round()) }); allocs != 0 {

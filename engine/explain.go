@@ -1,9 +1,9 @@
 package engine
 
 import (
-	"cmp"
 	"slices"
 
+	"lagwatch/internal/series"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )
@@ -11,10 +11,10 @@ import (
 // maxExplained bounds the subjects that are shown for one rule.
 const maxExplained = 10
 
-// An Explanation says why a group's alerts fire, and why the others do not.
+// An Explanation says why a group's alerts fire, and why its other rules do not.
 type Explanation struct {
 	GroupView
-	Held  string    `json:"held"` // why nothing of the group is judged; empty if it is
+	Held  string    `json:"held"` // why the group is not judged at all; empty if it is judged
 	Rules []Verdict `json:"rules"`
 }
 
@@ -22,10 +22,10 @@ type Explanation struct {
 type Verdict struct {
 	Rule    string `json:"rule"`
 	Subject string `json:"subject"`
-	// "firing", "pending", "inactive", or "unmatched" if its match or exclude leaves the group out.
+	// State is "firing", "pending" or "inactive", or "unmatched" if the rule's match or exclude leaves the group out.
 	State string `json:"state"`
 	Held  string `json:"held"` // why it can neither fire nor resolve; empty if it can
-	// The seconds left of "for" while it is pending, or of "keep_firing_for" while it clears; else nil.
+	// Remaining is the seconds left of "for" while it is pending, or of "keep_firing_for" while it clears; else nil.
 	Remaining   *float64          `json:"remaining"`
 	Expr        []rules.Part      `json:"expr"`
 	Clear       []rules.Part      `json:"clear"`
@@ -33,43 +33,67 @@ type Verdict struct {
 	Labels      map[string]string `json:"labels"`
 }
 
-// Explain shows every rule on a group: on the subjects that have an alert, or else on the worst.
+// A verdict has these states besides those of an alert.
+const (
+	stateInactive  = "inactive"
+	stateUnmatched = "unmatched"
+)
+
+var verdictOrder = []string{string(StateFiring), string(StatePending), stateInactive, stateUnmatched}
+
+// Explain shows how every rule stands on a group. Each rule is shown on the subjects where it has an alert,
+// or else on the subject that is furthest behind.
 func (e *Engine) Explain(name string) (Explanation, bool) {
 	g := e.groups[name]
 	if g == nil {
 		return Explanation{}, false
 	}
-	x := Explanation{GroupView: e.groupView(g), Held: e.whyHeld(g), Rules: []Verdict{}}
-	subjects := slices.Collect(e.subjects(g))
-	slices.SortStableFunc(subjects, func(a, b subject) int {
-		return cmp.Or(cmp.Compare(b.reading().behind, a.reading().behind), cmp.Compare(b.reading().lag, a.reading().lag))
-	})
+	subjects := slices.SortedStableFunc(e.subjects(g), furthestBehindFirst)
+	verdicts := []Verdict{}
 	for _, r := range e.rules {
-		matched := slices.DeleteFunc(slices.Clone(subjects), func(s subject) bool { return !slices.Contains(s.rules(), r) })
-		if len(matched) == 0 {
-			x.Rules = append(x.Rules, Verdict{Rule: r.Name, Subject: name, State: "unmatched", Expr: []rules.Part{}, Clear: []rules.Part{}, Labels: map[string]string{}})
-			continue
+		shown := subjectsToExplain(subjects, r)
+		for _, s := range shown {
+			verdicts = append(verdicts, s.verdict(r))
 		}
-		shown := slices.DeleteFunc(slices.Clone(matched), func(s subject) bool { return s.alertOf(r) == nil })
 		if len(shown) == 0 {
-			shown = matched[:1]
-		}
-		for _, s := range shown[:min(len(shown), maxExplained)] {
-			x.Rules = append(x.Rules, s.verdict(r))
+			verdicts = append(verdicts, Verdict{
+				Rule: r.Name, Subject: name, State: stateUnmatched,
+				Expr: []rules.Part{}, Clear: []rules.Part{}, Labels: map[string]string{},
+			})
 		}
 	}
-	order := []string{string(StateFiring), string(StatePending), "inactive", "unmatched"}
-	slices.SortStableFunc(x.Rules, func(a, b Verdict) int { return slices.Index(order, a.State) - slices.Index(order, b.State) })
-	return x, true
+	slices.SortStableFunc(verdicts, func(a, b Verdict) int {
+		return slices.Index(verdictOrder, a.State) - slices.Index(verdictOrder, b.State)
+	})
+	return Explanation{GroupView: e.groupView(g), Held: e.whyNotJudged(g), Rules: verdicts}, true
 }
 
-func (e *Engine) whyHeld(g *group) string {
+// subjectsToExplain picks from subjects that are sorted worst first. It picks none if the rule matches none.
+func subjectsToExplain(subjects []subject, r *rule) []subject {
+	var matched, alerting []subject
+	for _, s := range subjects {
+		if !slices.Contains(s.rules(), r) {
+			continue
+		}
+		matched = append(matched, s)
+		if s.alertOf(r) != nil {
+			alerting = append(alerting, s)
+		}
+	}
+	if len(alerting) == 0 {
+		return matched[:min(len(matched), 1)]
+	}
+	return alerting[:min(len(alerting), maxExplained)]
+}
+
+// whyNotJudged is empty for a group that is judged.
+func (e *Engine) whyNotJudged(g *group) string {
 	switch {
 	case g.shard.state == offsets.Loading:
 		return "its commits are still loading"
 	case g.shard.state == offsets.Blind:
 		return "its commits cannot be read: " + g.shard.reason
-	case !e.sees(g.shard):
+	case !e.canJudge(g.shard):
 		return "lagwatch has only just regained sight of its commits"
 	case g.dormant:
 		return "it is dormant: it has had no members and no commit for 24h"
@@ -80,43 +104,60 @@ func (e *Engine) whyHeld(g *group) string {
 	}
 }
 
+// alertOf gives nil if the rule has no alert on the subject.
 func (s *subject) alertOf(r *rule) *alert {
-	if i := slices.IndexFunc(*s.alerts(), func(a alert) bool { return a.rule == r }); i >= 0 {
-		return &(*s.alerts())[i]
+	state := s.state()
+	if i := state.indexOfAlert(r); i >= 0 {
+		return &state.alerts[i]
 	}
 	return nil
 }
 
 func (s *subject) verdict(r *rule) Verdict {
-	labels, evaluator := s.labels(r), s.engine.evaluator
-	v := Verdict{
-		Rule: r.Name, Subject: s.name(), State: "inactive", Fingerprint: Fingerprint(labels), Labels: labels,
-		Expr: evaluator.Explain(r.Expr, s), Clear: []rules.Part{},
-	}
+	evaluator := s.engine.evaluator
+	labels := s.labels(r)
 	a := s.alertOf(r)
+	v := Verdict{
+		Rule:        r.Name,
+		Subject:     s.name(),
+		State:       stateInactive,
+		Held:        s.whyHeld(a),
+		Expr:        evaluator.Explain(r.Expr, s),
+		Clear:       []rules.Part{},
+		Fingerprint: Fingerprint(labels),
+		Labels:      labels,
+	}
 	switch {
 	case a == nil:
-	case a.firedAt == 0:
-		v.State, v.Remaining = string(StatePending), new((instant(r.For) - a.waited).seconds())
-	default:
+	case a.isFiring():
 		v.State = string(StateFiring)
-		if a.waitingAt != 0 || a.waited > 0 {
-			v.Remaining = new((instant(r.KeepFiringFor) - a.waited).seconds())
+		if a.timer.hasStarted() {
+			v.Remaining = new(series.Seconds(r.KeepFiringFor - a.timer.elapsed))
 		}
 		if r.Clear != nil {
 			v.Clear = evaluator.Explain(r.Clear, s)
 		}
-	}
-	switch {
-	case s.engine.whyHeld(s.group) != "":
-	case s.subscription != nil && s.subscription.abandoned:
-		v.Held = "the group no longer reads this topic"
-	case !s.reading().fresh:
-		v.Held = "its watermarks are stale"
-	case a != nil && a.held && a.resumed:
-		v.Held = "it fired before lagwatch restarted, and the true age of its records is not yet known"
-	case a != nil && a.held:
-		v.Held = "a signal that it needs is unknown"
+	default:
+		v.State = string(StatePending)
+		v.Remaining = new(series.Seconds(r.For - a.timer.elapsed))
 	}
 	return v
+}
+
+// whyHeld says why a rule can neither fire nor resolve on the subject. a is the rule's alert there, or nil.
+func (s *subject) whyHeld(a *alert) string {
+	switch {
+	case s.engine.whyNotJudged(s.group) != "":
+		return "" // the explanation says that once for the whole group
+	case s.isAbandoned():
+		return "the group no longer reads this topic"
+	case !s.reading().fresh:
+		return "its watermarks are stale"
+	case a == nil || !a.held:
+		return ""
+	case a.restored:
+		return "it fired before lagwatch restarted, and the true age of its records is not yet known"
+	default:
+		return "a signal that it needs is unknown"
+	}
 }

@@ -2,8 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"math/rand/v2"
-	"slices"
 	"testing"
 	"time"
 )
@@ -52,31 +50,5 @@ func TestRisingTroughsGiveTheBaselinesGrowth(t *testing.T) {
 	w.check(w.partition(0).Signals, want{"baseline_lag": 540, "baseline_growth": 1})
 	if got := w.view().Signals["shape"].Text; got != "growing" {
 		t.Errorf("the shape is %s", got)
-	}
-}
-
-func TestTheHabitIsTheSecondLongestWaitOfTheHour(t *testing.T) {
-	r := rand.New(rand.NewPCG(11, 12))
-	for range 200 {
-		var h habit
-		var all []wait
-		for at := instantOf(dawn); len(all) < 300; {
-			w := wait{from: at + second, age: instant(r.Int64N(int64(time.Minute)))}
-			w.to = w.from + w.age
-			h.remember(w)
-			h.remember(wait{from: w.from + 1, to: w.to, age: w.age - 1}) // as seen on another partition
-			all = append(all, w)
-			at = w.to
-		}
-		var ages []instant
-		for _, w := range all {
-			if w.to/habitSlot > all[len(all)-1].to/habitSlot-habitSlots {
-				ages = append(ages, w.age)
-			}
-		}
-		slices.Sort(ages)
-		if h.age != ages[len(ages)-2] {
-			t.Fatalf("the habit is %v, want %v", h.age, ages[len(ages)-2])
-		}
 	}
 }

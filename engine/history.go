@@ -2,101 +2,119 @@ package engine
 
 import (
 	"math"
-	"sort"
+	"slices"
+	"time"
+
+	"lagwatch/internal/diagnose"
+	"lagwatch/internal/series"
+	"lagwatch/rules"
 )
 
 const (
-	watermarkSamples = 64
-	commitSamples    = 16
+	maxMarks = 32
 
-	// Samples closer than this are merged, so that a fast committer's history is not all one minute.
-	finest = second
+	// A History has the trends of a group's worst partitions, each with a point for the last twenty minutes.
+	maxTrends   = 200
+	trendPoints = 20
+	trendStep   = time.Minute
 )
 
-type sample struct {
-	at     instant
-	offset int64
+// A History is what a group's page shows beyond its present signals.
+type History struct {
+	Series      Series      `json:"series"`
+	Rebalances  []time.Time `json:"rebalances"` // of the last hour
+	Alerts      []Mark      `json:"alerts"`
+	Description string      `json:"description"`
+	NextStep    string      `json:"next_step"` // empty if it is healthy
+	Trends      []Trend     `json:"trends"`    // of its worst partitions
 }
 
-// A history is an offset over time, straight between its samples. Neither time nor
-// offset ever falls. The first and last samples are exact; when it is full, it drops the
-// one between them whose loss matters least.
-type history []sample
-
-func (h history) last() sample { return h[len(h)-1] }
-
-func (h *history) add(s sample, limit int) {
-	old, n := *h, len(*h)
-	if n > 0 {
-		s.at = max(s.at, old[n-1].at)
-	}
-	switch {
-	case n >= 2 && old[n-2].offset == s.offset: // a flat run needs only its two ends
-		old[n-1] = s
-	case n >= 3 && old[n-1].at-old[n-2].at < finest && s.at-old[n-1].at < finest && old[n-3].offset != old[n-2].offset:
-		old[n-1] = s
-	case n == limit:
-		i := old.leastUseful(s.at)
-		copy(old[i:], old[i+1:])
-		old[n-1] = s
-	case n == 1 && cap(old) < limit: // it is moving, so it will fill
-		*h = append(make(history, 0, limit), old[0], s)
-	default:
-		*h = append(*h, s)
-	}
+// A Trend is a partition's lag at each of the last minutes, without the sawtooth of its commits.
+type Trend struct {
+	Topic     string  `json:"topic"`
+	Partition int32   `json:"partition"`
+	Lag       []Value `json:"lag"`
 }
 
-// leastUseful weighs each sample by the error in age that its loss would cause, as a
-// share of that age: being 10s out matters at one minute and not at an hour.
-func (h history) leastUseful(now instant) int {
-	const spreading = 1.0 / 64 // among equals, keeps samples spaced in proportion to their age
-	// A cost is a fraction, compared without dividing: a cold start comes here for most of its commits.
-	best, least, leastPer := 1, math.Inf(1), 1.0
-	for i := 1; i < len(h)-1; i++ {
-		before, s, after := h[i-1], h[i], h[i+1]
-		span, rise, miss := float64(after.at-before.at), 1.0, 0.0
-		if after.offset > before.offset {
-			rise = float64(after.offset - before.offset)
-			miss = math.Abs(float64(s.at-before.at)*rise - span*float64(s.offset-before.offset))
-		}
-		if cost, per := miss+span*spreading*rise, float64(now-s.at+second)*rise; cost*leastPer < least*per {
-			best = i
-			least = cost
-			leastPer = per
+// A Mark is the time for which a rule fired on a group.
+type Mark struct {
+	Rule     string         `json:"rule"`
+	Severity rules.Severity `json:"severity"`
+	From     time.Time      `json:"from"`
+	To       *time.Time     `json:"to"` // nil while it fires
+}
+
+// History gives a group's recent past, and its diagnosis in words.
+func (e *Engine) History(name string) (History, bool) {
+	g := e.groups[name]
+	if g == nil {
+		return History{}, false
+	}
+	h := History{Series: NewSeries(e.Now()), Rebalances: []time.Time{}, Alerts: e.marks(g), Trends: e.trends(g)}
+	e.AddTo(h.Series, name)
+	for _, at := range g.rebalances.within(rebalanceMemory, e.now) {
+		h.Rebalances = append(h.Rebalances, at.Time())
+	}
+	if !math.IsNaN(g.reading.lag) {
+		whole, facts := e.groupSubject(g), e.adviceFacts(g)
+		h.Description = whole.describe(facts)
+		if cause := g.diagnosis.Cause; cause != diagnose.None {
+			h.NextStep = cause.NextStep(facts)
 		}
 	}
-	return best
+	return h, true
 }
 
-// passed gives when the offset went beyond the one given, which the last sample must
-// have done. For one from before the history, that is the first sample's time.
-func (h history) passed(offset int64) instant {
-	i := sort.Search(len(h), func(i int) bool { return h[i].offset > offset })
-	if i == 0 {
-		return h[0].at
+// marks gives a group's resolved alerts, and then those that still fire.
+func (e *Engine) marks(g *group) []Mark {
+	marks := append([]Mark{}, g.resolvedMarks...)
+	for _, a := range e.alerts(g) {
+		if a.isFiring() {
+			marks = addMark(marks, a, nil)
+		}
 	}
-	before, after := h[i-1], h[i]
-	share := float64(offset+1-before.offset) / float64(after.offset-before.offset)
-	return min(after.at, before.at+instant(share*float64(after.at-before.at)))
+	return marks
 }
 
-// rate gives the offsets gained each second between two times. It is unknown if the
-// history covers none of that span. After its last sample, the offset stands still.
-func (h history) rate(from, to instant) float64 {
-	if len(h) == 0 || to <= max(from, h[0].at) {
-		return math.NaN()
-	}
-	from = max(from, h[0].at)
-	return (h.gainedBy(to) - h.gainedBy(from)) / (to - from).seconds()
+// addMark appends an alert that fired until a time, or nil if it still does. Alerts of one rule that overlap,
+// as those on several partitions do, become one mark.
+func addMark(marks []Mark, a *alert, to *time.Time) []Mark {
+	mark := Mark{Rule: a.rule.Name, Severity: a.rule.Severity, From: a.firedAt.Time(), To: to}
+	marks = slices.DeleteFunc(marks, func(other Mark) bool {
+		overlaps := other.Rule == mark.Rule && (other.To == nil || !other.To.Before(mark.From))
+		if overlaps && other.From.Before(mark.From) {
+			mark.From = other.From
+		}
+		return overlaps
+	})
+	tooMany := max(0, len(marks)+1-maxMarks)
+	return append(marks[tooMany:], mark)
 }
 
-// gainedBy counts from the first sample, since a float cannot hold every offset.
-func (h history) gainedBy(at instant) float64 {
-	i := sort.Search(len(h), func(i int) bool { return h[i].at > at })
-	before := h[i-1]
-	gained := float64(before.offset - h[0].offset)
-	if i < len(h) {
-		gained += float64(h[i].offset-before.offset) * float64(at-before.at) / float64(h[i].at-before.at)
+func (e *Engine) trends(g *group) []Trend {
+	partitions := e.partitionSubjects(g)
+	slices.SortStableFunc(partitions, func(a, b subject) int { return a.rank().compare(b.rank()) })
+	trends := []Trend{}
+	for _, s := range partitions[:min(len(partitions), maxTrends)] {
+		trend := Trend{Topic: s.subscription.topic.name, Partition: s.position.partition}
+		for minutesAgo := trendPoints - 1; minutesAgo >= 0; minutesAgo-- {
+			at := e.now.Add(-time.Duration(minutesAgo) * trendStep)
+			trend.Lag = append(trend.Lag, Value{Number: s.position.lagAt(at)})
+		}
+		trends = append(trends, trend)
 	}
-	return gained
+	return trends
+}
+
+// lagAt works out a past lag from the histories of the log's end and of the group's commits.
+func (p *position) lagAt(at series.Timestamp) float64 {
+	if !p.hasOffset() || !p.log.Known() {
+		return nan
+	}
+	ends, commits := p.log.Ends, p.commits
+	if at < max(ends[0].At, commits[0].At) || at > p.reading.at.Add(trendStep) {
+		return nan
+	}
+	lag := float64(ends[0].Offset-commits[0].Offset) + ends.GainedBy(at) - commits.GainedBy(at)
+	return math.Round(max(0, lag))
 }

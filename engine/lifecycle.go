@@ -2,110 +2,67 @@ package engine
 
 import (
 	"slices"
+	"time"
 
-	"lagwatch/offsets"
+	"lagwatch/internal/diagnose"
+	"lagwatch/internal/series"
 	"lagwatch/rules"
 )
 
-// alert is the state of one rule on one subject, from when its expr is first true.
+// An alert is the state of one rule on one subject. It begins as pending when the rule's expr is first true.
+// It fires once expr has been true for the rule's "for", and it is dropped if expr turns false before that.
+// It resolves once expr has been false, and "clear" true, for "keep_firing_for".
+//
+// While its subject cannot be judged, or its expr is unknown, the alert is held: it neither fires nor resolves.
 type alert struct {
 	rule     *rule
-	activeAt instant
-	firedAt  instant // 0 while it is pending
-	resumed  bool    // it fired before a restart, and its subject's ages may still be too low
-	held     bool    // it could not be judged last time
+	activeAt series.Timestamp
+	firedAt  series.Timestamp // 0 while it is pending
+	held     bool
+	restored bool  // it fired before a restart, and its subject's ages may still be too low
+	timer    timer // counts towards "for" while it is pending, and towards "keep_firing_for" while it fires
 
-	// The wait for "for" or, once firing, for "keep_firing_for". Unknown time pauses it.
-	waited    instant
-	waitingAt instant // when it was last added to; 0 while it is paused
-
-	cause         cause // the group's, when it last had one
-	skippedBefore int64 // the group's count when it fired
+	cause         diagnose.Cause // the last cause that its group had
+	skippedBefore int64          // its group's count of skipped records when it fired
 }
 
-func (a *alert) wait(now instant) instant {
-	if a.waitingAt != 0 {
-		a.waited += now - a.waitingAt
-	}
-	a.waitingAt = now
-	return a.waited
-}
+func (a *alert) isFiring() bool { return a.firedAt != 0 }
 
 func (a *alert) hold() {
 	a.held = true
-	a.waitingAt = 0
+	a.timer.pause()
 }
 
-// judge measures a group, and moves on each of its alerts.
-func (e *Engine) judge(g *group) {
-	if g.shard.state == offsets.Live && e.restored[g.name] != nil {
-		e.resume(g)
-	}
-	if !e.sees(g.shard) {
-		e.holdAll(g)
-		return
-	}
-	e.noteHabit(g)
-	wasDormant := g.dormant
-	e.measure(g)
-	if wasDormant && !g.dormant {
-		e.lookSoon()
-	}
-	was, exempt := g.cause, g.dormant || g.reading.partitions == 0
-	if exempt {
-		e.clearDiagnosis(g)
-	} else if g.reading.fresh {
-		e.diagnose(g)
-		g.chart.sample(e.now, &g.reading)
-	}
-
-	for s := range e.subjects(g) {
-		switch {
-		case exempt || (s.subscription != nil && s.subscription.abandoned):
-			e.removeAlerts(s)
-			s.pauseWindows()
-		case !s.reading().fresh:
-			holdAlerts(s)
-		default:
-			e.subject = s
-			e.subject.sampleWindows()
-			for _, rule := range s.rules() {
-				e.evaluate(s, rule)
-			}
-		}
-	}
-	if g.cause != was && g.firing > 0 {
-		for _, a := range e.Firing(g.name) {
-			if !a.FiredAt.Equal(e.now.time()) {
-				e.transitions = append(e.transitions, Transition{Changed, a})
-			}
-		}
-	}
-	g.due = e.nextDue(g)
-	e.judgedReport = nil
+// A timer adds up the time for which a condition has held. Time for which the condition was unknown does not count.
+type timer struct {
+	elapsed time.Duration
+	lastAt  series.Timestamp // when it was last added to; 0 while it is paused
 }
 
-func (e *Engine) holdAll(g *group) {
-	g.due = never
-	if g.shard.resumeAt > e.now {
-		g.due = (g.shard.resumeAt - 1).nextSecond()
+// run gives the total so far.
+func (t *timer) run(now series.Timestamp) time.Duration {
+	if t.lastAt != 0 {
+		t.elapsed += now.Sub(t.lastAt)
 	}
-	if g.reading.at != 0 || g.firing > 0 {
-		for s := range e.subjects(g) {
-			holdAlerts(s)
-		}
-	}
+	t.lastAt = now
+	return t.elapsed
 }
 
-func holdAlerts(s subject) {
+func (t *timer) pause() { t.lastAt = 0 }
+
+func (t *timer) hasStarted() bool { return *t != timer{} }
+
+// holdAlerts holds every alert of a subject that cannot be judged at present.
+func (s *subject) holdAlerts() {
 	s.pauseWindows()
-	for i := range *s.alerts() {
-		(*s.alerts())[i].hold()
+	alerts := s.state().alerts
+	for i := range alerts {
+		alerts[i].hold()
 	}
 }
 
-func (e *Engine) eval(s subject, c *rules.Condition) rules.Truth {
-	e.subject = s
+func (e *Engine) evaluate(s subject, c *rules.Condition) rules.Truth {
+	e.subject = s // a pointer to s itself would move it to the heap
 	truth := e.evaluator.Eval(c, &e.subject)
 	e.stats.Evaluations++
 	if truth == rules.Unknown {
@@ -114,90 +71,105 @@ func (e *Engine) eval(s subject, c *rules.Condition) rules.Truth {
 	return truth
 }
 
-func (e *Engine) evaluate(s subject, rule *rule) {
-	truth, alerts := e.eval(s, rule.Expr), s.alerts()
-	if truth != rules.Unknown {
-		rule.unknownAt = 0
-	} else if rule.unknownAt == 0 {
-		rule.unknownAt = e.now
-	}
-	i := slices.IndexFunc(*alerts, func(a alert) bool { return a.rule == rule })
+// evaluateRule evaluates one rule on one subject, and moves its alert on.
+func (e *Engine) evaluateRule(s subject, rule *rule) {
+	truth := e.evaluate(s, rule.Expr)
+	rule.noteResult(truth, e.now)
+
+	state := s.state()
+	i := state.indexOfAlert(rule)
 	if i < 0 {
 		if truth != rules.True {
 			return
 		}
-		i, *alerts = len(*alerts), append(*alerts, alert{rule: rule, activeAt: e.now})
+		i = len(state.alerts)
+		state.alerts = append(state.alerts, alert{rule: rule, activeAt: e.now})
 		s.group.pending++
 	}
 
-	a := &(*alerts)[i]
+	a := &state.alerts[i]
 	a.held = false
-	if s.group.cause != causeNone {
-		a.cause = s.group.cause
+	if cause := s.group.diagnosis.Cause; cause != diagnose.None {
+		a.cause = cause
 	}
-	var over bool
-	if a.firedAt == 0 {
-		over = e.advancePending(s, a, truth)
+	var ended bool
+	if a.isFiring() {
+		ended = e.advanceFiring(s, a, truth)
 	} else {
-		over = e.advanceFiring(s, a, truth)
+		ended = e.advancePending(s, a, truth)
 	}
-	if over {
-		e.end(s, a, recovered)
-		*alerts = slices.Delete(*alerts, i, i+1)
+	if ended {
+		e.endAlert(s, a, recovered)
+		state.alerts = slices.Delete(state.alerts, i, i+1)
 	}
 }
 
-func (e *Engine) advancePending(s subject, a *alert, truth rules.Truth) (over bool) {
-	switch {
-	case truth == rules.Unknown:
-		a.hold()
-	case truth == rules.True && a.wait(e.now) >= instant(a.rule.For):
-		a.firedAt = e.now
-		a.waited = 0
-		a.waitingAt = 0
-		a.skippedBefore = s.group.skipped
-		s.group.pending--
-		s.group.countFiring(a, +1)
-		e.transitions = append(e.transitions, Transition{Fired, e.report(s.group).alert(s, a)})
-	}
-	return truth == rules.False
+func (r *ruleState) indexOfAlert(of *rule) int {
+	return slices.IndexFunc(r.alerts, func(a alert) bool { return a.rule == of })
 }
 
-func (e *Engine) advanceFiring(s subject, a *alert, truth rules.Truth) (over bool) {
-	cleared := rules.True
-	if truth != rules.True && a.rule.Clear != nil {
-		cleared = e.eval(s, a.rule.Clear)
-	}
-	a.resumed = a.resumed && s.predatesHistory() && a.rule.readsAges()
-	switch {
-	case truth == rules.True || cleared == rules.False:
-		a.waited = 0
-		a.waitingAt = 0
-	case truth == rules.Unknown || cleared == rules.Unknown || a.resumed:
+func (e *Engine) advancePending(s subject, a *alert, truth rules.Truth) (ended bool) {
+	switch truth {
+	case rules.False:
+		return true
+	case rules.Unknown:
 		a.hold()
-	default:
-		return a.wait(e.now) >= instant(a.rule.KeepFiringFor)
+	case rules.True:
+		if a.timer.run(e.now) >= a.rule.For {
+			e.fire(s, a)
+		}
 	}
 	return false
 }
 
-// removeAlerts ends the alerts of a subject that has gone away, or is no longer judged.
-func (e *Engine) removeAlerts(s subject) {
-	alerts := s.alerts()
-	for i := range *alerts {
-		e.end(s, &(*alerts)[i], removed)
-	}
-	*alerts = nil
+func (e *Engine) fire(s subject, a *alert) {
+	g := s.group
+	a.firedAt = e.now
+	a.timer = timer{}
+	a.skippedBefore = g.skipped
+	g.pending--
+	g.countFiring(a, +1)
+	e.emit(Fired, e.sharedReport(g).alert(s, a))
 }
 
-func (e *Engine) end(s subject, a *alert, how resolution) {
-	if a.firedAt == 0 {
-		s.group.pending--
+func (e *Engine) advanceFiring(s subject, a *alert, truth rules.Truth) (ended bool) {
+	cleared := rules.True
+	if truth != rules.True && a.rule.Clear != nil {
+		cleared = e.evaluate(s, a.rule.Clear)
+	}
+	a.restored = a.restored && s.predatesHistory() && a.rule.readsAges()
+
+	switch {
+	case truth == rules.True || cleared == rules.False:
+		a.timer = timer{}
+		return false
+	case truth == rules.Unknown || cleared == rules.Unknown || a.restored:
+		a.hold()
+		return false
+	default:
+		return a.timer.run(e.now) >= a.rule.KeepFiringFor
+	}
+}
+
+// removeAlerts ends the alerts of a subject that has gone away, or is no longer judged.
+func (e *Engine) removeAlerts(s subject) {
+	state := s.state()
+	for i := range state.alerts {
+		e.endAlert(s, &state.alerts[i], removed)
+	}
+	state.alerts = nil
+}
+
+// endAlert resolves an alert if it has fired. The caller removes it from its subject.
+func (e *Engine) endAlert(s subject, a *alert, how resolution) {
+	g := s.group
+	if !a.isFiring() {
+		g.pending--
 		return
 	}
-	s.group.countFiring(a, -1)
-	s.group.chart.marks = addMark(s.group.chart.marks, a, new(e.now.time()))
-	e.transitions = append(e.transitions, Transition{Resolved, s.resolvedAlert(a, how)})
+	g.countFiring(a, -1)
+	g.resolvedMarks = addMark(g.resolvedMarks, a, new(e.now.Time()))
+	e.emit(Resolved, s.resolvedAlert(a, how))
 }
 
 func (g *group) countFiring(a *alert, change int) {
@@ -206,3 +178,5 @@ func (g *group) countFiring(a *alert, change int) {
 		g.paged += change
 	}
 }
+
+func (g *group) hasAlerts() bool { return g.firing+g.pending > 0 }

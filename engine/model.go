@@ -3,75 +3,88 @@ package engine
 import (
 	"cmp"
 	"slices"
+	"time"
+
+	"lagwatch/internal/diagnose"
+	"lagwatch/internal/habit"
+	"lagwatch/internal/series"
+	"lagwatch/internal/topiclog"
 )
 
-// The model's bounds. What does not fit is counted in Stats.Dropped.
+// The model has two sides. A group has a subscription for each topic that it reads, and a subscription has a
+// position for each partition. A topic has a log for each partition, which the positions of all groups share.
+
+// These bound the model. What does not fit is counted in Stats.Dropped.
 const (
 	maxGroups    = 500_000
 	maxPositions = 2_000_000
 	maxLogs      = 2_000_000
 )
 
+// A group is one consumer group.
 type group struct {
 	name   string
 	shard  *shard
-	topics []*subscription   // by name
+	topics []*subscription   // sorted by name
 	labels map[string]string // from overrides
-	rules  []*rule           // those whose match lets them look at it
-	judged
+	rules  []*rule           // the group rules that match it
+	ruleState
 
-	members    []*member
-	outsiders  member // whoever commits on partitions that no member owns
-	share      bool   // its members hold partitions in common, so none is an owner
-	hadMembers bool
-	membersAt  instant // when they last changed
-	emptiedAt  instant // when its last member was seen to leave
-	maxPoll    instant // the max.poll.interval.ms that its members last gave; 0 if none did
-	rebalances rebalances
+	members         []*member
+	standalone      member // stands for whoever commits on partitions that no member owns
+	isShareGroup    bool   // its members hold partitions in common, so no partition has an owner
+	hadMembers      bool
+	membersAt       series.Timestamp // when its members last changed
+	emptiedAt       series.Timestamp // when its last member was seen to leave
+	maxPollInterval time.Duration    // the max.poll.interval.ms that its members last gave; 0 if none did
+	rebalances      rebalances
 
-	seenAt      instant // when the engine first heard of it
-	committedAt instant // on any partition, as is the next
-	advancedAt  instant
-	perRecord   instant // how long a member took over each record of its last commit under backlog
-	skipped     int64   // records that it has jumped over after retention took them
-	skippedAt   instant
-	habit       habit
-	stops       stops
-	capacity    capacity
-	chart       chart
-	periodsAt   [5]instant // when its trends' periods began, newest first
+	seenAt        series.Timestamp // when the engine first heard of it
+	committedAt   series.Timestamp // its last commit on any partition
+	advancedAt    series.Timestamp // its last commit that moved forward
+	timePerRecord time.Duration    // what a member needed for each record of its last commit under a backlog
+	skipped       int64            // the records that it has jumped over after retention deleted them
+	skippedAt     series.Timestamp
 
-	diagnosis
-	dormant    bool
-	firing     int // alerts, at every scope
-	paged      int // those of them that are more than info
-	pending    int
-	due        instant // when to judge it if no event comes first
-	dirty      bool
-	deleted    bool
-	unverified bool // its shard is being read again, and has not yet given its members
+	habit         habit.Habit
+	capacity      habit.Capacity
+	periods       series.Periods // of its partitions' trends
+	chart         series.Chart
+	resolvedMarks []Mark // its alerts that have resolved, oldest first, for the chart
+
+	diagnosis diagnose.Diagnosis
+	places    []place // where its cause lies
+	leader    int32   // the broker that leads all its lagging partitions, or noLeader
+
+	pending, firing int              // its alerts, at every scope
+	paged           int              // the firing ones that are more than info
+	due             series.Timestamp // when to judge it if no event comes first
+	dormant         bool
+	dirty           bool
+	deleted         bool
+	unverified      bool // its shard is being read again, and has not yet given its members
 }
 
 // A subscription is one group on one topic.
 type subscription struct {
-	group     *group
-	topic     *topic
-	reader    int         // its place among the topic's readers
-	positions []*position // by partition
-	judged
+	group       *group
+	topic       *topic
+	readerIndex int         // its place in topic.readers
+	positions   []*position // sorted by partition
+	ruleState
 
 	rules, partitionRules []*rule
 	labels                map[string]string // from overrides
 	ignoreLag             int64             // a partition's lag up to this counts as none
-	capacity              capacity
+	capacity              habit.Capacity
 
-	committedAt instant
-	unwantedAt  instant // since when no member subscribes to it or owns part of it; else never
-	abandoned   bool
+	committedAt    series.Timestamp
+	unsubscribedAt series.Timestamp // since when no member subscribes to the topic or owns part of it; else Never
+	abandoned      bool
 }
 
-// judged is what a group, a subscription and a position each have for the rules of their scope.
-type judged struct {
+// ruleState is what a group, a subscription and a position each keep for the rules of their scope.
+type ruleState struct {
 	alerts  []alert
 	windows []*window
 	reading reading
@@ -82,10 +95,20 @@ type topic struct {
 	name     string
 	logs     map[int32]*partitionLog
 	readers  []*subscription
-	polledAt instant
+	polledAt series.Timestamp
 }
 
-// group finds or adds a group. It is nil when the model is full.
+const noLeader = diagnose.NoLeader
+
+// A partitionLog is one partition's log, with what the engine needs to decide whether to trust it.
+type partitionLog struct {
+	topiclog.Log
+	leader      int32 // the broker that gave its last watermark, or noLeader
+	addedAt     series.Timestamp
+	graceEndsAt series.Timestamp // when to trust it again, after its watermarks were stale
+}
+
+// group finds or adds a group, and marks it to be judged. It gives nil when the model is full.
 func (e *Engine) group(name string, shard int32) *group {
 	g := e.lastGroup
 	if g == nil || g.deleted || g.name != name {
@@ -96,20 +119,26 @@ func (e *Engine) group(name string, shard int32) *group {
 			e.stats.Dropped++
 			return nil
 		}
-		g = &group{name: name, seenAt: e.now, due: never, diagnosis: diagnosis{leader: noLeader}}
-		g.reading = unknownReading
-		e.configureGroup(g)
-		e.restoreHabit(g)
-		e.groups[name] = g
+		g = e.addGroup(name)
 	}
 	if g.shard == nil || g.shard.id != shard {
 		g.shard = e.shard(shard)
 	}
-	e.touch(g)
+	e.markDirty(g)
 	e.lastGroup = g
 	return g
 }
 
+func (e *Engine) addGroup(name string) *group {
+	g := &group{name: name, seenAt: e.now, due: series.Never, leader: noLeader}
+	g.reading = unknownReading
+	e.configureGroup(g)
+	e.restoreHabit(g)
+	e.groups[name] = g
+	return g
+}
+
+// topic finds or adds a topic.
 func (e *Engine) topic(name string) *topic {
 	t := e.topics[name]
 	if t == nil {
@@ -119,125 +148,87 @@ func (e *Engine) topic(name string) *topic {
 	return t
 }
 
-// log finds or adds a partition's log. It is nil when the model is full.
-func (e *Engine) log(topic *topic, partition int32) *partitionLog {
-	l := topic.logs[partition]
-	if l == nil {
-		if e.logs >= maxLogs {
-			e.stats.Dropped++
-			return nil
-		}
-		l = &partitionLog{leader: noLeader, addedAt: e.now}
-		topic.logs[partition] = l
-		e.logs++
+// log finds or adds a partition's log. It gives nil when the model is full.
+func (e *Engine) log(t *topic, partition int32) *partitionLog {
+	if l := t.logs[partition]; l != nil {
+		return l
 	}
+	if e.logCount >= maxLogs {
+		e.stats.Dropped++
+		return nil
+	}
+	l := &partitionLog{leader: noLeader, addedAt: e.now}
+	t.logs[partition] = l
+	e.logCount++
 	return l
 }
 
-func (g *group) find(topic string) (int, bool) {
-	if len(g.topics) > 0 && g.topics[0].topic.name == topic { // as when it has only one
+// searchTopic gives the index that a topic has, or would have, among a group's subscriptions.
+func (g *group) searchTopic(topic string) (index int, found bool) {
+	if len(g.topics) > 0 && g.topics[0].topic.name == topic { // most groups read only one
 		return 0, true
 	}
-	return slices.BinarySearchFunc(g.topics, topic, func(s *subscription, name string) int { return cmp.Compare(s.topic.name, name) })
+	return slices.BinarySearchFunc(g.topics, topic, func(s *subscription, name string) int {
+		return cmp.Compare(s.topic.name, name)
+	})
 }
 
-func (s *subscription) find(partition int32) (int, bool) {
-	if i := int(partition); 0 <= i && i < len(s.positions) && s.positions[i].partition == partition { // as when it has them all
+// searchPartition gives the index that a partition has, or would have, among a subscription's positions.
+func (s *subscription) searchPartition(partition int32) (index int, found bool) {
+	i := int(partition)
+	if 0 <= i && i < len(s.positions) && s.positions[i].partition == partition { // most groups read every partition
 		return i, true
 	}
-	return slices.BinarySearchFunc(s.positions, partition, func(p *position, id int32) int { return cmp.Compare(p.partition, id) })
+	return slices.BinarySearchFunc(s.positions, partition, func(p *position, id int32) int {
+		return cmp.Compare(p.partition, id)
+	})
 }
 
 // lookUp gives a group's position on a partition, or nils if it has none.
 func (g *group) lookUp(topic string, partition int32) (*subscription, *position) {
-	if i, found := g.find(topic); found {
-		if j, found := g.topics[i].find(partition); found {
-			return g.topics[i], g.topics[i].positions[j]
-		}
+	i, found := g.searchTopic(topic)
+	if !found {
+		return nil, nil
 	}
-	return nil, nil
+	s := g.topics[i]
+	j, found := s.searchPartition(partition)
+	if !found {
+		return nil, nil
+	}
+	return s, s.positions[j]
 }
 
-// position finds or adds a group's position. It gives nils when the model is full.
+// position finds or adds a group's position on a partition. It gives nils when the model is full.
 func (e *Engine) position(g *group, topic string, partition int32) (*subscription, *position) {
 	if s, p := g.lookUp(topic, partition); p != nil {
 		return s, p
 	}
-	if e.stats.Partitions >= maxPositions || e.logs >= maxLogs {
+	if e.stats.Partitions >= maxPositions || e.logCount >= maxLogs {
 		e.stats.Dropped++
 		return nil, nil
 	}
-	i, found := g.find(topic)
-	if !found {
-		s := &subscription{group: g, topic: e.topic(topic), unwantedAt: never}
-		s.reading = unknownReading
-		e.configureSubscription(s)
-		e.lookSoon()
-		s.noteWanted(wantedTopics(g.members))
-		s.reader = len(s.topic.readers)
-		s.topic.readers = append(s.topic.readers, s)
-		g.topics = slices.Insert(g.topics, i, s)
-	}
-	s := g.topics[i]
-	p := &position{partition: partition, log: e.log(s.topic, partition), trend: unknownTrend, judged: judged{reading: unknownReading}}
-	j, _ := s.find(partition)
-	s.positions = slices.Insert(s.positions, j, p)
+	s := e.subscription(g, topic)
+	p := &position{partition: partition, log: e.log(s.topic, partition), trend: series.NewTrend()}
+	p.reading = unknownReading
+	i, _ := s.searchPartition(partition)
+	s.positions = slices.Insert(s.positions, i, p)
 	e.stats.Partitions++
 	return s, p
 }
 
-// prune removes the positions that are neither committed nor assigned, and their alerts.
-func (e *Engine) prune(s *subscription) {
-	s.positions = slices.DeleteFunc(s.positions, func(p *position) bool {
-		if p.committed || p.owner != nil {
-			return false
-		}
-		e.removeAlerts(subject{e, s.group, s, p})
-		e.stats.Partitions--
-		return true
-	})
-	if len(s.positions) == 0 {
-		e.removeAlerts(subject{e, s.group, s, nil})
-		s.topic.removeReader(s.reader)
-		s.group.topics = slices.DeleteFunc(s.group.topics, func(other *subscription) bool { return other == s })
+// subscription finds or adds a group's subscription to a topic.
+func (e *Engine) subscription(g *group, topic string) *subscription {
+	i, found := g.searchTopic(topic)
+	if found {
+		return g.topics[i]
 	}
-	e.touch(s.group)
-}
-
-func (t *topic) removeReader(i int) {
-	last := len(t.readers) - 1
-	t.readers[i], t.readers[last].reader = t.readers[last], i
-	t.readers = slices.Delete(t.readers, last, last+1)
-}
-
-// pruneAll prunes from the end, so that a removal moves nothing that is still to come.
-func (e *Engine) pruneAll(subscriptions []*subscription) {
-	for _, s := range slices.Backward(subscriptions) {
-		e.prune(s)
-	}
-}
-
-// dropAll removes subscriptions whatever they still have committed or assigned.
-func (e *Engine) dropAll(subscriptions []*subscription) {
-	for _, s := range subscriptions {
-		for _, p := range s.positions {
-			p.committed = false
-			p.owner = nil
-		}
-	}
-	e.pruneAll(subscriptions)
-}
-
-func (e *Engine) forgetTopic(t *topic) {
-	e.logs -= len(t.logs)
-	delete(e.topics, t.name)
-}
-
-// forgetUnreadTopics waits a while first, since a recording may give watermarks before commits.
-func (e *Engine) forgetUnreadTopics() {
-	for _, t := range e.topics {
-		if len(t.readers) == 0 && e.now-t.polledAt > 10*minute {
-			e.forgetTopic(t)
-		}
-	}
+	t := e.topic(topic)
+	s := &subscription{group: g, topic: t, readerIndex: len(t.readers), unsubscribedAt: series.Never}
+	s.reading = unknownReading
+	e.configureSubscription(s)
+	s.noteSubscribed(subscribedTopics(g.members))
+	t.readers = append(t.readers, s)
+	g.topics = slices.Insert(g.topics, i, s)
+	e.checkBlindnessSoon()
+	return s
 }

@@ -1,113 +1,145 @@
 package engine
 
-import "math"
+import (
+	"math"
+	"time"
+
+	"lagwatch/internal/habit"
+	"lagwatch/internal/series"
+	"lagwatch/internal/topiclog"
+)
+
+// commitSamples is how many commits a position remembers.
+const commitSamples = 16
 
 // A position is one group on one partition.
 type position struct {
-	partition int32
-	committed bool // otherwise offset, once placed, is the watermark when it was first seen assigned
-	// Its shard is being read again, and has not yet given this commit.
-	unverified bool
+	partition  int32
+	committed  bool // otherwise its offset is the high-watermark of when it was first seen assigned
+	unverified bool // its shard is being read again, and has not yet given this commit
 
 	log   *partitionLog
 	owner *member // nil when no member has it
 
-	offset       int64      // the next to read; sampled apart from the log's end, so it can pass it
-	progress     history    // empty until it is placed; starts again on a rewind
-	advancedAt   instant    // a repeated commit is not progress
-	recent       [4]instant // the times of its last commits, newest first; 0 for none
-	reassignedAt instant    // when it first got a new owner since it advanced; else 0
-	rewoundFrom  int64      // what it has to read again ends here
-	backlog      backlog
-	trend        trend
+	offset       int64               // the next one to read; it can pass the log's end, which is polled separately
+	commits      series.History      // empty until it has an offset; a rewind starts it again
+	advancedAt   series.Timestamp    // when its offset last changed; committing the same offset is not progress
+	commitTimes  [4]series.Timestamp // of its last commits, newest first; 0 where there is none
+	reassignedAt series.Timestamp    // when it first got a new owner since its offset changed; else 0
+	rewoundFrom  int64               // its offset before the last rewind
+	backlog      habit.Backlog
+	trend        series.Trend // of its lag
 
-	judged
+	ruleState
 }
 
-func (p *position) placed() bool { return len(p.progress) > 0 }
+func (p *position) hasOffset() bool { return len(p.commits) > 0 }
 
-func (p *position) commit(offset int64, at instant) {
-	if !p.placed() || offset < p.offset {
-		p.progress = p.progress[:0]
-		p.recent = [4]instant{}
+func (p *position) lastCommitAt() series.Timestamp { return p.commitTimes[0] }
+
+func (p *position) commit(offset int64, at series.Timestamp) {
+	if !p.hasOffset() || offset < p.offset {
+		p.forgetCommits()
 	}
-	if !p.placed() || offset != p.offset {
+	if !p.hasOffset() || offset != p.offset {
 		p.advancedAt = at
 		p.reassignedAt = 0
 	}
-	if at-p.recent[0] >= burst {
-		p.recent = [4]instant{at, p.recent[0], p.recent[1], p.recent[2]}
+	if at.Sub(p.lastCommitAt()) >= commitBurst {
+		p.commitTimes = [...]series.Timestamp{at, p.commitTimes[0], p.commitTimes[1], p.commitTimes[2]}
 	}
 	p.offset = offset
 	p.committed = true
 	p.unverified = false
-	p.progress.add(sample{at, offset}, commitSamples)
+	p.commits.Add(series.Sample{At: at, Offset: offset}, commitSamples)
 }
 
-// place starts a partition that is assigned, but has no commit, from the log's end.
-func (p *position) place(now instant) {
-	p.offset = p.log.end
+// startAtEnd gives an offset to a partition that is assigned but has no commit.
+func (p *position) startAtEnd(now series.Timestamp) {
+	p.offset = p.log.End
 	p.advancedAt = now
-	p.progress.add(sample{now, p.offset}, commitSamples)
+	p.commits.Add(series.Sample{At: now, Offset: p.offset}, commitSamples)
 }
 
 func (p *position) uncommit() {
+	p.forgetCommits()
 	p.committed = false
 	p.unverified = false
-	p.progress = p.progress[:0]
-	p.recent = [4]instant{}
 	p.rewoundFrom = 0
-	p.backlog = backlog{}
+	p.backlog = habit.Backlog{}
 }
 
-// lastCommits gives the longest gap between them, and the time of the oldest.
-func (p *position) lastCommits() (gap, oldest instant) {
-	oldest = p.recent[0]
-	for _, at := range p.recent[1:] {
+func (p *position) forgetCommits() {
+	p.commits = p.commits[:0]
+	clear(p.commitTimes[:])
+}
+
+// recentCommits gives the longest gap between the position's last commits, and the time of the oldest of them.
+func (p *position) recentCommits() (longestGap time.Duration, oldest series.Timestamp) {
+	oldest = p.commitTimes[0]
+	for _, at := range p.commitTimes[1:] {
 		if at != 0 {
-			gap = max(gap, oldest-at)
+			longestGap = max(longestGap, oldest.Sub(at))
 			oldest = at
 		}
 	}
-	return gap, oldest
+	return longestGap, oldest
 }
 
-// rhythm is how soon a new owner can be expected to commit.
-func (p *position) rhythm() instant {
-	gap, _ := p.lastCommits()
-	return gap
-}
-
-// consumeRate is measured from commit to commit, so that it does not sag between two.
-// Only once a commit is overdue does the wait count against it.
-func (p *position) consumeRate(now instant) float64 {
-	interval, oldest := p.lastCommits()
-	if now-p.advancedAt >= rateWindow+2*interval {
+// consumeRate is measured from commit to commit, so that it does not sag between two commits.
+// The time since the last one counts only once the next is overdue.
+func (p *position) consumeRate(now series.Timestamp) float64 {
+	gap, oldest := p.recentCommits()
+	if now.Sub(p.advancedAt) >= topiclog.RateWindow+2*gap {
 		return 0
 	}
-	if len(p.progress) < 2 {
-		return math.NaN()
+	if len(p.commits) < 2 {
+		return nan
 	}
-	to := max(p.progress.last().at, now-interval)
-	return p.progress.rate(min(to-rateWindow, oldest), to)
+	to := max(p.commits.Last().At, now.Add(-gap))
+	from := min(to.Add(-topiclog.RateWindow), oldest)
+	return p.commits.Rate(from, to)
 }
 
-// aheadBy needs a watermark that was asked for after the commit, since any commit can pass an older one.
+// aheadBy gives how far the commit lies beyond the log's end. Only a watermark that was asked for after the commit
+// counts, because any commit can pass an older one.
 func (p *position) aheadBy() float64 {
-	switch l := p.log; {
-	case !l.known() || !p.placed():
+	l := p.log
+	switch {
+	case !l.Known() || !p.hasOffset():
 		return nan
-	case p.offset > l.end && l.ends.last().at > p.advancedAt:
-		return float64(p.offset - l.end)
+	case p.offset > l.End && l.PolledAt() > p.advancedAt:
+		return float64(p.offset - l.End)
 	default:
 		return 0
 	}
 }
 
-// heldBack is 0 beyond the stable offset, where only a read_uncommitted consumer can be.
+// heldBack gives the part of the lag that is behind an open transaction.
 func (p *position) heldBack() float64 {
-	if l := p.log; p.offset <= l.stable {
-		return min(p.reading.lag, float64(l.records(l.stable, l.end)))
+	l := p.log
+	switch {
+	case math.IsNaN(p.reading.lag):
+		return nan
+	case p.offset > l.Stable: // only a read_uncommitted consumer can get here, and nothing holds that back
+		return 0
+	default:
+		return min(p.reading.lag, float64(l.Records(l.Stable, l.End)))
 	}
-	return 0 * p.reading.lag
+}
+
+// timeToLoss estimates the seconds until retention deletes a record that the group has not read.
+func (p *position) timeToLoss() float64 {
+	r := &p.reading
+	switch {
+	case r.lost > 0:
+		return 0
+	case r.lag == 0:
+		return inf
+	}
+	closingRate := p.log.DeleteRate(r.at) - r.consumeRate
+	if closingRate <= 0 {
+		return inf
+	}
+	return float64(max(0, p.offset-p.log.Start)) / closingRate // which is unknown if either rate is
 }

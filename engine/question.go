@@ -1,28 +1,27 @@
 package engine
 
-import "lagwatch/offsets"
+import (
+	"time"
 
-const (
-	// A tail that is longer than this, and still growing, holds records.
-	longestEmptyTail = 100
-	maxQuestions     = 20_000
+	"lagwatch/internal/series"
+	"lagwatch/offsets"
 )
 
-// Questions lists what the engine would like to know beyond what is polled. They go to
-// [offsets.Source.Ask] every second or so. Asking changes nothing.
+const maxQuestions = 20_000
+
+// Questions lists what the engine would like to know beyond what is polled. The caller passes them to
+// [offsets.Source.Ask] about once a second. Calling it changes nothing in the engine.
 func (e *Engine) Questions() []offsets.Question {
 	var questions []offsets.Question
-	seen := map[offsets.Question]bool{}
+	asked := map[offsets.Question]bool{} // several groups can have the same question about one partition
 	ask := func(q offsets.Question) {
-		if !seen[q] && len(questions) < maxQuestions {
-			seen[q] = true
+		if !asked[q] && len(questions) < maxQuestions {
+			asked[q] = true
 			questions = append(questions, q)
 		}
 	}
 	for _, g := range e.groups {
-		// Just after a start, a low age says only that lagwatch has not watched for long.
-		brisk := g.reading.lagAge < 5 && e.now-g.shard.liveAt > 10*second
-		if !(g.reading.lag > 0) || brisk || g.dormant || !e.sees(g.shard) {
+		if !e.isWorthAsking(g) {
 			continue
 		}
 		for _, s := range g.topics {
@@ -36,26 +35,40 @@ func (e *Engine) Questions() []offsets.Question {
 	return questions
 }
 
+func (e *Engine) isWorthAsking(g *group) bool {
+	// Just after a start, a low age shows only that lagwatch has not been watching for long.
+	keepsUp := g.reading.lagAge < 5 && e.now.Sub(g.shard.liveAt) > 10*time.Second
+	return g.reading.lag > 0 && !keepsUp && !g.dormant && e.canJudge(g.shard)
+}
+
+// askAbout asks the questions that a lagging partition raises.
 func (e *Engine) askAbout(s *subscription, p *position, ask func(offsets.Question)) {
-	l, interval := p.log, s.group.interval()
-	records, first := l.unread(p.offset)
-	about := func(subject offsets.Subject) offsets.Question {
-		return offsets.Question{About: subject, Topic: s.topic.name, Partition: p.partition}
+	// More unread offsets than this, on a partition that is still written to, are sure to hold records.
+	const longestEmptyTail = 100
+
+	l, topic := p.log, s.topic.name
+	interval := s.group.commitInterval()
+	records, first := l.Unread(p.offset)
+
+	// Do the unread offsets hold records? A lag of 1 is asked about sooner, because it is often a transaction marker,
+	// and that must be known before the wait is learned as the group's habit.
+	overdue := p.reading.stalledFor >= series.Seconds(interval+5*time.Second) || (records == 1 && p.reading.stalledFor >= 5)
+	mayBeEmpty := first < l.Stable && (records <= longestEmptyTail || l.ProduceRate == 0)
+	if overdue && mayBeEmpty {
+		ask(offsets.Question{About: offsets.Tail, Topic: topic, Partition: p.partition, Offset: first, End: l.End})
 	}
-	// A marker is one offset, and must be known for one before the wait passes for a habit.
-	overdue := p.reading.stalledFor >= (interval+5*second).seconds() || (records == 1 && p.reading.stalledFor >= 5)
-	if q := about(offsets.Tail); overdue && first < l.stable && (records <= longestEmptyTail || l.produceRate == 0) {
-		q.Offset = first
-		q.End = l.end
-		ask(q)
+
+	// How old are the records from before the first poll?
+	firstPoll := l.Ends[0]
+	late := e.now.Sub(min(p.advancedAt, firstPoll.At)) > interval+2*time.Second
+	hasEstimates := len(l.Estimates) > 0 || l.EstimatedUntil != 0
+	if late && l.Predates(first) && !hasEstimates {
+		ask(offsets.Question{About: offsets.Past, Topic: topic, Partition: p.partition, End: firstPoll.Offset, Before: firstPoll.At.Time()})
 	}
-	late := e.now-min(p.advancedAt, l.ends[0].at) > interval+2*second
-	if q := about(offsets.Past); late && first < l.ends[0].offset && len(l.estimates) == 0 && l.estimatedUntil == 0 {
-		q.End, q.Before = l.ends[0].offset, l.ends[0].at.time()
-		ask(q)
-	}
-	if q := about(offsets.OpenTransaction); l.stable < l.end && p.offset <= l.stable && e.now-l.stableAt >= 15*second && l.holder == "" {
-		q.Offset = l.stable
-		ask(q)
+
+	// Whose transaction holds the group back?
+	heldBack := l.Stable < l.End && p.offset <= l.Stable
+	if heldBack && e.now.Sub(l.StableSince) >= 15*time.Second && l.TransactionalID == "" {
+		ask(offsets.Question{About: offsets.OpenTransaction, Topic: topic, Partition: p.partition, Offset: l.Stable})
 	}
 }

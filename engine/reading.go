@@ -1,12 +1,17 @@
 package engine
 
-import "math"
+import (
+	"math"
+	"time"
 
-// A reading is the signals that every judgement needs, of a partition, topic or group. The
-// rest are worked out when a rule or a view asks. Times are seconds, and NaN is unknown.
+	"lagwatch/internal/series"
+)
+
+// A reading holds the signals that are needed whenever a partition, a topic or a group is judged.
+// The other signals are worked out when a rule or a view asks for them. Times are in seconds, and NaN is unknown.
 type reading struct {
-	fresh bool    // measured just now; otherwise the values are the last that were
-	at    instant // when that was
+	fresh bool             // it was measured just now; otherwise it holds the last values that were measured
+	at    series.Timestamp // when those were measured
 
 	lag, lost                  float64
 	produceRate, consumeRate   float64
@@ -21,8 +26,8 @@ var (
 	unknownReading = reading{lag: nan, lost: nan, produceRate: nan, consumeRate: nan, lagAge: nan, stalledFor: nan, behind: nan}
 )
 
-// lagTime is 0 without lag, whatever the rate: otherwise an idle group would be unknown,
-// and its alert would never resolve.
+// lagTime is 0 when there is no lag, whatever the rate. Otherwise it would be unknown for an idle group,
+// whose alert would then never resolve.
 func (r *reading) lagTime() float64 {
 	if r.lag == 0 {
 		return 0
@@ -37,12 +42,29 @@ func (r *reading) catchUpTime() float64 {
 	return r.lag / max(0, r.consumeRate-r.produceRate)
 }
 
-// measure brings a group's readings up to now.
+// include adds a partition's reading to its topic's, or a topic's to its group's. What is unknown is left out,
+// so that one partition without watermarks does not hide the others.
+func (r *reading) include(part *reading) {
+	r.fresh = r.fresh || part.fresh
+	r.at = max(r.at, part.at)
+	r.partitions += part.partitions
+	r.lag = series.Sum(r.lag, part.lag)
+	r.lost = series.Sum(r.lost, part.lost)
+	r.produceRate = series.Sum(r.produceRate, part.produceRate)
+	r.consumeRate = series.Sum(r.consumeRate, part.consumeRate)
+	r.lagAge = series.Max(r.lagAge, part.lagAge)
+	r.stalledFor = series.Max(r.stalledFor, part.stalledFor)
+	r.behind = series.Max(r.behind, part.behind)
+}
+
+// measure brings the readings of a group, its topics and its partitions up to now.
 func (e *Engine) measure(g *group) {
-	e.ranking.of = nil
+	e.sorted.of = nil
 	g.dormant = g.isDormant(e.now)
-	g.turnPeriod(e.now)
-	whole, interval := unknownReading, g.interval()
+	interval := g.commitInterval()
+	g.advanceTrends(e.now, interval)
+
+	g.reading = unknownReading
 	for _, s := range g.topics {
 		s.abandoned = s.isAbandoned(e.now)
 		s.reading = unknownReading
@@ -51,96 +73,79 @@ func (e *Engine) measure(g *group) {
 			s.reading.include(&p.reading)
 		}
 		if !s.abandoned {
-			whole.include(&s.reading)
+			g.reading.include(&s.reading)
 		}
 	}
-	g.reading = whole
 }
 
-// measurePartition leaves a stale partition its last values, so its clocks stop.
-func (e *Engine) measurePartition(s *subscription, p *position, interval instant) {
+// measurePartition leaves a partition with stale watermarks its last values, so that its ages stop growing.
+func (e *Engine) measurePartition(s *subscription, p *position, interval time.Duration) {
 	r, l := &p.reading, p.log
-	r.fresh = e.fresh(l)
 	r.partitions = 1
+	r.fresh = e.isFresh(l)
 	if !r.fresh {
 		return
 	}
-	if !p.placed() {
-		p.place(e.now)
+	if !p.hasOffset() {
+		p.startAtEnd(e.now)
 	}
-	records, first := l.unread(p.offset)
+	records, first := l.Unread(p.offset)
 	if records <= s.ignoreLag {
 		records = 0
 	}
-	r.at, r.lag, r.lost = e.now, float64(records), float64(l.lost(p.offset))
-	r.produceRate, r.consumeRate = l.produceRate, p.consumeRate(e.now)
-	p.trend.sample(r.lag)
+	r.at = e.now
+	r.lag = float64(records)
+	r.lost = float64(l.Lost(p.offset))
+	r.produceRate = l.ProduceRate
+	r.consumeRate = p.consumeRate(e.now)
+	p.trend.Sample(r.lag)
+
 	if records == 0 {
 		r.lagAge = 0
 		r.stalledFor = 0
 		r.behind = 0
 		return
 	}
-
-	seen := e.now - l.ends.passed(first)
-	if first < l.estimatedUntil {
-		seen = min(seen, e.now-p.advancedAt)
-	}
-	age := max(seen, min(l.estimatedAge(first, e.now), e.now-p.advancedAt))
-	stalled := min(age, e.now-p.advancedAt)
-	r.lagAge, r.stalledFor = age.seconds(), stalled.seconds()
-
-	// Producers' clocks can lie, so an estimate counts only once a commit is overdue by our own.
-	if seen <= interval+5*second {
-		age = seen
-		stalled = min(seen, stalled)
-	}
-	behind := max(0, age-interval, age-stalled-s.group.habit.left).seconds()
-	if !(behind > r.behind && e.excuses(s.group, p, interval)) {
-		r.behind = behind
-	}
+	e.measureAges(s.group, p, first, interval)
 }
 
-// excuses reports whether a partition has yet to have its chance to commit, since it got a new
-// owner or since lagwatch lost sight of it. Meanwhile it falls no further behind.
-func (e *Engine) excuses(g *group, p *position, interval instant) bool {
-	if resumed := max(p.log.resumeAt, g.shard.resumeAt) - grace; p.recent[0] < resumed && e.now < resumed+interval {
+// measureAges works out lag_age, stalled_for and behind for a partition whose oldest unread record is at first.
+func (e *Engine) measureAges(g *group, p *position, first int64, interval time.Duration) {
+	r, l := &p.reading, p.log
+	sinceAdvance := e.now.Sub(p.advancedAt)
+
+	// Producers' clocks can be wrong, so an age that rests on them never exceeds the time since the group advanced.
+	observed := e.now.Sub(l.Ends.PassedAt(first))
+	if first < l.EstimatedUntil {
+		observed = min(observed, sinceAdvance)
+	}
+	age := max(observed, min(l.EstimatedAge(first, e.now), sinceAdvance))
+	r.lagAge = series.Seconds(age)
+	r.stalledFor = series.Seconds(min(age, sinceAdvance))
+
+	// For the same reason, an estimate makes a group behind only once a commit is overdue by our own clock.
+	if observed <= interval+5*time.Second {
+		age = observed
+	}
+	// A group is behind if a record has waited for longer than its habit, or if its last commit left more than usual.
+	leftByLastCommit := age - min(age, sinceAdvance)
+	behind := series.Seconds(max(0, age-interval, leftByLastCommit-g.habit.Left()))
+	if behind > r.behind && e.awaitsFirstCommit(g, p, interval) {
+		return
+	}
+	r.behind = behind
+}
+
+// awaitsFirstCommit reports whether a partition has not yet had its chance to commit, since lagwatch was blind to it
+// or since it got a new owner. Until it has, it falls no further behind.
+func (e *Engine) awaitsFirstCommit(g *group, p *position, interval time.Duration) bool {
+	blindUntil := max(p.log.graceEndsAt, g.shard.graceEndsAt).Add(-gracePeriod)
+	if p.lastCommitAt() < blindUntil && e.now < blindUntil.Add(interval) {
 		return true
 	}
-	return p.reassignedAt != 0 && e.now < p.reassignedAt+min(interval, p.rhythm())
-}
-
-// include adds a narrower reading to a wider one. What is unknown is left out, so one
-// silent partition does not hide the rest.
-func (r *reading) include(part *reading) {
-	r.fresh = r.fresh || part.fresh
-	r.at = max(r.at, part.at)
-	r.partitions = r.partitions + part.partitions
-	sum(&r.lag, part.lag)
-	sum(&r.lost, part.lost)
-	sum(&r.produceRate, part.produceRate)
-	sum(&r.consumeRate, part.consumeRate)
-	greatest(&r.lagAge, part.lagAge)
-	greatest(&r.stalledFor, part.stalledFor)
-	greatest(&r.behind, part.behind)
-}
-
-func sum(total *float64, n float64) {
-	if math.IsNaN(*total) {
-		*total = n
-	} else if !math.IsNaN(n) {
-		*total += n
+	if p.reassignedAt == 0 {
+		return false
 	}
-}
-
-func greatest(most *float64, n float64) {
-	if n > *most || math.IsNaN(*most) {
-		*most = n
-	}
-}
-
-func least(smallest *float64, n float64) {
-	if n < *smallest || math.IsNaN(*smallest) {
-		*smallest = n
-	}
+	usualGap, _ := p.recentCommits()
+	return e.now < p.reassignedAt.Add(min(interval, usualGap))
 }

@@ -1,45 +1,54 @@
 package engine
 
-import "slices"
+import (
+	"slices"
+	"time"
 
-const (
-	// maxRebalances bounds what rebalances(window) can count.
-	maxRebalances = 1000
-	// Members that leave within this time of each other went in one interruption.
-	oneInterruption = 10 * second
+	"lagwatch/internal/series"
 )
 
-// rebalances is a group's changes of ownership.
+const (
+	// A group remembers its rebalances for this long, and at most so many. That bounds the signal rebalances(window).
+	rebalanceMemory = time.Hour
+	maxRebalances   = 1000
+
+	// Members that leave within this time of each other count as one loss.
+	oneLossWithin = 10 * time.Second
+)
+
+// rebalances records when a group's partitions changed hands, and when it lost members.
 type rebalances struct {
-	times      []instant // of the last hour's, oldest first
+	times      []series.Timestamp // oldest first
 	total      int64
-	generation int32      // of the last: a KIP-848 group hands partitions over in several steps
-	losses     [3]instant // when members were last lost, newest first
+	generation int32               // of the last one
+	losses     [3]series.Timestamp // the last times that members were lost, newest first
 }
 
-func (r *rebalances) noteChange(generation int32, at instant) {
+func (r *rebalances) noteChange(generation int32, at series.Timestamp) {
 	if len(r.times) > 0 && generation == r.generation {
-		return
+		return // a KIP-848 group hands partitions over in several steps of one epoch
 	}
-	expired := func(t instant) bool { return at-t > 60*minute }
-	r.times = slices.DeleteFunc(r.times, expired)
+	r.times = slices.DeleteFunc(r.times, func(t series.Timestamp) bool { return at.Sub(t) > rebalanceMemory })
 	if len(r.times) == maxRebalances {
 		r.times = slices.Delete(r.times, 0, 1)
 	}
 	r.times = append(r.times, at)
 	r.generation = generation
-	r.total = r.total + 1
+	r.total++
 }
 
-func (r *rebalances) noteLoss(at instant) {
-	if at-r.losses[0] > oneInterruption {
-		r.losses = [3]instant{at, r.losses[0], r.losses[1]}
+func (r *rebalances) noteLoss(at series.Timestamp) {
+	if at.Sub(r.losses[0]) > oneLossWithin {
+		r.losses = [...]series.Timestamp{at, r.losses[0], r.losses[1]}
 	}
 }
 
-func (r *rebalances) since(from instant) (n float64) {
-	for i := len(r.times) - 1; i >= 0 && r.times[i] > from; i-- {
-		n++
+// within gives the times of the rebalances in a window that ends now.
+func (r *rebalances) within(window time.Duration, now series.Timestamp) []series.Timestamp {
+	from := now.Add(-window)
+	first := len(r.times)
+	for first > 0 && r.times[first-1] > from {
+		first--
 	}
-	return n
+	return r.times[first:]
 }

@@ -4,23 +4,25 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
-	"lagwatch/internal/human"
-	"lagwatch/rules"
+	"lagwatch/internal/diagnose"
 )
 
 // maxPlaces bounds each list of topics, partitions, hosts or client ids in an alert.
 const maxPlaces = 100
 
-// A report is a group's diagnosis, on which all of its alerts agree.
+// A report is what all the alerts of one group have in common: its cause, where that lies, and the next step.
 type report struct {
-	subject // the whole group
-	shared  map[string]string
+	facts       diagnose.Facts
+	diagnosis   Diagnosis
+	annotations map[string]string
 }
 
-// report is made once while a group is judged, since a large one can fire thousands of alerts.
-func (e *Engine) report(g *group) *report {
+// sharedReport gives the report of the group that is being judged. It is made only once,
+// because a large group can fire thousands of alerts in one step.
+func (e *Engine) sharedReport(g *group) *report {
 	if e.judgedReport == nil {
 		e.judgedReport = e.newReport(g)
 	}
@@ -28,131 +30,78 @@ func (e *Engine) report(g *group) *report {
 }
 
 func (e *Engine) newReport(g *group) *report {
-	r := &report{subject: subject{engine: e, group: g}}
-	r.shared = map[string]string{"cause": g.cause.String(), "next_step": r.nextStep()}
+	cause := g.diagnosis.Cause
+	r := &report{facts: e.adviceFacts(g), diagnosis: g.storedDiagnosis(), annotations: map[string]string{}}
+	r.annotate("cause", cause.String())
+	r.annotate("next_step", cause.NextStep(r.facts))
+	r.annotate("lagging_topics", g.laggingTopics()...)
 	if e.runbook != "" {
-		r.shared["runbook_url"] = e.runbook + "#" + g.cause.String()
+		r.annotate("runbook_url", e.runbook+"#"+cause.String())
 	}
-	if _, blamed := e.suspects.blames(g.leader); blamed {
-		r.shared["broker"] = fmt.Sprint(g.leader)
+	if r.facts.Broker != noLeader {
+		r.annotate("broker", fmt.Sprint(r.facts.Broker))
 	}
-	if g.cause == causeOpenTransaction && len(g.places) > 0 && g.places[0].log.holder != "" {
-		r.shared["transactional_id"] = g.places[0].log.holder
+
+	r.annotatePartitions(g.places)
+	if !cause.ProducerAtFault() {
+		r.annotateOwners(g.places)
+	} else if r.facts.Place != nil {
+		r.annotate("transactional_id", r.facts.Place.TransactionalID)
 	}
-	var lagging []string
-	for s := range r.subscriptions() {
-		if s.reading.behind >= wellWithin.seconds() && len(lagging) < maxPlaces {
-			lagging = append(lagging, s.topic.name)
-		}
-	}
-	if len(lagging) > 0 {
-		r.shared["lagging_topics"] = strings.Join(lagging, ",")
-	}
-	r.listPlaces()
 	return r
 }
 
-func (r *report) listPlaces() {
-	var topics, partitions, hosts, clients []string
-	places := r.group.places
-	oneTopic := !slices.ContainsFunc(places, func(p place) bool { return p.in != places[0].in })
+// annotate sets an annotation to a list of values, without those that repeat the one before. An empty list sets none.
+func (r *report) annotate(name string, values ...string) {
+	if joined := strings.Join(slices.Compact(values), ","); joined != "" {
+		r.annotations[name] = joined
+	}
+}
+
+// annotatePartitions writes each partition as "3" if they are all of one topic, and otherwise as "orders:3".
+func (r *report) annotatePartitions(places []place) {
+	severalTopics := slices.ContainsFunc(places, func(p place) bool { return p.subscription != places[0].subscription })
+	var topics, partitions []string
 	for _, p := range places {
-		topics = append(topics, p.topic())
-		if oneTopic {
-			partitions = append(partitions, fmt.Sprint(p.partition))
-		} else {
-			partitions = append(partitions, fmt.Sprintf("%s:%d", p.topic(), p.partition))
+		partition := strconv.Itoa(int(p.position.partition))
+		if severalTopics {
+			partition = p.topic() + ":" + partition
 		}
-		if p.owner != nil && r.group.cause != causeOpenTransaction { // that one is a producer's fault
+		topics = append(topics, p.topic())
+		partitions = append(partitions, partition)
+	}
+	r.annotate("topics", topics...)
+	r.annotate("partitions", partitions...)
+}
+
+func (r *report) annotateOwners(places []place) {
+	var hosts, clientIDs []string
+	for _, p := range places {
+		if p.owner != nil {
 			hosts = append(hosts, p.owner.Host)
-			clients = append(clients, p.owner.ClientID)
+			clientIDs = append(clientIDs, p.owner.ClientID)
 		}
 	}
 	slices.Sort(hosts)
-	slices.Sort(clients)
-	for name, list := range map[string][]string{"topics": topics, "partitions": partitions, "hosts": hosts, "client_ids": clients} {
-		if joined := strings.Join(slices.Compact(list), ","); joined != "" {
-			r.shared[name] = joined
+	slices.Sort(clientIDs)
+	r.annotate("hosts", hosts...)
+	r.annotate("client_ids", clientIDs...)
+}
+
+func (g *group) laggingTopics() (names []string) {
+	for _, s := range g.topics {
+		if !s.abandoned && s.reading.behind >= diagnose.HealthyWithin.Seconds() && len(names) < maxPlaces {
+			names = append(names, s.topic.name)
 		}
 	}
+	return names
 }
 
 // alert renders a pending or firing alert as it stands.
 func (r *report) alert(s subject, a *alert) Alert {
-	annotations := maps.Clone(r.shared)
-	annotations["description"] = s.describe()
-	return s.render(a, annotations)
-}
-
-// render adds a summary to annotations, and then the rule's own, which replace any of the same name.
-func (s *subject) render(a *alert, annotations map[string]string) Alert {
-	labels := s.labels(a.rule)
-	out := Alert{
-		Fingerprint: Fingerprint(labels), State: StatePending, Held: a.held, Severity: a.rule.Severity,
-		Labels: labels, Annotations: annotations, ActiveAt: a.activeAt.time(),
-	}
-	if a.firedAt != 0 {
-		out.State, out.FiredAt = StateFiring, a.firedAt.time()
-	}
-	out.Annotations["summary"] = a.rule.Name + ": " + s.name()
-	maps.Copy(out.Annotations, a.rule.Annotate(s.templateValues(labels)))
-	return out
-}
-
-type resolution string
-
-const (
-	recovered resolution = "recovered"
-	skipped   resolution = "skipped"
-	removed   resolution = "removed"
-)
-
-// resolvedAlert keeps the cause that the alert had, though the group is well by now.
-func (s *subject) resolvedAlert(a *alert, how resolution) Alert {
-	out := s.render(a, map[string]string{"cause": a.cause.String()})
-	out.State, out.Held, out.ResolvedAt = StateResolved, false, s.engine.now.time()
-	delete(out.Annotations, "next_step") // the rule's own
-	switch jumped := s.group.skipped - a.skippedBefore; {
-	case how == removed:
-		out.Annotations["description"] = s.name() + " is no longer watched: its offsets or its topic were deleted, or the group stopped reading it."
-	case jumped > 0:
-		how = skipped
-		out.Annotations["description"] = fmt.Sprintf("%s skipped %d records that retention had deleted. %s", s.name(), jumped, s.backlog())
-	default:
-		out.Annotations["description"] = s.name() + " has recovered. " + s.backlog()
-	}
-	out.Annotations["resolution"] = string(how)
-	return out
-}
-
-// In templates, numbers print for people, yet still work with printf, gt and lt.
-type (
-	plainValue    float64
-	rateValue     float64
-	durationValue float64
-)
-
-func (v plainValue) String() string    { return human.Number(float64(v)) }
-func (v rateValue) String() string     { return human.Rate(float64(v)) }
-func (v durationValue) String() string { return human.Seconds(float64(v)) }
-
-func (s *subject) templateValues(labels map[string]string) map[string]any {
-	values := map[string]any{}
-	for _, signal := range catalogue {
-		switch {
-		case signal.Takes != rules.Nothing || !slices.Contains(signal.Scopes, s.scope()):
-		case signal.Unit == rules.Text:
-			values[signal.Name] = signal.text(s)
-		case signal.Unit == rules.Duration:
-			values[signal.Name] = durationValue(signal.number(s))
-		case signal.Unit == rules.Rate:
-			values[signal.Name] = rateValue(signal.number(s))
-		default:
-			values[signal.Name] = plainValue(signal.number(s))
-		}
-	}
-	for name, value := range labels {
-		values[name] = value
-	}
-	return values
+	annotations := maps.Clone(r.annotations)
+	annotations["description"] = s.describe(r.facts)
+	rendered := s.render(a, annotations)
+	rendered.Diagnosis = r.diagnosis
+	return rendered
 }

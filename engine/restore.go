@@ -1,106 +1,117 @@
 package engine
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
-	"lagwatch/rules"
+	"lagwatch/internal/diagnose"
+	"lagwatch/internal/habit"
+	"lagwatch/internal/series"
 )
 
-// A Habit is what has been learned of a group's commits. The zero Habit is none.
+// A Habit is what has been learned of a group's commits. The zero Habit stands for none.
 type Habit struct {
 	Interval time.Duration `json:"interval_ns"`
 	Left     time.Duration `json:"left_ns"` // the age of the backlog that its commits usually leave
 }
 
-// restored is what an earlier run knew of a group that has not been judged again yet.
+// restored is what an earlier run knew of a group, until that group is judged again.
 type restored struct {
 	alerts []Alert
 	habit  Habit
 }
 
-// Restore gives the engine an earlier run's firing alerts and habits, before their shards are read.
-// An alert is held until its group can be judged, and is not announced again.
+// These describe alerts that end without their group having recovered.
+const (
+	subjectGone = "It is no longer watched: its offsets or its topic went away while lagwatch was not running."
+	ruleGone    = "Its rule has been removed, no longer matches it, or gives it other labels."
+)
+
+// Restore gives the engine an earlier run's firing alerts and habits. It must be called before their groups' shards
+// are read. Each alert is held until its group can be judged, and is not announced again.
 func (e *Engine) Restore(alerts []Alert, habits map[string]Habit) {
 	for name, habit := range habits {
 		e.restored[name] = &restored{habit: habit}
 	}
 	for _, a := range alerts {
-		a.Held = true
 		if a.Labels["alertname"] == BlindAlert {
 			a.Held = false
 			e.blindness.firing = &a
 			continue
 		}
-		r := cmp.Or(e.restored[a.Group()], &restored{})
-		r.alerts, e.restored[a.Group()] = append(r.alerts, a), r
+		a.Held = true
+		if e.restored[a.Group()] == nil {
+			e.restored[a.Group()] = &restored{}
+		}
+		r := e.restored[a.Group()]
+		r.alerts = append(r.alerts, migrate(a))
 	}
 }
 
 // TakeHabits gives the habits that are worth saving again since it was last called.
+// A zero Habit says that the group's is to be deleted.
 func (e *Engine) TakeHabits() map[string]Habit {
 	changed := e.changedHabits
 	e.changedHabits = nil
 	return changed
 }
 
-func (e *Engine) saveHabit(group string, h Habit) {
+func (e *Engine) noteChangedHabit(group string, h Habit) {
 	if e.changedHabits == nil {
 		e.changedHabits = map[string]Habit{}
 	}
 	e.changedHabits[group] = h
 }
 
-func (e *Engine) noteHabit(g *group) {
-	if h := &g.habit; h.learned && (h.saved == 0 || max(h.age-h.saved, h.saved-h.age) > max(5*second, h.saved/4)) {
-		h.saved = max(h.age, 1)
-		e.saveHabit(g.name, Habit{time.Duration(h.saved), time.Duration(h.left)})
+func (e *Engine) noteHabitIfChanged(g *group) {
+	if stored, changed := g.habit.TakeChange(); changed {
+		e.noteChangedHabit(g.name, Habit(stored))
 	}
 }
 
-// restoreHabit counts it as two waits that have just ended, so that it lasts an hour unless it is seen again.
 func (e *Engine) restoreHabit(g *group) {
-	if r := e.restored[g.name]; r != nil && r.habit.Interval > 0 {
-		age := min(instant(r.habit.Interval), longestHabit)
-		for _, to := range []instant{e.now - age - second, e.now} {
-			g.habit.remember(wait{from: to - age, to: to, age: age, left: instant(r.habit.Left)})
-		}
-		g.habit.saved = age
+	if r := e.restored[g.name]; r != nil {
+		g.habit.Restore(habit.Stored(r.habit), e.now)
 	}
 }
 
-// resume hands a group its restored alerts, once its shard has loaded.
-func (e *Engine) resume(g *group) {
+// adoptRestoredAlerts hands a group its restored alerts, once its shard has loaded.
+// It resolves those whose subject or rule has gone.
+func (e *Engine) adoptRestoredAlerts(g *group) {
 	r := e.restored[g.name]
 	delete(e.restored, g.name)
 	for _, a := range r.alerts {
 		s, exists := e.subjectOf(g, a.Labels)
 		if !exists {
-			e.transitions = append(e.transitions, Transition{Resolved, a.resolved(e.now, removed, subjectGone)})
+			e.emit(Resolved, a.resolved(e.now, removed, subjectGone))
 			continue
 		}
 		rule := s.ruleOf(a)
 		if rule == nil {
-			e.transitions = append(e.transitions, Transition{Resolved, a.resolved(e.now, removed, ruleGone)})
+			e.emit(Resolved, a.resolved(e.now, removed, ruleGone))
 			continue
 		}
-		g.resumeCause(a.Annotations, e.now)
-		resumed := alert{rule: rule, activeAt: instantOf(a.ActiveAt), firedAt: instantOf(a.FiredAt), held: true, cause: g.cause, resumed: true}
-		*s.alerts() = append(*s.alerts(), resumed)
-		g.countFiring(&resumed, +1)
+		g.restoreDiagnosis(a.Diagnosis, e.now)
+		adopted := alert{
+			rule:     rule,
+			activeAt: series.TimestampOf(a.ActiveAt),
+			firedAt:  series.TimestampOf(a.FiredAt),
+			held:     true,
+			restored: true,
+			cause:    g.diagnosis.Cause,
+		}
+		s.state().alerts = append(s.state().alerts, adopted)
+		g.countFiring(&adopted, +1)
 	}
 }
 
-const subjectGone = "It is no longer watched: its offsets or its topic went away while lagwatch was not running."
-
+// subjectOf finds the subject that an alert's labels name.
 func (e *Engine) subjectOf(g *group, labels map[string]string) (s subject, exists bool) {
-	s = subject{engine: e, group: g}
+	s = e.groupSubject(g)
 	if topic, has := labels["topic"]; has {
-		i, found := g.find(topic)
+		i, found := g.searchTopic(topic)
 		if !found {
 			return s, false
 		}
@@ -113,94 +124,68 @@ func (e *Engine) subjectOf(g *group, labels map[string]string) (s subject, exist
 	return s, true
 }
 
-// resumeCause keeps the cause that people were told, since its evidence went with the history.
-func (g *group) resumeCause(annotations map[string]string, now instant) {
-	told := slices.Index(causeNames[:], annotations["cause"])
-	if told <= 0 {
+// storedDiagnosis gives a group's diagnosis in the form that outlasts a restart.
+func (g *group) storedDiagnosis() Diagnosis {
+	d := Diagnosis{Cause: g.diagnosis.Cause.String()}
+	for _, p := range g.places {
+		d.add(p.topic(), p.position.partition)
+	}
+	return d
+}
+
+func (d *Diagnosis) add(topic string, partition int32) {
+	if d.Partitions == nil {
+		d.Partitions = map[string][]int32{}
+	}
+	d.Partitions[topic] = append(d.Partitions[topic], partition)
+}
+
+// restoreDiagnosis keeps the cause that people were told. It could not be worked out again,
+// because its evidence was in the history that the restart has lost.
+func (g *group) restoreDiagnosis(d Diagnosis, now series.Timestamp) {
+	cause := diagnose.Named(d.Cause)
+	if cause == diagnose.None {
 		return
 	}
-	g.cause = cause(told)
+	g.diagnosis.Restore(cause, now)
 	g.places = nil
-	g.resumedAt = now
-	for name := range strings.SplitSeq(annotations["partitions"], ",") {
-		topic, number, qualified := strings.Cut(name, ":")
-		if !qualified {
-			topic = annotations["topics"]
-			number = name
-		}
-		if partition, err := strconv.ParseInt(number, 10, 32); err == nil {
-			if s, p := g.lookUp(topic, int32(partition)); p != nil {
+	for _, topic := range slices.Sorted(maps.Keys(d.Partitions)) {
+		for _, partition := range d.Partitions[topic] {
+			if s, p := g.lookUp(topic, partition); p != nil {
 				g.places = append(g.places, placeOf(s, p))
 			}
 		}
 	}
 }
 
-// predatesHistory reports whether some record has waited since before lagwatch started, so
-// that the subject's ages are only lower bounds.
+// predatesHistory reports whether some record has been waiting since before lagwatch started,
+// so that the subject's ages are only lower bounds.
 func (s *subject) predatesHistory() bool {
 	for p := range s.positions() {
-		if l := p.log; !l.known() {
+		if !p.log.Known() {
 			return !s.reading().fresh
-		} else if records, first := l.unread(p.offset); records > 0 && p.reading.lag != 0 && first < l.ends[0].offset {
+		}
+		if records, first := p.log.Unread(p.offset); records > 0 && p.reading.lag != 0 && p.log.Predates(first) {
 			return true
 		}
 	}
 	return false
 }
 
-// readsAges reports whether a rule could be misled by ages that are too low.
-func (r *rule) readsAges() bool {
-	return slices.ContainsFunc([]string{"lag_age", "stalled_for", "behind", "poll_usage", "shape", "cause"}, func(name string) bool {
-		return r.Reads(slices.IndexFunc(signalList, func(s rules.Signal) bool { return s.Name == name }))
-	})
-}
-
-// dropRestored ends what belongs to groups that are gone, once every shard has loaded.
-func (e *Engine) dropRestored() {
-	if !e.ready || e.stillLoading() {
+// dropUnclaimed resolves the restored alerts of groups that have gone, and deletes their habits.
+// That a group has gone is known only once every shard has loaded.
+func (e *Engine) dropUnclaimed() {
+	if len(e.restored) == 0 || !e.ready || !e.allShardsLive() {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.restored)) {
-		if g := e.groups[name]; g == nil {
-			for _, a := range e.restored[name].alerts {
-				e.transitions = append(e.transitions, Transition{Resolved, a.resolved(e.now, removed, subjectGone)})
-			}
-			e.saveHabit(name, Habit{})
-			delete(e.restored, name)
+		if e.groups[name] != nil {
+			continue
 		}
-	}
-}
-
-// Release forgets some shards, and the groups that belong in them, which another engine is to judge. No alert resolves.
-func (e *Engine) Release(shards []int32, released func(group string) bool) {
-	habits := e.TakeHabits()
-	for _, g := range e.groups {
-		if slices.Contains(shards, g.shard.id) {
-			e.deleteGroup(g)
+		for _, a := range e.restored[name].alerts {
+			e.emit(Resolved, a.resolved(e.now, removed, subjectGone))
 		}
+		e.noteChangedHabit(name, Habit{})
+		delete(e.restored, name)
 	}
-	e.transitions = nil
-	e.changedHabits = habits
-	maps.DeleteFunc(e.restored, func(group string, _ *restored) bool { return released(group) })
-	maps.DeleteFunc(e.shards, func(id int32, _ *shard) bool { return slices.Contains(shards, id) })
-	for _, t := range e.topics {
-		if len(t.readers) == 0 { // its watermarks would be stale, and distrusted, if its groups came back
-			e.forgetTopic(t)
-		}
-	}
-	e.lookSoon()
-}
-
-// Retire ends the alerts of a cluster that is no longer watched under this name, and forgets its habits.
-func (e *Engine) Retire(at time.Time) (transitions []Transition) {
-	for _, a := range e.Alerts() {
-		if a.State == StateFiring {
-			transitions = append(transitions, Transition{Resolved, a.resolved(instantOf(at), removed, "lagwatch no longer watches a cluster named "+e.cluster+".")})
-		}
-	}
-	for name := range e.restored {
-		e.saveHabit(name, Habit{})
-	}
-	return transitions
 }

@@ -3,15 +3,43 @@ package engine
 import (
 	"slices"
 
+	"lagwatch/internal/series"
 	"lagwatch/rules"
 )
 
-// A rule is one that is loaded, with how its evaluations have gone.
+// A rule is a loaded rule, with how its evaluations have gone.
 type rule struct {
 	*rules.Rule
-	unknownAt instant // since when it has been unknown on every subject; else 0
+	unknownSince series.Timestamp // since when it has been unknown on every subject; else 0
 }
 
+func (r *rule) noteResult(truth rules.Truth, now series.Timestamp) {
+	if truth != rules.Unknown {
+		r.unknownSince = 0
+	} else if r.unknownSince == 0 {
+		r.unknownSince = now
+	}
+}
+
+// readsAges reports whether the rule reads a signal that is too low just after a restart.
+func (r *rule) readsAges() bool {
+	for i := range catalogue {
+		if catalogue[i].restsOnAges && r.Reads(i) {
+			return true
+		}
+	}
+	return false
+}
+
+func (e *Engine) setRules(ruleSet []*rules.Rule, overrides []Override) {
+	e.overrides = slices.Clone(overrides)
+	e.rules = make([]*rule, len(ruleSet))
+	for i, r := range ruleSet {
+		e.rules[i] = &rule{Rule: r}
+	}
+}
+
+// rulesFor gives the rules of one scope that match a group and a topic.
 func (e *Engine) rulesFor(scope rules.Scope, group, topic string) []*rule {
 	var matched []*rule
 	for _, r := range e.rules {
@@ -19,82 +47,82 @@ func (e *Engine) rulesFor(scope rules.Scope, group, topic string) []*rule {
 			matched = append(matched, r)
 		}
 	}
-	// Most subjects match the same rules, so they share the list.
-	if last := &e.lastMatched[scope]; slices.Equal(matched, *last) {
-		return *last
+	// Most subjects match the same rules, so they share one list.
+	if !slices.Equal(matched, e.lastMatched[scope]) {
+		e.lastMatched[scope] = matched
 	}
-	e.lastMatched[scope] = matched
-	return matched
+	return e.lastMatched[scope]
 }
 
+// configureGroup gives a group its rules, and what the overrides say of it.
 func (e *Engine) configureGroup(g *group) {
-	o := e.overridden(g.name, nil)
-	g.rules, g.labels, g.habit.set = e.rulesFor(rules.Group, g.name, ""), o.Labels, instant(o.CommitInterval)
+	o := e.overrideFor(g.name, nil)
+	g.rules = e.rulesFor(rules.Group, g.name, "")
+	g.labels = o.Labels
+	g.habit.Declared = o.CommitInterval
 }
 
 func (e *Engine) configureSubscription(s *subscription) {
 	group, topic := s.group.name, s.topic.name
-	o := e.overridden(group, &topic)
-	s.rules, s.partitionRules = e.rulesFor(rules.Topic, group, topic), e.rulesFor(rules.Partition, group, topic)
+	o := e.overrideFor(group, &topic)
+	s.rules = e.rulesFor(rules.Topic, group, topic)
+	s.partitionRules = e.rulesFor(rules.Partition, group, topic)
 	s.labels = o.Labels
 	s.ignoreLag = o.IgnoreLag
 }
 
-func (e *Engine) load(ruleSet []*rules.Rule, overrides []Override) {
-	e.rules = make([]*rule, len(ruleSet))
-	e.overrides = slices.Clone(overrides)
-	for i, r := range ruleSet {
-		e.rules[i] = &rule{Rule: r}
-	}
-}
-
-// Reload swaps the rules and overrides, with effect from the next step. An alert lives on if
-// a rule of its name and scope still gives it the same labels. Otherwise it is resolved as removed.
+// Reload replaces the rules and overrides, with effect from the next step. An alert lives on if a rule of the same
+// name and scope still gives it the same labels. Otherwise it is resolved as removed.
 func (e *Engine) Reload(ruleSet []*rules.Rule, overrides []Override) {
-	e.load(ruleSet, overrides)
+	e.setRules(ruleSet, overrides)
 	for _, g := range e.groups {
-		var removals []Alert // what each alert would say if it ended now, in order
-		for s := range e.subjects(g) {
-			for i := range *s.alerts() {
-				removals = append(removals, s.resolvedAlert(&(*s.alerts())[i], removed))
-			}
+		// The alerts are rendered first, while the group still has the labels that they were sent with.
+		before := map[*alert]Alert{}
+		for s, a := range e.alerts(g) {
+			before[a] = s.resolvedAlert(a, removed)
 		}
+
 		e.configureGroup(g)
 		for _, s := range g.topics {
 			e.configureSubscription(s)
 		}
 		for s := range e.subjects(g) {
-			n := len(*s.alerts())
-			s.adoptRules(removals[:n])
-			removals = removals[n:]
+			s.moveAlertsToNewRules(before)
+			s.dropUnusedWindows()
 		}
-		e.touch(g)
+		e.markDirty(g)
 	}
 }
 
-func (s *subject) adoptRules(removals []Alert) {
+// moveAlertsToNewRules keeps each alert that still has a rule, and ends the others.
+func (s *subject) moveAlertsToNewRules(before map[*alert]Alert) {
+	e, state := s.engine, s.state()
 	var kept []alert
-	for i, a := range *s.alerts() {
-		switch successor := s.ruleOf(removals[i]); {
+	for i := range state.alerts {
+		a := &state.alerts[i]
+		switch successor := s.ruleOf(before[a]); {
 		case successor != nil:
 			a.rule = successor
-			kept = append(kept, a)
-		case a.firedAt == 0:
-			s.group.pending--
+			kept = append(kept, *a)
+		case a.isFiring():
+			s.group.countFiring(a, -1)
+			e.emit(Resolved, before[a].resolved(e.now, removed, ruleGone))
 		default:
-			s.group.countFiring(&a, -1)
-			s.engine.transitions = append(s.engine.transitions, Transition{Resolved, removals[i].resolved(s.engine.now, removed, ruleGone)})
+			s.group.pending--
 		}
 	}
-	*s.alerts() = kept
-	*s.windows() = slices.DeleteFunc(*s.windows(), func(w *window) bool {
-		return !slices.ContainsFunc(s.rules(), func(r *rule) bool { return slices.ContainsFunc(r.Windows(), w.serves) })
+	state.alerts = kept
+}
+
+func (s *subject) dropUnusedWindows() {
+	state := s.state()
+	state.windows = slices.DeleteFunc(state.windows, func(w *window) bool {
+		usesIt := func(r *rule) bool { return slices.ContainsFunc(r.Windows(), w.serves) }
+		return !slices.ContainsFunc(s.rules(), usesIt)
 	})
 }
 
-const ruleGone = "Its rule has been removed, no longer matches it, or gives it other labels."
-
-// ruleOf finds the rule that would give the subject an alert of the same identity.
+// ruleOf finds the rule that would give the subject an alert with the same identity. It is nil if there is none.
 func (s *subject) ruleOf(a Alert) *rule {
 	for _, r := range s.rules() {
 		if r.Name == a.Labels["alertname"] && Fingerprint(s.labels(r)) == a.Fingerprint {
@@ -102,53 +130,4 @@ func (s *subject) ruleOf(a Alert) *rule {
 		}
 	}
 	return nil
-}
-
-// A RuleView is a loaded rule, and how it is doing.
-type RuleView struct {
-	Name     string `json:"name"`
-	Scope    string `json:"scope"`
-	Severity string `json:"severity"`
-	Expr     string `json:"expr"`
-	File     string `json:"file"`
-	Subjects int    `json:"subjects"` // that it matches
-	Pending  int    `json:"pending"`
-	Firing   int    `json:"firing"`
-	// "ok"; "unmatched" if it has no subjects; "unknown" if it has long been neither true nor false on any.
-	Health string `json:"health"`
-}
-
-// Rules lists the loaded rules, in order.
-func (e *Engine) Rules() []RuleView {
-	views, byRule := make([]RuleView, len(e.rules)), map[*rule]*RuleView{}
-	for i, r := range e.rules {
-		views[i] = RuleView{Name: r.Name, Scope: r.Scope.String(), Severity: r.Severity.String(), Expr: r.Expr.String(), File: r.Origin(), Health: "ok"}
-		byRule[r] = &views[i]
-	}
-	for _, g := range e.groups {
-		for s := range e.subjects(g) {
-			for _, r := range s.rules() {
-				byRule[r].Subjects++
-			}
-			for _, a := range *s.alerts() {
-				if a.firedAt == 0 {
-					byRule[a.rule].Pending++
-				} else {
-					byRule[a.rule].Firing++
-				}
-			}
-		}
-	}
-	for r, view := range byRule {
-		patience := 5 * minute
-		for _, call := range r.Windows() {
-			patience = max(patience, instant(call.Argument)*second)
-		}
-		if view.Subjects == 0 && e.ready {
-			view.Health = "unmatched"
-		} else if r.unknownAt != 0 && e.now-r.unknownAt > patience {
-			view.Health = "unknown"
-		}
-	}
-	return views
 }

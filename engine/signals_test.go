@@ -2,8 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"math/rand/v2"
-	"slices"
 	"testing"
 	"time"
 
@@ -135,51 +133,6 @@ func TestAPartitionWithNoCommitStartsFromWhereItWasAssigned(t *testing.T) {
 	w.check(w.partition(1).Signals, want{"lag": 100})
 	if w.partition(1).Offset != nil {
 		t.Error("it shows an offset that was never committed")
-	}
-}
-
-func TestSkewAgreesWithThePlainDefinition(t *testing.T) {
-	r := rand.New(rand.NewPCG(3, 4))
-	for range 2000 {
-		lags := make([]float64, 1+r.IntN(9))
-		for i := range lags {
-			lags[i] = float64(r.IntN(4) * r.IntN(100))
-		}
-		others, want := slices.Sorted(slices.Values(lags[1:])), 1.0
-		if n := len(others); n%2 == 1 {
-			want = lags[0] / max(1, others[n/2])
-		} else if n > 0 {
-			want = lags[0] / max(1, (others[n/2-1]+others[n/2])/2)
-		}
-		if got := skew(lags[0], slices.Sorted(slices.Values(lags))); got != want {
-			t.Fatalf("the first of %v has skew %v, want %v", lags, got, want)
-		}
-	}
-}
-
-func TestUnreadAgreesWithCountingOneByOne(t *testing.T) {
-	r := rand.New(rand.NewPCG(5, 6))
-	for range 2000 {
-		l := partitionLog{start: r.Int64N(20), end: 20 + r.Int64N(40)}
-		var empty [80]bool
-		for range r.IntN(8) {
-			g := gap{from: r.Int64N(60)}
-			g.to = g.from + r.Int64N(10)
-			l.addGap(g)
-			for o := g.from; o < g.to; o++ {
-				empty[o] = true
-			}
-		}
-		offset := r.Int64N(70)
-		var want []int64
-		for o := max(offset, l.start); o < l.end; o++ {
-			if !empty[o] {
-				want = append(want, o)
-			}
-		}
-		if records, first := l.unread(offset); records != int64(len(want)) || (records > 0 && first != want[0]) {
-			t.Fatalf("%+v from %d: %d records from %d, want %v", l, offset, records, first, want)
-		}
 	}
 }
 

@@ -1,81 +1,57 @@
 package engine
 
 import (
-	"math"
 	"slices"
+
+	"lagwatch/internal/series"
 )
 
-// A ranking is one topic's known lags and produce rates in order, so that each of its
-// partitions can be compared with the others for the cost of one sort.
-type ranking struct {
-	of          *subscription // nil once a reading has changed
+// A sortedTopic holds the known lags and produce rates of one subscription's partitions, each in order.
+// With it, every partition can be compared with the others for the cost of one sort.
+type sortedTopic struct {
+	of          *subscription // nil once a reading has changed or gone
 	lags, rates []float64
 }
 
-func (e *Engine) ranked(s *subscription) *ranking {
-	r := &e.ranking
-	if r.of == s {
-		return r
+func (e *Engine) sortTopic(s *subscription) *sortedTopic {
+	sorted := &e.sorted
+	if sorted.of == s {
+		return sorted
 	}
-	r.of = s
-	r.lags = r.lags[:0]
-	r.rates = r.rates[:0]
+	*sorted = sortedTopic{of: s, lags: sorted.lags[:0], rates: sorted.rates[:0]}
 	for _, p := range s.positions {
-		r.lags, r.rates = appendKnown(r.lags, p.reading.lag), appendKnown(r.rates, p.reading.produceRate)
+		sorted.lags = series.AppendKnown(sorted.lags, p.reading.lag)
+		sorted.rates = series.AppendKnown(sorted.rates, p.reading.produceRate)
 	}
-	slices.Sort(r.lags)
-	slices.Sort(r.rates)
-	return r
+	slices.Sort(sorted.lags)
+	slices.Sort(sorted.rates)
+	return sorted
 }
 
-func appendKnown(values []float64, n float64) []float64 {
-	if math.IsNaN(n) {
-		return values
-	}
-	return append(values, n)
+func (e *Engine) lagSkew(s *subscription, p *position) float64 {
+	return series.Skew(p.reading.lag, e.sortTopic(s).lags)
 }
 
-// skew compares a value with the median of the others. sorted holds them all, itself too.
-func skew(value float64, sorted []float64) float64 {
-	others := len(sorted) - 1
-	switch {
-	case math.IsNaN(value):
-		return nan
-	case others == 0:
-		return 1
-	}
-	self, _ := slices.BinarySearch(sorted, value)
-	other := func(i int) float64 {
-		if i >= self {
-			i++
-		}
-		return sorted[i]
-	}
-	return value / max(1, (other((others-1)/2)+other(others/2))/2)
+func (e *Engine) trafficSkew(s *subscription, p *position) float64 {
+	return series.Skew(p.reading.produceRate, e.sortTopic(s).rates)
 }
 
 func (s *subject) maxSkew() float64 {
-	most := nan
+	greatest := nan
 	for sub := range s.subscriptions() {
-		if lags := s.engine.ranked(sub).lags; len(lags) > 0 {
-			greatest(&most, skew(lags[len(lags)-1], lags))
+		if lags := s.engine.sortTopic(sub).lags; len(lags) > 0 {
+			greatest = series.Max(greatest, series.Skew(lags[len(lags)-1], lags))
 		}
 	}
-	return most
+	return greatest
 }
 
-// lagQuantile interpolates between partitions, as Prometheus's quantile does between series.
 func (s *subject) lagQuantile(q float64) float64 {
 	lags := s.engine.lags[:0]
 	for p := range s.positions() {
-		lags = appendKnown(lags, p.reading.lag)
+		lags = series.AppendKnown(lags, p.reading.lag)
 	}
-	s.engine.lags = lags
-	if len(lags) == 0 {
-		return nan
-	}
+	s.engine.lags = lags // so that the next call reuses the memory
 	slices.Sort(lags)
-	rank := q * float64(len(lags)-1)
-	below, above := lags[int(rank)], lags[int(math.Ceil(rank))]
-	return below + (above-below)*(rank-math.Floor(rank))
+	return series.Quantile(q, lags)
 }

@@ -1,18 +1,64 @@
 package engine
 
 import (
+	"cmp"
 	"iter"
 
+	"lagwatch/internal/series"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )
 
-// A subject is a group, narrowed to a topic and then a partition where those are not nil.
+// A subject is what a rule is evaluated on: a group, one of its topics, or one of its partitions.
+// It implements [rules.Subject].
 type subject struct {
 	engine       *Engine
 	group        *group
-	subscription *subscription
-	position     *position
+	subscription *subscription // nil for a group
+	position     *position     // nil for a group or a topic
+}
+
+func (e *Engine) groupSubject(g *group) subject { return subject{engine: e, group: g} }
+
+func (e *Engine) topicSubject(s *subscription) subject {
+	return subject{engine: e, group: s.group, subscription: s}
+}
+
+func (e *Engine) partitionSubject(s *subscription, p *position) subject {
+	return subject{engine: e, group: s.group, subscription: s, position: p}
+}
+
+// subjects yields a group, and then each of its topics followed by that topic's partitions.
+func (e *Engine) subjects(g *group) iter.Seq[subject] {
+	return func(yield func(subject) bool) {
+		if !yield(e.groupSubject(g)) {
+			return
+		}
+		for _, s := range g.topics {
+			if !yield(e.topicSubject(s)) {
+				return
+			}
+			for _, p := range s.positions {
+				if !yield(e.partitionSubject(s, p)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// alerts yields each alert of a group, with its subject.
+func (e *Engine) alerts(g *group) iter.Seq2[subject, *alert] {
+	return func(yield func(subject, *alert) bool) {
+		for s := range e.subjects(g) {
+			alerts := s.state().alerts
+			for i := range alerts {
+				if !yield(s, &alerts[i]) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (s *subject) Number(signal int) float64 { return catalogue[signal].number(s) }
@@ -23,10 +69,7 @@ func (s *subject) Call(call rules.Call) float64 {
 	if call.Func == rules.Own {
 		return catalogue[call.Signal].call(s, call.Argument)
 	}
-	if w := s.window(call); w != nil {
-		return w.result(call.Func)
-	}
-	return nan
+	return s.windowResult(call)
 }
 
 func (s *subject) scope() rules.Scope {
@@ -40,21 +83,20 @@ func (s *subject) scope() rules.Scope {
 	}
 }
 
-func (s *subject) judged() *judged {
+func (s *subject) state() *ruleState {
 	switch s.scope() {
 	case rules.Partition:
-		return &s.position.judged
+		return &s.position.ruleState
 	case rules.Topic:
-		return &s.subscription.judged
+		return &s.subscription.ruleState
 	default:
-		return &s.group.judged
+		return &s.group.ruleState
 	}
 }
 
-func (s *subject) reading() *reading   { return &s.judged().reading }
-func (s *subject) alerts() *[]alert    { return &s.judged().alerts }
-func (s *subject) windows() *[]*window { return &s.judged().windows }
+func (s *subject) reading() *reading { return &s.state().reading }
 
+// rules gives the rules that are evaluated on the subject.
 func (s *subject) rules() []*rule {
 	switch s.scope() {
 	case rules.Partition:
@@ -66,39 +108,34 @@ func (s *subject) rules() []*rule {
 	}
 }
 
-var nobody offsets.Member
+// isAbandoned reports whether the subject is a topic that its group no longer reads, or a partition of one.
+func (s *subject) isAbandoned() bool { return s.subscription != nil && s.subscription.abandoned }
 
+var noOwner offsets.Member
+
+// owner gives the member that has a partition. Its fields are empty if there is none.
 func (s *subject) owner() *offsets.Member {
 	if s.position.owner == nil {
-		return &nobody
+		return &noOwner
 	}
 	return &s.position.owner.Member
 }
 
-// subjects yields the group, then each of its topics followed by that topic's partitions.
-func (e *Engine) subjects(g *group) iter.Seq[subject] {
-	return func(yield func(subject) bool) {
-		if !yield(subject{e, g, nil, nil}) {
-			return
-		}
-		for _, s := range g.topics {
-			if !yield(subject{e, g, s, nil}) {
-				return
-			}
-			for _, p := range s.positions {
-				if !yield(subject{e, g, s, p}) {
-					return
-				}
-			}
-		}
-	}
+// furthestBehindFirst orders subjects by their signal "behind", and then by their lag.
+func furthestBehindFirst(a, b subject) int {
+	return cmp.Or(cmp.Compare(b.reading().behind, a.reading().behind), cmp.Compare(b.reading().lag, a.reading().lag))
+}
+
+// includes reports whether a topic counts towards the subject's signals. For a group, all do that are not abandoned.
+func (s *subject) includes(sub *subscription) bool {
+	return sub == s.subscription || (s.subscription == nil && !sub.abandoned)
 }
 
 // subscriptions yields the topics that count towards the subject's signals.
 func (s *subject) subscriptions() iter.Seq[*subscription] {
 	return func(yield func(*subscription) bool) {
 		for _, sub := range s.group.topics {
-			if s.counts(sub) && !yield(sub) {
+			if s.includes(sub) && !yield(sub) {
 				return
 			}
 		}
@@ -113,8 +150,11 @@ func (s *subject) positions() iter.Seq[*position] {
 			return
 		}
 		for _, sub := range s.group.topics {
-			for i := 0; i < len(sub.positions) && s.counts(sub); i++ {
-				if !yield(sub.positions[i]) {
+			if !s.includes(sub) {
+				continue
+			}
+			for _, p := range sub.positions {
+				if !yield(p) {
 					return
 				}
 			}
@@ -122,27 +162,28 @@ func (s *subject) positions() iter.Seq[*position] {
 	}
 }
 
-func (s *subject) counts(sub *subscription) bool {
-	return sub == s.subscription || (s.subscription == nil && !sub.abandoned)
-}
-
-// total, most and fewest are unknown only if the value of every partition is.
-func (s *subject) total(value func(*position) float64) float64 {
+// sum adds up a value over the subject's partitions. Like max and min below, it is unknown only if every
+// partition's value is.
+func (s *subject) sum(value func(*position) float64) float64 {
 	total := nan
 	for p := range s.positions() {
-		sum(&total, value(p))
+		total = series.Sum(total, value(p))
 	}
 	return total
 }
 
-func (s *subject) most(value func(*position) float64) float64 {
-	most := nan
+func (s *subject) max(value func(*position) float64) float64 {
+	greatest := nan
 	for p := range s.positions() {
-		greatest(&most, value(p))
+		greatest = series.Max(greatest, value(p))
 	}
-	return most
+	return greatest
 }
 
-func (s *subject) fewest(value func(*position) float64) float64 {
-	return -s.most(func(p *position) float64 { return -value(p) })
+func (s *subject) min(value func(*position) float64) float64 {
+	least := nan
+	for p := range s.positions() {
+		least = series.Min(least, value(p))
+	}
+	return least
 }

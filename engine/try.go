@@ -7,14 +7,15 @@ import (
 	"lagwatch/rules"
 )
 
-const maxTried = 50
+// maxTrialMatches bounds the subjects that a trial lists.
+const maxTrialMatches = 50
 
 // A Trial is how a condition stands on every subject of a scope.
 type Trial struct {
 	True    int          `json:"true"`
 	False   int          `json:"false"`
-	Unknown int          `json:"unknown"` // or not judged at present
-	Matches []TrialMatch `json:"matches"` // the worst of those for which it is true
+	Unknown int          `json:"unknown"` // this also counts the subjects that cannot be judged at present
+	Matches []TrialMatch `json:"matches"` // the worst of the subjects for which it is true
 }
 
 // A TrialMatch is a subject for which a condition is true.
@@ -22,35 +23,45 @@ type TrialMatch struct {
 	Cluster string       `json:"cluster"`
 	Group   string       `json:"group"`
 	Subject string       `json:"subject"`
-	Signals []rules.Part `json:"signals"` // that the condition reads
+	Signals []rules.Part `json:"signals"` // those that the condition reads
 }
 
-// Try evaluates a condition once, and changes nothing. A window is unknown unless a loaded rule keeps it.
+// Try evaluates a condition once on every subject of a scope, and changes nothing.
+// A window function is unknown unless a loaded rule already keeps that window.
 func (e *Engine) Try(c *rules.Condition, scope rules.Scope) Trial {
 	trial := Trial{Matches: []TrialMatch{}}
 	var matches []subject
 	for _, g := range e.groups {
 		for s := range e.subjects(g) {
-			if s.scope() != scope || g.dormant || (s.subscription != nil && s.subscription.abandoned) {
+			if s.scope() != scope || g.dormant || s.isAbandoned() {
 				continue
 			}
-			e.subject = s
-			switch truth := e.evaluator.Eval(c, &e.subject); {
-			case truth == rules.Unknown || !e.sees(g.shard) || !s.reading().fresh:
+			switch e.tryOn(s, c) {
+			case rules.Unknown:
 				trial.Unknown++
-			case truth == rules.False:
+			case rules.False:
 				trial.False++
-			default:
-				trial.True = trial.True + 1
+			case rules.True:
+				trial.True++
 				matches = append(matches, s)
 			}
 		}
 	}
+
 	slices.SortFunc(matches, func(a, b subject) int {
-		return cmp.Or(cmp.Compare(b.reading().behind, a.reading().behind), cmp.Compare(b.reading().lag, a.reading().lag), cmp.Compare(a.group.name, b.group.name))
+		return cmp.Or(furthestBehindFirst(a, b), cmp.Compare(a.group.name, b.group.name))
 	})
-	for _, s := range matches[:min(len(matches), maxTried)] {
-		trial.Matches = append(trial.Matches, TrialMatch{e.cluster, s.group.name, s.name(), e.evaluator.Inputs(c, &s)})
+	for _, s := range matches[:min(len(matches), maxTrialMatches)] {
+		match := TrialMatch{Cluster: e.cluster, Group: s.group.name, Subject: s.name(), Signals: e.evaluator.Inputs(c, &s)}
+		trial.Matches = append(trial.Matches, match)
 	}
 	return trial
+}
+
+func (e *Engine) tryOn(s subject, c *rules.Condition) rules.Truth {
+	if !e.canJudge(s.group.shard) || !s.reading().fresh {
+		return rules.Unknown
+	}
+	e.subject = s // a pointer to s itself would move it to the heap
+	return e.evaluator.Eval(c, &e.subject)
 }

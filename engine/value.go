@@ -5,8 +5,8 @@ import (
 	"math"
 )
 
-// A Value is a signal's value: Text if that is set, and otherwise Number. Times are
-// seconds, and NaN is unknown. In JSON, unknown is null and infinity is "+Inf".
+// A Value is a signal's value. It is Text if that is set, and otherwise Number. Times are in seconds,
+// and NaN is unknown. JSON has neither NaN nor infinity, so there they are written as null and "+Inf".
 type Value struct {
 	Number float64
 	Text   string

@@ -1,0 +1,113 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"strconv"
+
+	"lagwatch/internal/human"
+	"lagwatch/rules"
+)
+
+// labels gives the labels that identify a rule's alert on the subject. A rule's own win over those from overrides.
+func (s *subject) labels(rule *rule) map[string]string {
+	labels := map[string]string{
+		"alertname": rule.Name,
+		"severity":  rule.Severity.String(),
+		"cluster":   s.engine.cluster,
+		"group":     s.group.name,
+	}
+	if s.subscription == nil {
+		maps.Copy(labels, s.group.labels)
+	} else {
+		maps.Copy(labels, s.subscription.labels)
+		labels["topic"] = s.subscription.topic.name
+	}
+	maps.Copy(labels, rule.Labels)
+	if s.position != nil {
+		labels["partition"] = strconv.Itoa(int(s.position.partition))
+	}
+	return labels
+}
+
+// render turns an alert's state into an Alert. To the given annotations it adds a summary,
+// and then the rule's own annotations, which replace any of the same name.
+func (s *subject) render(a *alert, annotations map[string]string) Alert {
+	labels := s.labels(a.rule)
+	annotations["summary"] = a.rule.Name + ": " + s.name()
+	maps.Copy(annotations, a.rule.Annotate(s.templateValues(labels)))
+
+	rendered := Alert{
+		Fingerprint: Fingerprint(labels),
+		State:       StatePending,
+		Held:        a.held,
+		Severity:    a.rule.Severity,
+		Labels:      labels,
+		Annotations: annotations,
+		ActiveAt:    a.activeAt.Time(),
+	}
+	if a.isFiring() {
+		rendered.State = StateFiring
+		rendered.FiredAt = a.firedAt.Time()
+	}
+	return rendered
+}
+
+// resolvedAlert renders an alert that has ended. It keeps the cause that it had, though its group is healthy by now.
+func (s *subject) resolvedAlert(a *alert, how resolution) Alert {
+	var description string
+	switch skippedRecords := s.group.skipped - a.skippedBefore; {
+	case how == removed:
+		description = s.name() + " is no longer watched: its offsets or its topic were deleted, or the group stopped reading it."
+	case skippedRecords > 0:
+		how = skipped
+		description = fmt.Sprintf("%s skipped %d records that retention had deleted. %s", s.name(), skippedRecords, s.describeRemainingLag())
+	default:
+		description = s.name() + " has recovered. " + s.describeRemainingLag()
+	}
+
+	rendered := s.render(a, map[string]string{"cause": a.cause.String()})
+	rendered.State = StateResolved
+	rendered.Held = false
+	rendered.ResolvedAt = s.engine.now.Time()
+	rendered.Annotations["description"] = description
+	rendered.Annotations["resolution"] = string(how)
+	delete(rendered.Annotations, "next_step") // which the rule may have given
+	return rendered
+}
+
+// In a template these numbers print as people read them, and still work with printf, gt and lt.
+type (
+	plainValue    float64
+	rateValue     float64
+	durationValue float64
+)
+
+func (v plainValue) String() string    { return human.Number(float64(v)) }
+func (v rateValue) String() string     { return human.Rate(float64(v)) }
+func (v durationValue) String() string { return human.Seconds(float64(v)) }
+
+// templateValues gives what a rule's annotations can use: the subject's signals, and the alert's labels.
+func (s *subject) templateValues(labels map[string]string) map[string]any {
+	values := map[string]any{}
+	for i := range catalogue {
+		signal := &catalogue[i]
+		if !signal.isValueAt(s.scope()) {
+			continue
+		}
+		switch signal.Unit {
+		case rules.Text:
+			values[signal.Name] = signal.text(s)
+		case rules.Duration:
+			values[signal.Name] = durationValue(signal.number(s))
+		case rules.Rate:
+			values[signal.Name] = rateValue(signal.number(s))
+		default:
+			values[signal.Name] = plainValue(signal.number(s))
+		}
+	}
+	for name, value := range labels {
+		values[name] = value
+	}
+	return values
+}

@@ -1,0 +1,135 @@
+package diagnose
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"lagwatch/internal/human"
+	"lagwatch/internal/series"
+)
+
+// Facts are the numbers that an alert's words are made from.
+type Facts struct {
+	Place    *Place // the first partition at which the cause lies; nil if there is none
+	Draining bool
+	Broker   int32 // the broker on whose partitions many groups lag, this one among them; else NoLeader
+
+	Members        int
+	MembersNeeded  float64 // NaN if the group's capacity is unknown
+	MostPartitions float64 // of any one of its topics
+
+	TimePerRecord   time.Duration // 0 if it is unknown
+	MaxPollInterval time.Duration // 0 if it is unknown
+	Rebalances      float64       // within RebalanceWindow
+	HeldBack        float64       // the records behind an open transaction
+}
+
+// RebalanceWindow is the time over which an alert counts rebalances.
+const RebalanceWindow = 15 * time.Minute
+
+// A Place is a partition at which a cause lies.
+type Place struct {
+	Topic     string
+	Partition int32
+
+	// These are as they were when the cause was found there.
+	Offset         int64
+	Owned          bool
+	ClientID, Host string
+
+	LogStart, LogEnd, LastStable int64
+	TransactionalID              string // of the transaction that is open at LastStable, if that is known
+	RewoundFrom                  int64  // the offset before a rewind; 0 if it is not known
+	ProduceRate, TrafficSkew     float64
+}
+
+func (p *Place) String() string { return fmt.Sprintf("%s partition %d", p.Topic, p.Partition) }
+
+// NextStep tells the person on call what to do first. It never starts with a restart, which hides the cause
+// and can repeat or skip records.
+func (c Cause) NextStep(f Facts) string {
+	step := c.row().advice(f)
+	if f.Broker != NoLeader {
+		step = fmt.Sprintf("Check broker %d first: its disks, network and request queue. If it is well: %s", f.Broker, step)
+	}
+	if f.Draining && !c.row().lastingHarm {
+		step = "It is catching up, so let it run. To find what happened: " + step
+	}
+	return step
+}
+
+// Detail gives the sentence that the cause adds to an alert's description. Most causes add none.
+func (c Cause) Detail(f Facts) string {
+	if detail := c.row().detail; detail != nil {
+		return detail(f)
+	}
+	return ""
+}
+
+// seeRunbook is the advice for a cause whose place is not known, as can happen after lagwatch has restarted.
+const seeRunbook = "Follow the runbook's section for this cause."
+
+// fixed is for advice that is always the same.
+func fixed(advice string) func(Facts) string {
+	return func(Facts) string { return advice }
+}
+
+// atPlace is for advice that speaks of a partition.
+func atPlace(advice func(*Place) string) func(Facts) string {
+	return func(f Facts) string {
+		if f.Place == nil {
+			return seeRunbook
+		}
+		return advice(f.Place)
+	}
+}
+
+func timePerRecord(f Facts) string {
+	if f.TimePerRecord == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" A member takes %s over each record.", shortTime(f.TimePerRecord))
+}
+
+func shortTime(d time.Duration) string {
+	seconds := series.Seconds(d)
+	if ms := seconds * 1000; ms < 1000 {
+		return human.Number(ms) + "ms"
+	}
+	return human.Number(seconds) + "s"
+}
+
+// pollBudget says how many records a poll may return without the member being dropped from its group.
+func pollBudget(f Facts) string {
+	const rule = "Keep max.poll.records × the time per record under 0.8 × max.poll.interval.ms"
+	if f.TimePerRecord == 0 {
+		return rule + "."
+	}
+	allowedBy := func(interval time.Duration) string {
+		return human.Count(float64(max(1, interval*4/5/f.TimePerRecord)), "record")
+	}
+	perRecord := shortTime(f.TimePerRecord)
+	if f.MaxPollInterval == 0 {
+		return fmt.Sprintf("%s: at %s a record, each minute of the interval allows %s.", rule, perRecord, allowedBy(time.Minute))
+	}
+	ms := human.Number(series.Seconds(f.MaxPollInterval) * 1000)
+	return fmt.Sprintf("%s: at %s a record, its %s ms allow %s.", rule, perRecord, ms, allowedBy(f.MaxPollInterval))
+}
+
+// scaling says how many members to run. The usual assignors share out each topic by itself,
+// so the topic with the most partitions sets the limit.
+func scaling(f Facts) string {
+	const limit = "more members than partitions do nothing"
+	most := human.Number(f.MostPartitions)
+	needed := human.Count(f.MembersNeeded, "member")
+	switch {
+	case math.IsNaN(f.MembersNeeded):
+		return fmt.Sprintf("Add consumers, up to %s: %s.", most, limit)
+	case f.MembersNeeded > f.MostPartitions:
+		return fmt.Sprintf("It needs %s, but has %s, and %s. Scale to %s, then add partitions or speed up the processing.",
+			needed, human.Count(f.MostPartitions, "partition"), limit, most)
+	default:
+		return fmt.Sprintf("It needs %s to keep up, and has %d. Go no further than %s: %s.", needed, f.Members, most, limit)
+	}
+}

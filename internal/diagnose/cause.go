@@ -1,0 +1,98 @@
+package diagnose
+
+import (
+	"slices"
+)
+
+// A Cause is why a group is unhealthy. It is the number of a row in the table of causes.
+type Cause uint8
+
+// None is the cause of a healthy group.
+const None Cause = 0
+
+// unknown is the cause that is named when no other fits.
+var unknown = Cause(len(causes) - 1)
+
+// A row is everything that is particular to one cause.
+type row struct {
+	name     string
+	check    check
+	evidence string // what the check looks for, for the manual
+
+	// How it replaces another cause, and is replaced.
+	overrules   overruling
+	staysOnSkip bool // it stays for a while after the group has jumped over deleted records
+
+	// How it is shown in an alert.
+	advice          func(Facts) string // the next step, which never starts with a restart
+	detail          func(Facts) string // a sentence for the description; may be nil
+	lastingHarm     bool               // catching up does not undo it, so the advice is never to let the group run
+	producerAtFault bool               // the alert names the producer's transaction, and none of the group's members
+	staircase       bool               // the lag's shape is a staircase
+
+	runbook Runbook
+}
+
+// overruling says when a cause replaces one that is lower in the table at once, without having to settle first.
+// Only causes that rest on plain facts do. One that is read from rates could be a passing impression.
+type overruling uint8
+
+const (
+	never overruling = iota
+	unlessDraining
+	always
+)
+
+// A Runbook is one cause's section of the runbook, in Markdown.
+type Runbook struct {
+	Summary string
+	Steps   []string
+}
+
+// Causes lists them all in the order in which they are tried, after None.
+func Causes() []Cause {
+	all := make([]Cause, len(causes))
+	for i := range all {
+		all[i] = Cause(i)
+	}
+	return all
+}
+
+// Names lists the names of all causes, in the same order.
+func Names() (names []string) {
+	for _, c := range Causes() {
+		names = append(names, c.String())
+	}
+	return names
+}
+
+// Named finds a cause by its name. It gives None for a name that it does not know.
+func Named(name string) Cause {
+	return Cause(max(0, slices.IndexFunc(causes, func(r row) bool { return r.name == name })))
+}
+
+func (c Cause) row() *row { return &causes[c] }
+
+func (c Cause) String() string { return c.row().name }
+
+// Evidence says for the manual when the cause is named.
+func (c Cause) Evidence() string { return c.row().evidence }
+
+// Runbook gives the cause's section of the runbook.
+func (c Cause) Runbook() Runbook { return c.row().runbook }
+
+// ProducerAtFault reports whether an alert should name the producer's transaction, and none of the group's members.
+func (c Cause) ProducerAtFault() bool { return c.row().producerAtFault }
+
+// IsStaircase reports whether the cause gives the lag the shape of a staircase.
+func (c Cause) IsStaircase() bool { return c.row().staircase }
+
+// firstFit gives the first cause in the table that fits the evidence, and the partitions at which it lies.
+func firstFit(ev *evidence) (Cause, partitions) {
+	for c := None + 1; c < unknown; c++ {
+		if fits, at := c.row().check(ev); fits {
+			return c, at
+		}
+	}
+	return unknown, nil
+}

@@ -1,0 +1,295 @@
+package diagnose
+
+import (
+	"fmt"
+
+	"lagwatch/internal/human"
+)
+
+// causes is the one table of causes. They are tried from the top, and the first that fits is named.
+// The first row is None, and the last is named when nothing fits, so those two have no check.
+//
+// To add a cause, add its row and its check. Alerts, rules and the dashboard take it from here,
+// and "go test ./cmd/lagwatch -short -update" writes it into the manual and the runbook.
+var causes = []row{
+	{
+		name: "none",
+		advice: fixed("lagwatch sees no fault: the group commits within its habit. " +
+			"If this is normal for it, raise the rule's threshold."),
+		runbook: Runbook{
+			Summary: "One of your own rules has fired on a group that commits as often as it usually does. " +
+				"If that is normal for the group, write the rule on `behind`, or raise its threshold.",
+		},
+	},
+	{
+		name:        "data_loss",
+		check:       hasLostRecords,
+		evidence:    "Retention has deleted records that the group had not read.",
+		overrules:   always,
+		staysOnSkip: true,
+		lastingHarm: true,
+		advice: atPlace(func(p *Place) string {
+			return fmt.Sprintf("Raise retention on %s now, to stop further loss. "+
+				"Offsets %d to %d of partition %d are gone, and must come from their source.",
+				p.Topic, p.Offset, p.LogStart-1, p.Partition)
+		}),
+		runbook: Runbook{
+			Summary: "Retention has deleted records that the group had not read.",
+			Steps: []string{
+				"Stop the loss: `kafka-configs.sh --alter --topic TOPIC --add-config retention.ms=…`. " +
+					"Check `retention.bytes` and the disks too.",
+				"Note the offsets in the alert. Those records must come from their source, a mirror or an archive.",
+				"Check `auto.offset.reset` before the group comes back. With `latest`, it also skips all that is still in the log.",
+				"Find out why the group fell so far behind. The incident's first message names that cause.",
+			},
+		},
+	},
+	{
+		name:        "ahead_of_log",
+		check:       isAheadOfLog,
+		evidence:    "The group has committed beyond a high-watermark that was polled after the commit.",
+		overrules:   always,
+		lastingHarm: true,
+		advice: atPlace(func(p *Place) string {
+			return fmt.Sprintf("It has committed offset %d of %s, which ends at %d, so it will skip records or be reset. "+
+				"Find what wrote that offset (a copy from another cluster, a topic made anew, an unclean election), "+
+				"and set the right one with kafka-consumer-groups.sh --reset-offsets.",
+				p.Offset, p, p.LogEnd)
+		}),
+		runbook: Runbook{
+			Summary: "The group has committed an offset that the log has not reached. Its lag reads 0, but at its next fetch " +
+				"it is reset by `auto.offset.reset`. If the log gets there first, the group skips everything before that offset.",
+			Steps: []string{
+				"Find out what wrote the offset: offsets that were copied from another cluster without being translated, " +
+					"a topic that was deleted and created again, or an unclean election that truncated the log.",
+				"Stop the group, and set its offsets by time: `kafka-consumer-groups.sh --reset-offsets --to-datetime … --execute`.",
+			},
+		},
+	},
+	{
+		name:      "rewound",
+		check:     wasRewound,
+		evidence:  "Its offsets were moved back over 30 s of traffic or more, and it has not yet got back to where it was.",
+		overrules: always,
+		advice: atPlace(func(p *Place) string {
+			const step = "If that was not a planned replay, find who reset them, check auto.offset.reset, " +
+				"and expect duplicates downstream."
+			if p.RewoundFrom == 0 {
+				return "Its offsets were moved back. " + step
+			}
+			return fmt.Sprintf("Its offsets were moved back: it has %s up to offset %d to read again. %s", p, p.RewoundFrom, step)
+		}),
+		runbook: Runbook{
+			Summary: "The group's offsets were moved back, and it is reading records again.",
+			Steps: []string{
+				"If this is a planned replay, let it run. The alert says when it will have caught up.",
+				"If it is not, look for a `--reset-offsets`, a `seek` in the code, a restored snapshot, " +
+					"or \"Resetting offset\" in the consumer's log.",
+				"Expect duplicates downstream. To avoid them, stop the group and set it forward to the offset in the alert.",
+			},
+		},
+	},
+	{
+		name:            "open_transaction",
+		check:           waitsForTransaction,
+		evidence:        "It has read up to a last stable offset that has not moved for 30 s.",
+		producerAtFault: true,
+		advice: atPlace(func(p *Place) string {
+			if p.TransactionalID != "" {
+				return fmt.Sprintf("The producer with transactional id %s has left a transaction open at offset %d of %s. "+
+					"Mend or stop it; the consumer is not at fault.", p.TransactionalID, p.LastStable, p)
+			}
+			return fmt.Sprintf("A producer has left a transaction open at offset %d of %s. "+
+				"Find it with kafka-transactions.sh describe-producers; the consumer is not at fault.", p.LastStable, p)
+		}),
+		detail: func(f Facts) string {
+			return fmt.Sprintf("An open transaction holds back %s.", human.Count(f.HeldBack, "record"))
+		},
+		runbook: Runbook{
+			Summary: "A `read_committed` consumer cannot read past a transaction that is still open. The producer is at fault.",
+			Steps: []string{
+				"Find the producer: `kafka-transactions.sh describe-producers --topic TOPIC --partition N`.",
+				"Fix or stop that producer. The broker aborts its transaction after `transaction.timeout.ms`.",
+				"A transaction that outlives that timeout is hanging. Use `kafka-transactions.sh find-hanging`, and then `abort`.",
+			},
+		},
+	},
+	{
+		name:      "rebalance_loop",
+		check:     keepsRebalancing,
+		evidence:  "It has lost members three times since it fell behind, and goes on losing them.",
+		overrules: unlessDraining,
+		advice: func(f Facts) string {
+			return "Members keep dropping out, so records may be processed twice. " +
+				"Look in their logs for crashes or \"poll timeout has expired\". " + pollBudget(f)
+		},
+		detail: func(f Facts) string {
+			return fmt.Sprintf("It has rebalanced %s in %.0f minutes.", human.Count(f.Rebalances, "time"), RebalanceWindow.Minutes())
+		},
+		runbook: Runbook{
+			Summary: "Members keep dropping out. Each one loses its uncommitted work, so records may be processed twice.",
+			Steps: []string{
+				"\"poll timeout has expired\" or `CommitFailedException` in the log means that a batch takes longer than " +
+					"`max.poll.interval.ms`. Keep `max.poll.records` × the time per record under 0.8 × that interval. " +
+					"At 100 ms a record and an interval of 240,000 ms, that allows 1,920 records.",
+				"If processes die, look for out-of-memory kills, failing liveness probes, and a record that crashes each owner in turn.",
+				"If sessions time out, look for GC pauses or packet loss that last longer than `session.timeout.ms`.",
+			},
+		},
+	},
+	{
+		name:     "no_members",
+		check:    hasNoMembers,
+		evidence: "It had members, and has none now.",
+		advice: fixed("Its consumers have gone. Find out why the last one left (a crash, a failed deploy, a scale to zero), " +
+			"then bring the group back."),
+		runbook: Runbook{
+			Summary: "The group had members, and has none now.",
+			Steps: []string{
+				"Find out why the last one left: a crash, a failed deploy, a scale to zero, expired credentials, " +
+					"or a scheduled job that did not run.",
+				"If the service is retired, delete its group, which resolves the alert: " +
+					"`kafka-consumer-groups.sh --delete --group GROUP`.",
+			},
+		},
+	},
+	{
+		name:  "hot_partition",
+		check: ifLagging(hasHotPartition),
+		evidence: "A partition gets at least twice the traffic of the others, and outruns a consumer that has not slowed. " +
+			"That consumer's other partitions may lag too.",
+		advice: atPlace(func(p *Place) string {
+			return fmt.Sprintf("%s gets %s, %s times the topic's other partitions. Find the key behind that, and spread or salt it. "+
+				"More members will not help: a partition has only one.",
+				p, human.Rate(p.ProduceRate), human.Number(p.TrafficSkew))
+		}),
+		runbook: Runbook{
+			Summary: "One partition gets more records than its consumer can take. " +
+				"More members will not help, because only one member reads a partition.",
+			Steps: []string{
+				"Find the key: `kafka-console-consumer.sh --topic TOPIC --partition N --property print.key=true --max-messages 1000`.",
+				"If one producer or tenant has gone wrong, throttle it. " +
+					"Otherwise salt the key or choose a finer one, which gives up the order of that key's records.",
+				"Meanwhile, run one member for each partition, so that the hot partition holds up no others.",
+			},
+		},
+	},
+	{
+		name:     "traffic_surge",
+		check:    ifLagging(hasTrafficSurge),
+		evidence: "Traffic is up by a tenth or more, and the group consumes about as fast as before, or faster.",
+		advice: func(f Facts) string {
+			return "Producers write more than usual, and the group works as fast as ever. " + scaling(f)
+		},
+		runbook: Runbook{
+			Summary: "Producers outrun a group that works as fast as ever.",
+			Steps: []string{
+				"Check that the traffic is intended. A backfill, a retry storm and a loop between topics all look like this.",
+				"Add members, up to the number in the alert, if the services that they call can take the load. " +
+					"More members than partitions do nothing.",
+				"Beyond that, speed up the processing or add partitions. " +
+					"New partitions change where keys go, and take no share of the backlog.",
+			},
+		},
+	},
+	{
+		name:  "intermittent",
+		check: ifLagging(stopsAndStarts),
+		evidence: "The whole group stopped for 20 s or two commit intervals, committed as usual again, " +
+			"and stopped once more without having caught up.",
+		staircase: true,
+		advice: fixed("It stops and starts. Look in the processing logic for what pauses it (GC, locks, retries with backoff), " +
+			"then for timeouts in the database or service downstream. Batch those calls, or make them asynchronous."),
+		runbook: Runbook{
+			Summary: "The group stops and starts. Between two stops, it wins back less than it lost.",
+			Steps: []string{
+				"Look in the processing logic for what pauses it: GC, locks, cache reloads, or retries with backoff.",
+				"Compare the times of the stops with timeouts, failovers or rate limits in the database or service downstream.",
+				"Batch those calls, or make them asynchronous, with a timeout on each.",
+			},
+		},
+	},
+	{
+		name:     "stalled",
+		check:    ifLagging(isStalled),
+		evidence: "None of its offsets move.",
+		advice: fixed("Nothing is being committed. Take a thread dump of a consumer and check what it waits on, " +
+			"such as a database or a lock, before you restart it."),
+		runbook: Runbook{
+			Summary: "Nothing is being committed. Either the members are still there, or the group never had any.",
+			Steps: []string{
+				"Take a thread dump, and see what the consumer waits on: a database, a lock, a full queue or a call with no timeout.",
+				"For a stream job, check its checkpoints. It commits only when one completes, so it may still be processing.",
+				"Look for failing commits in its log.",
+			},
+		},
+	},
+	{
+		name:     "slow_member",
+		check:    ifLagging(hasSlowMember),
+		evidence: "Every lagging partition belongs to one member or one host, and other members keep up.",
+		advice: atPlace(func(p *Place) string {
+			if !p.Owned {
+				return seeRunbook
+			}
+			return fmt.Sprintf("The other members keep up. On %s, check CPU throttling, GC pauses and noisy neighbours, "+
+				"and take a thread dump of %s.", p.Host, p.ClientID)
+		}),
+		runbook: Runbook{
+			Summary: "Every lagging partition belongs to one member, or to one host.",
+			Steps: []string{
+				"On that host, check CPU throttling, GC pauses, swapping and noisy neighbours.",
+				"Take a thread dump. If the member is stuck on one record, go on with [stuck_partition](#stuck_partition).",
+				"Then move the member. If the lag follows the partitions to their new owner, the data is at fault and not the host.",
+			},
+		},
+	},
+	{
+		name:     "stuck_partition",
+		check:    ifLagging(hasStuckPartition),
+		evidence: "Every lagging partition stands still, and nothing else is wrong with its owner.",
+		advice: atPlace(func(p *Place) string {
+			return fmt.Sprintf("Look at the record at offset %d of %s, and at its consumer's log. "+
+				"If it can never be processed, send it to a dead-letter topic in place of retrying it without end.", p.Offset, p)
+		}),
+		runbook: Runbook{
+			Summary: "A partition stands still while the others keep up. " +
+				"If its owner has no other partition, the whole process may have hung.",
+			Steps: []string{
+				"Read the record: `kafka-console-consumer.sh --topic TOPIC --partition N --offset OFFSET --max-messages 1`. " +
+					"The committed offset is where the consumer's batch began, so the bad record may come a little later. " +
+					"The consumer's log should name it.",
+				"If the record can never be processed, send it to a dead-letter topic instead of retrying it for ever.",
+				"As a last resort, keep a copy, stop the group, and skip the record with `--reset-offsets --topic TOPIC:N --to-offset …`.",
+			},
+		},
+	},
+	{
+		name:     "slow_consumer",
+		check:    ifLagging(hasSlowedDown),
+		evidence: "At least half of its members lag, and they consume less than before under much the same traffic.",
+		advice: func(f Facts) string {
+			return "Traffic is ordinary, and the group has slowed." + timePerRecord(f) +
+				" Check the processing logic and the last deploy, then the database or service downstream. " +
+				"Batch those calls, or make them asynchronous."
+		},
+		runbook: Runbook{
+			Summary: "The whole group has slowed under ordinary traffic.",
+			Steps: []string{
+				"Check the processing logic: the last deploy, larger records, or a cold cache.",
+				"Check the database or service downstream. If that is the limit, more members make it worse.",
+				"Batch those calls, or make them asynchronous.",
+			},
+		},
+	},
+	{
+		name:     "unknown",
+		evidence: "None of the causes above fits.",
+		advice: fixed("The evidence fits no known cause. Work from the outside in: " +
+			"group state, processing logic, client settings, downstream, host, then broker and network."),
+		runbook: Runbook{
+			Summary: "The evidence fits no cause. That is usual when the incident began before lagwatch's history, " +
+				"or when traffic rose and the group slowed at the same time. Follow the [triage order](#triage).",
+		},
+	},
+}

@@ -35,8 +35,8 @@ type Alert struct {
 	Diagnosis   Diagnosis         `json:"diagnosis,omitzero"`   // zero once it is resolved, and if it has no group
 }
 
-// A Diagnosis is the cause of an alert's group, and where that cause lies. The annotations say the same for people,
-// but a rule can reword those. This is what [Engine.Restore] takes back after a restart.
+// A Diagnosis is the cause of an alert's group, and where that cause lies. It is what [Engine.Restore]
+// takes back after a restart. The annotations say the same, but in a form that is meant for people.
 type Diagnosis struct {
 	Cause      string             `json:"cause"`
 	Partitions map[string][]int32 `json:"partitions,omitempty"` // by topic; none if it concerns the whole group

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/internal/sim"
 	"lagwatch/internal/topiclog"
 	"lagwatch/offsets"
 	"lagwatch/rules"
@@ -17,7 +18,13 @@ import (
 
 func randomEvent(r *rand.Rand) offsets.Event {
 	group, topic := r.IntN(4), fmt.Sprint("t", r.IntN(3))
-	e := offsets.Event{Group: fmt.Sprint("g", group), Shard: int32(group % 2), Topic: topic, Partition: r.Int32N(3), Offset: r.Int64N(300) - 1}
+	e := offsets.Event{
+		Group:     fmt.Sprint("g", group),
+		Shard:     int32(group % 2),
+		Topic:     topic,
+		Partition: r.Int32N(3),
+		Offset:    r.Int64N(300) - 1,
+	}
 	switch n := r.IntN(100); {
 	case n < 35:
 		e.Kind = offsets.KindCommit
@@ -25,7 +32,8 @@ func randomEvent(r *rand.Rand) offsets.Event {
 		e.Kind = offsets.KindWatermarks
 		for p := range r.Int32N(4) {
 			end := []int64{0, 200, 300, math.MaxInt64}[r.IntN(4)]
-			e.Watermarks = append(e.Watermarks, offsets.Watermark{Partition: p, Start: min(end, r.Int64N(50)), End: end, Stable: min(end, 250)})
+			mark := offsets.Watermark{Partition: p, Start: min(end, r.Int64N(50)), End: end, Stable: min(end, 250)}
+			e.Watermarks = append(e.Watermarks, mark)
 		}
 	case n < 87:
 		e.Kind = offsets.KindGroup
@@ -35,13 +43,16 @@ func randomEvent(r *rand.Rand) offsets.Event {
 	case n < 90:
 		e.Kind = offsets.KindReady
 	default:
-		e.Kind, e.State, e.Reset, e.To = offsets.Kind(r.IntN(10)), offsets.ShardState(r.IntN(3)), r.IntN(4) == 0, r.Int64N(300)
+		e.Kind = offsets.Kind(r.IntN(10))
+		e.State = offsets.ShardState(r.IntN(3))
+		e.Reset = r.IntN(4) == 0
+		e.To = r.Int64N(300)
 	}
 	return e
 }
 
-// Whatever arrives, each alert fires once and resolves once, the views agree with the
-// transitions, and a second engine that is also being read says exactly the same.
+// Whatever events arrive, each alert fires once and resolves once, and the views agree with the transitions.
+// Reading the views changes nothing, so a second engine whose views are read gives exactly the same transitions.
 func TestRandomEventsKeepAlertsConsistent(t *testing.T) {
 	ruleSet, err := rules.Parse("test.yaml", []byte(`rules:
 - {alert: G, expr: lag > 150, for: 2s}
@@ -55,7 +66,7 @@ func TestRandomEventsKeepAlertsConsistent(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		e, twin := New(Config{Rules: ruleSet}), New(Config{Rules: ruleSet})
 		firing := map[string]bool{}
-		for at := dawn; at.Before(dawn.Add(10 * time.Minute)); at = at.Add(time.Duration(r.Int64N(2e9))) {
+		for at := sim.Epoch; at.Before(sim.Epoch.Add(10 * time.Minute)); at = at.Add(time.Duration(r.Int64N(2e9))) {
 			step := offsets.Step{At: at, Events: []offsets.Event{randomEvent(r), randomEvent(r)}}
 			transitions := e.Step(step)
 			if !reflect.DeepEqual(transitions, twin.Step(step)) {
@@ -76,7 +87,8 @@ func TestRandomEventsKeepAlertsConsistent(t *testing.T) {
 			}
 			detail, _ := twin.Group("g0")
 			_, err := json.Marshal([]any{twin.Groups(), detail})
-			if stats := twin.Stats(); err != nil || stats.Firing != len(firing) || len(twin.Alerts()) != stats.Firing+stats.Pending {
+			stats := twin.Stats()
+			if err != nil || stats.Firing != len(firing) || len(twin.Alerts()) != stats.Firing+stats.Pending {
 				t.Fatalf("seed %d: %v; %d firing, but %+v", seed, err, len(firing), stats)
 			}
 		}
@@ -98,18 +110,21 @@ func TestValuesSurviveJSON(t *testing.T) {
 	}
 }
 
-// fleet gives an engine, and one round of commits by 1,000 groups of 10 partitions.
-func fleet(tb testing.TB) (*Engine, func() offsets.Step) {
+// busyEngine gives an engine, and a function that gives its next step. In each step, 1,000 groups commit
+// 10 partitions each. The step's memory is reused, so that only the engine's allocations are counted.
+func busyEngine(tb testing.TB) (*Engine, func() offsets.Step) {
 	ruleSet, err := builtin.Rules(Catalogue())
 	if err != nil {
 		tb.Fatal(err)
 	}
-	step := offsets.Step{At: dawn, Events: []offsets.Event{{Kind: offsets.KindWatermarks, Topic: "t", Watermarks: make([]offsets.Watermark, 10)}}}
+	marks := offsets.Event{Kind: offsets.KindWatermarks, Topic: "t", Watermarks: make([]offsets.Watermark, 10)}
+	step := offsets.Step{At: sim.Epoch, Events: []offsets.Event{marks}}
 	for i := range int32(10_000) {
-		step.Events = append(step.Events, offsets.Event{Kind: offsets.KindCommit, Group: fmt.Sprint("group-", i/10), Topic: "t", Partition: i % 10})
+		group := fmt.Sprint("group-", i/10)
+		step.Events = append(step.Events, offsets.Event{Kind: offsets.KindCommit, Group: group, Topic: "t", Partition: i % 10})
 	}
 	e := New(Config{Rules: ruleSet})
-	e.Step(offsets.Step{At: dawn, Events: []offsets.Event{{Kind: offsets.KindReady}}})
+	e.Step(offsets.Step{At: sim.Epoch, Events: []offsets.Event{{Kind: offsets.KindReady}}})
 	return e, func() offsets.Step {
 		step.At = step.At.Add(2 * time.Second)
 		for i := range step.Events {
@@ -124,7 +139,7 @@ func fleet(tb testing.TB) (*Engine, func() offsets.Step) {
 }
 
 func TestApplyingAnEventAllocatesNothing(t *testing.T) {
-	e, round := fleet(t)
+	e, round := busyEngine(t)
 	e.rules = nil
 	for range topiclog.Samples {
 		e.Step(round())
@@ -135,7 +150,7 @@ func TestApplyingAnEventAllocatesNothing(t *testing.T) {
 }
 
 func BenchmarkStepOf10000Commits(b *testing.B) {
-	e, round := fleet(b)
+	e, round := busyEngine(b)
 	b.ReportAllocs()
 	for b.Loop() {
 		e.Step(round())

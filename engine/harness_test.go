@@ -13,8 +13,6 @@ import (
 	builtin "lagwatch/rules.d"
 )
 
-var dawn = sim.Epoch
-
 // A harness plays the simulated group "g" to an engine, and notes what happens to its alerts.
 type harness struct {
 	*Engine
@@ -22,7 +20,7 @@ type harness struct {
 	sim         *sim.Group
 	extra       []offsets.Event // added to each step of a run
 	transitions []Transition
-	log         []string // each firing and resolving, as "1m15s fired Name" and its partition
+	log         []string // a line for each alert that fired or resolved, such as "1m15s fired Name/3" for partition 3
 }
 
 // newHarness starts a healthy group on the topic "t", in which member i%members owns partition i.
@@ -36,34 +34,34 @@ func newHarness(t *testing.T, partitions, members int, ruleFile string) *harness
 	if err != nil {
 		t.Fatal(err)
 	}
-	w := emptyHarness(t, Config{Cluster: "c", Rules: ruleSet})
-	w.sim.Commit(w.sim.AddTopic("t", partitions, 10, 100)...)
-	w.sim.Emit(w.membership(members))
-	w.sim.Start()
-	return w
+	h := emptyHarness(t, Config{Cluster: "c", Rules: ruleSet})
+	h.sim.Commit(h.sim.AddTopic("t", partitions, 10, 100)...)
+	h.sim.Emit(h.membership(members))
+	h.sim.Start()
+	return h
 }
 
 // emptyHarness has a group with no topics or members, and an engine that has had no step.
 func emptyHarness(t *testing.T, config Config) *harness {
-	w := &harness{Engine: New(config), t: t}
-	w.sim = sim.New("g", w.step)
-	w.sim.CommitEvery = time.Second
-	w.sim.Repeats = true
-	w.sim.Outsider = true // so that each test chooses when the engine hears of members
-	return w
+	h := &harness{Engine: New(config), t: t}
+	h.sim = sim.New("g", h.step)
+	h.sim.CommitEvery = time.Second
+	h.sim.Repeats = true
+	h.sim.Outsider = true // so that each test chooses when the engine hears of members
+	return h
 }
 
 // membership scales the group, and gives the event that would report that.
-func (w *harness) membership(members int) offsets.Event {
-	w.sim.Scale(members)
-	return w.sim.Membership()
+func (h *harness) membership(members int) offsets.Event {
+	h.sim.Scale(members)
+	return h.sim.Membership()
 }
 
 // set replaces one partition of the topic "t".
-func (w *harness) set(id int32, p sim.Partition) {
+func (h *harness) set(id int32, p sim.Partition) {
 	p.Topic = "t"
 	p.ID = id
-	*w.sim.Partitions[id] = p
+	*h.sim.Partitions[id] = p
 }
 
 func commit(topic string, partition int32, offset int64) offsets.Event {
@@ -78,95 +76,108 @@ func source(state offsets.ShardState) offsets.Event {
 	return offsets.Event{Kind: offsets.KindSource, State: state}
 }
 
-func (w *harness) step(step offsets.Step) {
-	step.Events = append(step.Events, w.extra...)
-	for _, t := range w.Step(step) {
-		w.transitions = append(w.transitions, t)
+func (h *harness) step(step offsets.Step) {
+	step.Events = append(step.Events, h.extra...)
+	for _, t := range h.Step(step) {
+		h.transitions = append(h.transitions, t)
 		if t.Kind == Changed {
 			continue
 		}
-		line := fmt.Sprint(w.sim.Now(), " ", []string{Fired: "fired", Resolved: "resolved"}[t.Kind], " ", t.Alert.Labels["alertname"])
+		verb := []string{Fired: "fired", Resolved: "resolved"}[t.Kind]
+		line := fmt.Sprint(h.sim.Now(), " ", verb, " ", t.Alert.Labels["alertname"])
 		if partition := t.Alert.Labels["partition"]; partition != "" {
 			line += "/" + partition
 		}
-		w.log = append(w.log, line)
+		h.log = append(h.log, line)
 	}
 }
 
 // apply gives the engine a step at the present time.
-func (w *harness) apply(events ...offsets.Event) {
-	w.sim.Emit(events...)
-	w.sim.Flush()
+func (h *harness) apply(events ...offsets.Event) {
+	h.sim.Emit(events...)
+	h.sim.Flush()
 }
 
 // run lets time pass, and adds the extra events to every step.
-func (w *harness) run(d time.Duration, extra ...offsets.Event) {
-	w.extra = extra
-	w.sim.Run(d)
-	w.extra = nil
+func (h *harness) run(d time.Duration, extra ...offsets.Event) {
+	h.extra = extra
+	h.sim.Run(d)
+	h.extra = nil
 }
 
-func (w *harness) all(change func(*sim.Partition)) {
-	for _, p := range w.sim.Partitions {
+// all changes every partition.
+func (h *harness) all(change func(*sim.Partition)) {
+	for _, p := range h.sim.Partitions {
 		change(p)
 	}
 }
 
+// stop makes a partition's consumer neither consume nor commit.
 func stop(p *sim.Partition) {
 	p.Consume = 0
 	p.Uncommitted = true
 }
 
+// resume makes a partition's consumer catch up at once, and commit.
 func resume(p *sim.Partition) {
 	p.Consume = 100_000
 	p.Uncommitted = false
 }
 
-// expect checks the transitions since it was last called.
-func (w *harness) expect(want ...string) {
-	w.t.Helper()
-	if !slices.Equal(w.log, want) {
-		w.t.Errorf("by %v:\n got %q\nwant %q", w.sim.Now(), w.log, want)
-	}
-	w.log = nil
+func consuming(rate float64) func(*sim.Partition) {
+	return func(p *sim.Partition) { p.Consume = rate }
 }
 
-func (w *harness) lastAlert() Alert { return w.transitions[len(w.transitions)-1].Alert }
+func producing(rate float64) func(*sim.Partition) {
+	return func(p *sim.Partition) { p.Produce = rate }
+}
 
-func (w *harness) view() GroupDetail {
-	w.t.Helper()
-	g, found := w.Group("g")
+// expect checks the transitions since it was last called.
+func (h *harness) expect(want ...string) {
+	h.t.Helper()
+	if !slices.Equal(h.log, want) {
+		h.t.Errorf("by %v:\n got %q\nwant %q", h.sim.Now(), h.log, want)
+	}
+	h.log = nil
+}
+
+func (h *harness) lastAlert() Alert { return h.transitions[len(h.transitions)-1].Alert }
+
+func (h *harness) view() GroupDetail {
+	h.t.Helper()
+	g, found := h.Group("g")
 	if !found {
-		w.t.Fatal("the group is gone")
+		h.t.Fatal("the group is gone")
 	}
 	return g
 }
 
-func (w *harness) partition(id int32) PartitionView {
-	partitions := w.view().Partitions
+func (h *harness) partition(id int32) PartitionView {
+	partitions := h.view().Partitions
 	return partitions[slices.IndexFunc(partitions, func(p PartitionView) bool { return p.Topic == "t" && p.Partition == id })]
 }
 
+// want is the expected values of some signals, by name.
 type want map[string]float64
 
-// check compares signals to within 1%, or 0.1 of a small one.
-func (w *harness) check(signals map[string]Value, wanted want) {
-	w.t.Helper()
+// check compares signals to within 1%, or to within 0.1 if that is more.
+func (h *harness) check(signals map[string]Value, wanted want) {
+	h.t.Helper()
 	for name, want := range wanted {
 		value, listed := signals[name]
 		got := value.Number
 		near := !math.IsInf(want, 0) && math.Abs(got-want) <= max(0.1, math.Abs(want)/100)
 		if same := near || got == want || (math.IsNaN(got) && math.IsNaN(want)); !same || !listed {
-			w.t.Errorf("at %v %s is %v, want %v", w.sim.Now(), name, got, want)
+			h.t.Errorf("at %v %s is %v, want %v", h.sim.Now(), name, got, want)
 		}
 	}
 }
 
-func (w *harness) checkAnnotations(a Alert, want map[string]string) {
-	w.t.Helper()
+func (h *harness) checkAnnotations(a Alert, want map[string]string) {
+	h.t.Helper()
 	for name, text := range want {
 		if got := a.Annotations[name]; got != text {
-			w.t.Errorf("%s:\n got %q\nwant %q", name, got, text)
+			h.t.Errorf("%s:\n got %q\nwant %q", name, got, text)
 		}
 	}
 }

@@ -12,96 +12,97 @@ import (
 
 const lagRule = "- {alert: A, expr: lag > 100, for: 30s, clear: lag < 10, keep_firing_for: 1m}"
 
-// still gives a harness whose one partition has exactly the lag that a test sets.
-func still(t *testing.T, ruleFile string) (w *harness, lagFor func(lag int64, d time.Duration)) {
-	w = newHarness(t, 1, 1, ruleFile)
-	p := w.sim.Partitions[0]
-	w.set(0, sim.Partition{End: 10_000, Position: 10_000})
-	w.run(2 * time.Second)
-	return w, func(lag int64, d time.Duration) {
+// withFixedLag gives a harness whose one partition has exactly the lag that a test sets.
+func withFixedLag(t *testing.T, ruleFile string) (h *harness, lagFor func(lag int64, d time.Duration)) {
+	h = newHarness(t, 1, 1, ruleFile)
+	p := h.sim.Partitions[0]
+	h.set(0, sim.Partition{End: 10_000, Position: 10_000})
+	h.run(2 * time.Second)
+	return h, func(lag int64, d time.Duration) {
 		p.Position = float64(p.End - lag)
-		w.run(d)
+		h.run(d)
 	}
 }
 
 func TestForMustBeUnbroken(t *testing.T) {
-	w, lagFor := still(t, lagRule)
+	h, lagFor := withFixedLag(t, lagRule)
 	lagFor(500, 30*time.Second)
-	if alerts := w.Alerts(); len(alerts) != 1 || alerts[0].State != StatePending || w.view().Status != StatusPending || len(w.Firing("g")) > 0 {
+	alerts := h.Alerts()
+	if len(alerts) != 1 || alerts[0].State != StatePending || h.view().Status != StatusPending || len(h.Firing("g")) > 0 {
 		t.Errorf("alerts: %+v", alerts)
 	}
 	lagFor(100, time.Second)
 	lagFor(500, time.Hour)
-	w.expect("1m4s fired A")
-	if a := w.lastAlert(); a.ActiveAt != dawn.Add(34*time.Second) || a.FiredAt != dawn.Add(64*time.Second) {
+	h.expect("1m4s fired A")
+	if a := h.lastAlert(); a.ActiveAt != sim.Epoch.Add(34*time.Second) || a.FiredAt != sim.Epoch.Add(64*time.Second) {
 		t.Errorf("active at %v, fired at %v", a.ActiveAt, a.FiredAt)
 	}
 }
 
 func TestClearingNeedsClearWithoutABreak(t *testing.T) {
-	w, lagFor := still(t, lagRule)
+	h, lagFor := withFixedLag(t, lagRule)
 	lagFor(500, 58*time.Second)
-	w.expect("33s fired A")
-	lagFor(50, 10*time.Minute) // neither expr nor clear
+	h.expect("33s fired A")
+	lagFor(50, 10*time.Minute) // neither expr nor clear is true
 	lagFor(0, 50*time.Second)
 	lagFor(50, 10*time.Second)
 	lagFor(0, 50*time.Second)
 	lagFor(500, 10*time.Second)
-	w.expect()
+	h.expect()
 	lagFor(0, 5*time.Minute)
-	w.expect("14m1s resolved A")
-	w.checkAnnotations(w.lastAlert(), map[string]string{"resolution": "recovered", "description": "g has recovered. It has no lag."})
-	if len(w.Alerts()) > 0 || w.view().Status != StatusOK {
-		t.Errorf("left over: %+v", w.Alerts())
+	h.expect("14m1s resolved A")
+	h.checkAnnotations(h.lastAlert(), map[string]string{"resolution": "recovered", "description": "g has recovered. It has no lag."})
+	if len(h.Alerts()) > 0 || h.view().Status != StatusOK {
+		t.Errorf("left over: %+v", h.Alerts())
 	}
 }
 
 func TestARuleWithNoWaitsActsInTheSameStep(t *testing.T) {
-	w, _ := still(t, "- {alert: A, expr: lag > 100}")
-	w.sim.Skip(300 * time.Millisecond)
-	w.apply(commit("t", 0, 0))
-	w.sim.Skip(time.Millisecond)
-	w.apply(commit("t", 0, 10_000))
-	w.expect("2.3s fired A", "2.301s resolved A")
+	h, _ := withFixedLag(t, "- {alert: A, expr: lag > 100}")
+	h.sim.Skip(300 * time.Millisecond)
+	h.apply(commit("t", 0, 0))
+	h.sim.Skip(time.Millisecond)
+	h.apply(commit("t", 0, 10_000))
+	h.expect("2.3s fired A", "2.301s resolved A")
 }
 
 func TestAStepIsJudgedWhole(t *testing.T) {
-	w, _ := still(t, "- {alert: A, expr: lag > 100}")
-	w.apply(watermark("t", 20_000), commit("t", 0, 20_000))
-	w.expect()
+	h, _ := withFixedLag(t, "- {alert: A, expr: lag > 100}")
+	h.apply(watermark("t", 20_000), commit("t", 0, 20_000))
+	h.expect()
 }
 
 func TestUnknownPausesBothWaits(t *testing.T) {
 	// With no members, 0/0 is unknown.
-	w, lagFor := still(t, "- {alert: A, expr: lag * members / members > 100, for: 30s, keep_firing_for: 30s}")
+	h, lagFor := withFixedLag(t, "- {alert: A, expr: lag * members / members > 100, for: 30s, keep_firing_for: 30s}")
 	unknownFor := func(d time.Duration) {
-		w.apply(w.membership(0))
-		w.run(d)
-		if !w.Alerts()[0].Held {
+		h.apply(h.membership(0))
+		h.run(d)
+		if !h.Alerts()[0].Held {
 			t.Error("the alert is not held")
 		}
-		w.apply(w.membership(1))
+		h.apply(h.membership(1))
 	}
 	lagFor(500, 21*time.Second)
 	unknownFor(time.Hour)
-	w.run(time.Minute)
+	h.run(time.Minute)
 	lagFor(0, 21*time.Second)
 	unknownFor(time.Hour)
-	w.run(time.Minute)
-	w.expect("1h0m33s fired A", "2h1m54s resolved A")
+	h.run(time.Minute)
+	h.expect("1h0m33s fired A", "2h1m54s resolved A")
 }
 
 func TestTimersAloneCanFireAnAlert(t *testing.T) {
-	w, _ := still(t, "- {alert: A, expr: lag > 100, for: 3s}")
-	w.sim.Skip(500 * time.Millisecond)
-	w.apply(commit("t", 0, 0))
-	for due, ok := w.Due(); ok; due, ok = w.Due() {
-		w.sim.Skip(due.Sub(dawn) - w.sim.Now())
-		w.apply()
+	h, _ := withFixedLag(t, "- {alert: A, expr: lag > 100, for: 3s}")
+	h.sim.Skip(500 * time.Millisecond)
+	h.apply(commit("t", 0, 0))
+	for due, ok := h.Due(); ok; due, ok = h.Due() {
+		h.sim.Skip(due.Sub(sim.Epoch) - h.sim.Now())
+		h.apply()
 	}
-	w.expect("6s fired A", "33s fired LagwatchBlind")
-	if w.sim.Now() != 33*time.Second {
-		t.Errorf("the timers ran until %v, though nothing could change after 33s", w.sim.Now())
+	h.expect("6s fired A", "33s fired LagwatchBlind")
+	if h.sim.Now() != 33*time.Second {
+		t.Errorf("the timers ran until %v, though nothing could change after 33s", h.sim.Now())
 	}
 }
 
@@ -113,13 +114,16 @@ func TestAnAlertWhoseSubjectGoesAwayIsRemoved(t *testing.T) {
 		"commit of -1":   {{Kind: offsets.KindGroup, Group: "g"}, commit("t", 0, -1)},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w, lagFor := still(t, "- {alert: G, expr: lag > 1}\n- {alert: T, scope: topic, expr: lag > 1}\n- {alert: P, scope: partition, expr: lag > 1}")
+			h, lagFor := withFixedLag(t, `
+- {alert: G, expr: lag > 1}
+- {alert: T, scope: topic, expr: lag > 1}
+- {alert: P, scope: partition, expr: lag > 1}`)
 			lagFor(500, time.Second)
-			w.expect("3s fired G", "3s fired T", "3s fired P/0")
-			w.apply(events...)
-			w.expect("3s resolved P/0", "3s resolved T", "3s resolved G")
-			w.checkAnnotations(w.lastAlert(), map[string]string{"resolution": "removed"})
-			if stats := w.Stats(); stats.Partitions+stats.Firing+stats.Pending != 0 {
+			h.expect("3s fired G", "3s fired T", "3s fired P/0")
+			h.apply(events...)
+			h.expect("3s resolved P/0", "3s resolved T", "3s resolved G")
+			h.checkAnnotations(h.lastAlert(), map[string]string{"resolution": "removed"})
+			if stats := h.Stats(); stats.Partitions+stats.Firing+stats.Pending != 0 {
 				t.Errorf("left over: %+v", stats)
 			}
 		})
@@ -127,15 +131,19 @@ func TestAnAlertWhoseSubjectGoesAwayIsRemoved(t *testing.T) {
 }
 
 func TestIdentityIsTheLabels(t *testing.T) {
-	w, lagFor := still(t, `- {alert: A, scope: partition, expr: lag > 1, severity: info, labels: {team: x},
-  annotations: {summary: "{{ .team }}/{{ .partition }}", note: "{{ .lag }} at {{ .produce_rate }} for {{ .lag_age }} on {{ .host }}"}}`)
+	h, lagFor := withFixedLag(t, `- {alert: A, scope: partition, expr: lag > 1, severity: info, labels: {team: x},
+  annotations: {
+    summary: "{{ .team }}/{{ .partition }}",
+    note: "{{ .lag }} at {{ .produce_rate }} for {{ .lag_age }} on {{ .host }}"}}`)
 	lagFor(5000, time.Second)
-	a := w.lastAlert()
-	labels := map[string]string{"alertname": "A", "severity": "info", "cluster": "c", "group": "g", "topic": "t", "partition": "0", "team": "x"}
+	a := h.lastAlert()
+	labels := map[string]string{
+		"alertname": "A", "severity": "info", "cluster": "c", "group": "g", "topic": "t", "partition": "0", "team": "x",
+	}
 	if a.Fingerprint != Fingerprint(labels) {
 		t.Errorf("labels %v", a.Labels)
 	}
-	w.checkAnnotations(a, map[string]string{"summary": "x/0", "note": "5,000 at 5,000/s for 2s on 192.0.2.1"})
+	h.checkAnnotations(a, map[string]string{"summary": "x/0", "note": "5,000 at 5,000/s for 2s on 192.0.2.1"})
 
 	if got, want := Fingerprint(labels), alertmanagersFingerprint(labels); got != want {
 		t.Errorf("fingerprint %s, but Alertmanager's is %s", got, want)

@@ -63,7 +63,8 @@ func (e *Engine) askAbout(s *subscription, p *position, ask func(offsets.Questio
 	late := e.now.Sub(min(p.advancedAt, firstPoll.At)) > interval+2*time.Second
 	hasEstimates := len(l.Estimates) > 0 || l.EstimatedUntil != 0
 	if late && l.Predates(first) && !hasEstimates {
-		ask(offsets.Question{About: offsets.Past, Topic: topic, Partition: p.partition, End: firstPoll.Offset, Before: firstPoll.At.Time()})
+		before := firstPoll.At.Time()
+		ask(offsets.Question{About: offsets.Past, Topic: topic, Partition: p.partition, End: firstPoll.Offset, Before: before})
 	}
 
 	// Whose transaction holds the group back?

@@ -61,7 +61,8 @@ func (s *subject) resolvedAlert(a *alert, how resolution) Alert {
 		description = s.name() + " is no longer watched: its offsets or its topic were deleted, or the group stopped reading it."
 	case skippedRecords > 0:
 		how = skipped
-		description = fmt.Sprintf("%s skipped %d records that retention had deleted. %s", s.name(), skippedRecords, s.describeRemainingLag())
+		description = fmt.Sprintf("%s skipped %d records that retention had deleted. %s",
+			s.name(), skippedRecords, s.describeRemainingLag())
 	default:
 		description = s.name() + " has recovered. " + s.describeRemainingLag()
 	}

@@ -7,13 +7,14 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/internal/sim"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 	builtin "lagwatch/rules.d"
 )
 
-// An estate is healthy groups, a hundred to a topic, that each commit all their partitions once a round.
-type estate struct {
+// A fleet is an engine with many healthy groups, a hundred to a topic. Each commits all its partitions once a round.
+type fleet struct {
 	*Engine
 	names, topics []string
 	partitions    int32
@@ -21,40 +22,48 @@ type estate struct {
 	events        []offsets.Event
 }
 
-func newEstate(tb testing.TB, groups int, partitions int32, moreRules string) *estate {
+func newFleet(tb testing.TB, groups int, partitions int32, moreRules string) *fleet {
 	ruleSet, err := builtin.Rules(Catalogue())
 	more, moreErr := rules.Parse("more.yaml", []byte("rules: ["+moreRules+"]"), Catalogue())
 	if err != nil || moreErr != nil {
 		tb.Fatal(err, moreErr)
 	}
-	s := &estate{Engine: New(Config{Rules: append(ruleSet, more...)}), partitions: partitions}
+	f := &fleet{Engine: New(Config{Rules: append(ruleSet, more...)}), partitions: partitions}
 	for g := range groups {
-		s.names = append(s.names, fmt.Sprint("group-", g))
+		f.names = append(f.names, fmt.Sprint("group-", g))
 		if g%100 == 0 {
-			s.topics = append(s.topics, fmt.Sprint("topic-", g/100))
+			f.topics = append(f.topics, fmt.Sprint("topic-", g/100))
 		}
 	}
-	s.Step(offsets.Step{At: dawn, Events: []offsets.Event{{Kind: offsets.KindReady}}})
-	return s
+	f.Step(offsets.Step{At: sim.Epoch, Events: []offsets.Event{{Kind: offsets.KindReady}}})
+	return f
 }
 
-// round takes 5 s, and gives the commits so many to a step.
-func (s *estate) round(perStep int) (transitions int) {
-	began, total := dawn.Add(time.Duration(s.rounds)*5*time.Second), len(s.names)*int(s.partitions)
-	s.rounds++
-	marks := make([]offsets.Watermark, s.partitions)
+// round lets 5 s pass, in which every partition is committed once. Each step holds perStep of those commits.
+func (f *fleet) round(perStep int) (transitions int) {
+	began := sim.Epoch.Add(time.Duration(f.rounds) * 5 * time.Second)
+	total := len(f.names) * int(f.partitions)
+	f.rounds++
+	marks := make([]offsets.Watermark, f.partitions)
 	for p := range marks {
-		marks[p] = offsets.Watermark{Partition: int32(p), End: 100 * s.rounds, Stable: 100 * s.rounds}
+		marks[p] = offsets.Watermark{Partition: int32(p), End: 100 * f.rounds, Stable: 100 * f.rounds}
 	}
-	for _, topic := range s.topics {
-		s.events = append(s.events, offsets.Event{Kind: offsets.KindWatermarks, Topic: topic, Watermarks: marks})
+	for _, topic := range f.topics {
+		f.events = append(f.events, offsets.Event{Kind: offsets.KindWatermarks, Topic: topic, Watermarks: marks})
 	}
 	for i := range total {
-		g := i / int(s.partitions)
-		s.events = append(s.events, offsets.Event{Kind: offsets.KindCommit, Group: s.names[g], Topic: s.topics[g/100], Partition: int32(i) % s.partitions, Offset: 100 * s.rounds})
+		g := i / int(f.partitions)
+		f.events = append(f.events, offsets.Event{
+			Kind:      offsets.KindCommit,
+			Group:     f.names[g],
+			Topic:     f.topics[g/100],
+			Partition: int32(i) % f.partitions,
+			Offset:    100 * f.rounds,
+		})
 		if (i+1)%perStep == 0 || i+1 == total {
-			transitions += len(s.Step(offsets.Step{At: began.Add(5 * time.Second * time.Duration(i+1) / time.Duration(total)), Events: s.events}))
-			s.events = s.events[:0]
+			at := began.Add(5 * time.Second * time.Duration(i+1) / time.Duration(total))
+			transitions += len(f.Step(offsets.Step{At: at, Events: f.events}))
+			f.events = f.events[:0]
 		}
 	}
 	return transitions
@@ -68,80 +77,84 @@ func liveMB() float64 {
 }
 
 func TestMemoryIsGivenBackAfterChurn(t *testing.T) {
-	s := newEstate(t, 100, 10, "")
-	s.round(100)
+	f := newFleet(t, 100, 10, "")
+	f.round(100)
 	before := liveMB()
 	for wave := range 10 {
 		for _, kind := range []offsets.Kind{offsets.KindCommit, offsets.KindGroupDeleted} {
 			events := make([]offsets.Event, 10_000)
 			for i := range events {
-				events[i] = offsets.Event{Kind: kind, Group: fmt.Sprint(wave, "-", i), Topic: s.topics[0]}
+				events[i] = offsets.Event{Kind: kind, Group: fmt.Sprint(wave, "-", i), Topic: f.topics[0]}
 			}
-			s.Step(offsets.Step{At: s.Now(), Events: events})
+			f.Step(offsets.Step{At: f.Now(), Events: events})
 		}
 	}
-	if grown := liveMB() - before; grown > 1.5 || s.Stats().Partitions != 1000 || len(s.Engine.topics[s.topics[0]].readers) != 100 {
-		t.Errorf("%.1f MB more, with %+v", grown, s.Stats())
+	grown := liveMB() - before
+	if grown > 1.5 || f.Stats().Partitions != 1000 || len(f.Engine.topics[f.topics[0]].readers) != 100 {
+		t.Errorf("%.1f MB more, with %+v", grown, f.Stats())
 	}
 }
 
 func TestADayGrowsNothing(t *testing.T) {
-	s := newEstate(t, 20, 2, "")
+	f := newFleet(t, 20, 2, "")
 	for range 2 * 720 {
-		s.round(40)
+		f.round(40)
 	}
 	before := liveMB()
 	for range 24 * 720 {
-		s.round(40)
+		f.round(40)
 	}
-	if grown := liveMB() - before; grown > 0.05 || s.Stats().Firing > 0 {
-		t.Errorf("%.2f MB more, with %+v", grown, s.Stats())
+	if grown := liveMB() - before; grown > 0.05 || f.Stats().Firing > 0 {
+		t.Errorf("%.2f MB more, with %+v", grown, f.Stats())
 	}
 }
 
 func TestAFullModelKeepsWhatItWatchesAndCountsTheRest(t *testing.T) {
-	s := newEstate(t, 10, 10, "")
-	s.round(100)
-	s.stats.Partitions = maxPositions
-	s.names = append(s.names, "late")
-	s.round(100)
-	watched, _ := s.Group(s.names[0])
-	if late, _ := s.Group("late"); s.Stats().Dropped != 10 || len(late.Partitions) > 0 || *watched.Partitions[0].Offset != 200 {
-		t.Errorf("%+v, with %+v", s.Stats(), watched)
+	f := newFleet(t, 10, 10, "")
+	f.round(100)
+	f.stats.Partitions = maxPositions
+	f.names = append(f.names, "late")
+	f.round(100)
+	watched, _ := f.Group(f.names[0])
+	late, _ := f.Group("late")
+	if f.Stats().Dropped != 10 || len(late.Partitions) > 0 || *watched.Partitions[0].Offset != 200 {
+		t.Errorf("%+v, with %+v", f.Stats(), watched)
 	}
 }
 
 func TestReleasedGroupsLeaveWithoutResolvingAndAdoptedOnesAreNotAnnounced(t *testing.T) {
-	s := newEstate(t, 3, 2, "{alert: All, expr: lag >= 0}")
-	s.round(100)
-	firing := s.Alerts()
-	s.Release([]int32{0}, func(string) bool { return true })
-	if transitions := s.Step(offsets.Step{At: s.Now()}); len(firing) != 3 || len(transitions)+len(s.Alerts())+s.Stats().Partitions+len(s.Engine.topics) > 0 {
-		t.Fatalf("%d fired; then %v, with %+v", len(firing), transitions, s.Stats())
+	f := newFleet(t, 3, 2, "{alert: All, expr: lag >= 0}")
+	f.round(100)
+	firing := f.Alerts()
+	f.Release([]int32{0}, func(string) bool { return true })
+	released := f.Step(offsets.Step{At: f.Now()})
+	if len(firing) != 3 || len(released)+len(f.Alerts())+f.Stats().Partitions+len(f.Engine.topics) > 0 {
+		t.Fatalf("%d fired; then %v, with %+v", len(firing), released, f.Stats())
 	}
-	s.Step(offsets.Step{At: s.Now(), Events: []offsets.Event{{Kind: offsets.KindSource, State: offsets.Loading}}})
-	s.Restore(firing, nil)
-	transitions := s.round(100)
-	transitions += len(s.Step(offsets.Step{At: s.Now(), Events: []offsets.Event{{Kind: offsets.KindSource, State: offsets.Live}}}))
-	transitions += s.round(100)
-	if transitions > 0 || s.Stats().Firing != 3 {
-		t.Errorf("%d transitions, with %+v", transitions, s.Stats())
+	f.Step(offsets.Step{At: f.Now(), Events: []offsets.Event{source(offsets.Loading)}})
+	f.Restore(firing, nil)
+	transitions := f.round(100)
+	transitions += len(f.Step(offsets.Step{At: f.Now(), Events: []offsets.Event{source(offsets.Live)}}))
+	transitions += f.round(100)
+	if transitions > 0 || f.Stats().Firing != 3 {
+		t.Errorf("%d transitions, with %+v", transitions, f.Stats())
 	}
 }
 
 func TestAWideGroupIsJudgedOftenButNotForEachCommit(t *testing.T) {
-	s := newEstate(t, 1, 5000, "{alert: Rewound, expr: lag > 150}")
-	s.round(5000)
-	before := s.Stats().Evaluations
-	s.round(1)
-	if judgements := (s.Stats().Evaluations - before) / int64(len(s.rules)); judgements < 45 || judgements > 55 {
+	f := newFleet(t, 1, 5000, "{alert: Rewound, expr: lag > 150}")
+	f.round(5000)
+	before := f.Stats().Evaluations
+	f.round(1)
+	if judgements := (f.Stats().Evaluations - before) / int64(len(f.rules)); judgements < 45 || judgements > 55 {
 		t.Errorf("judged %d times in 5 s", judgements)
 	}
-	s.Step(offsets.Step{At: s.Now().Add(time.Millisecond), Events: []offsets.Event{{Kind: offsets.KindCommit, Group: s.names[0], Topic: s.topics[0]}}})
-	due, _ := s.Due()
-	s.Step(offsets.Step{At: due})
-	if due.Sub(dawn) > 11*time.Second || len(s.Firing(s.names[0])) == 0 {
-		t.Errorf("a commit that came while it rested is not judged by %v", due)
+	rewind := offsets.Event{Kind: offsets.KindCommit, Group: f.names[0], Topic: f.topics[0]}
+	f.Step(offsets.Step{At: f.Now().Add(time.Millisecond), Events: []offsets.Event{rewind}})
+	due, _ := f.Due()
+	f.Step(offsets.Step{At: due})
+	if due.Sub(sim.Epoch) > 11*time.Second || len(f.Firing(f.names[0])) == 0 {
+		t.Errorf("a commit that came while the group was throttled is not judged by %v", due)
 	}
 }
 
@@ -163,23 +176,23 @@ func BenchmarkShapes(b *testing.B) {
 	} {
 		b.Run(shape.name, func(b *testing.B) {
 			before := liveMB()
-			s := newEstate(b, shape.groups, int32(shape.partitions), shape.rules)
+			f := newFleet(b, shape.groups, int32(shape.partitions), shape.rules)
 			for range commitSamples {
-				s.round(shape.groups * shape.partitions / 10)
+				f.round(shape.groups * shape.partitions / 10)
 			}
 			for b.Loop() {
-				s.round(shape.perStep)
+				f.round(shape.perStep)
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*shape.groups*shape.partitions), "ns/commit")
 			b.ReportMetric(liveMB()-before, "MB")
-			runtime.KeepAlive(s)
+			runtime.KeepAlive(f)
 		})
 	}
 }
 
 func BenchmarkTenThousandAlertsAtOnce(b *testing.B) {
 	for b.Loop() {
-		if fired := newEstate(b, 10_000, 10, "{alert: All, expr: lag >= 0}").round(100_000); fired != 10_000 {
+		if fired := newFleet(b, 10_000, 10, "{alert: All, expr: lag >= 0}").round(100_000); fired != 10_000 {
 			b.Fatal(fired)
 		}
 	}

@@ -36,7 +36,8 @@ func text(name string, scopes []rules.Scope, meaning string, read func(*subject)
 
 // function is for a count that takes an argument, such as lag_quantile(0.9).
 func function(name string, takes rules.Parameter, meaning string, read func(*subject, float64) float64) signal {
-	return signal{Signal: rules.Signal{Name: name, Unit: rules.Count, Takes: takes, Scopes: topicOrGroup, Meaning: meaning}, call: read}
+	listed := rules.Signal{Name: name, Unit: rules.Count, Takes: takes, Scopes: topicOrGroup, Meaning: meaning}
+	return signal{Signal: listed, call: read}
 }
 
 func (s signal) asLabel() signal {

@@ -10,7 +10,8 @@ import (
 // The first row is None, and the last is named when nothing fits, so those two have no check.
 //
 // To add a cause, add its row and its check. Alerts, rules and the dashboard take it from here,
-// and "go test ./cmd/lagwatch -short -update" writes it into the manual and the runbook.
+// and "go test ./cmd/lagwatch -short -update" writes it into the manual and the runbook. A group with the new cause
+// pages as ConsumerFallingBehind, unless rules.d/behind.yaml gives the cause to another rule.
 var causes = []row{
 	{
 		name: "none",
@@ -132,7 +133,8 @@ var causes = []row{
 				"\"poll timeout has expired\" or `CommitFailedException` in the log means that a batch takes longer than " +
 					"`max.poll.interval.ms`. Keep `max.poll.records` × the time per record under 0.8 × that interval. " +
 					"At 100 ms a record and an interval of 240,000 ms, that allows 1,920 records.",
-				"If processes die, look for out-of-memory kills, failing liveness probes, and a record that crashes each owner in turn.",
+				"If processes die, look for out-of-memory kills, failing liveness probes, " +
+					"and a record that crashes each owner in turn.",
 				"If sessions time out, look for GC pauses or packet loss that last longer than `session.timeout.ms`.",
 			},
 		},
@@ -260,7 +262,8 @@ var causes = []row{
 					"The committed offset is where the consumer's batch began, so the bad record may come a little later. " +
 					"The consumer's log should name it.",
 				"If the record can never be processed, send it to a dead-letter topic instead of retrying it for ever.",
-				"As a last resort, keep a copy, stop the group, and skip the record with `--reset-offsets --topic TOPIC:N --to-offset …`.",
+				"As a last resort, keep a copy, stop the group, " +
+					"and skip the record with `--reset-offsets --topic TOPIC:N --to-offset …`.",
 			},
 		},
 	},

@@ -59,9 +59,9 @@ func (g *Group) consumeByPolls(m *member, tick time.Duration) {
 		}
 		f := m.fetched[0]
 		done := min(budget, m.batch, f.until-f.Position)
-		f.Position = f.Position + done
-		m.batch = m.batch - done
-		budget = budget - done
+		f.Position += done
+		m.batch -= done
+		budget -= done
 		if f.until-f.Position < 1e-6 {
 			f.Position = f.until
 			m.fetched = m.fetched[1:]

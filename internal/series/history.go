@@ -45,7 +45,7 @@ func (h *History) Add(s Sample, limit int) {
 		// A history that gets a second sample will fill up, so its memory is allocated once.
 		*h = append(make(History, 0, limit), samples[0], s)
 	default:
-		*h = append(samples, s)
+		*h = append(*h, s)
 	}
 }
 

@@ -105,6 +105,7 @@ func (e *Engine) Step(step offsets.Step) []Transition {
 	for i := range step.Events {
 		e.apply(&step.Events[i])
 	}
+	e.sorted.of = nil // the events may have removed some of its partitions
 	if e.now >= e.due {
 		e.runTimers()
 	}

@@ -130,6 +130,30 @@ func TestAnAlertWhoseSubjectGoesAwayIsRemoved(t *testing.T) {
 	}
 }
 
+func TestAlertsThatAreRemovedTogetherGiveTheSkewThatTheyHad(t *testing.T) {
+	h := newHarness(t, 0, 0, `- {alert: A, scope: partition, expr: lag > 0, annotations: {note: "{{ .skew }}"}}`)
+	marks := offsets.Event{Kind: offsets.KindWatermarks, Topic: "t", Watermarks: []offsets.Watermark{
+		{Partition: 0, End: 100, Stable: 100},
+		{Partition: 1, End: 400, Stable: 400},
+	}}
+	h.apply(marks, commit("t", 0, 0), commit("t", 1, 0))
+	h.apply(commit("t", 0, -1), commit("t", 1, -1))
+	h.expect("0s fired A/0", "0s fired A/1", "0s resolved A/0", "0s resolved A/1")
+	h.checkAnnotations(h.lastAlert(), map[string]string{"resolution": "removed", "note": "4"})
+}
+
+func TestARemovedPartitionLeavesTheSkewOfAGroupThatCannotBeJudged(t *testing.T) {
+	h := newHarness(t, 0, 0, "- {alert: A, expr: max_skew > 2}")
+	marks := offsets.Event{Kind: offsets.KindWatermarks, Topic: "t", Watermarks: []offsets.Watermark{
+		{Partition: 0, End: 100, Stable: 100},
+		{Partition: 1, End: 400, Stable: 400},
+	}}
+	h.apply(marks, commit("t", 0, 0), commit("t", 1, 0))
+	h.check(h.view().Signals, want{"max_skew": 4})
+	h.apply(source(offsets.Blind), commit("t", 1, -1))
+	h.check(h.view().Signals, want{"max_skew": 1})
+}
+
 func TestIdentityIsTheLabels(t *testing.T) {
 	h, lagFor := withFixedLag(t, `- {alert: A, scope: partition, expr: lag > 1, severity: info, labels: {team: x},
   annotations: {

@@ -9,7 +9,6 @@ import (
 // itself if it has none left. Their alerts end as removed.
 func (e *Engine) prune(s *subscription) {
 	g := s.group
-	e.sorted.of = nil
 	s.positions = slices.DeleteFunc(s.positions, func(p *position) bool {
 		if p.committed || p.owner != nil {
 			return false

@@ -8,8 +8,11 @@ import (
 
 // A sortedTopic holds the known lags and produce rates of one subscription's partitions, each in order.
 // With it, every partition can be compared with the others for the cost of one sort.
+//
+// They are kept while a step's events remove partitions. So when a topic's offsets are deleted together, each alert
+// that resolves still gives the skew that its partition had.
 type sortedTopic struct {
-	of          *subscription // nil once a reading has changed or gone
+	of          *subscription // nil once a reading may have changed or gone
 	lags, rates []float64
 }
 

@@ -22,16 +22,18 @@ const Story = `This is a recording of eleven consumer groups on a real Kafka clu
 Six stay healthy, through a rolling restart, rare commits, a trickle of traffic and transaction markers.
 The other five meet a poison record, a hot key, a slow database, a rebalance loop and a crash.`
 
-// worst is how far into the recording every incident is open and has its cause.
-const worst = 10 * time.Minute
+// worstMoment is how far into the recording every incident is open and has its cause.
+const worstMoment = 10 * time.Minute
 
-// A Feed plays the recording fast up to its worst moment, which it dates as the present, and
-// from there on in real time. When it ends, time stands still.
+// A Feed plays the recording fast up to its worst moment, and from there on in real time. It shifts all times so
+// that the worst moment is the present. When the recording ends, the feed's time stands still.
 type Feed struct {
 	Header  offsets.Header
+	speed   float64
+	present time.Time // when the worst moment is played
 	steps   chan offsets.Step
 	arrived chan struct{}
-	last    time.Time
+	last    time.Time // of the newest step that was taken
 }
 
 // Play starts a feed. speed is how many times faster than real time its first part goes.
@@ -40,42 +42,61 @@ func Play(ctx context.Context, speed float64) (*Feed, error) {
 	if err != nil {
 		return nil, err
 	}
-	present := time.Now().Add(time.Duration(float64(worst) / speed)).UTC().Truncate(time.Second)
-	f := &Feed{Header: reader.Header(), steps: make(chan offsets.Step, 1), arrived: make(chan struct{}, 1), last: present.Add(-worst - time.Second)}
-	go func() {
-		var shift time.Duration
-		for step, err := reader.Next(); err == nil; step, err = reader.Next() { // a test reads it to its end
-			if shift == 0 {
-				shift = present.Sub(step.At.Truncate(time.Second).Add(worst))
-			}
-			step = offsets.Step{At: step.At.Add(shift), Events: slices.Clone(step.Events)}
-			due := step.At
-			if due.Before(present) {
-				due = present.Add(-time.Duration(float64(present.Sub(due)) / speed))
-			}
-			select {
-			case <-time.After(time.Until(due)):
-			case <-ctx.Done():
-				return
-			}
-			select {
-			case f.steps <- step:
-			case <-ctx.Done():
-				return
-			}
-			select {
-			case f.arrived <- struct{}{}:
-			default:
-			}
-		}
-	}()
+	fastPart := time.Duration(float64(worstMoment) / speed)
+	present := time.Now().Add(fastPart).UTC().Truncate(time.Second)
+	f := &Feed{
+		Header:  reader.Header(),
+		speed:   speed,
+		present: present,
+		steps:   make(chan offsets.Step, 1),
+		arrived: make(chan struct{}, 1),
+		last:    present.Add(-worstMoment - time.Second),
+	}
+	go f.play(ctx, reader)
 	return f, nil
+}
+
+func (f *Feed) play(ctx context.Context, reader *offsets.Reader) {
+	var shift time.Duration
+	for ctx.Err() == nil {
+		step, err := reader.Next()
+		if err != nil { // this is the end: a test checks that the whole recording can be read
+			return
+		}
+		if shift == 0 {
+			start := step.At.Truncate(time.Second)
+			shift = f.present.Sub(start.Add(worstMoment))
+		}
+		f.deliver(ctx, offsets.Step{At: step.At.Add(shift), Events: slices.Clone(step.Events)})
+	}
+}
+
+// deliver waits until a step is due, and then offers it to Take.
+func (f *Feed) deliver(ctx context.Context, step offsets.Step) {
+	due := step.At
+	if early := f.present.Sub(due); early > 0 {
+		due = f.present.Add(-time.Duration(float64(early) / f.speed))
+	}
+	select {
+	case <-time.After(time.Until(due)):
+	case <-ctx.Done():
+		return
+	}
+	select {
+	case f.steps <- step:
+	case <-ctx.Done():
+		return
+	}
+	select {
+	case f.arrived <- struct{}{}:
+	default:
+	}
 }
 
 // Arrived is ready when there is a step to take.
 func (f *Feed) Arrived() <-chan struct{} { return f.arrived }
 
-// Take gives the next step if it is due, and otherwise lets no time pass.
+// Take returns the next step if it is due. Otherwise it returns an empty step in which no time passes.
 func (f *Feed) Take() offsets.Step {
 	select {
 	case step := <-f.steps:
@@ -86,5 +107,5 @@ func (f *Feed) Take() offsets.Step {
 	}
 }
 
-// Ask goes unanswered: the recording holds what it holds.
+// Ask ignores the engine's questions, because there is no broker to answer them.
 func (*Feed) Ask([]offsets.Question) {}

@@ -1,5 +1,7 @@
-// Package pipeline is the one loop, from steps to messages, that live runs, replays, rule
-// tests and the demo share. That is why a replay shows exactly what a live run would have sent.
+// Package pipeline joins an engine to a notification policy, in a loop that turns steps into messages.
+//
+// Live runs, replays, rule tests and the demo all use this one loop. That is why a replay shows exactly what a
+// live run would have sent.
 package pipeline
 
 import (
@@ -11,59 +13,73 @@ import (
 	"lagwatch/offsets"
 )
 
-// Config is what a loop judges by, and where its results go. Neither function may wait.
+// saveHabitsEvery gathers changed habits into few writes. A habit that a crash loses is learned again.
+const saveHabitsEvery = 10 * time.Second
+
+// Config is what a loop judges by, and where its results go.
 type Config struct {
 	Engine      engine.Config
 	Routing     notifiers.Routing
-	ExternalURL string // for links; may be empty
+	ExternalURL string // for the links in messages; may be empty
 
-	Send func(notifiers.Message) // may be nil
-	Save func(Changes)           // in place of Send, for a loop whose state is stored
+	// A loop whose state is stored sets Save, and one that stores nothing sets Send. Either may be nil.
+	// The loop waits for them, so neither may block.
+	Send func(notifiers.Message)
+	Save func(Changes)
 }
 
-// Changes are what one step did that must outlast a restart. They are to be saved together,
-// and only then are the messages to be sent.
+// Changes are the results of one step that must outlast a restart. The caller saves them together, and only then
+// sends the messages.
 type Changes struct {
 	Cluster  string
 	Messages []notifiers.Message
 	Records  []notifiers.Record
 	Habits   map[string]engine.Habit // by group
-	CaughtUp []string                // ids of silences that are over
+	CaughtUp []string                // the ids of the silences whose groups have caught up
 }
 
-// A Loop judges one cluster. One goroutine drives it, through Step or Serve.
+func (c Changes) isEmpty() bool {
+	return len(c.Messages)+len(c.Records)+len(c.Habits)+len(c.CaughtUp) == 0
+}
+
+// A Loop judges one cluster. One goroutine drives it, by calling Step or Serve.
 type Loop struct {
-	config  Config
-	engine  *engine.Engine
-	policy  *notifiers.Policy
-	queries chan query
-	stopped chan struct{}
-	savedAt time.Time // when habits last were
+	config        Config
+	engine        *engine.Engine
+	policy        *notifiers.Policy
+	queries       chan query
+	stopped       chan struct{} // closed when Serve returns
+	habitsSavedAt time.Time
 
 	mu      sync.Mutex
 	updates []func(*engine.Engine, *notifiers.Policy)
-	updated chan struct{}
+	updated chan struct{} // wakes Serve when there are updates
 }
 
-// New gives a loop that knows nothing yet.
+// New makes a loop that has seen no events yet.
 func New(config Config) *Loop {
 	if config.ExternalURL != "" {
 		config.Engine.Runbook = config.ExternalURL + "/runbook"
 	}
 	e := engine.New(config.Engine)
+	firing := func(_, group string) []engine.Alert { return e.Firing(group) }
 	return &Loop{
-		config: config, engine: e, policy: notifiers.NewPolicy(config.Routing, func(_, group string) []engine.Alert { return e.Firing(group) }),
-		queries: make(chan query), stopped: make(chan struct{}), updated: make(chan struct{}, 1),
+		config:  config,
+		engine:  e,
+		policy:  notifiers.NewPolicy(config.Routing, firing),
+		queries: make(chan query),
+		stopped: make(chan struct{}),
+		updated: make(chan struct{}, 1),
 	}
 }
 
-// Engine is for the goroutine that drives the loop. Others use Query.
+// Engine may be used only by the goroutine that drives the loop. Other goroutines use Query.
 func (l *Loop) Engine() *engine.Engine { return l.engine }
 
-// Cluster is the name of the one that it judges.
+// Cluster returns the name of the cluster that the loop judges.
 func (l *Loop) Cluster() string { return l.config.Engine.Cluster }
 
-// Restore takes back what an earlier run saved, before the shards of those groups are read.
+// Restore takes back what an earlier run saved. Call it before the shards of those groups are read.
 func (l *Loop) Restore(records [][]byte, habits map[string]engine.Habit) error {
 	var firing []engine.Alert
 	for _, record := range records {
@@ -77,7 +93,7 @@ func (l *Loop) Restore(records [][]byte, habits map[string]engine.Habit) error {
 	return nil
 }
 
-// Update has change run before the next step. It may be called from any goroutine, and never waits.
+// Update queues a change to run before the next step. It may be called from any goroutine, and never waits.
 func (l *Loop) Update(change func(*engine.Engine, *notifiers.Policy)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -88,39 +104,26 @@ func (l *Loop) Update(change func(*engine.Engine, *notifiers.Policy)) {
 	}
 }
 
-// Step runs the timers that fall before a step, each at its own time, and then the step.
+// Step runs one step. Before that, it runs the timers that fall earlier, each at its own time, and then the
+// queued updates.
 func (l *Loop) Step(step offsets.Step) {
-	for due := l.due(step.At); due.Before(step.At); due = l.due(step.At) {
-		l.advance(due, l.engine.Step(offsets.Step{At: due}))
-	}
-	l.mu.Lock()
-	updates := l.updates
-	l.updates = nil
-	l.mu.Unlock()
-	for _, change := range updates {
-		change(l.engine, l.policy)
-	}
-	l.advance(step.At, l.engine.Step(step))
+	l.runTimersBefore(step.At)
+	l.runUpdates()
+	l.notify(step.At, l.engine.Step(step))
 }
 
-// Release saves what it has learned, and then forgets some shards and their groups.
-func (l *Loop) Release(shards []int32, released func(group string) bool) {
-	l.savedAt = time.Time{}
-	l.advance(l.engine.Now(), nil)
-	l.engine.Release(shards, released)
-	l.policy.Release(released)
-}
-
-// Retire resolves all that is open, for a cluster that is no longer watched under this name.
-func (l *Loop) Retire(at time.Time) {
-	l.advance(at, l.engine.Retire(at))
-	if due, waits := l.policy.Due(); waits { // the closing of one that flaps
-		l.advance(due, nil)
+func (l *Loop) runTimersBefore(limit time.Time) {
+	for {
+		due := l.nextTimer(limit)
+		if !due.Before(limit) {
+			return
+		}
+		l.notify(due, l.engine.Step(offsets.Step{At: due}))
 	}
 }
 
-// due gives the earliest timer, or limit if that is earlier.
-func (l *Loop) due(limit time.Time) time.Time {
+// nextTimer returns the time of the engine's or the policy's next timer, or limit if that is earlier.
+func (l *Loop) nextTimer(limit time.Time) time.Time {
 	if at, ok := l.engine.Due(); ok && at.Before(limit) {
 		limit = at
 	}
@@ -130,10 +133,35 @@ func (l *Loop) due(limit time.Time) time.Time {
 	return limit
 }
 
-// habitsEvery gathers changed habits into few writes. One that a crash loses is learned again.
-const habitsEvery = 10 * time.Second
+func (l *Loop) runUpdates() {
+	l.mu.Lock()
+	updates := l.updates
+	l.updates = nil
+	l.mu.Unlock()
+	for _, change := range updates {
+		change(l.engine, l.policy)
+	}
+}
 
-func (l *Loop) advance(at time.Time, transitions []engine.Transition) {
+// Release saves the habits that the loop has learned, and then forgets some shards and their groups.
+func (l *Loop) Release(shards []int32, isReleased func(group string) bool) {
+	l.habitsSavedAt = time.Time{} // so that notify saves them now
+	l.notify(l.engine.Now(), nil)
+	l.engine.Release(shards, isReleased)
+	l.policy.Release(isReleased)
+}
+
+// Retire resolves every open alert, for a cluster that is no longer watched under this name.
+func (l *Loop) Retire(at time.Time) {
+	l.notify(at, l.engine.Retire(at))
+	// The policy delays the resolve of a flapping incident, and no later step will come to send it.
+	if due, ok := l.policy.Due(); ok {
+		l.notify(due, nil)
+	}
+}
+
+// notify gives the engine's transitions to the policy, and passes on the messages and state that result.
+func (l *Loop) notify(at time.Time, transitions []engine.Transition) {
 	messages := l.policy.Step(at, transitions)
 	for i := range messages {
 		messages[i].ExternalURL = l.config.ExternalURL
@@ -141,15 +169,23 @@ func (l *Loop) advance(at time.Time, transitions []engine.Transition) {
 			l.config.Send(messages[i])
 		}
 	}
-	if l.config.Save == nil {
-		return
+	if l.config.Save != nil {
+		l.save(at, messages)
 	}
-	c := Changes{l.config.Engine.Cluster, messages, l.policy.TakeRecords(), nil, l.policy.TakeCaughtUp()}
-	if len(messages) > 0 || at.Sub(l.savedAt) >= habitsEvery {
-		c.Habits = l.engine.TakeHabits()
-		l.savedAt = at
+}
+
+func (l *Loop) save(at time.Time, messages []notifiers.Message) {
+	changes := Changes{
+		Cluster:  l.Cluster(),
+		Messages: messages,
+		Records:  l.policy.TakeRecords(),
+		CaughtUp: l.policy.TakeCaughtUp(),
 	}
-	if len(c.Messages)+len(c.Records)+len(c.Habits)+len(c.CaughtUp) > 0 {
-		l.config.Save(c)
+	if len(messages) > 0 || at.Sub(l.habitsSavedAt) >= saveHabitsEvery {
+		changes.Habits = l.engine.TakeHabits()
+		l.habitsSavedAt = at
+	}
+	if !changes.isEmpty() {
+		l.config.Save(changes)
 	}
 }

@@ -8,53 +8,70 @@ import (
 	"lagwatch/offsets"
 )
 
-// FileBatch is how many events to read ahead where the rest are sure to come at once.
+// FileBatch is how many events to read ahead in a file. A pipe should not be read ahead, because it may be live,
+// and its events would wait for the batch to fill.
 const FileBatch = 4096
 
+// A batch is some steps of a recording. It is reused, so that reading allocates little.
 type batch struct {
 	steps  []offsets.Step
-	events []offsets.Event
-	err    error // that came after them
+	events []offsets.Event // the steps' events point into this
+	err    error           // what ended the reading, after these steps
 }
 
 func (b *batch) fill(r *offsets.Reader, size int) {
-	for b.steps, b.events = b.steps[:0], b.events[:0]; b.err == nil && len(b.events) < size; {
-		var step offsets.Step
-		step, b.err = r.Next()
-		if b.err == nil {
-			b.events = append(b.events, step.Events...)
-			b.steps = append(b.steps, offsets.Step{At: step.At, Events: b.events[len(b.events)-len(step.Events):]})
+	b.steps = b.steps[:0]
+	b.events = b.events[:0]
+	for len(b.events) < size {
+		step, err := r.Next()
+		if err != nil {
+			b.err = err
+			return
+		}
+		first := len(b.events)
+		b.events = append(b.events, step.Events...)
+		b.steps = append(b.steps, offsets.Step{At: step.At, Events: b.events[first:]})
+	}
+}
+
+// readAhead fills two batches in turn, until the reading ends or done is closed. The channel has no buffer, so when
+// one batch has been taken, the taker has finished with the other.
+func readAhead(r *offsets.Reader, size int, filled chan<- *batch, done <-chan struct{}) {
+	var batches [2]batch
+	for i := 0; ; i++ {
+		b := &batches[i%2]
+		b.fill(r, size)
+		select {
+		case filled <- b:
+		case <-done:
+			return
+		}
+		if b.err != nil {
+			return
 		}
 	}
 }
 
-// Steps reads a recording on another core, at least size events at a time. A step is valid
-// until the next. An error other than the recording's end comes last.
+// Steps reads a recording on another goroutine, at least size events at a time. A step is valid only until the
+// next one is yielded. If the reading fails, the error is yielded last.
 func Steps(r *offsets.Reader, size int) iter.Seq2[offsets.Step, error] {
 	return func(yield func(offsets.Step, error) bool) {
-		full, done := make(chan *batch), make(chan struct{})
+		filled := make(chan *batch)
+		done := make(chan struct{})
 		defer close(done)
-		go func() {
-			// The channel has no buffer, so the other batch is finished with once this one is taken.
-			for b, other := new(batch), new(batch); other.err == nil; b, other = other, b {
-				b.fill(r, size)
-				select {
-				case full <- b:
-				case <-done:
-					return
-				}
-			}
-		}()
-		for b := range full {
+		go readAhead(r, size, filled, done)
+
+		for b := range filled {
 			for _, step := range b.steps {
 				if !yield(step, nil) {
 					return
 				}
 			}
+			if errors.Is(b.err, io.EOF) {
+				return
+			}
 			if b.err != nil {
-				if !errors.Is(b.err, io.EOF) {
-					yield(offsets.Step{}, b.err)
-				}
+				yield(offsets.Step{}, b.err)
 				return
 			}
 		}

@@ -16,13 +16,14 @@ type Feed interface {
 	Ask([]offsets.Question)
 }
 
-// ErrStopped answers a query that comes after Serve has returned.
+// ErrStopped is the answer to a query that comes after Serve has returned.
 var ErrStopped = errors.New("lagwatch is shutting down")
 
+// A query is a function that another goroutine wants run on the loop's goroutine.
 type query struct {
 	read      func(*engine.Engine)
 	done      chan struct{}
-	afterStep bool
+	afterStep bool // first run a step with the events that have arrived
 }
 
 func (q query) answer(e *engine.Engine) {
@@ -30,13 +31,14 @@ func (q query) answer(e *engine.Engine) {
 	close(q.done)
 }
 
-// Serve drives the loop from a feed, and answers queries between steps. It calls after
-// with each step that it has run, and returns when that fails or ctx ends.
-func (l *Loop) Serve(ctx context.Context, feed Feed, after func(offsets.Step) error) error {
+// Serve drives the loop from a feed, and answers queries between steps. It calls afterStep with each step that it
+// has run. It returns when ctx ends or afterStep fails.
+func (l *Loop) Serve(ctx context.Context, feed Feed, afterStep func(offsets.Step) error) error {
 	defer close(l.stopped)
 	tick := time.NewTimer(0)
 	defer tick.Stop()
-	for askedAt := (time.Time{}); ; {
+	var askedAt time.Time // when the feed was last given the engine's questions
+	for {
 		var q query
 		select {
 		case <-ctx.Done():
@@ -55,7 +57,7 @@ func (l *Loop) Serve(ctx context.Context, feed Feed, after func(offsets.Step) er
 		if q.afterStep {
 			q.answer(l.engine)
 		}
-		if err := after(step); err != nil {
+		if err := afterStep(step); err != nil {
 			return err
 		}
 		if step.At.Sub(askedAt) >= time.Second {
@@ -67,12 +69,12 @@ func (l *Loop) Serve(ctx context.Context, feed Feed, after func(offsets.Step) er
 	}
 }
 
-// Query runs read between two steps of Serve. read should only copy: the loop waits for it.
+// Query runs read between two steps of Serve. The loop waits for read, so read should only copy what it needs.
 func (l *Loop) Query(ctx context.Context, read func(*engine.Engine)) error {
 	return l.ask(ctx, query{read: read})
 }
 
-// Between runs change on Serve's goroutine, after a step with every event that had arrived.
+// Between runs change on Serve's goroutine, after a step that holds every event that had arrived.
 func (l *Loop) Between(ctx context.Context, change func() error) error {
 	var failed error
 	err := l.ask(ctx, query{read: func(*engine.Engine) { failed = change() }, afterStep: true})

@@ -2,64 +2,84 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"lagwatch/internal/app"
 	"lagwatch/internal/human"
 	"lagwatch/offsets"
 )
 
+type doctorFlags struct {
+	clusters   app.ClusterOptions
+	configFile string
+	output     outputFormat
+}
+
+// An examination is what the doctor found in one cluster.
 type examination struct {
 	Cluster  string            `json:"cluster"`
 	Findings []offsets.Finding `json:"findings"`
 }
 
 func doctorCommand() *cobra.Command {
-	var flags clusterFlags
-	var file configFlag
+	var f doctorFlags
 	cmd := &cobra.Command{
 		Use:   "doctor (--brokers HOST:PORT | --config FILE)",
 		Short: "Check that lagwatch can read a cluster, and say how to mend what it cannot",
-		Long:  "Check, in order: name resolution, the connection, TLS, SASL, advertised listeners, ACLs, the offsets topic and clock skew.",
-		Args:  cobra.NoArgs,
+		Long: "Check, in order: name resolution, the connection, TLS, SASL, advertised listeners, ACLs, " +
+			"the offsets topic and clock skew.",
+		Args: cobra.NoArgs,
+		RunE: f.run,
 	}
-	flags.register(cmd)
-	file.register(cmd)
-	output := outputFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (result error) {
-		loaded, err := file.read()
-		if err != nil {
-			return err
-		}
-		clusters, err := flags.clusters(loaded)
-		if err != nil {
-			return err
-		}
-		var all []examination
-		for _, c := range clusters {
-			source, err := c.Open()
-			if err != nil {
-				return err
-			}
-			x := examination{cmp.Or(c.Name, source.Brokers[0]), offsets.Examine(cmd.Context(), source, c.Principal())}
-			all = append(all, x)
-			if slices.ContainsFunc(x.Findings, func(f offsets.Finding) bool { return f.Verdict == offsets.Failed }) {
-				result = errReported
-			}
-			if output.value == "text" {
-				fmt.Fprintln(cmd.OutOrStdout(), x)
-			}
-		}
-		if output.value == "json" {
-			return cmp.Or(json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]any{"clusters": all}), result)
-		}
-		return result
-	}
+	addClusterFlags(cmd, &f.clusters)
+	addConfigFlag(cmd, &f.configFile)
+	f.output = outputFlag(cmd)
+	logLevelFlag(cmd) // every command that reads a cluster accepts it, though the doctor logs nothing
 	return cmd
+}
+
+func (f *doctorFlags) run(cmd *cobra.Command, _ []string) error {
+	file, err := app.ReadConfig(f.configFile)
+	if err != nil {
+		return err
+	}
+	clusters, err := f.clusters.Resolve(file)
+	if err != nil {
+		return err
+	}
+
+	var all []examination
+	for _, c := range clusters {
+		source, err := c.Open()
+		if err != nil {
+			return err
+		}
+		x := examination{
+			Cluster:  cmp.Or(c.Name, source.Brokers[0]),
+			Findings: offsets.Examine(cmd.Context(), source, c.Principal()),
+		}
+		all = append(all, x)
+		if !f.output.isJSON() { // text is printed as it comes, since a cluster can take long
+			fmt.Fprintln(cmd.OutOrStdout(), x)
+		}
+	}
+	if f.output.isJSON() {
+		if err := printJSON(cmd.OutOrStdout(), map[string]any{"clusters": all}); err != nil {
+			return err
+		}
+	}
+	if slices.ContainsFunc(all, examination.failed) {
+		return errReported
+	}
+	return nil
+}
+
+func (x examination) failed() bool {
+	return slices.ContainsFunc(x.Findings, func(f offsets.Finding) bool { return f.Verdict == offsets.Failed })
 }
 
 func (x examination) String() string {

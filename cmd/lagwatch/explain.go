@@ -2,10 +2,7 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -14,112 +11,131 @@ import (
 	"github.com/spf13/cobra"
 
 	"lagwatch/engine"
+	"lagwatch/internal/app"
+	"lagwatch/internal/cluster"
 	"lagwatch/internal/human"
-	"lagwatch/internal/web"
 	"lagwatch/internal/yamldoc"
-	"lagwatch/offsets"
 	"lagwatch/rules"
 )
 
 type explainFlags struct {
-	client             client
-	rules              ruleFlags
-	cluster, recording string
-	at, rule           string
-	output             *choice
+	client    app.Client
+	rules     app.RuleOptions
+	cluster   string
+	recording string
+	at        string
+	rule      string
+	output    outputFormat
 }
 
 func explainCommand() *cobra.Command {
-	var flags explainFlags
+	var f explainFlags
 	cmd := &cobra.Command{
 		Use:   "explain GROUP",
 		Short: "Say why a group was paged for, or why it was not",
-		Long:  "Show how each rule stands on a group, with the value of each part of it, and what holds, silences or routes its alert.",
+		Long: "Show how each rule stands on a group, with the value of each part of it, " +
+			"and what holds, silences or routes its alert.",
 		Example: "  lagwatch explain order-processor\n" +
 			"  lagwatch explain order-processor --recording monday.jsonl.gz --at 2026-01-31T03:00:00Z --rules payments.yaml",
 		Args: cobra.ExactArgs(1),
-		RunE: flags.run,
+		RunE: f.run,
 	}
-	flags.client.register(cmd, " (default "+defaultServer+")")
-	flags.rules.register(cmd)
-	flags.output = outputFlag(cmd)
-	cmd.Flags().StringVar(&flags.cluster, "cluster", "", "the cluster's `NAME`, where several have the group")
-	cmd.Flags().StringVar(&flags.recording, "recording", "", "read this `FILE`, in place of asking a server")
-	cmd.Flags().StringVar(&flags.at, "at", "", "the `TIME` in the recording: 2026-01-31T03:00:00Z, or 12m from its start (default its end)")
-	cmd.Flags().StringVar(&flags.rule, "rule", "", "show only the rule of this `NAME`")
+	addClientFlag(cmd, &f.client)
+	addRuleFlags(cmd, &f.rules)
+	f.output = outputFlag(cmd)
+	cmd.Flags().StringVar(&f.cluster, "cluster", "", "the cluster's `NAME`, where several have the group")
+	cmd.Flags().StringVar(&f.recording, "recording", "", "read this `FILE`, in place of asking a server")
+	cmd.Flags().StringVar(&f.at, "at", "",
+		"the `TIME` in the recording: 2026-01-31T03:00:00Z, or 12m from its start (default its end)")
+	cmd.Flags().StringVar(&f.rule, "rule", "", "show only the rule of this `NAME`")
 	return cmd
 }
 
-func (f *explainFlags) run(cmd *cobra.Command, args []string) (err error) {
-	var body web.ExplainBody
-	switch given := cmd.Flags().Changed; {
-	case f.recording != "" && given("server"), f.recording == "" && (given("at") || given("rules") || given("config")):
-		return wrongCallf("give either --server, or --recording with its --at, --rules and --config")
-	case f.recording == "":
-		err = f.client.call(cmd.Context(), http.MethodGet, "explain/"+pathName(args[0]), inCluster(f.cluster), nil, &body)
-	default:
-		body, err = f.fromRecording(cmd, args[0])
-	}
+func (f *explainFlags) run(cmd *cobra.Command, args []string) error {
+	explanation, err := f.explain(cmd, args[0])
 	if err != nil {
 		return err
 	}
 	if f.rule != "" {
-		var names []string
-		for _, v := range body.Rules {
-			names = append(names, v.Rule)
-		}
-		body.Rules = slices.DeleteFunc(body.Rules, func(v web.RoutedVerdict) bool { return v.Rule != f.rule })
-		if len(body.Rules) == 0 {
-			return fmt.Errorf("no rule is named %.60q; %s", f.rule, yamldoc.Suggest(f.rule, slices.Compact(names)))
+		explanation.Rules, err = onlyRule(explanation.Rules, f.rule)
+		if err != nil {
+			return err
 		}
 	}
-	if f.output.value == "json" {
-		return json.NewEncoder(cmd.OutOrStdout()).Encode(body)
-	}
-	_, err = fmt.Fprint(cmd.OutOrStdout(), showExplanation(body))
-	return err
+	return f.output.print(cmd.OutOrStdout(), explanation, showExplanation(explanation))
 }
 
-func (f *explainFlags) fromRecording(cmd *cobra.Command, group string) (body web.ExplainBody, err error) {
-	p := &player{}
-	if f.at != "" {
-		var since yamldoc.Duration
-		at, badTime := time.Parse(time.RFC3339, strings.Replace(strings.Replace(f.at, " UTC", "Z", 1), " ", "T", 1))
-		if badTime != nil && since.UnmarshalText([]byte(f.at)) != nil {
-			return body, wrongCallf("--at must be a time such as 2026-01-31T03:00:00Z, or one from the start such as 12m")
-		}
-		p.until = func(first time.Time) time.Time { return cmp.Or(at, first.Add(time.Duration(since))) }
+func (f *explainFlags) explain(cmd *cobra.Command, group string) (cluster.Explanation, error) {
+	given := cmd.Flags().Changed
+	hasRecordingFlags := given("at") || given("rules") || given("config")
+	switch {
+	case f.recording != "" && !given("server"):
+		return f.explainRecording(cmd, group)
+	case f.recording == "" && !hasRecordingFlags:
+		return f.client.Explain(cmd.Context(), f.cluster, group)
+	default:
+		return cluster.Explanation{}, app.UsageErrorf("give either --server, or --recording with its --at, --rules and --config")
 	}
-	s, err := f.rules.load(cmd)
-	if err != nil {
-		return body, err
-	}
-	done, err := p.openFile(cmd, f.recording)
-	if err != nil {
-		return body, err
-	}
-	defer done()
-	config := s.offline(p.Header(), "")
-	e := p.add(cmd.Context(), config, nil).Engine()
-	if err := p.play(cmd.Context()); err != nil && !errors.Is(err, offsets.ErrCutOff) {
-		return body, err
-	}
-	if p.until != nil && !p.until(p.first).Equal(e.Now()) {
-		return body, fmt.Errorf("--at lies outside the recording, which starts at %s and was read up to %s", p.first.Format(time.RFC3339), cmp.Or(p.last, p.first).Format(time.RFC3339))
-	}
-	body, found := web.Explain(e, group, config.Routing, nil)
-	if !found {
-		return body, errors.New(web.NoSuchGroup(p.Header().Cluster, group))
-	}
-	return body, nil
 }
 
-func showExplanation(body web.ExplainBody) string {
-	text := fmt.Sprintf("At %s in %s:\n%s", body.At.Format(time.RFC3339), human.Printable(body.Group.Cluster), showSignals(body.Group))
-	if body.Held != "" {
-		text += "It is not judged, because " + human.Printable(body.Held) + ".\n"
+func (f *explainFlags) explainRecording(cmd *cobra.Command, group string) (cluster.Explanation, error) {
+	at, err := parseAt(f.at)
+	if err != nil {
+		return cluster.Explanation{}, err
 	}
-	for _, v := range body.Rules {
+	settings, err := loadSettings(cmd, f.rules)
+	if err != nil {
+		return cluster.Explanation{}, err
+	}
+	player, progress, err := openPlayer(cmd, f.recording)
+	if err != nil {
+		return cluster.Explanation{}, err
+	}
+	defer player.Close()
+	defer progress.clear()
+	return player.Explain(cmd.Context(), settings, group, at)
+}
+
+// parseAt returns a function that gives the time of --at from the recording's start. It is nil if --at is empty.
+func parseAt(text string) (func(start time.Time) time.Time, error) {
+	if text == "" {
+		return nil, nil
+	}
+	// A time may also be pasted as messages print it: 2026-01-31 03:00:00 UTC.
+	rfc3339 := strings.Replace(text, " UTC", "Z", 1)
+	rfc3339 = strings.Replace(rfc3339, " ", "T", 1)
+	if at, err := time.Parse(time.RFC3339, rfc3339); err == nil {
+		return func(time.Time) time.Time { return at }, nil
+	}
+	var sinceStart yamldoc.Duration
+	if err := sinceStart.UnmarshalText([]byte(text)); err != nil {
+		return nil, app.UsageErrorf("--at must be a time such as 2026-01-31T03:00:00Z, or one from the start such as 12m")
+	}
+	return func(start time.Time) time.Time { return start.Add(time.Duration(sinceStart)) }, nil
+}
+
+func onlyRule(verdicts []cluster.RoutedVerdict, name string) ([]cluster.RoutedVerdict, error) {
+	var kept []cluster.RoutedVerdict
+	var names []string
+	for _, v := range verdicts {
+		names = append(names, v.Rule)
+		if v.Rule == name {
+			kept = append(kept, v)
+		}
+	}
+	if len(kept) == 0 {
+		return nil, fmt.Errorf("no rule is named %.60q; %s", name, yamldoc.Suggest(name, slices.Compact(names)))
+	}
+	return kept, nil
+}
+
+func showExplanation(x cluster.Explanation) string {
+	text := fmt.Sprintf("At %s in %s:\n", x.At.Format(time.RFC3339), human.Printable(x.Group.Cluster))
+	text += showSignals(x.Group)
+	if x.Held != "" {
+		text += "It is not judged, because " + human.Printable(x.Held) + ".\n"
+	}
+	for _, v := range x.Rules {
 		text += "\n" + showVerdict(v.Verdict)
 		if v.State == "unmatched" {
 			continue
@@ -139,15 +155,24 @@ func showExplanation(body web.ExplainBody) string {
 func showSignals(g engine.GroupView) string {
 	var values []string
 	for _, s := range engine.Catalogue() {
-		format := map[rules.Unit]func(float64) string{rules.Duration: human.Seconds, rules.Rate: human.Rate}[s.Unit]
-		if format == nil {
-			format = human.Number
-		}
-		if value, listed := g.Signals[s.Name]; listed && s.Name != "cause" {
-			values = append(values, s.Name+"="+cmp.Or(value.Text, format(value.Number)))
+		value, listed := g.Signals[s.Name]
+		if listed && s.Name != "cause" { // the cause is in the heading
+			values = append(values, s.Name+"="+cmp.Or(value.Text, showNumber(value.Number, s.Unit)))
 		}
 	}
-	return fmt.Sprintf("%s is %s, and its cause is %s.\n%s\n", human.Printable(g.Group), g.Status, g.Cause, indent(wordwrap.WrapString(strings.Join(values, " "), 100)))
+	heading := fmt.Sprintf("%s is %s, and its cause is %s.\n", human.Printable(g.Group), g.Status, g.Cause)
+	return heading + indent(wordwrap.WrapString(strings.Join(values, " "), 100)) + "\n"
+}
+
+func showNumber(n float64, unit rules.Unit) string {
+	switch unit {
+	case rules.Duration:
+		return human.Seconds(n)
+	case rules.Rate:
+		return human.Rate(n)
+	default:
+		return human.Number(n)
+	}
 }
 
 func showVerdict(v engine.Verdict) string {
@@ -163,14 +188,20 @@ func showVerdict(v engine.Verdict) string {
 	if v.Held != "" {
 		state += "; held, because " + v.Held
 	}
-	text := fmt.Sprintf("%s on %s: %s\n", v.Rule, human.Printable(v.Subject), state)
-	for i, parts := range [][]rules.Part{v.Expr, v.Clear} {
-		for _, part := range parts {
-			if part.Depth == 0 {
-				part.Text = []string{"expr: ", "clear: "}[i] + part.Text
-			}
-			text += fmt.Sprintf("  %-18s %*s%s\n", human.Printable(part.Value), 2*part.Depth, "", human.Printable(human.Shorten(part.Text, 96-2*min(part.Depth, 20))))
+	heading := fmt.Sprintf("%s on %s: %s\n", v.Rule, human.Printable(v.Subject), state)
+	return heading + showCondition("expr", v.Expr) + showCondition("clear", v.Clear)
+}
+
+// showCondition shows each part of a condition on a line, after its value, and indented by its depth.
+func showCondition(key string, parts []rules.Part) string {
+	var text strings.Builder
+	for _, part := range parts {
+		if part.Depth == 0 {
+			part.Text = key + ": " + part.Text
 		}
+		width := 96 - 2*min(part.Depth, 20)
+		source := human.Printable(human.Shorten(part.Text, width))
+		fmt.Fprintf(&text, "  %-18s %*s%s\n", human.Printable(part.Value), 2*part.Depth, "", source)
 	}
-	return text
+	return text.String()
 }

@@ -12,25 +12,26 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
+
+	"lagwatch/internal/app"
 )
 
-// applyEnvironment sets each flag that was not given from LAGWATCH_<FLAG>. A flag that
-// can be repeated takes one value a line.
+// applyEnvironment sets each flag that was not given from the variable LAGWATCH_<FLAG>. A flag that can be repeated
+// takes one value from each line.
 func applyEnvironment(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(f *pflag.Flag) {
-		name := "LAGWATCH_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
 		// LAGWATCH_VERSION is a common name in install scripts, and means something else there.
 		if f.Changed || f.Name == "help" || f.Name == "version" {
 			return
 		}
+		name := "LAGWATCH_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
 		for line := range strings.Lines(os.Getenv(name)) {
 			line = strings.TrimSpace(line)
 			if line == "" {
 				continue
 			}
-			if bad := f.Value.Set(line); bad != nil {
-				err = errors.Join(err, fmt.Errorf("%s is not a value for --%s: %w", name, f.Name, bad))
+			if setErr := f.Value.Set(line); setErr != nil {
+				err = errors.Join(err, fmt.Errorf("%s is not a value for --%s: %w", name, f.Name, setErr))
 			}
 		}
 	})
@@ -43,10 +44,12 @@ type choice struct {
 	allowed []string
 }
 
+// choiceFlag adds a flag whose default is the first of the allowed values.
 func choiceFlag(cmd *cobra.Command, name, usage string, allowed ...string) *choice {
-	c := &choice{allowed[0], allowed}
+	c := &choice{value: allowed[0], allowed: allowed}
 	cmd.Flags().Var(c, name, usage)
-	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp)) // the flag is there, and new
+	complete := cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp)
+	_ = cmd.RegisterFlagCompletionFunc(name, complete) // this cannot fail for a flag that was just added
 	return c
 }
 
@@ -62,20 +65,41 @@ func (c *choice) Set(value string) error {
 	return nil
 }
 
-func outputFlag(cmd *cobra.Command) *choice {
-	return choiceFlag(cmd, "output", "how to print the result", "text", "json")
+// An outputFormat is the --output flag.
+type outputFormat struct{ *choice }
+
+func outputFlag(cmd *cobra.Command) outputFormat {
+	return outputFormat{choiceFlag(cmd, "output", "how to print the result", "text", "json")}
 }
 
-func logFlag(cmd *cobra.Command) func() *slog.Logger {
-	chosen := choiceFlag(cmd, "log-level", "the least that is logged", "info", "debug", "warn", "error")
-	return func() *slog.Logger {
-		var level slog.Level
-		_ = level.UnmarshalText([]byte(chosen.value)) // each choice is a level's name
-		return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
+func (o outputFormat) isJSON() bool { return o.value == "json" }
+
+// print prints a result as JSON, or else the text that describes it.
+func (o outputFormat) print(out io.Writer, result any, text string) error {
+	if o.isJSON() {
+		return printJSON(out, result)
 	}
+	return printText(out, text)
 }
 
-// A textFlag is set by a value's own parser.
+// A logLevel is the --log-level flag.
+type logLevel struct{ *choice }
+
+func logLevelFlag(cmd *cobra.Command) logLevel {
+	return logLevel{choiceFlag(cmd, "log-level", "the least that is logged", "info", "debug", "warn", "error")}
+}
+
+func (l logLevel) logger(cmd *cobra.Command) *slog.Logger {
+	var level slog.Level
+	_ = level.UnmarshalText([]byte(l.value)) // each choice is a level's name
+	return newLogger(cmd, level)
+}
+
+func newLogger(cmd *cobra.Command, level slog.Level) *slog.Logger {
+	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
+}
+
+// A textFlag is read by the same parser that reads its value in the config.
 type textFlag struct {
 	into encoding.TextUnmarshaler
 	text string
@@ -94,25 +118,8 @@ func (t *textFlag) Set(text string) error {
 	return t.into.UnmarshalText([]byte(text))
 }
 
-// secretFlags are a secret and its twin.
-type secretFlags struct{ value, file string }
-
-func (s *secretFlags) register(cmd *cobra.Command, name, usage string) {
-	cmd.Flags().StringVar(&s.value, name, "", usage+"; safer in the environment, or in a file")
-	cmd.Flags().StringVar(&s.file, name+"-file", "", "the `FILE` that holds --"+name)
+// secretVar adds two flags: --NAME for the secret itself, and --NAME-file for a file that holds it.
+func secretVar(cmd *cobra.Command, into *app.SecretOption, name, usage string) {
+	cmd.Flags().StringVar(&into.Value, name, "", usage+"; safer in the environment, or in a file")
+	cmd.Flags().StringVar(&into.File, name+"-file", "", "the `FILE` that holds --"+name)
 }
-
-// override puts the flags in the place of a config's pair, if either was given.
-func (s *secretFlags) override(value, file *string) {
-	if *s != (secretFlags{}) {
-		*value, *file = s.value, s.file
-	}
-}
-
-func isTerminal(out io.Writer) bool {
-	file, isFile := out.(interface{ Fd() uintptr })
-	return isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
-}
-
-// wantsColour follows the NO_COLOR convention.
-func wantsColour(out io.Writer) bool { return isTerminal(out) && os.Getenv("NO_COLOR") == "" }

@@ -22,8 +22,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"lagwatch/engine"
+	"lagwatch/internal/cluster"
 	"lagwatch/internal/kafkatest"
-	"lagwatch/internal/web"
 )
 
 // An inbox stands in for a receiver. It turns its first request away with a 429.
@@ -125,7 +125,7 @@ func produce(t *testing.T, client *kafkatest.Client) (stop func()) {
 
 func lagsIn(t *testing.T, statusJSON string) map[string]string {
 	t.Helper()
-	var body web.GroupBody
+	var body cluster.Group
 	if err := json.Unmarshal([]byte(statusJSON), &body); err != nil {
 		t.Fatal(err)
 	}
@@ -170,8 +170,8 @@ func gist(t *testing.T, bodies string) (lines []string) {
 // This is the main job, with the built-in rules and Kafka's own Java consumer, so it
 // takes the two minutes that such an incident does.
 func TestAStoppedConsumerPagesOnceAndResolvesOnce(t *testing.T) {
-	cluster := kafkatest.Start(t, 1)
-	broker, client, listen := cluster.Addr(1), cluster.Client(t), kafkatest.FreeAddr(t)
+	kafka := kafkatest.Start(t, 1)
+	broker, client, listen := kafka.Addr(1), kafka.Client(t), kafkatest.FreeAddr(t)
 	webhook, slack := newInbox(t), newInbox(t)
 	own, separate := filepath.Join(t.TempDir(), "run.jsonl.gz"), filepath.Join(t.TempDir(), "record.jsonl")
 
@@ -185,7 +185,7 @@ func TestAStoppedConsumerPagesOnceAndResolvesOnce(t *testing.T) {
 	client.CreateTopic("orders", 3)
 	stopProducing, stopConsumer := produce(t, client), consume()
 	kafkatest.Eventually(t, func() error {
-		var body web.GroupBody
+		var body cluster.Group
 		out, err := lagwatch("status", "--server", listen, "billing", "--output", "json").Output()
 		if err == nil && (json.Unmarshal(out, &body) != nil || body.Group.Status != engine.StatusOK || !(body.Group.Signals["consume_rate"].Number > 0)) {
 			err = fmt.Errorf("not consuming yet: %s", out)

@@ -15,79 +15,85 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 
+	"lagwatch/internal/app"
 	"lagwatch/internal/human"
 )
 
 func main() {
-	_, _ = memlimit.Set() // keeps the heap under a container's limit; it fails where there are no cgroups
+	_, _ = memlimit.Set() // this keeps the heap under a container's limit, and fails where there are no cgroups
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // so that a second signal ends it at once
+	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
 	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 
-// A wrongCall is a command's own complaint about its flags or arguments.
-type wrongCall struct{ error }
-
-func wrongCallf(format string, args ...any) error { return wrongCall{fmt.Errorf(format, args...)} }
-
-// errReported is a failure that the command's own output has told of.
+// errReported is a failure that the command has already described in its output.
 var errReported = errors.New("failed")
-
-var urlPattern = regexp.MustCompile(`(https?://)(?:[^/\s"]*@)?([^/?\s"]*)[/?][^\s"]+`)
-
-// hideURLs leaves only the host, because a webhook's URL in the wrong place is quoted back.
-func hideURLs(text string) string { return urlPattern.ReplaceAllString(text, "$1$2/…") }
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "lagwatch",
 		Short: "Page when a Kafka consumer is really falling behind, and say why and where",
 		Long: "lagwatch pages when a Kafka consumer is really falling behind, and says why and where.\n\n" +
-			"Start with \"lagwatch demo\". Each flag can also be set in the environment: --slack-webhook as LAGWATCH_SLACK_WEBHOOK.",
+			`Start with "lagwatch demo". ` +
+			"Each flag can also be set in the environment: --slack-webhook as LAGWATCH_SLACK_WEBHOOK.",
 		Version:           versionLine(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return applyEnvironment(cmd.Flags()) },
 	}
 	root.SetVersionTemplate("{{.Version}}\n")
-	root.AddCommand(runCommand(), statusCommand(), explainCommand(), silenceCommand(), doctorCommand(), checkCommand(), testCommand(),
-		recordCommand(), replayCommand(), demoCommand(), signalsCommand(), schemaCommand(), versionCommand())
+	root.AddCommand(
+		runCommand(), statusCommand(), explainCommand(), silenceCommand(), doctorCommand(), checkCommand(), testCommand(),
+		recordCommand(), replayCommand(), demoCommand(), signalsCommand(), schemaCommand(), versionCommand(),
+	)
 	return root
 }
 
+// execute runs a command. It returns 0 if that worked, 1 if it failed, and 2 if its flags or arguments were wrong.
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (exitCode int) {
 	root := rootCommand()
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	started := false // an error before that is cobra's, about flags or arguments
-	for _, cmd := range root.Commands() {
-		for _, cmd := range append(cmd.Commands(), cmd) {
-			if run := cmd.RunE; run != nil {
-				cmd.RunE = func(cmd *cobra.Command, args []string) error {
-					started = true
-					return run(cmd, args)
-				}
-			}
-		}
-	}
+	started := false
+	beforeAnyRun(root, func() { started = true })
 
 	cmd, err := root.ExecuteContextC(ctx)
-	if err == nil || (ctx.Err() != nil && errors.Is(err, context.Canceled)) {
+	interrupted := ctx.Err() != nil && errors.Is(err, context.Canceled)
+	switch {
+	case err == nil || interrupted:
 		return 0
-	}
-	if errors.Is(err, errReported) {
+	case errors.Is(err, errReported):
 		return 1
 	}
-	for line := range strings.Lines(hideURLs(err.Error())) {
+
+	printError(stderr, err)
+	// An error from before the command started is cobra's, about flags or arguments.
+	if started && !errors.As(err, &app.UsageError{}) {
+		return 1
+	}
+	fmt.Fprintf(stderr, "Run \"%s --help\" for usage.\n", cmd.CommandPath())
+	return 2
+}
+
+// beforeAnyRun makes every command below parent call hook, once its flags and arguments have been accepted.
+func beforeAnyRun(parent *cobra.Command, hook func()) {
+	for _, cmd := range parent.Commands() {
+		cmd.PreRun = func(*cobra.Command, []string) { hook() }
+		beforeAnyRun(cmd, hook)
+	}
+}
+
+var urlPattern = regexp.MustCompile(`(https?://)(?:[^/\s"]*@)?([^/?\s"]*)[/?][^\s"]+`)
+
+// printError cuts each URL down to its host. A webhook's URL is a secret, and an error may quote one that was
+// given in the wrong place.
+func printError(stderr io.Writer, err error) {
+	text := urlPattern.ReplaceAllString(err.Error(), "$1$2/…")
+	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
 		if line != "" {
 			fmt.Fprintln(stderr, "lagwatch:", human.Printable(line))
 		}
 	}
-	if started && !errors.As(err, &wrongCall{}) {
-		return 1
-	}
-	fmt.Fprintf(stderr, "Run \"%s --help\" for usage.\n", cmd.CommandPath())
-	return 2
 }

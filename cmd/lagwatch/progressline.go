@@ -7,39 +7,55 @@ import (
 	"time"
 )
 
-// A progressLine shows how far a long job has got: as a bar on a terminal, and otherwise as a
-// line now and then. A job that is quick shows nothing, and so does a nil progressLine.
+const progressBarWidth = 30
+
+// A progressLine shows how far a long job has got. On a terminal it is a bar, and elsewhere a line now and then.
+// A job that takes under a second shows nothing. A nil progressLine may be used, and shows nothing either.
 type progressLine struct {
-	out   io.Writer
-	doing string
-	share func() float64
-	due   time.Time
-	drawn bool
+	out      io.Writer
+	doing    string
+	progress func() float64 // from 0 to 1
+	nextAt   time.Time
+	hasBar   bool // a bar is on the terminal now
 }
 
-func newProgressLine(out io.Writer, doing string, share func() float64) *progressLine {
-	return &progressLine{out: out, doing: doing, share: share, due: time.Now().Add(time.Second)}
+func newProgressLine(out io.Writer, doing string, progress func() float64) *progressLine {
+	return &progressLine{out: out, doing: doing, progress: progress, nextAt: time.Now().Add(time.Second)}
 }
 
 func (p *progressLine) update() {
-	const width = 30
-	if p == nil || time.Now().Before(p.due) {
+	if p == nil || time.Now().Before(p.nextAt) {
 		return
 	}
-	share := min(max(p.share(), 0), 1)
-	p.drawn = isTerminal(p.out)
-	if p.drawn {
-		fmt.Fprintf(p.out, "\r%s [%-*s] %3.0f%%", p.doing, width, strings.Repeat("#", int(share*width)), 100*share)
-		p.due = time.Now().Add(200 * time.Millisecond)
-	} else {
-		fmt.Fprintf(p.out, "%s: %.0f%%\n", p.doing, 100*share)
-		p.due = time.Now().Add(5 * time.Second)
+	done := min(max(p.progress(), 0), 1)
+	if !isTerminal(p.out) {
+		fmt.Fprintf(p.out, "%s: %.0f%%\n", p.doing, 100*done)
+		p.nextAt = time.Now().Add(5 * time.Second)
+		return
 	}
+	bar := strings.Repeat("#", int(done*progressBarWidth))
+	fmt.Fprintf(p.out, "\r%s [%-*s] %3.0f%%", p.doing, progressBarWidth, bar, 100*done)
+	p.hasBar = true
+	p.nextAt = time.Now().Add(200 * time.Millisecond)
 }
 
 func (p *progressLine) clear() {
-	if p != nil && p.drawn {
-		fmt.Fprintf(p.out, "\r\x1b[K")
-		p.drawn = false
+	if p != nil && p.hasBar {
+		fmt.Fprint(p.out, "\r\x1b[K")
+		p.hasBar = false
+	}
+}
+
+// showUntil is for a job that runs on other goroutines.
+func (p *progressLine) showUntil(finished <-chan struct{}) {
+	defer p.clear()
+	tick := time.Tick(100 * time.Millisecond)
+	for {
+		select {
+		case <-tick:
+			p.update()
+		case <-finished:
+			return
+		}
 	}
 }

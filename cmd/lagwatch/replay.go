@@ -2,32 +2,36 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
+	"lagwatch/internal/app"
+	"lagwatch/internal/backtest"
 	"lagwatch/internal/config"
+	"lagwatch/internal/human"
 	"lagwatch/notifiers"
 	"lagwatch/offsets"
 )
 
 type replayFlags struct {
-	rules       ruleFlags
+	rules       app.RuleOptions
 	externalURL config.BaseURL
 	compare     []string
 	summary     bool
-	output      *choice
+	output      outputFormat
 }
 
 func replayCommand() *cobra.Command {
-	var flags replayFlags
+	var f replayFlags
 	cmd := &cobra.Command{
 		Use:   "replay FILE",
 		Short: "Print what a recording would have sent",
 		Long: "Run a recording through the rules, and print the messages that would have been sent. Nothing is dialled.\n" +
-			"With a config, it also sums up who would have been paged. As JSON, each line is one webhook body. FILE can be - for stdin.",
+			"With a config, it also sums up who would have been paged. " +
+			"As JSON, each line is one webhook body. FILE can be - for stdin.",
 		Example: "  lagwatch replay monday.jsonl.gz --rules payments.yaml\n" +
 			"  lagwatch replay monday.jsonl.gz --config lagwatch.yaml --compare old-rules.d",
 		Args: func(_ *cobra.Command, args []string) error {
@@ -36,68 +40,114 @@ func replayCommand() *cobra.Command {
 			}
 			return nil
 		},
-		RunE: flags.run,
+		RunE: f.run,
 	}
-	flags.rules.register(cmd)
-	externalURLFlag(cmd, &flags.externalURL)
-	flags.output = outputFlag(cmd)
-	cmd.Flags().StringArrayVar(&flags.compare, "compare", nil, "print only the pages that are added and removed, against the old rules at this `PATH`; repeatable")
-	cmd.Flags().BoolVar(&flags.summary, "summary", false, "print only who would have been paged, how often and for how long")
+	addRuleFlags(cmd, &f.rules)
+	addExternalURLFlag(cmd, &f.externalURL)
+	f.output = outputFlag(cmd)
+	cmd.Flags().StringArrayVar(&f.compare, "compare", nil,
+		"print only the pages that are added and removed, against the old rules at this `PATH`; repeatable")
+	cmd.Flags().BoolVar(&f.summary, "summary", false, "print only who would have been paged, how often and for how long")
 	return cmd
 }
 
 func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
-	s, err := f.rules.load(cmd)
+	settings, err := loadSettings(cmd, f.rules)
 	if err != nil {
 		return err
 	}
-	p, out, asJSON := &player{}, cmd.OutOrStdout(), f.output.value == "json"
-	done, err := p.openFile(cmd, args[0])
+	player, progress, err := openPlayer(cmd, args[0])
 	if err != nil {
 		return err
 	}
-	defer done()
+	defer player.Close()
 
-	var now, before shadow
-	switch {
-	case f.summary || len(f.compare) > 0:
-	case asJSON:
-		now.printer = bodyPrinter{json.NewEncoder(out)}
-	default:
-		now.printer = notifiers.NewTerminal(out, wantsColour(out))
-		if len(s.Receivers) > 0 {
-			now.out = out
-		}
-	}
-	p.add(cmd.Context(), s.offline(p.Header(), f.externalURL), &now)
-	if oldFlags := f.rules; len(f.compare) > 0 {
-		oldFlags.paths = f.compare
-		old, err := oldFlags.load(cmd)
+	current := f.newTallier(cmd.OutOrStdout(), settings)
+	current.progress = progress
+	player.AddLoop(cmd.Context(), settings, f.externalURL, current)
+	old := &tallier{}
+	if len(f.compare) > 0 {
+		oldRules := f.rules
+		oldRules.Paths = f.compare
+		oldSettings, err := loadSettings(cmd, oldRules)
 		if err != nil {
 			return err
 		}
-		p.add(cmd.Context(), old.offline(p.Header(), ""), &before)
+		player.AddLoop(cmd.Context(), oldSettings, "", old)
 	}
-	if err := p.play(cmd.Context()); errors.Is(err, offsets.ErrCutOff) {
-		fmt.Fprintf(cmd.ErrOrStderr(), "lagwatch: warning: %v; all that came before it was replayed\n", err)
-	} else if err != nil {
+
+	err = player.Play(cmd.Context())
+	progress.clear()
+	switch {
+	case errors.Is(err, offsets.ErrCutOff):
+		cmd.PrintErrf("lagwatch: warning: %v; all that came before it was replayed\n", err)
+	case err != nil:
 		return err
 	}
-	if !asJSON {
-		defer fmt.Fprintln(cmd.ErrOrStderr(), p.summary())
-	}
 
-	now.tally.End(p.last)
-	before.tally.End(p.last)
-	switch {
-	case len(f.compare) > 0:
-		return printDifference(out, now.tally.Compare(&before.tally), asJSON)
-	case f.summary || (f.rules.path != "" && !asJSON):
-		return printTally(out, &now.tally, asJSON)
+	summary := player.Summary()
+	current.tally.End(summary.To)
+	old.tally.End(summary.To)
+	err = f.printTotals(cmd.OutOrStdout(), &current.tally, &old.tally)
+	if !f.output.isJSON() {
+		cmd.PrintErrln(showReplaySummary(summary))
 	}
-	return nil
+	return err
 }
 
-type bodyPrinter struct{ *json.Encoder }
+// openPlayer opens a recording, and shows the progress through it if it takes long. The progress line may be nil.
+func openPlayer(cmd *cobra.Command, path string) (*app.Player, *progressLine, error) {
+	player, err := app.OpenPlayer(path, cmd.InOrStdin())
+	if err != nil || !player.KnowsProgress() {
+		return player, nil, err
+	}
+	progress := newProgressLine(cmd.ErrOrStderr(), "replaying", player.Progress)
+	player.AfterStep = progress.update
+	return player, progress, nil
+}
 
-func (p bodyPrinter) Notify(_ context.Context, m notifiers.Message) error { return p.Encode(m) }
+func (f *replayFlags) newTallier(out io.Writer, settings app.Settings) *tallier {
+	switch {
+	case f.summary || len(f.compare) > 0:
+		return &tallier{}
+	case f.output.isJSON():
+		return &tallier{printer: bodyPrinter{out}}
+	case len(settings.Config.Receivers) > 0:
+		return &tallier{printer: alertPrinter(out), headings: out}
+	default:
+		return &tallier{printer: alertPrinter(out)}
+	}
+}
+
+func (f *replayFlags) printTotals(out io.Writer, current, old *backtest.Tally) error {
+	asJSON := f.output.isJSON()
+	switch {
+	case len(f.compare) > 0 && asJSON:
+		return printJSON(out, current.Compare(old))
+	case len(f.compare) > 0:
+		return printDifference(out, current.Compare(old))
+	case f.summary && asJSON:
+		return printTallyJSON(out, current)
+	case f.summary || (f.rules.ConfigFile != "" && !asJSON):
+		return printTally(out, current)
+	default:
+		return nil
+	}
+}
+
+func showReplaySummary(s app.ReplaySummary) string {
+	text := fmt.Sprintf("%s of %s and %s: %s.",
+		human.Seconds(s.To.Sub(s.From).Seconds()),
+		human.Count(float64(s.Groups), "group"),
+		human.Count(float64(s.Commits), "commit"),
+		human.Count(float64(s.Messages), "message"))
+	if !s.Ready {
+		text += ` The recording has no "ready" event, so groups whose shard never went live were not judged.`
+	}
+	return text
+}
+
+// A bodyPrinter prints each message as the body that a webhook would get, on one line.
+type bodyPrinter struct{ out io.Writer }
+
+func (p bodyPrinter) Notify(_ context.Context, m notifiers.Message) error { return printJSON(p.out, m) }

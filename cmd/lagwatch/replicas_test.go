@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/internal/cluster"
 	"lagwatch/internal/kafkatest"
-	"lagwatch/internal/web"
 )
 
 const estateGroups, estateShards = 60, 12
@@ -126,7 +126,7 @@ func (e *estate) share(replicas ...int) (owned map[int][]string) {
 	kafkatest.Eventually(e.t, func() error {
 		owned = map[int][]string{}
 		for _, i := range replicas {
-			var own web.GroupsBody
+			var own cluster.Groups
 			var status struct {
 				Clusters []struct{ Shards map[string]int }
 			}

@@ -33,23 +33,37 @@ func schemaCommand() *cobra.Command {
 }
 
 func schemaOf(kind string) *jsonschema.Schema {
-	reflector := &jsonschema.Reflector{FieldNameTag: "yaml", RequiredFromJSONSchemaTags: true, DoNotReference: true, Anonymous: true}
-	scalar := func() *jsonschema.Schema {
-		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, {Type: "number"}, {Type: "boolean"}}}
-	}
-	reflector.Mapper = func(t reflect.Type) *jsonschema.Schema {
-		switch {
-		case reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
-			return &jsonschema.Schema{Type: "string"}
-		case t == reflect.TypeFor[map[string]string]():
-			return &jsonschema.Schema{Type: "object", AdditionalProperties: scalar()}
-		case t == reflect.TypeFor[[]string](), t == reflect.TypeFor[[]int](): // one value stands for a list of one
-			item := &jsonschema.Schema{Type: map[reflect.Kind]string{reflect.String: "string", reflect.Int: "integer"}[t.Elem().Kind()]}
-			return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "array", Items: item}, item}}
-		}
-		return nil
+	reflector := &jsonschema.Reflector{
+		FieldNameTag:               "yaml",
+		RequiredFromJSONSchemaTags: true,
+		DoNotReference:             true,
+		Anonymous:                  true,
+		Mapper:                     lenientSchema,
 	}
 	schema := reflector.Reflect(schemas[kind])
 	schema.Title = "lagwatch " + kind
 	return schema
+}
+
+// lenientSchema describes the types that lagwatch reads from more kinds of YAML than their Go type suggests.
+// It returns nil for all others.
+func lenientSchema(t reflect.Type) *jsonschema.Schema {
+	switch {
+	case reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
+		return &jsonschema.Schema{Type: "string"}
+	case t == reflect.TypeFor[map[string]string]():
+		scalar := &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, {Type: "number"}, {Type: "boolean"}}}
+		return &jsonschema.Schema{Type: "object", AdditionalProperties: scalar}
+	case t == reflect.TypeFor[[]string]():
+		return oneOrList("string")
+	case t == reflect.TypeFor[[]int]():
+		return oneOrList("integer")
+	default:
+		return nil
+	}
+}
+
+func oneOrList(itemType string) *jsonschema.Schema {
+	item := &jsonschema.Schema{Type: itemType}
+	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "array", Items: item}, item}}
 }

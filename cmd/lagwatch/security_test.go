@@ -21,7 +21,6 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/internal/kafkatest"
-	"lagwatch/internal/web"
 )
 
 func must(t testing.TB, err error) {
@@ -47,7 +46,7 @@ func awaitGroup(t *testing.T, server, cluster, group string, wanted func(engine.
 			return err
 		}
 		defer resp.Body.Close()
-		var body web.GroupBody
+		var body struct{ Group engine.GroupDetail }
 		if err := json.NewDecoder(resp.Body).Decode(&body); err != nil || !wanted(body.Group) {
 			return fmt.Errorf("%s in %s: %v %+v", group, cluster, err, body.Group) //nolint:errorlint // it may be nil
 		}

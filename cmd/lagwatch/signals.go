@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -25,10 +24,17 @@ type signalEntry struct {
 var allScopes = []string{"partition", "topic", "group"}
 
 func signalEntries() (entries []signalEntry) {
-	units := map[rules.Unit]string{rules.Text: "text", rules.Count: "count", rules.Ratio: "ratio", rules.Rate: "rate", rules.Duration: "time"}
+	units := map[rules.Unit]string{
+		rules.Text: "text", rules.Count: "count", rules.Ratio: "ratio", rules.Rate: "rate", rules.Duration: "time",
+	}
 	parameters := map[rules.Parameter]string{rules.Window: "(window)", rules.Quantile: "(q)"}
 	for _, s := range engine.Catalogue() {
-		entry := signalEntry{Name: s.Name + parameters[s.Takes], Unit: units[s.Unit], Values: append([]string{}, s.Values...), Meaning: s.Meaning}
+		entry := signalEntry{
+			Name:    s.Name + parameters[s.Takes],
+			Unit:    units[s.Unit],
+			Values:  append([]string{}, s.Values...),
+			Meaning: s.Meaning,
+		}
 		for _, scope := range s.Scopes {
 			entry.Scopes = append(entry.Scopes, scope.String())
 		}
@@ -65,7 +71,7 @@ func printSignals(out io.Writer, format string) error {
 	var text strings.Builder
 	switch format {
 	case "json":
-		return json.NewEncoder(out).Encode(map[string]any{"signals": signalEntries()})
+		return printJSON(out, map[string]any{"signals": signalEntries()})
 	case "markdown":
 		text.WriteString("| signal | unit | scopes | meaning |\n|---|---|---|---|\n")
 		for _, e := range signalEntries() {
@@ -73,9 +79,9 @@ func printSignals(out io.Writer, format string) error {
 		}
 	default:
 		for _, e := range signalEntries() {
-			fmt.Fprintf(&text, "%-28s %s; scopes: %s\n    %s\n", e.Name, e.Unit, e.where(), strings.ReplaceAll(wordwrap.WrapString(e.explained(), 96), "\n", "\n    "))
+			meaning := strings.ReplaceAll(wordwrap.WrapString(e.explained(), 96), "\n", "\n    ")
+			fmt.Fprintf(&text, "%-28s %s; scopes: %s\n    %s\n", e.Name, e.Unit, e.where(), meaning)
 		}
 	}
-	_, err := io.WriteString(out, text.String())
-	return err
+	return printText(out, text.String())
 }

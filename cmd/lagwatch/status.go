@@ -1,21 +1,17 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
+	"lagwatch/internal/app"
+	"lagwatch/internal/cluster"
 	"lagwatch/internal/human"
 	"lagwatch/internal/web"
 )
@@ -23,133 +19,165 @@ import (
 const watchEvery = 2 * time.Second
 
 type statusFlags struct {
-	clusters       clusterFlags
-	rules          ruleFlags
-	client         client
-	unowned, watch bool
-	timeout        time.Duration
-	output         *choice
+	clusters app.ClusterOptions
+	rules    app.RuleOptions
+	client   app.Client
+	unowned  bool
+	watch    bool
+	timeout  time.Duration
+	output   outputFormat
+	logLevel logLevel
 }
 
 func statusCommand() *cobra.Command {
-	var flags statusFlags
+	var f statusFlags
 	cmd := &cobra.Command{
 		Use:   "status (--brokers HOST:PORT | --config FILE | --server URL) [GROUP]",
 		Short: "Show the groups, or one group's partitions, worst first",
 		Long: "Show the groups, or one group's partitions, worst first.\n\n" +
 			"With --brokers it looks at the cluster for two polls, so lag is exact but ages are only lower bounds.\n" +
 			"With --server it asks a running lagwatch, which has the history for ages, causes and alerts.",
-		Example: "  lagwatch status --brokers kafka-1:9092 --watch\n  lagwatch status --server http://127.0.0.1:9740 order-processor",
-		Args:    cobra.MaximumNArgs(1),
-		RunE:    flags.run,
+		Example: "  lagwatch status --brokers kafka-1:9092 --watch\n" +
+			"  lagwatch status --server http://127.0.0.1:9740 order-processor",
+		Args: cobra.MaximumNArgs(1),
+		RunE: f.run,
 	}
-	flags.clusters.register(cmd)
-	flags.rules.register(cmd)
-	flags.client.register(cmd, "")
-	flags.output = outputFlag(cmd)
-	cmd.Flags().BoolVar(&flags.unowned, "unowned", false, "list only the groups that no route picks out by name or label")
-	cmd.Flags().BoolVar(&flags.watch, "watch", false, "show it again every two seconds, until Ctrl-C")
-	cmd.Flags().DurationVar(&flags.timeout, "timeout", 2*time.Minute, "give up after this long")
+	addClusterFlags(cmd, &f.clusters)
+	addRuleFlags(cmd, &f.rules)
+	f.output = outputFlag(cmd)
+	f.logLevel = logLevelFlag(cmd)
+	cmd.Flags().StringVar(&f.client.Server, "server", "", "the `URL` of a running lagwatch")
+	cmd.Flags().BoolVar(&f.unowned, "unowned", false, "list only the groups that no route picks out by name or label")
+	cmd.Flags().BoolVar(&f.watch, "watch", false, "show it again every two seconds, until Ctrl-C")
+	cmd.Flags().DurationVar(&f.timeout, "timeout", 2*time.Minute, "give up after this long")
 	return cmd
 }
 
-// A view gives a *web.GroupBody if args names a group, and otherwise a *web.GroupsBody.
-type view func(ctx context.Context, args []string) (any, error)
+// A statusQuery returns a cluster.Group if a group was named, and otherwise a cluster.Groups.
+type statusQuery func(context.Context) (any, error)
 
 func (f *statusFlags) run(cmd *cobra.Command, args []string) error {
-	useServer, useBrokers := f.client.server != "", len(f.clusters.given.Brokers) > 0 || f.rules.path != ""
-	if useServer && useBrokers { // a flag beats the environment
-		useServer, useBrokers = cmd.Flags().Changed("server"), cmd.Flags().Changed("brokers") || cmd.Flags().Changed("config")
+	useServer := f.client.Server != ""
+	useBrokers := len(f.clusters.Brokers) > 0 || f.rules.ConfigFile != ""
+	if useServer && useBrokers { // one of them may come from the environment, and then the flag wins
+		useServer = cmd.Flags().Changed("server")
+		useBrokers = cmd.Flags().Changed("brokers") || cmd.Flags().Changed("config")
 	}
 	if useServer == useBrokers {
-		return wrongCallf("give either --brokers HOST:PORT or --config FILE, or else --server URL of a running lagwatch")
+		return app.UsageErrorf("give either --brokers HOST:PORT or --config FILE, or else --server URL of a running lagwatch")
 	}
 	if f.timeout <= 0 {
-		return wrongCallf("--timeout must be more than 0")
+		return app.UsageErrorf("--timeout must be more than 0")
 	}
+
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()
 	var err error
-	ask := view(f.askServer)
+	query := f.serverQuery(args)
 	if useBrokers {
-		ask, err = f.lookAtBrokers(ctx, cmd)
+		query, err = f.brokerQuery(ctx, cmd, args)
 	}
-	for first := true; err == nil; first = false {
+	if err == nil {
+		err = f.showStatus(ctx, cmd.OutOrStdout(), query)
+	}
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil && !f.watch:
+		return errors.New("interrupted")
+	default:
+		return cmp.Or(ctx.Err(), err) // Ctrl-C is how a watch ends, and is no failure
+	}
+}
+
+func (f *statusFlags) serverQuery(args []string) statusQuery {
+	return func(ctx context.Context) (any, error) {
+		if len(args) > 0 {
+			return f.client.Group(ctx, f.clusters.Name, args[0])
+		}
+		return f.client.Groups(ctx, f.clusters.Name, f.unowned)
+	}
+}
+
+// brokerQuery returns once the clusters have loaded. They are followed until ctx ends.
+func (f *statusFlags) brokerQuery(ctx context.Context, cmd *cobra.Command, args []string) (statusQuery, error) {
+	settings, err := loadSettings(cmd, f.rules)
+	if err != nil {
+		return nil, err
+	}
+	options := app.InspectOptions{Settings: settings, Clusters: f.clusters, Timeout: f.timeout, Log: f.logLevel.logger(cmd)}
+	inspection, err := app.Inspect(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	if isTerminal(cmd.ErrOrStderr()) {
+		newProgressLine(cmd.ErrOrStderr(), "loading", inspection.Progress).showUntil(inspection.Loaded())
+	}
+	clusters, err := inspection.Clusters()
+	if err != nil {
+		return nil, err
+	}
+
+	return func(ctx context.Context) (any, error) {
+		if len(args) > 0 {
+			return clusters.Group(ctx, cluster.Query{}, args[0])
+		}
+		groups, err := clusters.Groups(ctx, cluster.Query{})
+		if f.unowned {
+			groups = groups.Unowned(settings.Config.Routing())
+		}
+		return groups, err
+	}, nil
+}
+
+// showStatus shows the answer once, or with --watch until ctx ends. A watch that has begun outlasts a query that
+// fails, and shows the error in the answer's place.
+func (f *statusFlags) showStatus(ctx context.Context, out io.Writer, query statusQuery) error {
+	for first := true; ; first = false {
 		asking, cancel := context.WithTimeout(ctx, f.timeout)
-		body, failed := ask(asking, args)
+		answer, err := query(asking)
 		cancel()
-		if failed != nil && (first || ctx.Err() != nil) {
-			err = failed
-		} else if err = f.show(cmd.OutOrStdout(), body, failed); !f.watch {
+		if err != nil {
+			if first || ctx.Err() != nil {
+				return err
+			}
+			answer = web.ErrorBody{Error: err.Error()}
+		}
+		if err := f.draw(out, answer); err != nil || !f.watch {
 			return err
 		}
-		if err == nil {
-			select {
-			case <-ctx.Done():
-				err = ctx.Err()
-			case <-time.After(watchEvery):
-			}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(watchEvery):
 		}
 	}
-	if cmd.Context().Err() != nil && !f.watch {
-		return errors.New("interrupted")
-	}
-	return cmp.Or(cmd.Context().Err(), err)
 }
 
-// A frame gathers output, so that it can replace the last in one go, and is coloured as its terminal would be.
-type frame struct {
-	bytes.Buffer
-	fd uintptr
-}
-
-func (f *frame) Fd() uintptr { return f.fd }
-
-func (f *statusFlags) show(out io.Writer, body any, failed error) error {
-	screen, redraws := out.(interface{ Fd() uintptr })
-	redraws = redraws && f.watch && f.output.value == "text" && isTerminal(out)
-	if !redraws {
-		return f.print(out, body, failed)
-	}
-	next := &frame{fd: screen.Fd()}
-	fmt.Fprintf(next, "%s; Ctrl-C ends it\n\n", time.Now().Format(time.TimeOnly))
-	_ = f.print(next, body, failed) // a buffer cannot fail
-	lines := slices.Collect(strings.Lines(next.String()))
-	if _, height, err := term.GetSize(int(screen.Fd())); err == nil && height > 3 && len(lines) >= height {
-		lines = append(lines[:height-2], fmt.Sprintf("and %d more\n", len(lines)-height+2))
-	}
-	_, err := io.WriteString(out, "\x1b[H\x1b[2J"+strings.Join(lines, ""))
-	return err
-}
-
-func (f *statusFlags) print(out io.Writer, body any, failed error) error {
-	group, isGroup := body.(*web.GroupBody)
+func (f *statusFlags) draw(out io.Writer, answer any) error {
 	switch {
-	case failed != nil && f.output.value == "json":
-		return json.NewEncoder(out).Encode(web.ErrorBody{Error: failed.Error()})
-	case failed != nil:
-		_, err := fmt.Fprintln(out, human.Printable(failed.Error()))
-		return err
-	case f.output.value == "json":
-		return json.NewEncoder(out).Encode(body)
-	case isGroup:
-		return printGroup(out, group.Group)
+	case f.output.isJSON():
+		return printJSON(out, answer)
+	case f.watch && isTerminal(out):
+		next := newScreen(out)
+		fmt.Fprintf(next, "%s; Ctrl-C ends it\n\n", time.Now().Format(time.TimeOnly))
+		_ = printStatus(next, answer) // writing to a buffer cannot fail
+		return next.show()
 	default:
-		groups := body.(*web.GroupsBody)
-		for _, why := range groups.Missing {
+		return printStatus(out, answer)
+	}
+}
+
+func printStatus(out io.Writer, answer any) error {
+	switch answer := answer.(type) {
+	case cluster.Group:
+		return printGroup(out, answer.Group)
+	case cluster.Groups:
+		for _, why := range answer.Missing {
 			fmt.Fprintln(out, "Some groups are missing:", human.Printable(why))
 		}
-		return printGroups(out, groups.Groups)
+		return printGroups(out, answer.Groups)
+	default:
+		return printText(out, human.Printable(answer.(web.ErrorBody).Error)+"\n")
 	}
-}
-
-func (f *statusFlags) askServer(ctx context.Context, args []string) (any, error) {
-	var body any = &web.GroupsBody{}
-	route, query := "groups", inCluster(f.clusters.given.Name)
-	if len(args) > 0 {
-		body, route = &web.GroupBody{}, "groups/"+pathName(args[0])
-	} else if f.unowned {
-		query.Set("unowned", "true")
-	}
-	return body, f.client.call(ctx, http.MethodGet, route, query, nil, body)
 }

@@ -3,9 +3,10 @@ package main
 import (
 	"fmt"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"lagwatch/internal/app"
 )
 
 func versionCommand() *cobra.Command {
@@ -20,14 +21,6 @@ func versionCommand() *cobra.Command {
 	}
 }
 
-// version is what the go command stamped from the tag or commit that it built.
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
-		return info.Main.Version
-	}
-	return "devel"
-}
-
 func versionLine() string {
-	return fmt.Sprintf("lagwatch %s (%s, %s/%s)", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return fmt.Sprintf("lagwatch %s (%s, %s/%s)", app.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

@@ -1,11 +1,13 @@
-// Package dispatch stands between the loops and the receivers. It saves what a loop decided,
-// and only then hands its messages to the outboxes. It also holds the silences.
+// Package dispatch stands between the loops and the receivers.
+//
+// It saves what a loop decided in a step, and only then hands that step's messages to the outboxes.
+// A crash can therefore repeat a message, but cannot lose one. At the next start it gives the saved
+// state back to the loops. It also keeps the silences, and alerts when a receiver is failing.
 package dispatch
 
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"log/slog"
 	"slices"
@@ -14,56 +16,89 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/internal/pipeline"
+	"lagwatch/internal/silence"
 	"lagwatch/internal/store"
 	"lagwatch/notifiers"
 )
+
+// drainTimeout is how long an outbox may go on delivering once it is told to close. It is well inside
+// the time that Docker, systemd and Kubernetes allow after SIGTERM.
+const drainTimeout = 5 * time.Second
 
 // A Dispatcher serves every cluster's loop. It is safe for concurrent use.
 type Dispatcher struct {
 	store       *store.Store
 	log         *slog.Logger
 	externalURL string
-	stop        context.CancelFunc
+	stopChecks  context.CancelFunc
 	workers     sync.WaitGroup
-	deliveries  deliveries
-	notebook    notebook
-	shareOf     sync.Map // by cluster
 
-	mu          sync.Mutex
-	serial      uint64
-	routing     notifiers.Routing
-	outboxes    map[string]*notifiers.Outbox
-	loops       []*pipeline.Loop
-	silences    []notifiers.Silence // never changed in place: the loops share it
-	caughtUp    map[string]bool     // ids of silences that some loop has no more need of
-	stillNeeded func(ctx context.Context, id string) bool
-	lone        store.Changes // what a run without replicas left, until they take it over
-	shares      []*Share
-	names       map[string]string
-	saved       map[string]*saved   // by cluster, until its loop takes it
-	unsent      []notifiers.Message // until the receivers are known
-	watchdog    watchdog
+	// The outboxes use these while they hold their own locks, so mu does not guard them.
+	deliveries deliveryLog
+	notes      noteCache
+	shareOf    sync.Map // from a cluster's name to its *Share
+
+	mu         sync.Mutex
+	serial     uint64 // of the newest message
+	routing    notifiers.Routing
+	outboxes   map[string]*notifiers.Outbox // by receiver
+	loops      []*pipeline.Loop
+	shares     []*Share
+	silences   silence.List
+	caughtUp   map[string]bool   // the ids of the silences whose groups have caught up in some loop
+	clusterIDs map[string]string // by list of brokers
+	watchdog   watchdog
+
+	// These hold stored state that has not been handed on yet.
+	saved      map[string]*savedCluster // by cluster, until its loop is made
+	unsent     []notifiers.Message      // until the receivers are configured
+	standalone store.Changes            // what a run without replicas left, until this replica adopts shards
 }
 
-// New takes over what a store held. Nothing is sent until Configure is called.
+// New takes over the state that a store held. Nothing is sent until Configure is called.
 func New(s *store.Store, state store.Changes, externalURL string, log *slog.Logger) (*Dispatcher, error) {
 	d := &Dispatcher{
-		store: s, log: log, externalURL: externalURL, stop: func() {}, notebook: notebook{values: store.Changes{}},
-		outboxes: map[string]*notifiers.Outbox{}, caughtUp: map[string]bool{}, names: map[string]string{}, saved: map[string]*saved{},
+		store:       s,
+		log:         log,
+		externalURL: externalURL,
+		stopChecks:  func() {},
+		notes:       noteCache{values: store.Changes{}},
+		outboxes:    map[string]*notifiers.Outbox{},
+		caughtUp:    map[string]bool{},
+		clusterIDs:  map[string]string{},
+		saved:       map[string]*savedCluster{},
 	}
 	return d, d.restoreAll(state)
 }
 
-// Configure sets the receivers and routes, at the start and on each reload. A receiver that
-// keeps its name keeps its queue.
+// Configure sets the receivers and routes, at the start and on each reload. A receiver that keeps its name
+// keeps its queue.
 func (d *Dispatcher) Configure(routing notifiers.Routing, receivers map[string]notifiers.Notifier) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.routing = routing
+	d.setOutboxes(receivers)
+	d.sendUnsent()
+	for _, loop := range d.loops {
+		loop.Update(func(_ *engine.Engine, p *notifiers.Policy) { p.SetRouting(routing) })
+	}
+
+	if started := d.watchdog.policy != nil; started {
+		d.watchdog.policy.SetRouting(routing)
+		return nil
+	}
+	if err := d.restoreWatchdog(); err != nil {
+		return err
+	}
+	d.startChecks()
+	return nil
+}
+
+func (d *Dispatcher) setOutboxes(receivers map[string]notifiers.Notifier) {
 	for name, outbox := range d.outboxes {
 		if receivers[name] == nil {
 			delete(d.outboxes, name)
-			d.workers.Go(func() { closeWithin(outbox, flushFor) })
+			d.workers.Go(func() { drain(outbox) })
 		}
 	}
 	for name, notifier := range receivers {
@@ -73,104 +108,47 @@ func (d *Dispatcher) Configure(routing notifiers.Routing, receivers map[string]n
 			d.outboxes[name] = notifiers.NewOutbox(notifier, journal{d}, d.log)
 		}
 	}
-	d.sendUnsent()
-	for _, loop := range d.loops {
-		loop.Update(func(_ *engine.Engine, p *notifiers.Policy) { p.SetRouting(routing) })
-	}
-	return d.configureWatchdog()
 }
 
-// NewLoop gives a cluster's loop, with what an earlier run left of it.
+// startChecks looks for failing receivers and expired silences every second, until Close.
+func (d *Dispatcher) startChecks() {
+	ctx, stop := context.WithCancel(context.Background())
+	d.stopChecks = stop
+	d.workers.Go(func() {
+		tick := time.Tick(time.Second)
+		for {
+			select {
+			case now := <-tick:
+				d.checkReceivers(now.UTC())
+				d.removeExpiredSilences(now)
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+}
+
+// NewLoop makes a cluster's loop, and gives it the state that an earlier run saved for that cluster.
 func (d *Dispatcher) NewLoop(config engine.Config) (*pipeline.Loop, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	loop := pipeline.New(pipeline.Config{Engine: config, Routing: d.routing, ExternalURL: d.externalURL, Save: d.save})
-	if err := d.resume(loop); err != nil {
+	if err := d.restoreLoop(loop); err != nil {
 		return nil, err
 	}
-	silences := d.silences
-	loop.Update(func(_ *engine.Engine, p *notifiers.Policy) { p.SetSilences(silences) })
+	sendSilences(loop, d.silences)
 	d.loops = append(d.loops, loop)
 	return loop, nil
 }
 
-func (d *Dispatcher) save(c pipeline.Changes) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.saveLocked(c)
-}
-
-func (d *Dispatcher) saveLocked(c pipeline.Changes) {
-	changes, messages := map[*store.Store]store.Changes{}, map[*store.Store][]notifiers.Message{}
-	put := func(k store.Key, value []byte) *store.Store {
-		s := d.storeOf(k.Cluster, k.Group)
-		if changes[s] == nil {
-			changes[s] = store.Changes{}
-		}
-		changes[s][k] = value
-		return s
-	}
-	for _, r := range c.Records {
-		put(store.Key{Kind: store.KindGroup, Cluster: r.Cluster, Group: r.Group}, r.Data)
-	}
-	for group, habit := range c.Habits {
-		var value []byte
-		if habit != (engine.Habit{}) {
-			value, _ = json.Marshal(habit) // numbers cannot fail
-		}
-		put(store.Key{Kind: store.KindHabit, Cluster: c.Cluster, Group: group}, value)
-	}
-	for _, m := range c.Messages {
-		d.serial++
-		m.Serial = d.serial
-		value, _ := m.MarshalBinary() // nothing in it can fail
-		s := put(unsentKey(m), value)
-		messages[s] = append(messages[s], m)
-		d.log.Info("notifying", "receiver", m.Receiver, "cluster", m.Cluster, "group", m.Group, "reason", m.Reason, "alerts", len(m.Alerts))
-	}
-	for s := range changes {
-		s.Write(changes[s], func() {
-			d.mu.Lock()
-			defer d.mu.Unlock()
-			d.send(messages[s])
-		})
-	}
-	for _, id := range c.CaughtUp {
-		d.caughtUp[id] = true
-	}
-}
-
-func (d *Dispatcher) sendUnsent() {
-	d.send(d.unsent)
-	d.unsent = nil
-}
-
-// send gives each outbox its messages in one go, so that it knows a storm when it sees one.
-func (d *Dispatcher) send(messages []notifiers.Message) {
-	byReceiver := map[string][]notifiers.Message{}
-	for _, m := range messages {
-		byReceiver[m.Receiver] = append(byReceiver[m.Receiver], m)
-	}
-	for name, messages := range byReceiver {
-		if outbox := d.outboxes[name]; outbox != nil {
-			outbox.Send(messages...)
-			continue
-		}
-		d.log.Warn("dropping the unsent messages of a receiver that has been removed", "receiver", name, "messages", len(messages))
-		for _, m := range messages {
-			journal{d}.Done(m, errors.New("the receiver was removed"))
-		}
-	}
-}
-
-// Routing gives the one in force.
+// Routing returns the routing that is in force.
 func (d *Dispatcher) Routing() notifiers.Routing {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.routing
 }
 
-// Receivers gives how each is doing.
+// Receivers returns each receiver's delivery counts, by its name.
 func (d *Dispatcher) Receivers() map[string]notifiers.OutboxStats {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -181,8 +159,9 @@ func (d *Dispatcher) Receivers() map[string]notifiers.OutboxStats {
 	return stats
 }
 
-// StoreErr says why state is not being saved. It is nil if it is.
-func (d *Dispatcher) StoreErr() (err error) {
+// StoreErr says why state is not being saved. It returns nil while saving works.
+func (d *Dispatcher) StoreErr() error {
+	var err error
 	for _, s := range d.stores() {
 		err = cmp.Or(err, s.Err())
 	}
@@ -207,29 +186,29 @@ func (d *Dispatcher) flush() {
 	flushing.Wait()
 }
 
-// flushFor is well inside the time that Docker, systemd and Kubernetes allow after SIGTERM.
-const flushFor = 5 * time.Second
-
-func closeWithin(outbox *notifiers.Outbox, d time.Duration) {
-	ctx, cancel := context.WithTimeout(context.Background(), d)
+func drain(outbox *notifiers.Outbox) {
+	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
 	outbox.Close(ctx)
 }
 
-// Close delivers what it can in a few seconds, once the loops have stopped. The rest stays in the store.
+// Close is called once the loops have stopped. It delivers what it can in a few seconds, and leaves the other
+// messages in the store for the next run.
 func (d *Dispatcher) Close() error {
-	d.stop()
+	d.stopChecks()
 	d.workers.Wait()
 	d.flush()
 	for name, outbox := range d.outboxes {
 		d.workers.Go(func() {
-			closeWithin(outbox, flushFor)
-			if outbox.Stats().Waiting > 0 {
-				d.log.Warn("some messages are still unsent, and wait in the stored state", "receiver", name, "incidents", outbox.Stats().Waiting)
+			drain(outbox)
+			if waiting := outbox.Stats().Waiting; waiting > 0 {
+				d.log.Warn("some messages are still unsent, and wait in the stored state",
+					"receiver", name, "incidents", waiting)
 			}
 		})
 	}
 	d.workers.Wait()
+
 	var err error
 	for _, s := range slices.Backward(d.stores()) {
 		err = errors.Join(err, s.Close())

@@ -3,18 +3,18 @@ package dispatch
 import (
 	"slices"
 	"strconv"
-	"sync"
-	"time"
 
 	"lagwatch/internal/store"
 	"lagwatch/notifiers"
 )
 
-// A journal is called with an outbox's lock held, so it must not take the dispatcher's.
+// A journal keeps the store's copy of each unsent message in step with the outboxes.
+// An outbox calls it while holding its own lock, so it must not take the dispatcher's.
 type journal struct{ *Dispatcher }
 
 func unsentKey(m notifiers.Message) store.Key {
-	return store.Key{Kind: store.KindUnsent, Cluster: m.Cluster, Group: m.Group, Name: strconv.FormatUint(m.Serial, 10)}
+	serial := strconv.FormatUint(m.Serial, 10)
+	return store.Key{Kind: store.KindUnsent, Cluster: m.Cluster, Group: m.Group, Name: serial}
 }
 
 func (j journal) Holds(cluster, group string) bool { return j.holds(cluster, group) }
@@ -25,10 +25,10 @@ func (j journal) Replace(keep, forget []notifiers.Message) {
 		changes[unsentKey(m)] = nil
 	}
 	for _, m := range keep {
-		changes[unsentKey(m)], _ = m.MarshalBinary() // nothing in it can fail
+		changes[unsentKey(m)] = encodeMessage(m)
 	}
-	m := slices.Concat(keep, forget)[0]
-	j.storeOf(m.Cluster, m.Group).Write(changes, nil)
+	first := slices.Concat(keep, forget)[0] // they are all about one group
+	j.storeOf(first.Cluster, first.Group).Write(changes, nil)
 }
 
 func (j journal) Done(m notifiers.Message, err error) {
@@ -36,42 +36,4 @@ func (j journal) Done(m notifiers.Message, err error) {
 	if len(m.Alerts) > 0 {
 		j.deliveries.add(m, err)
 	}
-}
-
-const deliveriesRemembered = 1000
-
-// A Delivery is a message that was delivered, or given up on.
-type Delivery struct {
-	At       time.Time        `json:"at"` // when it was decided on
-	Receiver string           `json:"receiver"`
-	Cluster  string           `json:"cluster"`
-	Group    string           `json:"group"`
-	Reason   notifiers.Reason `json:"reason"`
-	Severity string           `json:"severity"`
-	Summary  string           `json:"summary"`
-	Error    string           `json:"error"` // empty if it was delivered
-}
-
-type deliveries struct {
-	mu     sync.Mutex
-	recent []Delivery // oldest first
-}
-
-func (d *deliveries) add(m notifiers.Message, err error) {
-	delivery := Delivery{m.At, m.Receiver, m.Cluster, m.Group, m.Reason, m.Alerts[0].Severity.String(), m.Alerts[0].Annotations["summary"], ""}
-	if err != nil {
-		delivery.Error = err.Error()
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.recent = append(d.recent[max(0, len(d.recent)+1-deliveriesRemembered):], delivery)
-}
-
-// Deliveries gives this run's latest, newest first.
-func (d *Dispatcher) Deliveries() []Delivery {
-	d.deliveries.mu.Lock()
-	defer d.deliveries.mu.Unlock()
-	recent := append([]Delivery{}, d.deliveries.recent...)
-	slices.Reverse(recent)
-	return recent
 }

@@ -8,64 +8,67 @@ import (
 	"lagwatch/notifiers"
 )
 
-// A notebook holds every receiver's notes.
-type notebook struct {
+// A noteCache holds every receiver's notes in memory. A note is something that a receiver must remember across a
+// restart, such as the Slack thread of an incident.
+type noteCache struct {
 	mu     sync.Mutex
 	values store.Changes
 }
 
-func (b *notebook) set(key store.Key, value []byte) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.values[key] = value
+// set deletes the note if the value is nil.
+func (c *noteCache) set(key store.Key, value []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if value == nil {
-		delete(b.values, key)
+		delete(c.values, key)
+	} else {
+		c.values[key] = value
 	}
 }
 
-func (b *notebook) forget(released func(cluster, group string) bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	maps.DeleteFunc(b.values, func(k store.Key, _ []byte) bool { return released(k.Cluster, k.Group) })
+func (c *noteCache) forget(isReleased func(cluster, group string) bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.values, func(k store.Key, _ []byte) bool { return isReleased(k.Cluster, k.Group) })
 }
 
-// notes are one receiver's.
-type notes struct {
+// receiverNotes are one receiver's notes.
+type receiverNotes struct {
 	*Dispatcher
 	receiver string
 }
 
-// Notes gives a receiver's, which are the same after a reload.
-func (d *Dispatcher) Notes(receiver string) notifiers.Notes { return notes{d, receiver} }
+// Notes returns a receiver's notes. They are kept by the receiver's name, so they outlast a reload.
+func (d *Dispatcher) Notes(receiver string) notifiers.Notes { return receiverNotes{d, receiver} }
 
-// ScratchNotes are kept nowhere.
+// ScratchNotes returns notes that are not stored, for a receiver that is only being checked.
 func ScratchNotes(string) notifiers.Notes {
-	return notes{Dispatcher: &Dispatcher{notebook: notebook{values: store.Changes{}}}}
+	return receiverNotes{Dispatcher: &Dispatcher{notes: noteCache{values: store.Changes{}}}}
 }
 
-func (n notes) key(k notifiers.NoteKey) store.Key {
+func (n receiverNotes) key(k notifiers.NoteKey) store.Key {
 	return store.Key{Kind: store.KindNote, Cluster: k.Cluster, Group: k.Group, Receiver: n.receiver, Name: k.Name}
 }
 
-func (n notes) Get(k notifiers.NoteKey) []byte {
-	n.notebook.mu.Lock()
-	defer n.notebook.mu.Unlock()
-	return n.notebook.values[n.key(k)]
+func (n receiverNotes) Get(k notifiers.NoteKey) []byte {
+	n.notes.mu.Lock()
+	defer n.notes.mu.Unlock()
+	return n.notes.values[n.key(k)]
 }
 
-func (n notes) Set(k notifiers.NoteKey, value []byte) {
-	n.notebook.set(n.key(k), value)
+func (n receiverNotes) Set(k notifiers.NoteKey, value []byte) {
+	n.notes.set(n.key(k), value)
 	if n.store != nil {
 		n.storeOf(k.Cluster, k.Group).Write(store.Changes{n.key(k): value}, nil)
 	}
 }
 
-// All leaves out those of groups that another replica may have taken over.
-func (n notes) All() map[notifiers.NoteKey][]byte {
-	n.notebook.mu.Lock()
-	defer n.notebook.mu.Unlock()
+// All leaves out the notes about groups that another replica may have taken over.
+func (n receiverNotes) All() map[notifiers.NoteKey][]byte {
+	n.notes.mu.Lock()
+	defer n.notes.mu.Unlock()
 	all := map[notifiers.NoteKey][]byte{}
-	for k, value := range n.notebook.values {
+	for k, value := range n.notes.values {
 		if k.Receiver == n.receiver && n.holds(k.Cluster, k.Group) {
 			all[notifiers.NoteKey{Cluster: k.Cluster, Group: k.Group, Name: k.Name}] = value
 		}

@@ -1,7 +1,6 @@
 package dispatch
 
 import (
-	"context"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -11,19 +10,19 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/internal/pipeline"
+	"lagwatch/internal/silence"
 	"lagwatch/internal/store"
 	"lagwatch/notifiers"
 )
 
 const maxSilences = 1000
 
-// Silences lists those that have not ended, soonest to end first.
-func (d *Dispatcher) Silences() []notifiers.Silence {
+// Silences returns the silences that have not ended, the soonest to end first.
+func (d *Dispatcher) Silences() silence.List {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	silences := slices.DeleteFunc(append([]notifiers.Silence{}, d.silences...), func(s notifiers.Silence) bool { return !s.EndsAt.After(time.Now()) })
-	slices.SortStableFunc(silences, func(a, b notifiers.Silence) int { return a.EndsAt.Compare(b.EndsAt) })
-	return silences
+	return d.silences.Unexpired(time.Now())
 }
 
 // AddSilence gives the silence an id, and returns once it is saved.
@@ -31,30 +30,75 @@ func (d *Dispatcher) AddSilence(s notifiers.Silence) (notifiers.Silence, error) 
 	if err := s.Check(); err != nil {
 		return s, err
 	}
-	defer d.flush()
+	defer d.flush() // runs after the lock is released
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(d.silences) >= maxSilences {
-		return s, fmt.Errorf("there are %d silences already; expire some, or cover several groups with one pattern", maxSilences)
+		return s, fmt.Errorf("there are %d silences already; expire some, or cover several groups with one pattern",
+			maxSilences)
 	}
+
 	s.ID = strings.ToLower(rand.Text()[:10])
-	value, _ := json.Marshal(s) // it has been checked
+	value, _ := json.Marshal(s) // a silence that passed Check can be encoded
 	d.saveSilence(s.ID, value)
-	d.setSilences(append(slices.Clone(d.silences), s))
+	d.setSilences(d.silences.With(s))
 	d.log.Info("silenced", "id", s.ID, "matchers", s.Matchers, "until", s.EndsAt, "author", s.Author, "reason", s.Reason)
 	return s, nil
 }
 
-// ExpireSilence reports whether there was one with that id, and returns once its end is saved.
+// ExpireSilence ends a silence, and returns once that is saved. It reports whether there was one with this id.
 func (d *Dispatcher) ExpireSilence(id string) bool {
-	defer d.flush()
+	defer d.flush() // runs after the lock is released
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.removeSilence(id)
 }
 
-func (d *Dispatcher) removeSilence(id string) bool {
-	kept := d.silencesBut(id)
+// CaughtUpSilences returns the ids of the silences whose groups have caught up in at least one loop. They stay in
+// force until EndCaughtUpSilence is called, because the groups of another cluster or replica may still need them.
+func (d *Dispatcher) CaughtUpSilences() []string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Sorted(maps.Keys(d.caughtUp))
+}
+
+// EndCaughtUpSilence ends one of the CaughtUpSilences.
+func (d *Dispatcher) EndCaughtUpSilence(id string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.caughtUp, id)
+	if d.removeSilence(id) {
+		d.log.Info("a silence has ended, since its groups have caught up", "id", id)
+	}
+}
+
+// HearSilences takes in the silences that replicas have added or ended.
+func (d *Dispatcher) HearSilences(changes store.Changes) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	silences := d.silences
+	for key, value := range changes {
+		silences = silences.Without(key.Name)
+		var s notifiers.Silence
+		if json.Unmarshal(value, &s) == nil { // the value of a silence that has ended is nil
+			silences = silences.With(s)
+		}
+	}
+	d.setSilences(silences)
+}
+
+func (d *Dispatcher) removeExpiredSilences(now time.Time) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, s := range d.silences {
+		if !s.EndsAt.After(now) {
+			d.removeSilence(s.ID)
+		}
+	}
+}
+
+func (d *Dispatcher) removeSilence(id string) (found bool) {
+	kept := d.silences.Without(id)
 	if len(kept) == len(d.silences) {
 		return false
 	}
@@ -63,11 +107,8 @@ func (d *Dispatcher) removeSilence(id string) bool {
 	return true
 }
 
-func (d *Dispatcher) silencesBut(id string) []notifiers.Silence {
-	return slices.DeleteFunc(slices.Clone(d.silences), func(s notifiers.Silence) bool { return s.ID == id })
-}
-
-// saveSilence writes to every cluster that has replicas, so that none needs another to be up.
+// saveSilence stores a silence, or deletes it if value is nil. With replicas it writes to every cluster's topic,
+// so that no cluster needs another to be up.
 func (d *Dispatcher) saveSilence(id string, value []byte) {
 	change := store.Changes{{Kind: store.KindSilence, Name: id}: value}
 	if len(d.shares) == 0 {
@@ -78,55 +119,16 @@ func (d *Dispatcher) saveSilence(id string, value []byte) {
 	}
 }
 
-// HearSilences takes the silences that replicas have added or ended.
-func (d *Dispatcher) HearSilences(changes store.Changes) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for k, value := range changes {
-		var s notifiers.Silence
-		d.silences = d.silencesBut(k.Name)
-		if json.Unmarshal(value, &s) == nil {
-			d.silences = append(d.silences, s)
-		}
-	}
-	d.setSilences(d.silences)
-}
-
-func (d *Dispatcher) setSilences(silences []notifiers.Silence) {
+func (d *Dispatcher) setSilences(silences silence.List) {
 	d.silences = silences
 	if d.watchdog.policy != nil {
 		d.watchdog.policy.SetSilences(silences)
 	}
 	for _, loop := range d.loops {
-		loop.Update(func(_ *engine.Engine, p *notifiers.Policy) { p.SetSilences(silences) })
+		sendSilences(loop, silences)
 	}
 }
 
-// AskBeforeEnding has a silence outlast the catching up of one loop's groups, while those of
-// another cluster or replica still need it.
-func (d *Dispatcher) AskBeforeEnding(stillNeeded func(ctx context.Context, id string) bool) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.stillNeeded = stillNeeded
-}
-
-func (d *Dispatcher) endSilences(ctx context.Context, now time.Time) {
-	d.mu.Lock()
-	caughtUp, stillNeeded := slices.Sorted(maps.Keys(d.caughtUp)), d.stillNeeded
-	d.mu.Unlock()
-	caughtUp = slices.DeleteFunc(caughtUp, func(id string) bool { return stillNeeded != nil && stillNeeded(ctx, id) })
-
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, id := range caughtUp {
-		delete(d.caughtUp, id)
-		if d.removeSilence(id) {
-			d.log.Info("a silence has ended, since its groups have caught up", "id", id)
-		}
-	}
-	for _, s := range d.silences {
-		if !s.EndsAt.After(now) {
-			d.removeSilence(s.ID)
-		}
-	}
+func sendSilences(loop *pipeline.Loop, silences silence.List) {
+	loop.Update(func(_ *engine.Engine, p *notifiers.Policy) { p.SetSilences(silences) })
 }

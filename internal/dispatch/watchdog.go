@@ -1,7 +1,6 @@
 package dispatch
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,105 +15,129 @@ import (
 
 const (
 	failingAlert = "LagwatchReceiverFailing"
-	failingFor   = time.Minute
-	// A receiver that rejected a message, and has had nothing since, is given the benefit of the doubt after this.
-	rejectionLasts = time.Hour
+	// failingFor is how long a receiver must fail before it is reported. One that refuses is reported at once.
+	failingFor = time.Minute
+	// refusalLasts is how long a receiver counts as failing after it refused a message, if nothing is waiting for it.
+	// With no message to try, lagwatch cannot learn that it has been mended.
+	refusalLasts = time.Hour
+	// noCluster is the cluster under which the watchdog's incidents are stored.
+	noCluster = ""
 )
 
-// The watchdog tells the other receivers of one that fails. Its alerts belong to no cluster.
+// The watchdog tells the other receivers when one is failing. Its alerts belong to no cluster, so it has a
+// policy of its own.
 type watchdog struct {
-	policy *notifiers.Policy
+	policy *notifiers.Policy       // nil until the dispatcher is first configured
 	firing map[string]engine.Alert // by receiver
 }
 
-func (d *Dispatcher) configureWatchdog() error {
+// restoreWatchdog makes the watchdog, with the alerts that were firing when the last run ended.
+func (d *Dispatcher) restoreWatchdog() error {
 	w := &d.watchdog
-	if w.policy != nil {
-		w.policy.SetRouting(d.routing)
-		return nil
-	}
-	w.policy = notifiers.NewPolicy(d.routing, func(_, _ string) []engine.Alert { return nil })
 	w.firing = map[string]engine.Alert{}
+	w.policy = notifiers.NewPolicy(d.routing, func(_, _ string) []engine.Alert { return nil })
 	w.policy.SetSilences(d.silences)
-	for _, record := range d.savedOf("").records {
+	for _, record := range d.savedOf(noCluster).records {
 		alerts, err := w.policy.Restore(record)
 		if err != nil {
-			return fmt.Errorf("%w (%w), and has been left as it is; move it away to start afresh", ErrUnreadable, err)
+			return unreadable(err)
 		}
 		for _, a := range alerts {
 			w.firing[a.Labels["receiver"]] = a
 		}
 	}
-	delete(d.saved, "")
-
-	ctx, stop := context.WithCancel(context.Background())
-	d.stop = stop
-	d.workers.Go(func() {
-		for tick := time.Tick(time.Second); ; {
-			select {
-			case now := <-tick:
-				d.patrol(now.UTC())
-				d.endSilences(ctx, now)
-			case <-ctx.Done():
-				return
-			}
-		}
-	})
+	delete(d.saved, noCluster)
 	return nil
 }
 
-func (d *Dispatcher) patrol(now time.Time) {
+// checkReceivers resolves the alerts of the receivers that work again, and fires one for each that has begun to fail.
+func (d *Dispatcher) checkReceivers(now time.Time) {
 	receivers := d.Receivers()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	w := &d.watchdog
+
 	var transitions []engine.Transition
 	for name, a := range w.firing {
-		if stats := receivers[name]; stats.Waiting == 0 && !isFailing(stats, now) || stats.Sent > 0 && stats.FailingSince.IsZero() {
-			a.State = engine.StateResolved
-			a.ResolvedAt = now
-			a.Annotations = map[string]string{"summary": a.Annotations["summary"], "description": "Nothing is failing for " + name + " any more.", "resolution": "recovered"}
-			transitions = append(transitions, engine.Transition{Kind: engine.Resolved, Alert: a})
+		if hasRecovered(receivers[name], now) {
 			delete(w.firing, name)
+			transitions = append(transitions, engine.Transition{Kind: engine.Resolved, Alert: resolved(a, name, now)})
 		}
 	}
 	for name, stats := range receivers {
-		if _, fires := w.firing[name]; !fires && isFailing(stats, now) {
+		_, firing := w.firing[name]
+		if !firing && isFailing(stats, now) {
 			d.log.Error("a receiver is failing", "receiver", name, "since", stats.FailingSince, "error", stats.LastError)
 			w.firing[name] = newFailingAlert(name, stats, now)
 			transitions = append(transitions, engine.Transition{Kind: engine.Fired, Alert: w.firing[name]})
 		}
 	}
+
 	messages := w.policy.Step(now, transitions)
-	if c := (pipeline.Changes{Messages: messages, Records: w.policy.TakeRecords(), CaughtUp: w.policy.TakeCaughtUp()}); len(c.Messages)+len(c.Records) > 0 {
-		for i := range messages {
-			messages[i].ExternalURL = d.externalURL
-		}
-		d.saveLocked(c)
+	for i := range messages {
+		messages[i].ExternalURL = d.externalURL
+	}
+	changes := pipeline.Changes{Messages: messages, Records: w.policy.TakeRecords(), CaughtUp: w.policy.TakeCaughtUp()}
+	if len(changes.Messages) > 0 || len(changes.Records) > 0 {
+		d.saveLocked(changes)
 	}
 }
 
 func isFailing(stats notifiers.OutboxStats, now time.Time) bool {
 	lasted := now.Sub(stats.FailingSince)
-	return !stats.FailingSince.IsZero() && (stats.Refused || lasted >= failingFor) && (stats.Waiting > 0 || !stats.Refused || lasted < rejectionLasts)
+	switch {
+	case stats.FailingSince.IsZero():
+		return false
+	case stats.Refused:
+		return stats.Waiting > 0 || lasted < refusalLasts
+	default:
+		return lasted >= failingFor
+	}
+}
+
+// hasRecovered asks for more than "not failing". After a restart a receiver has not had time to fail again,
+// and its alert must go on firing while its messages are waiting.
+func hasRecovered(stats notifiers.OutboxStats, now time.Time) bool {
+	delivers := stats.Sent > 0 && stats.FailingSince.IsZero()
+	idle := stats.Waiting == 0 && !isFailing(stats, now)
+	return delivers || idle
 }
 
 func newFailingAlert(receiver string, stats notifiers.OutboxStats, now time.Time) engine.Alert {
 	labels := map[string]string{"alertname": failingAlert, "severity": rules.Warning.String(), "receiver": receiver}
+	waiting := human.Count(float64(stats.Waiting), "incident")
 	return engine.Alert{
-		Fingerprint: engine.Fingerprint(labels), State: engine.StateFiring, Severity: rules.Warning, Labels: labels, ActiveAt: stats.FailingSince, FiredAt: now,
+		Fingerprint: engine.Fingerprint(labels),
+		State:       engine.StateFiring,
+		Severity:    rules.Warning,
+		Labels:      labels,
+		ActiveAt:    stats.FailingSince,
+		FiredAt:     now,
 		Annotations: map[string]string{
 			"summary":     "lagwatch cannot deliver to " + receiver,
-			"description": fmt.Sprintf("%s. It has %s waiting.", stats.LastError, human.Count(float64(stats.Waiting), "incident")),
-			"next_step":   fmt.Sprintf("Mend the receiver, and try it with \"lagwatch check --send-test %s\". Until then, watch its groups on the dashboard.", receiver),
+			"description": fmt.Sprintf("%s. It has %s waiting.", stats.LastError, waiting),
+			"next_step": fmt.Sprintf(`Mend the receiver, and try it with "lagwatch check --send-test %s". `+
+				"Until then, watch its groups on the dashboard.", receiver),
 		},
 	}
 }
 
-// Alerts gives those about receivers.
-func (d *Dispatcher) Alerts() (alerts []engine.Alert) {
+func resolved(a engine.Alert, receiver string, now time.Time) engine.Alert {
+	a.State = engine.StateResolved
+	a.ResolvedAt = now
+	a.Annotations = map[string]string{
+		"summary":     a.Annotations["summary"],
+		"description": "Nothing is failing for " + receiver + " any more.",
+		"resolution":  "recovered",
+	}
+	return a
+}
+
+// Alerts returns the firing alerts about receivers.
+func (d *Dispatcher) Alerts() []engine.Alert {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	var alerts []engine.Alert
 	for _, name := range slices.Sorted(maps.Keys(d.watchdog.firing)) {
 		alerts = append(alerts, d.watchdog.firing[name])
 	}

@@ -16,14 +16,14 @@ var embedded embed.FS
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
-func dashboard(mux *http.ServeMux) {
-	ui, _ := fs.Sub(embedded, "ui") // the name is a valid one
+func handleDashboard(mux *http.ServeMux) {
+	ui, _ := fs.Sub(embedded, "ui") // this fails only for a malformed name
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, ui, "index.html") })
 	mux.Handle("GET /ui/", http.FileServerFS(embedded))
 }
 
-// underPrefix also answers beneath the external URL's path, for a proxy that does not strip it.
-// The dashboard's own links are all relative.
+// underPrefix makes a handler answer beneath the external URL's path too, for a proxy that does not strip that path.
+// The dashboard's links are all relative, so it works at either place.
 func underPrefix(externalURL string, handler http.Handler) http.Handler {
 	u, err := url.Parse(externalURL)
 	if err != nil || u.Path == "" {

@@ -9,32 +9,39 @@ import (
 	"strings"
 )
 
-// TokenHeader carries the token where Authorization is taken, as by a proxy's basic auth.
+// TokenHeader carries the API token when the Authorization header is in use, as it is for a proxy's basic auth.
 const TokenHeader = "X-Lagwatch-Token"
 
 var crossOrigin = http.NewCrossOriginProtection()
 
-// authorise guards the routes that change anything.
+// authorise lets anybody read, and decides who may change anything.
 func (s *Server) authorise(r *http.Request) error {
 	switch {
 	case r.Method == http.MethodGet || r.Method == http.MethodHead:
 		return nil
 	case crossOrigin.Check(r) != nil:
-		return failure{http.StatusForbidden, "requests from other sites may change nothing"}
+		return statusError{http.StatusForbidden, "requests from other sites may change nothing"}
+	case s.Token != "" && !hasToken(r, s.Token):
+		return statusError{http.StatusUnauthorized, "this needs lagwatch's API token, as a bearer token or with --api-token"}
 	case s.Token != "":
-		given, isBearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
-		if !isBearer {
-			given = r.Header.Get(TokenHeader)
-		}
-		if got, want := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(s.Token)); subtle.ConstantTimeCompare(got[:], want[:]) == 0 {
-			return failure{http.StatusUnauthorized, "this needs lagwatch's API token, as a bearer token or with --api-token"}
-		}
 		return nil
-	case !s.Loopback || !isLoopbackName(r.Host): // another name may be a site that has pointed itself at 127.0.0.1
-		return failure{http.StatusForbidden, "changes from beyond loopback need a token; start lagwatch with --api-token-file"}
+	// The Host is checked too, because a hostile site can point its own name at 127.0.0.1.
+	case s.Loopback && isLoopbackName(r.Host):
+		return nil
 	default:
-		return nil
+		return statusError{http.StatusForbidden, "changes from beyond loopback need a token; start lagwatch with --api-token-file"}
 	}
+}
+
+// hasToken compares hashes in constant time, so that its timing gives away neither the token nor its length.
+func hasToken(r *http.Request, token string) bool {
+	given, isBearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+	if !isBearer {
+		given = r.Header.Get(TokenHeader)
+	}
+	got := sha256.Sum256([]byte(given))
+	want := sha256.Sum256([]byte(token))
+	return subtle.ConstantTimeCompare(got[:], want[:]) == 1
 }
 
 func isLoopbackName(hostPort string) bool {

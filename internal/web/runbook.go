@@ -13,7 +13,8 @@ import (
 	"lagwatch/docs"
 )
 
-const runbookHead = `<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+const runbookHead = `<!doctype html><html lang="en"><meta charset="utf-8">` +
+	`<meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Runbook · lagwatch</title><link rel="icon" href="ui/icon.svg"><link rel="stylesheet" href="ui/style.css">
 <body class="prose"><a href="./">Dashboard</a>`
 
@@ -29,7 +30,8 @@ func (causeAnchors) Put([]byte) {}
 var runbookPage = sync.OnceValue(func() []byte {
 	page := bytes.NewBufferString(runbookHead)
 	markdown := goldmark.New(goldmark.WithExtensions(extension.Table), goldmark.WithParserOptions(parser.WithAutoHeadingID()))
-	_ = markdown.Convert([]byte(docs.Runbook), page, parser.WithContext(parser.NewContext(parser.WithIDs(causeAnchors{})))) // a buffer cannot fail
+	anchors := parser.WithContext(parser.NewContext(parser.WithIDs(causeAnchors{})))
+	_ = markdown.Convert([]byte(docs.Runbook), page, anchors) // writing to a buffer cannot fail
 	return page.Bytes()
 })
 

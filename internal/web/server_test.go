@@ -3,7 +3,6 @@ package web
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"log/slog"
 	"net/http"
@@ -17,10 +16,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"lagwatch/engine"
+	"lagwatch/internal/cluster"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/store"
-	"lagwatch/internal/yamldoc"
 	"lagwatch/notifiers"
 	"lagwatch/offsets"
 	"lagwatch/rules"
@@ -30,6 +29,7 @@ const oddName = "a/../b c\"\n<é>%2F"
 
 var dawn = time.Date(2026, 1, 31, 3, 0, 0, 0, time.UTC)
 
+// A stillLoop answers queries from an engine that nothing else drives.
 type stillLoop struct {
 	engine *engine.Engine
 	err    error
@@ -42,33 +42,52 @@ func (l *stillLoop) Query(_ context.Context, read func(*engine.Engine)) error {
 	return l.err
 }
 
+// A site is a server over one engine, which the test steps by hand.
 type site struct {
 	*stillLoop
 	*Server
-	t testing.TB
+	watched *cluster.Watched
+	t       testing.TB
+}
+
+const testRules = `
+rules:
+  - {alert: Big, expr: lag > 50}
+  - {alert: Later, expr: lag > 50, for: 1h, severity: critical}`
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func newDispatcher(t testing.TB) *dispatch.Dispatcher {
+	log := slog.New(slog.DiscardHandler)
+	d, err := dispatch.New(store.New(nil, log), nil, "", log)
+	must(t, err)
+	t.Cleanup(func() { _ = d.Close() })
+
+	var stuck notifiers.Matcher
+	must(t, stuck.UnmarshalText([]byte("group=stuck")))
+	routing := notifiers.Routing{
+		Receivers: []string{"terminal"},
+		Routes:    []notifiers.Route{{Match: []notifiers.Matcher{stuck}, Receivers: []string{"terminal"}}},
+	}
+	must(t, d.Configure(routing, map[string]notifiers.Notifier{"terminal": notifiers.NewTerminal(io.Discard, false)}))
+	return d
 }
 
 func newSite(t testing.TB) site {
-	ruleSet, err := rules.Parse("test.yaml", []byte("rules: [{alert: Big, expr: lag > 50}, {alert: Later, expr: lag > 50, for: 1h, severity: critical}]"), engine.Catalogue())
-	if err != nil {
-		t.Fatal(err)
-	}
+	ruleSet, err := rules.Parse("test.yaml", []byte(testRules), engine.Catalogue())
+	must(t, err)
 	loop := &stillLoop{engine: engine.New(engine.Config{Cluster: "prod", Rules: ruleSet})}
-	log := slog.New(slog.DiscardHandler)
-	d, err := dispatch.New(store.New(nil, log), nil, "", log)
-	if err == nil {
-		var team notifiers.Matcher
-		err = errors.Join(team.UnmarshalText([]byte("group=stuck")), d.Configure(
-			notifiers.Routing{Receivers: []string{"terminal"}, Routes: []notifiers.Route{{Match: []notifiers.Matcher{team}, Receivers: []string{"terminal"}}}},
-			map[string]notifiers.Notifier{"terminal": notifiers.NewTerminal(io.Discard, false)}))
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = d.Close() })
-	server := NewServer(Config{Version: "v1", Clusters: 1, Dispatcher: d, Loopback: true, Reload: func() ReloadStatus { return ReloadStatus{OK: true, Problems: yamldoc.Problems(nil)} }})
-	server.Watch("prod", loop, func() offsets.Stats { return offsets.Stats{Skipped: 3} })
-	return site{loop, server, t}
+	d := newDispatcher(t)
+	clusters := cluster.NewSet(cluster.Config{Expected: 1, Dispatcher: d})
+	clusters.RecordReload(nil, nil)
+	watched := clusters.Watch("prod", loop, func() offsets.Stats { return offsets.Stats{Skipped: 3} })
+	server := NewServer(Config{Version: "v1", Clusters: clusters, Dispatcher: d, Loopback: true})
+	return site{stillLoop: loop, Server: server, watched: watched, t: t}
 }
 
 func (s site) loaded() site {
@@ -167,18 +186,18 @@ func TestSeveralClusters(t *testing.T) {
 	s := newSite(t).loaded()
 	other := &stillLoop{engine: engine.New(engine.Config{Cluster: "dev"})}
 	other.engine.Step(offsets.Step{At: dawn, Events: []offsets.Event{{Kind: offsets.KindCommit, Group: "stuck", Topic: "t"}, {Kind: offsets.KindCommit, Group: "only", Topic: "t"}}})
-	stop := s.Watch("dev", other, func() offsets.Stats { return offsets.Stats{} })
+	dev := s.Clusters.Watch("dev", other, func() offsets.Stats { return offsets.Stats{} })
 	s.expect("GET /api/v1/groups", 200, `"cluster":"prod","group":"stuck"`, `"cluster":"dev","group":"only"`, `"status":"ok"`)
 	s.expect("GET /api/v1/groups/stuck", 400, "each of dev, prod")
 	s.expect("GET /api/v1/groups/stuck?cluster=dev", 200, `"status":"loading"`)
 	s.expect("GET /api/v1/groups/only", 200, `"cluster":"dev"`)
 	s.expect("GET /readyz", 503, "dev is 0% loaded")
-	if s.Sees(t.Context()) {
-		t.Error("it claims to see a cluster that is loading")
+	if s.Clusters.JudgesAll(t.Context()) {
+		t.Error("it claims to judge a cluster that is loading")
 	}
-	stop()
-	if !s.Sees(t.Context()) {
-		t.Error("it does not see")
+	s.Clusters.Unwatch(dev)
+	if !s.Clusters.JudgesAll(t.Context()) {
+		t.Error("it does not claim to judge its one cluster")
 	}
 }
 

@@ -1,21 +1,16 @@
 package web
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"time"
 
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/silence"
 	"lagwatch/notifiers"
 )
 
-const (
-	maxRequest = 256 << 10
-	// A silence that lasts until its group has caught up ends after this at the latest, unless it says otherwise.
-	longestCatchUp = 24 * time.Hour
-)
+const maxRequestBytes = 256 << 10
 
 // SilencesBody is the answer of GET /api/v1/silences.
 type SilencesBody struct {
@@ -29,62 +24,41 @@ type SilenceBody struct {
 	Silence notifiers.Silence `json:"silence"`
 }
 
-// A SilenceRequest is what is posted. It needs For, EndsAt or UntilCaughtUp.
-type SilenceRequest struct {
-	Matchers      []notifiers.Matcher `json:"matchers"`
-	StartsAt      time.Time           `json:"starts_at,omitzero"` // by default now
-	EndsAt        time.Time           `json:"ends_at,omitzero"`
-	For           string              `json:"for,omitempty"`
-	UntilCaughtUp bool                `json:"until_caught_up"`
-	Author        string              `json:"author"`
-	Reason        string              `json:"reason"`
-}
-
 func (s *Server) silences(*http.Request) (any, error) {
-	return SilencesBody{now(), s.Dispatcher.Silences()}, nil
-}
-
-func readRequest(r *http.Request, into any) error {
-	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxRequest))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(into); err != nil {
-		return failure{http.StatusBadRequest, fmt.Sprintf("cannot read the request (%.300v); send a JSON object of at most %d kB", err, maxRequest>>10)}
-	}
-	return nil
+	return SilencesBody{At: time.Now().UTC(), Silences: s.Dispatcher.Silences()}, nil
 }
 
 func (s *Server) addSilence(r *http.Request) (any, error) {
-	var req SilenceRequest
-	if err := readRequest(r, &req); err != nil {
+	var request silence.Request
+	if err := readJSON(r, &request); err != nil {
 		return nil, err
 	}
-	at := now()
-	silence := notifiers.Silence{
-		Matchers: req.Matchers, StartsAt: cmp.Or(req.StartsAt, at), EndsAt: req.EndsAt, UntilCaughtUp: req.UntilCaughtUp, Author: req.Author, Reason: req.Reason,
-	}
-	var lasts yamldoc.Duration
-	var err error
-	switch {
-	case req.For != "" && req.EndsAt.IsZero():
-		err = lasts.UnmarshalText([]byte(req.For))
-		silence.EndsAt = silence.StartsAt.Add(time.Duration(lasts))
-	case req.For == "" && req.EndsAt.IsZero() && req.UntilCaughtUp:
-		silence.EndsAt = silence.StartsAt.Add(longestCatchUp)
-	case req.For != "" || !req.EndsAt.After(at):
-		return nil, failure{http.StatusBadRequest, `say how long it lasts, with one of "for" and a future "ends_at", or with "until_caught_up"`}
-	}
-	if err == nil {
-		silence, err = s.Dispatcher.AddSilence(silence)
-	}
+	now := time.Now().UTC()
+	wanted, err := request.Silence(now)
 	if err != nil {
-		return nil, failure{http.StatusBadRequest, err.Error()}
+		return nil, statusError{http.StatusBadRequest, err.Error()}
 	}
-	return SilenceBody{at, silence}, nil
+	added, err := s.Dispatcher.AddSilence(wanted)
+	if err != nil {
+		return nil, statusError{http.StatusBadRequest, err.Error()}
+	}
+	return SilenceBody{At: now, Silence: added}, nil
 }
 
 func (s *Server) expireSilence(r *http.Request) (any, error) {
-	if id := r.PathValue("id"); !s.Dispatcher.ExpireSilence(id) {
-		return nil, failure{http.StatusNotFound, fmt.Sprintf("no silence %.60q; list the silences to see their ids", id)}
+	id := r.PathValue("id")
+	if !s.Dispatcher.ExpireSilence(id) {
+		return nil, statusError{http.StatusNotFound, fmt.Sprintf("no silence %.60q; list the silences to see their ids", id)}
 	}
 	return s.silences(r)
+}
+
+func readJSON(r *http.Request, into any) error {
+	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxRequestBytes))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(into); err != nil {
+		text := fmt.Sprintf("cannot read the request (%.300v); send a JSON object of at most %d kB", err, maxRequestBytes>>10)
+		return statusError{http.StatusBadRequest, text}
+	}
+	return nil
 }

@@ -3,7 +3,7 @@ import { badge, card, fill, h, table } from "./dom.js";
 import { clock, count, plural } from "./format.js";
 
 /** @param {Status["clusters"][number]} c */
-const sight = (c) => (c.blind || c.shards.blind ? "blind" : c.ready && !c.shards.loading ? "ok" : "loading");
+const statusOf = (c) => (c.blind || c.shards.blind ? "blind" : c.ready && !c.shards.loading ? "ok" : "loading");
 
 /** @returns {Page} */
 export function health() {
@@ -17,7 +17,7 @@ export function health() {
       fill(content,
         card("Clusters", table(status.clusters, [
           ["Cluster", "name", (c) => c.cluster],
-          ["Sight", "", (c) => badge(sight(c))],
+          ["Status", "", (c) => badge(statusOf(c))],
           ["Groups", "number minor", (c) => count(c.groups)],
           ["Loaded", "number", (c) => `${Math.floor(100 * (c.ready && !c.shards.loading ? 1 : c.loaded))}%`],
           ["Shards", "", (c) => `${c.shards.live} live, ${c.shards.loading} loading, ${c.shards.blind} blind`],
@@ -47,8 +47,8 @@ export function notices(status, receivers) {
   const more = (/** @type {string} */ page) => [" ", h("a", { href: `#/${page}` }, "Details")];
   return [
     status.recording && h("p", "info", "This is a recording of a real cluster. It plays in real time, and stands still when it ends."),
-    status.clusters.filter((c) => sight(c) !== "ok").map((c) => h("p", "blind",
-      sight(c) === "blind" ? `lagwatch cannot see all of ${c.cluster}, so some groups are not judged.` : `${c.cluster} is ${Math.floor(100 * c.loaded)}% loaded.`, more("health"))),
+    status.clusters.filter((c) => statusOf(c) !== "ok").map((c) => h("p", "blind",
+      statusOf(c) === "blind" ? `lagwatch cannot see all of ${c.cluster}, so some groups are not judged.` : `${c.cluster} is ${Math.floor(100 * c.loaded)}% loaded.`, more("health"))),
     status.replicas.some((r) => r.error) && h("p", "blind", "A replica does not answer, so its groups are not shown.", more("health")),
     failing.length > 0 && h("p", "critical", `Messages are not reaching ${plural(failing.length, "receiver")}.`, more("health")),
     !status.reload.ok && h("p", "warning", "A rule file or the config is broken.", more("rules")),

@@ -1,0 +1,103 @@
+package app
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"lagwatch/engine"
+	"lagwatch/internal/cluster"
+	"lagwatch/internal/config"
+	"lagwatch/internal/dispatch"
+	"lagwatch/internal/ruletest"
+	"lagwatch/internal/yamldoc"
+	"lagwatch/rules"
+)
+
+// A CheckReport lists the mistakes and warnings in some files.
+type CheckReport struct {
+	OK       bool               `json:"ok"` // there are only warnings, or no problems at all
+	Rules    int                `json:"rules"`
+	Problems []*yamldoc.Problem `json:"problems"`
+
+	Config *config.File `json:"-"` // the last config without mistakes; empty if there was none
+}
+
+// Check reads a config, if configFile is not empty, and every config, rule file and rule test at some paths.
+func Check(configFile string, paths []string) CheckReport {
+	c := &checker{config: &config.File{}}
+	if configFile != "" {
+		c.addConfig(configFile)
+	}
+	for _, path := range paths {
+		c.addPath(path)
+	}
+	library := rules.Library{Catalogue: engine.Catalogue()}
+	ruleSet, err := library.Load(c.rulePaths)
+	c.errs = append(c.errs, err)
+
+	problems := yamldoc.Problems(errors.Join(c.errs...))
+	problems = sortProblems(append(problems, warningsOf(ruleSet)...))
+	hasMistake := slices.ContainsFunc(problems, func(p *yamldoc.Problem) bool { return !p.Warning })
+	return CheckReport{OK: !hasMistake, Rules: len(ruleSet), Problems: problems, Config: c.config}
+}
+
+// A checker sorts files by their kind. Rule files are only listed, because they must be loaded together to
+// find the names that clash.
+type checker struct {
+	config    *config.File
+	rulePaths []string
+	errs      []error
+}
+
+func (c *checker) addPath(path string) {
+	files, err := rules.Files(path)
+	c.errs = append(c.errs, err)
+	for _, file := range files {
+		switch {
+		case ruletest.IsTestFile(file): // these are found below, in subfolders too
+		case config.IsConfig(file):
+			c.addConfig(file)
+		default:
+			c.rulePaths = append(c.rulePaths, file)
+		}
+	}
+
+	tests, _ := ruletest.FindFiles(path) // rules.Files has reported a path that cannot be read
+	for _, test := range tests {
+		_, err := ruletest.Load(test)
+		c.errs = append(c.errs, err)
+	}
+}
+
+func (c *checker) addConfig(path string) {
+	file, err := config.Load(path)
+	c.errs = append(c.errs, err)
+	if file == nil {
+		return
+	}
+	c.rulePaths = append(c.rulePaths, file.Rules...)
+	if err == nil {
+		c.config = file
+		c.errs = append(c.errs, file.CheckSecrets(dispatch.ScratchNotes))
+	}
+}
+
+// sortProblems orders problems by their place, and drops repeats. A rule file that a test names is read twice.
+func sortProblems(problems []*yamldoc.Problem) []*yamldoc.Problem {
+	slices.SortStableFunc(problems, func(a, b *yamldoc.Problem) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column, cmp.Compare(a.Message, b.Message))
+	})
+	return slices.CompactFunc(problems, func(a, b *yamldoc.Problem) bool { return a.Error() == b.Error() })
+}
+
+// RoutesFor returns where an alert with some labels would go now. It adds the labels that the config's overrides
+// would give the alert's group.
+func RoutesFor(file *config.File, labels map[string]string) []cluster.Route {
+	e := engine.New(engine.Config{Cluster: labels["cluster"], Overrides: file.EngineOverrides()})
+	all := e.Labels(labels["group"], labels["topic"])
+	maps.Copy(all, labels)
+	return cluster.Routes(file.Routing(), all, time.Now())
+}

@@ -1,0 +1,148 @@
+package app
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"lagwatch/internal/config"
+	"lagwatch/internal/yamldoc"
+	"lagwatch/offsets"
+)
+
+// ClusterOptions say which clusters to read, and how. With Brokers they describe one cluster by themselves.
+// Without, they apply to each cluster of the config, and Name picks one of those.
+type ClusterOptions struct {
+	Brokers []string
+	Name    string
+	Poll    yamldoc.Duration
+	Source  string
+
+	IncludeGroups, ExcludeGroups yamldoc.Pattern
+	IncludeTopics, ExcludeTopics yamldoc.Pattern
+
+	UseTLS bool // setting any field of TLS implies it
+	TLS    config.TLS
+
+	SASL             config.SASL // without its secrets, which are the next two
+	SASLPassword     SecretOption
+	SASLClientSecret SecretOption
+}
+
+// Resolve returns the clusters to read, with the options applied, and checks them.
+func (o ClusterOptions) Resolve(file *config.File) ([]config.Cluster, error) {
+	clusters, err := o.choose(file)
+	if err != nil {
+		return nil, err
+	}
+	var mistakes []error
+	report := func(_ any, format string, args ...any) { mistakes = append(mistakes, fmt.Errorf(format, args...)) }
+	for i := range clusters {
+		o.applyTo(&clusters[i])
+		clusters[i].Check(report)
+	}
+	if len(mistakes) > 0 {
+		return nil, UsageError{errors.Join(mistakes...)}
+	}
+	return clusters, nil
+}
+
+func (o ClusterOptions) choose(file *config.File) ([]config.Cluster, error) {
+	clusters := slices.Clone(file.Clusters)
+	switch {
+	case len(clusters) > 0 && len(o.Brokers) > 0:
+		return nil, UsageErrorf("--brokers cannot go with a config that has clusters; leave one out")
+	case len(o.Brokers) > 0:
+		return []config.Cluster{{Brokers: o.Brokers}}, nil
+	case len(clusters) == 0:
+		return nil, UsageErrorf("say which cluster to read, as in --brokers kafka-1:9092, or with --config")
+	case o.Name == "" || clusters[0].Name == "": // only a config's single cluster may lack a name, and Name names it
+		return clusters, nil
+	}
+	clusters = slices.DeleteFunc(clusters, func(c config.Cluster) bool { return c.Name != o.Name })
+	if len(clusters) == 0 {
+		return nil, UsageErrorf("the config has no cluster named %.128q; give --cluster one of its names", o.Name)
+	}
+	return clusters, nil
+}
+
+func (o ClusterOptions) applyTo(c *config.Cluster) {
+	c.Name = cmp.Or(o.Name, c.Name)
+	c.Poll = cmp.Or(o.Poll, c.Poll)
+	c.Source = cmp.Or(o.Source, c.Source)
+	c.Groups.Include = patternOr(o.IncludeGroups, c.Groups.Include)
+	c.Groups.Exclude = patternOr(o.ExcludeGroups, c.Groups.Exclude)
+	c.Topics.Include = patternOr(o.IncludeTopics, c.Topics.Include)
+	c.Topics.Exclude = patternOr(o.ExcludeTopics, c.Topics.Exclude)
+	c.TLS = o.mergeTLS(c.TLS)
+	c.SASL = o.mergeSASL(c.SASL)
+}
+
+func patternOr(given yamldoc.Pattern, configured []yamldoc.Pattern) []yamldoc.Pattern {
+	if given.Regexp() == nil {
+		return configured
+	}
+	return []yamldoc.Pattern{given}
+}
+
+// mergeTLS returns nil for a cluster that uses no TLS.
+func (o ClusterOptions) mergeTLS(configured *config.TLS) *config.TLS {
+	if !o.UseTLS && o.TLS == (config.TLS{}) {
+		return configured
+	}
+	configured = cmp.Or(configured, &config.TLS{})
+	return &config.TLS{
+		CAFile:     cmp.Or(o.TLS.CAFile, configured.CAFile),
+		CertFile:   cmp.Or(o.TLS.CertFile, configured.CertFile),
+		KeyFile:    cmp.Or(o.TLS.KeyFile, configured.KeyFile),
+		ServerName: cmp.Or(o.TLS.ServerName, configured.ServerName),
+	}
+}
+
+// mergeSASL returns nil for a cluster that uses no SASL.
+func (o ClusterOptions) mergeSASL(configured *config.SASL) *config.SASL {
+	s := *cmp.Or(configured, &config.SASL{})
+	s.Mechanism = cmp.Or(o.SASL.Mechanism, s.Mechanism)
+	s.Username = cmp.Or(o.SASL.Username, s.Username)
+	s.Region = cmp.Or(o.SASL.Region, s.Region)
+	s.TokenURL = cmp.Or(o.SASL.TokenURL, s.TokenURL)
+	s.ClientID = cmp.Or(o.SASL.ClientID, s.ClientID)
+	if len(o.SASL.Scopes) > 0 {
+		s.Scopes = o.SASL.Scopes
+	}
+
+	password := o.SASLPassword.or(s.Password, s.PasswordFile)
+	s.Password = password.Value
+	s.PasswordFile = password.File
+	clientSecret := o.SASLClientSecret.or(s.ClientSecret, s.ClientSecretFile)
+	s.ClientSecret = clientSecret.Value
+	s.ClientSecretFile = clientSecret.File
+
+	if cmp.Or(s.Mechanism, s.Username, s.Password, s.PasswordFile, s.TokenURL, s.ClientID) == "" {
+		return configured
+	}
+	return &s
+}
+
+// sources returns what offsets.Open needs for each cluster. It reads certificates and secrets, and dials nothing.
+func (o ClusterOptions) sources(file *config.File, log *slog.Logger) ([]offsets.Config, error) {
+	clusters, err := o.Resolve(file)
+	if err != nil {
+		return nil, err
+	}
+	var sources []offsets.Config
+	for _, c := range clusters {
+		source, err := c.Open()
+		if err != nil {
+			return nil, err
+		}
+		source.Log = log
+		if len(clusters) > 1 {
+			source.Log = log.With("cluster", c.Name)
+		}
+		sources = append(sources, source)
+	}
+	return sources, nil
+}

@@ -1,0 +1,83 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"syscall"
+
+	"lagwatch/internal/cluster"
+	"lagwatch/internal/config"
+	"lagwatch/internal/demo"
+	"lagwatch/internal/dispatch"
+	"lagwatch/internal/store"
+	"lagwatch/offsets"
+)
+
+// A Demo plays the built-in recording as if it were a live cluster. It stores nothing.
+type Demo struct {
+	Settings  Settings
+	Receivers ReceiverOptions // the terminal gets every alert, whatever other receivers there are
+	Server    ServerOptions
+	Speed     float64          // how many times faster than real time to play up to the incidents
+	Started   func(url string) // is given the dashboard's URL, once that answers
+	Log       *slog.Logger
+}
+
+// Run plays the demo and serves its dashboard, until ctx ends.
+func (d Demo) Run(ctx context.Context) error {
+	server, err := d.listen(ctx, d.Settings.Config)
+	if err != nil {
+		return err
+	}
+	defer server.listener.Close()
+	server.config.Demo = true
+
+	dispatcher, err := dispatch.New(store.New(nil, d.Log), nil, server.config.ExternalURL, d.Log)
+	if err != nil {
+		return err
+	}
+	defer dispatcher.Close()
+	if err := d.configure(dispatcher); err != nil {
+		return err
+	}
+	feed, err := demo.Play(ctx, d.Speed)
+	if err != nil {
+		return err
+	}
+	loop, err := dispatcher.NewLoop(d.Settings.engineConfig(feed.Header))
+	if err != nil {
+		return err
+	}
+
+	clusters := cluster.NewSet(cluster.Config{Expected: 1, Dispatcher: dispatcher})
+	clusters.RecordReload(nil, warningsOf(d.Settings.Rules))
+	clusters.Watch(feed.Header.Cluster, loop, func() offsets.Stats { return offsets.Stats{} })
+	go clusters.EndCaughtUpSilences(ctx)
+	stopServing := server.serve(clusters, d.Log)
+	defer stopServing()
+	d.Started(server.config.ExternalURL)
+	return loop.Serve(ctx, feed, func(offsets.Step) error { return nil })
+}
+
+// listen takes any free port if the usual one is in use, as it is beside a real lagwatch.
+func (d Demo) listen(ctx context.Context, file *config.File) (*httpServer, error) {
+	server, err := d.Server.listen(ctx, file)
+	if errors.Is(err, syscall.EADDRINUSE) && d.Server.Listen == "" {
+		d.Server.Listen = "127.0.0.1:0"
+		return d.Server.listen(ctx, file)
+	}
+	return server, err
+}
+
+func (d Demo) configure(dispatcher *dispatch.Dispatcher) error {
+	all, err := d.Receivers.open(d.Settings.Config, dispatcher.Notes)
+	if err != nil {
+		return err
+	}
+	if !slices.Contains(all.routing.Receivers, TerminalReceiver) {
+		all.add(TerminalReceiver, d.Receivers.Terminal)
+	}
+	return dispatcher.Configure(all.routing, all.notifiers)
+}

@@ -1,0 +1,63 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"lagwatch/internal/cluster"
+	"lagwatch/internal/config"
+	"lagwatch/notifiers"
+)
+
+const (
+	defaultHeartbeatInterval = time.Minute
+	// heartbeatRecheck is how soon the heartbeat looks again while some cluster is not being judged.
+	heartbeatRecheck = time.Second
+)
+
+// A heartbeat calls a URL for as long as every cluster is being judged. The service behind that URL pages when
+// the calls stop, which covers a lagwatch that is dead as well as one that cannot read Kafka.
+type heartbeat struct {
+	call     func(context.Context) error
+	interval time.Duration
+	clusters *cluster.Set
+	log      *slog.Logger
+}
+
+// newHeartbeat returns nil if there is no URL to call.
+func (p *Process) newHeartbeat() (*heartbeat, error) {
+	configured := cmp.Or(p.config.Heartbeat, &config.Heartbeat{})
+	url, err := p.options.HeartbeatURL.or(configured.URL, configured.URLFile).read()
+	if err != nil || url == "" || p.options.DryRun != nil {
+		return nil, err
+	}
+	call, err := notifiers.NewHeartbeat(url)
+	if err != nil {
+		return nil, fmt.Errorf("the heartbeat's URL: %w", err)
+	}
+	interval := cmp.Or(time.Duration(configured.Interval), defaultHeartbeatInterval)
+	return &heartbeat{call: call, interval: interval, clusters: p.clusters, log: p.log}, nil
+}
+
+func (h *heartbeat) run(ctx context.Context) {
+	wait := heartbeatRecheck
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+		if !h.clusters.JudgesAll(ctx) {
+			wait = heartbeatRecheck
+			continue
+		}
+		if err := h.call(ctx); err != nil && !errors.Is(err, context.Canceled) {
+			h.log.Warn("cannot call the heartbeat", "error", err)
+		}
+		wait = h.interval
+	}
+}

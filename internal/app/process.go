@@ -1,0 +1,135 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"log/slog"
+	"os"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"lagwatch/internal/cluster"
+	"lagwatch/internal/config"
+	"lagwatch/internal/dispatch"
+	"lagwatch/internal/replica"
+	"lagwatch/notifiers"
+	"lagwatch/offsets"
+)
+
+// Options describe a live run.
+type Options struct {
+	Clusters     ClusterOptions
+	Rules        RuleOptions
+	Receivers    ReceiverOptions
+	Server       ServerOptions
+	Replica      ReplicaOptions
+	HeartbeatURL SecretOption
+	DataDir      string
+	Record       string // a file to write a recording to; "-" means Stdout
+
+	// DryRun, if it is set, gets every message in place of its receiver. A dry run stores nothing, calls no heartbeat
+	// and joins no replicas.
+	DryRun notifiers.Notifier
+
+	Reload <-chan os.Signal // each signal makes the process read its files again; may be nil
+	Stdout io.Writer
+	Log    *slog.Logger
+}
+
+// A Process watches clusters and sends alerts.
+type Process struct {
+	options Options
+	log     *slog.Logger
+
+	// NewProcess sets these.
+	config   *config.File // as it was first read; the reloader has the newest
+	sources  []offsets.Config
+	replicas replica.Config // what the replicas of all clusters share; its Group is empty if there are none
+	server   *httpServer
+
+	// Run sets these.
+	dispatcher *dispatch.Dispatcher
+	clusters   *cluster.Set
+	reloader   *reloader
+	unnamed    atomic.Int32 // how many clusters have yet to give their id
+}
+
+// NewProcess checks the options and the config, and starts to listen. It creates no file and dials nothing.
+// The caller must then call Run, which closes the listener.
+func NewProcess(ctx context.Context, options Options) (*Process, error) {
+	file, err := ReadConfig(options.Rules.ConfigFile)
+	if err != nil {
+		return nil, err
+	}
+	sources, err := options.Clusters.sources(file, options.Log)
+	if err != nil {
+		return nil, err
+	}
+	if options.Record != "" && len(sources) > 1 {
+		return nil, errOneClusterOnly
+	}
+	replicas, err := options.replicaConfig(file, sources)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := options.Receivers.open(file, dispatch.ScratchNotes); err != nil {
+		return nil, err
+	}
+	server, err := options.Server.listen(ctx, file)
+	if err != nil {
+		return nil, err
+	}
+
+	replicas.Self.URL = cmp.Or(replicas.Self.URL, server.ownURL)
+	server.config.ReplicaID = replicas.Self.ID
+	return &Process{options: options, log: options.Log, config: file, sources: sources, replicas: replicas, server: server}, nil
+}
+
+// URL returns the address at which people reach the dashboard and the API.
+func (p *Process) URL() string { return p.server.config.ExternalURL }
+
+// Run opens the stored state, loads the rules, and works until ctx ends or something fails that cannot be retried.
+// Before it returns, it delivers the messages that it can, and stores the rest.
+func (p *Process) Run(ctx context.Context) (err error) {
+	defer p.server.listener.Close()
+	p.dispatcher, err = p.openState()
+	if err != nil {
+		return err
+	}
+	defer p.closeState()
+
+	p.clusters = cluster.NewSet(cluster.Config{Expected: len(p.sources), Dispatcher: p.dispatcher, Peers: p.replicas.Peers})
+	p.reloader = newReloader(p.options, p.clusters)
+	if err := p.reloader.loadFirst(p.config); err != nil {
+		return err
+	}
+	heartbeat, err := p.newHeartbeat()
+	if err != nil {
+		return err
+	}
+
+	stopServing := p.server.serve(p.clusters, p.log)
+	defer stopServing()
+	p.log.Info("starting", "listen", p.server.listener.Addr(), "dashboard", p.URL(), "receivers", p.dispatcher.Routing().Receivers)
+	defer p.log.Info("stopping")
+
+	jobs, ctx := errgroup.WithContext(ctx)
+	start := func(job func(context.Context)) {
+		jobs.Go(func() error {
+			job(ctx)
+			return nil
+		})
+	}
+	p.unnamed.Store(int32(len(p.sources)))
+	for _, source := range p.sources {
+		jobs.Go(func() error { return p.watch(ctx, source) })
+	}
+	start(p.reloader.watchFiles)
+	start(p.clusters.EndCaughtUpSilences)
+	if heartbeat != nil {
+		start(heartbeat.run)
+	}
+	return jobs.Wait()
+}

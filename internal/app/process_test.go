@@ -1,0 +1,171 @@
+package app
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"lagwatch/internal/kafkatest"
+	"lagwatch/offsets"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// testOptions describe a run with one rule, its own state folder and a free port.
+func testOptions(t *testing.T, broker string) Options {
+	dir := t.TempDir()
+	rules := filepath.Join(dir, "rules.yaml")
+	must(t, os.WriteFile(rules, []byte("rules: [{alert: Lag, expr: lag > 5}]"), 0o600))
+	return Options{
+		Clusters: ClusterOptions{Brokers: []string{broker}, Name: "shop"},
+		Rules:    RuleOptions{Paths: []string{rules}, NoBuiltin: true},
+		Server:   ServerOptions{Listen: "127.0.0.1:0"},
+		DataDir:  filepath.Join(dir, "state"),
+		Log:      slog.New(slog.NewTextHandler(t.Output(), nil)),
+	}
+}
+
+// start runs a process until stop is called or the test ends.
+func start(t *testing.T, options Options) (client Client, stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	process, err := NewProcess(ctx, options)
+	must(t, err)
+	ended := make(chan error)
+	go func() { ended <- process.Run(ctx) }()
+	stop = sync.OnceFunc(func() {
+		cancel()
+		if err := <-ended; err != nil {
+			t.Errorf("the process ended with: %v", err)
+		}
+	})
+	t.Cleanup(stop)
+	return Client{Server: process.URL()}, stop
+}
+
+// A pager is a webhook that notes the status of each message.
+type pager struct {
+	mu       sync.Mutex
+	statuses []string
+}
+
+func (p *pager) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
+	var body struct{ Status string }
+	_ = json.NewDecoder(r.Body).Decode(&body) // a body that is not JSON shows as an empty status
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.statuses = append(p.statuses, body.Status)
+}
+
+func (p *pager) await(t *testing.T, want ...string) {
+	t.Helper()
+	kafkatest.Eventually(t, func() error {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if !slices.Equal(p.statuses, want) {
+			return fmt.Errorf("the pager got %q, want %q", p.statuses, want)
+		}
+		return nil
+	})
+}
+
+func serve(t *testing.T, handler http.Handler) (url string) {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func TestAProcessPagesOnceAcrossARestartAndThenResolves(t *testing.T) {
+	kafka := kafkatest.Start(t, 1)
+	producer := kafka.Client(t)
+	producer.CreateTopic("orders", 1)
+	producer.Write("orders", 0, 10)
+	producer.Commit("billing", "orders", 0, 0)
+
+	pager := &pager{}
+	var heartbeats atomic.Int32
+	options := testOptions(t, kafka.Addr(1))
+	options.Receivers.Webhooks = []string{serve(t, pager)}
+	options.HeartbeatURL.Value = serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { heartbeats.Add(1) }))
+
+	_, stop := start(t, options)
+	pager.await(t, "firing")
+	stop()
+
+	heartbeats.Store(0)
+	client, stop := start(t, options)
+	kafkatest.Eventually(t, func() error {
+		if heartbeats.Load() == 0 {
+			return errors.New("no heartbeat has come")
+		}
+		return nil
+	})
+	billing, err := client.Group(t.Context(), "shop", "billing")
+	must(t, err)
+	if billing.Group.Status != "firing" {
+		t.Errorf("after the restart, billing is %s", billing.Group.Status)
+	}
+
+	producer.Commit("billing", "orders", 0, 10)
+	pager.await(t, "firing", "resolved")
+	stop()
+	pager.await(t, "firing", "resolved")
+}
+
+func TestAProcessAnswersWhileKafkaIsDown(t *testing.T) {
+	options := testOptions(t, kafkatest.FreeAddr(t))
+	options.Receivers.Webhooks = []string{serve(t, &pager{})}
+	client, _ := start(t, options)
+	groups, err := client.Groups(t.Context(), "", false)
+	if err != nil || len(groups.Groups) != 0 {
+		t.Errorf("the groups are %v; error: %v", groups.Groups, err)
+	}
+}
+
+func TestWrongOptionsAreRefusedBeforeAnythingIsCreated(t *testing.T) {
+	for want, change := range map[string]func(*Options){
+		"say which cluster":     func(o *Options) { o.Clusters.Brokers = nil },
+		"must be HOST:PORT":     func(o *Options) { o.Server.Listen = "9740" },
+		"needs --replica-group": func(o *Options) { o.Replica.URL = "http://127.0.0.1:9740" },
+		"the same URL twice":    func(o *Options) { o.Receivers.Webhooks = slices.Repeat([]string{"http://127.0.0.1:9"}, 2) },
+	} {
+		options := testOptions(t, kafkatest.FreeAddr(t))
+		change(&options)
+		_, err := NewProcess(t.Context(), options)
+		if !errors.As(err, &UsageError{}) || !strings.Contains(err.Error(), want) {
+			t.Errorf("want a usage error with %q, got: %v", want, err)
+		}
+		if _, err := os.Stat(options.DataDir); err == nil {
+			t.Errorf("%s: the state folder was created", want)
+		}
+	}
+}
+
+// An upgrade finds the state of the release before it only if these names stay as they are.
+func TestTheDefaultStateFolderKeepsItsName(t *testing.T) {
+	t.Setenv("XDG_STATE_HOME", "/state")
+	for want, sources := range map[string][]offsets.Config{
+		"/state/lagwatch/6754af9632a2": {{Cluster: "prod", Brokers: []string{"kafka-1:9092"}}},
+		"/state/lagwatch/ab9038983115": {{Brokers: []string{"kafka-2:9092", "kafka-1:9092"}}},
+		"/state/lagwatch/f081dcc5f1a5": {{Cluster: "west"}, {Cluster: "east"}},
+	} {
+		if got := defaultDataDir(sources); got != want {
+			t.Errorf("%+v keep their state in %s, want %s", sources, got, want)
+		}
+	}
+}

@@ -1,0 +1,96 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"time"
+
+	"lagwatch/engine"
+	"lagwatch/internal/pipeline"
+	"lagwatch/offsets"
+)
+
+const maxRecordedPast = 7 * 24 * time.Hour
+
+// RecordOptions say what to record, and where.
+type RecordOptions struct {
+	Clusters   ClusterOptions
+	ConfigFile string
+	Out        string        // a new file; "-" means Stdout
+	Since      time.Duration // how far in the past to start
+	For        time.Duration // 0 means until the context ends
+	Stdout     io.Writer
+	Log        *slog.Logger
+}
+
+// Record writes one cluster's events to a recording.
+func Record(ctx context.Context, o RecordOptions) error {
+	config, err := o.source()
+	if err != nil {
+		return err
+	}
+	source, err := offsets.Open(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	header := source.Header()
+	file, err := createRecording(o.Out, header, o.Stdout)
+	if err != nil {
+		return err
+	}
+
+	// The engine has no rules. It runs so that it asks the source the questions whose answers a replay will need.
+	loop := pipeline.New(pipeline.Config{Engine: engine.Config{Cluster: header.Cluster, Poll: header.Poll}})
+	if o.Since > 0 {
+		o.Log.Info("reading the past, and estimating its watermarks", "since", o.Since)
+		err := source.Past(ctx, func(step offsets.Step) error {
+			loop.Step(step)
+			return file.write(step)
+		})
+		if err != nil {
+			return errors.Join(err, file.close())
+		}
+	}
+	if o.For > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, o.For)
+		defer cancel()
+	}
+
+	o.Log.Info("recording; Ctrl-C ends it", "cluster", header.Cluster, "file", o.Out)
+	serveErr := loop.Serve(ctx, source, file.write)
+	if err := cmp.Or(serveErr, file.close()); err != nil {
+		return err
+	}
+	stats := loop.Engine().Stats()
+	o.Log.Info("recorded", "groups", stats.Groups, "commits", stats.Commits)
+	if !loop.Engine().Ready() {
+		o.Log.Warn("it ended before __consumer_offsets had loaded, so a replay will not judge every group; record for longer")
+	}
+	return nil
+}
+
+// source checks the options, and returns the one cluster to record.
+func (o RecordOptions) source() (offsets.Config, error) {
+	file, err := ReadConfig(o.ConfigFile)
+	if err != nil {
+		return offsets.Config{}, err
+	}
+	sources, err := o.Clusters.sources(file, o.Log)
+	switch {
+	case err != nil:
+		return offsets.Config{}, err
+	case len(sources) > 1:
+		return offsets.Config{}, errOneClusterOnly
+	case o.Out == "":
+		return offsets.Config{}, UsageErrorf("say where to write, as in --out monday.jsonl.gz")
+	case o.Since < 0 || o.Since > maxRecordedPast || o.For < 0:
+		return offsets.Config{}, UsageErrorf("--since and --for cannot be negative, and --since can be at most 168h")
+	}
+	sources[0].History = o.Since
+	return sources[0], nil
+}

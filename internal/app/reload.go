@@ -1,0 +1,162 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"reflect"
+	"slices"
+	"sync"
+
+	"lagwatch/engine"
+	"lagwatch/internal/cluster"
+	"lagwatch/internal/config"
+	"lagwatch/internal/dispatch"
+	"lagwatch/internal/pipeline"
+	"lagwatch/internal/reload"
+	"lagwatch/internal/yamldoc"
+	"lagwatch/notifiers"
+	"lagwatch/offsets"
+	"lagwatch/rules"
+)
+
+// A reloader keeps the rules, overrides, receivers and routes of a live run in step with their files.
+// If the config or a rule file is broken, its last good version stays in force.
+type reloader struct {
+	options    Options
+	log        *slog.Logger
+	dispatcher *dispatch.Dispatcher
+	clusters   *cluster.Set
+
+	// Only the goroutine that reloads uses these.
+	library     rules.Library
+	firstStamp  reload.Stamp // of the files as they were first read
+	secretFiles []string     // those of the newest config that parsed, even if it is not in force
+
+	// Only that goroutine changes the settings, so it may read them without the lock.
+	mu       sync.Mutex
+	settings Settings
+	loops    []*pipeline.Loop
+}
+
+func newReloader(options Options, clusters *cluster.Set) *reloader {
+	return &reloader{
+		options:    options,
+		log:        options.Log,
+		dispatcher: clusters.Dispatcher,
+		clusters:   clusters,
+		library:    rules.Library{Catalogue: engine.Catalogue()},
+	}
+}
+
+// newLoop makes a cluster's loop with the rules that are in force, and tells it of every later change to them.
+func (r *reloader) newLoop(header offsets.Header) (*pipeline.Loop, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	loop, err := r.dispatcher.NewLoop(r.settings.engineConfig(header))
+	if err != nil {
+		return nil, err
+	}
+	r.loops = append(r.loops, loop)
+	return loop, nil
+}
+
+// loadFirst fails on any mistake, because at the start there is no good version to fall back on.
+func (r *reloader) loadFirst(file *config.File) error {
+	r.settings.Config = file
+	r.secretFiles = file.SecretFiles()
+	r.firstStamp = reload.StampOf(r.watchedPaths())
+	if err := r.loadRules(file, nil); err != nil {
+		return err
+	}
+	if len(r.settings.Rules) == 0 {
+		r.log.Warn("there are no rules, so nothing will alert")
+	}
+	return r.loadReceivers(file)
+}
+
+func (r *reloader) watchFiles(ctx context.Context) {
+	reload.Watch(ctx, r.firstStamp, r.watchedPaths, r.options.Reload, r.reload)
+}
+
+func (r *reloader) watchedPaths() []string {
+	paths := slices.Concat(r.options.Rules.paths(r.settings.Config), r.secretFiles)
+	if r.options.Rules.ConfigFile != "" {
+		paths = append(paths, r.options.Rules.ConfigFile)
+	}
+	return paths
+}
+
+func (r *reloader) reload() {
+	file, configErr := r.reloadConfig()
+	if configErr != nil {
+		file = r.settings.Config
+	}
+	if err := r.loadRules(file, configErr); err != nil {
+		for _, problem := range yamldoc.Problems(err) {
+			r.log.Error("a file is broken, and its last good version stays in force", "problem", problem.Error())
+		}
+		return
+	}
+	r.log.Info("reloaded", "rules", len(r.settings.Rules))
+}
+
+// reloadConfig reads the config again, and puts its receivers and routes in force.
+func (r *reloader) reloadConfig() (*config.File, error) {
+	path := r.options.Rules.ConfigFile
+	previous := r.settings.Config
+	file, err := ReadConfig(path)
+	if err != nil {
+		return nil, err
+	}
+	if len(previous.Clusters) > 0 && len(file.Clusters) == 0 { // a file that is still being written can look like this
+		return nil, errors.New(path + " has lost its clusters, so it is taken to be incomplete")
+	}
+	r.secretFiles = file.SecretFiles()
+	if err := r.loadReceivers(file); err != nil {
+		return nil, err
+	}
+	if !reflect.DeepEqual(file.Fixed(), previous.Fixed()) {
+		r.log.Warn("only rules, overrides, receivers and routes reload; restart lagwatch for the other changes to the config")
+	}
+	return file, nil
+}
+
+func (r *reloader) loadReceivers(file *config.File) error {
+	all, err := r.options.Receivers.open(file, r.dispatcher.Notes)
+	if err != nil {
+		return err
+	}
+	if r.options.DryRun != nil {
+		for name := range all.notifiers {
+			all.notifiers[name] = r.options.DryRun
+		}
+	}
+	return r.dispatcher.Configure(all.routing, all.notifiers)
+}
+
+// loadRules puts a config's rules and overrides in force, and records how the reload went. It returns the rules'
+// mistakes together with configErr.
+func (r *reloader) loadRules(file *config.File, configErr error) error {
+	own, rulesErr := r.library.Load(r.options.Rules.paths(file))
+	all, builtinErr := r.options.Rules.withBuiltin(file, own)
+	warnings := warningsOf(own)
+	for _, warning := range warnings {
+		r.log.Warn("a rule can hardly be meant", "problem", warning.Error())
+	}
+	r.setSettings(Settings{Config: file, Rules: all})
+
+	err := errors.Join(configErr, rulesErr, builtinErr)
+	r.clusters.RecordReload(err, warnings)
+	return err
+}
+
+func (r *reloader) setSettings(settings Settings) {
+	overrides := settings.Config.EngineOverrides()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.settings = settings
+	for _, loop := range r.loops {
+		loop.Update(func(e *engine.Engine, _ *notifiers.Policy) { e.Reload(settings.Rules, overrides) })
+	}
+}

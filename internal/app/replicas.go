@@ -1,0 +1,67 @@
+package app
+
+import (
+	"cmp"
+	"crypto/rand"
+	"regexp"
+	"strings"
+
+	"lagwatch/internal/config"
+	"lagwatch/internal/kafka"
+	"lagwatch/internal/replica"
+	"lagwatch/offsets"
+)
+
+// ReplicaOptions say which other lagwatches to share the clusters with.
+type ReplicaOptions struct {
+	Group config.ReplicaGroup
+	URL   config.BaseURL // at which the others reach this one
+}
+
+// replicaConfig returns what this process's replicas of all clusters have in common. Its Group is empty if there
+// are no replicas. It changes the sources so that they leave out the replicas' own Kafka group.
+func (o Options) replicaConfig(file *config.File, sources []offsets.Config) (replica.Config, error) {
+	group := string(cmp.Or(o.Replica.Group, file.Replica.Group))
+	switch {
+	case group == "" && o.Replica.URL != "":
+		return replica.Config{}, UsageErrorf("--replica-url needs --replica-group")
+	case group == "" || o.DryRun != nil: // a dry run must not take shards from the replicas that page
+		return replica.Config{}, nil
+	case o.Record != "":
+		return replica.Config{}, UsageErrorf(
+			`a replica sees only some groups; in place of --record, run "lagwatch record" beside it`)
+	}
+	for i := range sources {
+		if sources[i].Method == offsets.ByPolling {
+			return replica.Config{}, UsageErrorf("replicas share the partitions of __consumer_offsets, so they cannot poll; " +
+				"leave out --replica-group, or set the source to topic")
+		}
+		sources[i].Groups.Exclude = alsoMatching(sources[i].Groups.Exclude, group)
+	}
+
+	access, err := file.Replica.Access()
+	self := replica.Peer{ID: strings.ToLower(rand.Text()[:10]), URL: string(cmp.Or(o.Replica.URL, file.Replica.URL))}
+	return replica.Config{Group: group, Self: self, Peers: replica.NewClient(access)}, err
+}
+
+// alsoMatching returns a pattern that matches one name, and all that another pattern matches. That one may be nil.
+func alsoMatching(pattern *regexp.Regexp, name string) *regexp.Regexp {
+	text := "^" + regexp.QuoteMeta(name) + "$"
+	if pattern != nil {
+		text += "|" + pattern.String()
+	}
+	return regexp.MustCompile(text)
+}
+
+// newReplica makes this process's replica in one cluster. It returns nil if there are no replicas.
+func (p *Process) newReplica(source offsets.Config) *replica.Replica {
+	c := p.replicas
+	if c.Group == "" {
+		return nil
+	}
+	c.Brokers = source.Brokers
+	c.Security = kafka.Security{TLS: source.TLS, SASL: source.SASL}
+	c.Dispatcher = p.dispatcher
+	c.Log = source.Log
+	return replica.New(c)
+}

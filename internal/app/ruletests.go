@@ -1,0 +1,58 @@
+package app
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"lagwatch/internal/ruletest"
+	"lagwatch/internal/yamldoc"
+)
+
+// A TestReport holds the results of some rule tests, and the mistakes that kept others from running.
+type TestReport struct {
+	OK       bool               `json:"ok"`
+	Tests    []ruletest.Result  `json:"tests"`
+	Problems []*yamldoc.Problem `json:"problems"`
+}
+
+// RunRuleTests runs the tests in some files, and in the test files in and below some folders.
+func RunRuleTests(paths []string) TestReport {
+	report := TestReport{Tests: []ruletest.Result{}}
+	var errs []error
+	for _, path := range paths {
+		files, err := testFilesAt(path)
+		errs = append(errs, err)
+		for _, file := range files {
+			results, err := runTestFile(file)
+			errs = append(errs, err)
+			report.Tests = append(report.Tests, results...)
+		}
+	}
+	report.Problems = sortProblems(yamldoc.Problems(errors.Join(errs...)))
+	someFailed := slices.ContainsFunc(report.Tests, func(result ruletest.Result) bool { return !result.Passed })
+	report.OK = !someFailed && len(report.Problems) == 0
+	return report
+}
+
+// testFilesAt takes a file that the user names as a test, whatever it is called.
+func testFilesAt(path string) ([]string, error) {
+	info, err := os.Stat(path)
+	if isFolder := err == nil && info.IsDir(); !isFolder {
+		return []string{path}, nil
+	}
+	files, err := ruletest.FindFiles(path)
+	if err == nil && len(files) == 0 {
+		err = fmt.Errorf("%s holds no *_test.yaml; write one beside its rule file", path)
+	}
+	return files, err
+}
+
+func runTestFile(path string) ([]ruletest.Result, error) {
+	file, err := ruletest.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	return file.Run()
+}

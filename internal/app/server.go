@@ -1,0 +1,131 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	toolkit "github.com/prometheus/exporter-toolkit/web"
+	"go.yaml.in/yaml/v3"
+
+	"lagwatch/internal/cluster"
+	"lagwatch/internal/config"
+	"lagwatch/internal/web"
+)
+
+// DefaultListen is where lagwatch serves HTTP unless it is told otherwise.
+const DefaultListen = "127.0.0.1:9740"
+
+// ServerOptions say how to serve HTTP. The config has a key for each but Profiles.
+type ServerOptions struct {
+	Listen           string
+	ExternalURL      config.BaseURL
+	Token            SecretOption
+	WebConfigFile    string
+	PartitionMetrics bool
+	ExporterMetrics  bool
+	Profiles         bool
+}
+
+// An httpServer has its address from the start, so that a port in use is reported before any state is touched.
+// It answers requests only once serve is called.
+type httpServer struct {
+	listener      net.Listener
+	config        web.Config
+	webConfigFile string
+	ownURL        string // at which it listens, whatever the external URL is
+}
+
+func (o ServerOptions) listen(ctx context.Context, file *config.File) (*httpServer, error) {
+	addr := cmp.Or(o.Listen, file.Listen, DefaultListen)
+	if !config.IsHostPort(addr) {
+		return nil, UsageErrorf("--listen must be HOST:PORT, such as 127.0.0.1:9740, or :9740 for every interface")
+	}
+	token, err := o.Token.or(file.APIToken, file.APITokenFile).read()
+	if err != nil {
+		return nil, err
+	}
+	webConfigFile := cmp.Or(o.WebConfigFile, file.WebConfigFile)
+	if err := toolkit.Validate(webConfigFile); err != nil {
+		return nil, fmt.Errorf("%s: %w; write it as Prometheus's web config is, with tls_server_config or basic_auth_users",
+			webConfigFile, err)
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with --listen", err)
+	}
+
+	bound := listener.Addr().(*net.TCPAddr)
+	ownURL := guessURL(bound, webConfigFile)
+	return &httpServer{
+		listener:      listener,
+		webConfigFile: webConfigFile,
+		ownURL:        ownURL,
+		config: web.Config{
+			Version:          Version(),
+			ExternalURL:      cmp.Or(string(o.ExternalURL), string(file.ExternalURL), ownURL),
+			Token:            strings.TrimSpace(token),
+			Loopback:         bound.IP.IsLoopback(),
+			PartitionMetrics: o.PartitionMetrics || file.Metrics.Partitions,
+			ExporterMetrics:  o.ExporterMetrics || file.Metrics.KafkaExporter,
+			Profiles:         o.Profiles,
+		},
+	}, nil
+}
+
+// guessURL returns the likeliest URL of a server. For one that listens on every interface it uses the host's name.
+func guessURL(addr *net.TCPAddr, webConfigFile string) string {
+	host := addr.IP.String()
+	if name, err := os.Hostname(); err == nil && addr.IP.IsUnspecified() {
+		host = name
+	}
+	scheme := "http://"
+	if usesTLS(webConfigFile) {
+		scheme = "https://"
+	}
+	return scheme + net.JoinHostPort(host, strconv.Itoa(addr.Port))
+}
+
+func usesTLS(webConfigFile string) bool {
+	data, err := os.ReadFile(webConfigFile)
+	if err != nil {
+		return false
+	}
+	var keys map[string]any
+	return yaml.Unmarshal(data, &keys) == nil && keys["tls_server_config"] != nil
+}
+
+// serve answers requests about some clusters until stop is called. If the server fails, that is only logged,
+// because pages must go on.
+func (s *httpServer) serve(clusters *cluster.Set, log *slog.Logger) (stop func()) {
+	s.config.Clusters = clusters
+	s.config.Dispatcher = clusters.Dispatcher
+	server := &http.Server{
+		Handler:        web.NewServer(s.config),
+		ReadTimeout:    10 * time.Second,
+		WriteTimeout:   time.Minute,
+		IdleTimeout:    2 * time.Minute,
+		MaxHeaderBytes: 128 << 10,
+		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	go func() {
+		warningsOnly := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+		err := toolkit.Serve(s.listener, server, &toolkit.FlagConfig{WebConfigFile: &s.webConfigFile}, warningsOnly)
+		if !errors.Is(err, http.ErrServerClosed) {
+			log.Error("the HTTP server has stopped", "error", err)
+		}
+	}()
+	return func() {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		_ = server.Shutdown(ctx) // a client that is slower than this is cut off when the process ends
+	}
+}

@@ -1,0 +1,95 @@
+package app
+
+import (
+	"cmp"
+	"slices"
+
+	"lagwatch/engine"
+	"lagwatch/internal/config"
+	"lagwatch/internal/pipeline"
+	"lagwatch/internal/yamldoc"
+	"lagwatch/offsets"
+	"lagwatch/rules"
+	builtin "lagwatch/rules.d"
+)
+
+// ReadConfig loads a config file. An empty path gives an empty config.
+func ReadConfig(path string) (*config.File, error) {
+	if path == "" {
+		return &config.File{}, nil
+	}
+	return config.Load(path)
+}
+
+// RuleOptions say which config and rules to judge by.
+type RuleOptions struct {
+	ConfigFile string
+	Paths      []string // files and folders of rules, in place of those that the config names
+	NoBuiltin  bool
+}
+
+// Settings are a config and the rules that go with it.
+type Settings struct {
+	Config *config.File
+	Rules  []*rules.Rule
+}
+
+// Load reads the config and the rules once, and fails if either has a mistake. The warnings are for the user to see.
+func (o RuleOptions) Load() (settings Settings, warnings []string, err error) {
+	file, err := ReadConfig(o.ConfigFile)
+	if err != nil {
+		return Settings{}, nil, err
+	}
+	own, err := rules.Load(o.paths(file), engine.Catalogue())
+	if err != nil {
+		return Settings{}, nil, err
+	}
+	if len(own) == 0 && len(o.Paths) > 0 {
+		warnings = append(warnings, "--rules gave no rules; in a folder, only *.yaml and *.yml files are read")
+	}
+	for _, warning := range warningsOf(own) {
+		warnings = append(warnings, warning.Error())
+	}
+	all, err := o.withBuiltin(file, own)
+	return Settings{Config: file, Rules: all}, warnings, err
+}
+
+func (o RuleOptions) paths(file *config.File) []string {
+	if len(o.Paths) > 0 {
+		return o.Paths
+	}
+	return file.Rules
+}
+
+func (o RuleOptions) withBuiltin(file *config.File, own []*rules.Rule) ([]*rules.Rule, error) {
+	if o.NoBuiltin || file.NoBuiltinRules {
+		return own, nil
+	}
+	shipped, err := builtin.Rules(engine.Catalogue())
+	return rules.Merge(shipped, own), err
+}
+
+func warningsOf(ruleSet []*rules.Rule) (warnings []*yamldoc.Problem) {
+	for _, r := range ruleSet {
+		warnings = slices.Concat(warnings, yamldoc.Problems(r.Warnings()))
+	}
+	return warnings
+}
+
+func (s Settings) engineConfig(header offsets.Header) engine.Config {
+	return engine.Config{Cluster: header.Cluster, Poll: header.Poll, Rules: s.Rules, Overrides: s.Config.EngineOverrides()}
+}
+
+// replayConfig is for a loop that stores nothing. If the config has no receivers, the loop gets the one that
+// --webhook would give, so that a replay's bodies equal those of a live run.
+func (s Settings) replayConfig(header offsets.Header, externalURL config.BaseURL) pipeline.Config {
+	routing := s.Config.Routing()
+	if len(routing.Receivers) == 0 {
+		routing.Receivers = []string{webhookReceiver}
+	}
+	return pipeline.Config{
+		Engine:      s.engineConfig(header),
+		Routing:     routing,
+		ExternalURL: string(cmp.Or(externalURL, s.Config.ExternalURL)),
+	}
+}

@@ -1,0 +1,147 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+
+	"golang.org/x/sync/errgroup"
+
+	"lagwatch/internal/replica"
+	"lagwatch/offsets"
+)
+
+var errRenamed = errors.New("the cluster has given its id")
+
+// watch judges one cluster until ctx ends.
+//
+// A cluster that the user has not named goes by its Kafka cluster id. If it cannot be reached at the start, it goes
+// by the id that it last had, or by its address, so that LagwatchBlind can still be sent. If it then gives another
+// id, the incidents under the first name are resolved, and watching starts again.
+func (p *Process) watch(ctx context.Context, config offsets.Config) error {
+	config.Patient = true
+	for {
+		err := p.watchUnderOneName(ctx, config)
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case !errors.Is(err, errRenamed):
+			return err
+		}
+	}
+}
+
+// A watcher is one cluster being judged under one name.
+type watcher struct {
+	process   *Process
+	log       *slog.Logger
+	source    *offsets.Source
+	header    offsets.Header   // with the name that the cluster goes by
+	replica   *replica.Replica // nil if there are no replicas
+	recording *recordingFile   // nil if there is none
+	progress  *progressLog
+	confirmed bool // the source has given the cluster's name, and it is the one in the header
+}
+
+func (p *Process) watchUnderOneName(ctx context.Context, config offsets.Config) (err error) {
+	w := &watcher{process: p, log: config.Log, replica: p.newReplica(config)}
+	if w.replica != nil {
+		config.Lease = w.replica.Lease
+	}
+	w.source, err = offsets.Open(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer w.source.Close()
+
+	w.header = w.source.Header()
+	if config.Cluster == "" {
+		w.header.Cluster = cmp.Or(p.dispatcher.Name(config.Brokers, w.header.Cluster), config.Brokers[0])
+	}
+	return w.run(ctx)
+}
+
+func (w *watcher) run(ctx context.Context) error {
+	p := w.process
+	loop, err := p.reloader.newLoop(w.header)
+	if err != nil {
+		return err
+	}
+	watched := p.clusters.Watch(w.header.Cluster, loop, w.source.Stats)
+	defer p.clusters.Unwatch(watched)
+	defer w.endRecording(nil)
+	w.progress = newProgressLog(w.log, loop.Engine())
+	if w.replica != nil {
+		w.replica.Attach(loop, w.source)
+		watched.Replicate(w.replica.View)
+	}
+
+	jobs, jobsCtx := errgroup.WithContext(ctx)
+	joinReplicas := func() {
+		jobs.Go(func() error { return w.replica.Run(jobsCtx) })
+	}
+	afterStep := func(step offsets.Step) error {
+		if err := w.confirmName(joinReplicas); err != nil {
+			return err
+		}
+		w.record(step)
+		w.progress.update(step.At)
+		return nil
+	}
+	jobs.Go(func() error { return loop.Serve(jobsCtx, w.source, afterStep) })
+
+	err = jobs.Wait()
+	if errors.Is(err, errRenamed) {
+		p.dispatcher.Retire(loop)
+	}
+	return err
+}
+
+// confirmName waits for the source to give the cluster's name, and then starts what must not happen under a wrong one.
+func (w *watcher) confirmName(joinReplicas func()) (err error) {
+	if w.confirmed {
+		return nil
+	}
+	switch name := w.source.Header().Cluster; {
+	case name == "":
+		return nil
+	case name != w.header.Cluster:
+		return errRenamed
+	}
+	w.confirmed = true
+	w.log.Info("watching " + w.header.Cluster)
+
+	p := w.process
+	if w.replica != nil {
+		joinReplicas()
+	}
+	if p.options.Record != "" {
+		w.recording, err = createRecording(p.options.Record, w.header, p.options.Stdout)
+	}
+	// Only when every name is known can stored state be told to belong to a cluster that is no longer watched.
+	if p.unnamed.Add(-1) == 0 {
+		err = cmp.Or(err, p.dispatcher.RetireUnclaimed())
+	}
+	return err
+}
+
+func (w *watcher) record(step offsets.Step) {
+	if w.recording == nil {
+		return
+	}
+	if err := w.recording.write(step); err != nil {
+		w.endRecording(err)
+	}
+}
+
+// endRecording only logs a failure, because a full disk must not stop pages.
+func (w *watcher) endRecording(writeErr error) {
+	if w.recording == nil {
+		return
+	}
+	if err := cmp.Or(writeErr, w.recording.close()); err != nil {
+		w.log.Error("the recording has stopped", "error", err)
+	}
+	w.recording = nil
+}

@@ -1,0 +1,79 @@
+package cluster
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"lagwatch/engine"
+	"lagwatch/notifiers"
+)
+
+// Groups is a list of groups, worst first.
+type Groups struct {
+	At      time.Time          `json:"at"`
+	Groups  []engine.GroupView `json:"groups"`
+	Missing []string           `json:"missing,omitempty"` // why some replicas' groups are left out
+}
+
+// Groups lists every group that a query covers.
+func (s *Set) Groups(ctx context.Context, q Query) (Groups, error) {
+	clusters, err := s.choose(q)
+	if err != nil {
+		return Groups{}, err
+	}
+	var parts []Groups
+	for _, w := range clusters {
+		part, err := w.groups.get(ctx, w.loop, readGroups)
+		if err != nil {
+			return Groups{}, err
+		}
+		parts = append(parts, part)
+	}
+	others, missing := peerParts[Groups](ctx, s, q, "groups", nil)
+
+	all := mergeGroups(append(parts, others...))
+	all.Missing = missing
+	return all, nil
+}
+
+func readGroups(e *engine.Engine) Groups { return Groups{At: e.Now(), Groups: e.Groups()} }
+
+func mergeGroups(parts []Groups) Groups {
+	if len(parts) == 1 {
+		return parts[0]
+	}
+	all := Groups{At: now(), Groups: []engine.GroupView{}}
+	for _, part := range parts {
+		all.Groups = append(all.Groups, part.Groups...)
+	}
+	slices.SortStableFunc(all.Groups, engine.GroupView.Compare)
+	return all
+}
+
+// Unowned returns only the groups that no route picks out by name or by label.
+func (g Groups) Unowned(routing notifiers.Routing) Groups {
+	g.Groups = slices.DeleteFunc(slices.Clone(g.Groups), func(view engine.GroupView) bool {
+		labels := map[string]string{"cluster": view.Cluster, "group": view.Group}
+		maps.Copy(labels, view.Labels)
+		return routing.Owns(labels)
+	})
+	return g
+}
+
+// SummarySignals are the signals that a summary carries, in the order of [engine.Summary.Numbers].
+var SummarySignals = []string{
+	"members", "lag", "behind", "lag_age", "lag_time", "max_lag_time", "stalled_for", "catch_up_time", "time_to_loss",
+	"commit_interval", "produce_rate", "consume_rate", "capacity", "lost", "poll_usage",
+}
+
+// Summaries returns a light view of each group that this process judges. The caller must not change it.
+func (w *Watched) Summaries(ctx context.Context) ([]engine.Summary, error) {
+	return w.summaries.get(ctx, w.loop, func(e *engine.Engine) []engine.Summary { return e.Summaries(SummarySignals...) })
+}
+
+// Positions returns each of those groups' positions in its partitions. The caller must not change it.
+func (w *Watched) Positions(ctx context.Context) ([]engine.PositionView, error) {
+	return w.positions.get(ctx, w.loop, (*engine.Engine).Positions)
+}

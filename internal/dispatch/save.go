@@ -1,0 +1,101 @@
+package dispatch
+
+import (
+	"encoding/json"
+	"errors"
+
+	"lagwatch/engine"
+	"lagwatch/internal/pipeline"
+	"lagwatch/internal/store"
+	"lagwatch/notifiers"
+)
+
+// A write is the part of one step that goes to one store, and the messages to send once it is saved.
+type write struct {
+	changes  store.Changes
+	messages []notifiers.Message
+}
+
+// save stores what a loop decided in one step, and sends its messages once they are stored. It does not wait.
+func (d *Dispatcher) save(c pipeline.Changes) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.saveLocked(c)
+}
+
+func (d *Dispatcher) saveLocked(c pipeline.Changes) {
+	writes := map[*store.Store]*write{}
+	put := func(key store.Key, value []byte) *write {
+		s := d.storeOf(key.Cluster, key.Group)
+		if writes[s] == nil {
+			writes[s] = &write{changes: store.Changes{}}
+		}
+		writes[s].changes[key] = value
+		return writes[s]
+	}
+
+	for _, r := range c.Records {
+		put(store.Key{Kind: store.KindGroup, Cluster: r.Cluster, Group: r.Group}, r.Data)
+	}
+	for group, habit := range c.Habits {
+		put(store.Key{Kind: store.KindHabit, Cluster: c.Cluster, Group: group}, encodeHabit(habit))
+	}
+	for _, m := range c.Messages {
+		d.serial++
+		m.Serial = d.serial
+		w := put(unsentKey(m), encodeMessage(m))
+		w.messages = append(w.messages, m)
+		d.log.Info("notifying",
+			"receiver", m.Receiver, "cluster", m.Cluster, "group", m.Group, "reason", m.Reason, "alerts", len(m.Alerts))
+	}
+	for _, id := range c.CaughtUp {
+		d.caughtUp[id] = true
+	}
+
+	for s, w := range writes {
+		s.Write(w.changes, func() {
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			d.send(w.messages)
+		})
+	}
+}
+
+// encodeHabit returns nil for an empty habit, which deletes the stored one.
+func encodeHabit(habit engine.Habit) []byte {
+	if habit == (engine.Habit{}) {
+		return nil
+	}
+	value, _ := json.Marshal(habit) // a habit is only numbers, so this cannot fail
+	return value
+}
+
+func encodeMessage(m notifiers.Message) []byte {
+	value, _ := m.MarshalBinary() // no field of a message can fail to encode
+	return value
+}
+
+// sendUnsent sends the messages that were found in the stored state.
+func (d *Dispatcher) sendUnsent() {
+	d.send(d.unsent)
+	d.unsent = nil
+}
+
+// send gives each outbox all its messages in one call, so that the outbox can recognise a storm of alerts.
+func (d *Dispatcher) send(messages []notifiers.Message) {
+	byReceiver := map[string][]notifiers.Message{}
+	for _, m := range messages {
+		byReceiver[m.Receiver] = append(byReceiver[m.Receiver], m)
+	}
+	for name, messages := range byReceiver {
+		if outbox := d.outboxes[name]; outbox != nil {
+			outbox.Send(messages...)
+			continue
+		}
+		d.log.Warn("dropping the unsent messages of a receiver that has been removed",
+			"receiver", name, "messages", len(messages))
+		for _, m := range messages {
+			journal{d}.Done(m, errors.New("the receiver was removed"))
+		}
+	}
+}

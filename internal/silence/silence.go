@@ -1,0 +1,46 @@
+// Package silence turns a request for a silence into one, and answers questions about a list of silences.
+// The dispatcher keeps and saves the list, and each loop's policy applies it.
+package silence
+
+import (
+	"slices"
+	"time"
+
+	"lagwatch/notifiers"
+)
+
+// A List is never changed in place, because every loop shares it. Its methods return new lists.
+type List []notifiers.Silence
+
+// With returns the list with one more silence.
+func (l List) With(s notifiers.Silence) List {
+	return append(slices.Clone(l), s)
+}
+
+// Without returns the list without the silence that has this id.
+func (l List) Without(id string) List {
+	return slices.DeleteFunc(slices.Clone(l), func(s notifiers.Silence) bool { return s.ID == id })
+}
+
+// Unexpired returns the silences that have not ended at a time, the soonest to end first. It is never nil.
+func (l List) Unexpired(at time.Time) List {
+	unexpired := List{}
+	for _, s := range l {
+		if s.EndsAt.After(at) {
+			unexpired = append(unexpired, s)
+		}
+	}
+	slices.SortStableFunc(unexpired, func(a, b notifiers.Silence) int { return a.EndsAt.Compare(b.EndsAt) })
+	return unexpired
+}
+
+// Muting returns the ids of the silences that mute an alert with these labels at a time. It is never nil.
+func (l List) Muting(labels map[string]string, at time.Time) []string {
+	ids := []string{}
+	for _, s := range l {
+		if s.Mutes(labels, at) {
+			ids = append(ids, s.ID)
+		}
+	}
+	return ids
+}

@@ -1,0 +1,103 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"strconv"
+	"time"
+
+	"lagwatch/engine"
+	"lagwatch/internal/cluster"
+)
+
+// routes lists the API by path and method. A test holds it to docs/openapi.yaml.
+func (s *Server) routes() map[string]map[string]endpoint {
+	return map[string]map[string]endpoint{
+		"/api/v1/groups":             {http.MethodGet: s.groups},
+		"/api/v1/groups/{group...}":  {http.MethodGet: s.group},
+		"/api/v1/explain/{group...}": {http.MethodGet: s.explain},
+		"/api/v1/history/{group...}": {http.MethodGet: s.history},
+		"/api/v1/overview":           {http.MethodGet: s.overview},
+		"/api/v1/try":                {http.MethodGet: s.try},
+		"/api/v1/alerts":             {http.MethodGet: s.alerts},
+		"/api/v1/rules":              {http.MethodGet: s.rules},
+		"/api/v1/receivers":          {http.MethodGet: s.receivers},
+		"/api/v1/status":             {http.MethodGet: s.status},
+		"/api/v1/replicas":           {http.MethodGet: s.replicas},
+		"/api/v1/silences":           {http.MethodGet: s.silences, http.MethodPost: s.addSilence},
+		"/api/v1/silences/{id}":      {http.MethodDelete: s.expireSilence},
+	}
+}
+
+func queryOf(r *http.Request) cluster.Query {
+	params := r.URL.Query()
+	return cluster.Query{Cluster: params.Get("cluster"), Local: params.Get("local") == "true"}
+}
+
+// groupOf also accepts ?group=, because browsers and proxies rewrite a name such as ".." in a path.
+func groupOf(r *http.Request) string { return cmp.Or(r.PathValue("group"), r.URL.Query().Get("group")) }
+
+func (s *Server) groups(r *http.Request) (any, error) {
+	groups, err := s.Clusters.Groups(r.Context(), queryOf(r))
+	if r.URL.Query().Get("unowned") == "true" {
+		groups = groups.Unowned(s.Dispatcher.Routing())
+	}
+	return groups, err
+}
+
+func (s *Server) group(r *http.Request) (any, error) {
+	return s.Clusters.Group(r.Context(), queryOf(r), groupOf(r))
+}
+
+func (s *Server) explain(r *http.Request) (any, error) {
+	return s.Clusters.Explain(r.Context(), queryOf(r), groupOf(r))
+}
+
+func (s *Server) history(r *http.Request) (any, error) {
+	return s.Clusters.History(r.Context(), queryOf(r), groupOf(r))
+}
+
+func (s *Server) overview(r *http.Request) (any, error) {
+	params := r.URL.Query()
+	page, _ := strconv.ParseUint(params.Get("page"), 10, 16) // no number means the first page
+	return s.Clusters.Overview(r.Context(), queryOf(r), cluster.OverviewFilter{
+		Search:     params.Get("search"),
+		Owner:      params.Get("owner"),
+		Status:     engine.Status(params.Get("status")),
+		Page:       int(page),
+		AndEarlier: params.Get("and_earlier") == "true",
+	})
+}
+
+func (s *Server) try(r *http.Request) (any, error) {
+	params := r.URL.Query()
+	return s.Clusters.Try(r.Context(), queryOf(r), params.Get("expr"), params.Get("scope"))
+}
+
+func (s *Server) alerts(r *http.Request) (any, error) {
+	return s.Clusters.Alerts(r.Context(), queryOf(r))
+}
+
+func (s *Server) rules(r *http.Request) (any, error) {
+	return s.Clusters.Rules(r.Context(), queryOf(r))
+}
+
+func (s *Server) receivers(r *http.Request) (any, error) {
+	return s.Clusters.Receivers(r.Context(), queryOf(r)), nil
+}
+
+func (s *Server) replicas(*http.Request) (any, error) {
+	return s.Clusters.Replicas(), nil
+}
+
+type statusBody struct {
+	At      time.Time `json:"at"`
+	Version string    `json:"version"`
+	Demo    bool      `json:"recording"`
+	cluster.Status
+}
+
+func (s *Server) status(r *http.Request) (any, error) {
+	status, err := s.Clusters.Status(r.Context(), queryOf(r))
+	return statusBody{At: time.Now().UTC(), Version: s.Version, Demo: s.Demo, Status: status}, err
+}

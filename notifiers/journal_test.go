@@ -40,7 +40,10 @@ func (j *leasedJournal) after(d time.Duration, lease time.Duration) []string {
 func TestMessagesWaitForTheLeaseAndReleasedOnesStayInTheJournal(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		j := &leasedJournal{}
-		o := NewOutbox(notifierFunc(func(context.Context, Message) error { time.Sleep(5 * time.Second); return nil }), j, nil)
+		o := NewOutbox(notifierFunc(func(context.Context, Message) error {
+			time.Sleep(5 * time.Second)
+			return nil
+		}), j, nil)
 		defer o.Close(t.Context())
 		o.Send(message("stays", Opened, "+C"), message("leaves", Opened, "+C"), message("leaves", Closed, "-C"))
 		if done := j.after(time.Minute, time.Hour); len(done) > 0 {

@@ -165,7 +165,10 @@ func TestOneBadIncidentHoldsUpNoOther(t *testing.T) {
 
 func TestAHungReceiverNeverBlocksSendOrClose(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		o := NewOutbox(notifierFunc(func(ctx context.Context, _ Message) error { <-ctx.Done(); return ctx.Err() }), nil, nil)
+		o := NewOutbox(notifierFunc(func(ctx context.Context, _ Message) error {
+			<-ctx.Done()
+			return ctx.Err()
+		}), nil, nil)
 		began, m := time.Now(), message("", Opened, "+W")
 		for i := range maxQueues + 1 {
 			m.Group = fmt.Sprint(i)

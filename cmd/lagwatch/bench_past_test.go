@@ -41,7 +41,8 @@ func (l *load) writePast(b *testing.B, cluster *kafkatest.Cluster, rounds int64)
 				for shard, groups := range byShard {
 					if i < len(groups) {
 						batch := commitBatch(groups[i], l.offset, now.Add(time.Duration(l.offset-rounds)*5*time.Second))
-						topic.Partitions = append(topic.Partitions, kmsg.ProduceRequestTopicPartition{Partition: int32(shard), Records: batch})
+						topic.Partitions = append(topic.Partitions,
+							kmsg.ProduceRequestTopicPartition{Partition: int32(shard), Records: batch})
 					}
 				}
 				return appendBatches(b, writer, topic)
@@ -52,7 +53,8 @@ func (l *load) writePast(b *testing.B, cluster *kafkatest.Cluster, rounds int64)
 }
 
 func appendBatches(b *testing.B, writer *kafkatest.Client, topic kmsg.ProduceRequestTopic) error {
-	resp, err := (&kmsg.ProduceRequest{Acks: -1, TimeoutMillis: 30_000, Topics: []kmsg.ProduceRequestTopic{topic}}).RequestWith(b.Context(), writer.SeedBrokers()[0])
+	request := &kmsg.ProduceRequest{Acks: -1, TimeoutMillis: 30_000, Topics: []kmsg.ProduceRequestTopic{topic}}
+	resp, err := request.RequestWith(b.Context(), writer.SeedBrokers()[0])
 	if err != nil {
 		return err
 	}
@@ -69,8 +71,12 @@ func commitBatch(group int, offset int64, at time.Time) []byte {
 	for i, partition := range rand.Perm(10) {
 		r := kmsg.Record{
 			OffsetDelta: int32(i),
-			Key:         (&kmsg.OffsetCommitKey{Version: 1, Group: fmt.Sprint("group-", group), Topic: loadTopic(group), Partition: int32(partition)}).AppendTo(nil),
-			Value:       (&kmsg.OffsetCommitValue{Version: 3, Offset: offset, LeaderEpoch: -1, CommitTimestamp: at.UnixMilli()}).AppendTo(nil),
+			Key: (&kmsg.OffsetCommitKey{
+				Version: 1, Group: fmt.Sprint("group-", group), Topic: loadTopic(group), Partition: int32(partition),
+			}).AppendTo(nil),
+			Value: (&kmsg.OffsetCommitValue{
+				Version: 3, Offset: offset, LeaderEpoch: -1, CommitTimestamp: at.UnixMilli(),
+			}).AppendTo(nil),
 		}
 		r.Length = int32(len(r.AppendTo(nil)) - 1)
 		records = r.AppendTo(records)

@@ -33,7 +33,8 @@ func newBrowser(t *testing.T) browser {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 4*time.Minute)
 	t.Cleanup(cancel)
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.StartTimeout(time.Minute),
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path),
+		chromedp.DisableGPU, chromedp.StartTimeout(time.Minute),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
 	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
 	t.Cleanup(cancel)
@@ -49,7 +50,10 @@ func newBrowser(t *testing.T) browser {
 			}
 		}
 	})
-	t.Cleanup(func() { cancel(); reading.Wait() })
+	t.Cleanup(func() {
+		cancel()
+		reading.Wait()
+	})
 	return b
 }
 
@@ -75,7 +79,8 @@ func (b browser) sees(selector string, texts ...string) {
 // follow presses Enter on a link, as someone without a mouse does.
 func (b browser) follow(text string) {
 	b.t.Helper()
-	b.do(chromedp.Evaluate[chromedp.Void](fmt.Sprintf(`[...document.links].find((a) => a.textContent === %q).focus()`, text)), chromedp.KeyEvent(kb.Enter))
+	focus := fmt.Sprintf(`[...document.links].find((a) => a.textContent === %q).focus()`, text)
+	b.do(chromedp.Evaluate[chromedp.Void](focus), chromedp.KeyEvent(kb.Enter))
 }
 
 // fits holds a page to a desktop's width and to a phone's.
@@ -87,7 +92,9 @@ func (b browser) fits(name string) {
 	}{{390, "dark"}, {1280, "light"}} {
 		b.do(chromedp.EmulateViewport(screen.width, 800), chromedp.Evaluate[chromedp.Void](
 			fmt.Sprintf(`while (document.documentElement.dataset.theme !== %q) document.querySelector("#theme").click()`, screen.theme)))
-		if _, err := chromedp.Run(b.ctx, chromedp.Poll[bool]("document.documentElement.scrollWidth <= innerWidth", chromedp.WithPollingTimeout(20*time.Second))); err != nil {
+		_, err := chromedp.Run(b.ctx, chromedp.Poll[bool]("document.documentElement.scrollWidth <= innerWidth",
+			chromedp.WithPollingTimeout(20*time.Second)))
+		if err != nil {
 			b.t.Errorf("%s scrolls sideways at %d pixels: %v", name, screen.width, err)
 		}
 		if *screenshots != "" {

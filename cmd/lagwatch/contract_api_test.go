@@ -71,5 +71,12 @@ func typeText(t types.Type) string {
 		}
 		return "(" + strings.Join(texts, ", ") + ")"
 	}
-	return "func" + list(signature.Params()) + map[bool]string{true: "..."}[signature.Variadic()] + strings.TrimSuffix(" "+list(signature.Results()), " ()")
+	text := "func" + list(signature.Params())
+	if signature.Variadic() {
+		text += "..."
+	}
+	if signature.Results().Len() > 0 {
+		text += " " + list(signature.Results())
+	}
+	return text
 }

@@ -63,7 +63,7 @@ func flagPromises(*testing.T) (lines []string) {
 	return lines
 }
 
-// schemaFacts gives a line for each fact of a JSON Schema or an OpenAPI file. What may be left out is a fact, as is what may not.
+// schemaFacts gives a line for each fact of a JSON Schema or an OpenAPI file, leaving out the prose.
 func schemaFacts(path string, node any) (lines []string) {
 	switch node := node.(type) {
 	case []any:
@@ -77,17 +77,30 @@ func schemaFacts(path string, node any) (lines []string) {
 	case map[string]any:
 		required, _ := node["required"].([]any)
 		for key, value := range node {
-			if _, isText := value.(string); key == "properties" {
-				for name, property := range value.(map[string]any) {
-					lines = append(lines, schemaFacts(path+"."+name, property)...)
-					lines = append(lines, path+"."+name+map[bool]string{true: " required", false: " optional"}[slices.Contains(required, any(name))])
-				}
-			} else if prose := isText && slices.Contains([]string{"description", "summary", "title", "$schema", "$id"}, key); !prose && (key != "required" || required == nil) {
+			_, isText := value.(string)
+			switch {
+			case key == "properties":
+				lines = append(lines, propertyFacts(path, value.(map[string]any), required)...)
+			case key == "required" && required != nil: // propertyFacts has listed these
+			case isText && slices.Contains([]string{"description", "summary", "title", "$schema", "$id"}, key):
+			default:
 				lines = append(lines, schemaFacts(path+" "+key, value)...)
 			}
 		}
 	default:
 		lines = append(lines, fmt.Sprint(path, " ", node))
+	}
+	return lines
+}
+
+func propertyFacts(path string, properties map[string]any, required []any) (lines []string) {
+	for name, property := range properties {
+		need := " optional"
+		if slices.Contains(required, any(name)) {
+			need = " required"
+		}
+		lines = append(lines, path+"."+name+need)
+		lines = append(lines, schemaFacts(path+"."+name, property)...)
 	}
 	return lines
 }
@@ -186,7 +199,11 @@ func metricPromises(t *testing.T) (lines []string) {
 
 // formatPromises keeps what a release stored from being made anew. Each package's tests open its own.
 func formatPromises(t *testing.T) (lines []string) {
-	for _, path := range []string{"internal/dispatch/testdata/format1.db.gz", "internal/replica/testdata/format1.batch", "offsets/testdata/format1.jsonl"} {
+	for _, path := range []string{
+		"internal/dispatch/testdata/format1.db.gz",
+		"internal/replica/testdata/format1.batch",
+		"offsets/testdata/format1.jsonl",
+	} {
 		data, err := os.ReadFile("../../" + path)
 		must(t, err)
 		lines = append(lines, fmt.Sprintf("%s %x", path, sha256.Sum256(data)))

@@ -100,7 +100,8 @@ func (s *shop) expectSent(want ...string) {
 	for _, in := range s.inboxes {
 		all := gist(s.t, strings.Join(in.received(), "\n"))
 		s.t.Logf("sent: %q", all)
-		if got := slices.DeleteFunc(all, func(line string) bool { return strings.Contains(line, engine.BlindAlert) }); !slices.EqualFunc(got, want, strings.HasPrefix) {
+		got := slices.DeleteFunc(all, func(line string) bool { return strings.Contains(line, engine.BlindAlert) })
+		if !slices.EqualFunc(got, want, strings.HasPrefix) {
 			s.t.Errorf("sent %q, want %q", got, want)
 		}
 	}
@@ -126,7 +127,8 @@ func TestBrokerFaultsPageNobodyAndResolveNothing(t *testing.T) {
 	fragile.NumPartitions = -1
 	fragile.ReplicationFactor = -1
 	fragile.ReplicaAssignment = []kmsg.CreateTopicsRequestTopicReplicaAssignment{{Replicas: []int32{2, 3}}}
-	_, err := (&kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{fragile}, TimeoutMillis: 30_000}).RequestWith(t.Context(), s.client)
+	create := &kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{fragile}, TimeoutMillis: 30_000}
+	_, err := create.RequestWith(t.Context(), s.client)
 	must(t, err)
 	s.client.Write("fragile", 0, 10)
 	s.client.Commit("careful", "fragile", 0, 10)

@@ -118,7 +118,10 @@ func produce(t *testing.T, client *kafkatest.Client) (stop func()) {
 			}
 		}
 	})
-	stop = sync.OnceFunc(func() { close(done); producing.Wait() })
+	stop = sync.OnceFunc(func() {
+		close(done)
+		producing.Wait()
+	})
 	t.Cleanup(stop)
 	return stop
 }
@@ -139,7 +142,8 @@ func lagsIn(t *testing.T, statusJSON string) map[string]string {
 // lagsByKafka asks Kafka's own tool for each partition's offset, end and lag.
 func lagsByKafka(t *testing.T, broker string) map[string]string {
 	t.Helper()
-	table := output(t, kafkatest.Java(t, "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand", "--bootstrap-server", broker, "--describe", "--group", "billing"))
+	table := output(t, kafkatest.Java(t, "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand",
+		"--bootstrap-server", broker, "--describe", "--group", "billing"))
 	lags := map[string]string{}
 	for line := range strings.Lines(table) {
 		if cells := strings.Fields(line); len(cells) > 5 && cells[0] == "billing" {
@@ -149,7 +153,7 @@ func lagsByKafka(t *testing.T, broker string) map[string]string {
 	return lags
 }
 
-// gist is what two recordings of one incident share, though they were polled apart.
+// gist keeps the parts of webhook bodies that do not depend on when the watermarks were polled.
 func gist(t *testing.T, bodies string) (lines []string) {
 	t.Helper()
 	for line := range strings.Lines(bodies) {
@@ -161,7 +165,8 @@ func gist(t *testing.T, bodies string) (lines []string) {
 			t.Fatal(err)
 		}
 		for _, a := range body.Alerts {
-			lines = append(lines, strings.Join([]string{body.Status, a.Labels["cluster"], a.Labels["group"], a.Labels["alertname"], a.Annotations["cause"]}, " "))
+			fields := []string{body.Status, a.Labels["cluster"], a.Labels["group"], a.Labels["alertname"], a.Annotations["cause"]}
+			lines = append(lines, strings.Join(fields, " "))
 		}
 	}
 	return lines
@@ -175,11 +180,12 @@ func TestAStoppedConsumerPagesOnceAndResolvesOnce(t *testing.T) {
 	webhook, slack := newInbox(t), newInbox(t)
 	own, separate := filepath.Join(t.TempDir(), "run.jsonl.gz"), filepath.Join(t.TempDir(), "record.jsonl")
 
-	stopRun := background(t, lagwatch("run", "--brokers", broker, "--cluster", "prod", "--listen", listen, "--record", own, "--data-dir", t.TempDir(),
-		"--webhook", webhook.URL+"/5ECRET", "--slack-webhook", slack.URL+"/5ECRET"))
+	stopRun := background(t, lagwatch("run", "--brokers", broker, "--cluster", "prod", "--listen", listen,
+		"--record", own, "--data-dir", t.TempDir(), "--webhook", webhook.URL+"/5ECRET", "--slack-webhook", slack.URL+"/5ECRET"))
 	stopRecord := background(t, lagwatch("record", "--brokers", broker, "--cluster", "prod", "--out", separate))
 	consume := func() func() (string, error) {
-		return background(t, kafkatest.Java(t, "org.apache.kafka.tools.consumer.ConsoleConsumer", "--bootstrap-server", broker, "--topic", "orders", "--group", "billing"))
+		return background(t, kafkatest.Java(t, "org.apache.kafka.tools.consumer.ConsoleConsumer",
+			"--bootstrap-server", broker, "--topic", "orders", "--group", "billing"))
 	}
 
 	client.CreateTopic("orders", 3)
@@ -187,7 +193,8 @@ func TestAStoppedConsumerPagesOnceAndResolvesOnce(t *testing.T) {
 	kafkatest.Eventually(t, func() error {
 		var body cluster.Group
 		out, err := lagwatch("status", "--server", listen, "billing", "--output", "json").Output()
-		if err == nil && (json.Unmarshal(out, &body) != nil || body.Group.Status != engine.StatusOK || !(body.Group.Signals["consume_rate"].Number > 0)) {
+		if err == nil && (json.Unmarshal(out, &body) != nil || body.Group.Status != engine.StatusOK ||
+			!(body.Group.Signals["consume_rate"].Number > 0)) {
 			err = fmt.Errorf("not consuming yet: %s", out)
 		}
 		return err
@@ -232,7 +239,8 @@ func TestAStoppedConsumerPagesOnceAndResolvesOnce(t *testing.T) {
 	if got := gist(t, sent); !slices.Equal(got, incident) {
 		t.Errorf("the webhook got %q", got)
 	}
-	if got := slack.received(); len(got) != 2 || !strings.Contains(got[0], "CRITICAL: billing has stalled") || !strings.Contains(got[1], "RESOLVED") {
+	got := slack.received()
+	if len(got) != 2 || !strings.Contains(got[0], "CRITICAL: billing has stalled") || !strings.Contains(got[1], "RESOLVED") {
 		t.Errorf("Slack got %q", got)
 	}
 	for range 2 {

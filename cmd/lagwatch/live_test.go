@@ -26,7 +26,8 @@ func awaitPage(t testing.TB, url, text string) {
 		}
 		defer resp.Body.Close()
 		body, _ := io.ReadAll(resp.Body)
-		if wanted, absent := strings.CutPrefix(text, "!"); strings.Contains(string(body), wanted) == absent || strings.Contains(string(body), "5ECRET") {
+		wanted, absent := strings.CutPrefix(text, "!")
+		if strings.Contains(string(body), wanted) == absent || strings.Contains(string(body), "5ECRET") {
 			return fmt.Errorf("want %s in %s: %.2000s", text, url, body)
 		}
 		return nil
@@ -39,7 +40,8 @@ func startAlertmanager(t *testing.T) string {
 		if path, err := exec.LookPath(name); err == nil {
 			dir, addr := t.TempDir(), kafkatest.FreeAddr(t)
 			config := writeFile(t, filepath.Join(dir, "config.yml"), "{route: {receiver: none}, receivers: [{name: none}]}")
-			background(t, exec.Command(path, "--config.file", config, "--storage.path", dir, "--web.listen-address", addr, "--cluster.listen-address="))
+			background(t, exec.Command(path, "--config.file", config, "--storage.path", dir, "--web.listen-address", addr,
+				"--cluster.listen-address="))
 			awaitPage(t, "http://"+addr+"/-/ready", "OK")
 			return "http://" + addr
 		}
@@ -96,14 +98,17 @@ data_dir: state`, cluster.Addr(1), pager.URL, alertmanager, heartbeat.URL, liste
 	stop := background(t, run)
 	heartbeat.await(t, 1)
 	awaitPage(t, api+"rules", `"health":"unmatched"`)
-	if table := output(t, lagwatch("status", "--server", listen, "--unowned")); strings.Count(table, "\n") != 2 || !strings.Contains(table, "audit") {
+	table := output(t, lagwatch("status", "--server", listen, "--unowned"))
+	if strings.Count(table, "\n") != 2 || !strings.Contains(table, "audit") {
 		t.Errorf("the groups that no route owns:\n%s", table)
 	}
-	id := strings.TrimSpace(output(t, lagwatch("silence", "add", "group=replay", "--until-caught-up", "--reason", "planned", "--server", listen)))
+	id := strings.TrimSpace(output(t, lagwatch("silence", "add", "group=replay", "--until-caught-up", "--reason", "planned",
+		"--server", listen)))
 	client.Write("orders", 0, 10)
 	pager.await(t, 1)
 	awaitPage(t, alertmanager+"/api/v2/alerts", `"group":"billing"`)
-	if text := output(t, lagwatch("explain", "replay", "--server", listen)); !strings.Contains(text, "silenced by "+id) || !strings.Contains(text, "pager by route 1") {
+	text := output(t, lagwatch("explain", "replay", "--server", listen))
+	if !strings.Contains(text, "silenced by "+id) || !strings.Contains(text, "pager by route 1") {
 		t.Errorf("explain:\n%s", text)
 	}
 
@@ -116,7 +121,8 @@ data_dir: state`, cluster.Addr(1), pager.URL, alertmanager, heartbeat.URL, liste
 	rules.swap(map[string]string{"a.yaml": rule("A", "billing|replay"), "b.yaml": rule("B", "search")})
 	awaitPage(t, api+"status", `"ok":true`)
 
-	if out, err := lagwatch("run", "--config", config, "--listen", "127.0.0.1:0").CombinedOutput(); err == nil || !strings.Contains(string(out), "locked by another lagwatch") {
+	out, err := lagwatch("run", "--config", config, "--listen", "127.0.0.1:0").CombinedOutput()
+	if err == nil || !strings.Contains(string(out), "locked by another lagwatch") {
 		t.Errorf("a second run: %v\n%s", err, out)
 	}
 	must(t, run.Process.Kill())
@@ -147,7 +153,10 @@ data_dir: state`, cluster.Addr(1), pager.URL, alertmanager, heartbeat.URL, liste
 		must(t, json.Unmarshal([]byte(body), &m))
 		got = append(got, m.Status+" "+m.GroupLabels.Group)
 	}
-	want := []string{"firing billing", "firing search", "resolved search", "resolved billing", "firing lagwatch-test", "resolved lagwatch-test"}
+	want := []string{
+		"firing billing", "firing search", "resolved search", "resolved billing",
+		"firing lagwatch-test", "resolved lagwatch-test",
+	}
 	if err != nil || strings.Contains(log, "5ECRET") || !slices.Equal(got, want) {
 		t.Errorf("the pager got %q; %v\n%s", got, err, log)
 	}
@@ -158,7 +167,9 @@ data_dir: state`, cluster.Addr(1), pager.URL, alertmanager, heartbeat.URL, liste
 		dry.Stdout = printed
 		stop := background(t, dry)
 		awaitPage(t, api+"receivers", `"name":"pager","sent":3`)
-		if _, err := stop(); err != nil || len(pager.received()) != len(want) || !strings.Contains(printed.String(), "To pager:") || !strings.Contains(printed.String(), "A     pager     2") {
+		_, err := stop()
+		if err != nil || len(pager.received()) != len(want) || !strings.Contains(printed.String(), "To pager:") ||
+			!strings.Contains(printed.String(), "A     pager     2") {
 			t.Errorf("%v\n%s", err, printed)
 		}
 	})
@@ -170,9 +181,11 @@ func TestAStartWithNoKafkaRaisesBlindness(t *testing.T) {
 	}
 	t.Parallel()
 	pager, heartbeat, nobody := newInbox(t), newInbox(t), kafkatest.FreeAddr(t)
-	background(t, lagwatch("run", "--brokers", nobody, "--listen", "127.0.0.1:0", "--data-dir", t.TempDir(), "--webhook", pager.URL, "--heartbeat-url", heartbeat.URL))
+	background(t, lagwatch("run", "--brokers", nobody, "--listen", "127.0.0.1:0", "--data-dir", t.TempDir(),
+		"--webhook", pager.URL, "--heartbeat-url", heartbeat.URL))
 	pager.await(t, 1)
-	if body := pager.received()[0]; !strings.Contains(body, `"alertname":"LagwatchBlind"`) || !strings.Contains(body, "connection refused") || heartbeat.requests > 0 {
+	body := pager.received()[0]
+	if !strings.Contains(body, `"alertname":"LagwatchBlind"`) || !strings.Contains(body, "connection refused") || heartbeat.requests > 0 {
 		t.Errorf("%d heartbeats, and %s", heartbeat.requests, body)
 	}
 }

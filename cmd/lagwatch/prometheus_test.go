@@ -36,8 +36,9 @@ func TestPrometheusAnswersTheGrafanaDashboard(t *testing.T) {
 	dir, addr, secured, ca := t.TempDir(), kafkatest.FreeAddr(t), kafkatest.FreeAddr(t), kafkatest.NewAuthority(t)
 	hash, err := bcrypt.GenerateFromPassword([]byte("5ECRET"), bcrypt.MinCost)
 	must(t, err)
-	background(t, lagwatch("demo", "--listen", secured, "--kafka-exporter-metrics", "--web-config-file", writeFile(t, filepath.Join(dir, "web.yml"),
-		fmt.Sprintf("{tls_server_config: {cert_file: %[1]q, key_file: %[1]q}, basic_auth_users: {oncall: %q}}", ca.Issue("lagwatch"), hash))))
+	webConfig := writeFile(t, filepath.Join(dir, "web.yml"),
+		fmt.Sprintf("{tls_server_config: {cert_file: %[1]q, key_file: %[1]q}, basic_auth_users: {oncall: %q}}", ca.Issue("lagwatch"), hash))
+	background(t, lagwatch("demo", "--listen", secured, "--kafka-exporter-metrics", "--web-config-file", webConfig))
 	rules, _ := filepath.Abs("../../docs/monitoring/prometheus.yml")
 	output(t, exec.Command("promtool", "check", "rules", rules))
 	config := writeFile(t, filepath.Join(dir, "prometheus.yml"), fmt.Sprintf(`

@@ -70,7 +70,8 @@ func tokenEndpoint(t *testing.T) string {
 		} else {
 			encode, now := base64.RawURLEncoding.EncodeToString, time.Now().Unix()
 			claims := fmt.Sprintf(`{"sub":%q,"iat":%d,"exp":%d}`, id, now-1, now+12)
-			fmt.Fprintf(w, `{"token_type":"bearer","expires_in":12,"access_token":"%s.%s."}`, encode([]byte(`{"alg":"none"}`)), encode([]byte(claims)))
+			fmt.Fprintf(w, `{"token_type":"bearer","expires_in":12,"access_token":"%s.%s."}`,
+				encode([]byte(`{"alg":"none"}`)), encode([]byte(claims)))
 		}
 	}))
 	t.Cleanup(server.Close)
@@ -82,7 +83,8 @@ func TestASecuredCluster(t *testing.T) {
 	client, tokens := cluster.Client(t), tokenEndpoint(t)
 	setPassword := func(password string) {
 		for _, mechanism := range []kadm.ScramMechanism{kadm.ScramSha256, kadm.ScramSha512} {
-			_, err := client.Admin.AlterUserSCRAMs(t.Context(), nil, []kadm.UpsertSCRAM{{User: "scram", Mechanism: mechanism, Iterations: 4096, Password: password}})
+			_, err := client.Admin.AlterUserSCRAMs(t.Context(), nil,
+				[]kadm.UpsertSCRAM{{User: "scram", Mechanism: mechanism, Iterations: 4096, Password: password}})
 			must(t, err)
 		}
 		writeFile(t, filepath.Join(dir, "password"), password+"\r\n")
@@ -114,15 +116,20 @@ func TestASecuredCluster(t *testing.T) {
 			{mutual, "failed   TLS", "--tls-cert-file"},
 			{mutual + " --tls-cert-file " + stranger + " --tls-key-file " + stranger, "failed   TLS", "refused lagwatch's certificate"},
 			{sasl, "failed   SASL", "set a SASL mechanism"},
-			{"--brokers " + cluster.Addr(1) + " --sasl-mechanism plain --sasl-username a --sasl-password 5ECRET", "failed   SASL", "has no SASL"},
+			{"--brokers " + cluster.Addr(1) + " --sasl-mechanism plain --sasl-username a --sasl-password 5ECRET",
+				"failed   SASL", "has no SASL"},
 			{plain + "plain --sasl-password WR0NG", "failed   SASL", "check the username and password"},
 			{sasl + " --sasl-mechanism oauthbearer --sasl-client-id oauth --sasl-client-secret WR0NG --sasl-token-url " + tokens, "failed   SASL", "HTTP 401 invalid_client"},
-			{plain + "plain --sasl-password 5ECRET", "failed   ACLs", "--allow-principal 'User:plain' --operation Read --topic __consumer_offsets"},
+			{plain + "plain --sasl-password 5ECRET", "failed   ACLs",
+				"--allow-principal 'User:plain' --operation Read --topic __consumer_offsets"},
 			{plain + "poller --sasl-password 5ECRET", "warning  ACLs", "so it will poll"},
-			{mutual + " --tls-cert-file " + certificate + " --tls-key-file " + certificate, "ok       offsets topic", "'User:CN=lagwatch' --operation Read --topic '*'"},
+			{mutual + " --tls-cert-file " + certificate + " --tls-key-file " + certificate, "ok       offsets topic",
+				"'User:CN=lagwatch' --operation Read --topic '*'"},
 		} {
 			out, err := lagwatch(append([]string{"doctor"}, strings.Fields(test[0])...)...).CombinedOutput()
-			if text := string(out); (err != nil) != strings.HasPrefix(test[1], "failed") || !strings.Contains(text, test[1]) || !strings.Contains(text, test[2]) ||
+			text := string(out)
+			if (err != nil) != strings.HasPrefix(test[1], "failed") || !strings.Contains(text, test[1]) ||
+				!strings.Contains(text, test[2]) ||
 				strings.Contains(text, "5ECRET") || strings.Contains(text, "WR0NG") {
 				t.Errorf("doctor %s: %v, want %q:\n%s", test[0], err, test[1:], out)
 			}
@@ -139,7 +146,8 @@ web_config_file: web.yml
 replica: {group: watchers, basic_auth: {username: peer, password_file: password}}`, cluster.SASL, cluster.File))
 		replica := func(flags ...string) (cmd *exec.Cmd, api string) {
 			addr := kafkatest.FreeAddr(t)
-			return lagwatch(append([]string{"run", "--config", config, "--listen", addr, "--data-dir", t.TempDir()}, flags...)...), "http://peer:5ECRET@" + addr + "/api/v1/"
+			args := append([]string{"run", "--config", config, "--listen", addr, "--data-dir", t.TempDir()}, flags...)
+			return lagwatch(args...), "http://peer:5ECRET@" + addr + "/api/v1/"
 		}
 		lacks := func(cure string) {
 			cmd, _ := replica()
@@ -171,7 +179,8 @@ replica: {group: watchers, basic_auth: {username: peer, password_file: password}
 			awaitPage(t, api+"groups/billing", `"offset":4`)
 			awaitPage(t, api+"groups", `!"watchers"`)
 		}
-		id := output(t, lagwatch("silence", "add", "group=x", "--for", "1h", "--reason", "r", "--server", strings.TrimSuffix(apis[0], "/api/v1/")))
+		id := output(t, lagwatch("silence", "add", "group=x", "--for", "1h", "--reason", "r",
+			"--server", strings.TrimSuffix(apis[0], "/api/v1/")))
 		awaitPage(t, apis[1]+"silences", strings.TrimSpace(id))
 
 		client.CreateTopic("careless-state", 1)
@@ -208,7 +217,8 @@ data_dir: state`, cluster.SASL, cluster.File, tokens, cluster.MTLS, kafkatest.Fr
 		setPassword("5ECRET-2")
 		client.Commit("billing", "orders", 0, 9)
 		for _, name := range names { // none may read the topic, so after five seconds the last offset is taken for a marker
-			awaitGroup(t, listen, name, "billing", func(g engine.GroupDetail) bool { return lagging(0)(g) && g.Signals["assumed_markers"].Number == 1 })
+			awaitGroup(t, listen, name, "billing",
+				func(g engine.GroupDetail) bool { return lagging(0)(g) && g.Signals["assumed_markers"].Number == 1 })
 		}
 		client.Write("orders", 0, 5)
 		for _, name := range names {
@@ -216,7 +226,8 @@ data_dir: state`, cluster.SASL, cluster.File, tokens, cluster.MTLS, kafkatest.Fr
 		}
 		log, err := stop()
 		lines := slices.Collect(strings.Lines(log))
-		if polls := slices.DeleteFunc(lines, func(l string) bool { return !strings.Contains(l, "polling groups") }); err != nil || len(polls) != 1 || strings.Contains(log, "5ECRET") {
+		polls := slices.DeleteFunc(lines, func(l string) bool { return !strings.Contains(l, "polling groups") })
+		if err != nil || len(polls) != 1 || strings.Contains(log, "5ECRET") {
 			t.Errorf("%v\n%s", err, log)
 		}
 	})

@@ -40,22 +40,28 @@ func newLoop(t *testing.T) (*Loop, *[]notifiers.Message) {
 		t.Fatal(err)
 	}
 	sent := new([]notifiers.Message)
-	return New(Config{Engine: engine.Config{Cluster: "c", Rules: ruleSet}, Routing: notifiers.Routing{Receivers: []string{"pager"}}, Send: func(m notifiers.Message) {
+	send := func(m notifiers.Message) {
 		if m.Group != "" {
 			*sent = append(*sent, m)
 		}
-	}}), sent
+	}
+	routing := notifiers.Routing{Receivers: []string{"pager"}}
+	return New(Config{Engine: engine.Config{Cluster: "c", Rules: ruleSet}, Routing: routing, Send: send}), sent
 }
 
 func TestALiveRunAndItsEventsAloneSendTheSame(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		live, sent := newLoop(t)
-		f, began := feed{make(chan struct{}), make(chan []offsets.Event, 1)}, time.Now()
+		f := feed{arrived: make(chan struct{}), events: make(chan []offsets.Event, 1)}
+		began := time.Now()
 		ctx, stop := context.WithCancel(t.Context())
 		var steps []offsets.Step
 		served := make(chan error)
 		go func() {
-			served <- live.Serve(ctx, f, func(step offsets.Step) error { steps = append(steps, step); return nil })
+			served <- live.Serve(ctx, f, func(step offsets.Step) error {
+				steps = append(steps, step)
+				return nil
+			})
 		}()
 
 		time.Sleep(500 * time.Millisecond)

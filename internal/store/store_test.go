@@ -59,7 +59,10 @@ func TestABadStoreIsRefusedAndLeftAsItIs(t *testing.T) {
 	}{
 		"not a store": {func(string, []byte) []byte { return []byte("hello") }, "is corrupt"},
 		"cut short":   {func(_ string, data []byte) []byte { return data[:5*4096] }, "is corrupt"},
-		"wiped pages": {func(_ string, data []byte) []byte { clear(data[2*os.Getpagesize():]); return data }, "is corrupt"},
+		"wiped pages": {func(_ string, data []byte) []byte {
+			clear(data[2*os.Getpagesize():])
+			return data
+		}, "is corrupt"},
 		"a flipped bit": {func(_ string, data []byte) []byte {
 			return bytes.ReplaceAll(data, []byte("valuevalue"), []byte("valuevaluE"))
 		}, "checksum"},
@@ -92,7 +95,10 @@ type hungDisk struct {
 	release chan struct{}
 }
 
-func (d hungDisk) Write(Changes) error { <-d.release; return nil }
+func (d hungDisk) Write(Changes) error {
+	<-d.release
+	return nil
+}
 
 func TestADiskThatHangsDelaysAPageOnlyBriefly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {

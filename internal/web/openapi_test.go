@@ -44,7 +44,8 @@ func TestTheAPIIsAsDescribed(t *testing.T) {
 			t.Errorf("%s has %d methods described, of %d", path, len(described), len(methods))
 		}
 		for method := range methods {
-			schema, err := compiler.Compile("openapi#/paths/" + strings.ReplaceAll(path, "/", "~1") + "/" + strings.ToLower(method) + "/responses/200/content/application~1json/schema")
+			operation := "openapi#/paths/" + strings.ReplaceAll(path, "/", "~1") + "/" + strings.ToLower(method)
+			schema, err := compiler.Compile(operation + "/responses/200/content/application~1json/schema")
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -23,7 +23,8 @@ func (s site) crowded(groups int) site {
 
 func TestTheOverviewIsOnePageOfTenThousandGroups(t *testing.T) {
 	s := newSite(t).crowded(10_000)
-	if body := s.expect("GET /api/v1/overview", 200, `"matched":10002`, `null,10099]`, `"group":"stuck"`); strings.Count(body, `"group":`) != cluster.OverviewPageSize {
+	body := s.expect("GET /api/v1/overview", 200, `"matched":10002`, `null,10099]`, `"group":"stuck"`)
+	if strings.Count(body, `"group":`) != cluster.OverviewPageSize {
 		t.Errorf("%d groups", strings.Count(body, `"group":`))
 	}
 	s.expect("GET /api/v1/overview?search=APP-001&page=1", 200, `"matched":100`, `null,100]`, `"group":"app-00150"`)

@@ -95,7 +95,9 @@ func (s site) loaded() site {
 	s.engine.Step(offsets.Step{At: dawn, Events: []offsets.Event{
 		{Kind: offsets.KindCommit, Group: oddName, Topic: "t", Offset: 100},
 		{Kind: offsets.KindCommit, Group: "stuck", Topic: "t", Offset: 1, TS: hourAgo},
-		{Kind: offsets.KindGroup, Group: "stuck", Members: []offsets.Member{{ID: "m", ClientID: "c", Host: "/192.0.2.1", MaxPollIntervalMS: 300_000, Assigned: map[string][]int32{"t": {0, 1}}}}},
+		{Kind: offsets.KindGroup, Group: "stuck", Members: []offsets.Member{{
+			ID: "m", ClientID: "c", Host: "/192.0.2.1", MaxPollIntervalMS: 300_000, Assigned: map[string][]int32{"t": {0, 1}},
+		}}},
 		{Kind: offsets.KindWatermarks, Topic: "t", Watermarks: []offsets.Watermark{{End: 100, Stable: 100}}},
 		{Kind: offsets.KindReady},
 	}})
@@ -185,7 +187,10 @@ func TestTheRunbookHasASectionForEachCause(t *testing.T) {
 func TestSeveralClusters(t *testing.T) {
 	s := newSite(t).loaded()
 	other := &stillLoop{engine: engine.New(engine.Config{Cluster: "dev"})}
-	other.engine.Step(offsets.Step{At: dawn, Events: []offsets.Event{{Kind: offsets.KindCommit, Group: "stuck", Topic: "t"}, {Kind: offsets.KindCommit, Group: "only", Topic: "t"}}})
+	other.engine.Step(offsets.Step{At: dawn, Events: []offsets.Event{
+		{Kind: offsets.KindCommit, Group: "stuck", Topic: "t"},
+		{Kind: offsets.KindCommit, Group: "only", Topic: "t"},
+	}})
 	dev := s.Clusters.Watch("dev", other, func() offsets.Stats { return offsets.Stats{} })
 	s.expect("GET /api/v1/groups", 200, `"cluster":"prod","group":"stuck"`, `"cluster":"dev","group":"only"`, `"status":"ok"`)
 	s.expect("GET /api/v1/groups/stuck", 400, "each of dev, prod")
@@ -218,7 +223,8 @@ const aSilence = `{"matchers":["group=stuck"],"for":"2h","author":"ops","reason"
 func TestSilences(t *testing.T) {
 	s := newSite(t).loaded()
 	var made SilenceBody
-	if err := json.Unmarshal([]byte(s.expect("POST /api/v1/silences "+aSilence, 200, `"matchers":["group=\"stuck\""]`)), &made); err != nil {
+	err := json.Unmarshal([]byte(s.expect("POST /api/v1/silences "+aSilence, 200, `"matchers":["group=\"stuck\""]`)), &made)
+	if err != nil {
 		t.Fatal(err)
 	}
 	s.expect("GET /api/v1/alerts", 200, `"silenced_by":["`+made.Silence.ID)

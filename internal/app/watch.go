@@ -23,12 +23,19 @@ func (p *Process) watch(ctx context.Context, config offsets.Config) error {
 	config.Patient = true
 	for {
 		err := p.watchUnderOneName(ctx, config)
-		switch {
-		case ctx.Err() != nil:
-			return nil
-		case !errors.Is(err, errRenamed):
-			return err
+		if !errors.Is(err, errRenamed) {
+			return ignoreIfStopping(ctx, err)
 		}
+	}
+}
+
+// ignoreIfStopping drops an error once ctx has ended, because whatever failed then was only interrupted.
+func ignoreIfStopping(ctx context.Context, err error) error {
+	select {
+	case <-ctx.Done():
+		return nil
+	default:
+		return err
 	}
 }
 

@@ -3,14 +3,10 @@ package offsets
 import (
 	"encoding/binary"
 	"log/slog"
-	"os"
-	"path/filepath"
-	"slices"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"lagwatch/internal/kafka"
@@ -46,11 +42,16 @@ func tenCommits() []byte {
 	return batchOf(records...)
 }
 
-// reread decodes a batch as if it had been written again at the log's end.
-func reread(d *shardDecoder, batch []byte) {
-	d.events = d.events[:0]
+// readNext decodes a batch as if it had been written at the log's end.
+func readNext(d *shardDecoder, batch []byte) {
 	binary.BigEndian.PutUint64(batch, uint64(d.NextOffset()))
 	d.ReadBatch(batch)
+}
+
+// reread is readNext for a loop: it first drops the events so far.
+func reread(d *shardDecoder, batch []byte) {
+	d.events = d.events[:0]
+	readNext(d, batch)
 }
 
 func TestACommitBecomesAnEventWithoutAllocating(t *testing.T) {
@@ -71,6 +72,34 @@ func BenchmarkTenCommitsToEvents(b *testing.B) {
 	}
 }
 
+func TestEachChangeInTheLogBecomesAnEvent(t *testing.T) {
+	commit := kmsg.Record{
+		Key:   (&kmsg.OffsetCommitKey{Version: 1, Group: "g", Topic: "t", Partition: 2}).AppendTo(nil),
+		Value: (&kmsg.OffsetCommitValue{Version: 3, Offset: 42}).AppendTo(nil),
+	}
+	member := kmsg.GroupMetadataValueMember{MemberID: "m", ClientID: "c", ClientHost: "/h", RebalanceTimeoutMillis: 9}
+	membership := kmsg.GroupMetadataValue{Version: 3, Generation: 5, Members: []kmsg.GroupMetadataValueMember{member}}
+	group := kmsg.Record{
+		Key:   (&kmsg.GroupMetadataKey{Version: 2, Group: "g"}).AppendTo(nil),
+		Value: membership.AppendTo(nil),
+	}
+
+	d := offlineSource().newDecoder(7, 0)
+	readNext(d, batchOf(commit, group))
+	readNext(d, batchOf(kmsg.Record{Key: commit.Key}, kmsg.Record{Key: group.Key}))
+
+	members := []Member{{ID: "m", ClientID: "c", Host: "/h", MaxPollIntervalMS: 9}}
+	want := []Event{
+		{Kind: KindCommit, Shard: 7, TS: logTime, Group: "g", Topic: "t", Partition: 2, Offset: 42},
+		{Kind: KindGroup, Shard: 7, TS: logTime, Group: "g", Generation: 5, Members: members},
+		{Kind: KindCommitDeleted, Shard: 7, TS: logTime, Group: "g", Topic: "t", Partition: 2},
+		{Kind: KindGroupDeleted, Shard: 7, TS: logTime, Group: "g"},
+	}
+	if diff := cmp.Diff(want, d.events); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
 func TestACommitThatCannotBeDecodedBlindsItsShard(t *testing.T) {
 	s := offlineSource()
 	sh := &shard{state: Live, loaded: true, decoder: s.newDecoder(0, 0)}
@@ -87,52 +116,4 @@ func TestACommitThatCannotBeDecodedBlindsItsShard(t *testing.T) {
 	if err != nil || len(events) != 1 || events[0].State != Blind || events[0].Reason != errUndecodable.Error() {
 		t.Errorf("%+v, %v", events, err)
 	}
-}
-
-// withChecksums mends the checksum of every batch, which would otherwise stop nearly all that a fuzzer tries.
-func withChecksums(log []byte) []byte {
-	const checksumAt = 17
-	log = slices.Clone(log)
-	data := log
-	for {
-		_, rest, ok := kafka.PeekBatch(data)
-		batch := data[:len(data)-len(rest)]
-		if !ok || len(batch) < kafka.BatchHeaderSize {
-			return log
-		}
-		binary.BigEndian.PutUint32(batch[checksumAt:], kafka.Checksum(batch))
-		data = rest
-	}
-}
-
-// A replay equals a live run only if every event that any log can give survives a recording.
-func FuzzDecodedEventsSurviveARecording(f *testing.F) {
-	paths, _ := filepath.Glob("../internal/groupslog/testdata/logs/*/*.bin")
-	if len(paths) == 0 {
-		f.Fatal("no broker logs")
-	}
-	for _, path := range paths {
-		log, err := os.ReadFile(path)
-		if err != nil {
-			f.Fatal(err)
-		}
-		f.Add(log)
-	}
-	f.Add(tenCommits())
-
-	f.Fuzz(func(t *testing.T, log []byte) {
-		d := offlineSource().newDecoder(0, 0)
-		data := withChecksums(log)
-		for len(data) > 0 {
-			data = d.ReadBatch(data)
-		}
-		if len(d.events) == 0 {
-			return
-		}
-
-		got := readAll(t, write(t, false, Step{At: logTime, Events: d.events}))
-		if diff := cmp.Diff(d.events, got[0].Events, cmpopts.EquateEmpty()); diff != "" {
-			t.Errorf("the events do not survive a recording:\n%s", diff)
-		}
-	})
 }

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -71,5 +72,27 @@ func TestAShardThatTwoOwnOrThatDoesNotExistGoesToOneOrNone(t *testing.T) {
 	plans := plan([]memberMetadata{{ID: "a", Owned: []int32{0, -1, 7}}, {ID: "b", Owned: []int32{0}}}, 2)
 	if !slices.Equal(plans[0].Owned, []int32{0}) || !slices.Equal(plans[1].Owned, []int32{1}) {
 		t.Errorf("%+v", plans)
+	}
+}
+
+// Replicas of different releases share one group during a rolling upgrade, so none of these bytes may change.
+func TestTheGroupProtocolStaysReadableByOtherReleases(t *testing.T) {
+	if protocolType != "lagwatch" || protocolName != "shards-1" {
+		t.Errorf("the protocol is %s, of type %s", protocolName, protocolType)
+	}
+
+	members := []memberMetadata{{ID: "b", URL: "http://b"}, {ID: "a", URL: "http://a", Owned: []int32{0, 1, 2}}}
+	assignments := plan(members, 4)
+	const peers = `"peers":[{"id":"a","url":"http://a"},{"id":"b","url":"http://b"}]`
+	for want, value := range map[string]any{
+		`{"id":"b","url":"http://b","owned":null}`:    members[0],
+		`{"id":"a","url":"http://a","owned":[0,1,2]}`: members[1],
+
+		`{"shards":4,"owned":[3],"awaited":[2],` + peers + `}`:    assignments[0],
+		`{"shards":4,"owned":[0,1],"awaited":null,` + peers + `}`: assignments[1],
+	} {
+		if got, err := json.Marshal(value); string(got) != want || err != nil {
+			t.Errorf("got %s, %v; want %s", got, err, want)
+		}
 	}
 }

@@ -89,7 +89,7 @@ func (s *Source) estimateEnds(
 	return events, nil
 }
 
-// groupByTopic takes partitions that are sorted.
+// groupByTopic arranges partitions for a request, with their leaders' epochs. They must be sorted.
 func groupByTopic(partitions []kafka.TopicPartition, metadata *kafka.Metadata) (topics []kafka.LedTopic) {
 	for _, tp := range partitions {
 		if len(topics) == 0 || topics[len(topics)-1].Name != tp.Topic {

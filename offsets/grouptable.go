@@ -34,8 +34,8 @@ type groupTable struct {
 type polledGroup struct {
 	groupType   groupType
 	coordinator int32
-	moved       bool // its members must be reported again, from its new shard
-	reportAgain bool // so must its members and offsets, which then look like a round of commits
+	moved       bool // it has a new coordinator or type, so its members must be reported again
+	reportAgain bool // one of its topics was recreated, so its members and offsets must be reported again
 
 	offsets    partitionOffsets // nil before the first answer
 	generation int32
@@ -208,7 +208,7 @@ func (g *polledGroup) setOffsets(e Event, offsets partitionOffsets) (events []Ev
 	return events
 }
 
-// topics lists those that the group is assigned or has offsets on, with repeats.
+// topics lists the topics that the group is assigned or has offsets on, with repeats.
 func (g *polledGroup) topics() []string {
 	topics := groupslog.AssignedTopics(g.members)
 	for tp := range g.offsets {

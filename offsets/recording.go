@@ -128,7 +128,7 @@ func newEventLine(at string, e *Event) eventLine {
 	return line
 }
 
-// memberLines has no nil list or map, since JSON would leave those out or write null.
+// memberLines returns a copy that has no nil list or map, since JSON would leave those out or write null.
 func memberLines(members []Member) []Member {
 	lines := append([]Member{}, members...)
 	for i := range lines {

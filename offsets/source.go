@@ -149,7 +149,7 @@ func (s *Source) Close() {
 	s.workers.Wait()
 }
 
-// metadata returns the newest, which is empty until a broker has answered.
+// metadata returns the newest metadata, which is empty until a broker has answered.
 func (s *Source) metadata() *kafka.Metadata { return s.watchlist.metadata.Load() }
 
 // untilNextPoll keeps the pollers of all brokers in step, so that a topic's partitions are sampled together.

@@ -90,7 +90,7 @@ func TestSourceOnOneBroker(t *testing.T) {
 		w.until("the transaction's commit", w.committed("etl", "ledger:0", 4))
 	})
 
-	t.Run("a topic that is made anew", func(t *testing.T) {
+	t.Run("a topic that is recreated", func(t *testing.T) {
 		w := watch(t, cluster.Addr(1))
 		client := cluster.Client(t)
 		client.CreateTopic("scratch", 1)

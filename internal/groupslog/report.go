@@ -70,7 +70,8 @@ func (d *Decoder) reportMembers(g *groupState) {
 		return
 	}
 	group := Group{Name: g.name, Generation: g.classic.generation, Members: g.classic.members, UnixMilli: g.changedAt}
-	// While a group changes protocol it has records of both. The last that has its own record wins.
+	// While a group changes protocol it has records of both. The last protocol under which the group's own record
+	// exists is reported. If it exists under none, the first protocol is reported.
 	for i, eg := range g.epochGroups {
 		isFallback := i == 0 && !g.classic.exists
 		if eg.exists || isFallback {

@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// Where the fields of a record batch's header start, in bytes.
+// The positions at which the fields of a record batch's header start, in bytes.
 const (
 	baseOffsetAt      = 0
 	lengthAt          = 8

@@ -16,7 +16,7 @@ type Cluster struct {
 
 	mu       sync.Mutex
 	rotation []*Broker // never changed in place
-	asked    int       // counts steps along the rotation, modulo whose length it gives the next broker
+	asked    int       // steps taken along the rotation; the next broker is at asked % len(rotation)
 }
 
 // NewCluster starts with only the seeds in the rotation. It dials nothing.

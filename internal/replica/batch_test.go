@@ -17,11 +17,17 @@ import (
 	"lagwatch/internal/store"
 )
 
-var someChanges = store.Changes{
-	{Kind: store.KindHabit, Cluster: "shop", Group: "bill\"ing é"}:                              []byte(`{"interval_ns":8000000000,"left_ns":0}`),
-	{Kind: store.KindUnsent, Cluster: "shop", Group: "billing", Name: "7"}:                      nil,
-	{Kind: store.KindNote, Cluster: "shop", Group: "billing", Receiver: "chat", Name: "thread"}: bytes.Repeat([]byte("1"), 200),
-}
+var (
+	habitKey  = store.Key{Kind: store.KindHabit, Cluster: "shop", Group: "bill\"ing é"}
+	unsentKey = store.Key{Kind: store.KindUnsent, Cluster: "shop", Group: "billing", Name: "7"}
+	noteKey   = store.Key{Kind: store.KindNote, Cluster: "shop", Group: "billing", Receiver: "chat", Name: "thread"}
+
+	someChanges = store.Changes{
+		habitKey:  []byte(`{"interval_ns":8000000000,"left_ns":0}`),
+		unsentKey: nil,
+		noteKey:   bytes.Repeat([]byte("1"), 200),
+	}
+)
 
 func someBatch() []byte {
 	return encodeBatch(slices.Collect(maps.Keys(someChanges)), someChanges, time.Unix(1_800_000_000, 0))

@@ -19,6 +19,13 @@ import (
 	"lagwatch/offsets"
 )
 
+const (
+	// rejoinCheckInterval is how often a replica looks whether a heartbeat has found the group rebalancing.
+	rejoinCheckInterval = 125 * time.Millisecond
+	// recountInterval is how often a replica asks whether the offsets topic has been resized.
+	recountInterval = time.Minute
+)
+
 // Config says which group to join, in which cluster.
 type Config struct {
 	Group      string
@@ -210,10 +217,10 @@ func (r *Replica) runGeneration(ctx context.Context) error {
 func (r *Replica) awaitRebalance(ctx context.Context, shards int) {
 	countedAt := time.Now()
 	for !r.member.mustJoin() && !r.isReplaced() {
-		if !kafka.Sleep(ctx, kafka.RetryDelay/2) {
+		if !kafka.Sleep(ctx, rejoinCheckInterval) {
 			return
 		}
-		if time.Since(countedAt) < time.Minute {
+		if time.Since(countedAt) < recountInterval {
 			continue
 		}
 

@@ -3,6 +3,7 @@ package replica
 import (
 	"context"
 	"errors"
+	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
 
@@ -11,6 +12,9 @@ import (
 )
 
 // Silences belong to no shard, so every replica follows all of them in the state topic.
+
+// silencesRetryDelay is the pause after a failure to fetch them.
+const silencesRetryDelay = time.Second
 
 func isSilence(k store.Key) bool { return k.Kind == store.KindSilence }
 
@@ -48,7 +52,7 @@ func (r *Replica) followSilences(ctx context.Context, next int64) (err error) {
 				next = end
 			}
 		}
-		kafka.Sleep(ctx, heartbeatInterval)
+		kafka.Sleep(ctx, silencesRetryDelay)
 	}
 	return nil
 }

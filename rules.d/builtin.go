@@ -1,4 +1,5 @@
-// Package builtin holds the rules that ship in the binary. They are ordinary rule files.
+// Package builtin holds the rules that ship in the binary. They are ordinary rule files, and each has its
+// tests beside it in a file whose name ends in _test.yaml.
 package builtin
 
 import (

@@ -1,4 +1,4 @@
-# What is worth knowing, but not waking for. The long waits let a deploy pass unremarked.
+# These alerts are worth reading, but should wake nobody. The long "for" waits let a deploy finish without an alert.
 rules:
   - alert: TopicAbandoned
     expr: abandoned_topics > 0
@@ -20,8 +20,8 @@ rules:
       description: "{{ .group }} has {{ .members }} members for {{ .partitions }} partitions, and {{ .idle_members }} of them own nothing."
       next_step: Unless they are kept as spares, remove the idle members or add partitions.
 
-  # At 1 the member is thrown out, and its batch is done again by another. It falls to 0 at each
-  # commit, so the alert is kept for longer than a batch takes. A group without members has none.
+  # When poll_usage reaches 1, the member is removed from the group and another repeats its batch. The signal falls to 0
+  # at each commit, so the alert is kept for longer than a batch takes. It is unknown for a group without members.
   - alert: PollIntervalNearlyUsed
     expr: known(poll_usage) && poll_usage > 0.8
     keep_firing_for: 10m
@@ -30,7 +30,7 @@ rules:
       summary: "{{ .group }} is close to its max.poll.interval.ms"
       next_step: Keep max.poll.records × the time per record under 0.8 × max.poll.interval.ms. Lower the first, or raise the last.
 
-  # One stuck record at the very end of a partition would go unnoticed.
+  # While lagwatch has to make this assumption, one stuck record at the very end of a partition would go unnoticed.
   - alert: TransactionMarkerAssumed
     expr: assumed_markers > 0
     for: 10m
@@ -38,5 +38,7 @@ rules:
     severity: info
     annotations:
       summary: "{{ .group }} has a lag of 1 that lagwatch cannot check"
-      description: "On {{ .assumed_markers }} of its partitions, {{ .group }} stands one offset short of the end. lagwatch may not read them, and takes that offset for a transaction marker."
+      description: >-
+        On {{ .assumed_markers }} of its partitions, {{ .group }} stands one offset short of the end.
+        lagwatch may not read them, and takes that offset for a transaction marker.
       next_step: Grant lagwatch Read on the group's topics, so that it can tell a marker from a stuck record.

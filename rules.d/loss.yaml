@@ -1,6 +1,6 @@
 rules:
-  # Half an hour is time to wake up and raise retention. Kafka Streams deletes what it has read from
-  # its repartition topics, which looks like retention at its heels and never takes an unread record.
+  # Half an hour is enough time to wake up and raise the retention. Repartition topics are left out, because Kafka
+  # Streams deletes their records once it has read them. That looks like retention closing in, but loses nothing.
   - alert: RetentionClosingIn
     scope: topic
     exclude: {topic: ".*-repartition"}
@@ -11,8 +11,8 @@ rules:
     annotations:
       summary: "{{ .group }} is about to lose unread records of {{ .topic }}"
 
-  # A healthy group may have read what it has not yet committed, so it must be late too, or have
-  # nothing left to be late with.
+  # Retention can delete records that a healthy group has read but not yet committed. So this rule also needs the
+  # group to be behind, or to have no lag only because its unread records have all been deleted.
   - alert: DataLost
     expr: cause == "data_loss" && (behind > 10s || (lag == 0 && lost > 0))
     clear: *caught-up
@@ -21,8 +21,8 @@ rules:
     annotations:
       summary: "{{ .group }} has lost unread records to retention"
 
-  # Its lag is 0, so no other rule would notice. The wait outlasts a deposed leader, which can serve
-  # an old watermark for a few seconds, and a consumer that resets itself at its next fetch.
+  # Such a group has a lag of 0, so no other rule would notice it. The 30s wait outlasts two harmless cases: a former
+  # leader that serves an old watermark for a few seconds, and a consumer that resets its offset at its next fetch.
   - alert: OffsetsAheadOfLog
     expr: ahead_by > 0
     for: 30s

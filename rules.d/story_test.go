@@ -28,10 +28,11 @@ const (
 type story struct {
 	*sim.Group
 	t       *testing.T
-	sent    []notifiers.Message // those with more than info in them
-	history func(*offsets.Step) // if set, it changes each step on its way
+	sent    []notifiers.Message // only those with an alert about the group whose severity is above info
+	history func(*offsets.Step) // if set, it changes each step before the engine gets it
 }
 
+// tell plays each story once for each seed.
 func tell(t *testing.T, stories map[string]func(*story)) {
 	t.Helper()
 	ruleSet, err := builtin.Rules(engine.Catalogue())
@@ -42,23 +43,34 @@ func tell(t *testing.T, stories map[string]func(*story)) {
 		for seed := range *seeds {
 			t.Run(fmt.Sprint(name, "/", seed), func(t *testing.T) {
 				t.Parallel()
-				s := &story{t: t}
-				loop := pipeline.New(pipeline.Config{Engine: engine.Config{Cluster: "c", Rules: ruleSet}, Routing: notifiers.Routing{Receivers: []string{"pager"}}, Send: func(m notifiers.Message) {
-					if slices.ContainsFunc(m.Alerts, func(a engine.Alert) bool { return a.Severity > rules.Info && a.Group() != "" }) {
-						s.sent = append(s.sent, m)
-					}
-				}})
-				s.Group = sim.New("g", func(step offsets.Step) {
-					if s.history != nil {
-						s.history(&step)
-					}
-					loop.Step(step)
-				})
-				s.Noise = rand.New(rand.NewPCG(seed, 1))
-				s.Repeats = seed%2 == 0
-				play(s)
+				play(newStory(t, ruleSet, seed))
 			})
 		}
+	}
+}
+
+func newStory(t *testing.T, ruleSet []*rules.Rule, seed uint64) *story {
+	s := &story{t: t}
+	loop := pipeline.New(pipeline.Config{
+		Engine:  engine.Config{Cluster: "c", Rules: ruleSet},
+		Routing: notifiers.Routing{Receivers: []string{"pager"}},
+		Send:    s.receive,
+	})
+	s.Group = sim.New("g", func(step offsets.Step) {
+		if s.history != nil {
+			s.history(&step)
+		}
+		loop.Step(step)
+	})
+	s.Noise = rand.New(rand.NewPCG(seed, 1))
+	s.Repeats = seed%2 == 0
+	return s
+}
+
+func (s *story) receive(m notifiers.Message) {
+	matters := func(a engine.Alert) bool { return a.Severity > rules.Info && a.Group() != "" }
+	if slices.ContainsFunc(m.Alerts, matters) {
+		s.sent = append(s.sent, m)
 	}
 }
 
@@ -74,8 +86,8 @@ func (s *story) start(members int, warmUp time.Duration) {
 	s.Run(warmUp + time.Duration(s.Noise.IntN(60))*second)
 }
 
-// restartMonitor makes all that comes before the returned call a log that lagwatch reads
-// at its start: commits and members, but no watermarks.
+// restartMonitor pretends that lagwatch starts only when the returned function is called. Until then it gets
+// only what it would find in the offsets topic: commits and members, but no watermarks.
 func (s *story) restartMonitor() (now func()) {
 	s.history = func(step *offsets.Step) {
 		step.Events = slices.DeleteFunc(step.Events, func(e offsets.Event) bool { return e.Kind == offsets.KindWatermarks })
@@ -118,7 +130,8 @@ func (s *story) quiet(d time.Duration) {
 	}
 }
 
-// pages runs a fault that has just begun. It must page in time, and stay open with its cause and place.
+// pages runs a fault that has just begun. The fault must page in time, and its incident must stay open and
+// name the cause and the partitions.
 func (s *story) pages(within time.Duration, cause, partitions string, fault func()) {
 	s.t.Helper()
 	s.quiet(0)
@@ -128,14 +141,16 @@ func (s *story) pages(within time.Duration, cause, partitions string, fault func
 		s.t.Fatalf("no page within %v of %v:%v", within, onset, s)
 	}
 	last := s.sent[len(s.sent)-1].Alerts[0].Annotations
-	if last["cause"] != cause || last["partitions"] != partitions || slices.ContainsFunc(s.sent, func(m notifiers.Message) bool { return !m.Firing() }) {
+	hasResolved := slices.ContainsFunc(s.sent, func(m notifiers.Message) bool { return !m.Firing() })
+	if last["cause"] != cause || last["partitions"] != partitions || hasResolved {
 		s.t.Fatalf("from %v, want an open incident with %s:%s:%v", onset, cause, partitions, s)
 	}
 }
 
 func (s *story) lasting(d time.Duration) func() { return func() { s.Run(d) } }
 
-// recovers ends every fault. The incident must close soon after, having sent few messages in all.
+// recovers ends every fault, and lets the consumers work at share times their traffic. The incident must close
+// soon after they have caught up, and have sent no more than the given number of messages.
 func (s *story) recovers(share float64, messages int) {
 	s.t.Helper()
 	s.Paused = false
@@ -143,7 +158,8 @@ func (s *story) recovers(share float64, messages int) {
 		p.Consume = max(1, share*p.Produce)
 		p.Open = false
 	}
-	for slices.ContainsFunc(s.Partitions, func(p *sim.Partition) bool { return !p.Dropped && float64(p.End)-p.Position > 2*p.Produce+1 }) {
+	hasBacklog := func(p *sim.Partition) bool { return !p.Dropped && float64(p.End)-p.Position > 2*p.Produce+1 }
+	for slices.ContainsFunc(s.Partitions, hasBacklog) {
 		s.Run(second)
 	}
 	s.Run(s.CommitEvery + 2*minute)

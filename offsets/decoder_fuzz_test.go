@@ -58,19 +58,28 @@ func withChecksums(log []byte) []byte {
 	}
 }
 
+func decodeLog(log []byte) []Event {
+	d := offlineSource().newDecoder(0, 0)
+	for len(log) > 0 {
+		log = d.ReadBatch(log)
+	}
+	return d.events
+}
+
+func TestTheEventsOfRealLogsSurviveARecording(t *testing.T) {
+	for _, log := range brokerLogs(t) {
+		checkEventsSurviveARecording(t, decodeLog(log))
+	}
+}
+
 func FuzzDecodedEventsSurviveARecording(f *testing.F) {
 	for _, log := range brokerLogs(f) {
-		f.Add(log)
+		f.Add(log[:min(2000, len(log))]) // whole logs would slow the fuzzer to a few tries a second
 	}
 	f.Add(tenCommits())
 
 	f.Fuzz(func(t *testing.T, log []byte) {
-		d := offlineSource().newDecoder(0, 0)
-		data := withChecksums(log)
-		for len(data) > 0 {
-			data = d.ReadBatch(data)
-		}
-		checkEventsSurviveARecording(t, d.events)
+		checkEventsSurviveARecording(t, decodeLog(withChecksums(log)))
 	})
 }
 

@@ -1,0 +1,85 @@
+package conventions
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// layers lists every package, from the top down. A package may import only those in the rows below its own.
+var layers = [][]string{
+	{"cmd/lagwatch"},
+	{"internal/app"},
+	{"internal/web", "internal/config", "internal/reload", "internal/ruletest", "internal/backtest", "internal/demo"},
+	{"internal/cluster"},
+	{"internal/replica"},
+	{"internal/dispatch"},
+	{"internal/pipeline", "internal/silence", "internal/store"},
+	{"notifiers"},
+	{"engine"},
+	{"internal/diagnose"},
+	{"internal/habit", "internal/topiclog", "internal/sim", "rules.d"},
+	{"rules", "offsets", "internal/series"},
+	{"internal/groupslog"},
+	{"internal/kafka"},
+	{"internal/human", "internal/yamldoc", "internal/kafkatest", "internal/conventions", "docs"},
+}
+
+// withoutIO are the packages that must do no I/O and read no clock, so that a replay equals a live run.
+var withoutIO = []string{"engine", "internal/diagnose", "internal/habit", "internal/topiclog", "internal/series"}
+
+func eachImport(t *testing.T, visit func(file, imported string)) {
+	eachFile(t, func(name string, _ *token.FileSet, file *ast.File) {
+		if strings.HasSuffix(name, "_test.go") { // a test may assemble the layers above its own
+			return
+		}
+		for _, spec := range file.Imports {
+			imported, _ := strconv.Unquote(spec.Path.Value)
+			visit(name, imported)
+		}
+	})
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	depths := map[string]int{}
+	for i, layer := range layers {
+		for _, pkg := range layer {
+			depths[pkg] = i + 1
+		}
+	}
+	eachImport(t, func(file, imported string) {
+		pkg := path.Dir(file)
+		target, isOurs := strings.CutPrefix(imported, "lagwatch/")
+		switch {
+		case depths[pkg] == 0:
+			t.Fatalf("%s is in no layer; add it to this test and to docs/architecture.md", pkg)
+		case isOurs && depths[target] <= depths[pkg]:
+			t.Errorf("%s imports %s, which is not below it", file, target)
+		}
+	})
+}
+
+func TestJudgingDoesNoIOAndReadsNoClock(t *testing.T) {
+	eachImport(t, func(file, imported string) {
+		root, _, _ := strings.Cut(imported, "/")
+		if slices.Contains(withoutIO, path.Dir(file)) && slices.Contains([]string{"os", "net", "log", "syscall"}, root) {
+			t.Errorf("%s imports %s", file, imported)
+		}
+	})
+	eachFile(t, func(name string, positions *token.FileSet, file *ast.File) {
+		if !slices.Contains(withoutIO, path.Dir(name)) || strings.HasSuffix(name, "_test.go") {
+			return
+		}
+		for node := range ast.Preorder(file) {
+			selector, isSelector := node.(*ast.SelectorExpr)
+			if isSelector && slices.Contains([]string{"time.Now", "time.Since", "time.Until"}, types.ExprString(selector)) {
+				t.Errorf("%s reads the clock; use the step's time", positions.Position(node.Pos()))
+			}
+		}
+	})
+}

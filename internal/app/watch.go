@@ -64,7 +64,7 @@ func (p *Process) watchUnderOneName(ctx context.Context, config offsets.Config) 
 
 	w.header = w.source.Header()
 	if config.Cluster == "" {
-		w.header.Cluster = cmp.Or(p.dispatcher.Name(config.Brokers, w.header.Cluster), config.Brokers[0])
+		w.header.Cluster = cmp.Or(p.dispatcher.ClusterID(config.Brokers, w.header.Cluster), config.Brokers[0])
 	}
 	return w.run(ctx)
 }

@@ -11,9 +11,9 @@ import (
 	"lagwatch/internal/store"
 )
 
-// Name returns the cluster id that some brokers last gave, or "" if they never gave one. If id is not empty,
+// ClusterID returns the cluster id that some brokers last gave, or "" if they never gave one. If id is not empty,
 // it is stored first. A cluster that has no name of its own can then keep its name while it cannot be reached.
-func (d *Dispatcher) Name(brokers []string, id string) string {
+func (d *Dispatcher) ClusterID(brokers []string, id string) string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	list := strings.Join(slices.Sorted(slices.Values(brokers)), ",")

@@ -29,13 +29,13 @@ type world struct {
 	latency time.Duration
 
 	mu      sync.Mutex
-	luck    *rand.Rand
+	random  *rand.Rand
 	disk    store.Changes
 	full    bool
 	failing map[string]error
 	heard   map[string][]notifiers.Message // by receiver and group
 	lagging map[string]bool
-	crashIn int // effects on the world, after which the process dies; 0 for never
+	crashIn int // how many more writes and deliveries the process survives; 0 for no limit
 	crashes int
 }
 
@@ -49,8 +49,8 @@ type process struct {
 
 var errDead = errors.New("the process is dead")
 
-// acts needs the lock.
-func (p *process) acts() bool {
+// survives counts one effect on the world, and reports whether the process lives to have it. The caller holds the lock.
+func (p *process) survives() bool {
 	if !p.dead && p.crashIn > 0 {
 		p.crashIn--
 		if p.crashIn == 0 {
@@ -69,7 +69,7 @@ func (d processDisk) Write(changes store.Changes) error {
 	runtime.Gosched()
 	d.world.mu.Lock()
 	defer d.world.mu.Unlock()
-	if !d.acts() {
+	if !d.survives() {
 		return errDead
 	} else if d.full {
 		return errors.New("no space left on device")
@@ -83,7 +83,7 @@ func (p *process) Notify(_ context.Context, m notifiers.Message) error {
 	time.Sleep(p.latency)
 	p.world.mu.Lock()
 	defer p.world.mu.Unlock()
-	if !p.acts() {
+	if !p.survives() {
 		return errDead
 	} else if err := p.failing[m.Receiver]; err != nil {
 		return err
@@ -94,7 +94,7 @@ func (p *process) Notify(_ context.Context, m notifiers.Message) error {
 
 func newWorld(t *testing.T, seed uint64) *world {
 	return &world{
-		t: t, luck: rand.New(rand.NewPCG(seed, 1)), disk: store.Changes{}, failing: map[string]error{},
+		t: t, random: rand.New(rand.NewPCG(seed, 1)), disk: store.Changes{}, failing: map[string]error{},
 		heard: map[string][]notifiers.Message{}, lagging: map[string]bool{},
 	}
 }
@@ -124,9 +124,16 @@ func (w *world) start() *process {
 // step shows the process the whole cluster as it is, a second later.
 func (p *process) step() {
 	time.Sleep(time.Second)
-	events := []offsets.Event{{Kind: offsets.KindReady}, {Kind: offsets.KindWatermarks, Topic: "t", Watermarks: []offsets.Watermark{{End: 1, Stable: 1}}}}
+	events := []offsets.Event{
+		{Kind: offsets.KindReady},
+		{Kind: offsets.KindWatermarks, Topic: "t", Watermarks: []offsets.Watermark{{End: 1, Stable: 1}}},
+	}
 	for group, lags := range p.lagging {
-		events = append(events, offsets.Event{Kind: offsets.KindCommit, Group: group, Topic: "t", Offset: map[bool]int64{false: 1}[lags]})
+		commit := offsets.Event{Kind: offsets.KindCommit, Group: group, Topic: "t", Offset: 1}
+		if lags {
+			commit.Offset = 0
+		}
+		events = append(events, commit)
 	}
 	p.loop.Step(offsets.Step{At: time.Now().UTC(), Events: events})
 	synctest.Wait()
@@ -169,14 +176,17 @@ func TestCrashesAndFailingReceiversLoseNoOpeningAndNoResolve(t *testing.T) {
 		ends, opened := map[string]int{}, 0 // the steps that each open incident has left
 		for opened < incidents || len(ends) > 0 {
 			w.change(func() {
-				for n := w.luck.IntN(5); n > 0 && opened < incidents; n, opened = n-1, opened+1 {
-					w.lagging[fmt.Sprint(opened)], ends[fmt.Sprint(opened)] = true, 1+w.luck.IntN(90)
+				for range min(w.random.IntN(5), incidents-opened) {
+					group := fmt.Sprint(opened)
+					w.lagging[group] = true
+					ends[group] = 1 + w.random.IntN(90)
+					opened++
 				}
-				if receiver := []string{"chat", "pager"}[w.luck.IntN(2)]; w.luck.IntN(15) == 0 {
-					w.failing[receiver] = []error{nil, nil, errors.New("connection refused")}[w.luck.IntN(3)]
+				if receiver := []string{"chat", "pager"}[w.random.IntN(2)]; w.random.IntN(15) == 0 {
+					w.failing[receiver] = []error{nil, nil, errors.New("connection refused")}[w.random.IntN(3)]
 				}
 				if w.crashIn == 0 {
-					w.crashIn = 1 + w.luck.IntN(200)
+					w.crashIn = 1 + w.random.IntN(200)
 				}
 			})
 			p.step()
@@ -192,7 +202,8 @@ func TestCrashesAndFailingReceiversLoseNoOpeningAndNoResolve(t *testing.T) {
 					w.lagging[group] = false
 					if len(group)%2 == 0 { // some are deleted, and some recover
 						delete(w.lagging, group)
-						p.loop.Step(offsets.Step{At: time.Now().UTC(), Events: []offsets.Event{{Kind: offsets.KindGroupDeleted, Group: group}}})
+						deleted := offsets.Event{Kind: offsets.KindGroupDeleted, Group: group}
+						p.loop.Step(offsets.Step{At: time.Now().UTC(), Events: []offsets.Event{deleted}})
 					}
 				}
 			}
@@ -227,21 +238,27 @@ func TestCrashesAndFailingReceiversLoseNoOpeningAndNoResolve(t *testing.T) {
 func TestARestartRepeatsNothingAndResolvesWhatRecovered(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t, 1)
-		w.lagging = map[string]bool{"stays": true, "recovers": true, "hushed": false}
+		w.lagging = map[string]bool{"stays": true, "recovers": true, "silenced": false}
 		p := w.start()
-		var hush notifiers.Matcher
-		_ = hush.UnmarshalText([]byte("group=hushed"))
-		if _, err := p.AddSilence(notifiers.Silence{Matchers: []notifiers.Matcher{hush}, EndsAt: time.Now().Add(time.Hour), StartsAt: time.Now(), Author: "a", Reason: "r"}); err != nil {
-			t.Fatal(err)
-		}
+		var matcher notifiers.Matcher
+		_ = matcher.UnmarshalText([]byte("group=silenced"))
+		_, err := p.AddSilence(notifiers.Silence{
+			Matchers: []notifiers.Matcher{matcher}, StartsAt: time.Now(), EndsAt: time.Now().Add(time.Hour), Author: "a", Reason: "r",
+		})
+		must(t, err)
 		p.steps(3)
 		p.kill()
 
-		w.lagging["recovers"], w.lagging["hushed"] = false, true
+		w.lagging["recovers"] = false
+		w.lagging["silenced"] = true
 		p = w.start()
 		p.steps(10)
 		p.kill()
-		for group, want := range map[string]string{"stays": "[first notification]", "recovers": "[first notification all alerts resolved]", "hushed": "[]"} {
+		for group, want := range map[string]string{
+			"stays":    "[first notification]",
+			"recovers": "[first notification all alerts resolved]",
+			"silenced": "[]",
+		} {
 			if got := fmt.Sprint(w.reasons("pager", group)); got != want {
 				t.Errorf("%s: %s", group, got)
 			}
@@ -284,10 +301,12 @@ func TestALastingFailureIsToldThroughTheOtherReceivers(t *testing.T) {
 		w.change(func() { w.failing = nil })
 		p.steps(120)
 		p.kill()
-		if got := fmt.Sprint(w.reasons("chat", ""), w.reasons("pager", ""), w.reasons("pager", "g")); got != "[first notification all alerts resolved] [] [first notification]" {
+		got := fmt.Sprint(w.reasons("chat", ""), w.reasons("pager", ""), w.reasons("pager", "g"))
+		if got != "[first notification all alerts resolved] [] [first notification]" {
 			t.Error(got)
 		}
-		if a := w.heard["chat "][0].Alerts[0]; a.Labels["receiver"] != "pager" || a.Annotations["description"] != "connection refused. It has 1 incident waiting." {
+		a := w.heard["chat "][0].Alerts[0]
+		if a.Labels["receiver"] != "pager" || a.Annotations["description"] != "connection refused. It has 1 incident waiting." {
 			t.Errorf("%+v", a)
 		}
 	})

@@ -2,13 +2,9 @@ package dispatch
 
 import (
 	"bytes"
-	"compress/gzip"
 	"context"
 	"encoding/json"
-	"io"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -21,7 +17,7 @@ import (
 	"lagwatch/rules"
 )
 
-// This store was written when alerts gained the field "diagnosis". It must never be made again.
+// This pinned store is of format 1, and its alerts have the optional field "diagnosis". It must never be made again.
 //
 // It holds a firing alert of the group billing in the cluster shop, whose partitions a:1 and b:0 are stuck.
 // It also holds that alert's first message, which the receiver "pager" has not been sent.
@@ -31,7 +27,7 @@ func TestAStoreOfFormat1WithADiagnosisOpensWhole(t *testing.T) {
 	want := engine.Diagnosis{Cause: "stuck_partition", Partitions: map[string][]int32{"a": {1}, "b": {0}}}
 
 	log := slog.New(slog.DiscardHandler)
-	disk, state, err := store.OpenFile(unzipStoreWithDiagnosis(t))
+	disk, state, err := store.OpenFile(unzipStore(t, storeWithDiagnosis))
 	must(t, err)
 	d, err := New(store.New(disk, log), state, "", log)
 	must(t, err)
@@ -73,20 +69,6 @@ func TestAStoreOfFormat1WithADiagnosisOpensWhole(t *testing.T) {
 	if bytes.Contains(bytes.ToLower(body), []byte("diagnosis")) {
 		t.Errorf("the field is only for the store, but the webhook's body has it: %s", body)
 	}
-}
-
-// unzipStoreWithDiagnosis gives a new data directory that holds the pinned store.
-func unzipStoreWithDiagnosis(t *testing.T) (dir string) {
-	t.Helper()
-	zipped, err := os.ReadFile(storeWithDiagnosis)
-	must(t, err)
-	reader, err := gzip.NewReader(bytes.NewReader(zipped))
-	must(t, err)
-	data, err := io.ReadAll(reader)
-	must(t, err)
-	dir = t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, "state.db"), data, 0o600))
-	return dir
 }
 
 // A channelNotifier passes on the messages that it is given.

@@ -32,7 +32,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// openShop has a group that lags by 10, and a pager that may be down.
+// openShop opens a store for a cluster with one group. The function that it returns commits for that group, which then
+// lags by 10 until it reaches offset 100.
 func openShop(t *testing.T, dir string, pager notifiers.Notifier, at time.Time) (*Dispatcher, *engine.Engine, func(offset int64)) {
 	log := slog.New(slog.DiscardHandler)
 	disk, state, err := store.OpenFile(dir)
@@ -48,37 +49,55 @@ func openShop(t *testing.T, dir string, pager notifiers.Notifier, at time.Time) 
 		at = at.Add(8 * time.Second)
 		loop.Step(offsets.Step{At: at, Events: []offsets.Event{
 			{Kind: offsets.KindReady}, {Kind: offsets.KindCommit, Group: "billing", Topic: "t", Offset: offset},
-			{Kind: offsets.KindWatermarks, Topic: "t", Watermarks: []offsets.Watermark{{End: min(offset+10, 100), Stable: min(offset+10, 100)}}},
+			{Kind: offsets.KindWatermarks, Topic: "t",
+				Watermarks: []offsets.Watermark{{End: min(offset+10, 100), Stable: min(offset+10, 100)}}},
 		}})
 	}
 }
 
-func TestAStoreOfFormat1OpensWhole(t *testing.T) {
-	dir, w := t.TempDir(), newWorld(t, 1)
-	path, pager := filepath.Join(dir, "state.db"), &process{world: w}
-	if *makeFormat != "" {
-		makeStore(t, dir, pager)
-		return
-	}
-	zipped, err := os.ReadFile("testdata/format1.db.gz")
+// unzipStore returns a new data directory that holds a pinned store.
+func unzipStore(t *testing.T, path string) (dir string) {
+	t.Helper()
+	zipped, err := os.ReadFile(path)
 	must(t, err)
 	reader, err := gzip.NewReader(bytes.NewReader(zipped))
 	must(t, err)
 	data, err := io.ReadAll(reader)
 	must(t, err)
-	must(t, os.WriteFile(path, data, 0o600))
+	dir = t.TempDir()
+	must(t, os.WriteFile(filepath.Join(dir, "state.db"), data, 0o600))
+	return dir
+}
 
-	d, e, commit := openShop(t, dir, pager, formatDawn.Add(time.Hour))
-	commit(90)
-	g, _ := e.Group("billing")
-	if len(d.silences) != 1 || d.silences[0].Reason != "a replay" || string(d.Notes("pager").Get(thread)) != "1" || d.Name([]string{"kafka-1:9092"}, "") != "shop" ||
-		g.Signals["commit_interval"].Number < 7 || g.Signals["commit_interval"].Number > 10 {
-		t.Errorf("silences %+v, notes %s, signals %v", d.silences, d.Notes("pager").All(), g.Signals)
+func TestAStoreOfFormat1OpensWhole(t *testing.T) {
+	w := newWorld(t, 1)
+	pager := &process{world: w}
+	if *makeFormat != "" {
+		makeStore(t, t.TempDir(), pager)
+		return
 	}
+
+	d, e, commit := openShop(t, unzipStore(t, "testdata/format1.db.gz"), pager, formatDawn.Add(time.Hour))
+	commit(90)
+	if len(d.silences) != 1 || d.silences[0].Reason != "a replay" {
+		t.Errorf("the silences are %+v", d.silences)
+	}
+	if string(d.Notes("pager").Get(thread)) != "1" {
+		t.Errorf("the notes are %s", d.Notes("pager").All())
+	}
+	if id := d.ClusterID([]string{"kafka-1:9092"}, ""); id != "shop" {
+		t.Errorf("the cluster's id is %q", id)
+	}
+	g, _ := e.Group("billing")
+	if habit := g.Signals["commit_interval"].Number; habit < 7 || habit > 10 {
+		t.Errorf("the signals are %v", g.Signals)
+	}
+
 	commit(100)
 	must(t, d.Close())
 	heard := w.heard["pager billing"]
-	if len(heard) != 2 || !heard[0].At.Equal(formatDawn.Add(8*time.Second)) || heard[0].Alerts[0].Severity != rules.Critical || heard[1].Reason != notifiers.Closed {
+	if len(heard) != 2 || !heard[0].At.Equal(formatDawn.Add(8*time.Second)) ||
+		heard[0].Alerts[0].Severity != rules.Critical || heard[1].Reason != notifiers.Closed {
 		t.Errorf("want the unsent opening, and then a closing: %+v", heard)
 	}
 }
@@ -92,10 +111,17 @@ func makeStore(t *testing.T, dir string, pager *process) {
 	var search notifiers.Matcher
 	must(t, search.UnmarshalText([]byte("group=~search-.*")))
 	far := time.Date(2199, 1, 1, 0, 0, 0, 0, time.UTC)
-	_, err := d.AddSilence(notifiers.Silence{Matchers: []notifiers.Matcher{search}, StartsAt: far, EndsAt: far.Add(time.Hour), UntilCaughtUp: true, Author: "ops", Reason: "a replay"})
+	_, err := d.AddSilence(notifiers.Silence{
+		Matchers:      []notifiers.Matcher{search},
+		StartsAt:      far,
+		EndsAt:        far.Add(time.Hour),
+		UntilCaughtUp: true,
+		Author:        "ops",
+		Reason:        "a replay",
+	})
 	must(t, err)
 	d.Notes("pager").Set(thread, []byte("1"))
-	d.Name([]string{"kafka-1:9092"}, "shop")
+	d.ClusterID([]string{"kafka-1:9092"}, "shop")
 	must(t, d.Close())
 
 	data, err := os.ReadFile(filepath.Join(dir, "state.db"))

@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"lagwatch/engine"
 	"lagwatch/internal/kafkatest"
 	"lagwatch/offsets"
 )
@@ -115,11 +116,19 @@ func TestAProcessPagesOnceAcrossARestartAndThenResolves(t *testing.T) {
 		}
 		return nil
 	})
-	billing, err := client.Group(t.Context(), "shop", "billing")
-	must(t, err)
-	if billing.Group.Status != "firing" {
-		t.Errorf("after the restart, billing is %s", billing.Group.Status)
-	}
+	// The heartbeat waits only for the commits. A group is "loading" until its first watermarks have come too.
+	kafkatest.Eventually(t, func() error {
+		billing, err := client.Group(t.Context(), "shop", "billing")
+		must(t, err)
+		switch billing.Group.Status {
+		case engine.StatusLoading:
+			return errors.New("billing is still loading")
+		case engine.StatusFiring:
+		default:
+			t.Fatalf("after the restart, billing is %s", billing.Group.Status)
+		}
+		return nil
+	})
 
 	producer.Commit("billing", "orders", 0, 10)
 	pager.await(t, "firing", "resolved")

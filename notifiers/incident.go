@@ -20,6 +20,7 @@ const (
 
 	// An incident is flapping once it has reopened flapsAfter times, each within reopenWithin of closing.
 	// Its closing message then waits for flapDamping, so that the next return is part of the same incident.
+	// It does not wait if the last return came too late for that to have helped.
 	reopenWithin = 15 * time.Minute
 	flapsAfter   = 3
 	flapDamping  = 10 * time.Minute
@@ -41,17 +42,20 @@ type incident struct {
 
 	Since    time.Time `json:"since"`    // see Message.Since
 	Reopened int       `json:"reopened"` // see Message.Reopened
+	// Calmed says that no alert had fired for longer than flapDamping when it reopened.
+	Calmed bool `json:"calmed,omitempty"`
 }
 
 type closedIncident struct {
-	at       time.Time
-	reopened int
+	at, resolvedAt time.Time
+	reopened       int
 }
 
 func (p *Policy) newIncident(key incidentKey, at time.Time) *incident {
 	in := &incident{}
 	if last, found := p.closed.Get(key); found && at.Sub(last.at) < reopenWithin {
 		in.Reopened = last.reopened + 1
+		in.Calmed = at.Sub(last.resolvedAt) > flapDamping
 	}
 	return in
 }
@@ -99,7 +103,7 @@ func (in *incident) nextMessage(g *groupState, routed routedAlerts) (Reason, tim
 	switch {
 	case in.SentAt.IsZero():
 		return Opened, time.Time{}
-	case allResolved && in.Reopened >= flapsAfter:
+	case allResolved && in.Reopened >= flapsAfter && !in.Calmed:
 		return Closed, in.ResolvedAt.Add(flapDamping)
 	case allResolved:
 		return Closed, time.Time{}

@@ -239,7 +239,7 @@ func (p *Policy) review(key groupKey, g *groupState, at time.Time) (messages []M
 			messages = append(messages, in.notify(id, g, routed, reason, at))
 			p.unsaved[key] = true
 			if reason == Closed {
-				p.closed.Add(id, closedIncident{at, in.Reopened})
+				p.closed.Add(id, closedIncident{at: at, resolvedAt: in.ResolvedAt, reopened: in.Reopened})
 				delete(g.incidents, receiver)
 				continue
 			}

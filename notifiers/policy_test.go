@@ -127,6 +127,19 @@ func TestAnIncidentThatComesBackSaysSo(t *testing.T) {
 	}
 }
 
+func TestAnIncidentThatHasCalmedDownClosesAtOnce(t *testing.T) {
+	script := []string{"0s +W", "1m -W", "2m +W", "3m -W", "4m +W", "5m -W", "6m +W", "7m -W", "21m +W", "30m -W"}
+	var closedAt []time.Duration
+	for _, m := range play(t, NewPolicy(Routing{Receivers: []string{"pager"}}, noLatestAlerts), script) {
+		if m.Reason == Closed {
+			closedAt = append(closedAt, m.At.Sub(dawn)/time.Minute)
+		}
+	}
+	if !slices.Equal(closedAt, []time.Duration{1, 3, 5, 17, 30}) {
+		t.Errorf("closed at the minutes %d", closedAt)
+	}
+}
+
 func TestAReminderCarriesFreshNumbers(t *testing.T) {
 	calls := 0
 	p := NewPolicy(Routing{Receivers: []string{"pager"}}, func(_, group string) []engine.Alert {

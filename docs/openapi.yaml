@@ -197,7 +197,21 @@ components:
         signals: {type: object, additionalProperties: {$ref: "#/components/schemas/Value"}}
         members: {type: array, items: {$ref: "#/components/schemas/Member"}, description: "Only where one group is asked for."}
         partitions: {type: array, items: {$ref: "#/components/schemas/Partition"}, description: "The same, worst first."}
+        normal: {type: array, items: {$ref: "#/components/schemas/Envelope"}, description: "The same, one for each topic that it reads."}
         series: {$ref: "#/components/schemas/Series", description: "Only in the overview."}
+    Envelope:
+      type: object
+      description: What is normal for one topic of a group, whether that was learned or declared.
+      required: [topic, description, basis, period_seconds, floor_seconds, batch_records, every_seconds, late_after_seconds]
+      properties:
+        topic: {type: string}
+        description: {type: string, description: "All of it in words."}
+        basis: {type: string, description: "How much that rests on, in words."}
+        period_seconds: {type: number, description: "How long it may go without a commit."}
+        floor_seconds: {type: number, description: "How long it holds records on purpose."}
+        batch_records: {type: integer, description: "How many it lets come before it commits; 0 if it has no batch."}
+        every_seconds: {type: number, description: "From one run to the next; 0 if it has no learned timetable."}
+        late_after_seconds: {type: number, description: "How late it may be."}
     Member:
       type: object
       required: [id, client_id, host]
@@ -276,6 +290,29 @@ components:
         group: {$ref: "#/components/schemas/Group"}
         held: {type: string, description: "Why the group is not judged, if it is not."}
         rules: {type: array, items: {$ref: "#/components/schemas/Verdict"}}
+        normal: {type: array, items: {$ref: "#/components/schemas/Envelope"}}
+        growth: {oneOf: [{$ref: "#/components/schemas/Growth"}, {type: "null"}], description: "Null unless a partition lags."}
+    Growth:
+      type: object
+      description: How a backlog grows on the lagging partitions. Each list has the ten places where it grows fastest.
+      required: [onset, usual_is_known, total, partitions, members, hosts]
+      properties:
+        onset: {type: string, format: date-time}
+        usual_is_known: {type: boolean, description: "False if the backlog is older than lagwatch's history."}
+        total: {$ref: "#/components/schemas/GrowthLine"}
+        partitions: {type: array, items: {$ref: "#/components/schemas/GrowthLine"}}
+        members: {type: array, items: {$ref: "#/components/schemas/GrowthLine"}}
+        hosts: {type: array, items: {$ref: "#/components/schemas/GrowthLine"}}
+    GrowthLine:
+      type: object
+      description: In records a second. The sum of added and dropped is growth.
+      required: [place, usual, added, dropped, growth]
+      properties:
+        place: {type: string}
+        usual: {type: number, description: "What producers wrote before the onset."}
+        added: {type: number, description: "How much more they write now."}
+        dropped: {type: number, description: "How much less than usual the group consumes."}
+        growth: {type: number}
     Verdict:
       type: object
       required: [rule, subject, state, held, remaining, expr, clear, fingerprint, labels, silenced_by, goes_to]

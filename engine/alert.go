@@ -48,15 +48,6 @@ func (a Alert) Cluster() string { return a.Labels["cluster"] }
 // Group is the alert's group label.
 func (a Alert) Group() string { return a.Labels["group"] }
 
-// A resolution says how an alert ended. It is the value of the annotation of that name.
-type resolution string
-
-const (
-	recovered resolution = "recovered"
-	skipped   resolution = "skipped" // the group jumped over records that retention had deleted
-	removed   resolution = "removed" // its subject or its rule has gone
-)
-
 // resolved ends an alert whose subject is no longer there to be described.
 func (a Alert) resolved(now series.Timestamp, how resolution, description string) Alert {
 	annotations := map[string]string{"summary": a.Annotations["summary"], "description": description, "resolution": string(how)}

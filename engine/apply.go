@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"time"
 
 	"lagwatch/internal/series"
@@ -60,6 +61,7 @@ func (e *Engine) recordTime(s *shard, event *offsets.Event) series.Timestamp {
 func (e *Engine) applyWatermarks(event *offsets.Event) {
 	t := e.topic(event.Topic)
 	t.polledAt = e.now
+	t.firstPolledAt = cmp.Or(t.firstPolledAt, e.now)
 	e.anyPolled = true
 
 	leader := int32(noLeader)
@@ -79,12 +81,25 @@ func (e *Engine) applyWatermarks(event *offsets.Event) {
 			l.AddEstimate(series.Sample{At: askedAt, Offset: w.End})
 		case l.Known() && askedAt < l.PolledAt(): // a late answer from a former leader
 		default:
-			e.startGraceIfStale(l)
 			l.leader = leader
-			l.Observe(topiclog.Watermark{AskedAt: askedAt, Start: w.Start, End: w.End, Stable: w.Stable, Estimated: event.Estimated})
+			polled := topiclog.Watermark{AskedAt: askedAt, Start: w.Start, End: w.End, Stable: w.Stable, Estimated: event.Estimated}
+			e.observe(t, w.Partition, l, polled)
 		}
 	}
 	e.markReadersDirty(t)
+}
+
+func (e *Engine) observe(t *topic, partition int32, l *partitionLog, w topiclog.Watermark) {
+	if !l.Known() && w.Start == 0 && e.now.Sub(t.firstPolledAt) > e.staleAfter {
+		l.isNew = true
+		t.grewAt = e.now
+	}
+	e.startGraceIfStale(l)
+	end := l.End
+	l.Observe(w)
+	if l.End < end {
+		e.noteLogCut(t, partition, end)
+	}
 }
 
 func (e *Engine) applyNoRecords(event *offsets.Event) {

@@ -71,11 +71,24 @@ func TestEachCauseIsNamedWithItsPlaceAndNextStep(t *testing.T) {
 			stop(h.sim.Partitions[3])
 		}},
 		{"slow_consumer", "", "", "A member takes 250ms over each record", func(h *harness) { h.all(consuming(2)) }},
-		{"unknown", "", "", "from the outside in", func(h *harness) {
+		{"traffic_surge", "", "", "traffic has risen from 40/s to 200/s, and the group has slowed to 20/s", func(h *harness) {
 			h.all(func(p *sim.Partition) {
 				p.Produce = 50
 				p.Consume = 5
 			})
+		}},
+		{"slow_consumer", "", "", "has slowed from 40/s to 8/s, and traffic has risen to 52/s", func(h *harness) {
+			h.all(func(p *sim.Partition) {
+				p.Produce = 13
+				p.Consume = 2
+			})
+		}},
+		{"unassigned", "1,3", "", "No consumer has taken t partition 1", func(h *harness) {
+			members := h.membership(2)
+			members.Members = members.Members[:1]
+			h.apply(members)
+			stop(h.sim.Partitions[1])
+			stop(h.sim.Partitions[3])
 		}},
 	} {
 		t.Run(test.cause, func(t *testing.T) {
@@ -116,11 +129,11 @@ func TestOnePartitionLaggingAmongTenIsNamedWithItsOwner(t *testing.T) {
 	p.End += 1000
 	h.run(10 * time.Minute)
 
-	h.expect("3m1s fired PartitionLagging")
+	h.expect("3m0s fired PartitionLagging")
 	h.check(h.partition(7).Signals, want{"lag": 1000, "skew": 1000, "lag_share": 1})
 	h.checkAnnotations(h.lastAlert(), map[string]string{
 		"cause": "stuck_partition", "topics": "t", "partitions": "7", "hosts": "192.0.2.2", "client_ids": "worker-1",
-		"description": "g is 1,000 records behind, and the oldest has waited 1m1s. It consumes 90/s while producers write 107/s. " +
+		"description": "g is 1,000 records behind, and the oldest has waited 1m. It consumes 90/s while producers write 107/s. " +
 			"The worst is t partition 7, with 1,000 records from offset 1200, owned by worker-1 on 192.0.2.2.",
 	})
 }
@@ -131,7 +144,7 @@ func TestADrainingGroupKeepsItsCauseAndSaysWhenItWillBeDone(t *testing.T) {
 	h.all(stop)
 	h.apply(h.membership(0))
 	h.run(10 * time.Minute)
-	h.expect("3m1s fired ConsumerStalled")
+	h.expect("3m0s fired ConsumerStalled")
 
 	h.apply(h.membership(2))
 	h.all(func(p *sim.Partition) {

@@ -29,12 +29,23 @@ func (e *Engine) applyCommit(event *offsets.Event) {
 		p.owner = g.findOwner(event.Topic, event.Partition)
 	}
 	at := e.recordTime(g.shard, event)
+	if p.isOwned() && !s.habit.IsPresent() {
+		e.notePresence(s, at)
+	}
 
-	g.noteSkipped(p, event.Offset, at)
+	g.noteLostSkipped(s, p, event.Offset, at)
 	if p.unverified {
 		p.uncommit() // its shard is being read again, so its past commits are about to come once more
 	}
-	e.learnFromCommit(g, p, event.Offset, at)
+	if !p.wasCommitted && g.paged == 0 {
+		p.excusedAt = at
+	}
+	if g.noteReset(s, p, event.Offset, at) {
+		p.forgetCommits() // the jump is no part of its rate
+		p.backlog = habit.Backlog{}
+	}
+	e.learnFromCommit(s, p, event.Offset, at)
+	s.successor = ""
 	p.commit(event.Offset, at)
 	s.committedAt = max(s.committedAt, at)
 	g.committedAt = max(g.committedAt, at)
@@ -47,76 +58,67 @@ func (e *Engine) deleteCommit(event *offsets.Event) {
 		return
 	}
 	if s, p := g.lookUp(event.Topic, event.Partition); p != nil {
+		if p.isOwned() && p.reading.lateness >= clearLateness { // it stays, but starts again from the log's end
+			g.writeOff(writeOff{kind: offsetsDeleted, at: e.now, topic: s.topic.name, records: int64(p.reading.lag)})
+		}
 		p.uncommit()
 		e.prune(s)
 	}
 }
 
-// noteSkipped counts the deleted records that a commit jumps over during an incident,
-// so that its alerts do not end by saying that the group has recovered.
-func (g *group) noteSkipped(p *position, offset int64, at series.Timestamp) {
-	if !p.committed || g.firing == 0 {
+// noteLostSkipped counts the deleted records that a commit jumps over during an incident.
+func (g *group) noteLostSkipped(s *subscription, p *position, offset int64, at series.Timestamp) {
+	if !p.hasOffset() || g.firing == 0 {
 		return
 	}
-	if skipped := min(offset-p.offset, p.log.Lost(p.offset)); skipped > 0 {
-		g.skipped += skipped
+	if records := min(offset-p.offset, p.log.Lost(p.offset)); records > 0 {
+		g.writeOff(writeOff{kind: lostJumpedOver, at: at, topic: s.topic.name, records: records})
 		g.skippedAt = at
 	}
 }
 
-// learnFromCommit tells the group's habit and the partition's owner of a commit.
+// learnFromCommit tells the topic's habit and the partition's owner of a commit.
 // It must be called before the position takes the commit.
-func (e *Engine) learnFromCommit(g *group, p *position, offset int64, at series.Timestamp) {
+func (e *Engine) learnFromCommit(s *subscription, p *position, offset int64, at series.Timestamp) {
+	g := s.group
 	var moved int64
 	if p.hasOffset() {
 		moved = offset - p.offset
 	}
 	if last := p.lastCommitAt(); last != 0 && at.Sub(last) >= commitBurst {
-		g.habit.NoteGap(at.Sub(last))
+		s.habit.NoteGap(at.Sub(last))
 	}
 	g.noteMemberCommit(p, max(0, moved), at)
 
 	switch {
 	case moved > 0:
-		e.learnFromAdvance(g, p, offset, at)
+		e.learnFromAdvance(s, p, offset, at)
 		g.advancedAt = max(g.advancedAt, at)
 	case moved < 0:
 		p.backlog = habit.Backlog{}
-		if p.log.IsRewind(p.offset, offset, at) {
+		// A first commit moves nothing back, since the offset before it was only assumed.
+		if p.wasCommitted && p.log.IsRewind(p.offset, offset, at) {
 			p.rewoundFrom = min(p.offset, p.log.End)
+			p.excusedAt = 0
 			g.diagnosis.MakeDue()
 		}
 	}
 }
 
-func (e *Engine) learnFromAdvance(g *group, p *position, offset int64, at series.Timestamp) {
-	// A commit of this many records is taken to have had some of them waiting ever since the commit before it.
-	const busyCommit = 10
-
-	l := p.log
-	waited := l.Waited(p.offset, at)
-	// The commits from before lagwatch started have no watermarks to tell how long their records waited.
-	hasWatermarks := l.Known() && l.Ends[0].At <= p.advancedAt && at < e.staleAt(l)
-	if !hasWatermarks {
-		if offset-p.offset >= busyCommit && p.lastCommitAt() != 0 {
-			waited = max(waited, at.Sub(p.lastCommitAt()))
-		} else if waited == 0 {
-			return
-		}
-	}
-	g.habit.NoteAdvance(g.forHabit(), &p.backlog, habit.Advance{
-		At:                  at,
-		Waited:              waited,
-		Left:                l.Waited(offset, at),
-		PartitionAdvancedAt: p.advancedAt,
-		GroupAdvancedAt:     g.advancedAt,
-		GroupEmptiedAt:      g.emptiedAt,
+func (e *Engine) learnFromAdvance(s *subscription, p *position, offset int64, at series.Timestamp) {
+	g, l := s.group, p.log
+	explained := s.habit.NoteAdvance(s.reader(), &p.backlog, &g.stops, habit.Advance{
+		At:                   at,
+		Log:                  &l.Log,
+		From:                 p.offset,
+		To:                   offset,
+		Measured:             l.Known() && l.Ends[0].At <= p.advancedAt && at < e.staleAt(l),
+		PartitionCommittedAt: p.lastCommitAt(),
+		PartitionAdvancedAt:  p.advancedAt,
+		GroupAdvancedAt:      g.advancedAt,
+		MemberLostAt:         g.rebalances.losses[0],
 	})
+	if explained {
+		g.writeOff(writeOff{kind: learned, at: at, topic: s.topic.name})
+	}
 }
-
-func (g *group) forHabit() habit.Group {
-	return habit.Group{HadMembers: g.hadMembers, Partitions: int(g.reading.partitions)}
-}
-
-// commitInterval gives how long the group may leave records uncommitted without being behind.
-func (g *group) commitInterval() time.Duration { return g.habit.Interval(g.forHabit()) }

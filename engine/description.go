@@ -13,6 +13,9 @@ import (
 	"lagwatch/internal/series"
 )
 
+// An estimate of a shorter time than this would be out of date before anyone has read it.
+const soon = 10 * time.Second
+
 // name says what a subject is. It holds no live number, because some receivers deduplicate by an alert's summary.
 func (s *subject) name() string {
 	switch {
@@ -28,8 +31,11 @@ func (s *subject) name() string {
 // describe gives the evidence for an alert in a few sentences. A rule can replace it with a description of its own.
 func (s *subject) describe(facts diagnose.Facts) string {
 	facts.HeldBack = s.sum((*position).heldBack)
+	s = s.withoutHealthyLag()
 	sentences := []string{
+		s.describeSkip(),
 		s.describeLag(),
+		s.describeMissedRun(),
 		s.describeRates(),
 		cmp.Or(s.describeRetention(), s.group.diagnosis.Cause.Detail(facts)),
 		s.describeWorstPartition(),
@@ -42,19 +48,56 @@ func (s *subject) describe(facts diagnose.Facts) string {
 	return strings.Join(sentences, " ")
 }
 
+// withoutHealthyLag narrows a group to its latest topic, if its oldest record waits on purpose in another.
+func (s *subject) withoutHealthyLag() *subject {
+	oldest, latest := s.oldestLag().subscription, s.latestTopic()
+	if s.subscription != nil || oldest == nil || oldest == latest || latest.reading.lateness < clearLateness {
+		return s
+	}
+	if oldest.isMuted() || oldest.reading.lateness < clearLateness {
+		return new(s.engine.topicSubject(latest))
+	}
+	return s
+}
+
+func (s *subject) describeSkip() string {
+	if records := s.skipped(); records > 0 {
+		return fmt.Sprintf("The offsets of %s were moved forward over %s that it had not read.", s.name(), human.Count(records, "record"))
+	}
+	return ""
+}
+
 func (s *subject) describeLag() string {
-	g, r := s.group, s.reading()
+	r := s.reading()
 	if ahead := s.sum((*position).aheadBy); ahead > 0 {
 		return fmt.Sprintf("%s has committed %s beyond the end of the log.", s.name(), human.Count(ahead, "offset"))
 	}
-	if r.lag == 0 {
-		return s.name() + " has no lag."
+	switch {
+	case s.skipped() > 0 && r.lateness < clearLateness:
+		return ""
+	case r.lag == 0 && r.lost > 0:
+		return fmt.Sprintf("Nothing is left in the log for %s to read.", s.name())
+	case r.lag == 0:
+		return fmt.Sprintf("No record is waiting for %s at present.", s.name())
 	}
 	text := fmt.Sprintf("%s is %s behind, and the oldest has waited %s", s.name(), human.Count(r.lag, "record"), s.describeAge())
-	if intervalIsKnown := g.habit.Learned() || g.habit.Declared > 0; intervalIsKnown && g.commitInterval() >= sawtoothFrom {
-		text += fmt.Sprintf(", where %s is usual", human.Seconds(series.Seconds(g.commitInterval())))
+	if sub := s.oldestLag().subscription; sub != nil && sub.habit.BoundsAge() && sub.interval() >= sawtoothFrom {
+		text += fmt.Sprintf(", where %s is usual", human.Seconds(series.Seconds(sub.interval())))
 	}
 	return text + "."
+}
+
+// describeMissedRun is for a job that has not been at work since its run was due.
+func (s *subject) describeMissedRun() string {
+	sub, now := s.oldestLag().subscription, s.engine.now
+	if sub == nil || sub.habit.IsPresent() {
+		return ""
+	}
+	due := sub.habit.DueAt(series.Duration(s.reading().lagAge), now)
+	if due == 0 || due > now || sub.committedAt >= due {
+		return ""
+	}
+	return fmt.Sprintf("A run was due at %s, and it has committed nothing since.", human.Minute(due.Time()))
 }
 
 func (s *subject) describeRates() string {
@@ -62,7 +105,7 @@ func (s *subject) describeRates() string {
 	produce, consume := human.Rate(r.produceRate), human.Rate(r.consumeRate)
 	stopped := s.consumesNothing()
 	switch {
-	case r.lag == 0:
+	case r.lag == 0 || s.skipped() > 0:
 		return ""
 	case stopped && r.produceRate > 0:
 		return fmt.Sprintf("It consumes nothing, while producers write %s.", produce)
@@ -70,7 +113,9 @@ func (s *subject) describeRates() string {
 		return "It consumes nothing."
 	case math.IsNaN(r.consumeRate) || math.IsNaN(r.produceRate):
 		return ""
-	case s.group.diagnosis.Draining && r.consumeRate > r.produceRate:
+	case s.group.diagnosis.Draining && r.catchUpTime() < soon.Seconds():
+		return fmt.Sprintf("It consumes %s while producers write %s, and has nearly caught up.", consume, produce)
+	case s.group.diagnosis.Draining && r.consumeRate > r.produceRate && consume != produce:
 		return fmt.Sprintf("It consumes %s while producers write %s, and will have caught up in about %s.",
 			consume, produce, human.Seconds(r.catchUpTime()))
 	default:
@@ -90,7 +135,7 @@ func (s *subject) consumesNothing() bool {
 		}
 		return p.reading.stalledFor
 	})
-	limit := max(diagnose.UnhealthyFrom+s.group.commitInterval(), 30*time.Second)
+	limit := max(diagnose.UnhealthyFrom+s.commitInterval(), 30*time.Second)
 	return !s.group.diagnosis.Draining && shortestStall >= series.Seconds(limit)
 }
 
@@ -101,31 +146,39 @@ func (s *subject) describeRetention() string {
 		return fmt.Sprintf("Retention has deleted %s that it had not read.", human.Count(r.lost, "record"))
 	}
 	timeToLoss := s.min((*position).timeToLoss)
-	if timeToLoss < warnWithin.Seconds() && r.behind >= diagnose.UnhealthyFrom.Seconds() {
+	switch {
+	case !(timeToLoss < warnWithin.Seconds() && r.behind >= diagnose.UnhealthyFrom.Seconds()):
+		return ""
+	case timeToLoss < soon.Seconds():
+		return "Retention may delete unread records at any moment."
+	default:
 		return fmt.Sprintf("Retention will delete unread records in about %s.", human.Seconds(timeToLoss))
 	}
-	return ""
 }
 
 // describeWorstPartition names the partition at which a group's cause lies, if that is a single one.
 // Otherwise it names the partition whose records have waited longest.
 func (s *subject) describeWorstPartition() string {
 	worst := s.oldestLag()
-	if places := s.group.places; s.subscription == nil && len(places) == 1 && places[0].position.reading.lag > 0 {
+	places := s.group.places
+	if len(places) == 1 && s.position == nil && s.includes(places[0].subscription) && places[0].position.reading.lag > 0 {
 		worst = placeOf(places[0].subscription, places[0].position)
 	}
-	if worst.position == nil || s.reading().lag == 0 {
+	if worst.position == nil || s.reading().lag == 0 || s.skipped() > 0 {
 		return ""
 	}
 
-	ownership := "and no member owns it"
-	if worst.owner != nil {
-		ownership = fmt.Sprintf("owned by %s on %s", worst.owner.ClientID, worst.owner.Host)
+	var ownership string
+	switch {
+	case worst.owner != nil:
+		ownership = fmt.Sprintf(", owned by %s on %s", worst.owner.ClientID, worst.owner.Host)
+	case s.group.hadMembers && !s.group.isShareGroup:
+		ownership = ", and no member owns it"
 	}
 	if s.position != nil {
-		return fmt.Sprintf("It is at offset %d, %s.", worst.offset, ownership)
+		return fmt.Sprintf("It is at offset %d%s.", worst.offset, ownership)
 	}
-	return fmt.Sprintf("The worst is %s partition %d, with %s from offset %d, %s.",
+	return fmt.Sprintf("The worst is %s partition %d, with %s from offset %d%s.",
 		worst.topic(), worst.position.partition, human.Count(worst.position.reading.lag, "record"), worst.offset, ownership)
 }
 

@@ -5,18 +5,24 @@ import (
 	"slices"
 
 	"lagwatch/internal/diagnose"
+	"lagwatch/internal/habit"
 )
 
-// A place is a partition of a group, with the owner and the offset that it had when it was picked out.
+// A place is a partition of a group, with the owner and the offsets that it had when it was picked out.
 type place struct {
 	subscription *subscription
 	position     *position
 	owner        *member
 	offset       int64
+	logStart     int64
 }
 
 func placeOf(s *subscription, p *position) place {
-	return place{subscription: s, position: p, owner: p.owner, offset: p.offset}
+	at := place{subscription: s, position: p, owner: p.owner, offset: p.offset, logStart: p.log.Start}
+	if s.group.skipped(p) > 0 {
+		at.offset = s.group.skip.jumps[p].from
+	}
+	return at
 }
 
 func (p place) topic() string { return p.subscription.topic.name }
@@ -67,11 +73,29 @@ func (e *Engine) clearDiagnosis(g *group) {
 func (s *subject) symptoms() diagnose.Symptoms {
 	g := s.group
 	return diagnose.Symptoms{
-		Behind:   g.reading.behind,
+		Behind:   g.reading.urgency(),
 		Lost:     g.reading.lost,
 		AheadBy:  s.sum((*position).aheadBy),
-		Deserted: g.hadMembers && len(g.members) == 0 && g.reading.lag > 0 && !g.habit.IsScheduled(),
+		Skipped:  s.skipped(),
+		Deserted: g.isDeserted(),
 	}
+}
+
+// urgency is behind, but sped up for a group that may be less late than others, so that it has a cause in time.
+func (r *reading) urgency() float64 {
+	const usualTolerance = habit.DefaultLateAfter - habit.CaughtUpWithin
+	return max(r.behind, r.lateness*usualTolerance.Seconds())
+}
+
+// evidenceTopics gives the topics by which a group is diagnosed. While it has a topic to be paged for,
+// those whose owner tolerates their lag are left out.
+func (e *Engine) evidenceTopics(g *group) []*subscription {
+	needsAttention := func(s *subscription) bool { return !s.isMuted() && e.isUnwell(s) }
+	isTolerated := func(s *subscription) bool { return s.isMuted() || s.habit.LateAfter() > habit.DefaultLateAfter }
+	anyNeedsIt := slices.ContainsFunc(g.topics, needsAttention)
+	return slices.DeleteFunc(slices.Clone(g.topics), func(s *subscription) bool {
+		return s.abandoned || (anyNeedsIt && isTolerated(s) && !needsAttention(s))
+	})
 }
 
 // gatherEvidence describes a group for package diagnose. The result is valid until the next call.
@@ -79,23 +103,25 @@ func (e *Engine) gatherEvidence(g *group) *evidence {
 	ev := &e.evidence
 	ev.places = slices.Delete(ev.places, 0, len(ev.places))
 	ev.group = diagnose.Group{
-		Now:            e.now,
-		Lag:            g.reading.lag,
-		Behind:         g.reading.behind,
-		StalledFor:     g.reading.stalledFor,
-		CommitInterval: g.commitInterval(),
-		AdvancedAt:     g.advancedAt,
-		SkippedAt:      g.skippedAt,
-		Stops:          g.habit.Stops,
-		Members:        len(g.members),
-		HadMembers:     g.hadMembers,
-		MemberLosses:   g.rebalances.losses,
-		Paged:          g.paged > 0,
-		Partitions:     slices.Delete(ev.group.Partitions, 0, len(ev.group.Partitions)),
+		Now:          e.now,
+		Lag:          g.reading.lag,
+		AdvancedAt:   g.advancedAt,
+		SkippedAt:    g.skippedAt,
+		Stops:        g.stops,
+		Members:      len(g.members),
+		HadMembers:   g.hadMembers,
+		MemberLosses: g.rebalances.losses,
+		Paged:        g.paged > 0,
+		Partitions:   slices.Delete(ev.group.Partitions, 0, len(ev.group.Partitions)),
 	}
-	for _, s := range g.topics {
+	for _, s := range e.evidenceTopics(g) {
+		if behind := s.reading.urgency(); behind >= ev.group.Behind {
+			ev.group.Behind = behind
+			ev.group.StalledFor = s.reading.stalledFor
+			ev.group.CommitInterval = s.habit.Cadence(s.reader())
+		}
 		for _, p := range s.positions {
-			if !s.abandoned && !math.IsNaN(p.reading.lag) {
+			if !math.IsNaN(p.reading.lag) {
 				ev.places = append(ev.places, placeOf(s, p))
 				ev.group.Partitions = append(ev.group.Partitions, e.partitionEvidence(s, p))
 			}
@@ -112,7 +138,13 @@ func (e *Engine) partitionEvidence(s *subscription, p *position) diagnose.Partit
 		Lost:        r.lost,
 		AheadBy:     p.aheadBy(),
 		LagAge:      r.lagAge,
-		Behind:      r.behind,
+		Behind:      r.urgency(),
+		Skipped:     s.group.skipped(p),
+		Period:      s.habit.Cadence(s.reader()),
+		Unassigned:  s.isUnassigned(p),
+		Shared:      e.othersStandAt(s, p),
+		FirstSeenAt: p.oldest.firstSeen.At,
+		UnreadThen:  p.oldest.firstSeen.Offset - p.oldest.offset,
 		StalledFor:  r.stalledFor,
 		ProduceRate: r.produceRate,
 		ConsumeRate: r.consumeRate,
@@ -132,10 +164,27 @@ func (e *Engine) partitionEvidence(s *subscription, p *position) diagnose.Partit
 	return partition
 }
 
+// othersStandAt reports whether a group that has members stands still at the same offset as a stalled partition.
+func (e *Engine) othersStandAt(s *subscription, p *position) bool {
+	const stalledAfter = diagnose.UnhealthyFrom
+	if p.reading.behind == 0 || p.reading.stalledFor < stalledAfter.Seconds() || !p.isOwned() {
+		return false
+	}
+	return slices.ContainsFunc(s.topic.readers, func(other *subscription) bool {
+		i, found := other.searchPartition(p.partition)
+		if other == s || !found {
+			return false
+		}
+		theirs := other.positions[i]
+		return theirs.offset == p.offset && theirs.committed && theirs.isOwned() && e.now.Sub(theirs.advancedAt) >= stalledAfter
+	})
+}
+
 // adviceFacts gives what the next step for a group's cause is worded from.
 func (e *Engine) adviceFacts(g *group) diagnose.Facts {
 	whole := e.groupSubject(g)
 	facts := diagnose.Facts{
+		Present:         g.diagnosis.Present,
 		Draining:        g.diagnosis.Draining,
 		Broker:          e.lagByBroker.suspect(g),
 		Members:         len(g.members),
@@ -145,7 +194,9 @@ func (e *Engine) adviceFacts(g *group) diagnose.Facts {
 		Rebalances:      float64(len(g.rebalances.within(diagnose.RebalanceWindow, e.now))),
 	}
 	for s := range whole.subscriptions() {
-		facts.MostPartitions = max(facts.MostPartitions, s.reading.partitions)
+		if s.reading.behind >= g.reading.behind/2 {
+			facts.MostPartitions = max(facts.MostPartitions, s.reading.partitions)
+		}
 	}
 	if len(g.places) > 0 {
 		facts.Place = e.placeFacts(g.places[0])
@@ -159,7 +210,7 @@ func (e *Engine) placeFacts(at place) *diagnose.Place {
 		Topic:           at.topic(),
 		Partition:       p.partition,
 		Offset:          at.offset,
-		LogStart:        l.Start,
+		LogStart:        at.logStart,
 		LogEnd:          l.End,
 		LastStable:      l.Stable,
 		TransactionalID: l.TransactionalID,
@@ -171,6 +222,20 @@ func (e *Engine) placeFacts(at place) *diagnose.Place {
 		facts.Owned = true
 		facts.ClientID = at.owner.ClientID
 		facts.Host = at.owner.Host
+		facts.StillBeside = e.stillBeside(at)
 	}
 	return facts
+}
+
+// stillBeside counts the partitions on which a place's owner is behind and has stopped, and that the alert does not name.
+func (e *Engine) stillBeside(at place) (count int) {
+	g := at.subscription.group
+	whole := e.groupSubject(g)
+	for p := range whole.positions() {
+		isNamed := slices.ContainsFunc(g.places, func(named place) bool { return named.position == p })
+		if p.owner == at.owner && !isNamed && min(p.reading.behind, p.reading.stalledFor) >= diagnose.UnhealthyFrom.Seconds() {
+			count++
+		}
+	}
+	return count
 }

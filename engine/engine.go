@@ -77,6 +77,7 @@ type Engine struct {
 	lags         []float64
 	sorted       sortedTopic
 	evidence     evidence
+	excused      excusedBacklog // of the group that is being measured
 }
 
 // New gives an engine that knows nothing yet.

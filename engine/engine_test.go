@@ -69,8 +69,8 @@ func TestRandomEventsKeepAlertsConsistent(t *testing.T) {
 		for at := sim.Epoch; at.Before(sim.Epoch.Add(10 * time.Minute)); at = at.Add(time.Duration(r.Int64N(2e9))) {
 			step := offsets.Step{At: at, Events: []offsets.Event{randomEvent(r), randomEvent(r)}}
 			transitions := e.Step(step)
-			if !reflect.DeepEqual(transitions, twin.Step(step)) {
-				t.Fatalf("seed %d: two engines differ at %v", seed, at)
+			if twinTransitions := twin.Step(step); !reflect.DeepEqual(transitions, twinTransitions) {
+				t.Fatalf("seed %d: two engines differ at %v:\n%+v\n%+v", seed, at, transitions, twinTransitions)
 			}
 			for _, tr := range transitions {
 				if firing[tr.Alert.Fingerprint] != (tr.Kind != Fired) {

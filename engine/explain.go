@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"lagwatch/internal/series"
@@ -16,6 +17,9 @@ type Explanation struct {
 	GroupView
 	Held  string    `json:"held"` // why the group is not judged at all; empty if it is judged
 	Rules []Verdict `json:"rules"`
+
+	Normal []Envelope `json:"normal"` // for each topic that it reads
+	Growth *Growth    `json:"growth"` // nil unless some partition lags
 }
 
 // A Verdict is how one rule stands on one subject.
@@ -65,7 +69,13 @@ func (e *Engine) Explain(name string) (Explanation, bool) {
 	slices.SortStableFunc(verdicts, func(a, b Verdict) int {
 		return slices.Index(verdictOrder, a.State) - slices.Index(verdictOrder, b.State)
 	})
-	return Explanation{GroupView: e.groupView(g), Held: e.whyNotJudged(g), Rules: verdicts}, true
+	return Explanation{
+		GroupView: e.groupView(g),
+		Held:      e.whyNotJudged(g),
+		Rules:     verdicts,
+		Normal:    g.envelopes(),
+		Growth:    e.growth(g),
+	}, true
 }
 
 // subjectsToExplain picks from subjects that are sorted worst first. It picks none if the rule matches none.
@@ -97,6 +107,8 @@ func (e *Engine) whyNotJudged(g *group) string {
 		return "lagwatch has only just regained sight of its commits"
 	case g.dormant:
 		return "it is dormant: it has had no members and no commit for 24h"
+	case g.reading.partitions == 0 && len(g.topics) > 0 && g.topics[0].successor != "":
+		return "it has been replaced by the group " + g.topics[0].successor
 	case g.reading.partitions == 0:
 		return "it has no partitions that are watched"
 	default:
@@ -115,8 +127,12 @@ func (s *subject) alertOf(r *rule) *alert {
 
 func (s *subject) verdict(r *rule) Verdict {
 	evaluator := s.engine.evaluator
-	labels := s.labels(r)
 	a := s.alertOf(r)
+	severity := s.severity(r)
+	if a != nil {
+		severity = a.severity
+	}
+	labels := s.labels(r, cmp.Or(severity, r.Severity))
 	v := Verdict{
 		Rule:        r.Name,
 		Subject:     s.name(),
@@ -126,6 +142,9 @@ func (s *subject) verdict(r *rule) Verdict {
 		Clear:       []rules.Part{},
 		Fingerprint: Fingerprint(labels),
 		Labels:      labels,
+	}
+	if severity == muted && v.Held == "" {
+		v.Held = "an override gives it the severity none"
 	}
 	switch {
 	case a == nil:

@@ -36,7 +36,7 @@ func TestAGroupThatTurnsToRareCommitsIsLearnedAfterTwo(t *testing.T) {
 	h.run(8 * time.Minute)
 	h.sim.CommitEvery = 4 * time.Minute
 	h.run(time.Hour)
-	h.expect("9m1s fired ConsumerStalled", "17m0s resolved ConsumerStalled")
+	h.expect("9m0s fired ConsumerStalled", "17m0s resolved ConsumerStalled")
 
 	h.sim.CommitEvery = time.Second
 	h.run(80 * time.Minute)
@@ -50,10 +50,11 @@ func TestRisingTroughsGiveTheBaselinesGrowth(t *testing.T) {
 	h.run(5 * time.Minute)
 	h.all(consuming(9))
 	h.run(10 * time.Minute)
+	// The last whole period began at 13m30s, when each partition had been a record a second too slow for 510 s.
 	h.check(h.view().Signals, want{
-		"baseline_lag": 2 * 540, "baseline_growth": 2, "catch_up_time": inf, "capacity": 18, "members_needed": 2,
+		"baseline_lag": 2 * 510, "baseline_growth": 2, "catch_up_time": inf, "capacity": 18, "members_needed": 2,
 	})
-	h.check(h.partition(0).Signals, want{"baseline_lag": 540, "baseline_growth": 1})
+	h.check(h.partition(0).Signals, want{"baseline_lag": 510, "baseline_growth": 1})
 	if got := h.view().Signals["shape"].Text; got != "growing" {
 		t.Errorf("the shape is %s", got)
 	}

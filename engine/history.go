@@ -79,7 +79,7 @@ func (e *Engine) marks(g *group) []Mark {
 // addMark appends an alert that fired until a time, or nil if it still does. Alerts of one rule that overlap,
 // as those on several partitions do, become one mark.
 func addMark(marks []Mark, a *alert, to *time.Time) []Mark {
-	mark := Mark{Rule: a.rule.Name, Severity: a.rule.Severity, From: a.firedAt.Time(), To: to}
+	mark := Mark{Rule: a.rule.Name, Severity: a.severity, From: a.firedAt.Time(), To: to}
 	marks = slices.DeleteFunc(marks, func(other Mark) bool {
 		overlaps := other.Rule == mark.Rule && (other.To == nil || !other.To.Before(mark.From))
 		if overlaps && other.From.Before(mark.From) {

@@ -14,10 +14,10 @@ func (e *Engine) judge(g *group) {
 		e.holdGroup(g)
 		return
 	}
-	e.noteHabitIfChanged(g)
 
 	wasDormant := g.dormant
 	e.measure(g)
+	e.noteHabitIfChanged(g)
 	if wasDormant && !g.dormant {
 		e.checkBlindnessSoon() // its topics' watermarks matter again
 	}
@@ -35,6 +35,9 @@ func (e *Engine) judge(g *group) {
 	}
 	if g.diagnosis.Cause != previousCause && g.firing > 0 {
 		e.announceNewCause(g)
+	}
+	if !g.hasAlerts() {
+		g.writeOffs = nil
 	}
 	g.due = e.nextDue(g)
 	e.judgedReport = nil
@@ -84,7 +87,7 @@ func (e *Engine) holdGroup(g *group) {
 
 // nextDue gives when time alone could next change something about a group that was just measured.
 func (e *Engine) nextDue(g *group) series.Timestamp {
-	if g.reading.fresh && (g.reading.lag > 0 || g.hasAlerts()) {
+	if g.reading.fresh && (g.reading.lag > 0 || g.hasAlerts() || g.skip != nil) {
 		return e.now.NextSecond()
 	}
 	// Nothing is waiting, so all that can happen is that a watermark goes stale, or is trusted again.

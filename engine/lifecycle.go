@@ -16,14 +16,14 @@ import (
 // While its subject cannot be judged, or its expr is unknown, the alert is held: it neither fires nor resolves.
 type alert struct {
 	rule     *rule
+	severity rules.Severity // its rule's, unless an override lowers that
 	activeAt series.Timestamp
 	firedAt  series.Timestamp // 0 while it is pending
 	held     bool
 	restored bool  // it fired before a restart, and its subject's ages may still be too low
 	timer    timer // counts towards "for" while it is pending, and towards "keep_firing_for" while it fires
 
-	cause         diagnose.Cause // the last cause that its group had
-	skippedBefore int64          // its group's count of skipped records when it fired
+	cause diagnose.Cause // the last cause that its group had
 }
 
 func (a *alert) isFiring() bool { return a.firedAt != 0 }
@@ -78,12 +78,22 @@ func (e *Engine) evaluateRule(s subject, rule *rule) {
 
 	state := s.state()
 	i := state.indexOfAlert(rule)
+	var severity rules.Severity
+	if truth == rules.True {
+		severity = s.severity(rule)
+	}
+	if truth == rules.True && severity == muted {
+		truth = rules.False
+	}
+	if i >= 0 && severity > state.alerts[i].severity { // the severity is a label, so another alert must take over
+		e.replaceAlert(s, &state.alerts[i], severity)
+	}
 	if i < 0 {
 		if truth != rules.True {
 			return
 		}
 		i = len(state.alerts)
-		state.alerts = append(state.alerts, alert{rule: rule, activeAt: e.now})
+		state.alerts = append(state.alerts, alert{rule: rule, severity: severity, activeAt: e.now})
 		s.group.pending++
 	}
 
@@ -102,6 +112,19 @@ func (e *Engine) evaluateRule(s subject, rule *rule) {
 		e.endAlert(s, a, recovered)
 		state.alerts = slices.Delete(state.alerts, i, i+1)
 	}
+}
+
+// replaceAlert gives an alert a higher severity. One that has fired resolves, and fires again at once.
+func (e *Engine) replaceAlert(s subject, a *alert, severity rules.Severity) {
+	if !a.isFiring() {
+		a.severity = severity
+		return
+	}
+	e.emit(Resolved, s.resolvedAlert(a, removed).resolved(e.now, removed, escalated))
+	s.group.countFiring(a, -1)
+	s.group.pending++
+	a.severity = severity
+	e.fire(s, a)
 }
 
 func (r *ruleState) indexOfAlert(of *rule) int {
@@ -126,7 +149,6 @@ func (e *Engine) fire(s subject, a *alert) {
 	g := s.group
 	a.firedAt = e.now
 	a.timer = timer{}
-	a.skippedBefore = g.skipped
 	g.pending--
 	g.countFiring(a, +1)
 	e.emit(Fired, e.sharedReport(g).alert(s, a))
@@ -174,7 +196,7 @@ func (e *Engine) endAlert(s subject, a *alert, how resolution) {
 
 func (g *group) countFiring(a *alert, change int) {
 	g.firing += change
-	if a.rule.Severity > rules.Info {
+	if a.severity > rules.Info {
 		g.paged += change
 	}
 }

@@ -13,6 +13,7 @@ type member struct {
 	index       int // its place in group.members
 	joinedAt    series.Timestamp
 	committedAt series.Timestamp // its last commit, whether or not that moved forward; 0 if it has made none
+	advancedAt  series.Timestamp // its last commit that did
 	records     int64            // how far that commit moved forward, over all its partitions
 	busyFor     time.Duration    // the time before that commit, if records were waiting throughout; else 0
 }
@@ -38,6 +39,9 @@ func (g *group) noteMemberCommit(p *position, records int64, at series.Timestamp
 	}
 	m.committedAt = max(m.committedAt, at)
 	m.records += records
+	if records > 0 {
+		m.advancedAt = max(m.advancedAt, at)
+	}
 	if m.busyFor > 0 && m.records > 0 && p.owner != nil {
 		g.timePerRecord = m.busyFor / time.Duration(m.records)
 	}
@@ -67,14 +71,27 @@ func (m *member) maxPollInterval() time.Duration {
 
 // pollUsage gives the share of max.poll.interval.ms that a partition's owner has used up. A Java consumer commits
 // only between two polls, so one that has records waiting and does not commit has not polled.
-func (g *group) pollUsage(p *position) float64 {
+func (s *subscription) pollUsage(p *position) float64 {
 	m := p.owner
 	if m == nil || m.MaxPollIntervalMS <= 0 {
 		return nan
 	}
 	lastSeen := max(m.committedAt, m.joinedAt)
 	silentFor := min(p.reading.lagAge, series.Seconds(p.reading.at.Sub(lastSeen)))
-	return max(0, silentFor-series.Seconds(g.commitInterval())) / series.Seconds(m.maxPollInterval())
+	return max(0, silentFor-series.Seconds(s.interval())) / series.Seconds(m.maxPollInterval())
+}
+
+func (s *subject) pollUsage() float64 {
+	if s.position != nil {
+		return s.subscription.pollUsage(s.position)
+	}
+	greatest := nan
+	for sub := range s.subscriptions() {
+		for _, p := range sub.positions {
+			greatest = series.Max(greatest, sub.pollUsage(p))
+		}
+	}
+	return greatest
 }
 
 // idleMembers counts the members that own no partition of the subject.

@@ -6,18 +6,12 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/internal/habit"
 	"lagwatch/internal/series"
 	"lagwatch/offsets"
 )
 
-const (
-	// A group with no members and no commits for this long is dormant. It is listed, but not judged.
-	dormantAfter = 24 * time.Hour
-	// A topic that no member has subscribed to for this long is abandoned, and is not judged either.
-	// The wait is needed because a rebalance can leave a topic without an owner for a moment.
-	abandonedAfter = 30 * time.Second
-)
+// A group with no members and no commits for this long is dormant. It is listed, but not judged.
+const dormantAfter = 24 * time.Hour
 
 func (e *Engine) applyMembers(event *offsets.Event) {
 	g := e.group(event.Group, event.Shard)
@@ -28,6 +22,7 @@ func (e *Engine) applyMembers(event *offsets.Event) {
 		g.hadMembers = true // even if compaction has left only the record that says it is empty
 	}
 	g.isShareGroup = event.Share
+	g.membersArePolled = event.Polled
 	e.setMembers(g, event.Members, event.Generation, e.recordTime(g.shard, event))
 }
 
@@ -35,12 +30,17 @@ func (e *Engine) setMembers(g *group, members []offsets.Member, generation int32
 	isFirst := g.membersAt == 0
 	if len(members) > 0 {
 		g.hadMembers = true
+		g.assignsItself = false
+		g.lastMember = nil
 	} else if len(g.members) > 0 {
 		g.emptiedAt = at
+		g.lastMember = g.members[0]
 	}
-	if lostAny := g.replaceMembers(members, at); lostAny {
+	departed := g.replaceMembers(members, at)
+	if len(departed) > 0 {
 		g.rebalances.noteLoss(at)
 	}
+	g.updateSkip(at)
 	g.membersAt = at
 	g.unverified = false
 	g.diagnosis.MakeDue()
@@ -49,18 +49,20 @@ func (e *Engine) setMembers(g *group, members []offsets.Member, generation int32
 		g.rebalances.noteChange(generation, at)
 	}
 	e.pruneAll(g.topics)
-	subscribed := subscribedTopics(g.members)
+	subscribed := subscribedTopics(g.members...)
 	for _, s := range g.topics {
-		s.noteSubscribed(subscribed)
+		s.noteSubscribed(subscribed, departed)
+		e.notePresence(s, at)
 	}
 }
 
-// replaceMembers keeps what is known of the members that stay, and reports whether any has gone.
-func (g *group) replaceMembers(members []offsets.Member, at series.Timestamp) (lostAny bool) {
+// replaceMembers keeps what is known of the members that stay, and returns those that have gone.
+func (g *group) replaceMembers(members []offsets.Member, at series.Timestamp) (departed []*member) {
 	previous := make(map[string]*member, len(g.members))
 	for _, m := range g.members {
 		previous[m.ID] = m
 	}
+	before := g.members
 	g.members = make([]*member, len(members))
 	for i, reported := range members {
 		m := previous[reported.ID]
@@ -76,7 +78,7 @@ func (g *group) replaceMembers(members []offsets.Member, at series.Timestamp) (l
 			g.maxPollInterval = m.maxPollInterval()
 		}
 	}
-	return len(previous) > 0
+	return slices.DeleteFunc(before, func(m *member) bool { return previous[m.ID] == nil })
 }
 
 // assignOwners gives each partition its owner, and reports whether any partition has changed hands.
@@ -89,6 +91,9 @@ func (e *Engine) assignOwners(g *group, at series.Timestamp) (movedAny bool) {
 			}
 			p.owner = owners[p]
 			movedAny = true
+			if p.unclaimed && p.owner != nil {
+				g.noteClaimed(p, at)
+			}
 			if p.owner != nil && p.reassignedAt == 0 {
 				p.reassignedAt = at
 			}
@@ -127,54 +132,4 @@ func (g *group) findOwner(topic string, partition int32) *member {
 		}
 	}
 	return nil
-}
-
-// subscribedTopics gives the topics that some member subscribes to, or owns part of.
-// There are none for a group with no members, or for one whose protocol names no topics.
-func subscribedTopics(members []*member) map[string]bool {
-	topics := map[string]bool{}
-	for _, m := range members {
-		for _, topic := range m.Subscribed {
-			topics[topic] = true
-		}
-		for topic := range m.Assigned {
-			topics[topic] = true
-		}
-	}
-	return topics
-}
-
-// noteSubscribed takes the topics that the group's members now subscribe to. An empty set changes nothing:
-// when all members leave, their topics are not abandoned, and those that were abandoned stay so.
-func (s *subscription) noteSubscribed(topics map[string]bool) {
-	if topics[s.topic.name] {
-		s.unsubscribedAt = series.Never
-	} else if len(topics) > 0 {
-		s.unsubscribedAt = min(s.unsubscribedAt, s.group.membersAt)
-	}
-}
-
-func (s *subscription) isAbandoned(now series.Timestamp) bool {
-	if s.unsubscribedAt == series.Never || now.Sub(s.unsubscribedAt) < abandonedAfter {
-		return false
-	}
-	// A consumer that assigns itself a topic can share its group id with members that subscribe to others.
-	stillCommits := s.committedAt.Sub(s.unsubscribedAt) > abandonedAfter && now.Sub(s.committedAt) < habit.Longest
-	return !stillCommits
-}
-
-// isDormant never holds for a group with a firing alert, because that alert would then close without anyone acting.
-// The day also counts from when its last member left, since on a quiet topic days can pass between two commits.
-func (g *group) isDormant(now series.Timestamp) bool {
-	lastActive := max(g.committedAt, g.emptiedAt)
-	return len(g.members) == 0 && g.firing == 0 && now.Sub(lastActive) >= dormantAfter
-}
-
-func (g *group) abandonedTopics() (count float64) {
-	for _, s := range g.topics {
-		if s.abandoned {
-			count++
-		}
-	}
-	return count
 }

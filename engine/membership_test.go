@@ -24,7 +24,7 @@ func TestARetryingMemberDiffersFromABlockedOne(t *testing.T) {
 	h.run(91 * time.Second)
 	h.check(h.partition(0).Signals, want{"since_commit": 0, "records_per_commit": 0, "poll_usage": 0})
 	h.check(h.partition(1).Signals, want{"since_commit": 91, "records_per_commit": 20, "poll_usage": 0.9})
-	h.expect("2m1s fired ConsumerStalled", "2m22s fired PollIntervalNearlyUsed")
+	h.expect("2m0s fired ConsumerStalled", "2m22s fired PollIntervalNearlyUsed")
 }
 
 func TestRebalancesCountGenerationsThatChangedOwners(t *testing.T) {

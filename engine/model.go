@@ -9,6 +9,8 @@ import (
 	"lagwatch/internal/habit"
 	"lagwatch/internal/series"
 	"lagwatch/internal/topiclog"
+	"lagwatch/offsets"
+	"lagwatch/rules"
 )
 
 // The model has two sides. A group has a subscription for each topic that it reads, and a subscription has a
@@ -30,23 +32,34 @@ type group struct {
 	rules  []*rule           // the group rules that match it
 	ruleState
 
-	members         []*member
-	standalone      member // stands for whoever commits on partitions that no member owns
-	isShareGroup    bool   // its members hold partitions in common, so no partition has an owner
-	hadMembers      bool
-	membersAt       series.Timestamp // when its members last changed
-	emptiedAt       series.Timestamp // when its last member was seen to leave
-	maxPollInterval time.Duration    // the max.poll.interval.ms that its members last gave; 0 if none did
-	rebalances      rebalances
+	annotations map[string]string // from overrides
+	maxSeverity rules.Severity    // that the built-in rules may give it
+
+	members          []*member
+	standalone       member // stands for whoever commits on partitions that no member owns
+	isShareGroup     bool   // its members hold partitions in common, so no partition has an owner
+	hadMembers       bool
+	assignsItself    bool // it has gone on committing since its last member left
+	membersArePolled bool
+	lastMember       *member          // to leave; nil while it has members
+	membersAt        series.Timestamp // when its members last changed
+	emptiedAt        series.Timestamp // when its last member was seen to leave
+	maxPollInterval  time.Duration    // the max.poll.interval.ms that its members last gave; 0 if none did
+	rebalances       rebalances
 
 	seenAt        series.Timestamp // when the engine first heard of it
+	bornAt        series.Timestamp // the same, if it is a new group; 0 if it was there when its shard was loaded
 	committedAt   series.Timestamp // its last commit on any partition
 	advancedAt    series.Timestamp // its last commit that moved forward
 	timePerRecord time.Duration    // what a member needed for each record of its last commit under a backlog
-	skipped       int64            // the records that it has jumped over after retention deleted them
-	skippedAt     series.Timestamp
+	skippedAt     series.Timestamp // when it last jumped over records that retention had deleted
+	skip          *skip            // a recent reset of its offsets
+	writeOffs     []writeOff       // kept while it has alerts
 
-	habit         habit.Habit
+	habitUnsaved  bool
+	habitIsStored bool
+	stops         habit.Stops
+	catchUp       habit.CatchUp
 	capacity      habit.Capacity
 	periods       series.Periods // of its partitions' trends
 	chart         series.Chart
@@ -75,12 +88,18 @@ type subscription struct {
 
 	rules, partitionRules []*rule
 	labels                map[string]string // from overrides
-	ignoreLag             int64             // a partition's lag up to this counts as none
+	annotations           map[string]string // from overrides
+	maxSeverity           rules.Severity    // that the built-in rules may give it
+	habit                 habit.Habit
 	capacity              habit.Capacity
 
 	committedAt    series.Timestamp
 	unsubscribedAt series.Timestamp // since when no member subscribes to the topic or owns part of it; else Never
-	abandoned      bool
+	// Its listener has left. It is still judged while the group has a member that joined by this time. Else 0.
+	orphanedBefore  series.Timestamp
+	checkedGrowthAt series.Timestamp // the topic's grewAt that claimPartitions last looked at
+	successor       string           // the group that has taken it over
+	abandoned       bool
 }
 
 // ruleState is what a group, a subscription and a position each keep for the rules of their scope.
@@ -96,6 +115,9 @@ type topic struct {
 	logs     map[int32]*partitionLog
 	readers  []*subscription
 	polledAt series.Timestamp
+
+	firstPolledAt series.Timestamp
+	grewAt        series.Timestamp // when it was last seen to get new partitions
 }
 
 const noLeader = diagnose.NoLeader
@@ -104,6 +126,7 @@ const noLeader = diagnose.NoLeader
 type partitionLog struct {
 	topiclog.Log
 	leader      int32 // the broker that gave its last watermark, or noLeader
+	isNew       bool  // it was added to its topic while that was watched
 	addedAt     series.Timestamp
 	graceEndsAt series.Timestamp // when to trust it again, after its watermarks were stale
 }
@@ -119,9 +142,9 @@ func (e *Engine) group(name string, shard int32) *group {
 			e.stats.Dropped++
 			return nil
 		}
-		g = e.addGroup(name)
+		g = e.addGroup(name, e.shard(shard))
 	}
-	if g.shard == nil || g.shard.id != shard {
+	if g.shard.id != shard {
 		g.shard = e.shard(shard)
 	}
 	e.markDirty(g)
@@ -129,11 +152,14 @@ func (e *Engine) group(name string, shard int32) *group {
 	return g
 }
 
-func (e *Engine) addGroup(name string) *group {
-	g := &group{name: name, seenAt: e.now, due: series.Never, leader: noLeader}
+func (e *Engine) addGroup(name string, in *shard) *group {
+	g := &group{name: name, shard: in, seenAt: e.now, due: series.Never, leader: noLeader}
+	if in.state == offsets.Live {
+		g.bornAt = e.now
+	}
 	g.reading = unknownReading
 	e.configureGroup(g)
-	e.restoreHabit(g)
+	g.habitIsStored = e.restored[name] != nil
 	e.groups[name] = g
 	return g
 }
@@ -226,7 +252,8 @@ func (e *Engine) subscription(g *group, topic string) *subscription {
 	s := &subscription{group: g, topic: t, readerIndex: len(t.readers), unsubscribedAt: series.Never}
 	s.reading = unknownReading
 	e.configureSubscription(s)
-	s.noteSubscribed(subscribedTopics(g.members))
+	e.restoreHabit(s)
+	s.noteSubscribed(subscribedTopics(g.members...), nil)
 	t.readers = append(t.readers, s)
 	g.topics = slices.Insert(g.topics, i, s)
 	e.checkBlindnessSoon()

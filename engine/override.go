@@ -5,17 +5,51 @@ import (
 	"maps"
 	"regexp"
 	"time"
+
+	"lagwatch/internal/habit"
+	"lagwatch/rules"
 )
 
 // An Override tells the engine what it cannot learn about some groups. Where several match a group,
 // the first one that gives a setting or a label wins.
 type Override struct {
 	Cluster, Group *regexp.Regexp // nil matches any
-	Topic          *regexp.Regexp // if it is set, the override applies to topics and partitions, and not to the group
+	Topic          *regexp.Regexp // if it is set, the override applies only to the topics that it matches
 
 	CommitInterval time.Duration     // replaces the learned one
 	IgnoreLag      int64             // a partition's lag up to this counts as none
 	Labels         map[string]string // for every alert; a rule's own labels win over these
+
+	LateAfter   time.Duration     // how late it may be before the built-in rules speak, in place of a minute
+	Delay       time.Duration     // records are held this long on purpose
+	Schedule    Schedule          // when it runs; replaces the learned one
+	Severity    *rules.Severity   // the highest that the built-in rules give it; with a zero Severity they give it no alert
+	Annotations map[string]string // for every alert; those of a rule that is not built in win over these
+}
+
+// A Schedule says when a job runs.
+type Schedule interface {
+	// Next gives the first run after a time, or the zero time if there is none.
+	Next(after time.Time) time.Time
+	// String describes the schedule to people.
+	String() string
+}
+
+func (o Override) declared() habit.Declared {
+	return habit.Declared{
+		CommitInterval: o.CommitInterval,
+		Delay:          o.Delay,
+		LateAfter:      o.LateAfter,
+		IgnoreLag:      o.IgnoreLag,
+		Schedule:       o.Schedule,
+	}
+}
+
+func (o Override) maxSeverity() rules.Severity {
+	if o.Severity == nil {
+		return rules.Critical
+	}
+	return *o.Severity
 }
 
 // matches takes a nil topic for the group as a whole.
@@ -34,6 +68,13 @@ func (e *Engine) overrideFor(group string, topic *string) (merged Override) {
 			merged.CommitInterval = cmp.Or(merged.CommitInterval, o.CommitInterval)
 			merged.IgnoreLag = cmp.Or(merged.IgnoreLag, o.IgnoreLag)
 			merged.Labels = mergeLabels(merged.Labels, o.Labels)
+			merged.LateAfter = cmp.Or(merged.LateAfter, o.LateAfter)
+			merged.Delay = cmp.Or(merged.Delay, o.Delay)
+			merged.Severity = cmp.Or(merged.Severity, o.Severity)
+			merged.Annotations = mergeLabels(merged.Annotations, o.Annotations)
+			if merged.Schedule == nil {
+				merged.Schedule = o.Schedule
+			}
 		}
 	}
 	return merged

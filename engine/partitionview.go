@@ -7,6 +7,7 @@ type GroupDetail struct {
 	GroupView
 	Members    []MemberView    `json:"members"`
 	Partitions []PartitionView `json:"partitions"`
+	Normal     []Envelope      `json:"normal"` // for each topic that it reads
 }
 
 // A MemberView is one consumer of a group.
@@ -49,7 +50,7 @@ func (e *Engine) Group(name string) (GroupDetail, bool) {
 	if g == nil {
 		return GroupDetail{}, false
 	}
-	detail := GroupDetail{GroupView: e.groupView(g), Members: []MemberView{}, Partitions: []PartitionView{}}
+	detail := GroupDetail{GroupView: e.groupView(g), Members: []MemberView{}, Partitions: []PartitionView{}, Normal: g.envelopes()}
 	for _, m := range g.members {
 		detail.Members = append(detail.Members, MemberView{ID: m.ID, ClientID: m.ClientID, Host: m.Host})
 	}

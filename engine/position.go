@@ -14,9 +14,11 @@ const commitSamples = 16
 
 // A position is one group on one partition.
 type position struct {
-	partition  int32
-	committed  bool // otherwise its offset is the high-watermark of when it was first seen assigned
-	unverified bool // its shard is being read again, and has not yet given this commit
+	partition    int32
+	committed    bool // otherwise its offset is only assumed: see assumeOffset
+	wasCommitted bool // it has had a commit at some time
+	unclaimed    bool // the group should read it, but has neither been assigned it nor committed on it
+	unverified   bool // its shard is being read again, and has not yet given this commit
 
 	log   *partitionLog
 	owner *member // nil when no member has it
@@ -27,11 +29,31 @@ type position struct {
 	commitTimes  [4]series.Timestamp // of its last commits, newest first; 0 where there is none
 	reassignedAt series.Timestamp    // when it first got a new owner since its offset changed; else 0
 	rewoundFrom  int64               // its offset before the last rewind
+	wasAheadBy   int64               // the most that its offset has been beyond the log's end, while it still is
+	excusedAt    series.Timestamp    // since when its backlog is no fault while it shrinks; else 0
+	oldest       oldestRecord
 	backlog      habit.Backlog
 	trend        series.Trend // of its lag
 
 	ruleState
 }
+
+// An oldestRecord is the first that a position has not read. It is kept because the log's history of it gets coarser.
+type oldestRecord struct {
+	offset    int64
+	arrivedAt series.Timestamp // 0 until it has been looked up
+	firstSeen series.Sample    // the first watermark beyond it
+}
+
+// arrivalOf gives when the position's oldest unread record arrived.
+func (p *position) arrivalOf(first int64) series.Timestamp {
+	if p.oldest.arrivedAt == 0 || p.oldest.offset != first {
+		p.oldest = oldestRecord{offset: first, arrivedAt: p.log.Ends.PassedAt(first), firstSeen: p.log.Ends.FirstBeyond(first)}
+	}
+	return p.oldest.arrivedAt
+}
+
+func (p *position) isOwned() bool { return p.owner != nil }
 
 func (p *position) hasOffset() bool { return len(p.commits) > 0 }
 
@@ -42,6 +64,7 @@ func (p *position) commit(offset int64, at series.Timestamp) {
 		p.forgetCommits()
 	}
 	if !p.hasOffset() || offset != p.offset {
+		p.wasAheadBy = 0
 		p.advancedAt = at
 		p.reassignedAt = 0
 	}
@@ -50,13 +73,18 @@ func (p *position) commit(offset int64, at series.Timestamp) {
 	}
 	p.offset = offset
 	p.committed = true
+	p.wasCommitted = true
+	p.unclaimed = false
 	p.unverified = false
 	p.commits.Add(series.Sample{At: at, Offset: offset}, commitSamples)
 }
 
-// startAtEnd gives an offset to a partition that is assigned but has no commit.
-func (p *position) startAtEnd(now series.Timestamp) {
+// assumeOffset gives an offset to a partition that has no commit. If it has an owner, that may have read all of it.
+func (p *position) assumeOffset(now series.Timestamp) {
 	p.offset = p.log.End
+	if p.unclaimed {
+		p.offset = p.log.Start
+	}
 	p.advancedAt = now
 	p.commits.Add(series.Sample{At: now, Offset: p.offset}, commitSamples)
 }

@@ -47,7 +47,7 @@ func (e *Engine) askAbout(s *subscription, p *position, ask func(offsets.Questio
 	const longestEmptyTail = 100
 
 	l, topic := p.log, s.topic.name
-	interval := s.group.commitInterval()
+	interval := min(s.interval(), longestGrace)
 	records, first := l.Unread(p.offset)
 
 	// Do the unread offsets hold records? A lag of 1 is asked about sooner, because it is often a transaction marker,

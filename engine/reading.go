@@ -16,6 +16,7 @@ type reading struct {
 	lag, lost                  float64
 	produceRate, consumeRate   float64
 	lagAge, stalledFor, behind float64
+	lateness                   float64
 	partitions                 float64
 }
 
@@ -23,7 +24,7 @@ var (
 	nan = math.NaN()
 	inf = math.Inf(1)
 
-	unknownReading = reading{lag: nan, lost: nan, produceRate: nan, consumeRate: nan, lagAge: nan, stalledFor: nan, behind: nan}
+	unknownReading = reading{lag: nan, lost: nan, produceRate: nan, consumeRate: nan, lagAge: nan, stalledFor: nan, behind: nan, lateness: nan}
 )
 
 // lagTime is 0 when there is no lag, whatever the rate. Otherwise it would be unknown for an idle group,
@@ -55,31 +56,40 @@ func (r *reading) include(part *reading) {
 	r.lagAge = series.Max(r.lagAge, part.lagAge)
 	r.stalledFor = series.Max(r.stalledFor, part.stalledFor)
 	r.behind = series.Max(r.behind, part.behind)
+	r.lateness = series.Max(r.lateness, part.lateness)
 }
 
 // measure brings the readings of a group, its topics and its partitions up to now.
 func (e *Engine) measure(g *group) {
 	e.sorted.of = nil
 	g.dormant = g.isDormant(e.now)
-	interval := g.commitInterval()
-	g.advanceTrends(e.now, interval)
+	g.advanceTrends(e.now)
+	g.updateSkip(e.now)
+	e.excused = excusedBacklog{}
 
 	g.reading = unknownReading
 	for _, s := range g.topics {
-		s.abandoned = s.isAbandoned(e.now)
+		e.updateAbandoned(s)
+		e.claimPartitions(s)
 		s.reading = unknownReading
 		for _, p := range s.positions {
-			e.measurePartition(s, p, interval)
+			e.measurePartition(s, p)
 			s.reading.include(&p.reading)
 		}
 		if !s.abandoned {
 			g.reading.include(&s.reading)
 		}
 	}
+	g.catchUp.Note(e.excused.partitions, e.excused.lag, g.advancedAt, e.now)
+
+	whole := e.groupSubject(g)
+	if latest := whole.latestTopic(); latest != nil { // which leaves out the topics that are never paged for
+		g.reading.lateness = latest.reading.lateness
+	}
 }
 
 // measurePartition leaves a partition with stale watermarks its last values, so that its ages stop growing.
-func (e *Engine) measurePartition(s *subscription, p *position, interval time.Duration) {
+func (e *Engine) measurePartition(s *subscription, p *position) {
 	r, l := &p.reading, p.log
 	r.partitions = 1
 	r.fresh = e.isFresh(l)
@@ -87,12 +97,15 @@ func (e *Engine) measurePartition(s *subscription, p *position, interval time.Du
 		return
 	}
 	if !p.hasOffset() {
-		p.startAtEnd(e.now)
+		p.assumeOffset(e.now)
 	}
 	records, first := l.Unread(p.offset)
-	if records <= s.ignoreLag {
+	if ignored := s.habit.IgnoreLag(); records <= ignored {
 		records = 0
+	} else if ignored > 0 { // the records that may wait for ever say nothing of how late the others are
+		_, first = l.Unread(first + ignored)
 	}
+	e.followAhead(s, p)
 	r.at = e.now
 	r.lag = float64(records)
 	r.lost = float64(l.Lost(p.offset))
@@ -104,18 +117,20 @@ func (e *Engine) measurePartition(s *subscription, p *position, interval time.Du
 		r.lagAge = 0
 		r.stalledFor = 0
 		r.behind = 0
+		r.lateness = 0
+		p.excusedAt = 0
 		return
 	}
-	e.measureAges(s.group, p, first, interval)
+	e.measureAges(s, p, first)
 }
 
-// measureAges works out lag_age, stalled_for and behind for a partition whose oldest unread record is at first.
-func (e *Engine) measureAges(g *group, p *position, first int64, interval time.Duration) {
+// measureAges works out the ages for a partition whose oldest unread record is at first.
+func (e *Engine) measureAges(s *subscription, p *position, first int64) {
 	r, l := &p.reading, p.log
 	sinceAdvance := e.now.Sub(p.advancedAt)
 
 	// Producers' clocks can be wrong, so an age that rests on them never exceeds the time since the group advanced.
-	observed := e.now.Sub(l.Ends.PassedAt(first))
+	observed := e.now.Sub(p.arrivalOf(first))
 	if first < l.EstimatedUntil {
 		observed = min(observed, sinceAdvance)
 	}
@@ -124,28 +139,8 @@ func (e *Engine) measureAges(g *group, p *position, first int64, interval time.D
 	r.stalledFor = series.Seconds(min(age, sinceAdvance))
 
 	// For the same reason, an estimate makes a group behind only once a commit is overdue by our own clock.
-	if observed <= interval+5*time.Second {
+	if observed <= min(s.interval(), longestGrace)+5*time.Second {
 		age = observed
 	}
-	// A group is behind if a record has waited for longer than its habit, or if its last commit left more than usual.
-	leftByLastCommit := age - min(age, sinceAdvance)
-	behind := series.Seconds(max(0, age-interval, leftByLastCommit-g.habit.Left()))
-	if behind > r.behind && e.awaitsFirstCommit(g, p, interval) {
-		return
-	}
-	r.behind = behind
-}
-
-// awaitsFirstCommit reports whether a partition has not yet had its chance to commit, since lagwatch was blind to it
-// or since it got a new owner. Until it has, it falls no further behind.
-func (e *Engine) awaitsFirstCommit(g *group, p *position, interval time.Duration) bool {
-	blindUntil := max(p.log.graceEndsAt, g.shard.graceEndsAt).Add(-gracePeriod)
-	if p.lastCommitAt() < blindUntil && e.now < blindUntil.Add(interval) {
-		return true
-	}
-	if p.reassignedAt == 0 {
-		return false
-	}
-	usualGap, _ := p.recentCommits()
-	return e.now < p.reassignedAt.Add(min(interval, usualGap))
+	e.measureBehind(s, p, first, age)
 }

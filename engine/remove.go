@@ -9,9 +9,13 @@ import (
 // itself if it has none left. Their alerts end as removed.
 func (e *Engine) prune(s *subscription) {
 	g := s.group
+	hasClaim := s.hasClaim()
 	s.positions = slices.DeleteFunc(s.positions, func(p *position) bool {
-		if p.committed || p.owner != nil {
+		if p.committed || p.isOwned() || (p.unclaimed && hasClaim) {
 			return false
+		}
+		if p.reading.lateness >= clearLateness && !s.abandoned {
+			g.writeOff(writeOff{kind: offsetsDeleted, at: e.now, topic: s.topic.name, records: int64(p.reading.lag)})
 		}
 		e.removeAlerts(e.partitionSubject(s, p))
 		e.stats.Partitions--
@@ -55,7 +59,7 @@ func (e *Engine) deleteGroup(g *group) {
 	e.removeAll(g.topics)
 	e.removeAlerts(e.groupSubject(g))
 	e.clearDiagnosis(g)
-	if g.habit.IsStored() {
+	if g.habitIsStored {
 		e.noteChangedHabit(g.name, Habit{})
 	}
 	g.deleted = true

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"fmt"
 	"maps"
 	"strconv"
 
@@ -10,10 +9,10 @@ import (
 )
 
 // labels gives the labels that identify a rule's alert on the subject. A rule's own win over those from overrides.
-func (s *subject) labels(rule *rule) map[string]string {
+func (s *subject) labels(rule *rule, severity rules.Severity) map[string]string {
 	labels := map[string]string{
 		"alertname": rule.Name,
-		"severity":  rule.Severity.String(),
+		"severity":  severity.String(),
 		"cluster":   s.engine.cluster,
 		"group":     s.group.name,
 	}
@@ -31,17 +30,22 @@ func (s *subject) labels(rule *rule) map[string]string {
 }
 
 // render turns an alert's state into an Alert. To the given annotations it adds a summary,
-// and then the rule's own annotations, which replace any of the same name.
+// those of overrides, and the rule's own. A later one replaces an earlier, but an override's win over a built-in rule's.
 func (s *subject) render(a *alert, annotations map[string]string) Alert {
-	labels := s.labels(a.rule)
+	labels := s.labels(a.rule, a.severity)
 	annotations["summary"] = a.rule.Name + ": " + s.name()
-	maps.Copy(annotations, a.rule.Annotate(s.templateValues(labels)))
+	own, declared := a.rule.Annotate(s.templateValues(labels)), s.declaredAnnotations()
+	if a.rule.Builtin {
+		maps.Copy(annotations, mergeLabels(declared, own))
+	} else {
+		maps.Copy(annotations, mergeLabels(own, declared))
+	}
 
 	rendered := Alert{
 		Fingerprint: Fingerprint(labels),
 		State:       StatePending,
 		Held:        a.held,
-		Severity:    a.rule.Severity,
+		Severity:    a.severity,
 		Labels:      labels,
 		Annotations: annotations,
 		ActiveAt:    a.activeAt.Time(),
@@ -53,20 +57,26 @@ func (s *subject) render(a *alert, annotations map[string]string) Alert {
 	return rendered
 }
 
+// declaredAnnotations gives those of overrides. A group's alert has those of its unwell topic that is latest.
+func (s *subject) declaredAnnotations() map[string]string {
+	if s.subscription != nil {
+		return s.subscription.annotations
+	}
+	var latest *subscription
+	for _, sub := range s.group.topics {
+		if s.engine.isUnwell(sub) && (latest == nil || sub.isLaterThan(latest)) {
+			latest = sub
+		}
+	}
+	if latest == nil {
+		return s.group.annotations
+	}
+	return latest.annotations
+}
+
 // resolvedAlert renders an alert that has ended. It keeps the cause that it had, though its group is healthy by now.
 func (s *subject) resolvedAlert(a *alert, how resolution) Alert {
-	var description string
-	switch skippedRecords := s.group.skipped - a.skippedBefore; {
-	case how == removed:
-		description = s.name() + " is no longer watched: its offsets or its topic were deleted, or the group stopped reading it."
-	case skippedRecords > 0:
-		how = skipped
-		description = fmt.Sprintf("%s skipped %d records that retention had deleted. %s",
-			s.name(), skippedRecords, s.describeRemainingLag())
-	default:
-		description = s.name() + " has recovered. " + s.describeRemainingLag()
-	}
-
+	how, description := s.describeEnd(a, how)
 	rendered := s.render(a, map[string]string{"cause": a.cause.String()})
 	rendered.State = StateResolved
 	rendered.Held = false

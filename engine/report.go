@@ -90,7 +90,7 @@ func (r *report) annotateOwners(places []place) {
 
 func (g *group) laggingTopics() (names []string) {
 	for _, s := range g.topics {
-		if !s.abandoned && s.reading.behind >= diagnose.HealthyWithin.Seconds() && len(names) < maxPlaces {
+		if !s.abandoned && s.reading.urgency() >= diagnose.HealthyWithin.Seconds() && len(names) < maxPlaces {
 			names = append(names, s.topic.name)
 		}
 	}
@@ -101,6 +101,9 @@ func (g *group) laggingTopics() (names []string) {
 func (r *report) alert(s subject, a *alert) Alert {
 	annotations := maps.Clone(r.annotations)
 	annotations["description"] = s.describe(r.facts)
+	if a.isFiring() && a.timer.hasStarted() && s.group.diagnosis.Cause == diagnose.None {
+		annotations["next_step"] = "Its condition no longer holds. The alert closes by itself if that lasts."
+	}
 	rendered := s.render(a, annotations)
 	rendered.Diagnosis = r.diagnosis
 	return rendered

@@ -4,23 +4,16 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"time"
 
 	"lagwatch/internal/diagnose"
-	"lagwatch/internal/habit"
 	"lagwatch/internal/series"
 )
-
-// A Habit is what has been learned of a group's commits. The zero Habit stands for none.
-type Habit struct {
-	Interval time.Duration `json:"interval_ns"`
-	Left     time.Duration `json:"left_ns"` // the age of the backlog that its commits usually leave
-}
 
 // restored is what an earlier run knew of a group, until that group is judged again.
 type restored struct {
 	alerts []Alert
 	habit  Habit
+	topics map[string]storedTopic // of habit, once the first of them was needed
 }
 
 // These describe alerts that end without their group having recovered.
@@ -50,39 +43,14 @@ func (e *Engine) Restore(alerts []Alert, habits map[string]Habit) {
 	}
 }
 
-// TakeHabits gives the habits that are worth saving again since it was last called.
-// A zero Habit says that the group's is to be deleted.
-func (e *Engine) TakeHabits() map[string]Habit {
-	changed := e.changedHabits
-	e.changedHabits = nil
-	return changed
-}
-
-func (e *Engine) noteChangedHabit(group string, h Habit) {
-	if e.changedHabits == nil {
-		e.changedHabits = map[string]Habit{}
-	}
-	e.changedHabits[group] = h
-}
-
-func (e *Engine) noteHabitIfChanged(g *group) {
-	if stored, changed := g.habit.TakeChange(); changed {
-		e.noteChangedHabit(g.name, Habit(stored))
-	}
-}
-
-func (e *Engine) restoreHabit(g *group) {
-	if r := e.restored[g.name]; r != nil {
-		g.habit.Restore(habit.Stored(r.habit), e.now)
-	}
-}
-
 // adoptRestoredAlerts hands a group its restored alerts, once its shard has loaded.
 // It resolves those whose subject or rule has gone.
 func (e *Engine) adoptRestoredAlerts(g *group) {
 	r := e.restored[g.name]
 	delete(e.restored, g.name)
+	g.restoreSuccessors(r)
 	for _, a := range r.alerts {
+		e.restoreUnassigned(g, a.Diagnosis)
 		s, exists := e.subjectOf(g, a.Labels)
 		if !exists {
 			e.emit(Resolved, a.resolved(e.now, removed, subjectGone))
@@ -96,6 +64,7 @@ func (e *Engine) adoptRestoredAlerts(g *group) {
 		g.restoreDiagnosis(a.Diagnosis, e.now)
 		adopted := alert{
 			rule:     rule,
+			severity: a.Severity,
 			activeAt: series.TimestampOf(a.ActiveAt),
 			firedAt:  series.TimestampOf(a.FiredAt),
 			held:     true,
@@ -104,6 +73,34 @@ func (e *Engine) adoptRestoredAlerts(g *group) {
 		}
 		s.state().alerts = append(s.state().alerts, adopted)
 		g.countFiring(&adopted, +1)
+	}
+	for _, s := range g.topics {
+		if g.paged > 0 { // its backlog did begin with a fault
+			s.excuseAll(0)
+		}
+	}
+}
+
+// restoreUnassigned keeps watching the partitions that an alert names as having no owner.
+// The offsets topic may not show that the group should read them.
+func (e *Engine) restoreUnassigned(g *group, d Diagnosis) {
+	if diagnose.Named(d.Cause) != diagnose.Unassigned {
+		return
+	}
+	for topic, partitions := range d.Partitions {
+		i, found := g.searchTopic(topic)
+		if !found {
+			continue
+		}
+		if s := g.topics[i]; s.unsubscribedAt != series.Never {
+			s.unsubscribedAt = series.Never
+			s.orphanedBefore = e.now
+		}
+		for _, partition := range partitions {
+			if _, p := g.lookUp(topic, partition); p == nil {
+				e.addUnclaimed(g, topic, partition)
+			}
+		}
 	}
 }
 

@@ -59,7 +59,8 @@ func (e *Engine) configureGroup(g *group) {
 	o := e.overrideFor(g.name, nil)
 	g.rules = e.rulesFor(rules.Group, g.name, "")
 	g.labels = o.Labels
-	g.habit.Declared = o.CommitInterval
+	g.annotations = o.Annotations
+	g.maxSeverity = o.maxSeverity()
 }
 
 func (e *Engine) configureSubscription(s *subscription) {
@@ -68,7 +69,11 @@ func (e *Engine) configureSubscription(s *subscription) {
 	s.rules = e.rulesFor(rules.Topic, group, topic)
 	s.partitionRules = e.rulesFor(rules.Partition, group, topic)
 	s.labels = o.Labels
-	s.ignoreLag = o.IgnoreLag
+	s.annotations = o.Annotations
+	s.maxSeverity = o.maxSeverity()
+	if changed := s.habit.Declare(o.declared()); changed {
+		s.group.writeOff(writeOff{kind: redeclared, at: e.now, topic: topic})
+	}
 }
 
 // Reload replaces the rules and overrides, with effect from the next step. An alert lives on if a rule of the same
@@ -125,7 +130,7 @@ func (s *subject) dropUnusedWindows() {
 // ruleOf finds the rule that would give the subject an alert with the same identity. It is nil if there is none.
 func (s *subject) ruleOf(a Alert) *rule {
 	for _, r := range s.rules() {
-		if r.Name == a.Labels["alertname"] && Fingerprint(s.labels(r)) == a.Fingerprint {
+		if r.Name == a.Labels["alertname"] && s.couldGive(r, a.Severity) && Fingerprint(s.labels(r, a.Severity)) == a.Fingerprint {
 			return r
 		}
 	}

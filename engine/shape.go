@@ -23,8 +23,13 @@ var shapes = []string{shapeSteady, shapeSawtooth, shapeGrowing, shapeStaircase, 
 const sawtoothFrom = 20 * time.Second
 
 // advanceTrends ends the period of a group's trends once it is long enough to have held a commit, and so a trough.
-func (g *group) advanceTrends(now series.Timestamp, commitInterval time.Duration) {
-	period := max(time.Minute, commitInterval*11/10)
+func (g *group) advanceTrends(now series.Timestamp) {
+	period := time.Minute
+	for _, s := range g.topics {
+		if !s.abandoned {
+			period = max(period, s.period()*11/10)
+		}
+	}
 	if ended := g.periods.Advance(now, period); !ended {
 		return
 	}
@@ -52,8 +57,10 @@ func (s *subject) shape() string {
 	case s.troughsGo(down):
 		return shapeDraining
 	}
-	if g.habit.Learned() && g.commitInterval() >= sawtoothFrom && r.produceRate > 0 {
-		return shapeSawtooth
+	for sub := range s.subscriptions() {
+		if sub.habit.IsKnown() && sub.period() >= sawtoothFrom && r.produceRate > 0 {
+			return shapeSawtooth
+		}
 	}
 	return shapeSteady
 }

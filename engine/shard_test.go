@@ -82,7 +82,7 @@ func TestAnAlertHoldsWhileLagwatchIsCutOff(t *testing.T) {
 	h.run(time.Minute)
 	h.all(stop)
 	h.run(2 * time.Minute)
-	h.expect("2m1s fired ConsumerStalled")
+	h.expect("2m0s fired ConsumerStalled")
 
 	h.sim.CutOff = true
 	h.all(resume)
@@ -105,7 +105,7 @@ func TestOneSilentPartitionHidesNoOther(t *testing.T) {
 	h.run(time.Minute)
 	stop(h.sim.Partitions[1])
 	h.run(80 * time.Second)
-	h.expect("1m31s fired LagwatchBlind", "3m1s fired PartitionLagging")
+	h.expect("1m31s fired LagwatchBlind", "3m0s fired PartitionLagging")
 }
 
 func TestALateAnswerFromAFormerLeaderIsNoTruncation(t *testing.T) {

@@ -180,7 +180,7 @@ func (e *Engine) status(g *group) Status {
 func (e *Engine) worstSeverity(g *group) (worst rules.Severity) {
 	for _, a := range e.alerts(g) {
 		if a.isFiring() || g.firing == 0 {
-			worst = max(worst, a.rule.Severity)
+			worst = max(worst, a.severity)
 		}
 	}
 	return worst

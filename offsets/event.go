@@ -19,7 +19,7 @@ const (
 	KindTick          Kind = iota // none: it only advances time
 	KindCommit                    // Shard, TS, Group, Topic, Partition, Offset
 	KindCommitDeleted             // Shard, TS, Group, Topic, Partition
-	KindGroup                     // Shard, TS, Group, Generation, Members, Share
+	KindGroup                     // Shard, TS, Group, Generation, Members, Share, Polled
 	KindGroupDeleted              // Shard, TS, Group
 	KindWatermarks                // Topic, Watermarks, Asked, TS, Estimated, Leader
 	KindNoRecords                 // Topic, Partition, Offset, To, Assumed
@@ -52,6 +52,7 @@ type Event struct {
 	Reset     bool // the shard's log was truncated, and its groups will be read again
 	Estimated bool // worked out from producers' timestamps
 	Assumed   bool // taken for a transaction marker without reading the topic
+	Polled    bool // the members come from a poll, so they are seen late, and a short stay may not be seen at all
 	Share     bool // it is a share group, whose members hold partitions in common
 
 	Progress   float32 // of a shard that is loading, from 0 to 1

@@ -177,6 +177,7 @@ func (g *polledGroup) setMembers(e Event, d description, topics groupslog.Filter
 	e.Generation = g.generation
 	e.Members = copyMembers(members)
 	e.Share = g.groupType == shareGroup
+	e.Polled = true
 	return []Event{e}
 }
 

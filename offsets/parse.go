@@ -62,6 +62,7 @@ func (l *eventLine) event(kind Kind, times *timeParser) (Event, error) {
 		e.Group = required(&c, "group", l.Group)
 		e.Members = l.Members
 		e.Share = l.Share
+		e.Polled = l.Polled
 		if l.Generation != nil {
 			e.Generation = *l.Generation
 		}

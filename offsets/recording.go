@@ -55,6 +55,7 @@ type eventLine struct {
 	Progress        float32         `json:"progress,omitempty"`
 	TransactionalID string          `json:"transactional_id,omitempty"`
 	Share           bool            `json:"share,omitempty"`
+	Polled          bool            `json:"polled,omitempty"`
 	Reset           bool            `json:"reset,omitempty"`
 	Estimated       bool            `json:"estimated,omitempty"`
 	Assumed         bool            `json:"assumed,omitempty"`
@@ -93,6 +94,7 @@ func newEventLine(at string, e *Event) eventLine {
 		Progress:        e.Progress,
 		TransactionalID: e.TransactionalID,
 		Share:           e.Share,
+		Polled:          e.Polled,
 	}
 	if e.Shard != 0 {
 		line.Shard = &e.Shard

@@ -31,6 +31,9 @@ func Rules(catalogue rules.Catalogue) ([]*rules.Rule, error) {
 		if err != nil {
 			return nil, err
 		}
+		for _, r := range parsed {
+			r.Builtin = true
+		}
 		all = append(all, parsed...)
 	}
 	return all, nil

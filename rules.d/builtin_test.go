@@ -19,7 +19,7 @@ func TestEachRuleShipsWithItsStories(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		results, err := file.Run()
+		results, err := file.Run(nil)
 		for _, r := range results {
 			if !r.Passed {
 				t.Errorf("%s: %s: want %q, got %q", r.Position, r.Name, r.Want, r.Got)

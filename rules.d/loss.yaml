@@ -30,3 +30,11 @@ rules:
     severity: critical
     annotations:
       summary: "{{ .group }} has committed past the end of the log"
+
+  # Nothing is wrong any more, and the reset may well have been planned. So this is one warning, which soon closes.
+  - alert: RecordsSkipped
+    expr: skipped > 0
+    keep_firing_for: 1m
+    severity: warning
+    annotations:
+      summary: "{{ .group }} has skipped records"

@@ -22,3 +22,17 @@ tests:
     given: {commit_every: 100ms}
     steps:
       - {at: 5m1s, expect: []}
+
+  - name: someone moves a stopped group past what it had not read
+    steps:
+      - {at: 5m, set: {members: 0}}
+      - {at: 10m, set: {offset: 60000}}
+      - {at: 10m5s, set: {members: 1}}
+      - {at: 10m30s, expect: [{alert: RecordsSkipped, annotations: {cause: skipped}}]}
+      - {at: 13m, expect: []}
+
+  - name: a group that commits as it leaves has skipped nothing
+    steps:
+      - {at: 5m3s, set: {members: 0, offset: 30300}}
+      - {at: 5m10s, set: {members: 1}}
+      - {at: 5m30s, expect: []}

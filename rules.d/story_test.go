@@ -28,6 +28,8 @@ const (
 type story struct {
 	*sim.Group
 	t       *testing.T
+	config  pipeline.Config
+	loop    *pipeline.Loop
 	sent    []notifiers.Message // only those with an alert about the group whose severity is above info
 	history func(*offsets.Step) // if set, it changes each step before the engine gets it
 }
@@ -51,16 +53,17 @@ func tell(t *testing.T, stories map[string]func(*story)) {
 
 func newStory(t *testing.T, ruleSet []*rules.Rule, seed uint64) *story {
 	s := &story{t: t}
-	loop := pipeline.New(pipeline.Config{
+	s.config = pipeline.Config{
 		Engine:  engine.Config{Cluster: "c", Rules: ruleSet},
 		Routing: notifiers.Routing{Receivers: []string{"pager"}},
 		Send:    s.receive,
-	})
+	}
+	s.loop = pipeline.New(s.config)
 	s.Group = sim.New("g", func(step offsets.Step) {
 		if s.history != nil {
 			s.history(&step)
 		}
-		loop.Step(step)
+		s.loop.Step(step)
 	})
 	s.Noise = rand.New(rand.NewPCG(seed, 1))
 	s.Repeats = seed%2 == 0
@@ -72,6 +75,12 @@ func (s *story) receive(m notifiers.Message) {
 	if slices.ContainsFunc(m.Alerts, matters) {
 		s.sent = append(s.sent, m)
 	}
+}
+
+// declare gives lagwatch overrides. It must come before the story's first step.
+func (s *story) declare(overrides ...engine.Override) {
+	s.config.Engine.Overrides = overrides
+	s.loop = pipeline.New(s.config)
 }
 
 // start gives the group members, and a topic unless it has one, and lets it run healthy.
@@ -158,7 +167,9 @@ func (s *story) recovers(share float64, messages int) {
 		p.Consume = max(1, share*p.Produce)
 		p.Open = false
 	}
-	hasBacklog := func(p *sim.Partition) bool { return !p.Dropped && float64(p.End)-p.Position > 2*p.Produce+1 }
+	hasBacklog := func(p *sim.Partition) bool {
+		return !p.Dropped && float64(p.End)-p.Position > (2+1.2*p.Hold.Seconds())*p.Produce+1
+	}
 	for slices.ContainsFunc(s.Partitions, hasBacklog) {
 		s.Run(second)
 	}

@@ -332,3 +332,8 @@ func (f *ruleFile) failIn(n *yaml.Node, mistakes []mistake) {
 func ValidLabel(name string) bool {
 	return labelName.MatchString(name) && !slices.Contains(scopeLabels[Partition], name)
 }
+
+// ValidAnnotation reports whether a rule or an override may give an annotation this name.
+func ValidAnnotation(name string) bool {
+	return labelName.MatchString(name) && !slices.Contains(reservedAnnotations, name)
+}

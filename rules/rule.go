@@ -48,6 +48,7 @@ type Rule struct {
 	For           time.Duration
 	KeepFiringFor time.Duration
 	Labels        map[string]string // only those written in the rule
+	Builtin       bool              // it ships with lagwatch, so an override can lower its severity
 
 	match, exclude selector
 	annotations    map[string]*annotation

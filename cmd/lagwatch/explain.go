@@ -135,6 +135,7 @@ func showExplanation(x cluster.Explanation) string {
 	if x.Held != "" {
 		text += "It is not judged, because " + human.Printable(x.Held) + ".\n"
 	}
+	text += showNormal(x.Normal) + showGrowth(x.Growth)
 	for _, v := range x.Rules {
 		text += "\n" + showVerdict(v.Verdict)
 		if v.State == "unmatched" {

@@ -17,15 +17,17 @@ func testCommand() *cobra.Command {
 		Use:   "test [PATH...]",
 		Short: "Run rule tests on the real engine",
 		Long: "Run the tests in *_test.yaml files, and in folders of them. " +
-			"With no PATH, it looks in the current folder. Nothing is dialled.",
-		Example: "  lagwatch test rules.d",
+			"With no PATH, it looks in the current folder. With --config, that file's overrides apply. Nothing is dialled.",
+		Example: "  lagwatch test rules.d\n  lagwatch test rules.d --config lagwatch.yaml",
 	}
+	var configFile string
+	addConfigFlag(cmd, &configFile)
 	output := outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		if len(paths) == 0 {
 			paths = []string{"."}
 		}
-		report := app.RunRuleTests(paths)
+		report := app.RunRuleTests(paths, configFile)
 		if err := output.print(cmd.OutOrStdout(), report, showTestReport(report)); err != nil {
 			return err
 		}

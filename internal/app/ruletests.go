@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 
+	"lagwatch/engine"
 	"lagwatch/internal/ruletest"
 	"lagwatch/internal/yamldoc"
 )
@@ -18,14 +19,22 @@ type TestReport struct {
 }
 
 // RunRuleTests runs the tests in some files, and in the test files in and below some folders.
-func RunRuleTests(paths []string) TestReport {
+// The overrides of configFile, which may be empty, apply to all of them.
+func RunRuleTests(paths []string, configFile string) TestReport {
 	report := TestReport{Tests: []ruletest.Result{}}
+	config, err := ReadConfig(configFile)
+	if err != nil {
+		report.Problems = sortProblems(yamldoc.Problems(err))
+		return report
+	}
+	overrides := config.EngineOverrides()
+
 	var errs []error
 	for _, path := range paths {
 		files, err := testFilesAt(path)
 		errs = append(errs, err)
 		for _, file := range files {
-			results, err := runTestFile(file)
+			results, err := runTestFile(file, overrides)
 			errs = append(errs, err)
 			report.Tests = append(report.Tests, results...)
 		}
@@ -49,10 +58,10 @@ func testFilesAt(path string) ([]string, error) {
 	return files, err
 }
 
-func runTestFile(path string) ([]ruletest.Result, error) {
+func runTestFile(path string, overrides []engine.Override) ([]ruletest.Result, error) {
 	file, err := ruletest.Load(path)
 	if err != nil {
 		return nil, err
 	}
-	return file.Run()
+	return file.Run(overrides)
 }

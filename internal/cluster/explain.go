@@ -15,6 +15,9 @@ type Explanation struct {
 	Group engine.GroupView `json:"group"`
 	Held  string           `json:"held"` // why the group is not being judged; empty if it is
 	Rules []RoutedVerdict  `json:"rules"`
+
+	Normal []engine.Envelope `json:"normal"` // for each topic that it reads
+	Growth *engine.Growth    `json:"growth"` // nil unless some partition lags
 }
 
 // A RoutedVerdict is a rule's verdict, with the silences that mute its alert and the receivers that it goes to.
@@ -43,6 +46,8 @@ func (s *Set) Explain(ctx context.Context, q Query, name string) (Explanation, e
 func ReadExplanation(e *engine.Engine, name string, routing notifiers.Routing, silences silence.List) (Explanation, bool) {
 	explained, found := e.Explain(name)
 	x := Explanation{At: e.Now(), Group: explained.GroupView, Held: explained.Held, Rules: []RoutedVerdict{}}
+	x.Normal = explained.Normal
+	x.Growth = explained.Growth
 	for _, verdict := range explained.Rules {
 		routed := RoutedVerdict{Verdict: verdict, SilencedBy: []string{}, GoesTo: []Route{}}
 		if len(verdict.Labels) > 0 {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -13,6 +14,12 @@ import (
 const (
 	maxLabels     = 32
 	maxLabelValue = 256 // bytes
+
+	maxAnnotations     = 32
+	maxAnnotationValue = 2048 // bytes
+
+	longestOverride   = 30 * 24 * time.Hour
+	shortestLateAfter = 5 * time.Second
 )
 
 // An Override supplies settings for some groups or topics that lagwatch cannot learn by itself.
@@ -25,16 +32,32 @@ type Override struct {
 	CommitInterval yamldoc.Duration  `yaml:"commit_interval" jsonschema_description:"in place of the learned one"`
 	IgnoreLag      int64             `yaml:"ignore_lag" jsonschema_description:"a partition's lag up to this counts as none"`
 	Labels         map[string]string `yaml:"labels" jsonschema_description:"added to every alert, for routes to match"`
+
+	LateAfter   *yamldoc.Duration `yaml:"late_after" jsonschema_description:"how late it may be before the built-in rules speak; by default 1m"`
+	Delay       yamldoc.Duration  `yaml:"delay" jsonschema_description:"records are held this long on purpose"`
+	Schedule    cronSpec          `yaml:"schedule" jsonschema_description:"when it runs, in cron's form, such as 0 2 * * *"`
+	TimeZone    timeZone          `yaml:"time_zone" jsonschema_description:"of schedule, such as Europe/Berlin; by default UTC"`
+	Severity    maxSeverity       `yaml:"severity" jsonschema_description:"the highest that the built-in rules give it: critical, warning, info or none"`
+	Annotations map[string]string `yaml:"annotations" jsonschema_description:"added to every alert, such as runbook_url"`
+}
+
+// maxSeverity is a severity, or none.
+type maxSeverity struct{ severity *rules.Severity }
+
+func (m *maxSeverity) UnmarshalText(text []byte) error {
+	m.severity = new(rules.Severity)
+	if string(text) != "none" && m.severity.UnmarshalText(text) != nil {
+		return fmt.Errorf("%.40q is not a severity; use critical, warning, info or none", text)
+	}
+	return nil
 }
 
 func (f *File) checkOverrides() {
 	for i := range f.Overrides {
 		o := &f.Overrides[i]
-		if o.Match.Topic.Regexp() != nil && o.CommitInterval != 0 {
-			f.fail(&o.CommitInterval, "commit_interval is a whole group's; leave out match.topic")
-		}
-		if time.Duration(o.CommitInterval) > 30*24*time.Hour {
-			f.fail(&o.CommitInterval, "commit_interval can be at most 30d")
+		f.checkOverrideTimes(o)
+		if o.TimeZone.location != nil && o.Schedule.source == "" {
+			f.fail(&o.TimeZone, "time_zone says how to read a schedule; add schedule, or leave it out")
 		}
 		for _, name := range slices.Sorted(maps.Keys(o.Labels)) {
 			if !rules.ValidLabel(name) || len(o.Labels[name]) > maxLabelValue || len(o.Labels) > maxLabels {
@@ -43,22 +66,58 @@ func (f *File) checkOverrides() {
 				break
 			}
 		}
+		for _, name := range slices.Sorted(maps.Keys(o.Annotations)) {
+			if !rules.ValidAnnotation(name) || len(o.Annotations[name]) > maxAnnotationValue || len(o.Annotations) > maxAnnotations {
+				f.fail(&o.Annotations, "%.60q cannot be among annotations; give up to %d, named with letters, digits and _ "+
+					"but not as a part of the diagnosis, of up to %d bytes each", name, maxAnnotations, maxAnnotationValue)
+				break
+			}
+		}
 	}
 }
 
-// EngineOverrides converts the overrides for the engine. It drops labels with an empty value.
+func (f *File) checkOverrideTimes(o *Override) {
+	if time.Duration(o.CommitInterval) > longestOverride {
+		f.fail(&o.CommitInterval, "commit_interval can be at most 30d")
+	}
+	if time.Duration(o.Delay) > longestOverride {
+		f.fail(&o.Delay, "delay can be at most 30d")
+	}
+	if lateAfter := o.lateAfter(); o.LateAfter != nil && (lateAfter < shortestLateAfter || lateAfter > longestOverride) {
+		f.fail(o.LateAfter, "late_after must be from 5s to 30d")
+	}
+}
+
+// lateAfter gives 0 if it is not set.
+func (o *Override) lateAfter() time.Duration {
+	if o.LateAfter == nil {
+		return 0
+	}
+	return time.Duration(*o.LateAfter)
+}
+
+// EngineOverrides converts the overrides for the engine. It drops labels and annotations with an empty value.
 func (f *File) EngineOverrides() (overrides []engine.Override) {
 	for _, o := range f.Overrides {
-		labels := maps.Clone(o.Labels)
-		maps.DeleteFunc(labels, func(_, value string) bool { return value == "" })
 		overrides = append(overrides, engine.Override{
 			Cluster:        o.Match.Cluster.Regexp(),
 			Group:          o.Match.Group.Regexp(),
 			Topic:          o.Match.Topic.Regexp(),
 			CommitInterval: time.Duration(o.CommitInterval),
 			IgnoreLag:      o.IgnoreLag,
-			Labels:         labels,
+			Labels:         withoutEmptyValues(o.Labels),
+			LateAfter:      o.lateAfter(),
+			Delay:          time.Duration(o.Delay),
+			Schedule:       o.Schedule.in(o.TimeZone.location),
+			Severity:       o.Severity.severity,
+			Annotations:    withoutEmptyValues(o.Annotations),
 		})
 	}
 	return overrides
+}
+
+func withoutEmptyValues(values map[string]string) map[string]string {
+	values = maps.Clone(values)
+	maps.DeleteFunc(values, func(_, value string) bool { return value == "" })
+	return values
 }

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"lagwatch/internal/human"
@@ -11,13 +12,14 @@ import (
 
 // Facts are the numbers that an alert's words are made from.
 type Facts struct {
-	Place    *Place // the first partition at which the cause lies; nil if there is none
+	Place *Place // the first partition at which the cause lies; nil if there is none
+	Present
 	Draining bool
 	Broker   int32 // the broker on whose partitions many groups lag, this one among them; else NoLeader
 
 	Members        int
 	MembersNeeded  float64 // NaN if the group's capacity is unknown
-	MostPartitions float64 // of any one of its topics
+	MostPartitions float64 // of any one of its lagging topics
 
 	TimePerRecord   time.Duration // 0 if it is unknown
 	MaxPollInterval time.Duration // 0 if it is unknown
@@ -42,6 +44,7 @@ type Place struct {
 	TransactionalID              string // of the transaction that is open at LastStable, if that is known
 	RewoundFrom                  int64  // the offset before a rewind; 0 if it is not known
 	ProduceRate, TrafficSkew     float64
+	StillBeside                  int // how many other partitions of its owner stand still too
 }
 
 func (p *Place) String() string { return fmt.Sprintf("%s partition %d", p.Topic, p.Partition) }
@@ -50,6 +53,9 @@ func (p *Place) String() string { return fmt.Sprintf("%s partition %d", p.Topic,
 // and can repeat or skip records.
 func (c Cause) NextStep(f Facts) string {
 	step := c.row().advice(f)
+	if finding := c.row().finding; finding != nil && f.Fits {
+		step = strings.TrimSpace(finding(f) + " " + step)
+	}
 	if f.Broker != NoLeader {
 		step = fmt.Sprintf("Check broker %d first: its disks, network and request queue. If it is well: %s", f.Broker, step)
 	}
@@ -61,7 +67,7 @@ func (c Cause) NextStep(f Facts) string {
 
 // Detail gives the sentence that the cause adds to an alert's description. Most causes add none.
 func (c Cause) Detail(f Facts) string {
-	if detail := c.row().detail; detail != nil {
+	if detail := c.row().detail; detail != nil && f.Fits {
 		return detail(f)
 	}
 	return ""
@@ -83,6 +89,82 @@ func atPlace(advice func(*Place) string) func(Facts) string {
 		}
 		return advice(f.Place)
 	}
+}
+
+// ofPlace is for a finding that speaks of a partition.
+func ofPlace(finding func(*Place) string) func(Facts) string {
+	return func(f Facts) string {
+		if f.Place == nil {
+			return ""
+		}
+		return finding(f.Place)
+	}
+}
+
+func hotPartitionFinding(p *Place) string {
+	if p.TrafficSkew >= p.ProduceRate { // the skew is against at least one record a second
+		return fmt.Sprintf("%s gets %s, and the median of the topic's other partitions is 1/s or less.", p, human.Rate(p.ProduceRate))
+	}
+	return fmt.Sprintf("%s gets %s, %s times the topic's other partitions.", p, human.Rate(p.ProduceRate), human.Number(p.TrafficSkew))
+}
+
+func surgeFinding(f Facts) string {
+	produce, usual := human.Rate(f.Sum.Produce), human.Rate(f.Sum.Usual)
+	switch {
+	case produce == usual:
+		return "The group has not slowed, and has no capacity to spare."
+	case f.Sum.Dropped() > ordinaryRise*f.Sum.Usual:
+		return fmt.Sprintf("On the lagging partitions, traffic has risen from %s to %s, and the group has slowed to %s.",
+			usual, produce, human.Rate(f.Sum.Consume))
+	default:
+		return fmt.Sprintf("On the lagging partitions, traffic has risen from %s to %s.", usual, produce)
+	}
+}
+
+func slowdownFinding(f Facts) string {
+	consume, usual := human.Rate(f.Sum.Consume), human.Rate(f.Sum.Usual)
+	text := fmt.Sprintf("On the lagging partitions, the group has slowed from %s to %s", usual, consume)
+	if consume == usual {
+		text = "The group consumes slightly less than it did"
+	}
+	if produce := human.Rate(f.Sum.Produce); f.Sum.Added() > ordinaryRise*f.Sum.Usual && produce != usual {
+		text += ", and traffic has risen to " + produce
+	}
+	return text + "." + timePerRecord(f)
+}
+
+func slowMemberFinding(f Facts) string {
+	keepingUp := f.Working - f.Lagging
+	switch {
+	case keepingUp == 1:
+		return "One member keeps up."
+	case keepingUp > 1:
+		return fmt.Sprintf("%d of its members keep up.", keepingUp)
+	default:
+		return ""
+	}
+}
+
+func slowMemberAdvice(f Facts) string {
+	p := f.Place
+	switch {
+	case p == nil || !p.Owned:
+		return seeRunbook
+	case f.Fits && f.StandStill:
+		return fmt.Sprintf("Take a thread dump of %s on %s, which has stopped. One record can block all of a member's partitions. "+
+			"If none does, check that host for CPU throttling, GC pauses and noisy neighbours.", p.ClientID, p.Host)
+	default:
+		return fmt.Sprintf("On %s, check CPU throttling, GC pauses and noisy neighbours, and take a thread dump of %s.", p.Host, p.ClientID)
+	}
+}
+
+func stuckPartitionAdvice(p *Place) string {
+	look := fmt.Sprintf("Look at the record at offset %d of %s, and at its consumer's log.", p.Offset, p)
+	if p.StillBeside > 0 {
+		look += fmt.Sprintf(" That consumer has stopped on %s too, so the record may be there instead.",
+			human.Count(float64(p.StillBeside), "other partition"))
+	}
+	return look + " If it can never be processed, send it to a dead-letter topic in place of retrying it without end."
 }
 
 func timePerRecord(f Facts) string {
@@ -124,7 +206,12 @@ func scaling(f Facts) string {
 	most := human.Number(f.MostPartitions)
 	needed := human.Count(f.MembersNeeded, "member")
 	switch {
-	case math.IsNaN(f.MembersNeeded):
+	case f.MostPartitions <= max(1, float64(f.Members)):
+		return fmt.Sprintf("Speed up the processing, or add partitions: it has %s, and %s.",
+			human.Count(f.MostPartitions, "partition"), limit)
+	case f.Members == 0:
+		return fmt.Sprintf("Raise its parallelism, up to %s if it has less: more readers than partitions do nothing.", most)
+	case math.IsNaN(f.MembersNeeded) || f.MembersNeeded <= float64(f.Members):
 		return fmt.Sprintf("Add consumers, up to %s: %s.", most, limit)
 	case f.MembersNeeded > f.MostPartitions:
 		return fmt.Sprintf("It needs %s, but has %s, and %s. Scale to %s, then add partitions or speed up the processing.",

@@ -13,6 +13,9 @@ const None Cause = 0
 // unknown is the cause that is named when no other fits.
 var unknown = Cause(len(causes) - 1)
 
+// Unassigned is the cause of a group that leaves some of its partitions without a reader.
+var Unassigned = Named("unassigned")
+
 // A row is everything that is particular to one cause.
 type row struct {
 	name     string
@@ -21,11 +24,13 @@ type row struct {
 
 	// How it replaces another cause, and is replaced.
 	overrules   overruling
+	isEvent     bool // it is something that happened once, so any cause replaces it once it no longer fits
 	staysOnSkip bool // it stays for a while after the group has jumped over deleted records
 
 	// How it is shown in an alert.
-	advice          func(Facts) string // the next step, which never starts with a restart
-	detail          func(Facts) string // a sentence for the description; may be nil
+	advice          func(Facts) string // the next step, which never starts with a restart and states nothing that may change
+	finding         func(Facts) string // what leads to that step; shown only while the cause fits; may be nil
+	detail          func(Facts) string // a sentence for the description; shown only while the cause fits; may be nil
 	lastingHarm     bool               // catching up does not undo it, so the advice is never to let the group run
 	producerAtFault bool               // the alert names the producer's transaction, and none of the group's members
 	staircase       bool               // the lag's shape is a staircase

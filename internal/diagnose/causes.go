@@ -15,7 +15,7 @@ import (
 var causes = []row{
 	{
 		name: "none",
-		advice: fixed("lagwatch sees no fault: the group commits within its habit. " +
+		advice: fixed("lagwatch sees no fault: the group is within what is normal for it. " +
 			"If this is normal for it, raise the rule's threshold."),
 		runbook: Runbook{
 			Summary: "One of your own rules has fired on a group that commits as often as it usually does. " +
@@ -51,12 +51,12 @@ var causes = []row{
 		evidence:    "The group has committed beyond a high-watermark that was polled after the commit.",
 		overrules:   always,
 		lastingHarm: true,
-		advice: atPlace(func(p *Place) string {
-			return fmt.Sprintf("It has committed offset %d of %s, which ends at %d, so it will skip records or be reset. "+
-				"Find what wrote that offset (a copy from another cluster, a topic made anew, an unclean election), "+
-				"and set the right one with kafka-consumer-groups.sh --reset-offsets.",
+		finding: ofPlace(func(p *Place) string {
+			return fmt.Sprintf("It has committed offset %d of %s, which ends at %d, so it will skip records or be reset.",
 				p.Offset, p, p.LogEnd)
 		}),
+		advice: fixed("Find what put its offset beyond the log (a copy from another cluster, a topic made anew, an unclean election), " +
+			"and set the right one with kafka-consumer-groups.sh --reset-offsets."),
 		runbook: Runbook{
 			Summary: "The group has committed an offset that the log has not reached. Its lag reads 0, but at its next fetch " +
 				"it is reset by `auto.offset.reset`. If the log gets there first, the group skips everything before that offset.",
@@ -68,18 +68,36 @@ var causes = []row{
 		},
 	},
 	{
+		name:        "skipped",
+		check:       wasSkipped,
+		evidence:    "In the last minute or so, its offsets were moved forward over unread records while it had no members.",
+		overrules:   always,
+		isEvent:     true,
+		lastingHarm: true,
+		advice: atPlace(func(p *Place) string {
+			return fmt.Sprintf("If that was not planned, find who reset the offsets. To read those records, stop the group and set it back "+
+				"with kafka-consumer-groups.sh --reset-offsets. It had got to offset %d of %s.", p.Offset, p)
+		}),
+		runbook: Runbook{
+			Summary: "Someone moved the group's offsets forward, so it will never read the records in between.",
+			Steps: []string{
+				"If that was planned, nothing is to be done. The alert closes by itself in two minutes.",
+				"If it was not, look for a `--reset-offsets`, or for a tool that sets offsets.",
+				"The records stay in the log until retention deletes them. To read them, stop the group, " +
+					"and set it back with `--reset-offsets --to-datetime …`. It then reads again what came after them, too.",
+			},
+		},
+	},
+	{
 		name:      "rewound",
 		check:     wasRewound,
 		evidence:  "Its offsets were moved back over 30 s of traffic or more, and it has not yet got back to where it was.",
 		overrules: always,
-		advice: atPlace(func(p *Place) string {
-			const step = "If that was not a planned replay, find who reset them, check auto.offset.reset, " +
-				"and expect duplicates downstream."
-			if p.RewoundFrom == 0 {
-				return "Its offsets were moved back. " + step
-			}
-			return fmt.Sprintf("Its offsets were moved back: it has %s up to offset %d to read again. %s", p, p.RewoundFrom, step)
+		finding: ofPlace(func(p *Place) string {
+			return fmt.Sprintf("It has %s up to offset %d to read again.", p, p.RewoundFrom)
 		}),
+		advice: fixed("Its offsets were moved back. If that was not a planned replay, find who reset them, check auto.offset.reset, " +
+			"and expect duplicates downstream."),
 		runbook: Runbook{
 			Summary: "The group's offsets were moved back, and it is reading records again.",
 			Steps: []string{
@@ -95,14 +113,15 @@ var causes = []row{
 		check:           waitsForTransaction,
 		evidence:        "It has read up to a last stable offset that has not moved for 30 s.",
 		producerAtFault: true,
-		advice: atPlace(func(p *Place) string {
+		finding: ofPlace(func(p *Place) string {
 			if p.TransactionalID != "" {
-				return fmt.Sprintf("The producer with transactional id %s has left a transaction open at offset %d of %s. "+
-					"Mend or stop it; the consumer is not at fault.", p.TransactionalID, p.LastStable, p)
+				return fmt.Sprintf("The producer with transactional id %s has left a transaction open at offset %d of %s.",
+					p.TransactionalID, p.LastStable, p)
 			}
-			return fmt.Sprintf("A producer has left a transaction open at offset %d of %s. "+
-				"Find it with kafka-transactions.sh describe-producers; the consumer is not at fault.", p.LastStable, p)
+			return fmt.Sprintf("A producer has left a transaction open at offset %d of %s.", p.LastStable, p)
 		}),
+		advice: fixed("Mend or stop the producer whose transaction stayed open; the consumer is not at fault. " +
+			"kafka-transactions.sh describe-producers lists the open ones."),
 		detail: func(f Facts) string {
 			return fmt.Sprintf("An open transaction holds back %s.", human.Count(f.HeldBack, "record"))
 		},
@@ -120,11 +139,14 @@ var causes = []row{
 		check:     keepsRebalancing,
 		evidence:  "It has lost members three times since it fell behind, and goes on losing them.",
 		overrules: unlessDraining,
+		finding:   fixed("Members keep dropping out, so records may be processed twice."),
 		advice: func(f Facts) string {
-			return "Members keep dropping out, so records may be processed twice. " +
-				"Look in their logs for crashes or \"poll timeout has expired\". " + pollBudget(f)
+			return "Look in its members' logs for crashes or \"poll timeout has expired\". " + pollBudget(f)
 		},
 		detail: func(f Facts) string {
+			if f.Rebalances < 2 {
+				return ""
+			}
 			return fmt.Sprintf("It has rebalanced %s in %.0f minutes.", human.Count(f.Rebalances, "time"), RebalanceWindow.Minutes())
 		},
 		runbook: Runbook{
@@ -143,8 +165,8 @@ var causes = []row{
 		name:     "no_members",
 		check:    hasNoMembers,
 		evidence: "It had members, and has none now.",
-		advice: fixed("Its consumers have gone. Find out why the last one left (a crash, a failed deploy, a scale to zero), " +
-			"then bring the group back."),
+		finding:  fixed("It has no members, and needs to be brought back."),
+		advice:   fixed("Find out why the last one left or did not start: a crash, a failed deploy, a scale to zero, a job that did not run."),
 		runbook: Runbook{
 			Summary: "The group had members, and has none now.",
 			Steps: []string{
@@ -156,15 +178,33 @@ var causes = []row{
 		},
 	},
 	{
+		name:      "unassigned",
+		check:     hasUnassignedPartitions,
+		evidence:  "Lagging partitions have no owner, though the group has members. Or they are new, and a group without members has never read them.",
+		overrules: unlessDraining,
+		finding:   ofPlace(func(p *Place) string { return fmt.Sprintf("No consumer has taken %s.", p) }),
+		advice: atPlace(func(p *Place) string {
+			return fmt.Sprintf("If %s has new partitions, make the consumers refresh their metadata. Otherwise find out why its listener left. "+
+				"If the group is no longer meant to read it, remove its offsets with kafka-consumer-groups.sh --delete-offsets.", p.Topic)
+		}),
+		runbook: Runbook{
+			Summary: "The group runs, but nothing in it reads some of its partitions.",
+			Steps: []string{
+				"If the partitions are new, check `metadata.max.age.ms`, or a stream job's partition discovery. A rebalance also finds them. " +
+					"Check `auto.offset.reset` first: with `latest`, the group skips what they already hold.",
+				"If a whole topic has no owner, one of the group's listeners has died while the process lives on. Its log says why.",
+				"If the group is no longer meant to read the topic, run `kafka-consumer-groups.sh --delete-offsets --group GROUP --topic TOPIC`.",
+			},
+		},
+	},
+	{
 		name:  "hot_partition",
 		check: ifLagging(hasHotPartition),
-		evidence: "A partition gets at least twice the traffic of the others, and outruns a consumer that has not slowed. " +
-			"That consumer's other partitions may lag too.",
-		advice: atPlace(func(p *Place) string {
-			return fmt.Sprintf("%s gets %s, %s times the topic's other partitions. Find the key behind that, and spread or salt it. "+
-				"More members will not help: a partition has only one.",
-				p, human.Rate(p.ProduceRate), human.Number(p.TrafficSkew))
-		}),
+		evidence: "Producers have the larger share, and it lies on partitions with at least twice the traffic of the others. " +
+			"Their owners' other partitions may lag too.",
+		finding: ofPlace(hotPartitionFinding),
+		advice: fixed("Find the key behind the busy partition's traffic, and spread or salt it. " +
+			"More members will not help: a partition has only one."),
 		runbook: Runbook{
 			Summary: "One partition gets more records than its consumer can take. " +
 				"More members will not help, because only one member reads a partition.",
@@ -179,12 +219,11 @@ var causes = []row{
 	{
 		name:     "traffic_surge",
 		check:    ifLagging(hasTrafficSurge),
-		evidence: "Traffic is up by a tenth or more, and the group consumes about as fast as before, or faster.",
-		advice: func(f Facts) string {
-			return "Producers write more than usual, and the group works as fast as ever. " + scaling(f)
-		},
+		evidence: "Producers have the larger share. If traffic is up by less than a tenth, the group has not slowed at all.",
+		finding:  surgeFinding,
+		advice:   scaling,
 		runbook: Runbook{
-			Summary: "Producers outrun a group that works as fast as ever.",
+			Summary: "Producers outrun the group. It may have slowed too, but by less than they added.",
 			Steps: []string{
 				"Check that the traffic is intended. A backfill, a retry storm and a loop between topics all look like this.",
 				"Add members, up to the number in the alert, if the services that they call can take the load. " +
@@ -200,7 +239,8 @@ var causes = []row{
 		evidence: "The whole group stopped for 20 s or two commit intervals, committed as usual again, " +
 			"and stopped once more without having caught up.",
 		staircase: true,
-		advice: fixed("It stops and starts. Look in the processing logic for what pauses it (GC, locks, retries with backoff), " +
+		finding:   fixed("It stops and starts."),
+		advice: fixed("Look in the processing logic for what pauses it (GC, locks, retries with backoff), " +
 			"then for timeouts in the database or service downstream. Batch those calls, or make them asynchronous."),
 		runbook: Runbook{
 			Summary: "The group stops and starts. Between two stops, it wins back less than it lost.",
@@ -215,7 +255,8 @@ var causes = []row{
 		name:     "stalled",
 		check:    ifLagging(isStalled),
 		evidence: "None of its offsets move.",
-		advice: fixed("Nothing is being committed. Take a thread dump of a consumer and check what it waits on, " +
+		finding:  fixed("Its offsets do not move."),
+		advice: fixed("Take a thread dump of a consumer and check what it waits on, " +
 			"such as a database or a lock, before you restart it."),
 		runbook: Runbook{
 			Summary: "Nothing is being committed. Either the members are still there, or the group never had any.",
@@ -229,16 +270,11 @@ var causes = []row{
 	{
 		name:     "slow_member",
 		check:    ifLagging(hasSlowMember),
-		evidence: "Every lagging partition belongs to one member or one host, and other members keep up.",
-		advice: atPlace(func(p *Place) string {
-			if !p.Owned {
-				return seeRunbook
-			}
-			return fmt.Sprintf("The other members keep up. On %s, check CPU throttling, GC pauses and noisy neighbours, "+
-				"and take a thread dump of %s.", p.Host, p.ClientID)
-		}),
+		evidence: "One member, one host, or fewer than half of the members hold most of the consumers' share, and other members keep up.",
+		finding:  slowMemberFinding,
+		advice:   slowMemberAdvice,
 		runbook: Runbook{
-			Summary: "Every lagging partition belongs to one member, or to one host.",
+			Summary: "One member, one host or a few members have slowed or stopped, while the others keep up.",
 			Steps: []string{
 				"On that host, check CPU throttling, GC pauses, swapping and noisy neighbours.",
 				"Take a thread dump. If the member is stuck on one record, go on with [stuck_partition](#stuck_partition).",
@@ -247,13 +283,11 @@ var causes = []row{
 		},
 	},
 	{
-		name:     "stuck_partition",
-		check:    ifLagging(hasStuckPartition),
-		evidence: "Every lagging partition stands still, and nothing else is wrong with its owner.",
-		advice: atPlace(func(p *Place) string {
-			return fmt.Sprintf("Look at the record at offset %d of %s, and at its consumer's log. "+
-				"If it can never be processed, send it to a dead-letter topic in place of retrying it without end.", p.Offset, p)
-		}),
+		name:  "stuck_partition",
+		check: ifLagging(hasStuckPartition),
+		evidence: "Every lagging partition stands still. Its owner goes on with others, has no other, " +
+			"or has stopped at the same offset as another group.",
+		advice: atPlace(stuckPartitionAdvice),
 		runbook: Runbook{
 			Summary: "A partition stands still while the others keep up. " +
 				"If its owner has no other partition, the whole process may have hung.",
@@ -270,14 +304,12 @@ var causes = []row{
 	{
 		name:     "slow_consumer",
 		check:    ifLagging(hasSlowedDown),
-		evidence: "At least half of its members lag, and they consume less than before under much the same traffic.",
-		advice: func(f Facts) string {
-			return "Traffic is ordinary, and the group has slowed." + timePerRecord(f) +
-				" Check the processing logic and the last deploy, then the database or service downstream. " +
-				"Batch those calls, or make them asynchronous."
-		},
+		evidence: "Consumers have the larger share, and no narrower place holds it.",
+		finding:  slowdownFinding,
+		advice: fixed("Check the processing logic and the last deploy, then the database or service downstream. " +
+			"Batch those calls, or make them asynchronous."),
 		runbook: Runbook{
-			Summary: "The whole group has slowed under ordinary traffic.",
+			Summary: "The whole group has slowed. Traffic may have risen too, but by less.",
 			Steps: []string{
 				"Check the processing logic: the last deploy, larger records, or a cold cache.",
 				"Check the database or service downstream. If that is the limit, more members make it worse.",
@@ -292,7 +324,7 @@ var causes = []row{
 			"group state, processing logic, client settings, downstream, host, then broker and network."),
 		runbook: Runbook{
 			Summary: "The evidence fits no cause. That is usual when the incident began before lagwatch's history, " +
-				"or when traffic rose and the group slowed at the same time. Follow the [triage order](#triage).",
+				"so that nothing shows whether traffic rose or the group slowed. Follow the [triage order](#triage).",
 		},
 	},
 }

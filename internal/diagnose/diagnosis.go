@@ -37,12 +37,22 @@ const (
 type Diagnosis struct {
 	Cause    Cause
 	Draining bool
+	Present  Present
 
 	updatedAt  series.Timestamp
 	restoredAt series.Timestamp // 0 unless the cause is from an earlier run
 
 	challenger    Cause         // the cause that has been fitting instead; None if there is none
 	challengedFor time.Duration // how long it has
+}
+
+// Present is what the last update saw. A cause outlasts its evidence, and an alert must not state what is no longer so.
+type Present struct {
+	Fits       bool // the cause still fits
+	Sum        Sum  // of the lagging partitions
+	StandStill bool // every one of those does
+	// Of the members that have traffic, Lagging have a lagging partition.
+	Lagging, Working int
 }
 
 type state uint8
@@ -68,8 +78,8 @@ const (
 
 // Symptoms are the few signals that say whether a group needs a cause at all. Behind is in seconds.
 type Symptoms struct {
-	Behind, Lost, AheadBy float64
-	Deserted              bool // it has lag and has lost all its members, and it is no scheduled job
+	Behind, Lost, AheadBy, Skipped float64
+	Deserted                       bool // it has lag and has lost all its members, and it is no scheduled job
 }
 
 // IsUnhealthy reports whether the group needs a cause.
@@ -78,7 +88,7 @@ func (d *Diagnosis) IsUnhealthy(s Symptoms) bool {
 	if d.Cause != None {
 		limit = HealthyWithin
 	}
-	return s.Behind >= limit.Seconds() || s.Lost > 0 || s.AheadBy > 0 || s.Deserted
+	return s.Behind >= limit.Seconds() || s.Lost > 0 || s.AheadBy > 0 || s.Skipped > 0 || s.Deserted
 }
 
 // IsDue reports whether an unhealthy group's diagnosis should be updated. Once a second is enough.
@@ -120,6 +130,13 @@ func (d *Diagnosis) Update(g *Group) Verdict {
 
 	verdict := Verdict{Leader: ev.soleLeader()}
 	verdict.Located = d.apply(d.transition(fitting, g), fitting, elapsed, g.CommitInterval)
+	d.Present = Present{
+		Fits:       fitting == d.Cause,
+		Sum:        ev.lagging.sum(),
+		StandStill: ev.lagging.all(standsStill),
+		Lagging:    len(ev.lagging.byOwner()),
+		Working:    len(append(ev.keepingUp.where(hasTraffic), ev.lagging...).byOwner()),
+	}
 	if verdict.Located {
 		for _, p := range at {
 			verdict.Partitions = append(verdict.Partitions, p.index)
@@ -150,7 +167,7 @@ func (d *Diagnosis) transition(fitting Cause, g *Group) transition {
 	switch {
 	case fitting == d.Cause:
 		return confirm
-	case d.isOverruledBy(fitting):
+	case d.isOverruledBy(fitting), d.Cause.row().isEvent:
 		return replace
 	case fitting == unknown && d.IsRestored():
 		return ignore // an earlier run's cause says more than "unknown", however old it is

@@ -24,7 +24,7 @@ type Group struct {
 	Now                     series.Timestamp
 	Lag, Behind, StalledFor float64
 
-	CommitInterval time.Duration
+	CommitInterval time.Duration    // the period of its topic that is furthest behind
 	AdvancedAt     series.Timestamp // when it last moved forward on any partition
 	SkippedAt      series.Timestamp // when it last jumped over records that retention had deleted
 	Stops          habit.Stops
@@ -43,7 +43,7 @@ type Partition struct {
 	Host   string // the owner's
 	Leader int32  // the broker that leads it, or NoLeader
 
-	Lost, AheadBy              float64
+	Lost, AheadBy, Skipped     float64
 	LagAge, Behind, StalledFor float64
 	ProduceRate, ConsumeRate   float64
 	TrafficSkew                float64
@@ -51,13 +51,21 @@ type Partition struct {
 	Rereading  bool             // its offset was moved back, and has not yet got to where it was
 	BlockedFor time.Duration    // how long the transaction that it has run into has been open; else 0
 	AdvancedAt series.Timestamp // when the group last moved forward on it
+	Period     time.Duration    // how long it may go without a commit while it has records ready
 	Backlog    habit.Backlog
+
+	Unassigned bool // members should have it, and none has
+	Shared     bool // another group stands still at the same offset
+	// These are of the first poll that showed its oldest unread record: its time, and how many were unread by then.
+	FirstSeenAt series.Timestamp
+	UnreadThen  int64
 
 	Commits   series.History // the group's offsets
 	Ends      series.History // the polled high-watermarks
 	Estimates series.History // the high-watermarks before the first poll
 
 	index int // its place in Group.Partitions
+	sum   Sum // only if it lags
 }
 
 // partitions is some of a group's partitions, in the group's order.
@@ -114,6 +122,9 @@ func newEvidence(g *Group) *evidence {
 			ev.onset = min(ev.onset, p.Backlog.Onset())
 		}
 	}
+	for _, p := range ev.lagging {
+		p.sum = ev.sumOf(p)
+	}
 	return ev
 }
 
@@ -125,12 +136,13 @@ func (ev *evidence) isStopped() bool {
 	return ev.stoodStillFor() >= habit.ShortestStop(ev.CommitInterval)
 }
 
-// laggingStandStill reports whether every lagging partition stands still. A Java consumer that is merely slow
-// commits rarely, so a partition must stand still for twice as long as it did before its last commits.
-func (ev *evidence) laggingStandStill() bool {
-	return !ev.lagging.any(func(p *Partition) bool {
-		return p.StalledFor < series.Seconds(max(ev.CommitInterval+5*time.Second, 2*p.Backlog.Stall()))
-	})
+// standsStill is for a lagging partition. A Java consumer that is merely slow commits rarely, so a partition must stand
+// still for twice as long as it did before its last commits. That does not hold if those achieved next to nothing.
+func standsStill(p *Partition) bool {
+	const nextToNothing = 0.02 // of the usual rate
+	still := series.Duration(p.StalledFor)
+	crawls := p.sum.Consume < nextToNothing*p.sum.Usual
+	return still >= p.Period+5*time.Second && (still >= 2*p.Backlog.Stall() || crawls)
 }
 
 // isDraining reports whether the backlog is shrinking. It counts every partition of the members that lag,

@@ -4,124 +4,141 @@ import (
 	"time"
 
 	"lagwatch/internal/series"
+	"lagwatch/internal/topiclog"
 )
 
-const (
-	// CaughtUpWithin is how old a record a commit may leave behind, and still count as having caught up.
-	CaughtUpWithin = 10 * time.Second
-
-	// A wait that passes the habit by more than this is an incident, and teaches nothing unless it repeats.
-	tolerance = 50 * time.Second
-	// A wait must be at least this long to be the run of a scheduled job.
-	shortestRun = 30 * time.Second
-)
+// A wait must be at least this long to be worth a rhythm, a floor or a batch of its own.
+const longWait = 30 * time.Second
 
 // An Advance is a commit that moved a group forward on one partition.
 type Advance struct {
-	At     series.Timestamp
-	Waited time.Duration // the age of the oldest record that it committed
-	Left   time.Duration // the age of the oldest record that it left uncommitted; 0 if it left none
+	At       series.Timestamp
+	Log      *topiclog.Log
+	From, To int64
+	Measured bool // the log's watermarks cover the time since the partition's last advance
 
-	PartitionAdvancedAt series.Timestamp // when the group last moved forward on this partition
-	GroupAdvancedAt     series.Timestamp // when it last did so on any partition
-	GroupEmptiedAt      series.Timestamp // when it last lost all its members
+	PartitionCommittedAt series.Timestamp // its commit before this one, even of the same offset; 0 if there was none
+	PartitionAdvancedAt  series.Timestamp // when the group last moved forward on this partition
+	GroupAdvancedAt      series.Timestamp // when it last did so on any partition
+	MemberLostAt         series.Timestamp // when the group last lost a member
 }
 
-// A Backlog is one partition's state from a commit that has not caught up until one that has.
-// Its zero value is a partition that is caught up.
-type Backlog struct {
-	wait     wait          // as of its first commit; from is 0 while there is no backlog
-	stall    time.Duration // roughly the longest that it stood still before any of its last few commits
-	lastLeft time.Duration // the age of what the last commit left uncommitted
-	grew     bool          // it built up over several commits, and was not one long wait
-	onTime   uint8         // how many commits in a row came at the group's usual interval, counted up to 2
+// A commit is an advance in terms of the times that records waited. Those leave out what the group holds back
+// on purpose, and the time for which the topic had no member.
+type commit struct {
+	wait
+	youngest  time.Duration // the age of the youngest record that it took
+	gap       time.Duration // since the partition's last advance
+	stall     time.Duration // the part of gap for which the partition had records to read
+	exact     bool          // the ages are from watermarks, and are no mere lower bounds
+	disturbed bool          // a member was lost while its records waited
 }
 
-// Exists reports whether the partition's last commit left it behind.
-func (b *Backlog) Exists() bool { return b.wait.from != 0 }
-
-// Onset gives when the backlog's first record arrived. It is 0 if there is no backlog.
-func (b *Backlog) Onset() series.Timestamp { return b.wait.from }
-
-// SeenAt gives the time of the first commit that did not catch up.
-func (b *Backlog) SeenAt() series.Timestamp { return b.wait.to }
-
-// Stall gives roughly the longest that the partition stood still before any of its last few commits.
-func (b *Backlog) Stall() time.Duration { return b.stall }
-
-// NoteAdvance learns from a commit, and brings its partition's backlog up to date.
-func (h *Habit) NoteAdvance(g Group, backlog *Backlog, a Advance) {
-	w := wait{from: a.At.Add(-a.Waited), to: a.At, age: a.Waited, left: a.Left}
-	// The stall is how long the partition stood still while it had records to read.
-	stall := max(0, min(a.Waited, a.At.Sub(a.PartitionAdvancedAt)))
-	interval := h.Interval(g)
-	h.Stops.note(backlog, a, stall, interval)
+// NoteAdvance learns from a commit, and brings its partition's backlog and its group's stops up to date.
+// It reports whether the commit has shown that records which stay uncommitted are held back on purpose.
+func (h *Habit) NoteAdvance(r Reader, backlog *Backlog, stops *Stops, a Advance) (explained bool) {
+	if h.learnBatch(a) {
+		explained = true
+		*backlog = Backlog{}
+	}
+	c, hasWait := h.measure(a)
+	if !hasWait {
+		return explained
+	}
+	h.schedule.noteAdvance(a)
+	stops.note(backlog, a, c.stall, h.Period(r))
+	if h.learnFloor(&c) {
+		explained = true
+	}
+	backlog.overshoot = max(0, c.age-h.allowedWait(r))
 
 	// A stream job commits a checkpoint once that has completed, so each of its commits leaves about the same behind.
-	likeCheckpoint := a.Left <= stall/4 && (a.Left-backlog.lastLeft).Abs() <= 5*time.Second+a.Left/10
-	wasAway := a.GroupEmptiedAt >= w.from.Add(-CaughtUpWithin) && stall >= shortestRun
-	if wasAway {
-		w.left = w.age // the first commit of a job's run may leave any part of what waited for it
-	}
+	likeCheckpoint := c.left <= c.stall/4 && (c.left-backlog.lastLeft).Abs() <= 5*time.Second+c.left/10
+	caughtUp := c.left <= h.floor.Left+CaughtUpWithin
+	previousWait := backlog.lastWait
+	backlog.lastWait = 0
 
 	switch {
-	case a.Left > CaughtUpWithin && !likeCheckpoint: // it has not caught up
-		backlog.extend(w, stall)
-		if !h.learned && stall <= interval {
+	case !caughtUp && !likeCheckpoint:
+		backlog.extend(&c)
+		if !h.waits.learned() && c.stall <= h.learnedInterval(r) {
 			// A group may never catch up, and still commit at a regular interval.
-			h.remember(wait{from: a.At.Add(-stall), to: a.At, age: stall})
+			h.waits.remember(wait{to: c.to, age: c.stall})
 		}
-	case !backlog.Exists() || a.Left > CaughtUpWithin: // one commit, or one checkpoint, has ended the wait
-		h.learnWait(w, stall, interval)
-		*backlog = Backlog{}
-	default: // it has worked off a backlog in several commits
-		backlog.wait.to = a.At
-		if !backlog.grew {
-			h.learnIfScheduled(backlog.wait)
-		}
-		*backlog = Backlog{}
+	case backlog.Exists() && caughtUp: // it has worked off a backlog, which says nothing of its rhythm
+		backlog.end()
+	default:
+		backlog.end()
+		h.learnWait(r, backlog, &c, previousWait)
 	}
-	backlog.lastLeft = a.Left
+	backlog.lastLeft = c.left
+	if c.gap >= time.Second/20 { // closer commits are one burst
+		backlog.noteGap(c.gap)
+	}
+	return explained
 }
 
-func (b *Backlog) extend(w wait, stall time.Duration) {
-	if !b.Exists() {
-		b.wait = w
+// measure reports false if nothing is known of how long the commit's records waited.
+func (h *Habit) measure(a Advance) (c commit, hasWait bool) {
+	// A commit of this many records is taken to have had some of them waiting ever since the commit before it.
+	const busyCommit = 10
+
+	held := h.Held()
+	ageAt := func(offset int64) time.Duration { return max(0, a.Log.Waited(offset+held, a.At)-h.declared.Delay) }
+	c.wait = wait{to: a.At, age: ageAt(a.From), left: ageAt(a.To)}
+	c.gap = max(0, a.At.Sub(a.PartitionAdvancedAt))
+	c.exact = a.Measured && !a.Log.Predates(a.From)
+	if c.exact {
+		c.youngest = ageAt(a.To - 1)
 	}
-	b.stall = max(stall, b.stall*7/8)
-	if w.age > b.wait.age+max(CaughtUpWithin, b.wait.age/5) {
-		b.grew = true
+
+	// The commits from before lagwatch started have no watermarks to tell how long their records waited.
+	if !a.Measured {
+		if a.To-a.From >= busyCommit && a.PartitionCommittedAt != 0 && held == 0 {
+			c.age = max(c.age, a.At.Sub(a.PartitionCommittedAt))
+		} else if c.age == 0 {
+			return c, false
+		}
 	}
+
+	awaitedMember := h.arrivedAt > c.from()
+	if awaitedMember {
+		c.age = max(0, a.At.Sub(h.arrivedAt))
+		c.exact = false
+	}
+	c.stall = min(c.age, c.gap)
+	c.disturbed = !awaitedMember && a.MemberLostAt >= c.from()
+	return c, true
 }
 
-// learnWait learns from a wait that a single commit ended, unless it was long enough to be an incident.
-func (h *Habit) learnWait(w wait, stall, interval time.Duration) {
-	if h.learnIfScheduled(w) || w.age > interval+tolerance {
+// learnWait learns from a wait that a single commit ended, unless it was a fault.
+func (h *Habit) learnWait(r Reader, backlog *Backlog, c *commit, previousWait time.Duration) {
+	if c.disturbed {
 		return
 	}
 	// What a short wait leaves behind is the start of falling behind, and no part of the habit.
-	w.left = min(w.left, stall/4)
-	w.from = w.to.Add(-stall - w.left)
-	w.age = min(w.age, stall+w.left)
-	h.remember(w)
+	w := wait{to: c.to, left: min(c.left, c.stall/4)}
+	w.age = min(c.age, c.stall+max(w.left, h.floor.Left))
+
+	// A group that is known to keep up has a slow rhythm only if records wait from each commit until the next.
+	// Otherwise two records that each ran into the same timeout would look like one.
+	backToBack := alikeWaits(c.stall, c.gap) || !h.floor.isSettled()
+	if w.age >= longWait && backToBack {
+		backlog.lastWait = w.age
+	}
+
+	usual := h.learnedInterval(r)
+	switch {
+	case w.age <= usual:
+		h.waits.remember(w)
+	case backlog.lastWait > 0 && alikeWaits(w.age, previousWait):
+		// Without this, a group that rarely commits would page, never be learned, and go on paging for ever.
+		w.age = max(w.age, previousWait)
+		h.waits.adopt(w)
+	case w.age <= usual+drift(usual)+min(h.tolerance(), DefaultLateAfter-CaughtUpWithin) && !backlog.wasHang(c.stall-h.floor.Hold):
+		h.waits.remember(w)
+	}
 }
 
-// learnIfScheduled learns from a long wait if it repeats the long wait before it, and reports whether it did.
-// Without this, a group that rarely commits would page, never be learned, and go on paging for ever.
-func (h *Habit) learnIfScheduled(w wait) bool {
-	if w.age < shortestRun || w.age > Longest+tolerance {
-		return false
-	}
-	if !w.isSameAs(h.lastLongWait) {
-		h.previousLongWait = h.lastLongWait
-		h.lastLongWait = w
-	} else if w.age > h.lastLongWait.age {
-		h.lastLongWait = w
-	}
-	if !h.lastLongWait.repeats(h.previousLongWait) {
-		return false
-	}
-	h.remember(h.previousLongWait)
-	h.remember(h.lastLongWait)
-	return true
-}
+// alikeWaits reports whether two times are within a fifth of each other.
+func alikeWaits(a, b time.Duration) bool { return 5*min(a, b) >= 4*max(a, b) }

@@ -14,6 +14,7 @@ import (
 	"lagwatch/engine"
 	"lagwatch/internal/yamldoc"
 	"lagwatch/rules"
+	builtin "lagwatch/rules.d"
 )
 
 const (
@@ -26,8 +27,9 @@ const (
 
 // A File is one *_test.yaml file: some tests, and the rules that they test.
 type File struct {
-	RuleFiles []string `yaml:"rule_files" jsonschema:"required" jsonschema_description:"files or folders, relative to this file"`
-	Tests     []Test   `yaml:"tests" jsonschema:"required"`
+	RuleFiles    []string `yaml:"rule_files" jsonschema_description:"files or folders, relative to this file"`
+	BuiltinRules bool     `yaml:"builtin_rules" jsonschema_description:"test the built-in rules too"`
+	Tests        []Test   `yaml:"tests" jsonschema:"required"`
 
 	doc   *yamldoc.Document
 	rules []*rules.Rule
@@ -55,6 +57,7 @@ type Given struct {
 	Outsider    bool              `yaml:"outsider" jsonschema_description:"it assigns its own partitions and never joins, as Flink does"`
 	Polls       bool              `yaml:"polls" jsonschema_description:"it commits only between polls of 500 records, as Java's consumer does"`
 	MaxPoll     yamldoc.Duration  `yaml:"max_poll_interval" jsonschema_description:"by default 5m"`
+	Hold        yamldoc.Duration  `yaml:"hold" jsonschema_description:"it takes no record that is younger, as on a retry topic"`
 }
 
 // A Step happens at a time since the test's start. Expect is checked before Set is applied.
@@ -104,19 +107,31 @@ func Load(path string) (*File, error) {
 	for _, root := range f.doc.Roots(data) {
 		if !yamldoc.IsNull(root) {
 			f.doc.Decode(root, "a test file", f)
+			if f.RuleFiles == nil && !f.BuiltinRules && f.doc.Mistakes() == 0 {
+				f.fail(f, "a test file needs rule_files, or builtin_rules: true")
+			}
 		}
 	}
 
 	for i := range f.RuleFiles {
 		f.RuleFiles[i] = f.resolvePath(f.RuleFiles[i])
 	}
-	f.rules, err = rules.Load(f.RuleFiles, engine.Catalogue())
+	f.rules, err = f.loadRules()
 	if err == nil && f.doc.Mistakes() == 0 {
 		for i := range f.Tests {
 			f.check(&f.Tests[i])
 		}
 	}
 	return f, errors.Join(f.doc.Err(), err)
+}
+
+func (f *File) loadRules() ([]*rules.Rule, error) {
+	own, err := rules.Load(f.RuleFiles, engine.Catalogue())
+	if err != nil || !f.BuiltinRules {
+		return own, err
+	}
+	shipped, err := builtin.Rules(engine.Catalogue())
+	return rules.Merge(shipped, own), err
 }
 
 // resolvePath takes a relative path to start from the test file's folder.

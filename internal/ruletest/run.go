@@ -30,12 +30,12 @@ type Result struct {
 	Groups   []engine.GroupView `json:"groups,omitempty"`
 }
 
-// Run plays each test until its first failure.
-func (f *File) Run() ([]Result, error) {
+// Run plays each test until its first failure, under some overrides.
+func (f *File) Run(overrides []engine.Override) ([]Result, error) {
 	results := make([]Result, len(f.Tests))
 	for i := range f.Tests {
 		var err error
-		results[i], err = f.run(&f.Tests[i])
+		results[i], err = f.run(&f.Tests[i], overrides)
 		if err != nil {
 			return nil, f.doc.Problem(f.doc.Of(&f.Tests[i].Given), "%v", err)
 		}
@@ -43,8 +43,8 @@ func (f *File) Run() ([]Result, error) {
 	return results, nil
 }
 
-func (f *File) run(t *Test) (Result, error) {
-	config := pipeline.Config{Engine: engine.Config{Cluster: cmp.Or(t.Given.Cluster, "test"), Rules: f.rules}}
+func (f *File) run(t *Test, overrides []engine.Override) (Result, error) {
+	config := pipeline.Config{Engine: engine.Config{Cluster: cmp.Or(t.Given.Cluster, "test"), Rules: f.rules, Overrides: overrides}}
 	if t.Given.Recording == "" {
 		loop := pipeline.New(config)
 		return f.play(t, simulate(t.Given, loop), loop.Engine())

@@ -38,6 +38,9 @@ func simulate(g Given, loop *pipeline.Loop) *simulation {
 	produce := valueOr(g.Produce, 100)
 	consume := valueOr(g.Consume, max(1, 3*produce))
 	s.own = s.AddTopic(cmp.Or(g.Topic, "topic"), valueOr(g.Partitions, 1), produce, consume)
+	for _, p := range s.own {
+		p.Hold = time.Duration(g.Hold)
+	}
 	s.Scale(valueOr(g.Members, 1))
 	s.Commit(s.own...)
 	s.Start()

@@ -108,6 +108,18 @@ func (h History) leastUseful(now Timestamp) int {
 	return best
 }
 
+// Cap lowers every offset that is above a limit to it.
+func (h History) Cap(limit int64) {
+	for i := range h {
+		h[i].Offset = min(h[i].Offset, limit)
+	}
+}
+
+// FirstBeyond gives the first sample that is beyond an offset. The last sample must be.
+func (h History) FirstBeyond(offset int64) Sample {
+	return h[sort.Search(len(h), func(i int) bool { return h[i].Offset > offset })]
+}
+
 // PassedAt gives the time at which the history went beyond an offset. The last sample must be beyond it.
 // For an offset from before the history, it gives the time of the first sample.
 func (h History) PassedAt(offset int64) Timestamp {

@@ -96,7 +96,7 @@ func (g *Group) commitIfDue(m *member) {
 // Commit commits the offsets that the partitions' consumers have reached.
 func (g *Group) Commit(partitions ...*Partition) {
 	for _, p := range partitions {
-		offset := int64(p.Position + 1e-6)
+		offset := p.committable()
 		if p.Uncommitted || (offset == p.committed && !g.Repeats) {
 			continue
 		}

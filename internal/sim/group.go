@@ -79,6 +79,7 @@ func (g *Group) Run(d time.Duration) {
 		for _, p := range g.Partitions {
 			p.produce(tick, g.Noise)
 			p.applyRetention(g.now)
+			p.release(g.now)
 		}
 		if !g.Paused {
 			for _, m := range g.members {

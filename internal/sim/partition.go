@@ -22,6 +22,9 @@ type Partition struct {
 	Stable      int64         // the last stable offset, which follows End unless Open is set
 	Position    float64       // how far its consumer has got, committed or not
 	Retention   time.Duration // 0 keeps everything
+	Hold        time.Duration // its consumer takes no record that is younger, as on a retry topic
+	Batch       int64         // its consumer commits only whole batches of so many records; 0 if it has none
+	OneShort    bool          // its consumer commits the last offset that it read, and not the next
 	Open        bool          // a transaction is open, from where the log ended when this was set
 	Silent      bool          // its leader gives no watermark
 	Uncommitted bool          // its consumer commits nothing on it
@@ -30,6 +33,8 @@ type Partition struct {
 	committed   int64
 	afterMarker int64     // the offset after the last transaction marker
 	segments    []segment // those that retention has yet to delete, oldest first
+	held        []segment // the ends of the log during the last Hold, oldest first
+	released    int64     // the end of the log Hold ago
 	unproduced  float64   // the fraction of a record that is left over from the last tick
 }
 
@@ -70,9 +75,32 @@ func (p *Partition) applyRetention(now time.Duration) {
 	}
 }
 
+func (p *Partition) release(now time.Duration) {
+	p.held = append(p.held, segment{closedAt: now, end: p.End})
+	for len(p.held) > 0 && now-p.held[0].closedAt >= p.Hold {
+		p.released = p.held[0].end
+		p.held = p.held[1:]
+	}
+}
+
+// committable gives the offset that its consumer would commit now.
+func (p *Partition) committable() int64 {
+	offset := int64(p.Position + 1e-6)
+	if p.Batch > 0 {
+		offset -= offset % p.Batch
+	}
+	if p.OneShort {
+		offset = max(0, offset-1)
+	}
+	return offset
+}
+
 // readable gives the offset that a consumer can reach. A consumer is never handed a transaction marker,
 // so it stops short of one at the end of the log.
 func (p *Partition) readable() float64 {
+	if p.Hold > 0 {
+		return float64(min(p.Stable, p.released))
+	}
 	if p.afterMarker > 0 && p.Stable == p.afterMarker {
 		return float64(p.Stable - 1)
 	}

@@ -3,6 +3,7 @@
 package topiclog
 
 import (
+	"slices"
 	"time"
 
 	"lagwatch/internal/series"
@@ -53,11 +54,8 @@ func (l *Log) Observe(w Watermark) {
 	if w.Estimated {
 		l.EstimatedUntil = w.End
 	}
-	if w.End < l.End { // the log was truncated, so what was sampled is no longer in it
-		l.Ends = l.Ends[:0]
-		l.Estimates = nil
-		l.EstimatedUntil = 0
-		l.gaps = nil
+	if w.End < l.End {
+		l.truncate(w)
 	}
 	if !l.Known() {
 		l.retention = retention{firstStart: w.Start}
@@ -74,6 +72,23 @@ func (l *Log) Observe(w Watermark) {
 	l.Stable = w.Stable
 	l.Ends.Add(series.Sample{At: w.AskedAt, Offset: w.End}, Samples)
 	l.ProduceRate = l.Ends.Rate(w.AskedAt.Add(-RateWindow), w.AskedAt)
+}
+
+// truncate follows a high-watermark that has fallen. After a small fall, the records below it are still the same,
+// and keep their ages. After a large one, this may be another log of the same name.
+func (l *Log) truncate(w Watermark) {
+	const fewRecords = 10
+	if w.Start < l.Start || l.End-w.End > max(fewRecords, (l.End-l.Start)/10) {
+		l.Ends = l.Ends[:0]
+		l.Estimates = nil
+		l.EstimatedUntil = 0
+		l.gaps = nil
+		return
+	}
+	l.Ends.Cap(w.End)
+	l.Estimates.Cap(w.End)
+	l.EstimatedUntil = min(l.EstimatedUntil, w.End)
+	l.gaps = slices.DeleteFunc(l.gaps, func(gap Gap) bool { return gap.To > w.End })
 }
 
 // AddEstimate takes an estimate of the high-watermark at a time before the first poll. Estimates may come in any

@@ -14,7 +14,7 @@ import (
 var groupMetrics = []struct{ signal, name, help string }{
 	{"members", "members", "Its members."},
 	{"lag", "lag", "Records that the group has yet to commit."},
-	{"behind", "behind_seconds", "How long its oldest uncommitted record has waited, beyond its habit."},
+	{"behind", "behind_seconds", "How long its oldest uncommitted record has waited, beyond what is normal for it."},
 	{"lag_age", "lag_age_seconds", "How long its oldest uncommitted record has waited."},
 	{"lag_time", "lag_time_seconds", "Its lag over its consume rate."},
 	{"max_lag_time", "max_lag_time_seconds", "The same, of its worst partition."},
@@ -71,7 +71,7 @@ func writePartitionMetrics(out io.Writer, positions []engine.PositionView) {
 	}
 	t.write("lagwatch_partition_lag", "Records that the group has yet to commit.",
 		func(row int) float64 { return positions[row].Lag })
-	t.write("lagwatch_partition_behind_seconds", "How long the oldest of them has waited, beyond the group's habit.",
+	t.write("lagwatch_partition_behind_seconds", "How long the oldest of them has waited, beyond what is normal for the group.",
 		func(row int) float64 { return positions[row].Behind })
 	t.write("lagwatch_partition_produce_rate", "Records written each second.",
 		func(row int) float64 { return positions[row].ProduceRate })

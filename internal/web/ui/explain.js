@@ -1,5 +1,5 @@
-import { badge, h } from "./dom.js";
-import { seconds } from "./format.js";
+import { badge, card, h, table } from "./dom.js";
+import { rate, seconds } from "./format.js";
 
 /** Shows what "lagwatch explain" prints. Rules that have an alert start expanded. @param {Verdict[]} verdicts */
 export const explanation = (verdicts) => verdicts.map((v) => h("details", { open: v.state === "firing" || v.state === "pending" },
@@ -23,4 +23,21 @@ function routing(v) {
   const receivers = v.goes_to.map((to) => to.receiver + (to.route ? ` by route ${to.route}` : "") + (to.muted ? ", which is in a mute window" : ""));
   const goes = v.state === "firing" && v.silenced_by.length === 0 ? "It goes" : "It would go";
   return h("p", "", v.silenced_by.length > 0 && ["It is ", h("a", { href: "#/silences" }, "silenced"), ". "], `${goes} to ${receivers.join("; ") || "no receiver"}.`);
+}
+
+/** A replica of an earlier release sends no envelopes. @param {Envelope[]} [envelopes] */
+export const normal = (envelopes = []) => envelopes.length > 0 && card("What is normal",
+  envelopes.map((e) => h("p", "", h("strong", "name", e.topic), ` ${e.description} `, h("span", "faint", e.basis))));
+
+/** @param {Growth | null} [sums] */
+export function growth(sums) {
+  if (!sums) return null;
+  const named = (/** @type {string} */ kind, /** @type {GrowthLine[]} */ lines) => lines.map((line) => ({ ...line, place: `${kind} ${line.place}` }));
+  return card("How the backlog grows", table([sums.total, ...sums.partitions, ...named("member", sums.members), ...named("host", sums.hosts)], [
+    ["Place", "name", (line) => line.place],
+    ["Usual traffic", "number minor", (line) => rate(line.usual)],
+    ["Producers added", "number", (line) => rate(line.added)],
+    ["Consumers dropped", "number", (line) => rate(line.dropped)],
+    ["Growth", "number minor", (line) => rate(line.growth)],
+  ], ""), !sums.usual_is_known && h("p", "faint", "The backlog is older than lagwatch's history, so the usual traffic is only that of the first polls."));
 }

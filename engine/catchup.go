@@ -11,12 +11,6 @@ import (
 // first commits on it, when a job's run begins, and for as long as it keeps to a declared schedule. While it is,
 // it is behind only by the time for which the group has made no headway.
 
-// excusedBacklog sums up a group's excused partitions that would otherwise be behind.
-type excusedBacklog struct {
-	partitions int
-	lag        float64
-}
-
 // excuse gives how far behind a partition is, given how far it would be without an excuse.
 // It ends the excuse of a partition that has caught up.
 func (e *Engine) excuse(s *subscription, p *position, first int64, behind time.Duration) time.Duration {
@@ -32,8 +26,9 @@ func (e *Engine) excuse(s *subscription, p *position, first int64, behind time.D
 	if behind == 0 || p.excusedAt == 0 {
 		return behind
 	}
-	e.excused.partitions++
-	e.excused.lag += p.reading.lag
+	e.excused.Partitions++
+	e.excused.Lag += p.reading.lag
+	e.excused.Period = max(e.excused.Period, s.habit.Cadence(s.reader()))
 
 	// The others' headway must not hide a member that has stopped.
 	workedAt := g.advancedAt

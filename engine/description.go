@@ -81,10 +81,15 @@ func (s *subject) describeLag() string {
 		return fmt.Sprintf("No record is waiting for %s at present.", s.name())
 	}
 	text := fmt.Sprintf("%s is %s behind, and the oldest has waited %s", s.name(), human.Count(r.lag, "record"), s.describeAge())
-	if sub := s.oldestLag().subscription; sub != nil && sub.habit.BoundsAge() && sub.interval() >= sawtoothFrom {
+	if sub := s.oldestLag().subscription; sub != nil && sub.waitsLongerThanUsual() {
 		text += fmt.Sprintf(", where %s is usual", human.Seconds(series.Seconds(sub.interval())))
 	}
 	return text + "."
+}
+
+// waitsLongerThanUsual is false for a quick rhythm, which is not worth a mention.
+func (s *subscription) waitsLongerThanUsual() bool {
+	return s.habit.BoundsAge() && s.interval() >= sawtoothFrom && s.reading.lagAge > s.interval().Seconds()
 }
 
 // describeMissedRun is for a job that has not been at work since its run was due.
@@ -193,6 +198,9 @@ func (s *subject) describeRemainingLag() string {
 // describeAge says "at least" of a record that is older than lagwatch's history of its partition.
 func (s *subject) describeAge() string {
 	age := human.Seconds(s.reading().lagAge)
+	if age == "0s" {
+		return "less than a second"
+	}
 	if p := s.oldestLag().position; p != nil && p.log.Known() && p.log.Predates(p.offset) {
 		return "at least " + age
 	}

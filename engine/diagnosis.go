@@ -87,15 +87,12 @@ func (r *reading) urgency() float64 {
 	return max(r.behind, r.lateness*usualTolerance.Seconds())
 }
 
-// evidenceTopics gives the topics by which a group is diagnosed. While it has a topic to be paged for,
-// those whose owner tolerates their lag are left out.
-func (e *Engine) evidenceTopics(g *group) []*subscription {
-	needsAttention := func(s *subscription) bool { return !s.isMuted() && e.isUnwell(s) }
-	isTolerated := func(s *subscription) bool { return s.isMuted() || s.habit.LateAfter() > habit.DefaultLateAfter }
-	anyNeedsIt := slices.ContainsFunc(g.topics, needsAttention)
-	return slices.DeleteFunc(slices.Clone(g.topics), func(s *subscription) bool {
-		return s.abandoned || (anyNeedsIt && isTolerated(s) && !needsAttention(s))
-	})
+// needsAttention reports whether a topic is one that its group would be paged for.
+func (e *Engine) needsAttention(s *subscription) bool { return !s.isMuted() && e.isUnwell(s) }
+
+// isTolerated reports whether a topic's owner allows it a lag that would otherwise be a fault.
+func (e *Engine) isTolerated(s *subscription) bool {
+	return (s.isMuted() || s.habit.LateAfter() > habit.DefaultLateAfter) && !e.needsAttention(s)
 }
 
 // gatherEvidence describes a group for package diagnose. The result is valid until the next call.
@@ -114,20 +111,49 @@ func (e *Engine) gatherEvidence(g *group) *evidence {
 		Paged:        g.paged > 0,
 		Partitions:   slices.Delete(ev.group.Partitions, 0, len(ev.group.Partitions)),
 	}
-	for _, s := range e.evidenceTopics(g) {
-		if behind := s.reading.urgency(); behind >= ev.group.Behind {
-			ev.group.Behind = behind
-			ev.group.StalledFor = s.reading.stalledFor
-			ev.group.CommitInterval = s.habit.Cadence(s.reader())
-		}
-		for _, p := range s.positions {
-			if !math.IsNaN(p.reading.lag) {
-				ev.places = append(ev.places, placeOf(s, p))
-				ev.group.Partitions = append(ev.group.Partitions, e.partitionEvidence(s, p))
-			}
+	anyNeedsAttention := slices.ContainsFunc(g.topics, e.needsAttention)
+	for _, s := range g.topics {
+		switch {
+		case s.abandoned:
+		case anyNeedsAttention && e.isTolerated(s):
+			e.addWitnesses(s)
+		default:
+			e.addEvidence(s)
 		}
 	}
 	return ev
+}
+
+func (e *Engine) addEvidence(s *subscription) {
+	ev := &e.evidence
+	if behind := s.reading.urgency(); behind >= ev.group.Behind {
+		ev.group.Behind = behind
+		ev.group.StalledFor = s.reading.stalledFor
+		ev.group.CommitInterval = s.habit.Cadence(s.reader())
+	}
+	for _, p := range s.positions {
+		if !math.IsNaN(p.reading.lag) {
+			ev.add(s, p, e.partitionEvidence(s, p))
+		}
+	}
+}
+
+// addWitnesses is for a topic whose lag must not name the cause. Its partitions that move still show that their owners work.
+func (e *Engine) addWitnesses(s *subscription) {
+	for _, p := range s.positions {
+		if e.now.Sub(p.advancedAt) < diagnose.UnhealthyFrom {
+			all := e.partitionEvidence(s, p)
+			e.evidence.add(s, p, diagnose.Partition{
+				Owner: all.Owner, Host: all.Host, Leader: all.Leader,
+				ProduceRate: all.ProduceRate, ConsumeRate: all.ConsumeRate, AdvancedAt: all.AdvancedAt,
+			})
+		}
+	}
+}
+
+func (ev *evidence) add(s *subscription, p *position, partition diagnose.Partition) {
+	ev.places = append(ev.places, placeOf(s, p))
+	ev.group.Partitions = append(ev.group.Partitions, partition)
 }
 
 func (e *Engine) partitionEvidence(s *subscription, p *position) diagnose.Partition {
@@ -214,9 +240,11 @@ func (e *Engine) placeFacts(at place) *diagnose.Place {
 		LogEnd:          l.End,
 		LastStable:      l.Stable,
 		TransactionalID: l.TransactionalID,
-		RewoundFrom:     p.rewoundFrom,
 		ProduceRate:     p.reading.produceRate,
 		TrafficSkew:     e.trafficSkew(at.subscription, p),
+	}
+	if p.offset < p.rewoundFrom {
+		facts.RewoundFrom = p.rewoundFrom
 	}
 	if at.owner != nil {
 		facts.Owned = true

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"lagwatch/internal/habit"
 	"lagwatch/internal/series"
 	"lagwatch/offsets"
 	"lagwatch/rules"
@@ -77,7 +78,7 @@ type Engine struct {
 	lags         []float64
 	sorted       sortedTopic
 	evidence     evidence
-	excused      excusedBacklog // of the group that is being measured
+	excused      habit.Headway // of the excused partitions of the group that is being measured
 }
 
 // New gives an engine that knows nothing yet.

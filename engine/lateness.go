@@ -98,7 +98,8 @@ func (e *Engine) awaitsFirstCommit(s *subscription, p *position) bool {
 	if p.lastCommitAt() < blindUntil && e.now < blindUntil.Add(min(period, longestGrace)) {
 		return true
 	}
-	if p.reassignedAt == 0 {
+	// Once the group has been paged for, only a commit can show that the partition has recovered.
+	if p.reassignedAt == 0 || s.group.paged > 0 {
 		return false
 	}
 	usualGap, _ := p.recentCommits()

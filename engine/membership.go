@@ -28,6 +28,9 @@ func (e *Engine) applyMembers(event *offsets.Event) {
 
 func (e *Engine) setMembers(g *group, members []offsets.Member, generation int32, at series.Timestamp) {
 	isFirst := g.membersAt == 0
+	if len(members) > 0 && len(g.members) == 0 {
+		g.rebalances.noteReturn(at)
+	}
 	if len(members) > 0 {
 		g.hadMembers = true
 		g.assignsItself = false

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"lagwatch/internal/habit"
 	"lagwatch/internal/series"
 )
 
@@ -65,7 +66,7 @@ func (e *Engine) measure(g *group) {
 	g.dormant = g.isDormant(e.now)
 	g.advanceTrends(e.now)
 	g.updateSkip(e.now)
-	e.excused = excusedBacklog{}
+	e.excused = habit.Headway{}
 
 	g.reading = unknownReading
 	for _, s := range g.topics {
@@ -80,7 +81,7 @@ func (e *Engine) measure(g *group) {
 			g.reading.include(&s.reading)
 		}
 	}
-	g.catchUp.Note(e.excused.partitions, e.excused.lag, g.advancedAt, e.now)
+	g.catchUp.Note(e.excused, g.advancedAt, e.now)
 
 	whole := e.groupSubject(g)
 	if latest := whole.latestTopic(); latest != nil { // which leaves out the topics that are never paged for

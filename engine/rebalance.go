@@ -43,6 +43,15 @@ func (r *rebalances) noteLoss(at series.Timestamp) {
 	}
 }
 
+// noteReturn is for a group that gets members after having none. Kubernetes restarts a crashed process within five minutes.
+// After a longer absence this is the next run of a job, and no turn of a loop.
+func (r *rebalances) noteReturn(at series.Timestamp) {
+	const longestBackOff = 7 * time.Minute
+	if at.Sub(r.losses[0]) > longestBackOff {
+		clear(r.losses[1:])
+	}
+}
+
 // within gives the times of the rebalances in a window that ends now.
 func (r *rebalances) within(window time.Duration, now series.Timestamp) []series.Timestamp {
 	from := now.Add(-window)

@@ -136,6 +136,8 @@ func (s *subject) describeEnd(a *alert, how resolution) (resolution, string) {
 		return removed, fmt.Sprintf("%s no longer reads %s, where it left %s unread.", s.group.name, w.topic, records)
 	case how == removed:
 		return removed, name + " is no longer watched: its offsets or its topic were deleted, or the group stopped reading it."
+	case !found && s.reading().lateness >= clearLateness:
+		return recovered, fmt.Sprintf("This alert has cleared, but %s is still behind.", name) + rest
 	case !found:
 		return recovered, name + " has recovered." + rest
 	}

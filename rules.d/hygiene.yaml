@@ -17,7 +17,9 @@ rules:
     severity: info
     annotations:
       summary: "{{ .group }} has more members than partitions"
-      description: "{{ .group }} has {{ .members }} members for {{ .partitions }} partitions, and {{ .idle_members }} of them own nothing."
+      description: >-
+        {{ .group }} has had more members than partitions for over ten minutes, so some did no work.
+        Its members now number {{ .members }}, and its partitions {{ .partitions }}.
       next_step: Unless they are kept as spares, remove the idle members or add partitions.
 
   # When poll_usage reaches 1, the member is removed from the group and another repeats its batch. The signal falls to 0
@@ -39,6 +41,6 @@ rules:
     annotations:
       summary: "{{ .group }} has a lag of 1 that lagwatch cannot check"
       description: >-
-        On {{ .assumed_markers }} of its partitions, {{ .group }} stands one offset short of the end.
+        On some partitions, {{ .group }} has stood one offset short of the end for over ten minutes.
         lagwatch may not read them, and takes that offset for a transaction marker.
       next_step: Grant lagwatch Read on the group's topics, so that it can tell a marker from a stuck record.

@@ -3,6 +3,7 @@ package builtin_test
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -22,6 +23,7 @@ var seeds = flag.Uint64("seeds", 1, "variations of each story")
 const (
 	second = time.Second
 	minute = time.Minute
+	hour   = time.Hour
 )
 
 // A story is a simulated group, and what the built-in rules would send of it.
@@ -30,8 +32,9 @@ type story struct {
 	t       *testing.T
 	config  pipeline.Config
 	loop    *pipeline.Loop
-	sent    []notifiers.Message // only those with an alert about the group whose severity is above info
-	history func(*offsets.Step) // if set, it changes each step before the engine gets it
+	habits  map[string]engine.Habit // as they were last saved
+	sent    []notifiers.Message     // only those with an alert about the group whose severity is above info
+	history func(*offsets.Step)     // if set, it changes each step before the engine gets it
 }
 
 // tell plays each story once for each seed.
@@ -52,11 +55,11 @@ func tell(t *testing.T, stories map[string]func(*story)) {
 }
 
 func newStory(t *testing.T, ruleSet []*rules.Rule, seed uint64) *story {
-	s := &story{t: t}
+	s := &story{t: t, habits: map[string]engine.Habit{}}
 	s.config = pipeline.Config{
 		Engine:  engine.Config{Cluster: "c", Rules: ruleSet},
 		Routing: notifiers.Routing{Receivers: []string{"pager"}},
-		Send:    s.receive,
+		Save:    s.save,
 	}
 	s.loop = pipeline.New(s.config)
 	s.Group = sim.New("g", func(step offsets.Step) {
@@ -68,6 +71,13 @@ func newStory(t *testing.T, ruleSet []*rules.Rule, seed uint64) *story {
 	s.Noise = rand.New(rand.NewPCG(seed, 1))
 	s.Repeats = seed%2 == 0
 	return s
+}
+
+func (s *story) save(c pipeline.Changes) {
+	maps.Copy(s.habits, c.Habits)
+	for _, m := range c.Messages {
+		s.receive(m)
+	}
 }
 
 func (s *story) receive(m notifiers.Message) {
@@ -139,6 +149,9 @@ func (s *story) quiet(d time.Duration) {
 	}
 }
 
+// anyCause is for a fault whose cause changes as it goes on.
+const anyCause = "any"
+
 // pages runs a fault that has just begun. The fault must page in time, and its incident must stay open and
 // name the cause and the partitions.
 func (s *story) pages(within time.Duration, cause, partitions string, fault func()) {
@@ -151,7 +164,8 @@ func (s *story) pages(within time.Duration, cause, partitions string, fault func
 	}
 	last := s.sent[len(s.sent)-1].Alerts[0].Annotations
 	hasResolved := slices.ContainsFunc(s.sent, func(m notifiers.Message) bool { return !m.Firing() })
-	if last["cause"] != cause || last["partitions"] != partitions || hasResolved {
+	isNamed := cause == anyCause || (last["cause"] == cause && last["partitions"] == partitions)
+	if !isNamed || hasResolved {
 		s.t.Fatalf("from %v, want an open incident with %s:%s:%v", onset, cause, partitions, s)
 	}
 }

@@ -202,6 +202,7 @@ func formatPromises(t *testing.T) (lines []string) {
 	for _, path := range []string{
 		"internal/dispatch/testdata/format1.db.gz",
 		"internal/dispatch/testdata/format1-diagnosis.db.gz",
+		"internal/dispatch/testdata/format1-envelopes.db.gz",
 		"internal/replica/testdata/format1.batch",
 		"offsets/testdata/format1.jsonl",
 	} {

@@ -42,7 +42,7 @@ type Place struct {
 
 	LogStart, LogEnd, LastStable int64
 	TransactionalID              string // of the transaction that is open at LastStable, if that is known
-	RewoundFrom                  int64  // the offset before a rewind; 0 if it is not known
+	RewoundFrom                  int64  // the offset before a rewind; 0 if it is not known, or has been reached again
 	ProduceRate, TrafficSkew     float64
 	StillBeside                  int // how many other partitions of its owner stand still too
 }

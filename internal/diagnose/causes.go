@@ -94,6 +94,9 @@ var causes = []row{
 		evidence:  "Its offsets were moved back over 30 s of traffic or more, and it has not yet got back to where it was.",
 		overrules: always,
 		finding: ofPlace(func(p *Place) string {
+			if p.RewoundFrom == 0 {
+				return ""
+			}
 			return fmt.Sprintf("It has %s up to offset %d to read again.", p, p.RewoundFrom)
 		}),
 		advice: fixed("Its offsets were moved back. If that was not a planned replay, find who reset them, check auto.offset.reset, " +

@@ -157,7 +157,12 @@ func (ev *evidence) isDraining() bool {
 			consume = series.Sum(consume, p.ConsumeRate)
 		}
 	}
-	return consume > produce*margin && !ev.isStopped()
+	return (consume > produce*margin || (len(ev.lagging) > 0 && ev.lagging.all(gainsByRareCommits))) && !ev.isStopped()
+}
+
+// gainsByRareCommits is for a partition whose consume rate spans minutes, and so still holds the stall that has ended.
+func gainsByRareCommits(p *Partition) bool {
+	return p.Period >= time.Minute && p.Backlog.HasGained() && !standsStill(p)
 }
 
 // soleLeader gives the broker that leads every lagging partition, or NoLeader if there is no such broker.

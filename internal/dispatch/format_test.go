@@ -123,7 +123,11 @@ func makeStore(t *testing.T, dir string, pager *process) {
 	d.Notes("pager").Set(thread, []byte("1"))
 	d.ClusterID([]string{"kafka-1:9092"}, "shop")
 	must(t, d.Close())
+	zipStore(t, dir)
+}
 
+// zipStore writes a data directory's store to the file that -make-format names.
+func zipStore(t *testing.T, dir string) {
 	data, err := os.ReadFile(filepath.Join(dir, "state.db"))
 	must(t, err)
 	file, err := os.OpenFile(*makeFormat, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)

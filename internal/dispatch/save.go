@@ -66,7 +66,7 @@ func encodeHabit(habit engine.Habit) []byte {
 	if habit == (engine.Habit{}) {
 		return nil
 	}
-	value, _ := json.Marshal(habit) // a habit is only numbers, so this cannot fail
+	value, _ := json.Marshal(habit) // a habit is numbers, and JSON that the engine made, so this cannot fail
 	return value
 }
 

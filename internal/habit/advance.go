@@ -53,8 +53,10 @@ func (h *Habit) NoteAdvance(r Reader, backlog *Backlog, stops *Stops, a Advance)
 	backlog.overshoot = max(0, c.age-h.allowedWait(r))
 
 	// A stream job commits a checkpoint once that has completed, so each of its commits leaves about the same behind.
-	likeCheckpoint := c.left <= c.stall/4 && (c.left-backlog.lastLeft).Abs() <= 5*time.Second+c.left/10
+	leftBefore := max(0, c.age-c.gap)
+	likeCheckpoint := c.left <= c.stall/4 && (c.left-leftBefore).Abs() <= 5*time.Second+c.left/10
 	caughtUp := c.left <= h.floor.Left+CaughtUpWithin
+	backlog.gained = leftBefore-c.left > c.gap/4
 	previousWait := backlog.lastWait
 	backlog.lastWait = 0
 
@@ -71,7 +73,6 @@ func (h *Habit) NoteAdvance(r Reader, backlog *Backlog, stops *Stops, a Advance)
 		backlog.end()
 		h.learnWait(r, backlog, &c, previousWait)
 	}
-	backlog.lastLeft = c.left
 	if c.gap >= time.Second/20 { // closer commits are one burst
 		backlog.noteGap(c.gap)
 	}

@@ -14,10 +14,10 @@ type Backlog struct {
 	stall         time.Duration
 
 	lastWait  time.Duration // the wait that the last commit ended, if a rhythm could be made of such waits; else 0
-	lastLeft  time.Duration // the age of what the last commit left uncommitted
 	overshoot time.Duration // how much later than allowed the last commit came
 	gaps      [3]float32    // the seconds between its last advances, newest first; 0 where unknown
 	onTime    uint8         // how many commits in a row came at the group's usual interval, counted up to 2
+	gained    bool          // the last commit left much younger records than the one before it
 }
 
 // Exists reports whether the partition's last commit left it behind.
@@ -28,6 +28,9 @@ func (b *Backlog) Onset() series.Timestamp { return b.onset }
 
 // SeenAt gives the time of the first commit that did not catch up.
 func (b *Backlog) SeenAt() series.Timestamp { return b.seenAt }
+
+// HasGained reports whether the partition's last commit won back time.
+func (b *Backlog) HasGained() bool { return b.gained }
 
 // Stall gives roughly the longest that the partition stood still before any of its last few commits.
 func (b *Backlog) Stall() time.Duration { return b.stall }

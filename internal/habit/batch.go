@@ -2,6 +2,8 @@ package habit
 
 import (
 	"time"
+
+	"lagwatch/internal/series"
 )
 
 const (
@@ -49,6 +51,7 @@ type trial struct {
 	inexact           bool // markers or compaction take up offsets, so some were only about that size
 	quickest, slowest time.Duration
 	flush             time.Duration
+	fittedAt          series.Timestamp
 }
 
 func (b *batch) isLikely() bool { return b.Records > 0 && !b.Proven }
@@ -111,10 +114,12 @@ func (b *batch) trySize(a Advance) {
 		}
 		return
 	}
-	if !a.Measured || a.Log.Predates(a.From) {
+	// A consumer that has worked through its partitions at one pace commits equal amounts of them all at once.
+	if !a.Measured || a.Log.Predates(a.From) || a.At.Sub(t.fittedAt) < time.Second {
 		return
 	}
 
+	t.fittedAt = a.At
 	b.sized.fit()
 	t.noteTimes(a)
 	proven := t.slowest >= 3*t.quickest/2+longWait

@@ -12,24 +12,45 @@ import (
 // It is kept for the whole group, because a consumer works through its partitions one after another.
 type CatchUp struct {
 	partitions int
-	lowest     float64          // the least that their lag has been
 	beganAt    series.Timestamp // when a partition last joined them
 	shrankAt   series.Timestamp
+
+	lowest          float64 // the least that their lag has been
+	peak, sincePeak float64 // the most that it has been, and the least since then
+	peakAt          series.Timestamp
 }
 
-// Note takes the total lag of the partitions that are catching up, and when the group last moved forward.
-func (c *CatchUp) Note(partitions int, lag float64, advancedAt, now series.Timestamp) {
-	if partitions > c.partitions {
+// Headway is the state of a group's partitions that are catching up.
+type Headway struct {
+	Partitions int
+	Lag        float64       // of all of them
+	Period     time.Duration // the longest that any of them may go without a commit
+}
+
+// Note takes their state, and when the group last moved forward.
+//
+// The backlog has shrunk if it is at a new low. After a burst, a low since its peak will do. But that peak must be
+// over a period old, because even a backlog that grows falls at each commit.
+func (c *CatchUp) Note(h Headway, advancedAt, now series.Timestamp) {
+	if h.Partitions > c.partitions {
 		c.beganAt = now
 	}
-	c.partitions = partitions
-	switch {
-	case advancedAt <= c.beganAt: // the backlog still grows until the first commit
-		c.lowest = lag
-	case lag < c.lowest:
-		c.lowest = lag
+	c.partitions = h.Partitions
+	awaitsFirstCommit := advancedAt <= c.beganAt
+	if awaitsFirstCommit {
+		c.lowest = h.Lag
+	}
+	if awaitsFirstCommit || h.Lag > c.peak {
+		c.peak = h.Lag
+		c.sincePeak = h.Lag
+		c.peakAt = now
+	}
+
+	if h.Lag < c.lowest || (h.Lag < c.sincePeak && now.Sub(c.peakAt) > h.Period+CaughtUpWithin) {
 		c.shrankAt = now
 	}
+	c.lowest = min(c.lowest, h.Lag)
+	c.sincePeak = min(c.sincePeak, h.Lag)
 }
 
 // ShrankAt gives when the backlog was last at a new low.

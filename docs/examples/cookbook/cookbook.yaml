@@ -32,8 +32,8 @@ rules:
     match: {group: clicks}
     expr: lag_quantile(0.5) > 10k
 
-  # A batch job that runs each hour. To keep the built-in rules from paging between runs, add the override
-  # {match: {group: hourly-export}, commit_interval: 1h}.
+  # A batch job that runs each hour. The built-in rules learn that after three runs, or at once from the override
+  # {match: {group: hourly-export}, schedule: "@hourly"}.
   - alert: ExportMissedItsRun
     match: {group: hourly-export}
     expr: stalled_for > 1h15m

@@ -114,7 +114,9 @@ type claim struct {
 }
 
 // isOldestAge allows for the engine's history of watermarks, which keeps fewer of them the older they are.
-func (l *ledger) isOldestAge(seconds float64) bool { return near(seconds, slices.Max(l.each(l.age)), 3+seconds/10) }
+func (l *ledger) isOldestAge(seconds float64) bool {
+	return near(seconds, slices.Max(l.each(l.age)), 3+seconds/10)
+}
 
 func near(a, b, within float64) bool { return math.Abs(a-b) <= within }
 

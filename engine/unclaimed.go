@@ -20,7 +20,8 @@ func (e *Engine) claimPartitions(s *subscription) {
 	if hasGrown {
 		s.checkedGrowthAt = t.grewAt
 	}
-	if !sharesOutAll && !(hasGrown && s.readsAllButNewPartitions()) {
+	shouldReadAll := sharesOutAll || (hasGrown && s.readsAllButNewPartitions())
+	if !shouldReadAll {
 		return
 	}
 	for partition, l := range t.logs {

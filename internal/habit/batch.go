@@ -73,7 +73,7 @@ func (h *Habit) learnedHeld() int64 {
 // learnBatch reports whether more records are now known to be held back.
 func (h *Habit) learnBatch(a Advance) (holdsMore bool) {
 	b := &h.batch
-	before := *b
+	records, proven, oneShort := b.Records, b.Proven, b.OneShort
 	heldBefore := h.learnedHeld()
 
 	b.trySize(a)
@@ -81,7 +81,7 @@ func (h *Habit) learnBatch(a Advance) (holdsMore bool) {
 		b.tryOneShort(a)
 	}
 
-	if b.Records != before.Records || b.Proven != before.Proven || b.OneShort != before.OneShort {
+	if b.Records != records || b.Proven != proven || b.OneShort != oneShort {
 		h.unsaved = true
 	}
 	if h.learnedHeld() != heldBefore { // the waits were measured from another record
@@ -147,10 +147,14 @@ func (t *trial) noteTimes(a Advance) {
 func (b *batch) tryOneShort(a Advance) {
 	const slowAnswer = 90 * time.Second
 
-	waited := a.Log.Waited(a.From, a.At)
-	wasCaughtUp := a.At.Sub(a.PartitionAdvancedAt)-waited >= longWait
-	if waited < longWait && !wasCaughtUp {
+	gap := a.At.Sub(a.PartitionAdvancedAt)
+	if gap < longWait {
 		return // on a busy topic, one record more or less does not show
+	}
+	waited := a.Log.Waited(a.From, a.At)
+	wasCaughtUp := gap-waited >= longWait
+	if waited < longWait && !wasCaughtUp {
+		return
 	}
 	switch next := a.Log.Waited(a.From+1, a.At); {
 	case wasCaughtUp || next > slowAnswer:

@@ -64,7 +64,9 @@ func (h *Habit) learnFloor(c *commit) (raised bool) {
 		f.settledAt = c.to
 	}
 	if h.keepsUp(c) {
-		h.setFloor(floor{settledAt: c.to, streak: f.streak})
+		if !f.isSettled() || f.Cycles > 0 || f.level.cycles > 0 {
+			h.setFloor(floor{settledAt: c.to, streak: f.streak})
+		}
 		return false
 	}
 

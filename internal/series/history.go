@@ -123,7 +123,10 @@ func (h History) FirstBeyond(offset int64) Sample {
 // PassedAt gives the time at which the history went beyond an offset. The last sample must be beyond it.
 // For an offset from before the history, it gives the time of the first sample.
 func (h History) PassedAt(offset int64) Timestamp {
-	i := sort.Search(len(h), func(i int) bool { return h[i].Offset > offset })
+	i := len(h) - 1
+	for i > 0 && h[i-1].Offset > offset { // from the end, where a healthy group's offsets are
+		i--
+	}
 	if i == 0 {
 		return h[0].At
 	}

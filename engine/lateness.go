@@ -77,17 +77,21 @@ func (e *Engine) measureBehind(s *subscription, p *position, first int64, age ti
 		behind = max(0, behind-max(0, discoveryTime-s.period()/2))
 	}
 
-	lagAge := series.Duration(r.lagAge)
-	if p.excusedAt != 0 || s.habit.HasCron() {
+	mayBeExcused := p.excusedAt != 0 || s.habit.HasCron()
+	if mayBeExcused {
 		behind = e.excuse(s, p, first, behind)
-		if s.habit.Lateness(behind, lagAge) > 1 {
-			p.excusedAt = 0 // from now on it is an incident, which ends only once the backlog has gone
-		}
 	} else if series.Seconds(behind) > r.behind && e.awaitsFirstCommit(s, p) {
 		behind = series.Duration(r.behind)
 	}
+	if s.group.paged == 0 { // a page ends only once its backlog has gone, or has been learned
+		behind = s.habit.OnTrial(s.reader(), &p.backlog, waiting, behind)
+	}
+
 	r.behind = series.Seconds(behind)
-	r.lateness = s.habit.Lateness(behind, lagAge)
+	r.lateness = s.habit.Lateness(behind, series.Duration(r.lagAge))
+	if mayBeExcused && r.lateness > 1 {
+		p.excusedAt = 0 // from now on it is an incident, which ends only once the backlog has gone
+	}
 }
 
 // awaitsFirstCommit reports whether a partition has not yet had its chance to commit, since lagwatch was blind to it

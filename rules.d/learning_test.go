@@ -34,6 +34,14 @@ func (s *story) withRetryTopic() (main, retry []*sim.Partition) {
 	return main, retry
 }
 
+// besideRetryTopic starts lagwatch on a group that has long held each record for ten minutes.
+func (s *story) besideRetryTopic() {
+	each(s.AddTopic("t", 2, 8, 24), func(p *sim.Partition) { p.Hold = 10 * minute })
+	ready := s.restartMonitor()
+	s.start(1, 30*minute)
+	ready()
+}
+
 // sink starts a group that commits whole batches of 1,000, and lets its traffic vary.
 func (s *story) sink() {
 	each(s.AddTopic("t", 2, 10, 200), func(p *sim.Partition) { p.Batch = 1000 })
@@ -95,6 +103,26 @@ func TestAFloorIsLearnedAndABacklogIsNot(t *testing.T) {
 		"a retry topic holds each record for five minutes": func(s *story) {
 			s.withRetryTopic()
 			s.quiet(2 * hour)
+		},
+		"lagwatch starts beside a retry topic": func(s *story) {
+			s.besideRetryTopic()
+			s.quiet(hour)
+		},
+		"lagwatch starts beside a retry topic, which then stops": func(s *story) {
+			s.besideRetryTopic()
+			s.quiet(3 * minute)
+			s.Paused = true
+			s.pages(65*second, "stalled", "", s.lasting(30*minute))
+		},
+		"lagwatch starts beside a backlog that grows": func(s *story) {
+			s.besideRetryTopic()
+			capacity(0.5, s.Partitions...)
+			s.pages(3*minute, anyCause, "", s.lasting(hour))
+		},
+		"a new consumer of a retry topic": func(s *story) {
+			each(s.AddTopic("t", 2, 8, 24), func(p *sim.Partition) { p.Hold = 2 * minute })
+			s.start(1, 0)
+			s.quiet(hour)
 		},
 		"the consumer of a retry topic stops": func(s *story) {
 			_, retry := s.withRetryTopic()

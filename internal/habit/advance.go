@@ -41,6 +41,7 @@ func (h *Habit) NoteAdvance(r Reader, backlog *Backlog, stops *Stops, a Advance)
 		explained = true
 		*backlog = Backlog{}
 	}
+	h.floor.noteOpening(backlog, a)
 	c, hasWait := h.measure(a)
 	if !hasWait {
 		return explained

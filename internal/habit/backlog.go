@@ -13,10 +13,12 @@ type Backlog struct {
 	onset, seenAt series.Timestamp
 	stall         time.Duration
 
+	opening   int64         // the records that its first commit left
 	lastWait  time.Duration // the wait that the last commit ended, if a rhythm could be made of such waits; else 0
 	overshoot time.Duration // how much later than allowed the last commit came
 	gaps      [3]float32    // the seconds between its last advances, newest first; 0 where unknown
 	onTime    uint8         // how many commits in a row came at the group's usual interval, counted up to 2
+	hasOpened bool          // opening is known
 	gained    bool          // the last commit left much younger records than the one before it
 }
 

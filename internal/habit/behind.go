@@ -45,6 +45,17 @@ func (h *Habit) Behind(r Reader, backlog *Backlog, w Waiting) time.Duration {
 	return max(0, behind)
 }
 
+// OnTrial lowers how far behind a partition is, while a backlog that it had from the start may yet be learned as a floor.
+// Until then it is behind only by how much that backlog has grown, or by how long it has stood still.
+func (h *Habit) OnTrial(r Reader, backlog *Backlog, w Waiting, behind time.Duration) time.Duration {
+	isDeclared := h.declared.Delay > 0 || h.declared.saysHowLong()
+	if behind == 0 || backlog.opening == 0 || isDeclared || !h.floor.isOnTrial(w.Age, w.Now) {
+		return behind
+	}
+	grown := w.Log.Waited(w.Offset+backlog.opening, w.Now)
+	return min(behind, max(0, max(grown, min(w.Age, w.SinceAdvance))-h.allowedWait(r)))
+}
+
 // allowedWait does not include the declared delay.
 func (h *Habit) allowedWait(r Reader) time.Duration {
 	if h.declared.CommitInterval > 0 {

@@ -1,6 +1,7 @@
 package habit
 
 import (
+	"cmp"
 	"time"
 
 	"lagwatch/internal/series"
@@ -29,12 +30,29 @@ type floor struct {
 	Left   time.Duration `json:"left_ns,omitempty"` // the age of the oldest record that they leave
 	Cycles int           `json:"cycles,omitempty"`  // that those two rest on
 
-	settledAt series.Timestamp // when it was last seen at its usual troughs; 0 if those are not known
-	streak    streak
-	level     level
+	settledAt   series.Timestamp // when it was last seen at its usual troughs; 0 if those are not known
+	firstSeenAt series.Timestamp // of its first commit whose backlog could be counted
+	streak      streak
+	level       level
 }
 
 func (f *floor) isSettled() bool { return f.settledAt != 0 }
+
+// noteOpening keeps how many records a partition's first commit left, which may turn out to be its floor.
+func (f *floor) noteOpening(backlog *Backlog, a Advance) {
+	if backlog.hasOpened || !a.Log.Known() || a.At < a.Log.Ends[0].At {
+		return
+	}
+	f.firstSeenAt = cmp.Or(f.firstSeenAt, a.At)
+	backlog.opening, _ = a.Log.Unread(a.To)
+	backlog.hasOpened = true
+}
+
+// isOnTrial reports whether a backlog of some age has been there from the start, and may yet be learned as a floor.
+// That takes its own length for the first records to come through, and then the level cycles.
+func (f *floor) isOnTrial(age time.Duration, now series.Timestamp) bool {
+	return !f.isSettled() && age <= highestFloor && now.Sub(f.firstSeenAt) < 2*age+max(levelFor, age)+2*time.Minute
+}
 
 // A streak is some commits in a row that took fresh records and left none that were old.
 type streak struct {

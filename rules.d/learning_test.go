@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"lagwatch/internal/sim"
+	"lagwatch/offsets"
 )
 
 // The stories here come in pairs. The two of a pair look alike, and only one of them is a fault.
@@ -90,6 +91,26 @@ func (s *story) officeHours() {
 	s.learning(func() { s.rounds(4, 4*hour, 2*hour) })
 }
 
+// checkpoints plays a stream job that notes its offsets each five minutes, and commits them one to two minutes later.
+func (s *story) checkpoints(count int) {
+	for range count {
+		var commits []offsets.Event
+		for _, p := range s.Partitions {
+			commits = append(commits, offsets.Event{Kind: offsets.KindCommit, Group: s.Name, Topic: p.Topic, Partition: p.ID, Offset: p.End})
+		}
+		takes := minute + time.Duration(s.Noise.IntN(60))*second
+		s.Run(takes)
+		s.Emit(commits...)
+		s.Run(5*minute - takes)
+	}
+}
+
+func (s *story) streamJob() {
+	s.AddTopic("t", 2, 8, 24)
+	s.Start()
+	s.learning(func() { s.checkpoints(12) })
+}
+
 // hang stops the group for a while, and then lets it run for a while.
 func (s *story) hang(stopped, running time.Duration) {
 	s.Paused = true
@@ -146,6 +167,15 @@ func TestAFloorIsLearnedAndABacklogIsNot(t *testing.T) {
 			each(s.AddTopic("t", 2, 8, 24), func(p *sim.Partition) { p.Hold = 3 * minute })
 			s.learning(func() { s.start(1, 25*minute) })
 			s.quiet(2 * hour)
+		},
+		"a stream job's checkpoints take uneven times": func(s *story) {
+			s.streamJob()
+			s.checkpoints(36)
+			s.quiet(0)
+		},
+		"a stream job's uneven checkpoints stop": func(s *story) {
+			s.streamJob()
+			s.pages(5*minute, "stalled", "", s.lasting(30*minute))
 		},
 		"a group that was always three percent too slow": func(s *story) {
 			s.AddTopic("t", 2, 100, 97)

@@ -137,7 +137,7 @@ func (h *Habit) learnWait(r Reader, backlog *Backlog, c *commit, previousWait ti
 		// Without this, a group that rarely commits would page, never be learned, and go on paging for ever.
 		w.age = max(w.age, previousWait)
 		h.waits.adopt(w)
-	case w.age <= usual+drift(usual)+min(h.tolerance(), DefaultLateAfter-CaughtUpWithin) && !backlog.wasHang(c.stall-h.floor.Hold):
+	case w.age <= h.allowedWait(r)+min(h.tolerance(), DefaultLateAfter-CaughtUpWithin) && !backlog.wasHang(c.stall-h.floor.Hold):
 		h.waits.remember(w)
 	}
 }

@@ -161,6 +161,8 @@ func (b *batch) tryOneShort(a Advance) {
 		b.short.misfit()
 	case next <= waited/4:
 		b.short.fit()
+	case next > betweenCommits: // a rare commit or a retry delay, so the run of fits starts again
+		b.short.fits = 0
 	}
 	b.OneShort = b.short.holds() || (b.OneShort && !b.short.isRefuted())
 }

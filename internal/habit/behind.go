@@ -62,7 +62,7 @@ func (h *Habit) allowedWait(r Reader) time.Duration {
 		return h.declared.CommitInterval
 	}
 	interval := h.learnedInterval(r)
-	return interval + drift(interval)
+	return interval + max(drift(interval), h.floor.Jitter)
 }
 
 // leftOver gives how much older than usual the records were that the last commit left behind. Without it,

@@ -26,9 +26,10 @@ const (
 // A backlog that neither grows nor shrinks looks exactly the same. So a floor is learned only for a group
 // that has not shown that it can do better.
 type floor struct {
-	Hold   time.Duration `json:"hold_ns,omitempty"` // the age of the youngest record that its commits take
-	Left   time.Duration `json:"left_ns,omitempty"` // the age of the oldest record that they leave
-	Cycles int           `json:"cycles,omitempty"`  // that those two rest on
+	Hold   time.Duration `json:"hold_ns,omitempty"`   // the age of the youngest record that its commits take
+	Left   time.Duration `json:"left_ns,omitempty"`   // the age of the oldest record that they leave
+	Jitter time.Duration `json:"jitter_ns,omitempty"` // how much the longest waits of its cycles differ
+	Cycles int           `json:"cycles,omitempty"`    // that those rest on
 
 	settledAt   series.Timestamp // when it was last seen at its usual troughs; 0 if those are not known
 	firstSeenAt series.Timestamp // of its first commit whose backlog could be counted
@@ -92,10 +93,15 @@ func (h *Habit) learnFloor(c *commit) (raised bool) {
 		return false
 	}
 	l := f.level
-	found := floor{Hold: l.youngest, Left: max(l.left, l.youngest) + l.height - l.lowest, Cycles: l.cycles, settledAt: c.to}
+	jitter := l.height - l.lowest
+	found := floor{Hold: l.youngest, Left: max(l.left, l.youngest) + jitter, Jitter: jitter, Cycles: l.cycles, settledAt: c.to}
 	raised = found.Left > f.Left
 	hasDoneBetter := f.isSettled() && c.to.Sub(f.settledAt) < settledFor
 	isAboutTheSame := f.isSettled() && alikeWaits(found.Left, f.Left)
+	if f.Cycles > 0 && found.Hold <= f.Hold+CaughtUpWithin { // the same floor, of which more has been seen
+		f.Left = max(f.Left, min(found.Left, l.lowest))
+		f.Jitter = max(f.Jitter, jitter)
+	}
 	if isAboutTheSame || (raised && hasDoneBetter) || h.declared.Delay > 0 {
 		return false
 	}
@@ -148,7 +154,11 @@ func (l *level) add(c *commit) (isNewCycle bool) {
 
 func (l *level) beginCycle(c *commit) {
 	lowest := min(l.lowest, c.age)
-	if spread := max(l.height, c.age) - lowest; l.cycles == 0 || spread > 15*time.Second+lowest/8 {
+	allowed := 15*time.Second + lowest/8
+	if isCheckpoint := c.left > CaughtUpWithin && 2*c.stall >= c.age; isCheckpoint { // how long one takes varies with the load
+		allowed = 15*time.Second + lowest/2
+	}
+	if spread := max(l.height, c.age) - lowest; l.cycles == 0 || spread > allowed {
 		*l = level{from: c.to, youngest: c.youngest}
 		lowest = c.age
 	}

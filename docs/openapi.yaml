@@ -449,7 +449,7 @@ components:
         error: {type: string, description: "Empty if it was delivered."}
     Status:
       type: object
-      required: [at, version, recording, clusters, reload, store_error, replicas]
+      required: [at, version, recording, clusters, reload, store_error, state_damage, replicas]
       properties:
         at: {type: string, format: date-time}
         version: {type: string}
@@ -457,6 +457,7 @@ components:
         clusters: {type: array, items: {$ref: "#/components/schemas/Cluster"}}
         reload: {$ref: "#/components/schemas/Reload"}
         store_error: {type: string}
+        state_damage: {type: string}
         replicas: {type: array, items: {$ref: "#/components/schemas/Replica"}, description: "This one first. Empty without --replica-group."}
     Replica:
       type: object

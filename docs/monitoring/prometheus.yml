@@ -27,6 +27,10 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "State is not being saved, so a restart would repeat pages; check the disk"}
+      - alert: LagwatchStateDamaged
+        expr: lagwatch_state_damaged == 1 unless lagwatch_state_damaged offset 1h == 1
+        labels: {severity: warning}
+        annotations: {summary: "The state file was damaged, so silences are lost and some pages may never close; see the log"}
       - alert: LagwatchReloadFailed
         expr: lagwatch_last_reload_successful == 0
         for: 15m

@@ -94,13 +94,19 @@ func (p *Process) URL() string { return p.server.config.ExternalURL }
 // Before it returns, it delivers the messages that it can, and stores the rest.
 func (p *Process) Run(ctx context.Context) (err error) {
 	defer p.server.listener.Close()
-	p.dispatcher, err = p.openState()
+	var damage string
+	p.dispatcher, damage, err = p.openState()
 	if err != nil {
 		return err
 	}
 	defer p.closeState()
 
-	p.clusters = cluster.NewSet(cluster.Config{Expected: len(p.sources), Dispatcher: p.dispatcher, Peers: p.replicas.Peers})
+	p.clusters = cluster.NewSet(cluster.Config{
+		Expected:    len(p.sources),
+		Dispatcher:  p.dispatcher,
+		Peers:       p.replicas.Peers,
+		StateDamage: damage,
+	})
 	p.reloader = newReloader(p.options, p.clusters)
 	if err := p.reloader.loadFirst(p.config); err != nil {
 		return err

@@ -11,22 +11,38 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/store"
 	"lagwatch/offsets"
 )
 
+// maxOpenWait is how long a start waits for the state file. Reading even a large one takes far less.
+const maxOpenWait = 15 * time.Second
+
+// An openedDisk is where a run keeps its state, and what it found there.
+type openedDisk struct {
+	disk   store.Disk
+	state  store.Changes
+	damage string // what became of a damaged file; empty if there was none
+	err    error  // the run must not go on
+}
+
 // openState returns a dispatcher that holds what the last run stored.
-func (p *Process) openState() (*dispatch.Dispatcher, error) {
-	disk, state, err := p.openDisk()
-	if err != nil {
-		return nil, err
+func (p *Process) openState() (d *dispatch.Dispatcher, damage string, err error) {
+	opened := p.openDiskInTime(p.openDisk)
+	if opened.err != nil {
+		return nil, "", opened.err
 	}
+	s := store.New(opened.disk, p.log)
+	s.Probe()
+	newDispatcher := dispatch.New
 	if p.replicas.Group != "" {
-		return dispatch.NewReplica(store.New(disk, p.log), state, p.URL(), p.log)
+		newDispatcher = dispatch.NewReplica
 	}
-	return dispatch.New(store.New(disk, p.log), state, p.URL(), p.log)
+	d, err = newDispatcher(s, opened.state, p.URL(), p.log)
+	return d, opened.damage, err
 }
 
 func (p *Process) closeState() {
@@ -35,39 +51,54 @@ func (p *Process) closeState() {
 	}
 }
 
-// openDisk opens the state file. Paging matters more than remembering, so the run goes on without a file if none
-// can be created because the disk is full, or because the default folder cannot be written to.
-func (p *Process) openDisk() (store.Disk, store.Changes, error) {
+// openDiskInTime goes on without a disk that hangs.
+func (p *Process) openDiskInTime(open func() openedDisk) openedDisk {
+	result := make(chan openedDisk, 1)
+	go func() { result <- open() }()
+	select {
+	case opened := <-result:
+		return opened
+	case <-time.After(maxOpenWait):
+		return inMemory(fmt.Errorf("the state file was not read within %s; mend its disk, and restart lagwatch", maxOpenWait))
+	}
+}
+
+func inMemory(reason error) openedDisk { return openedDisk{disk: store.Missing{Reason: reason}} }
+
+// openDisk opens the state file. Paging matters more than remembering, so the run goes on whatever is wrong with
+// the disk. It stops for a mistake of the user's, such as a second lagwatch in the same folder.
+func (p *Process) openDisk() (opened openedDisk) {
 	if p.options.DryRun != nil {
-		return nil, nil, nil
+		return opened
 	}
 	chosenDir := cmp.Or(p.options.DataDir, p.config.DataDir)
 	dir := cmp.Or(chosenDir, defaultDataDir(p.sources))
-	disk, state, err := openStateFile(dir)
+	if dir == "" {
+		return inMemory(errors.New("the user has no home; give a --data-dir"))
+	}
+
+	var err error
+	opened.disk, opened.state, err = store.OpenFile(dir)
+	if errors.Is(err, store.ErrDamaged) {
+		aside, renameErr := store.SetAside(dir, time.Now())
+		if renameErr != nil {
+			return inMemory(fmt.Errorf("%w, and cannot be set aside (%w); move it away, and restart lagwatch", err, renameErr))
+		}
+		opened.damage = fmt.Sprintf("%v, and has been set aside as %s. Silences and what was learned are lost, and open "+
+			"incidents are announced again. Close by hand any page whose group recovered while lagwatch was not running.", err, aside)
+		p.log.Error(opened.damage)
+		opened.disk, opened.state, err = store.OpenFile(dir)
+	}
+
 	switch {
 	case err == nil:
 		p.log.Info("keeping state", "dir", dir)
-		return disk, state, nil
-	case !errors.Is(err, store.ErrCannotCreate):
-		return nil, nil, err
-	case chosenDir == "" || isDiskFull(err):
-		p.log.Error("state is kept in memory only, so a restart will announce open incidents again; "+
-			"give a --data-dir with free space", "error", err)
-		return store.Missing{Reason: err}, nil, nil
-	default:
-		return nil, nil, fmt.Errorf("%w; give a --data-dir that lagwatch may write to", err)
+	case !errors.Is(err, store.ErrUnwritable):
+		opened.err = err
+	case chosenDir != "" && errors.Is(err, syscall.ENOTDIR):
+		opened.err = fmt.Errorf("%w; give a --data-dir that lagwatch may write to", err)
 	}
-}
-
-func openStateFile(dir string) (store.Disk, store.Changes, error) {
-	if dir == "" {
-		return nil, nil, fmt.Errorf("%w: the user has no home", store.ErrCannotCreate)
-	}
-	return store.OpenFile(dir)
-}
-
-func isDiskFull(err error) bool {
-	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
+	return opened
 }
 
 // defaultDataDir is named after a hash of the clusters, so that one user can run several lagwatches. The hash must

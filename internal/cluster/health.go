@@ -142,6 +142,8 @@ type Status struct {
 	Reload     ReloadStatus    `json:"reload"`
 	StoreError string          `json:"store_error"` // why state is not being saved; empty if it is
 	Replicas   []ReplicaStatus `json:"replicas"`    // this one first
+
+	StateDamage string `json:"state_damage"` // what became of a state file that was damaged at the start; else empty
 }
 
 // A ReplicaStatus says how much work one replica has.
@@ -158,7 +160,7 @@ func (s *Set) Status(ctx context.Context, q Query) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	status := Status{Clusters: states, Reload: s.ReloadStatus(), Replicas: []ReplicaStatus{}}
+	status := Status{Clusters: states, Reload: s.ReloadStatus(), Replicas: []ReplicaStatus{}, StateDamage: s.StateDamage}
 	if err := s.Dispatcher.StoreErr(); err != nil {
 		status.StoreError = err.Error()
 	}
@@ -176,6 +178,7 @@ func (s *Set) Status(ctx context.Context, q Query) (Status, error) {
 
 func (s *Status) add(other Status) {
 	s.StoreError = cmp.Or(s.StoreError, other.StoreError)
+	s.StateDamage = cmp.Or(s.StateDamage, other.StateDamage)
 	if s.Reload.OK && !other.Reload.OK {
 		s.Reload = other.Reload
 	}

@@ -32,6 +32,8 @@ type Config struct {
 	Expected   int                  // how many clusters will be watched, once all have been opened
 	Dispatcher *dispatch.Dispatcher // may be nil if only Groups and Group are asked for
 	Peers      *replica.Client      // nil if there are no replicas
+
+	StateDamage string // see Status.StateDamage
 }
 
 // A Set is the clusters that one process watches. It is safe for concurrent use.

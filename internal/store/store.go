@@ -6,6 +6,7 @@
 package store
 
 import (
+	"errors"
 	"log/slog"
 	"maps"
 	"sync"
@@ -17,6 +18,8 @@ const (
 	maxDiskWait = 2 * time.Second
 	retryEvery  = 5 * time.Second
 )
+
+var errHangs = errors.New("a write has not finished; check the data folder's disk or, with replicas, the brokers")
 
 // Changes are values by key. A nil value deletes its key.
 type Changes map[Key][]byte
@@ -63,6 +66,9 @@ func (s *Store) Write(changes Changes, then func()) {
 	s.wakeWriter()
 }
 
+// Probe writes nothing, but fails as a write would. It makes a disk that is unwritable from the start show in Err.
+func (s *Store) Probe() { s.Write(Changes{{}: nil}, nil) }
+
 func (s *Store) wakeWriter() {
 	select {
 	case s.wake <- struct{}{}:
@@ -74,7 +80,10 @@ func (s *Store) wakeWriter() {
 func (s *Store) Flush() {
 	flushed := make(chan struct{})
 	s.Write(nil, func() { close(flushed) })
-	<-flushed
+	select {
+	case <-flushed:
+	case <-s.done:
+	}
 }
 
 // Settle waits until all earlier changes have been saved, or their write has failed. Unlike Flush, it waits for as
@@ -85,10 +94,13 @@ func (s *Store) Settle() {
 	s.settled = append(s.settled, settled)
 	s.wakeWriter()
 	s.mu.Unlock()
-	<-settled
+	select {
+	case <-settled:
+	case <-s.done:
+	}
 }
 
-// Err returns the error of the last write, or nil if that write succeeded.
+// Err says why the last write failed, or that the present one hangs. It returns nil while writing works.
 func (s *Store) Err() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -127,8 +139,8 @@ func (s *Store) run() {
 	}
 }
 
-// save writes one batch and then calls its callbacks. If the disk is slow, save calls them early, along with
-// those that have been queued in the meantime.
+// save writes one batch and then calls its callbacks. If the disk hangs, save calls them early, and from then on
+// calls new ones as they come.
 func (s *Store) save(changes Changes, callbacks []func()) error {
 	if s.disk == nil || len(changes) == 0 {
 		callAll(callbacks)
@@ -137,22 +149,29 @@ func (s *Store) save(changes Changes, callbacks []func()) error {
 
 	written := make(chan error, 1)
 	go func() { written <- s.disk.Write(changes) }()
-	tooSlow := time.Tick(maxDiskWait)
+	tooSlow := time.After(maxDiskWait)
+	var woken <-chan struct{} // nil until the disk hangs
 	for {
 		select {
 		case err := <-written:
 			s.recordResult(changes, err)
 			callAll(callbacks)
+			if woken != nil {
+				s.wakeWriter() // for the changes whose wake-up was taken here
+			}
 			return err
 		case <-tooSlow:
-			s.mu.Lock()
-			callbacks = append(callbacks, s.callbacks...)
-			s.callbacks = nil
-			s.mu.Unlock()
-
-			callAll(callbacks)
-			callbacks = nil
+			s.recordResult(Changes{}, errHangs)
+			woken = s.wake
+		case <-woken:
 		}
+
+		s.mu.Lock()
+		callbacks = append(callbacks, s.callbacks...)
+		s.callbacks = nil
+		s.mu.Unlock()
+		callAll(callbacks)
+		callbacks = nil
 	}
 }
 

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -112,7 +113,12 @@ func TestADiskThatHangsDelaysAPageOnlyBriefly(t *testing.T) {
 				t.Errorf("it waited %v", time.Since(began))
 			}
 		}
+		if !errors.Is(s.Err(), errHangs) {
+			t.Errorf("while it hangs, the error is %v", s.Err())
+		}
 		close(disk.release)
+		s.Settle()
+		must(t, s.Err())
 		must(t, s.Close())
 	})
 }

@@ -40,6 +40,7 @@ var (
 	receiverFailing = describe("receiver_failing", "1 if the last attempt to reach the receiver failed.", "receiver")
 	silenceCount    = describe("silences", "Silences that have not ended.")
 	storeFailing    = describe("store_failing", "1 while state cannot be saved.")
+	stateDamaged    = describe("state_damaged", "1 if this process found its state file damaged, and started afresh.")
 
 	reloadOK       = describe("last_reload_successful", "1 if the rules and config loaded without a mistake when they were last read.")
 	reloadFailures = describe("reload_failures_total", "Reloads that met a mistake.")
@@ -68,6 +69,7 @@ func (c ownCollector) collectProcess(out metricSink) {
 	out.flag(reloadOK, reload.OK)
 	out.counter(reloadFailures, reload.Failures)
 	out.flag(storeFailing, c.Dispatcher.StoreErr() != nil)
+	out.flag(stateDamaged, c.Clusters.StateDamage != "")
 	out.gauge(silenceCount, float64(len(c.Dispatcher.Silences())))
 	for receiver, stats := range c.Dispatcher.Receivers() {
 		out.gauge(unsent, float64(stats.Waiting), receiver)

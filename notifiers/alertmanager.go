@@ -86,6 +86,7 @@ func (am *alertmanager) refresh(ctx context.Context) error {
 	defer am.posting.Unlock()
 
 	var alerts []postedAlert
+	held := heldNotes{notes: am.notes}
 	for key, note := range am.notes.All() {
 		var a postedAlert
 		err := json.Unmarshal(note, &a)
@@ -95,11 +96,30 @@ func (am *alertmanager) refresh(ctx context.Context) error {
 			continue
 		}
 		alerts = append(alerts, a)
+		held.keys = append(held.keys, key)
 	}
 	if len(alerts) == 0 {
 		return errNothingToRefresh
 	}
-	return am.post(ctx, alerts)
+	err := am.post(context.WithValue(ctx, attemptKey{}, held), alerts)
+	if errors.Is(err, errWithdrawn) {
+		return errNothingToRefresh
+	}
+	return err
+}
+
+// heldNotes withdraws a refresh once another replica may own some of its alerts, and so may have resolved them.
+type heldNotes struct {
+	notes Notes
+	keys  []NoteKey
+}
+
+func (h heldNotes) confirm() error {
+	all := h.notes.All()
+	if slices.ContainsFunc(h.keys, func(key NoteKey) bool { return all[key] == nil }) {
+		return errWithdrawn
+	}
+	return nil
 }
 
 // post succeeds if any peer takes the alerts. The next refresh brings the others up to date.

@@ -23,7 +23,9 @@ const (
 // A receiverError is a response from a receiver that is not a success.
 type receiverError struct {
 	class      errorClass
+	status     int // of HTTP; 0 if that was a success
 	text       string
+	word       string // Slack's code for the error; may be empty
 	hint       string // what the operator can do; may be empty
 	retryAfter time.Duration
 }
@@ -33,7 +35,7 @@ func (e *receiverError) Error() string { return strings.TrimSuffix(e.text+"; "+e
 func (e *receiverError) Is(target error) bool { return target == ErrRejected && e.class == permanent }
 
 func errorForStatus(status int) *receiverError {
-	e := &receiverError{text: strings.TrimSpace(fmt.Sprintf("HTTP %d %s", status, http.StatusText(status)))}
+	e := &receiverError{status: status, text: strings.TrimSpace(fmt.Sprintf("HTTP %d %s", status, http.StatusText(status)))}
 	switch {
 	case status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, status >= 500:
 		e.class = transient

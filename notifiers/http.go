@@ -78,8 +78,14 @@ type statusChecker struct {
 var errorWord = regexp.MustCompile(`^[a-z]+(_[a-z]+){1,6}$`)
 
 func (c statusChecker) RoundTrip(req *http.Request) (*http.Response, error) {
+	if err := StillWanted(req.Context()); err != nil {
+		return nil, err
+	}
 	req = req.Clone(req.Context())
 	c.setHeaders(req)
+	if req.Body != nil {
+		req.Body = &checkedBody{ReadCloser: req.Body, check: func() error { return StillWanted(req.Context()) }}
+	}
 	resp, err := c.next.RoundTrip(req)
 	if err != nil {
 		return nil, err
@@ -97,8 +103,25 @@ func (c statusChecker) RoundTrip(req *http.Request) (*http.Response, error) {
 	word := strings.TrimSpace(string(body))
 	if errorWord.MatchString(word) && !echoesRequest(word, req) {
 		refused.text += " " + word
+		refused.word = word
 	}
 	return nil, refused
+}
+
+// A checkedBody asks once more just before it is sent, since connecting can take seconds.
+type checkedBody struct {
+	io.ReadCloser
+	check func() error // nil once it has passed
+}
+
+func (b *checkedBody) Read(p []byte) (int, error) {
+	if b.check != nil {
+		if err := b.check(); err != nil {
+			return 0, err
+		}
+		b.check = nil
+	}
+	return b.ReadCloser.Read(p)
 }
 
 // echoesRequest reports whether a word from a response is part of the request's URL or headers, and so may be a secret.

@@ -160,6 +160,7 @@ func (in *incident) notify(key incidentKey, g *groupState, routed routedAlerts, 
 	}
 	m.Since = in.Since
 	slices.Sort(m.newAlerts)
+	m.news = m.newAlerts
 	sortAlerts(m.Alerts)
 
 	in.Notified = notified

@@ -1,7 +1,5 @@
 package notifiers
 
-import "time"
-
 // A Journal keeps unsent messages across a restart, and identifies them by their Serial. Its methods must not block.
 type Journal interface {
 	// Holds reports whether this process owns an incident now, and so may send its messages. While it returns
@@ -13,24 +11,17 @@ type Journal interface {
 	Done(m Message, err error)
 }
 
+// A flusher is a Journal that can wait until what it has been told of an incident is saved. An outbox then starts no
+// other message before the end of the last is saved, so a crash repeats only a message that was in flight.
+type flusher interface {
+	Flush(cluster, group string)
+}
+
 type noJournal struct{}
 
 func (noJournal) Holds(_, _ string) bool { return true }
 func (noJournal) Replace(_, _ []Message) {}
 func (noJournal) Done(Message, error)    {}
-
-// postponeIfNotOwned reports whether a queue's messages must not be sent now. Unless the queue has been released,
-// it then schedules another try. The caller holds o.mu.
-func (o *Outbox) postponeIfNotOwned(q *incidentQueue) bool {
-	if q.released {
-		return true
-	}
-	if !o.journal.Holds(q.key.cluster, q.key.group) {
-		o.retryIn(q, time.Second)
-		return true
-	}
-	return false
-}
 
 // Release stops delivering some incidents, and leaves their unsent messages in the journal for another outbox.
 // The function wait returns once none of their messages is in flight.
@@ -41,14 +32,37 @@ func (o *Outbox) Release(released func(cluster, group string) bool) (wait func()
 	var queues []*incidentQueue
 	for key, q := range o.queues {
 		if released(key.cluster, key.group) {
-			q.released = true
 			queues = append(queues, q)
-			o.remove(q)
+			o.release(q)
 		}
 	}
 	return func() {
 		for _, q := range queues {
 			q.inFlight.Wait()
 		}
+	}
+}
+
+func (o *Outbox) release(q *incidentQueue) {
+	q.released = true
+	o.remove(q)
+	if q.retry != nil {
+		q.retry.Stop()
+	}
+	if a := q.attempt; a != nil && a.isWaiting {
+		a.withdrawn = true
+		a.cancel()
+	}
+}
+
+// Discard gives up on every message that is waiting, for a receiver that has gone for good.
+func (o *Outbox) Discard(reason error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, q := range o.queues {
+		for _, m := range q.messages {
+			o.journal.Done(m, reason)
+		}
+		o.release(q)
 	}
 }

@@ -61,6 +61,8 @@ type Message struct {
 	Serial      uint64 `json:"serial"`       // identifies and orders the message in a [Journal]
 
 	newAlerts []string // fingerprints of the alerts that the receiver cannot have heard of yet
+	news      []string // the same, but also those that a failed attempt may have told it of
+	silenced  bool     // a silence has held it back
 	merged    bool     // it has superseded another message, so the journal's copy is out of date
 }
 
@@ -74,6 +76,11 @@ func (m Message) status() string {
 		return "firing"
 	}
 	return "resolved"
+}
+
+// isNews reports whether one of the message's alerts fires, and the receiver may not know that.
+func (m Message) isNews(a engine.Alert) bool {
+	return isFiring(a) && (m.Reason == Opened || slices.Contains(m.news, a.Fingerprint))
 }
 
 func (m Message) opensOrEscalates() bool { return m.Reason == Opened || m.Reason == Escalated }

@@ -225,8 +225,9 @@ func TestAnswersAreClassedAndNeverRevealTheURL(t *testing.T) {
 			refused := &receiverError{}
 			errors.As(err, &refused)
 			said := fmt.Sprintf("%v %+v %#v", err, n, n)
+			rejected := test.rejected && kind != "pagerduty" // there, a 400 is about the routing key, which can be mended
 			if (err == nil) != (test.want == "") || !strings.Contains(said, test.want) || strings.Contains(said, secret) ||
-				errors.Is(err, ErrRejected) != test.rejected || refused.retryAfter != test.wait {
+				errors.Is(err, ErrRejected) != rejected || refused.retryAfter != test.wait {
 				t.Errorf("%s, on %+v: %s; wait %v", kind, test, said, refused.retryAfter)
 			}
 		}

@@ -17,6 +17,8 @@ const (
 	workers      = 4      // so that one slow request does not hold up other incidents
 	firstRetry   = time.Second
 	longestRetry = time.Minute
+	// longestPause bounds a Retry-After. Asking too early costs one more refusal, and waiting too long costs a page.
+	longestPause = 2 * time.Minute
 	// operatorRetry is the wait after an error that will last until someone fixes a token or an address.
 	operatorRetry = 5 * time.Minute
 )
@@ -27,7 +29,7 @@ type OutboxStats struct {
 	Retried  int64 `json:"retried"`  // attempts that failed, and will be made again
 	Rejected int64 `json:"rejected"` // messages that the receiver refused permanently
 	Dropped  int64 `json:"dropped"`  // messages lost because the outbox was full
-	Waiting  int   `json:"waiting"`  // incidents with unsent messages
+	Waiting  int   `json:"waiting"`  // incidents with unsent messages that are not silenced
 
 	FailingSince time.Time `json:"failing_since,omitzero"` // zero if the last attempt succeeded
 	LastError    string    `json:"last_error"`             // empty if the last attempt succeeded
@@ -39,11 +41,14 @@ type Outbox struct {
 	journal Journal
 	log     *slog.Logger
 	ready   chan *incidentQueue // has room for every queue, so sending to it does not block
+	turn    turn
 	stop    context.CancelFunc
 	workers sync.WaitGroup
 
 	mu          sync.Mutex // guards the fields below, and the queues
-	notifier    Notifier
+	notifier    Notifier   // nil while the receiver is not in the config
+	silences    []Silence
+	withheld    int // queues that wait for a silence to end, or for a notifier
 	queues      map[groupKey]*incidentQueue
 	idle        chan struct{} // closed while there are no queues
 	pausedUntil time.Time     // set by Retry-After, which applies to the whole receiver
@@ -60,7 +65,9 @@ type incidentQueue struct {
 	backoff    *backoff.ExponentialBackOff
 	retry      *time.Timer
 	skipDigest bool // send the next message by itself, even during a storm
+	withheld   bool // see Outbox.withheld
 
+	attempt  *attempt // nil unless a notifier has its messages
 	inFlight sync.WaitGroup
 	released bool // Release has removed it from Outbox.queues, so whoever holds it must drop it
 }
@@ -72,6 +79,7 @@ func NewOutbox(notifier Notifier, journal Journal, log *slog.Logger) *Outbox {
 		journal:  cmp.Or[Journal](journal, noJournal{}),
 		log:      cmp.Or(log, slog.New(slog.DiscardHandler)),
 		ready:    make(chan *incidentQueue, maxQueues),
+		turn:     make(turn, 1),
 		stop:     stop,
 		notifier: notifier,
 		queues:   map[groupKey]*incidentQueue{},
@@ -87,9 +95,14 @@ func NewOutbox(notifier Notifier, journal Journal, log *slog.Logger) *Outbox {
 }
 
 // SetNotifier changes how the receiver is reached, and at once retries the messages that are waiting.
+// With nil, the outbox keeps its messages and sends none.
 func (o *Outbox) SetNotifier(notifier Notifier) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	o.pausedUntil = time.Time{} // a Retry-After spoke for the old address
+	if o.notifier == nil && len(o.queues) > 0 {
+		o.pausedUntil = time.Now().Add(settleDelay)
+	}
 	o.notifier = notifier
 	o.retryNow()
 }
@@ -111,6 +124,9 @@ func (o *Outbox) Send(messages ...Message) {
 		}
 		o.storm.count(time.Now())
 		o.requeue(q, q.messages, m)
+		if q.withheld && q.retry.Stop() {
+			o.ready <- q
+		}
 	}
 }
 
@@ -138,6 +154,13 @@ func (o *Outbox) addQueue(key groupKey) *incidentQueue {
 
 // requeue sets a queue's messages to older followed by newer, merged by enqueue, and updates the journal to match.
 func (o *Outbox) requeue(q *incidentQueue, older []Message, newer ...Message) {
+	for _, messages := range [][]Message{older, newer} {
+		for i, m := range messages {
+			if audible, _ := o.splitBySilence(m); audible == nil {
+				messages[i].silenced = true
+			}
+		}
+	}
 	q.messages = enqueue(older, newer...)
 
 	var keep, forget []Message
@@ -159,50 +182,74 @@ func (o *Outbox) requeue(q *incidentQueue, older []Message, newer ...Message) {
 
 func (o *Outbox) work(ctx context.Context) {
 	for ctx.Err() == nil {
+		passTurn := o.turn.take(ctx)
+		if passTurn == nil {
+			return
+		}
 		select {
 		case q := <-o.ready:
-			o.deliver(ctx, q)
+			o.deliver(ctx, q, passTurn)
 		case <-ctx.Done():
 		}
+		passTurn()
 	}
 }
 
-// deliver makes one attempt to send a queue's first message.
-func (o *Outbox) deliver(ctx context.Context, q *incidentQueue) {
+// deliver makes one attempt to send a queue's first message. It calls passTurn if that takes long.
+func (o *Outbox) deliver(ctx context.Context, q *incidentQueue, passTurn func()) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 
-	if o.postponeIfNotOwned(q) {
+	if o.postpone(q) {
 		return
 	}
-	if pause := time.Until(o.pausedUntil); pause > 0 {
-		o.retryIn(q, pause)
+	o.requeue(q, nil, q.messages...) // a silence may have started since
+	m, rest := o.splitBySilence(q.messages[0])
+	if m == nil {
+		o.withhold(q)
 		return
 	}
-	if o.belongsInDigest(q) {
+	q.messages[0].silenced = false
+	if rest == nil && o.belongsInDigest(q) {
 		o.holdForDigest(ctx, q)
 		return
 	}
 	q.skipDigest = false
 
-	m := q.messages[0]
+	part := attemptPart{queue: q, taken: []Message{q.messages[0]}, sent: []Message{*m}}
+	if rest != nil {
+		part.rest = []Message{*rest}
+	}
 	q.messages = q.messages[1:]
-	q.inFlight.Add(1)
-	defer q.inFlight.Done()
-
-	var err error
-	if len(m.Alerts) > 0 { // supersede can leave a message with nothing to say
-		notifier := o.notifier
-		o.mu.Unlock()
-		err = notifier.Notify(ctx, m)
-		o.mu.Lock()
-	}
-	if ctx.Err() != nil && err != nil {
-		return // interrupted by Close; the message stays in the journal
+	if len(m.Alerts) == 0 { // supersede can leave a message with nothing to say
+		o.finish(&attempt{parts: []attemptPart{part}}, nil)
+		return
 	}
 
-	wait := o.recordAttempt(m, err)
-	o.finishAttempt(q, []Message{m}, err, wait)
+	notifier := o.notifier
+	o.try(ctx, []attemptPart{part}, *m, func(ctx context.Context) error {
+		overlap := time.AfterFunc(overlapAfter, passTurn)
+		defer overlap.Stop()
+		return notifier.Notify(ctx, *m)
+	})
+}
+
+// postpone reports whether a queue's messages must not be sent now. Unless the queue has been released,
+// it then schedules another try.
+func (o *Outbox) postpone(q *incidentQueue) bool {
+	o.setWithheld(q, false)
+	switch pause := time.Until(o.pausedUntil); {
+	case q.released:
+	case o.notifier == nil:
+		o.shelve(q, time.Hour)
+	case !o.journal.Holds(q.key.cluster, q.key.group):
+		o.retryIn(q, time.Second)
+	case pause > 0:
+		o.retryIn(q, pause)
+	default:
+		return false
+	}
+	return true
 }
 
 // recordAttempt logs an attempt and updates the stats. It returns the least time to wait before the next attempt.
@@ -229,7 +276,7 @@ func (o *Outbox) recordAttempt(m Message, err error) (wait time.Duration) {
 	o.stats.Retried++
 	var refused *receiverError
 	if errors.As(err, &refused) {
-		wait = refused.retryAfter
+		wait = min(refused.retryAfter, longestPause)
 		if wait > 0 {
 			o.pausedUntil = time.Now().Add(wait)
 		}
@@ -243,38 +290,8 @@ func (o *Outbox) recordAttempt(m Message, err error) (wait time.Duration) {
 	return wait
 }
 
-// finishAttempt puts the attempted messages back in their queue if err is worth a retry. Otherwise it deletes
-// them from the journal, and goes on to the queue's next message.
-func (o *Outbox) finishAttempt(q *incidentQueue, attempted []Message, err error, wait time.Duration) {
-	if err != nil && !errors.Is(err, ErrRejected) {
-		if q.released {
-			return
-		}
-		for i := range attempted {
-			attempted[i].newAlerts = nil // a failed attempt may still have reached the receiver
-		}
-		o.requeue(q, attempted, q.messages...)
-		o.retryIn(q, max(wait, q.backoff.NextBackOff()))
-		return
-	}
-
-	for _, m := range attempted {
-		o.journal.Done(m, err)
-		if err == nil {
-			o.stats.Sent++
-		} else {
-			o.stats.Rejected++
-		}
-	}
-	q.backoff.Reset()
-	if len(q.messages) > 0 {
-		o.ready <- q
-	} else if !q.released {
-		o.remove(q)
-	}
-}
-
 func (o *Outbox) remove(q *incidentQueue) {
+	o.setWithheld(q, false)
 	delete(o.queues, q.key)
 	if len(o.queues) == 0 {
 		close(o.idle)
@@ -298,7 +315,7 @@ func (o *Outbox) Stats() OutboxStats {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	stats := o.stats
-	stats.Waiting = len(o.queues)
+	stats.Waiting = len(o.queues) - o.withheld
 	return stats
 }
 

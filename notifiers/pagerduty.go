@@ -76,10 +76,16 @@ func (p *pagerDuty) Notify(ctx context.Context, m Message) error {
 	}
 	body, _ := json.Marshal(event) // cannot fail: the event holds only strings
 
-	if err := p.limiter.Wait(ctx); err != nil {
+	if err := awaitPace(ctx, p.limiter); err != nil {
 		return err
 	}
 	_, err := postJSON(ctx, p.client, p.url(), nil, body)
+
+	// Every event is within PagerDuty's limits, so what a 400 refuses is the routing key.
+	if refused, is := errors.AsType[*receiverError](err); is && refused.status == http.StatusBadRequest {
+		refused.class = needsOperator
+		refused.hint = "check the routing key, and that its integration is of the Events API v2"
+	}
 	return err
 }
 

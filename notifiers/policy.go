@@ -15,6 +15,9 @@ import (
 // maxClosedIncidents is how many closed incidents are remembered, in order to detect flapping.
 const maxClosedIncidents = 10_000
 
+// AbsenceLimit is how long a receiver can be out of the config, and still be told of the incidents that ended meanwhile.
+const AbsenceLimit = 24 * time.Hour
+
 type groupKey struct{ cluster, group string }
 
 func (a groupKey) compare(b groupKey) int {
@@ -74,18 +77,16 @@ func NewPolicy(routing Routing, firing func(cluster, group string) []engine.Aler
 }
 
 // SetRouting replaces the routing, with effect from the next step. A receiver that has been notified of an alert
-// keeps getting it until it resolves, whatever the new routes say.
+// keeps getting it until it resolves, whatever the new routes say. One that is removed gets nothing, but if it is put
+// back within [AbsenceLimit], it is told what has become of its incidents.
 func (p *Policy) SetRouting(routing Routing) {
 	p.routing = routing
 	p.reviewAll = true
 
-	removed := func(receiver string, _ *incident) bool { return !slices.Contains(routing.Receivers, receiver) }
-	for key, g := range p.groups {
+	for _, g := range p.groups {
 		for fingerprint, a := range g.firing {
 			g.destinations[fingerprint] = routing.Destinations(a.Labels)
 		}
-		maps.DeleteFunc(g.incidents, removed)
-		p.unsaved[key] = true
 	}
 }
 
@@ -230,6 +231,10 @@ func (p *Policy) review(key groupKey, g *groupState, at time.Time) (messages []M
 			g.incidents[receiver] = p.newIncident(id, at)
 		}
 		in := g.incidents[receiver]
+		if !in.SentAt.IsZero() && !slices.Contains(p.routing.Receivers, receiver) {
+			due = earliest(due, p.awaitReturn(id, g, at))
+			continue
+		}
 
 		reason, when := in.nextMessage(g, routed)
 		if reason != "" && !when.After(at) {
@@ -259,6 +264,21 @@ func (p *Policy) review(key groupKey, g *groupState, at time.Time) (messages []M
 		p.due = earliest(p.due, g.due)
 	}
 	return messages
+}
+
+// awaitReturn keeps the incident of a receiver that has been removed, until it has been over for AbsenceLimit.
+// It returns when to look again, or zero.
+func (p *Policy) awaitReturn(id incidentKey, g *groupState, at time.Time) time.Time {
+	in := g.incidents[id.receiver]
+	if len(in.Notified) > 0 {
+		return time.Time{}
+	}
+	if forgetAt := in.ResolvedAt.Add(AbsenceLimit); at.Before(forgetAt) {
+		return forgetAt
+	}
+	delete(g.incidents, id.receiver)
+	p.unsaved[id.groupKey] = true
+	return time.Time{}
 }
 
 // updateFiring replaces the group's firing alerts with the engine's latest copies, which have current numbers.

@@ -69,7 +69,7 @@ func (p *Policy) Restore(data []byte) ([]engine.Alert, error) {
 		g.destinations[a.Fingerprint] = p.routing.Destinations(a.Labels)
 	}
 	for receiver, in := range stored.Incidents {
-		if in != nil && in.Notified != nil && slices.Contains(p.routing.Receivers, receiver) {
+		if in != nil && in.Notified != nil {
 			g.incidents[receiver] = in
 		}
 	}
@@ -85,13 +85,28 @@ func (p *Policy) Release(released func(group string) bool) {
 	p.reviewAll = true
 }
 
-// storedMessage has a Message's fields without its MarshalJSON method, which writes the webhook's body.
-type storedMessage Message
+// plainMessage has a Message's fields without its MarshalJSON method, which writes the webhook's body.
+type plainMessage Message
+
+type storedMessage struct {
+	plainMessage
+	News []string `json:"news,omitempty"`
+}
 
 // MarshalBinary returns the form in which an unsent message is stored.
-func (m Message) MarshalBinary() ([]byte, error) { return json.Marshal(storedMessage(m)) }
+func (m Message) MarshalBinary() ([]byte, error) {
+	stored := storedMessage{plainMessage: plainMessage(m)}
+	if m.Reason != Opened { // all of an opening is news
+		stored.News = m.news
+	}
+	return json.Marshal(stored)
+}
 
 // UnmarshalBinary implements [encoding.BinaryUnmarshaler].
 func (m *Message) UnmarshalBinary(data []byte) error {
-	return json.Unmarshal(data, (*storedMessage)(m))
+	var stored storedMessage
+	err := json.Unmarshal(data, &stored)
+	*m = Message(stored.plainMessage)
+	m.news = stored.News
+	return err
 }

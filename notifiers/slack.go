@@ -59,7 +59,7 @@ func (s *slackWebhook) digest(ctx context.Context, messages []Message) error {
 }
 
 func (s *slackWebhook) post(ctx context.Context, p slackPost) error {
-	if err := s.limiter.Wait(ctx); err != nil {
+	if err := awaitPace(ctx, s.limiter); err != nil {
 		return err
 	}
 
@@ -71,6 +71,13 @@ func (s *slackWebhook) post(ctx context.Context, p slackPost) error {
 	var status slack.StatusCodeError
 	if errors.As(err, &status) {
 		return nil
+	}
+
+	// Slack answers 400 for some faults of the webhook or its channel too.
+	refused, isRefusal := errors.AsType[*receiverError](err)
+	if isRefusal && refused.class == permanent && refused.word != "" && !slices.Contains(slackPermanent, refused.word) {
+		refused.class = needsOperator
+		refused.hint = "check that the webhook and its channel are still active"
 	}
 	return withoutURL(err)
 }

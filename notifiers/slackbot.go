@@ -127,7 +127,7 @@ func (s *slackBot) reply(ctx context.Context, t thread, m Message) error {
 		options = append(options, slack.MsgOptionBroadcast())
 	}
 	_, err := s.post(ctx, t.Channel, slackMessage(m).mentioning(s.mentions.of(m)), options...)
-	return err
+	return inThread(err)
 }
 
 // digest posts a digest. It first marks as resolved the threads of the incidents that have closed. That takes few
@@ -154,7 +154,7 @@ func (s *slackBot) digest(ctx context.Context, messages []Message) error {
 }
 
 func (s *slackBot) post(ctx context.Context, channel string, p slackPost, options ...slack.MsgOption) (thread, error) {
-	if err := s.postLimiter.Wait(ctx); err != nil {
+	if err := awaitPace(ctx, s.postLimiter); err != nil {
 		return thread{}, err
 	}
 
@@ -168,11 +168,19 @@ func (s *slackBot) post(ctx context.Context, channel string, p slackPost, option
 }
 
 func (s *slackBot) edit(ctx context.Context, t thread, p slackPost) error {
-	if err := s.editLimiter.Wait(ctx); err != nil {
+	if err := awaitPace(ctx, s.editLimiter); err != nil {
 		return err
 	}
 	_, _, _, err := s.api().UpdateMessageContext(ctx, t.Channel, t.TS, p.options()...)
-	return classifySlack(err)
+	return inThread(classifySlack(err))
+}
+
+// inThread says what an error means for a request about an existing thread.
+func inThread(err error) error {
+	if refused, is := errors.AsType[*receiverError](err); is && slices.Contains(slackChannelGone, refused.word) {
+		return errThreadGone
+	}
+	return err
 }
 
 func (p slackPost) options() []slack.MsgOption {
@@ -193,9 +201,11 @@ var (
 	}
 	slackPermanent = []string{
 		"invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long", "no_text",
-		"too_many_attachments",
+		"too_many_attachments", "invalid_payload", "invalid_attachments",
 	}
-	slackThreadGone = []string{
+	// In a thread, these mean that the thread is gone: the config may name another channel by now.
+	slackChannelGone = []string{"channel_not_found", "not_in_channel", "is_archived", "is_inactive"}
+	slackThreadGone  = []string{
 		"message_not_found", "cant_update_message", "edit_window_closed", "cannot_reply_to_message",
 		"restricted_action_thread_locked",
 	}
@@ -211,6 +221,7 @@ func classifySlack(err error) error {
 	refused := &receiverError{text: "Slack refused it"}
 	if errorWord.MatchString(failed.Err) || failed.Err == "ratelimited" {
 		refused.text += ": " + failed.Err
+		refused.word = failed.Err
 	}
 	switch {
 	case slices.Contains(slackThreadGone, failed.Err):

@@ -49,7 +49,7 @@ func (o *Outbox) belongsInDigest(q *incidentQueue) bool {
 	if !canDigest || q.key.group == "" || q.skipDigest {
 		return false
 	}
-	return time.Since(o.storm.recent[0]) < time.Minute || len(o.queues) >= stormSize
+	return time.Since(o.storm.recent[0]) < time.Minute || len(o.queues)-o.withheld >= stormSize
 }
 
 // holdForDigest adds a queue to the next digest, and schedules that digest if need be. The caller holds o.mu.
@@ -79,36 +79,30 @@ func (o *Outbox) sendDigest(ctx context.Context) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 
-	queues := slices.DeleteFunc(o.storm.held, o.postponeIfNotOwned)
+	queues := slices.DeleteFunc(o.storm.held, o.postpone)
 	o.storm.held = nil
 	o.storm.sentAt = time.Now()
 	notifier, canDigest := o.notifier.(digester)
-	if len(queues) < minDigestSize || !canDigest {
-		for _, q := range queues {
+	isTooFew := len(queues) < minDigestSize
+
+	var parts []attemptPart
+	var all []Message
+	for _, q := range queues {
+		if isTooFew || !canDigest || slices.ContainsFunc(q.messages, o.isMuted) {
 			q.skipDigest = true
 			o.ready <- q
+			continue
 		}
+		parts = append(parts, attemptPart{queue: q, taken: q.messages, sent: q.messages})
+		all = append(all, q.messages...)
+		q.messages = nil
+	}
+
+	all = slices.DeleteFunc(all, func(m Message) bool { return len(m.Alerts) == 0 })
+	if len(all) == 0 {
+		o.finish(&attempt{parts: parts}, nil)
 		return
 	}
-
-	attempted := make([][]Message, len(queues))
-	for i, q := range queues {
-		attempted[i] = q.messages
-		q.messages = nil
-		q.inFlight.Add(1)
-		defer q.inFlight.Done()
-	}
-	all := slices.DeleteFunc(slices.Concat(attempted...), func(m Message) bool { return len(m.Alerts) == 0 })
-
-	o.mu.Unlock()
-	err := notifier.digest(ctx, all)
-	o.mu.Lock()
-	if ctx.Err() != nil && err != nil {
-		return // interrupted by Close; the messages stay in the journal
-	}
-
-	wait := o.recordAttempt(Message{Receiver: attempted[0][0].Receiver, Reason: "digest"}, err)
-	for i, q := range queues {
-		o.finishAttempt(q, attempted[i], err, wait)
-	}
+	logged := Message{Receiver: all[0].Receiver, Reason: "digest"}
+	o.try(ctx, parts, logged, func(ctx context.Context) error { return notifier.digest(ctx, all) })
 }

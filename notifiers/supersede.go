@@ -8,13 +8,13 @@ import (
 
 // enqueue adds messages to an incident's unsent ones. A newer message replaces an older one, except that a
 // closing never replaces an opening: the receiver still learns of an incident that came and went while it was
-// down. A queue therefore holds at most two messages.
+// down, unless it was silenced. A queue therefore holds at most two messages.
 func enqueue(queue []Message, messages ...Message) []Message {
 	queue = slices.Clone(queue)
 	for _, m := range messages {
 		for len(queue) > 0 {
 			last := queue[len(queue)-1]
-			if last.Reason == Opened && !m.Firing() {
+			if last.Reason == Opened && !last.silenced && !m.Firing() {
 				break
 			}
 			queue = queue[:len(queue)-1]
@@ -34,6 +34,13 @@ func supersede(older, newer Message) Message {
 	neverSent := map[string]bool{}
 	for _, fingerprint := range older.newAlerts {
 		neverSent[fingerprint] = true
+	}
+
+	wasNews := map[string]bool{}
+	for _, m := range []Message{older, newer} {
+		for _, a := range m.Alerts {
+			wasNews[a.Fingerprint] = wasNews[a.Fingerprint] || m.isNews(a)
+		}
 	}
 
 	// Keep the resolves that only the older message has.
@@ -60,6 +67,12 @@ func supersede(older, newer Message) Message {
 	sortAlerts(alerts)
 	newer.Alerts = alerts
 	newer.newAlerts = newAlerts
+	newer.news = nil
+	for _, a := range alerts {
+		if isFiring(a) && wasNews[a.Fingerprint] {
+			newer.news = append(newer.news, a.Fingerprint)
+		}
+	}
 	newer.merged = true
 	if older.opensOrEscalates() && newer.Firing() && newer.Reason != Opened {
 		newer.Reason = older.Reason

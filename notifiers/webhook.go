@@ -67,7 +67,7 @@ func NewWebhook(config Webhook) (Notifier, error) {
 }
 
 func (w *webhook) Notify(ctx context.Context, m Message) error {
-	if err := w.limiter.Wait(ctx); err != nil {
+	if err := awaitPace(ctx, w.limiter); err != nil {
 		return err
 	}
 

@@ -25,8 +25,6 @@ import (
 // A world is what outlasts a process: the cluster, the disk and the receivers.
 type world struct {
 	t *testing.T
-	// latency lets the disk save between two deliveries. Without it, how many are repeated is up to the scheduler.
-	latency time.Duration
 
 	mu      sync.Mutex
 	random  *rand.Rand
@@ -80,7 +78,6 @@ func (d processDisk) Write(changes store.Changes) error {
 }
 
 func (p *process) Notify(_ context.Context, m notifiers.Message) error {
-	time.Sleep(p.latency)
 	p.world.mu.Lock()
 	defer p.world.mu.Unlock()
 	if !p.survives() {
@@ -171,7 +168,6 @@ func TestCrashesAndFailingReceiversLoseNoOpeningAndNoResolve(t *testing.T) {
 	const incidents = 1200
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t, 1)
-		w.latency = time.Millisecond
 		p := w.start()
 		ends, opened := map[string]int{}, 0 // the steps that each open incident has left
 		for opened < incidents || len(ends) > 0 {
@@ -229,7 +225,7 @@ func TestCrashesAndFailingReceiversLoseNoOpeningAndNoResolve(t *testing.T) {
 		}
 		left := slices.DeleteFunc(slices.Collect(maps.Keys(w.disk)), func(key store.Key) bool { return key.Kind == store.KindHabit })
 		t.Logf("%d crashes, and %d messages repeated", w.crashes, repeats)
-		if w.crashes < 30 || repeats > 20*w.crashes || len(left) > 0 {
+		if w.crashes < 30 || repeats > 2*w.crashes || len(left) > 0 {
 			t.Errorf("left in the store: %q", left)
 		}
 	})

@@ -38,16 +38,17 @@ type Dispatcher struct {
 	notes      noteCache
 	shareOf    sync.Map // from a cluster's name to its *Share
 
-	mu         sync.Mutex
-	serial     uint64 // of the newest message
-	routing    notifiers.Routing
-	outboxes   map[string]*notifiers.Outbox // by receiver
-	loops      []*pipeline.Loop
-	shares     []*Share
-	silences   silence.List
-	caughtUp   map[string]bool   // the ids of the silences whose groups have caught up in some loop
-	clusterIDs map[string]string // by list of brokers
-	watchdog   watchdog
+	mu          sync.Mutex
+	serial      uint64 // of the newest message
+	routing     notifiers.Routing
+	outboxes    map[string]*notifiers.Outbox // by receiver
+	absentSince map[string]time.Time         // of the receivers that have an outbox, but are not in the config
+	loops       []*pipeline.Loop
+	shares      []*Share
+	silences    silence.List
+	caughtUp    map[string]bool   // the ids of the silences whose groups have caught up in some loop
+	clusterIDs  map[string]string // by list of brokers
+	watchdog    watchdog
 
 	// These hold stored state that has not been handed on yet.
 	saved      map[string]*savedCluster // by cluster, until its loop is made
@@ -64,6 +65,7 @@ func New(s *store.Store, state store.Changes, externalURL string, log *slog.Logg
 		stopChecks:  func() {},
 		notes:       noteCache{values: store.Changes{}},
 		outboxes:    map[string]*notifiers.Outbox{},
+		absentSince: map[string]time.Time{},
 		caughtUp:    map[string]bool{},
 		clusterIDs:  map[string]string{},
 		saved:       map[string]*savedCluster{},
@@ -77,7 +79,7 @@ func (d *Dispatcher) Configure(routing notifiers.Routing, receivers map[string]n
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.routing = routing
-	d.setOutboxes(receivers)
+	d.setNotifiers(receivers)
 	d.sendUnsent()
 	for _, loop := range d.loops {
 		loop.Update(func(_ *engine.Engine, p *notifiers.Policy) { p.SetRouting(routing) })
@@ -94,23 +96,7 @@ func (d *Dispatcher) Configure(routing notifiers.Routing, receivers map[string]n
 	return nil
 }
 
-func (d *Dispatcher) setOutboxes(receivers map[string]notifiers.Notifier) {
-	for name, outbox := range d.outboxes {
-		if receivers[name] == nil {
-			delete(d.outboxes, name)
-			d.workers.Go(func() { drain(outbox) })
-		}
-	}
-	for name, notifier := range receivers {
-		if outbox := d.outboxes[name]; outbox != nil {
-			outbox.SetNotifier(notifier)
-		} else {
-			d.outboxes[name] = notifiers.NewOutbox(notifier, journal{d}, d.log)
-		}
-	}
-}
-
-// startChecks looks for failing receivers and expired silences every second, until Close.
+// startChecks looks for failing or absent receivers and expired silences every second, until Close.
 func (d *Dispatcher) startChecks() {
 	ctx, stop := context.WithCancel(context.Background())
 	d.stopChecks = stop
@@ -121,6 +107,7 @@ func (d *Dispatcher) startChecks() {
 			case now := <-tick:
 				d.checkReceivers(now.UTC())
 				d.removeExpiredSilences(now)
+				d.forgetAbsentReceivers(now)
 			case <-ctx.Done():
 				return
 			}
@@ -146,17 +133,6 @@ func (d *Dispatcher) Routing() notifiers.Routing {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.routing
-}
-
-// Receivers returns each receiver's delivery counts, by its name.
-func (d *Dispatcher) Receivers() map[string]notifiers.OutboxStats {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	stats := map[string]notifiers.OutboxStats{}
-	for name, outbox := range d.outboxes {
-		stats[name] = outbox.Stats()
-	}
-	return stats
 }
 
 // StoreErr says why state is not being saved. It returns nil while saving works.

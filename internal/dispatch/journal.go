@@ -19,6 +19,9 @@ func unsentKey(m notifiers.Message) store.Key {
 
 func (j journal) Holds(cluster, group string) bool { return j.holds(cluster, group) }
 
+// Flush is the one method that waits. An outbox calls it without its lock.
+func (j journal) Flush(cluster, group string) { j.storeOf(cluster, group).Flush() }
+
 func (j journal) Replace(keep, forget []notifiers.Message) {
 	changes := store.Changes{}
 	for _, m := range forget {

@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"maps"
+	"slices"
 	"sync"
 
 	"lagwatch/internal/store"
@@ -30,6 +31,17 @@ func (c *noteCache) forget(isReleased func(cluster, group string) bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	maps.DeleteFunc(c.values, func(k store.Key, _ []byte) bool { return isReleased(k.Cluster, k.Group) })
+}
+
+// receivers lists those that have notes.
+func (c *noteCache) receivers() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	names := map[string]bool{}
+	for key := range c.values {
+		names[key.Receiver] = true
+	}
+	return slices.Collect(maps.Keys(names))
 }
 
 // receiverNotes are one receiver's notes.

@@ -2,7 +2,7 @@ package dispatch
 
 import (
 	"encoding/json"
-	"errors"
+	"time"
 
 	"lagwatch/engine"
 	"lagwatch/internal/pipeline"
@@ -77,7 +77,19 @@ func encodeMessage(m notifiers.Message) []byte {
 
 // sendUnsent sends the messages that were found in the stored state.
 func (d *Dispatcher) sendUnsent() {
-	d.send(d.unsent)
+	for _, receiver := range d.notes.receivers() {
+		d.outbox(receiver) // so that the notes of one that is absent are forgotten in time
+	}
+	var messages []notifiers.Message
+	for _, m := range d.unsent {
+		d.outbox(m.Receiver)
+		if d.isAbsent(m.Receiver) && time.Since(m.At) > notifiers.AbsenceLimit {
+			journal{d}.Done(m, errRemoved)
+		} else {
+			messages = append(messages, m)
+		}
+	}
+	d.send(messages)
 	d.unsent = nil
 }
 
@@ -88,14 +100,6 @@ func (d *Dispatcher) send(messages []notifiers.Message) {
 		byReceiver[m.Receiver] = append(byReceiver[m.Receiver], m)
 	}
 	for name, messages := range byReceiver {
-		if outbox := d.outboxes[name]; outbox != nil {
-			outbox.Send(messages...)
-			continue
-		}
-		d.log.Warn("dropping the unsent messages of a receiver that has been removed",
-			"receiver", name, "messages", len(messages))
-		for _, m := range messages {
-			journal{d}.Done(m, errors.New("the receiver was removed"))
-		}
+		d.outbox(name).Send(messages...)
 	}
 }

@@ -124,6 +124,9 @@ func (d *Dispatcher) setSilences(silences silence.List) {
 	if d.watchdog.policy != nil {
 		d.watchdog.policy.SetSilences(silences)
 	}
+	for _, outbox := range d.outboxes {
+		outbox.SetSilences(silences)
+	}
 	for _, loop := range d.loops {
 		sendSilences(loop, silences)
 	}

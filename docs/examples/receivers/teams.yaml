@@ -4,7 +4,7 @@ receivers:
   - name: teams
     webhook:
       url_file: teams-url
-      per_minute: 120
+      per_minute: 4 # Teams allows a workflow 25 posts in 300 s
       body:
         type: message
         attachments:

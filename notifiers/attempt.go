@@ -1,0 +1,193 @@
+package notifiers
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"lagwatch/engine"
+)
+
+// overlapAfter is how long an attempt runs alone before the next may start beside it. A receiver that answers sooner
+// gets one message at a time, so a crash can repeat only one.
+const overlapAfter = 50 * time.Millisecond
+
+var errWithdrawn = errors.New("the message must no longer be sent")
+
+// An attempt is one try at sending the first messages of one queue or, in a digest, of several.
+// The outbox's lock guards its fields.
+type attempt struct {
+	outbox *Outbox
+	parts  []attemptPart
+	cancel context.CancelFunc
+
+	isWaiting   bool // for a rate limit, so that it can be cancelled without a doubt about what was sent
+	mayHaveLeft bool // the notifier has been told to go ahead
+	withdrawn   bool // it has been told to stop
+}
+
+// An attemptPart is what an attempt has taken from one queue.
+type attemptPart struct {
+	queue *incidentQueue
+	taken []Message // these go back if the attempt fails
+	sent  []Message // the same, less what is silenced
+	rest  []Message // what is silenced, which goes back if the attempt succeeds
+}
+
+type attemptKey struct{}
+
+// StillWanted returns an error if the message of a call to Notify must no longer be sent: it has been overtaken or
+// silenced, or another replica may own its group. A notifier that waits before it sends, as for a rate limit, calls
+// it after the wait and returns its error. The notifiers of this package call it as each request leaves.
+func StillWanted(ctx context.Context) error {
+	a, inOutbox := ctx.Value(attemptKey{}).(interface{ confirm() error })
+	if !inOutbox {
+		return nil
+	}
+	return a.confirm()
+}
+
+// awaitPace waits until a rate limit allows another request.
+func awaitPace(ctx context.Context, limiter *rate.Limiter) error {
+	if a, inOutbox := ctx.Value(attemptKey{}).(*attempt); inOutbox {
+		a.setWaiting(true)
+		defer a.setWaiting(false)
+	}
+	return limiter.Wait(ctx)
+}
+
+func (a *attempt) setWaiting(isWaiting bool) {
+	a.outbox.mu.Lock()
+	defer a.outbox.mu.Unlock()
+	a.isWaiting = isWaiting
+}
+
+func (a *attempt) confirm() error {
+	a.outbox.mu.Lock()
+	defer a.outbox.mu.Unlock()
+	if slices.ContainsFunc(a.parts, a.outbox.isUnwanted) {
+		a.withdrawn = true
+		return errWithdrawn
+	}
+	a.mayHaveLeft = true
+	return nil
+}
+
+func (o *Outbox) isUnwanted(p attemptPart) bool {
+	q := p.queue
+	if q.released || o.notifier == nil || !o.journal.Holds(q.key.cluster, q.key.group) {
+		return true
+	}
+	mayFireAgain := slices.ContainsFunc(q.messages, Message.Firing)
+	return slices.ContainsFunc(p.sent, func(m Message) bool {
+		resolves := slices.ContainsFunc(m.Alerts, func(a engine.Alert) bool { return !isFiring(a) })
+		return (resolves && mayFireAgain) || o.isMuted(m)
+	})
+}
+
+// try makes an attempt by calling send. The caller holds o.mu, which try lets go of while it waits.
+func (o *Outbox) try(ctx context.Context, parts []attemptPart, logged Message, send func(context.Context) error) {
+	a := &attempt{outbox: o, parts: parts}
+	sendCtx, cancel := context.WithCancel(context.WithValue(ctx, attemptKey{}, a))
+	defer cancel()
+	a.cancel = cancel
+	for _, p := range parts {
+		p.queue.attempt = a
+		p.queue.inFlight.Add(1)
+		defer p.queue.inFlight.Done()
+	}
+
+	o.mu.Unlock()
+	err := send(sendCtx)
+	o.mu.Lock()
+
+	for _, p := range parts {
+		p.queue.attempt = nil
+	}
+	switch {
+	case err != nil && ctx.Err() != nil: // interrupted by Close; the messages stay in the journal
+	case err != nil && a.withdrawn:
+		o.putBack(a, 0)
+	case err != nil && !errors.Is(err, ErrRejected):
+		a.mayHaveLeft = true
+		o.putBack(a, o.recordAttempt(logged, err))
+	default:
+		o.recordAttempt(logged, err)
+		o.finish(a, err)
+	}
+}
+
+// putBack returns an attempt's messages to their queues. A failure, unlike a withdrawal, makes those wait.
+func (o *Outbox) putBack(a *attempt, wait time.Duration) {
+	for _, p := range a.parts {
+		q := p.queue
+		if q.released {
+			continue
+		}
+		for i := range p.taken {
+			if a.mayHaveLeft {
+				p.taken[i].newAlerts = nil
+			}
+		}
+		o.requeue(q, p.taken, q.messages...)
+		if a.withdrawn {
+			o.ready <- q
+		} else {
+			o.retryIn(q, max(wait, q.backoff.NextBackOff()))
+		}
+	}
+}
+
+// finish deletes an attempt's messages from the journal. Their queues go on only once that is saved.
+func (o *Outbox) finish(a *attempt, err error) {
+	for _, p := range a.parts {
+		for _, m := range p.sent {
+			if len(p.rest) == 0 {
+				o.journal.Done(m, err)
+			}
+			if err == nil {
+				o.stats.Sent++
+			} else {
+				o.stats.Rejected++
+			}
+		}
+		if len(p.rest) > 0 {
+			o.requeue(p.queue, p.rest, p.queue.messages...)
+		}
+	}
+
+	if journal, canWait := o.journal.(flusher); canWait {
+		o.mu.Unlock()
+		for _, p := range a.parts {
+			journal.Flush(p.queue.key.cluster, p.queue.key.group)
+		}
+		o.mu.Lock()
+	}
+
+	for _, p := range a.parts {
+		q := p.queue
+		q.backoff.Reset()
+		if len(q.messages) > 0 {
+			o.ready <- q
+		} else if !q.released {
+			o.remove(q)
+		}
+	}
+}
+
+// A turn lets one worker at a time start an attempt.
+type turn chan struct{}
+
+// take waits for the turn. It returns the function that passes it on, or nil if ctx ends first.
+func (t turn) take(ctx context.Context) (pass func()) {
+	select {
+	case t <- struct{}{}:
+		return sync.OnceFunc(func() { <-t })
+	case <-ctx.Done():
+		return nil
+	}
+}

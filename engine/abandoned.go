@@ -109,7 +109,8 @@ func (s *subscription) findSuccessor() {
 	g := s.group
 	for _, other := range s.topic.readers {
 		next := other.group
-		isNew := next.bornAt != 0 && next.bornAt > g.bornAt && next.bornAt.Sub(g.emptiedAt).Abs() < releaseTime
+		// One that began nearer to the old group's start than to its end has only run beside it.
+		isNew := next.bornAt != 0 && next.bornAt.Sub(g.emptiedAt).Abs() < min(releaseTime, next.bornAt.Sub(g.bornAt))
 		if isNew && next.runsSameClientAs(g) && other.hasReached(s) && (s.successor == "" || next.name < s.successor) {
 			s.successor = next.name
 			g.habitUnsaved = true
@@ -117,16 +118,21 @@ func (s *subscription) findSuccessor() {
 	}
 }
 
-// runsSameClientAs needs a member with the client id of the last one that the old group had. Many clients keep a default
-// id, so the host or half of the group's name must match too.
+// defaultClientIDs are those of the common libraries, without the group's id and the numbers at the end.
+var defaultClientIDs = []string{"", "consumer", "console-consumer", "rdkafka", "sarama", "kgo", "kafkajs", "kafka-python", "aiokafka"}
+
+// runsSameClientAs needs a member with the client id of the last one that the old group had. Half of the group's name
+// must match too, unless the host does and the client id is one that somebody chose.
 func (g *group) runsSameClientAs(old *group) bool {
 	// The default client ids of Java and of Kafka Streams hold the group's id, and end in numbers of their own.
 	kind := func(m *member, of *group) string {
-		return strings.TrimRight(strings.ReplaceAll(m.ClientID, of.name, ""), "0123456789-")
+		return strings.TrimRight(strings.ReplaceAll(m.ClientID, of.name, ""), "0123456789-.")
 	}
 	half := old.name[:(len(old.name)+1)/2]
 	return slices.ContainsFunc(g.members, func(m *member) bool {
-		return kind(m, g) == kind(old.lastMember, old) && (m.Host == old.lastMember.Host || strings.HasPrefix(g.name, half))
+		client := kind(m, g)
+		isSameProgram := m.Host == old.lastMember.Host && !slices.Contains(defaultClientIDs, client)
+		return client == kind(old.lastMember, old) && (isSameProgram || strings.HasPrefix(g.name, half))
 	})
 }
 

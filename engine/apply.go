@@ -22,6 +22,8 @@ func (e *Engine) apply(event *offsets.Event) {
 		if g := e.groups[event.Group]; g != nil {
 			e.deleteGroup(g)
 		}
+	case offsets.KindGroupDenied:
+		e.denyGroup(event)
 	case offsets.KindWatermarks:
 		e.applyWatermarks(event)
 	case offsets.KindNoRecords:
@@ -55,7 +57,9 @@ func (e *Engine) recordTime(s *shard, event *offsets.Event) series.Timestamp {
 		return e.now
 	}
 	s.progressAt = e.now
-	return e.eventTime(event.TS)
+	at := e.eventTime(event.TS)
+	s.outage.noteRecord(at, e.now)
+	return at
 }
 
 func (e *Engine) applyWatermarks(event *offsets.Event) {

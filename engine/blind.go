@@ -177,15 +177,15 @@ func (e *Engine) staleWatermarks() blindSpot {
 	stalePartitions := 0.0
 	firstTopic := ""
 	for _, t := range e.topics {
-		neededSince := t.neededSince()
-		if neededSince == series.Never || (t.polledAt == 0 && e.anyPolled) {
+		if t.polledAt == 0 && e.anyPolled {
 			continue
 		}
-		for _, l := range t.logs {
-			silentSince := max(neededSince, l.addedAt)
-			if l.Known() {
-				silentSince = max(silentSince, l.PolledAt())
+		for partition, l := range t.logs {
+			neededSince := t.neededSince(partition, l)
+			if neededSince == series.Never {
+				continue
 			}
+			silentSince := max(neededSince, l.addedAt)
 			since = min(since, silentSince.Add(extraWait))
 			if e.now.Sub(silentSince) > e.staleAfter {
 				stalePartitions++
@@ -198,12 +198,25 @@ func (e *Engine) staleWatermarks() blindSpot {
 	return blindSpot{since: since, description: description, nextStep: checkKafka}
 }
 
-// neededSince gives since when a group that is judged has needed the topic's watermarks, or Never if none does.
-func (t *topic) neededSince() series.Timestamp {
+// neededSince gives since when a group that is judged has waited for a partition's next watermark, or Never if none does.
+// Kafka deletes the commits on a topic that is deleted, though its members may keep their assignments.
+func (t *topic) neededSince(partition int32, l *partitionLog) series.Timestamp {
+	var polledAt series.Timestamp
+	if l.Known() {
+		polledAt = l.PolledAt()
+	}
 	since := series.Never
 	for _, s := range t.readers {
-		if g := s.group; g.shard.state == offsets.Live && !g.dormant && !s.abandoned {
-			since = min(since, max(g.shard.liveAt, g.seenAt))
+		g := s.group
+		i, found := s.searchPartition(partition)
+		if !found || g.shard.state != offsets.Live || g.dormant || s.abandoned {
+			continue
+		}
+		if p := s.positions[i]; p.committed || (p.isOwned() && !p.wasCommitted) {
+			since = min(since, max(polledAt, g.shard.liveAt, g.seenAt))
+		}
+		if since == polledAt {
+			break // no other reader can have waited longer
 		}
 	}
 	return since

@@ -8,8 +8,8 @@ import (
 )
 
 // Nobody is woken for a backlog that began with no fault and is only shrinking. A partition is excused when the group
-// first commits on it, when a job's run begins, and for as long as it keeps to a declared schedule. While it is,
-// it is behind only by the time for which the group has made no headway.
+// first commits on it, when a job's run begins, after an outage of Kafka, and for as long as it keeps to a declared
+// schedule. While it is, it is behind only by the time for which the group has made no headway.
 
 // excuse gives how far behind a partition is, given how far it would be without an excuse.
 // It ends the excuse of a partition that has caught up.
@@ -35,10 +35,7 @@ func (e *Engine) excuse(s *subscription, p *position, first int64, behind time.D
 	if m := p.owner; m != nil {
 		workedAt = max(m.advancedAt, m.joinedAt)
 	}
-	if workedAt == 0 {
-		workedAt = p.excusedAt
-	}
-	headwayAt := min(max(g.catchUp.ShrankAt(), p.excusedAt), workedAt)
+	headwayAt := max(p.excusedAt, min(g.catchUp.ShrankAt(), workedAt))
 	patience := s.habit.Patience(s.reader(), &p.backlog, g.advancedAt)
 	return min(behind, max(0, e.now.Sub(headwayAt)-patience))
 }

@@ -76,7 +76,7 @@ func (s *subscription) pollUsage(p *position) float64 {
 	if m == nil || m.MaxPollIntervalMS <= 0 {
 		return nan
 	}
-	lastSeen := max(m.committedAt, m.joinedAt)
+	lastSeen := max(m.committedAt, m.joinedAt, s.group.shard.outage.endedAt)
 	silentFor := min(p.reading.lagAge, series.Seconds(p.reading.at.Sub(lastSeen)))
 	return max(0, silentFor-series.Seconds(s.interval())) / series.Seconds(m.maxPollInterval())
 }

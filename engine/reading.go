@@ -100,6 +100,7 @@ func (e *Engine) measurePartition(s *subscription, p *position) {
 	if !p.hasOffset() {
 		p.assumeOffset(e.now)
 	}
+	e.excuseOutage(s.group, p)
 	records, first := l.Unread(p.offset)
 	if ignored := s.habit.IgnoreLag(); records <= ignored {
 		records = 0

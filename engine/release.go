@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"lagwatch/internal/series"
+	"lagwatch/offsets"
 )
 
 // Release forgets some shards and their groups, which another engine is to judge from now on. No alert resolves.
@@ -13,7 +14,7 @@ import (
 func (e *Engine) Release(shards []int32, released func(group string) bool) {
 	habits := e.TakeHabits()
 	for _, g := range e.groups {
-		if slices.Contains(shards, g.shard.id) {
+		if slices.Contains(shards, g.shard.id) || (g.shard.id == offsets.NoShard && released(g.name)) {
 			e.deleteGroup(g)
 		}
 	}

@@ -28,6 +28,7 @@ type shard struct {
 	reason        string           // why it was interrupted
 	rereading     bool             // its log was truncated, so whatever is not read again has gone
 	graceEndsAt   series.Timestamp // when to trust it again after an interruption
+	outage        outage
 
 	progress     float32          // of its loading, from 0 to 1
 	progressAt   series.Timestamp // when it last showed any
@@ -120,8 +121,17 @@ func (e *Engine) applyShardState(event *offsets.Event) {
 	}
 }
 
+// denyGroup holds a group that lagwatch may not ask about. It puts the group on a blind shard of its own, which is
+// none of the cluster's and so raises no alert. The group's next event puts it back.
+func (e *Engine) denyGroup(event *offsets.Event) {
+	if g := e.group(event.Group, event.Shard); g != nil {
+		g.shard = &shard{id: offsets.NoShard, state: offsets.Blind, reason: event.Reason}
+	}
+}
+
 // setShardState changes a shard's state. reset says that its log was truncated, and will be read again from the start.
 func (e *Engine) setShardState(s *shard, state offsets.ShardState, reset bool) {
+	e.noteShardState(s, state)
 	if state == offsets.Live {
 		s.becomeLive(e.now)
 	} else {

@@ -27,6 +27,7 @@ const (
 	KindSource                    // Shard, State, Reason, Reset, Progress
 	KindReady                     // none: every shard is live
 	KindTransaction               // Topic, Partition, Offset, TransactionalID: the open transaction that starts there
+	KindGroupDenied               // Shard, Group, Reason: nothing more can be learned of the group until its next event
 )
 
 // ShardState says how far a shard, one partition of __consumer_offsets, can be trusted.
@@ -69,7 +70,7 @@ type Event struct {
 
 	Group           string
 	Topic           string
-	Reason          string // why a shard is blind
+	Reason          string // why a shard is blind, or a group denied
 	TransactionalID string
 
 	Members    []Member // the whole group, which replaces what was known

@@ -144,6 +144,9 @@ func (f *fetcher) send(ctx context.Context, req *kmsg.FetchRequest) (*kmsg.Fetch
 	if resp.ErrorCode != 0 {
 		return nil, brokerError(resp.ErrorCode)
 	}
+	if resp.ThrottleMillis > 0 && len(resp.Topics) == 0 { // this is how a broker enforces a quota on bytes
+		return nil, errThrottled
+	}
 	return resp, nil
 }
 

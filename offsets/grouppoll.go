@@ -98,6 +98,8 @@ func (p *groupPoller) updateTable(
 		switch {
 		case hasVanished, kafkago.Error(answer.errorCode) == kafkago.GroupIdNotFound:
 			p.table.remove(p.broker.ID, name)
+		case kafkago.Error(answer.errorCode) == kafkago.GroupAuthorizationFailed:
+			p.table.deny(p.broker.ID, name)
 		case answer.errorCode != 0: // as while the group moves to another coordinator, which will list it
 			lastErr = brokerError(answer.errorCode)
 			p.table.offsetsUnavailable(name, lastErr)

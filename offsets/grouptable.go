@@ -35,7 +35,8 @@ type polledGroup struct {
 	groupType   groupType
 	coordinator int32
 	moved       bool // it has a new coordinator or type, so its members must be reported again
-	reportAgain bool // one of its topics was recreated, so its members and offsets must be reported again
+	reportAgain bool // its members and offsets must be reported again, as when one of its topics was recreated
+	denied      bool // lagwatch may not describe it
 
 	offsets    partitionOffsets // nil before the first answer
 	generation int32
@@ -81,10 +82,16 @@ func (t *groupTable) dropReleased() {
 	}
 }
 
+// isEmpty reports whether there is no group that lagwatch may describe.
 func (t *groupTable) isEmpty() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return len(t.groups) == 0
+	for _, g := range t.groups {
+		if !g.denied {
+			return false
+		}
+	}
+	return true
 }
 
 func (t *groupTable) hasGroupsOn(broker int32) bool {
@@ -153,6 +160,7 @@ func (t *groupTable) update(broker int32, name string, offsets partitionOffsets,
 	}
 	events = append(events, g.setOffsets(base, offsets)...)
 	g.reportAgain = false
+	g.denied = false
 
 	g.watched.Replace(t.source.watchlist, g.topics())
 	t.source.queue.push(events...)
@@ -232,6 +240,43 @@ func (t *groupTable) remove(broker int32, name string) {
 	e := t.newEvent(name, g)
 	e.Kind = KindGroupDeleted
 	t.source.queue.push(e)
+}
+
+// deny reports once that a group may not be described. The broker's other groups go on being judged.
+func (t *groupTable) deny(broker int32, name string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	g := t.groups[name]
+	if g == nil || g.coordinator != broker {
+		return
+	}
+	g.moved = false // or all the broker's groups would be described in every poll
+	if g.denied {
+		return
+	}
+
+	g.denied = true
+	g.reportAgain = true
+	e := t.newEvent(name, g)
+	e.Kind = KindGroupDenied
+	e.Reason = "lagwatch may not describe it; grant it Describe on that group, or exclude the group"
+	t.source.config.Log.Warn("a group is not judged", "group", e.Group, "reason", e.Reason)
+	t.source.queue.push(e)
+}
+
+// forgetCluster reports as deleted the groups whose coordinators a new cluster lacks. The others are found by polling.
+func (t *groupTable) forgetCluster(next *kafka.Metadata) {
+	t.mu.Lock()
+	orphans := map[string]int32{}
+	for name, g := range t.groups {
+		if next.Brokers[g.coordinator] == "" {
+			orphans[name] = g.coordinator
+		}
+	}
+	t.mu.Unlock()
+	for name, coordinator := range orphans {
+		t.remove(coordinator, name)
+	}
 }
 
 // offsetsUnavailable keeps a share group whose offsets cannot be had from looking stalled, by marking its

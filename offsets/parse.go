@@ -68,6 +68,9 @@ func (l *eventLine) event(kind Kind, times *timeParser) (Event, error) {
 		}
 	case KindGroupDeleted:
 		e.Group = required(&c, "group", l.Group)
+	case KindGroupDenied:
+		e.Group = required(&c, "group", l.Group)
+		e.Reason = l.Reason
 	case KindWatermarks:
 		e.Topic = c.topic(l)
 		e.Estimated = l.Estimated

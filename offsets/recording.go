@@ -26,6 +26,7 @@ var kindNames = [...]string{
 	KindSource:        "source",
 	KindReady:         "ready",
 	KindTransaction:   "transaction",
+	KindGroupDenied:   "group_denied",
 }
 
 func (k Kind) String() string { return kindNames[k] }
@@ -112,7 +113,7 @@ func newEventLine(at string, e *Event) eventLine {
 		line.Group = &e.Group
 		line.Generation = &e.Generation
 		line.Members = memberLines(e.Members)
-	case KindGroupDeleted:
+	case KindGroupDeleted, KindGroupDenied:
 		line.Group = &e.Group
 	case KindWatermarks:
 		line.Partitions = watermarkLines(e.Watermarks)

@@ -28,7 +28,7 @@ type shard struct {
 	unreliableUntil  time.Time // before then, being caught up does not count
 	unreliableReason error
 
-	retired  bool // it stood for a broker that has gone, and has no groups left
+	retired  bool // its broker or its partition has gone, and it has no groups left
 	awaited  bool // another replica has yet to hand it over
 	released bool // it is no longer this replica's
 }

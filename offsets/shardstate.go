@@ -21,6 +21,7 @@ const (
 var (
 	errUndecodable = errors.New("it holds commits that lagwatch cannot decode; upgrade lagwatch, or set the source to poll")
 	errNoLeader    = errors.New("it has no leader; check that its brokers are up")
+	errThrottled   = errors.New("its broker throttles lagwatch; raise the quota of lagwatch's user, or of the client id lagwatch")
 	errBehind      = errors.New("lagwatch is not keeping up with it; check lagwatch's CPU and its link to the broker")
 
 	errOffsetsDenied = kafka.Resource{

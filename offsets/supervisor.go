@@ -24,7 +24,8 @@ type supervisor struct {
 	*Source
 	method        Method // Auto until it is chosen
 	brokerWorkers map[int32]*brokerWorkers
-	unlisted      map[string]int // for each watched topic, how many refreshes in a row have lacked it
+	unlisted      map[string]int  // for each watched topic, how many refreshes in a row have lacked it
+	deleted       map[string]bool // the watched topics that have been reported as deleted
 	warn          rate.Sometimes
 }
 
@@ -124,7 +125,7 @@ func (s *supervisor) refresh(ctx context.Context) {
 		s.setMethod(method, metadata)
 	}
 	s.applyMetadata(ctx, metadata)
-	s.warnOfUnlistedTopics(metadata)
+	s.checkUnlistedTopics(ctx, metadata)
 }
 
 func (s *supervisor) setMethod(method Method, metadata *kafka.Metadata) {
@@ -152,6 +153,7 @@ func (s *supervisor) applyMetadata(ctx context.Context, next *kafka.Metadata) {
 	for _, topic := range recreated {
 		s.queue.push(Event{Kind: KindTopicDeleted, Topic: topic})
 	}
+	recreated = append(recreated, s.takeReturnedTopics(next)...)
 
 	switch s.method {
 	case Auto:
@@ -161,8 +163,15 @@ func (s *supervisor) applyMetadata(ctx context.Context, next *kafka.Metadata) {
 	case ByPolling:
 		s.addShards(slices.Sorted(maps.Keys(next.Brokers)), false)
 	}
+	if isRebuilt(previous, next) {
+		s.groupTable.Load().forgetCluster(next)
+	}
 	s.groupTable.Load().applyMetadata(next, recreated)
 	s.updateWorkers(ctx, next)
+}
+
+func isRebuilt(previous, next *kafka.Metadata) bool {
+	return previous.ClusterID != "" && next.ClusterID != "" && previous.ClusterID != next.ClusterID
 }
 
 // updateShards adds the partitions of the offsets topic that are new, and tells each decoder what has changed.
@@ -181,10 +190,7 @@ func (s *supervisor) updateShards(previous, next *kafka.Metadata, recreated []st
 	})
 	for _, sh := range *s.shards.Load() {
 		sh.mu.Lock()
-		if offsetsTopic != nil && offsetsTopic.ID != sh.topicID {
-			sh.topicID = offsetsTopic.ID
-			s.restart(sh, 0, "the topic was made anew")
-		}
+		s.followOffsetsTopic(sh, offsetsTopic, isRebuilt(previous, next))
 		// A deleted topic's commits have had their tombstones, so any that are left belong to the new topic.
 		sh.decoder.ReportAgain(recreated)
 		if topicsChanged {
@@ -192,6 +198,23 @@ func (s *supervisor) updateShards(previous, next *kafka.Metadata, recreated []st
 		}
 		s.flush(sh)
 		sh.mu.Unlock()
+	}
+}
+
+// followOffsetsTopic starts a shard again if its log has been replaced. If no log has replaced it, as in a cluster
+// that was rebuilt with fewer partitions, the shard is retired: it is live, and empty. The caller holds sh.mu.
+func (s *supervisor) followOffsetsTopic(sh *shard, topic *kafka.Topic, clusterIsNew bool) {
+	isReplaced := clusterIsNew || (topic != nil && topic.ID != sh.topicID)
+	exists := topic != nil && int(sh.id) < len(topic.Leaders)
+	if topic != nil {
+		sh.topicID = topic.ID
+	}
+	if isReplaced || (exists && sh.retired) {
+		s.restart(sh, 0, "the topic was made anew")
+		sh.retired = !exists && sh.id != NoShard
+	}
+	if sh.retired {
+		s.recordAttemptLocked(sh, nil)
 	}
 }
 
@@ -243,27 +266,4 @@ func (s *supervisor) startWorkers(ctx context.Context, b *kafka.Broker) *brokerW
 		running.Wait()
 	})
 	return &brokerWorkers{broker: b, stop: stop}
-}
-
-// warnOfUnlistedTopics says once that a topic with commits is not in the metadata.
-func (s *supervisor) warnOfUnlistedTopics(metadata *kafka.Metadata) {
-	const warnAfter = 3 // refreshes, since a new topic can miss one or two
-	unlisted := map[string]int{}
-	var names []string
-	for _, topic := range s.watchlist.topics() {
-		if metadata.Topics[topic] != nil {
-			continue
-		}
-		unlisted[topic] = s.unlisted[topic] + 1
-		if unlisted[topic] == warnAfter {
-			names = append(names, topic)
-		}
-	}
-	s.unlisted = unlisted
-
-	if len(names) > 0 {
-		s.config.Log.Warn(
-			"groups have offsets on topics that lagwatch cannot see, so their lag there is unknown; grant it Describe on them",
-			"topics", len(names), "first", names[:min(len(names), 10)])
-	}
 }

@@ -13,7 +13,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/aws/aws-msk-iam-sasl-signer-go/signer"
 	"github.com/segmentio/kafka-go/sasl"
 	"github.com/segmentio/kafka-go/sasl/plain"
 	"github.com/segmentio/kafka-go/sasl/scram"
@@ -79,7 +78,7 @@ func (s *SASL) open() (sasl.Mechanism, error) {
 	case oauthBearer:
 		return bearer(s.Extensions, s.clientCredentials()), err
 	case mskIAM:
-		return bearer(nil, s.mskToken), err
+		return bearer(nil, (&mskSigner{region: s.Region}).token), err
 	default:
 		return &login{strings.ToUpper(s.mechanism()), s.startWithPassword}, err
 	}
@@ -184,25 +183,4 @@ func tokenError(err error) error {
 	default:
 		return errors.New("the token endpoint gave no token; check its URL")
 	}
-}
-
-var mskHost = regexp.MustCompile(`\.kafka(?:-serverless)?\.([a-z0-9-]+)\.amazonaws\.com`)
-
-// mskToken returns a token for AWS MSK IAM. AWS's SDK finds the credentials to sign it with, and renews them.
-func (s *SASL) mskToken(ctx context.Context) (string, error) {
-	region := s.Region
-	if broker := sasl.MetadataFromContext(ctx); region == "" && broker != nil {
-		if match := mskHost.FindStringSubmatch(broker.Host); match != nil {
-			region = match[1]
-		}
-	}
-	if region == "" {
-		return "", errors.New("the broker's name does not give its AWS region; set the SASL region")
-	}
-
-	token, _, err := signer.GenerateAuthToken(ctx, region)
-	if err != nil {
-		return "", fmt.Errorf("no AWS credentials (%s); give lagwatch a role, or set AWS_ACCESS_KEY_ID", err.Error())
-	}
-	return token, nil
 }

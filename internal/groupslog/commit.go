@@ -32,7 +32,10 @@ func (d *Decoder) readCommit(group []byte, key *fields, r *record) error {
 	if err != nil {
 		return err
 	}
+	return d.applyCommit(group, topic, partition, offset, r)
+}
 
+func (d *Decoder) applyCommit(group, topic []byte, partition int32, offset int64, r *record) (err error) {
 	c := d.commitState(d.group(group), topic, partition)
 	if c == nil {
 		return nil

@@ -29,6 +29,7 @@ func (d *Decoder) readRecord(r *record) {
 	var err error
 	if r.isControl { // this test comes first, because a marker's key starts like a commit's
 		err = d.readMarker(r)
+		isCommit = isRedpandaCommits(r)
 	} else {
 		isCommit, err = d.readGroupRecord(r)
 	}

@@ -67,6 +67,9 @@ func (t *transactions) end(producer int64) {
 
 // readMarker applies or drops a transaction's commits. It ignores other kinds of control record.
 func (d *Decoder) readMarker(r *record) error {
+	if len(r.key) == redpandaKeySize {
+		return d.readRedpandaControl(r)
+	}
 	key := readFields(r.key)
 	key.Int16() // version
 	marker := key.Int16()
@@ -76,15 +79,18 @@ func (d *Decoder) readMarker(r *record) error {
 	if marker != markerAbort && marker != markerCommit {
 		return nil
 	}
+	d.endTransaction(r, marker == markerCommit)
+	return nil
+}
 
+func (d *Decoder) endTransaction(r *record, committed bool) {
 	// The newest goes first, so that only a transaction's last commit to a partition is reported.
 	for _, commit := range slices.Backward(d.transactions.open[r.producer]) {
-		if marker == markerCommit {
+		if committed {
 			d.store(commit.state, commit.offset, commit.logOffset, r.unixMilli)
 		}
 		commit.state.pending--
 		d.forgetIfUnused(commit.state)
 	}
 	d.transactions.end(r.producer)
-	return nil
 }

@@ -39,6 +39,7 @@ type Broker struct {
 	transport   *kafkago.Transport
 	versions    atomic.Pointer[kmsg.ApiVersionsResponse] // nil until the broker has been asked
 	correlation atomic.Int32
+	throttle    throttle
 }
 
 // newBroker dials nothing until the first request.
@@ -75,6 +76,9 @@ func AskInto[R kmsg.Response](ctx context.Context, b *Broker, req kmsg.Request, 
 
 // request tries once more if the broker hangs up.
 func (b *Broker) request(ctx context.Context, req kmsg.Request, buf *[]byte) (kmsg.Response, error) {
+	if err := b.throttle.wait(ctx); err != nil {
+		return nil, err
+	}
 	timeout := Timeout
 	if key := kmsg.Key(req.Key()); key == kmsg.JoinGroup || key == kmsg.SyncGroup {
 		timeout = maxTimeout
@@ -101,6 +105,9 @@ func isHangUp(err error) bool {
 
 // attempt sends req at the newest version that both sides support.
 func (b *Broker) attempt(ctx context.Context, req kmsg.Request, buf *[]byte) (kmsg.Response, error) {
+	if b.security.Simulated != nil {
+		return b.security.Simulated(ctx, req)
+	}
 	version, err := b.Version(ctx, kmsg.Key(req.Key()))
 	if err != nil {
 		return nil, err
@@ -133,5 +140,6 @@ func (b *Broker) roundTrip(ctx context.Context, req kmsg.Request, buf *[]byte) (
 	if err := resp.ReadFrom(body.Src); err != nil {
 		return nil, fmt.Errorf("bad %s response: %w", kmsg.NameForKey(req.Key()), err)
 	}
+	b.throttle.note(resp)
 	return resp, nil
 }

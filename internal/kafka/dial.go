@@ -26,6 +26,9 @@ var (
 type Security struct {
 	TLS  func() (*tls.Config, error) // called for each connection, so that certificates can rotate
 	SASL sasl.Mechanism
+
+	// Simulated, if it is set, answers every request in place of a broker. Nothing is then dialled.
+	Simulated func(context.Context, kmsg.Request) (kmsg.Response, error)
 }
 
 // A tlsError is a failure to set up TLS, as opposed to a failure of what was then sent over it.

@@ -75,7 +75,7 @@ func (c *Cluster) LookUpTopic(ctx context.Context, name string) (topic *Topic, f
 		return nil, nil, errors.New("the broker left " + name + " out of its metadata")
 	}
 
-	topic = parseTopic(&resp.Topics[0])
+	topic = parseTopic(&resp.Topics[0], resp.Version)
 	for _, listed := range resp.Brokers {
 		b := c.BrokerAt(listed.Host, listed.Port)
 		if len(topic.Leaders) > 0 && topic.Leaders[0].Broker == listed.NodeID {

@@ -113,8 +113,27 @@ func (b *Broker) FetchMetadata(ctx context.Context, previous *Metadata) (*Metada
 	return metadata, nil
 }
 
-func topicRequest(name string) *kmsg.MetadataRequest {
-	return &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: &name}}}
+// UnknownTopics returns those of some topics that the broker says do not exist. It does not say so of one that
+// lagwatch may not describe.
+func (b *Broker) UnknownTopics(ctx context.Context, names []string) (unknown []string, err error) {
+	resp, err := Ask[*kmsg.MetadataResponse](ctx, b, topicRequest(names...))
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range resp.Topics {
+		if t.Topic != nil && kafkago.Error(t.ErrorCode) == kafkago.UnknownTopicOrPartition {
+			unknown = append(unknown, *t.Topic)
+		}
+	}
+	return unknown, nil
+}
+
+func topicRequest(names ...string) *kmsg.MetadataRequest {
+	req := &kmsg.MetadataRequest{}
+	for _, name := range names {
+		req.Topics = append(req.Topics, kmsg.MetadataRequestTopic{Topic: &name})
+	}
+	return req
 }
 
 func parseMetadata(resp *kmsg.MetadataResponse, previous *Metadata) *Metadata {
@@ -131,7 +150,7 @@ func parseMetadata(resp *kmsg.MetadataResponse, previous *Metadata) *Metadata {
 			continue
 		}
 		name := *t.Topic
-		topic := parseTopic(&t)
+		topic := parseTopic(&t, resp.Version)
 		if previous != nil {
 			topic.keepNewerLeaders(previous.Topics[name])
 		}
@@ -141,12 +160,19 @@ func parseMetadata(resp *kmsg.MetadataResponse, previous *Metadata) *Metadata {
 	return m
 }
 
-func parseTopic(t *kmsg.MetadataResponseTopic) *Topic {
+// firstTrueEpochs is the first version of Metadata whose leader epochs can be trusted. Before Kafka 2.4, a reassignment
+// could leave them out of date, and a broker refuses a request that carries such an epoch.
+const firstTrueEpochs = 9
+
+func parseTopic(t *kmsg.MetadataResponseTopic, version int16) *Topic {
 	topic := &Topic{ID: t.TopicID, Leaders: make([]Leader, len(t.Partitions))}
 	for i := range topic.Leaders {
 		topic.Leaders[i] = noLeader
 	}
 	for _, p := range t.Partitions {
+		if version < firstTrueEpochs {
+			p.LeaderEpoch = noLeader.Epoch
+		}
 		if p.Partition >= 0 && int(p.Partition) < len(topic.Leaders) {
 			topic.Leaders[p.Partition] = Leader{Broker: p.Leader, Epoch: p.LeaderEpoch}
 		}

@@ -13,7 +13,7 @@ func metadataOf(previous *Metadata, topicID byte, leader Leader) *Metadata {
 		TopicID:    TopicID{topicID},
 		Partitions: []kmsg.MetadataResponseTopicPartition{{Leader: leader.Broker, LeaderEpoch: leader.Epoch}},
 	}
-	return parseMetadata(&kmsg.MetadataResponse{Topics: []kmsg.MetadataResponseTopic{topic}}, previous)
+	return parseMetadata(&kmsg.MetadataResponse{Version: 12, Topics: []kmsg.MetadataResponseTopic{topic}}, previous)
 }
 
 func TestAStaleBrokerCannotTakeLeadershipBack(t *testing.T) {
@@ -31,5 +31,14 @@ func TestAStaleBrokerCannotTakeLeadershipBack(t *testing.T) {
 	first := Leader{Broker: 1, Epoch: 0}
 	if got := metadataOf(current, 2, first).Leader("t", 0); got != first {
 		t.Errorf("a new topic of the same name gave %+v", got)
+	}
+}
+
+func TestLeaderEpochsAreNotTakenFromOldMetadata(t *testing.T) {
+	topic := kmsg.MetadataResponseTopic{Partitions: []kmsg.MetadataResponseTopicPartition{{Leader: 1, LeaderEpoch: 7}}}
+	for version, want := range map[int16]int32{8: -1, 9: 7} {
+		if got := parseTopic(&topic, version).Leaders[0].Epoch; got != want {
+			t.Errorf("version %d gave the epoch %d", version, got)
+		}
 	}
 }

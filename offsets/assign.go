@@ -40,6 +40,10 @@ func ShardOf(group string, shards int) int32 {
 func (s *Source) Assign(read, awaited []int32) {
 	wanted := slices.Concat(read, awaited)
 	s.addShards(wanted, true)
+	s.stateMu.Lock()
+	s.notLive -= s.leftUnloaded
+	s.leftUnloaded = 0
+	s.stateMu.Unlock()
 
 	for _, sh := range *s.shards.Load() {
 		sh.mu.Lock()
@@ -71,7 +75,7 @@ func (s *Source) release(sh *shard) {
 	s.stateMu.Lock()
 	defer s.stateMu.Unlock()
 	if sh.state != Live {
-		s.notLive--
+		s.leftUnloaded++
 	}
 	remaining := slices.DeleteFunc(slices.Clone(*s.shards.Load()), func(other *shard) bool { return other == sh })
 	s.shards.Store(&remaining)

@@ -43,6 +43,9 @@ type Source struct {
 	stateMu sync.Mutex // taken after a shard's mu, never before
 	notLive int        // how many shards are loading or blind
 	ready   bool       // KindReady has been sent
+	// leftUnloaded counts the shards that the last Assign took away before they were live. They count in notLive until
+	// the next. The engine may still have them, and KindReady would tell it that their groups have gone.
+	leftUnloaded int
 
 	records, skipped, failures atomic.Int64
 	skipLog                    rate.Sometimes

@@ -204,6 +204,7 @@ func formatPromises(t *testing.T) (lines []string) {
 		"internal/dispatch/testdata/format1-diagnosis.db.gz",
 		"internal/dispatch/testdata/format1-envelopes.db.gz",
 		"internal/replica/testdata/format1.batch",
+		"internal/replica/testdata/format1-stamps.batch",
 		"offsets/testdata/format1.jsonl",
 	} {
 		data, err := os.ReadFile("../../" + path)

@@ -15,27 +15,34 @@ import (
 )
 
 // In format 1 of the state topic, each record has the header lagwatch-format, and the same key and
-// value as in the state file.
+// value as in the state file. It may have the header lagwatch-stamp too, which earlier releases ignore.
 const (
 	format       = 1
 	formatHeader = "lagwatch-format"
+	stampHeader  = "lagwatch-stamp"
 )
+
+// An entry is one record of the state topic.
+type entry struct {
+	key   store.Key
+	value []byte
+	stamp stamp
+}
 
 // errUnusable is wrapped by the errors about a state topic that no retry will mend.
 var errUnusable = errors.New("it has been left as it is")
 
-// encodeBatch puts the changes to some keys into one batch, which a broker stores whole or not at all.
-func encodeBatch(keys []store.Key, changes store.Changes, at time.Time) []byte {
+// encodeBatch puts some entries into one batch, which a broker stores whole or not at all.
+func encodeBatch(entries []entry, at time.Time) []byte {
 	var records bytes.Buffer
 	zip := compress.Gzip.Codec().NewWriter(&records)
-	for i, key := range keys {
-		keyText, _ := key.MarshalText() // a key is only strings, so this cannot fail
-		record := kafka.EncodeRecord(kmsg.Record{
-			OffsetDelta: int32(i),
-			Key:         keyText,
-			Value:       changes[key],
-			Headers:     []kmsg.Header{{Key: formatHeader, Value: []byte(strconv.Itoa(format))}},
-		})
+	for i, e := range entries {
+		keyText, _ := e.key.MarshalText() // a key is only strings, so this cannot fail
+		headers := []kmsg.Header{{Key: formatHeader, Value: []byte(strconv.Itoa(format))}}
+		if e.stamp != (stamp{}) {
+			headers = append(headers, kmsg.Header{Key: stampHeader, Value: []byte(e.stamp.String())})
+		}
+		record := kafka.EncodeRecord(kmsg.Record{OffsetDelta: int32(i), Key: keyText, Value: e.value, Headers: headers})
 		_, _ = zip.Write(record) // writing to a buffer cannot fail
 	}
 	_ = zip.Close()
@@ -48,14 +55,14 @@ func encodeBatch(keys []store.Key, changes store.Changes, at time.Time) []byte {
 		FirstSequence:        -1,
 		FirstTimestamp:       at.UnixMilli(),
 		MaxTimestamp:         at.UnixMilli(),
-		LastOffsetDelta:      int32(len(keys) - 1),
-		NumRecords:           int32(len(keys)),
+		LastOffsetDelta:      int32(len(entries) - 1),
+		NumRecords:           int32(len(entries)),
 		Records:              records.Bytes(),
 	})
 }
 
 // decodeBatches visits the fetched records from an offset on, and returns the offset to fetch next.
-func decodeBatches(data []byte, from int64, visit func(store.Key, []byte)) (next int64, err error) {
+func decodeBatches(data []byte, from int64, visit func(entry)) (next int64, err error) {
 	next = from
 	for {
 		batch, rest, err := kafka.CutBatch(data)
@@ -76,7 +83,7 @@ func decodeBatches(data []byte, from int64, visit func(store.Key, []byte)) (next
 	}
 }
 
-func decodeRecords(batch *kafka.Batch, from int64, visit func(store.Key, []byte)) error {
+func decodeRecords(batch *kafka.Batch, from int64, visit func(entry)) error {
 	data, err := batch.Records(new([]byte))
 	if err != nil {
 		return err
@@ -95,7 +102,7 @@ func decodeRecords(batch *kafka.Batch, from int64, visit func(store.Key, []byte)
 			return err
 		}
 		if offset >= from {
-			visit(key, bytes.Clone(record.Value))
+			visit(entry{key, bytes.Clone(record.Value), parseStamp(headerOf(&record, stampHeader))})
 		}
 	}
 	return nil
@@ -103,7 +110,7 @@ func decodeRecords(batch *kafka.Batch, from int64, visit func(store.Key, []byte)
 
 // decodeKey refuses a record that a newer lagwatch, or some other program, has written.
 func decodeKey(record *kmsg.Record, offset int64) (key store.Key, err error) {
-	version := formatOf(record)
+	version, _ := strconv.Atoi(string(headerOf(record, formatHeader))) // 0 if it is missing, or no number
 	if version > format {
 		return key, fmt.Errorf("offset %d has format %d, from a newer lagwatch, and this one reads up to %d; %w, so upgrade",
 			offset, version, format, errUnusable)
@@ -114,15 +121,13 @@ func decodeKey(record *kmsg.Record, offset int64) (key store.Key, err error) {
 	return key, nil
 }
 
-// formatOf returns 0 for a record that names no format.
-func formatOf(record *kmsg.Record) int {
+func headerOf(record *kmsg.Record, name string) []byte {
 	for _, header := range record.Headers {
-		if header.Key == formatHeader {
-			version, _ := strconv.Atoi(string(header.Value)) // 0 if it is no number
-			return version
+		if header.Key == name {
+			return header.Value
 		}
 	}
-	return 0
+	return nil
 }
 
 func corruptAt(offset int64) error { return fmt.Errorf("the batch at offset %d is corrupt", offset) }

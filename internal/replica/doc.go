@@ -10,6 +10,7 @@
 //
 // An owner that is cut off from Kafka cannot let go. So a replica sends and writes only under a lease:
 // a permission that each heartbeat renews, and that runs out before the replica's session can.
+// A write that arrives late all the same is void (claim.go).
 //
 // Replicas also call each other over HTTP (client.go), to show all groups on any dashboard and to
 // agree which of them announces that Kafka cannot be read (announce.go).

@@ -19,8 +19,9 @@ func without(shards, others []int32) []int32 {
 }
 
 // groupsOf returns a test of whether a group is on one of some shards, out of a total.
+// lagwatch's own alerts have no group, and are on no shard.
 func groupsOf(shards []int32, total int) func(group string) bool {
-	return func(group string) bool { return slices.Contains(shards, offsets.ShardOf(group, total)) }
+	return func(group string) bool { return group != "" && slices.Contains(shards, offsets.ShardOf(group, total)) }
 }
 
 // release lets go of the shards that an assignment lacks, and starts to await those that are new in it.
@@ -78,13 +79,17 @@ func (r *Replica) acquire(ctx context.Context, assigned assignment) error {
 	}
 
 	isAdopted := groupsOf(gained, assigned.Shards)
-	state, _, err := r.topic.scan(ctx, func(k store.Key) bool { return k.Group != "" && isAdopted(k.Group) })
-	if err != nil {
+	read := newReading(func(k store.Key) bool { return isAdopted(k.Group) })
+	if err := r.topic.readToEnd(ctx, read); err != nil {
 		return err
 	}
+	if err := r.claim(ctx, gained, read); err != nil {
+		return err
+	}
+	r.noteVoid(read)
 
 	r.setHeldAssignment(assigned)
-	if err := r.Dispatcher.Adopt(ctx, r.share, state, isAdopted); err != nil {
+	if err := r.Dispatcher.Adopt(ctx, r.share, read.state, isAdopted); err != nil {
 		return err
 	}
 	r.source.Assign(assigned.Owned, assigned.Awaited)

@@ -20,6 +20,8 @@ const (
 	// leaseDuration ends a lease before the coordinator could give the shards away, with time to spare
 	// for a message to leave.
 	leaseDuration = sessionTimeout - 2*time.Second
+	// inTouchFor allows for one heartbeat to be lost or slow.
+	inTouchFor = 3 * heartbeatInterval
 	// rebalanceTimeout outlasts a handover, which waits for messages in flight.
 	rebalanceTimeout = time.Minute
 
@@ -75,6 +77,12 @@ func (m *member) renewLease(sentAt time.Time) {
 	if sentAt.After(m.renewedAt) {
 		m.renewedAt = sentAt
 	}
+}
+
+func (m *member) wasHeardAfter(t time.Time) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.renewedAt.After(t)
 }
 
 func (m *member) mustJoin() bool {

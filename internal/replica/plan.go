@@ -11,6 +11,8 @@ type memberMetadata struct {
 	ID    string  `json:"id"`
 	URL   string  `json:"url"`
 	Owned []int32 `json:"owned"`
+	// Unsaved says that the topic lacks some of its state. It keeps its shards, or their next owner would repeat pages.
+	Unsaved bool `json:"unsaved,omitempty"`
 }
 
 // An assignment is what the group's leader tells one replica.
@@ -46,7 +48,7 @@ func plan(members []memberMetadata, shards int) []assignment {
 		for _, shard := range members[i].Owned {
 			hasOwner[shard] = true
 			exists := shard >= 0 && int(shard) < shards
-			if exists && !kept[shard] && len(a.Owned) < quota(rank) {
+			if exists && !kept[shard] && (len(a.Owned) < quota(rank) || members[i].Unsaved) {
 				a.Owned = append(a.Owned, shard)
 				kept[shard] = true
 			}

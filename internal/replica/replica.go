@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
@@ -56,11 +57,17 @@ type Replica struct {
 	heartbeatCtx   context.Context
 	stopHeartbeats context.CancelFunc
 
+	writing      chan struct{}             // holds a token during each write to the topic
+	unsavedSince atomic.Pointer[time.Time] // when the oldest write began that has not succeeded; nil if there is none
+
 	mu         sync.Mutex
-	held       assignment // as far as it has been carried out; its lists are never changed in place
-	lastErr    error      // why the awaited shards are not owned yet
-	replaced   bool       // the other replicas go on without this one
-	announcing bool       // this replica is the one to announce LagwatchBlind
+	claims     map[int32]int64         // the number under which it last claimed each shard
+	batches    int64                   // how many it has written
+	void       map[store.Key]time.Time // the keys to repair, with when each was found
+	held       assignment              // as far as it has been carried out; its lists are never changed in place
+	lastErr    error                   // why the awaited shards are not owned yet
+	replaced   bool                    // the other replicas go on without this one
+	announcing bool                    // this replica is the one to announce LagwatchBlind
 }
 
 // New makes a replica that has no shards. It dials nothing.
@@ -70,8 +77,11 @@ func New(config Config) *Replica {
 		Config:  config,
 		cluster: cluster,
 		member:  newMember(cluster, config.Group),
-		topic:   newStateTopic(cluster, config.Group+"-state", config.Log),
+		topic:   newStateTopic(cluster, config.Group, config.Log),
 		warn:    rate.Sometimes{Interval: time.Minute},
+		writing: make(chan struct{}, 1),
+		claims:  map[int32]int64{},
+		void:    map[store.Key]time.Time{},
 		held:    emptyAssignment(0, nil),
 	}
 	r.heartbeatCtx, r.stopHeartbeats = context.WithCancel(context.Background())
@@ -84,9 +94,20 @@ func (r *Replica) Attach(loop *pipeline.Loop, source Source) {
 	r.share = &dispatch.Share{
 		Loop:  loop,
 		Store: store.New(stateWriter{r}, r.Log),
-		Holds: func(group string) bool { return r.member.lease() == nil && r.owns(group) },
+		Holds: r.maySend,
 	}
 	r.Dispatcher.Join(r.share)
+}
+
+// maySend reports whether a message about a group may leave now. A replica that has been cut off could not save that
+// it was sent, and the group's next owner would send it again. So the lease is not enough: the group's coordinator
+// must have heard from the replica just now and, if a write has failed, since that write began.
+func (r *Replica) maySend(group string) bool {
+	heardAfter := time.Now().Add(-inTouchFor)
+	if since := r.unsavedSince.Load(); since != nil && since.After(heardAfter) && r.isUnsaved() {
+		heardAfter = *since
+	}
+	return r.member.lease() == nil && r.owns(group) && r.member.wasHeardAfter(heardAfter)
 }
 
 func (r *Replica) heldAssignment() assignment {
@@ -119,9 +140,9 @@ func (r *Replica) Lease(shard int32) error {
 
 // Run takes part in the group until ctx ends. It outlasts every fault but a state topic that it must not use.
 func (r *Replica) Run(ctx context.Context) error {
-	silencesEnd, err := r.prepare(ctx)
+	read, err := r.prepare(ctx)
 	for r.waitToRetry(ctx, err) {
-		silencesEnd, err = r.prepare(ctx)
+		read, err = r.prepare(ctx)
 	}
 	if err != nil {
 		return err
@@ -129,7 +150,7 @@ func (r *Replica) Run(ctx context.Context) error {
 
 	go r.member.sendHeartbeats(r.heartbeatCtx)
 	jobs, ctx := errgroup.WithContext(ctx)
-	jobs.Go(func() error { return r.followSilences(ctx, silencesEnd) })
+	jobs.Go(func() error { return r.follow(ctx, read) })
 	jobs.Go(func() error {
 		r.electAnnouncer(ctx)
 		return nil
@@ -138,18 +159,18 @@ func (r *Replica) Run(ctx context.Context) error {
 	return jobs.Wait()
 }
 
-// prepare reads the silences and checks the state topic, and returns the offset that it has read up to.
+// prepare reads the silences and checks the state topic, and returns the reading to follow.
 // It comes before joining, so that a replica which cannot use the topic is given no shard.
-func (r *Replica) prepare(ctx context.Context) (next int64, err error) {
+func (r *Replica) prepare(ctx context.Context) (*reading, error) {
 	// On a new cluster, looking for a coordinator makes Kafka create the offsets topic.
 	if _, err := r.member.findCoordinator(ctx); err != nil {
-		return 0, err
+		return nil, err
 	}
-	next, err = r.readSilences(ctx)
+	read, err := r.readSilences(ctx)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	return next, r.topic.checkCompacted(ctx)
+	return read, r.topic.checkCompacted(ctx)
 }
 
 // waitToRetry records how an attempt went. After a failure that may pass, it pauses and returns true.
@@ -185,7 +206,7 @@ func (r *Replica) stayInGroup(ctx context.Context) error {
 
 // runGeneration joins the group, carries out the assignment, and returns when it is time to join again.
 func (r *Replica) runGeneration(ctx context.Context) error {
-	self := memberMetadata{ID: r.Self.ID, URL: r.Self.URL, Owned: r.heldAssignment().Owned}
+	self := memberMetadata{ID: r.Self.ID, URL: r.Self.URL, Owned: r.heldAssignment().Owned, Unsaved: r.isUnsaved()}
 	assigned, err := r.member.join(ctx, self)
 	if err != nil {
 		if errors.Is(err, kafkago.UnknownMemberId) || r.isReplaced() {
@@ -194,6 +215,12 @@ func (r *Replica) runGeneration(ctx context.Context) error {
 		return err
 	}
 
+	if len(without(self.Owned, assigned.Owned)) > 0 && !self.Unsaved {
+		r.share.Store.Settle()
+		if r.isUnsaved() {
+			return nil // and it joins again, to say so
+		}
+	}
 	released, err := r.release(ctx, assigned)
 	if released || err != nil {
 		return err
@@ -207,17 +234,19 @@ func (r *Replica) runGeneration(ctx context.Context) error {
 		err = r.acquire(ctx, assigned)
 	}
 	if err == nil {
-		r.awaitRebalance(ctx, assigned.Shards)
+		r.awaitRebalance(ctx, assigned.Shards, self.Unsaved)
 	}
 	return errors.Join(err, ctx.Err())
 }
 
+func (r *Replica) isUnsaved() bool { return r.share.Store.Err() != nil }
+
 // awaitRebalance returns when the group has moved on, or the offsets topic no longer has that many
-// shards, or ctx has ended.
-func (r *Replica) awaitRebalance(ctx context.Context, shards int) {
+// shards, or the replica's state is saved again, or ctx has ended.
+func (r *Replica) awaitRebalance(ctx context.Context, shards int, wasUnsaved bool) {
 	countedAt := time.Now()
 	for !r.member.mustJoin() && !r.isReplaced() {
-		if !kafka.Sleep(ctx, rejoinCheckInterval) {
+		if !kafka.Sleep(ctx, rejoinCheckInterval) || (wasUnsaved && !r.isUnsaved()) {
 			return
 		}
 		if time.Since(countedAt) < recountInterval {

@@ -12,7 +12,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"lagwatch/internal/kafka"
-	"lagwatch/internal/store"
 )
 
 const (
@@ -28,6 +27,9 @@ var topicSettings = []kmsg.CreateTopicsRequestTopicConfig{
 	{Name: "cleanup.policy", Value: new("compact")},
 	// Kafka never compacts the newest segment, and each takeover reads it all, so segments are kept small.
 	{Name: "segment.bytes", Value: new(fmt.Sprint(64 << 20))},
+	// Each message leaves a tombstone. By Kafka's defaults those would stay for over a week.
+	{Name: "segment.ms", Value: new(fmt.Sprint(time.Hour.Milliseconds()))},
+	{Name: "delete.retention.ms", Value: new(fmt.Sprint(time.Hour.Milliseconds()))},
 	{Name: "max.message.bytes", Value: new(fmt.Sprint(maxBatchBytes))},
 }
 
@@ -47,7 +49,8 @@ type leader struct {
 	epoch  int32
 }
 
-func newStateTopic(cluster *kafka.Cluster, name string, log *slog.Logger) *stateTopic {
+func newStateTopic(cluster *kafka.Cluster, group string, log *slog.Logger) *stateTopic {
+	name := group + "-state"
 	resource := kafka.Resource{
 		Name:      "the topic " + name,
 		ACLAdvice: "grant lagwatch Read and Write on it, and Create unless it exists",
@@ -79,7 +82,7 @@ func (t *stateTopic) findLeader(ctx context.Context) (*leader, error) {
 	topic, broker, err := t.cluster.LookUpTopic(ctx, t.name)
 	switch {
 	case errors.Is(err, kafkago.UnknownTopicOrPartition):
-		if err := t.create(ctx); err != nil {
+		if err := t.create(ctx, false); err != nil {
 			return nil, err
 		}
 		return nil, t.resource.Err(kafkago.LeaderNotAvailable)
@@ -93,14 +96,15 @@ func (t *stateTopic) findLeader(ctx context.Context) (*leader, error) {
 	return &leader{broker: broker, epoch: topic.Leaders[0].Epoch}, nil
 }
 
-// create gives the topic the replication factor of the offsets topic.
-func (t *stateTopic) create(ctx context.Context) error {
+// create gives the topic the replication factor of the offsets topic. With validateOnly, it only checks that it could.
+func (t *stateTopic) create(ctx context.Context, validateOnly bool) error {
 	offsetsTopic, _, err := t.cluster.LookUpTopic(ctx, kafka.OffsetsTopic)
 	if err != nil {
 		return err
 	}
 	req := &kmsg.CreateTopicsRequest{
 		TimeoutMillis: int32(brokerTimeout.Milliseconds()),
+		ValidateOnly:  validateOnly,
 		Topics: []kmsg.CreateTopicsRequestTopic{{
 			Topic:             t.name,
 			NumPartitions:     1,
@@ -194,7 +198,7 @@ func (t *stateTopic) listOffset(ctx context.Context, spec kafka.OffsetSpec) (off
 
 // fetch waits up to fetchWait for records from an offset on, and visits them. It returns the offset
 // to fetch next, even with an error.
-func (t *stateTopic) fetch(ctx context.Context, from int64, visit func(store.Key, []byte)) (next int64, err error) {
+func (t *stateTopic) fetch(ctx context.Context, from int64, visit func(entry)) (next int64, err error) {
 	next = from
 	err = t.withLeader(ctx, func(l *leader) error {
 		resp, err := ask[*kmsg.FetchResponse](ctx, l.broker, t.fetchRequest(from, l.epoch))
@@ -227,40 +231,4 @@ func (t *stateTopic) fetchRequest(from int64, leaderEpoch int32) *kmsg.FetchRequ
 	req.MaxWaitMillis = int32(fetchWait.Milliseconds())
 	req.Topics = []kmsg.FetchRequestTopic{{Topic: t.name, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
 	return req
-}
-
-// scan reads the whole topic. It returns the last value of each wanted key, and the offset to fetch next.
-//
-// The result has every write that was acknowledged before the call. That is why the end comes from
-// ListOffsets: a new leader's fetches can report a high-watermark that is too low, but its ListOffsets cannot.
-func (t *stateTopic) scan(ctx context.Context, wanted func(store.Key) bool) (state store.Changes, next int64, err error) {
-	end, err := t.listOffset(ctx, kafka.HighWatermark)
-	if err != nil {
-		return nil, 0, err
-	}
-	next, err = t.listOffset(ctx, kafka.LogStart)
-	if err != nil {
-		return nil, 0, err
-	}
-
-	state = store.Changes{}
-	apply := func(key store.Key, value []byte) {
-		if value != nil && wanted(key) {
-			state[key] = value
-		} else {
-			delete(state, key)
-		}
-	}
-	for next < end {
-		from := next
-		next, err = t.fetch(ctx, from, apply)
-		if err != nil {
-			return nil, 0, err
-		}
-		if next == from { // this broker lacks records that exist, so it may have stopped being the leader
-			t.leader.Store(nil)
-			return nil, 0, t.resource.Err(kafkago.OffsetNotAvailable)
-		}
-	}
-	return state, next, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"lagwatch/internal/kafka"
 	"lagwatch/internal/store"
+	"lagwatch/offsets"
 )
 
 // targetBatchBytes is the size, before compression, beyond which a batch takes no further group.
@@ -23,12 +24,28 @@ type stateWriter struct{ *Replica }
 // Write saves changes, and deletes from the map those that need no retry. The changes of groups that
 // have gone to another replica are dropped. Without a lease, those of all other groups are held back.
 func (w stateWriter) Write(changes store.Changes) error {
-	maps.DeleteFunc(changes, func(k store.Key, _ []byte) bool { return k.Group != "" && !w.owns(k.Group) })
+	w.unsavedSince.CompareAndSwap(nil, new(time.Now()))
+	defer w.takeWriteTurn()()
+	if err := w.write(changes); err != nil {
+		return err
+	}
+	w.unsavedSince.Store(nil)
+	return nil
+}
+
+func (r *Replica) takeWriteTurn() (end func()) {
+	r.writing <- struct{}{}
+	return func() { <-r.writing }
+}
+
+// write is Write for a caller that has the turn.
+func (r *Replica) write(changes store.Changes) error {
+	maps.DeleteFunc(changes, func(k store.Key, _ []byte) bool { return k.Group != "" && !r.owns(k.Group) })
 	keys := slices.SortedFunc(maps.Keys(changes), func(a, b store.Key) int { return cmp.Compare(a.Group, b.Group) })
 
 	for len(keys) > 0 {
 		batch := firstBatch(keys, changes)
-		if err := w.writeBatch(batch, changes); err != nil {
+		if err := r.writeBatch(batch, changes); err != nil {
 			return err
 		}
 		for _, key := range batch {
@@ -52,16 +69,32 @@ func firstBatch(keys []store.Key, changes store.Changes) []store.Key {
 	return keys
 }
 
-func (w stateWriter) writeBatch(keys []store.Key, changes store.Changes) (err error) {
-	batch := encodeBatch(keys, changes, time.Now())
+// stamped makes the entries of the next batch.
+func (r *Replica) stamped(keys []store.Key, changes store.Changes) []entry {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.batches++
+	entries := make([]entry, len(keys))
+	for i, key := range keys {
+		entries[i] = entry{key: key, value: changes[key]}
+		if key.Group != "" {
+			shard := offsets.ShardOf(key.Group, r.held.Shards)
+			entries[i].stamp = stamp{shard: shard, claim: r.claims[shard], batch: r.batches}
+		}
+	}
+	return entries
+}
+
+func (r *Replica) writeBatch(keys []store.Key, changes store.Changes) (err error) {
+	batch := encodeBatch(r.stamped(keys, changes), time.Now())
 	lastGroup := keys[len(keys)-1].Group
 	needsLease := lastGroup != "" // keys of no group, such as silences, sort first
 
 	for range 2 { // the leader may have moved since the last write
-		if leaseErr := w.member.lease(); leaseErr != nil && needsLease {
+		if leaseErr := r.member.lease(); leaseErr != nil && needsLease {
 			return leaseErr
 		}
-		err = w.topic.produce(context.Background(), batch)
+		err = r.topic.produce(context.Background(), batch)
 		if err == nil {
 			return nil
 		}
@@ -69,8 +102,8 @@ func (w stateWriter) writeBatch(keys []store.Key, changes store.Changes) (err er
 
 	if errors.Is(err, kafkago.MessageSizeTooLarge) {
 		// Retrying this batch would hold up every other group's state for ever.
-		w.Log.Error("some state is not saved, so a takeover could repeat or lose a page; raise the topic's max.message.bytes",
-			"topic", w.topic.name, "group", lastGroup, "bytes", len(batch))
+		r.Log.Error("some state is not saved, so a takeover could repeat or lose a page; raise the topic's max.message.bytes",
+			"topic", r.topic.name, "group", lastGroup, "bytes", len(batch))
 		return nil
 	}
 	return err

@@ -57,6 +57,40 @@ func TestATopicThatLagwatchMayNotSeeIsNoBlindness(t *testing.T) {
 	h.expect()
 }
 
+func TestAPartitionThatHasGoneIsNoBlindness(t *testing.T) {
+	for _, staysAssigned := range []bool{false, true} {
+		h := newHarness(t, 2, 1, "")
+		h.run(time.Minute)
+		gone := h.sim.Partitions[1]
+		gone.Silent = true
+		gone.Uncommitted = true
+		gone.Dropped = !staysAssigned
+		h.apply(offsets.Event{Kind: offsets.KindCommitDeleted, Group: "g", Topic: "t", Partition: 1}, h.membership(1))
+		h.run(5 * time.Minute)
+		h.expect()
+
+		h.sim.Partitions[0].Silent = true
+		h.run(time.Minute)
+		h.expect("6m31s fired LagwatchBlind")
+	}
+}
+
+func TestAGroupThatIsDeniedIsHeldAndNamed(t *testing.T) {
+	h := newHarness(t, 1, 1, "  - {alert: Lag, expr: lag > 100}")
+	h.all(stop)
+	h.run(time.Minute)
+	h.expect("12s fired Lag")
+	h.apply(offsets.Event{Kind: offsets.KindGroupDenied, Group: "g", Reason: "it is denied"})
+	h.run(5 * time.Minute)
+	h.expect()
+	if x, _ := h.Explain("g"); x.Status != StatusBlind || x.Held != "its commits cannot be read: it is denied" || h.Stats().Blind {
+		t.Errorf("it is %s, and held because %q", x.Status, x.Held)
+	}
+	h.all(resume)
+	h.run(time.Second)
+	h.expect("6m1s resolved Lag")
+}
+
 func TestOnlyWhatStandsStillIsAskedAbout(t *testing.T) {
 	h := newHarness(t, 4, 1, "")
 	asked := func() (text string) {

@@ -2,6 +2,8 @@ package engine
 
 import (
 	"cmp"
+	"context"
+	"maps"
 	"slices"
 
 	"lagwatch/rules"
@@ -29,39 +31,102 @@ type TrialMatch struct {
 // Try evaluates a condition once on every subject of a scope, and changes nothing.
 // A window function is unknown unless a loaded rule already keeps that window.
 func (e *Engine) Try(c *rules.Condition, scope rules.Scope) Trial {
-	trial := Trial{Matches: []TrialMatch{}}
-	var matches []subject
-	for _, g := range e.groups {
+	run := NewTrialRun(c, scope)
+	for more := true; more; {
+		more = run.Collect(e)
+		_ = run.Evaluate(context.Background()) // it fails only when its context ends
+	}
+	return run.Trial()
+}
+
+// A TrialRun is [Engine.Try] in parts, for an engine that must not wait for it. Only Collect needs the engine.
+type TrialRun struct {
+	condition *rules.Condition
+	scope     rules.Scope
+	evaluator *rules.Evaluator
+
+	groups    []*group // still to be collected; nil before the first call
+	collected []trialSubject
+	worst     []trialSubject // of those for which the condition is true
+	trial     Trial
+}
+
+type trialSubject struct {
+	TrialMatch
+	values      rules.Subject
+	behind, lag float64
+}
+
+// NewTrialRun starts a trial that has collected nothing.
+func NewTrialRun(c *rules.Condition, scope rules.Scope) *TrialRun {
+	return &TrialRun{condition: c, scope: scope, evaluator: rules.NewEvaluator(signalList)}
+}
+
+// Collect copies the signals of the next few groups, and reports whether any group is left.
+func (t *TrialRun) Collect(e *Engine) (more bool) {
+	const subjectsAtOnce = 5000
+	if t.groups == nil {
+		t.groups = slices.Collect(maps.Values(e.groups))
+	}
+	for visited := 0; visited < subjectsAtOnce && len(t.groups) > 0; t.groups = t.groups[1:] {
+		g := t.groups[0]
 		for s := range e.subjects(g) {
-			if s.scope() != scope || g.dormant || s.isAbandoned() {
-				continue
-			}
-			switch e.tryOn(s, c) {
-			case rules.Unknown:
-				trial.Unknown++
-			case rules.False:
-				trial.False++
-			case rules.True:
-				trial.True++
-				matches = append(matches, s)
+			visited++
+			if s.scope() == t.scope && !g.deleted && !g.dormant && !s.isAbandoned() {
+				t.collect(e, s)
 			}
 		}
 	}
-
-	slices.SortFunc(matches, func(a, b subject) int {
-		return cmp.Or(furthestBehindFirst(a, b), cmp.Compare(a.group.name, b.group.name))
-	})
-	for _, s := range matches[:min(len(matches), maxTrialMatches)] {
-		match := TrialMatch{Cluster: e.cluster, Group: s.group.name, Subject: s.name(), Signals: e.evaluator.Inputs(c, &s)}
-		trial.Matches = append(trial.Matches, match)
-	}
-	return trial
+	return len(t.groups) > 0
 }
 
-func (e *Engine) tryOn(s subject, c *rules.Condition) rules.Truth {
-	if !e.canJudge(s.group.shard) || !s.reading().fresh {
-		return rules.Unknown
+func (t *TrialRun) collect(e *Engine, s subject) {
+	r := s.reading()
+	if !e.canJudge(s.group.shard) || !r.fresh {
+		t.trial.Unknown++
+		return
 	}
 	e.subject = s // a pointer to s itself would move it to the heap
-	return e.evaluator.Eval(c, &e.subject)
+	t.collected = append(t.collected, trialSubject{
+		TrialMatch: TrialMatch{Cluster: e.cluster, Group: s.group.name, Subject: s.name()},
+		values:     t.evaluator.Freeze(t.condition, &e.subject),
+		behind:     r.behind,
+		lag:        r.lag,
+	})
+}
+
+// Evaluate runs the condition on what has been collected, until ctx ends.
+func (t *TrialRun) Evaluate(ctx context.Context) error {
+	for _, s := range t.collected {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		switch t.evaluator.Eval(t.condition, s.values) {
+		case rules.Unknown:
+			t.trial.Unknown++
+		case rules.False:
+			t.trial.False++
+		case rules.True:
+			t.trial.True++
+			t.worst = append(t.worst, s)
+		}
+	}
+	t.collected = t.collected[:0]
+
+	slices.SortStableFunc(t.worst, func(a, b trialSubject) int {
+		return cmp.Or(cmp.Compare(b.behind, a.behind), cmp.Compare(b.lag, a.lag), cmp.Compare(a.Group, b.Group))
+	})
+	t.worst = t.worst[:min(len(t.worst), maxTrialMatches)]
+	return nil
+}
+
+// Trial gives the result so far.
+func (t *TrialRun) Trial() Trial {
+	trial := t.trial
+	trial.Matches = []TrialMatch{}
+	for _, s := range t.worst {
+		s.Signals = t.evaluator.Inputs(t.condition, s.values)
+		trial.Matches = append(trial.Matches, s.TrialMatch)
+	}
+	return trial
 }

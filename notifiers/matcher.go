@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+
+	"lagwatch/internal/pattern"
 )
 
 const maxMatcher = 4096 // bytes
@@ -14,7 +17,14 @@ const maxMatcher = 4096 // bytes
 // group=billing, group!=billing, group=~"bill.*" or group!~"bill.*".
 type Matcher struct {
 	name, op, value string
-	pattern         *regexp.Regexp
+	pattern         *lazyPattern // nil unless op has a ~
+}
+
+// A lazyPattern is compiled when it is first used, so a silence that costs too much is refused before that.
+type lazyPattern struct {
+	cost int
+	once sync.Once
+	re   *regexp.Regexp
 }
 
 var matcherSyntax = regexp.MustCompile(`(?s)^\s*([A-Za-z_]\w*)\s*(=~|!~|!=|=)\s*(.*?)\s*$`)
@@ -35,15 +45,11 @@ func (m *Matcher) UnmarshalText(text []byte) error {
 		return nil
 	}
 
-	// Compile the pattern without anchors first, since one like "a)|(b" would be valid inside them, and escape them.
-	_, err := regexp.Compile(m.value)
+	cost, err := pattern.CostOfWhole(m.value)
 	if err == nil {
-		m.pattern, err = regexp.Compile(`^(?s:` + m.value + `)$`)
+		m.pattern = &lazyPattern{cost: cost}
 	}
-	if err != nil {
-		return fmt.Errorf(`%w; a pattern is a regular expression, such as "order-.*"`, err)
-	}
-	return nil
+	return err
 }
 
 // MarshalText implements [encoding.TextMarshaler].
@@ -54,7 +60,8 @@ func (m Matcher) String() string { return m.name + m.op + strconv.Quote(m.value)
 func (m Matcher) matches(labels map[string]string) bool {
 	equal := labels[m.name] == m.value
 	if m.pattern != nil {
-		equal = m.pattern.MatchString(labels[m.name])
+		m.pattern.once.Do(func() { m.pattern.re = regexp.MustCompile(pattern.Anchored(m.value)) }) // it has been parsed
+		equal = m.pattern.re.MatchString(labels[m.name])
 	}
 	if strings.HasPrefix(m.op, "!") {
 		return !equal

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"lagwatch/internal/pattern"
 )
 
 const (
@@ -32,6 +34,8 @@ func (s Silence) Check() error {
 	switch {
 	case len(s.Matchers) > maxMatchers:
 		return fmt.Errorf("a silence can have at most %d matchers", maxMatchers)
+	case s.Cost() > pattern.MaxCost: // a silence's patterns count as one
+		return pattern.ErrTooCostly
 	case matchesAll(s.Matchers, nil): // it would match even an alert with no labels
 		return errors.New(`a silence needs a matcher that some alerts fail, such as group=billing; ` +
 			`to silence all, write alertname=~".+"`)
@@ -43,6 +47,16 @@ func (s Silence) Check() error {
 		return fmt.Errorf("an author or a reason can have at most %d bytes", maxSilenceText)
 	}
 	return nil
+}
+
+// Cost is a measure of the memory and the time that the silence's patterns need.
+func (s Silence) Cost() (cost int) {
+	for _, m := range s.Matchers {
+		if m.pattern != nil {
+			cost += m.pattern.cost
+		}
+	}
+	return cost
 }
 
 // Mutes reports whether the silence is active at a time, and matches an alert's labels.

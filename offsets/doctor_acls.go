@@ -3,10 +3,14 @@ package offsets
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
+	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"lagwatch/internal/groupslog"
+	"lagwatch/internal/human"
 	"lagwatch/internal/kafka"
 )
 
@@ -31,11 +35,15 @@ func (d *doctor) grantCommand(operation, resource string) string {
 
 func (d *doctor) checkACLs(ctx context.Context) (Verdict, string) {
 	d.method, _ = chooseMethod(ctx, d.cluster, Auto, d.metadata) // a failure gives Auto
-	groups := d.countGroups(ctx)
+	groups, denied := d.countGroups(ctx)
 	topics, unreadable := d.countTopics(ctx)
 
 	var missing missingACLs
-	d.checkGroupACLs(&missing, groups)
+	d.checkGroupACLs(&missing, groups-len(denied))
+	if isPolled := d.config.Method == ByPolling || d.method == ByPolling; isPolled && len(denied) > 0 {
+		const advice = "It may not describe these groups, so it will not judge them: %s%s"
+		missing.add(Lacking, fmt.Sprintf(advice, human.List(denied, 10), d.grantCommand("Describe", "--group '*'")))
+	}
 	switch {
 	case topics == 0 && d.method != Auto:
 		missing.add(Failed, "It is shown no topics, so it can tell no lag:"+d.grantCommand("Describe", "--topic '*'"))
@@ -73,12 +81,27 @@ func (d *doctor) checkGroupACLs(missing *missingACLs, groups int) {
 	missing.add(Lacking, "It may not read "+kafka.OffsetsTopic+", so it will poll, and see less:"+grant)
 }
 
-func (d *doctor) countGroups(ctx context.Context) (groups int) {
+// countGroups also names the groups that lagwatch would watch, but may not describe. A broker lists those
+// for a user who may describe the cluster.
+func (d *doctor) countGroups(ctx context.Context) (groups int, denied []string) {
 	for _, b := range d.brokers {
 		listed, _ := listGroups(ctx, b, false) // a failure counts as no groups
 		groups += len(listed)
+		watched := groupsByType{}
+		for name, groupType := range listed {
+			if groupslog.Filter(d.config.Groups).Passes([]byte(name)) {
+				watched[groupType] = append(watched[groupType], name)
+			}
+		}
+		answers, _ := fetchGroupOffsets(ctx, b, watched) // a failure counts as no denials
+		for name, answer := range answers {
+			if kafkago.Error(answer.errorCode) == kafkago.GroupAuthorizationFailed {
+				denied = append(denied, name)
+			}
+		}
 	}
-	return groups
+	slices.Sort(denied)
+	return groups, denied
 }
 
 // countTopics asks the first broker that answers, and leaves out Kafka's internal topics.

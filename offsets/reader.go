@@ -21,6 +21,16 @@ const (
 	maxLine = 16 << 20  // bytes
 	maxStep = 2_000_000 // events that share one time
 	maxPoll = time.Hour
+
+	// An object such as {} takes far more room in memory than in a line.
+	maxLineObjects = 250_000
+	objectWeight   = 100       // bytes
+	maxStepWeight  = 512 << 20 // the bytes of a step's lines, and the weight of their objects
+
+	// Past the first freeUnpacking bytes, a gzipped recording may unpack to so many times its size.
+	// Real ones unpack to between 10 and 100 times, and gzip itself allows 1,000.
+	maxUnpackRatio = 300
+	freeUnpacking  = 32 << 20
 )
 
 var gzipMagic = []byte{0x1f, 0x8b}
@@ -48,6 +58,7 @@ type Reader struct {
 	err     error     // what ends the recording, once that is reached
 
 	events []Event // of the last step
+	weight int     // of the lines since that step began
 }
 
 // NewReader reads the header of a recording, plain or gzipped. name is used in errors.
@@ -74,7 +85,35 @@ func gunzipIfNeeded(r io.Reader) (io.Reader, error) {
 	if !bytes.Equal(start, gzipMagic) {
 		return buffered, nil
 	}
-	return gzip.NewReader(buffered)
+	packed := &countingReader{Reader: buffered}
+	unpacked, err := gzip.NewReader(packed)
+	return &unpacker{packed: packed, unpacked: countingReader{Reader: unpacked}}, err
+}
+
+type countingReader struct {
+	io.Reader
+	bytes int64
+}
+
+func (c *countingReader) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.bytes += int64(n)
+	return n, err
+}
+
+var errUnpacksTooFar = fmt.Errorf("it unpacks to over %d times its size, which no recording does; "+
+	"if you trust it, unpack it with gunzip first", maxUnpackRatio)
+
+type unpacker struct {
+	packed   *countingReader
+	unpacked countingReader
+}
+
+func (u *unpacker) Read(p []byte) (int, error) {
+	if u.unpacked.bytes > freeUnpacking+maxUnpackRatio*u.packed.bytes {
+		return 0, errUnpacksTooFar
+	}
+	return u.unpacked.Read(p)
 }
 
 // detectNewline allows for lines that end in a bare carriage return.
@@ -99,9 +138,14 @@ func (r *Reader) Next() (Step, error) {
 
 	at := r.aheadAt
 	r.events = r.events[:0]
+	r.weight = 0
 	for r.err == nil && r.aheadAt.Equal(at) {
 		if len(r.events) == maxStep {
 			r.err = r.errorf("more than %d events share one time; give them later times", maxStep)
+			break
+		}
+		if r.weight > maxStepWeight {
+			r.err = r.errorf("more than %d MiB of events share one time; give them later times", maxStepWeight>>20)
 			break
 		}
 		r.events = append(r.events, r.ahead)
@@ -192,6 +236,12 @@ func (r *Reader) parseEvent(text []byte) (known bool, err error) {
 	if !utf8.Valid(text) {
 		return false, errors.New("the line is not UTF-8; save the file as UTF-8")
 	}
+	objects := bytes.Count(text, []byte("{"))
+	if objects > maxLineObjects {
+		return false, fmt.Errorf("the line has more than %d members or partitions; split it", maxLineObjects)
+	}
+	r.weight += len(text) + objects*objectWeight
+
 	line, badField, err := r.decodeLine(text)
 	if err != nil {
 		return false, err
@@ -256,6 +306,8 @@ func (r *Reader) readLine() (text []byte, hasNewline bool, err error) {
 			return text, true, nil
 		case errors.Is(err, io.ErrUnexpectedEOF): // from a gzip stream that was never closed
 			return nil, false, r.errorf("%w", ErrCutOff)
+		case errors.Is(err, errUnpacksTooFar):
+			return nil, false, r.errorf("%w", err)
 		case !errors.Is(err, io.EOF):
 			return nil, false, r.errorf("cannot read on (%w); copy the file again", err)
 		case len(text) == 0:

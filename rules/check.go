@@ -2,10 +2,11 @@ package rules
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/expr-lang/expr/ast"
+
+	"lagwatch/internal/pattern"
 
 	"lagwatch/internal/yamldoc"
 )
@@ -19,6 +20,8 @@ type mistake struct {
 // An inspector checks a parsed expression's names, operators and units, and collects every mistake. It allows
 // only the subset of expr whose cost is bounded, and whose meaning is defined when a value is unknown.
 type inspector struct {
+	patternCost int
+
 	source    string
 	root      ast.Node
 	catalogue Catalogue
@@ -260,13 +263,17 @@ func (in *inspector) membership(n *ast.BinaryNode) {
 
 func (in *inspector) matches(n *ast.BinaryNode) {
 	in.expect(n.Left, kindText)
-	pattern, isQuoted := n.Right.(*ast.StringNode)
+	quoted, isQuoted := n.Right.(*ast.StringNode)
 	if !isQuoted {
 		in.fail(n.Right, `"matches" needs a pattern in quotes, as in: group matches "^order-"`)
 		return
 	}
-	if _, err := regexp.Compile(pattern.Value); err != nil {
+	cost, err := pattern.Cost(quoted.Value)
+	in.patternCost += cost
+	if err != nil {
 		in.fail(n.Right, "%v; patterns have Go's regexp syntax", err)
+	} else if in.patternCost > pattern.MaxCost { // an expression's patterns count as one
+		in.fail(n.Right, "%v", pattern.ErrTooCostly)
 	}
 }
 

@@ -30,6 +30,8 @@ type Condition struct {
 	calls      []namedCall
 	precheck   precheck // may be nil
 
+	patternCost int
+
 	// If both programs return false, the condition is unknown. See threevalued.go.
 	surelyTrue  *vm.Program
 	surelyFalse *vm.Program
@@ -157,6 +159,8 @@ func (in *inspector) compile() (*Condition, error) {
 		signals:  in.signals,
 		calls:    in.calls,
 		precheck: in.catalogue.precheckOf(in.root),
+
+		patternCost: in.patternCost,
 	}
 
 	program := func(want bool) (*vm.Program, error) {

@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"lagwatch/internal/pattern"
 	"lagwatch/internal/yamldoc"
 )
 
@@ -231,7 +232,7 @@ func (f *ruleFile) pattern(n *yaml.Node) *regexp.Regexp {
 		return nil
 	}
 	source, ok := f.value(n, "a pattern")
-	if !ok {
+	if !ok || !f.MayCompile() {
 		return nil
 	}
 	if len(source) > maxExprLength {
@@ -239,24 +240,24 @@ func (f *ruleFile) pattern(n *yaml.Node) *regexp.Regexp {
 		return nil
 	}
 
-	// Compile the pattern without anchors first, since one like "a)|(b" would be valid inside them, and escape them.
-	pattern, err := regexp.Compile(source)
-	if err == nil {
-		pattern, err = regexp.Compile(`^(?s:` + source + `)$`)
-	}
+	re, cost, err := pattern.Whole(source)
 	if err != nil {
-		f.Fail(n, `%v; a pattern is a regular expression, such as "order-.*"`, err)
+		f.Fail(n, "%v", err)
 	}
-	return pattern
+	f.SpendOnPatterns(n, cost)
+	return re
 }
 
 func (f *ruleFile) condition(n *yaml.Node, key string, scope Scope) *Condition {
 	source, ok := f.value(n, key)
-	if !ok {
+	if !ok || !f.MayCompile() {
 		return nil
 	}
 	c, mistakes := compile(source, f.catalogue, scope)
 	f.failIn(n, mistakes)
+	if c != nil {
+		f.SpendOnPatterns(n, c.patternCost)
+	}
 	return c
 }
 

@@ -132,10 +132,15 @@ func (l *Library) read(paths []string) (versions []version, errs []error) {
 func (l *Library) readFile(file string) ([]byte, []*Rule, error) {
 	data, err := yamldoc.ReadFile(file)
 	if err != nil {
-		return data, nil, unreadable(file, err)
+		return nil, nil, unreadable(file, err)
 	}
-	if last := l.lastGood(file); last.hasData(data) {
+	last := l.lastGood(file)
+	if last.hasData(data) {
 		return data, last.rules, nil
+	}
+	if len(last.rules) > 0 && len(bytes.TrimSpace(data)) == 0 {
+		const message = `it is empty, as when the command that writes it has failed; to drop its rules, delete it or write "rules: []"`
+		return nil, nil, &yamldoc.Problem{Position: yamldoc.Position{File: file}, Message: message}
 	}
 	rules, err := Parse(file, data, l.Catalogue)
 	if err != nil {

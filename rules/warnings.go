@@ -1,9 +1,14 @@
 package rules
 
 import (
+	"errors"
+	"fmt"
 	"regexp"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"lagwatch/internal/yamldoc"
 )
 
 // warningsFor returns a warning for each reason why a valid rule could never fire, or never resolve.
@@ -25,6 +30,21 @@ func (f *ruleFile) warningsFor(r *Rule, fields map[string]*yaml.Node) (warnings 
 		warn("exclude", "it can never fire, since this excludes all that it matches")
 	}
 	return warnings
+}
+
+// MergeWarnings reports each rule of the user's own that matches only some groups, and yet replaces a built-in
+// rule for all of them.
+func MergeWarnings(builtin, own []*Rule) error {
+	var warnings []error
+	for _, r := range own {
+		isBuiltinName := slices.ContainsFunc(builtin, func(b *Rule) bool { return b.Name == r.Name })
+		if isBuiltinName && r.match != (selector{}) {
+			message := fmt.Sprintf("rule %s replaces the built-in rule of that name for every group, so those that it does not "+
+				"match lose that alert; give it a name of its own, or use an override with late_after or severity", r.Name)
+			warnings = append(warnings, &yamldoc.Problem{Position: r.origin, Message: message, Warning: true})
+		}
+	}
+	return errors.Join(warnings...)
 }
 
 func (r *Rule) excludesAllThatItMatches() bool {

@@ -9,13 +9,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"lagwatch/internal/app"
+	"lagwatch/internal/config"
 	"lagwatch/internal/human"
+	"lagwatch/internal/replica"
 	"lagwatch/offsets"
 )
 
 type doctorFlags struct {
 	clusters   app.ClusterOptions
 	configFile string
+	replicas   config.ReplicaGroup
 	output     outputFormat
 }
 
@@ -31,12 +34,13 @@ func doctorCommand() *cobra.Command {
 		Use:   "doctor (--brokers HOST:PORT | --config FILE)",
 		Short: "Check that lagwatch can read a cluster, and say how to mend what it cannot",
 		Long: "Check, in order: name resolution, the connection, TLS, SASL, advertised listeners, ACLs, " +
-			"the offsets topic and clock skew.",
+			"the offsets topic and clock skew. With a replica group, also check the grants that replicas need.",
 		Args: cobra.NoArgs,
 		RunE: f.run,
 	}
 	addClusterFlags(cmd, &f.clusters)
 	addConfigFlag(cmd, &f.configFile)
+	textVar(cmd, &f.replicas, "replica-group", "also check the grants that the replicas with this `ID` need")
 	f.output = outputFlag(cmd)
 	logLevelFlag(cmd) // every command that reads a cluster accepts it, though the doctor logs nothing
 	return cmd
@@ -52,6 +56,10 @@ func (f *doctorFlags) run(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 
+	for _, warning := range file.FilterWarnings() {
+		cmd.PrintErrln("lagwatch: warning:", warning)
+	}
+
 	var all []examination
 	for _, c := range clusters {
 		source, err := c.Open()
@@ -61,6 +69,9 @@ func (f *doctorFlags) run(cmd *cobra.Command, _ []string) error {
 		x := examination{
 			Cluster:  cmp.Or(c.Name, source.Brokers[0]),
 			Findings: offsets.Examine(cmd.Context(), source, c.Principal()),
+		}
+		if group := cmp.Or(f.replicas, file.Replica.Group); group != "" && !x.failed() {
+			x.Findings = append(x.Findings, replica.Examine(cmd.Context(), source, string(group), c.Principal()))
 		}
 		all = append(all, x)
 		if !f.output.isJSON() { // text is printed as it comes, since a cluster can take long

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"regexp"
 	"strings"
 	"syscall"
 
@@ -84,12 +83,8 @@ func beforeAnyRun(parent *cobra.Command, hook func()) {
 	}
 }
 
-var urlPattern = regexp.MustCompile(`(https?://)(?:[^/\s"]*@)?([^/?\s"]*)[/?][^\s"]+`)
-
-// printError cuts each URL down to its host. A webhook's URL is a secret, and an error may quote one that was
-// given in the wrong place.
 func printError(stderr io.Writer, err error) {
-	text := urlPattern.ReplaceAllString(err.Error(), "$1$2/…")
+	text := human.WithoutURLs(err.Error())
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
 		if line != "" {

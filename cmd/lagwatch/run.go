@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"lagwatch/internal/app"
+	"lagwatch/internal/spool"
 )
 
 type runFlags struct {
@@ -35,7 +36,8 @@ func runCommand() *cobra.Command {
 	addReplicaFlags(cmd, &o.Replica)
 	secretVar(cmd, &o.HeartbeatURL, "heartbeat-url", "call this `URL` each minute while lagwatch can see")
 	cmd.Flags().StringVar(&o.DataDir, "data-dir", "", "the `DIR` for state (default under the user's state folder)")
-	cmd.Flags().StringVar(&o.Record, "record", "", "also write a recording to this new `FILE`, gzipped if it ends in .gz")
+	cmd.Flags().StringVar(&o.Record, "record", "", "also record to this `FILE`, and then to others beside it; gzipped if it ends in .gz")
+	cmd.Flags().StringVar(&o.RecordBudget, "record-budget", app.DefaultRecordBudget, "delete the oldest of those beyond this `SIZE`")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false,
 		"send and store nothing: print each message, and at the end who would have been paged")
 	f.logLevel = logLevelFlag(cmd)
@@ -46,6 +48,12 @@ func (f *runFlags) run(cmd *cobra.Command, _ []string) error {
 	hangUps := make(chan os.Signal, 1)
 	signal.Notify(hangUps, syscall.SIGHUP)
 	defer signal.Stop(hangUps)
+
+	// Pages must go on when the log's reader has stopped, or has gone.
+	signal.Ignore(syscall.SIGPIPE)
+	log := spool.New(cmd.ErrOrStderr())
+	defer log.Close()
+	cmd.SetErr(log)
 
 	out := cmd.OutOrStdout()
 	options := f.options

@@ -163,9 +163,16 @@ replica: {group: watchers, basic_auth: {username: peer, password_file: password}
 				t.Errorf("it did not say: %s", cure)
 			}
 		}
+		examine := func(want string) {
+			if out, _ := lagwatch("doctor", "--config", config).CombinedOutput(); !strings.Contains(string(out), want) {
+				t.Errorf("the doctor did not say %q:\n%s", want, out)
+			}
+		}
+		examine("--operation Read --group watchers")
 		lacks("the group watchers is denied; grant lagwatch Read")
 		grant(kadm.NewACLs().Groups("watchers", "careless").Operations(kadm.OpRead), "User:scram")
 		lacks("the topic watchers-state is denied; grant lagwatch Read and Write on it, and Create")
+		examine("--operation Create --topic watchers-state")
 		grant(kadm.NewACLs().Topics("watchers-state").Operations(kadm.OpRead, kadm.OpWrite, kadm.OpCreate), "User:scram")
 
 		var apis []string
@@ -183,12 +190,37 @@ replica: {group: watchers, basic_auth: {username: peer, password_file: password}
 			"--server", strings.TrimSuffix(apis[0], "/api/v1/")))
 		awaitPage(t, apis[1]+"silences", strings.TrimSpace(id))
 
+		examine("ok       replicas")
+
 		client.CreateTopic("careless-state", 1)
 		grant(kadm.NewACLs().Topics("careless-state").Operations(kadm.OpRead, kadm.OpDescribeConfigs), "User:scram")
 		cmd, _ := replica("--replica-group", "careless")
 		if out, err := cmd.CombinedOutput(); err == nil || !strings.Contains(string(out), "careless-state has cleanup.policy=delete") {
 			t.Errorf("on a topic that is not compacted: %v\n%s", err, out)
 		}
+	})
+
+	t.Run("a forbidden group costs that group alone", func(t *testing.T) {
+		client.Commit("forbidden", "orders", 0, 1)
+		grant(kadm.NewACLs().Clusters().Operations(kadm.OpDescribe), "User:poller") // so it is shown every group
+		denial := kadm.NewACLs().Groups("forbidden").Operations(kadm.OpDescribe).ResourcePatternType(kadm.ACLPatternLiteral).
+			Deny("User:poller").DenyHosts("*")
+		_, err := client.Admin.CreateACLs(t.Context(), denial)
+		must(t, err)
+		flags := strings.Fields("--brokers " + cluster.SASL + " --tls-ca-file " + cluster.File +
+			" --sasl-mechanism plain --sasl-username poller --sasl-password 5ECRET")
+		listen := kafkatest.FreeAddr(t)
+		background(t, lagwatch(append([]string{"run", "--cluster", "c", "--listen", listen, "--data-dir", t.TempDir()}, flags...)...))
+
+		awaitPage(t, "http://"+listen+"/api/v1/explain/forbidden", "may not describe it")
+		awaitGroup(t, listen, "c", "billing", lagging(6))
+		awaitPage(t, "http://"+listen+"/readyz", "!loaded")
+		if out := output(t, lagwatch(append([]string{"doctor"}, flags...)...)); !strings.Contains(out, "will not judge them: forbidden") {
+			t.Errorf("the doctor said:\n%s", out)
+		}
+		_, err = client.Admin.DeleteACLs(t.Context(), denial)
+		must(t, err)
+		awaitGroup(t, listen, "c", "forbidden", lagging(9))
 	})
 
 	t.Run("one process reads by every mechanism, while logins expire and secrets rotate", func(t *testing.T) {

@@ -39,7 +39,7 @@ func Check(configFile string, paths []string) CheckReport {
 	c.errs = append(c.errs, err)
 
 	problems := yamldoc.Problems(errors.Join(c.errs...))
-	problems = sortProblems(append(problems, warningsOf(ruleSet)...))
+	problems = sortProblems(append(problems, RuleOptions{}.warnings(c.config, ruleSet)...))
 	hasMistake := slices.ContainsFunc(problems, func(p *yamldoc.Problem) bool { return !p.Warning })
 	return CheckReport{OK: !hasMistake, Rules: len(ruleSet), Problems: problems, Config: c.config}
 }

@@ -81,7 +81,7 @@ func (o ClusterOptions) applyTo(c *config.Cluster) {
 }
 
 func patternOr(given yamldoc.Pattern, configured []yamldoc.Pattern) []yamldoc.Pattern {
-	if given.Regexp() == nil {
+	if given.String() == "" { // as from a variable that is set but empty
 		return configured
 	}
 	return []yamldoc.Pattern{given}

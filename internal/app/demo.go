@@ -52,7 +52,7 @@ func (d Demo) Run(ctx context.Context) error {
 	}
 
 	clusters := cluster.NewSet(cluster.Config{Expected: 1, Dispatcher: dispatcher})
-	clusters.RecordReload(nil, warningsOf(d.Settings.Rules))
+	clusters.RecordReload(nil, RuleOptions{NoBuiltin: true}.warnings(&config.File{}, d.Settings.Rules))
 	clusters.Watch(feed.Header.Cluster, loop, func() offsets.Stats { return offsets.Stats{} })
 	go clusters.EndCaughtUpSilences(ctx)
 	stopServing := server.serve(clusters, d.Log)

@@ -28,6 +28,7 @@ type Options struct {
 	HeartbeatURL SecretOption
 	DataDir      string
 	Record       string // a file to write a recording to; "-" means Stdout
+	RecordBudget string // such as 5GB, for all the files of the recording; by default DefaultRecordBudget
 
 	// DryRun, if it is set, gets every message in place of its receiver. A dry run stores nothing, calls no heartbeat
 	// and joins no replicas.
@@ -44,10 +45,11 @@ type Process struct {
 	log     *slog.Logger
 
 	// NewProcess sets these.
-	config   *config.File // as it was first read; the reloader has the newest
-	sources  []offsets.Config
-	replicas replica.Config // what the replicas of all clusters share; its Group is empty if there are none
-	server   *httpServer
+	config     *config.File // as it was first read; the reloader has the newest
+	sources    []offsets.Config
+	replicas   replica.Config // what the replicas of all clusters share; its Group is empty if there are none
+	server     *httpServer
+	recordings recordingParts
 
 	// Run sets these.
 	dispatcher *dispatch.Dispatcher
@@ -70,6 +72,10 @@ func NewProcess(ctx context.Context, options Options) (*Process, error) {
 	if options.Record != "" && len(sources) > 1 {
 		return nil, errOneClusterOnly
 	}
+	recordings, err := newRecordingParts(options.Record, options.RecordBudget)
+	if err != nil {
+		return nil, err
+	}
 	replicas, err := options.replicaConfig(file, sources)
 	if err != nil {
 		return nil, err
@@ -84,7 +90,10 @@ func NewProcess(ctx context.Context, options Options) (*Process, error) {
 
 	replicas.Self.URL = cmp.Or(replicas.Self.URL, server.ownURL)
 	server.config.ReplicaID = replicas.Self.ID
-	return &Process{options: options, log: options.Log, config: file, sources: sources, replicas: replicas, server: server}, nil
+	return &Process{
+		options: options, log: options.Log,
+		config: file, sources: sources, replicas: replicas, server: server, recordings: recordings,
+	}, nil
 }
 
 // URL returns the address at which people reach the dashboard and the API.

@@ -16,24 +16,28 @@ import (
 // A recordingFile is a recording that is being written.
 type recordingFile struct {
 	path      string
+	out       io.Writer
 	file      io.Closer
+	isRegular bool  // it is no pipe or device
+	size      int64 // of what has been flushed
 	writer    *offsets.Writer
 	flushedAt time.Time
 }
 
 // createRecording starts a recording in a new file, or on stdout if path is "-". A name that ends in .gz is gzipped.
 func createRecording(path string, header offsets.Header, stdout io.Writer) (*recordingFile, error) {
-	r := &recordingFile{path: path, file: io.NopCloser(nil)}
-	out := stdout
+	r := &recordingFile{path: path, file: io.NopCloser(nil), out: stdout}
 	if path != "-" {
 		file, err := createWithoutOverwriting(path)
 		if err != nil {
 			return nil, err
 		}
 		r.file = file
-		out = file
+		r.out = file
+		info, err := file.Stat()
+		r.isRegular = err == nil && info.Mode().IsRegular()
 	}
-	writer, err := offsets.NewWriter(out, header, strings.HasSuffix(path, ".gz"))
+	writer, err := offsets.NewWriter(r, header, strings.HasSuffix(path, ".gz"))
 	if err != nil {
 		return nil, errors.Join(r.explain(err), r.file.Close())
 	}
@@ -58,6 +62,13 @@ func createWithoutOverwriting(path string) (*os.File, error) {
 	return file, nil
 }
 
+// Write takes the bytes of r.writer.
+func (r *recordingFile) Write(p []byte) (int, error) {
+	n, err := r.out.Write(p)
+	r.size += int64(n)
+	return n, err
+}
+
 // write flushes once a second, so a process that is killed loses at most a second of its recording.
 func (r *recordingFile) write(step offsets.Step) error {
 	if err := r.writer.Write(step); err != nil {
@@ -68,10 +79,16 @@ func (r *recordingFile) write(step offsets.Step) error {
 		return nil
 	}
 	r.flushedAt = now
-	return r.explain(r.writer.Flush())
+	return r.flush()
 }
 
+func (r *recordingFile) flush() error { return r.explain(r.writer.Flush()) }
+
+// close does nothing for a nil file.
 func (r *recordingFile) close() error {
+	if r == nil {
+		return nil
+	}
 	writerErr := r.writer.Close()
 	fileErr := r.file.Close()
 	return r.explain(cmp.Or(writerErr, fileErr))

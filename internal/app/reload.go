@@ -61,6 +61,13 @@ func (r *reloader) newLoop(header offsets.Header) (*pipeline.Loop, error) {
 	return loop, nil
 }
 
+// forgetLoop is for a loop that has stopped, on which the changes would pile up.
+func (r *reloader) forgetLoop(loop *pipeline.Loop) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.loops = slices.DeleteFunc(r.loops, func(other *pipeline.Loop) bool { return other == loop })
+}
+
 // loadFirst fails on any mistake, because at the start there is no good version to fall back on.
 func (r *reloader) loadFirst(file *config.File) error {
 	r.settings.Config = file
@@ -76,7 +83,28 @@ func (r *reloader) loadFirst(file *config.File) error {
 }
 
 func (r *reloader) watchFiles(ctx context.Context) {
-	reload.Watch(ctx, r.firstStamp, r.watchedPaths, r.options.Reload, r.reload)
+	reload.NewChanges(r.firstStamp, r.files()).Watch(ctx, r.options.Reload)
+}
+
+func (r *reloader) files() reload.Files {
+	return reload.Files{Paths: r.watchedPaths, HaveShrunk: r.wouldRemoveAny, Reload: r.reload}
+}
+
+// wouldRemoveAny reports whether the files now lack a rule, override, receiver or route that is in force.
+func (r *reloader) wouldRemoveAny() bool {
+	old := r.settings.Config
+	file, err := ReadConfig(r.options.Rules.ConfigFile)
+	if err != nil {
+		file = old
+	}
+	library := r.library // a copy, so that nothing is put in force
+	own, _ := library.Load(r.options.Rules.paths(file))
+	all, _ := r.options.Rules.withBuiltin(file, own)
+	isGone := func(inForce *rules.Rule) bool {
+		return !slices.ContainsFunc(all, func(next *rules.Rule) bool { return next.Name == inForce.Name && next.Builtin == inForce.Builtin })
+	}
+	return slices.ContainsFunc(r.settings.Rules, isGone) ||
+		len(file.Overrides) < len(old.Overrides) || len(file.Receivers) < len(old.Receivers) || len(file.Routes) < len(old.Routes)
 }
 
 func (r *reloader) watchedPaths() []string {
@@ -109,6 +137,9 @@ func (r *reloader) reloadConfig() (*config.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	if file.IsEmpty() && !previous.IsEmpty() {
+		return nil, errors.New(path + " is empty, as when the command that writes it has failed; to drop its settings, write {}")
+	}
 	if len(previous.Clusters) > 0 && len(file.Clusters) == 0 { // a file that is still being written can look like this
 		return nil, errors.New(path + " has lost its clusters, so it is taken to be incomplete")
 	}
@@ -140,9 +171,9 @@ func (r *reloader) loadReceivers(file *config.File) error {
 func (r *reloader) loadRules(file *config.File, configErr error) error {
 	own, rulesErr := r.library.Load(r.options.Rules.paths(file))
 	all, builtinErr := r.options.Rules.withBuiltin(file, own)
-	warnings := warningsOf(own)
+	warnings := r.options.Rules.warnings(file, own)
 	for _, warning := range warnings {
-		r.log.Warn("a rule can hardly be meant", "problem", warning.Error())
+		r.log.Warn("a rule or a setting can hardly be meant", "problem", warning.Error())
 	}
 	r.setSettings(Settings{Config: file, Rules: all})
 

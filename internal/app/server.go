@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -55,8 +56,8 @@ func (o ServerOptions) listen(ctx context.Context, file *config.File) (*httpServ
 	}
 	webConfigFile := cmp.Or(o.WebConfigFile, file.WebConfigFile)
 	if err := toolkit.Validate(webConfigFile); err != nil {
-		return nil, fmt.Errorf("%s: %w; write it as Prometheus's web config is, with tls_server_config or basic_auth_users",
-			webConfigFile, err)
+		return nil, fmt.Errorf("the web config file: %s; write it as Prometheus's is, with tls_server_config or basic_auth_users",
+			withoutQuotations(err.Error()))
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
 	if err != nil {
@@ -114,13 +115,14 @@ func (s *httpServer) serve(clusters *cluster.Set, log *slog.Logger) (stop func()
 		WriteTimeout:   time.Minute,
 		IdleTimeout:    2 * time.Minute,
 		MaxHeaderBytes: 128 << 10,
+		ConnState:      newConnectionLimit().note,
 		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	go func() {
-		warningsOnly := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+		warningsOnly := slog.New(slog.NewTextHandler(toolkitLog{log}, &slog.HandlerOptions{Level: slog.LevelWarn}))
 		err := toolkit.Serve(s.listener, server, &toolkit.FlagConfig{WebConfigFile: &s.webConfigFile}, warningsOnly)
 		if !errors.Is(err, http.ErrServerClosed) {
-			log.Error("the HTTP server has stopped", "error", err)
+			log.Error("the HTTP server has stopped", "error", withoutQuotations(err.Error()))
 		}
 	}()
 	return func() {
@@ -128,4 +130,17 @@ func (s *httpServer) serve(clusters *cluster.Set, log *slog.Logger) (stop func()
 		defer cancel()
 		_ = server.Shutdown(ctx) // a client that is slower than this is cut off when the process ends
 	}
+}
+
+// quotation matches the ways in which the toolkit's errors quote the web config, which holds passwords.
+var quotation = regexp.MustCompile("`[^`]*`|'[^']*'|field .* not found|open .*:")
+
+func withoutQuotations(text string) string { return quotation.ReplaceAllString(text, "…") }
+
+// A toolkitLog passes the toolkit's lines on to lagwatch's log.
+type toolkitLog struct{ log *slog.Logger }
+
+func (t toolkitLog) Write(line []byte) (int, error) {
+	t.log.Warn("the HTTP server has a problem", "detail", withoutQuotations(strings.TrimSpace(string(line))))
+	return len(line), nil
 }

@@ -47,7 +47,7 @@ func (o RuleOptions) Load() (settings Settings, warnings []string, err error) {
 	if len(own) == 0 && len(o.Paths) > 0 {
 		warnings = append(warnings, "--rules gave no rules; in a folder, only *.yaml and *.yml files are read")
 	}
-	for _, warning := range warningsOf(own) {
+	for _, warning := range o.warnings(file, own) {
 		warnings = append(warnings, warning.Error())
 	}
 	all, err := o.withBuiltin(file, own)
@@ -69,11 +69,13 @@ func (o RuleOptions) withBuiltin(file *config.File, own []*rules.Rule) ([]*rules
 	return rules.Merge(shipped, own), err
 }
 
-func warningsOf(ruleSet []*rules.Rule) (warnings []*yamldoc.Problem) {
-	for _, r := range ruleSet {
+// warnings lists what is valid in a config and the user's own rules, but can hardly be meant.
+func (o RuleOptions) warnings(file *config.File, own []*rules.Rule) (warnings []*yamldoc.Problem) {
+	for _, r := range own {
 		warnings = slices.Concat(warnings, yamldoc.Problems(r.Warnings()))
 	}
-	return warnings
+	shipped, _ := o.withBuiltin(file, nil) // whoever needs those rules reports an error in them
+	return slices.Concat(warnings, yamldoc.Problems(rules.MergeWarnings(shipped, own)), file.Warnings(own))
 }
 
 func (s Settings) engineConfig(header offsets.Header) engine.Config {

@@ -31,7 +31,7 @@ type openedDisk struct {
 
 // openState returns a dispatcher that holds what the last run stored.
 func (p *Process) openState() (d *dispatch.Dispatcher, damage string, err error) {
-	opened := p.openDiskInTime(p.openDisk)
+	opened := openDiskInTime(p.openDisk)
 	if opened.err != nil {
 		return nil, "", opened.err
 	}
@@ -52,7 +52,7 @@ func (p *Process) closeState() {
 }
 
 // openDiskInTime goes on without a disk that hangs.
-func (p *Process) openDiskInTime(open func() openedDisk) openedDisk {
+func openDiskInTime(open func() openedDisk) openedDisk {
 	result := make(chan openedDisk, 1)
 	go func() { result <- open() }()
 	select {

@@ -46,7 +46,7 @@ type watcher struct {
 	source    *offsets.Source
 	header    offsets.Header   // with the name that the cluster goes by
 	replica   *replica.Replica // nil if there are no replicas
-	recording *recordingFile   // nil if there is none
+	recorder  *recorder        // nil if there is no recording
 	progress  *progressLog
 	confirmed bool // the source has given the cluster's name, and it is the one in the header
 }
@@ -77,7 +77,7 @@ func (w *watcher) run(ctx context.Context) error {
 	}
 	watched := p.clusters.Watch(w.header.Cluster, loop, w.source.Stats)
 	defer p.clusters.Unwatch(watched)
-	defer w.endRecording(nil)
+	defer p.reloader.forgetLoop(loop)
 	w.progress = newProgressLog(w.log, loop.Engine())
 	if w.replica != nil {
 		w.replica.Attach(loop, w.source)
@@ -92,13 +92,18 @@ func (w *watcher) run(ctx context.Context) error {
 		if err := w.confirmName(joinReplicas); err != nil {
 			return err
 		}
-		w.record(step)
+		if w.recorder != nil {
+			w.recorder.record(step, loop.Engine())
+		}
 		w.progress.update(step.At)
 		return nil
 	}
 	jobs.Go(func() error { return loop.Serve(jobsCtx, w.source, afterStep) })
 
 	err = jobs.Wait()
+	if w.recorder != nil {
+		w.recorder.close()
+	}
 	if errors.Is(err, errRenamed) {
 		p.dispatcher.Retire(loop)
 	}
@@ -106,7 +111,7 @@ func (w *watcher) run(ctx context.Context) error {
 }
 
 // confirmName waits for the source to give the cluster's name, and then starts what must not happen under a wrong one.
-func (w *watcher) confirmName(joinReplicas func()) (err error) {
+func (w *watcher) confirmName(joinReplicas func()) error {
 	if w.confirmed {
 		return nil
 	}
@@ -124,31 +129,11 @@ func (w *watcher) confirmName(joinReplicas func()) (err error) {
 		joinReplicas()
 	}
 	if p.options.Record != "" {
-		w.recording, err = createRecording(p.options.Record, w.header, p.options.Stdout)
+		w.recorder = startRecorder(p.recordings, w.header, p.options.Stdout, w.log)
 	}
 	// Only when every name is known can stored state be told to belong to a cluster that is no longer watched.
 	if p.unnamed.Add(-1) == 0 {
-		err = cmp.Or(err, p.dispatcher.RetireUnclaimed())
+		return p.dispatcher.RetireUnclaimed()
 	}
-	return err
-}
-
-func (w *watcher) record(step offsets.Step) {
-	if w.recording == nil {
-		return
-	}
-	if err := w.recording.write(step); err != nil {
-		w.endRecording(err)
-	}
-}
-
-// endRecording only logs a failure, because a full disk must not stop pages.
-func (w *watcher) endRecording(writeErr error) {
-	if w.recording == nil {
-		return
-	}
-	if err := cmp.Or(writeErr, w.recording.close()); err != nil {
-		w.log.Error("the recording has stopped", "error", err)
-	}
-	w.recording = nil
+	return nil
 }

@@ -3,6 +3,8 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"net/url"
 	"slices"
 	"time"
@@ -84,21 +86,48 @@ func (s *Set) Try(ctx context.Context, q Query, expr, scopeName string) (Trial, 
 	if !known {
 		return Trial{}, QueryError("scope must be partition, topic or group")
 	}
-	condition, err := rules.ParseCondition(expr, engine.Catalogue(), scope)
-	if err != nil {
-		return Trial{}, QueryError(err.Error())
+	trial, err := s.tryHere(ctx, clusters, expr, scope)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = QueryError(fmt.Sprintf("it has not finished in %s; try a simpler expression, or one cluster", maxTrialTime))
 	}
-
-	trial := Trial{At: now(), Trial: engine.Trial{Matches: []engine.TrialMatch{}}}
-	for _, w := range clusters {
-		err := w.read(ctx, func(e *engine.Engine) { trial.add(e.Try(condition, scope)) })
-		if err != nil {
-			return Trial{}, err
-		}
+	if err != nil {
+		return Trial{}, err
 	}
 	others, _ := peerParts[Trial](ctx, s, q, "try", url.Values{"expr": {expr}, "scope": {scopeName}})
 	for _, other := range others {
 		trial.add(other.Trial)
+	}
+	return trial, nil
+}
+
+// maxTrialTime includes the wait for other trials.
+const maxTrialTime = 10 * time.Second
+
+// tryHere runs one trial at a time, and not on the loops: those only copy the signals, a few groups between two steps.
+func (s *Set) tryHere(ctx context.Context, clusters []*Watched, expr string, scope rules.Scope) (Trial, error) {
+	ctx, cancel := context.WithTimeout(ctx, maxTrialTime)
+	defer cancel()
+	if err := s.trying.Acquire(ctx, 1); err != nil {
+		return Trial{}, err
+	}
+	defer s.trying.Release(1)
+
+	condition, err := rules.ParseCondition(expr, engine.Catalogue(), scope)
+	if err != nil {
+		return Trial{}, QueryError(err.Error())
+	}
+	trial := Trial{At: now(), Trial: engine.Trial{Matches: []engine.TrialMatch{}}}
+	for _, w := range clusters {
+		run := engine.NewTrialRun(condition, scope)
+		for more := true; more; {
+			if err := w.loop.Query(ctx, func(e *engine.Engine) { more = run.Collect(e) }); err != nil {
+				return Trial{}, err
+			}
+			if err := run.Evaluate(ctx); err != nil {
+				return Trial{}, err
+			}
+		}
+		trial.add(run.Trial())
 	}
 	return trial, nil
 }

@@ -16,6 +16,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"lagwatch/engine"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/replica"
@@ -39,6 +41,7 @@ type Config struct {
 // A Set is the clusters that one process watches. It is safe for concurrent use.
 type Set struct {
 	Config
+	trying *semaphore.Weighted
 
 	mu      sync.Mutex
 	watched []*Watched // sorted by name, and never changed in place
@@ -46,7 +49,7 @@ type Set struct {
 }
 
 // NewSet makes a set that watches no cluster yet.
-func NewSet(config Config) *Set { return &Set{Config: config} }
+func NewSet(config Config) *Set { return &Set{Config: config, trying: semaphore.NewWeighted(1)} }
 
 // Watched is one cluster of a Set, as far as this process judges it.
 type Watched struct {

@@ -7,6 +7,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -44,8 +45,10 @@ type File struct {
 		KafkaExporter bool `yaml:"kafka_exporter" jsonschema_description:"add kafka_exporter's series of groups and offsets"`
 	} `yaml:"metrics"`
 
-	doc     *yamldoc.Document
-	secrets []string // see SecretFiles
+	doc        *yamldoc.Document
+	secrets    []string // see SecretFiles
+	pathsAt    map[string]yamldoc.Position
+	hasContent bool
 }
 
 // A Heartbeat is a dead man's switch: a URL that raises an alarm when lagwatch stops calling it.
@@ -62,9 +65,10 @@ func Load(path string) (*File, error) {
 		return nil, fmt.Errorf("%w; give a config file that lagwatch may read", err)
 	}
 
-	f := &File{doc: &yamldoc.Document{Name: path, Secretive: true}}
+	f := &File{doc: &yamldoc.Document{Name: path, Secretive: true}, pathsAt: map[string]yamldoc.Position{}}
 	for _, root := range f.doc.Roots(data) {
 		f.doc.Decode(root, "the config", f)
+		f.hasContent = true
 	}
 	f.resolvePaths(&f.DataDir, &f.WebConfigFile, &f.APITokenFile)
 	for i := range f.Rules {
@@ -104,6 +108,9 @@ func (f *File) resolvePaths(paths ...*string) {
 		if *path != "" && !filepath.IsAbs(*path) {
 			*path = filepath.Join(filepath.Dir(f.doc.Name), *path)
 		}
+		if at := f.doc.Of(path); at.Line > 0 {
+			f.pathsAt[*path] = at
+		}
 	}
 }
 
@@ -130,6 +137,9 @@ func (f *File) checkOptionalSecret(key string, value, file *string) {
 		f.secrets = append(f.secrets, *file)
 	}
 }
+
+// IsEmpty reports whether the file had nothing but space and comments.
+func (f *File) IsEmpty() bool { return !f.hasContent }
 
 // SecretFiles lists the files of secrets and certificates that trigger a reload when they change.
 func (f *File) SecretFiles() []string { return f.secrets }
@@ -171,6 +181,8 @@ func (f *File) Fixed() File {
 	fixed.Routes = nil
 	fixed.doc = nil
 	fixed.secrets = nil
+	fixed.pathsAt = nil
+	fixed.hasContent = false
 	return fixed
 }
 
@@ -235,9 +247,14 @@ func (h *Heartbeat) checkURL() error {
 	return err
 }
 
-// problem gives an error the position of a field. It is a warning if the cause is an unreadable file.
+// problem gives an error the position of a field. For an unreadable file it is a warning, at that file's name.
 func (f *File) problem(at any, err error) error {
-	problem := f.doc.Problem(f.doc.Of(at), "%s", strings.ReplaceAll(err.Error(), "\n", "; "))
-	problem.Warning = errors.Is(err, errUnreadable)
+	position := f.doc.Of(at)
+	file, isUnreadable := errors.AsType[unreadableFile](err)
+	if isUnreadable {
+		position = cmp.Or(f.pathsAt[file.path], position)
+	}
+	problem := f.doc.Problem(position, "%s", strings.ReplaceAll(err.Error(), "\n", "; "))
+	problem.Warning = isUnreadable
 	return problem
 }

@@ -140,6 +140,27 @@ func TestMSKLogsInWithAPresignedURL(t *testing.T) {
 	}
 }
 
+func TestMSKFetchesItsCredentialsOnceForAllConnections(t *testing.T) {
+	dir := t.TempDir()
+	calls := filepath.Join(dir, "calls")
+	script := write(t, dir, "credentials.sh", `echo >>`+calls+`; echo '{"Version":1,"AccessKeyId":"AKIDTEST","SecretAccessKey":"5ECRET"}'`)
+	for name, value := range map[string]string{
+		"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": "", "AWS_EC2_METADATA_DISABLED": "true", "AWS_PROFILE": "",
+		"AWS_SHARED_CREDENTIALS_FILE": os.DevNull, "AWS_CONFIG_FILE": write(t, dir, "config", "[default]\ncredential_process = sh "+script),
+	} {
+		t.Setenv(name, value)
+	}
+	mechanism, _ := (&SASL{Mechanism: mskIAM, Region: "eu-west-1"}).open()
+	for range 5 {
+		if _, _, err := mechanism.Start(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if lines, _ := os.ReadFile(calls); len(lines) != 1 {
+		t.Errorf("they were fetched %d times", len(lines))
+	}
+}
+
 // Each stand-in holds a body to its service's shape and size, and fails first, inside a 200.
 func TestTheExampleReceivers(t *testing.T) {
 	for name, service := range map[string]struct {

@@ -5,6 +5,8 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 
 	textunicode "golang.org/x/text/encoding/unicode"
@@ -13,18 +15,39 @@ import (
 	"lagwatch/internal/yamldoc"
 )
 
-// errUnreadable marks a secret or certificate whose file cannot be read, as is normal in a pull request's CI checks.
-var errUnreadable = errors.New("give a file that lagwatch may read")
+// An unreadableFile is a secret or certificate that cannot be read, as is normal in a pull request's CI checks.
+type unreadableFile struct {
+	path   string
+	reason error
+}
+
+func (u unreadableFile) Error() string {
+	return u.reason.Error() + "; give a file that lagwatch may read"
+}
 
 func readText(path string) (string, error) {
 	data, err := yamldoc.ReadFile(path)
 	if err != nil {
-		return "", fmt.Errorf("%w; %w", err, errUnreadable)
+		return "", unreadableFile{path, withoutFalsePath(path, err)}
 	}
 	if decoded, _, err := transform.Bytes(textunicode.BOMOverride(transform.Nop), data); err == nil {
 		data = decoded
 	}
 	return strings.TrimRight(string(data), "\r\n"), nil
+}
+
+// withoutFalsePath leaves a path out of an error unless there is such a file. It may be the secret itself,
+// given under the key for its file.
+func withoutFalsePath(path string, err error) error {
+	if _, statErr := os.Lstat(path); statErr == nil {
+		return err
+	}
+	where := ""
+	if info, err := os.Stat(filepath.Dir(path)); err == nil && info.IsDir() {
+		where = " in " + filepath.Dir(path)
+	}
+	return fmt.Errorf("cannot open the file of a secret or certificate%s: %w (its name is not shown, in case that is the secret)",
+		where, errors.Unwrap(err))
 }
 
 // Secret returns the contents of file, without the final line end. If file is empty, it returns value.

@@ -28,7 +28,8 @@ var layers = [][]string{
 	{"rules", "offsets", "internal/series"},
 	{"internal/groupslog"},
 	{"internal/kafka"},
-	{"internal/human", "internal/yamldoc", "internal/kafkatest", "internal/conventions", "docs"},
+	{"internal/yamldoc"},
+	{"internal/human", "internal/pattern", "internal/spool", "internal/kafkatest", "internal/conventions", "docs"},
 }
 
 // withoutIO are the packages that must do no I/O and read no clock, so that a replay equals a live run.

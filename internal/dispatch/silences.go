@@ -16,7 +16,11 @@ import (
 	"lagwatch/notifiers"
 )
 
-const maxSilences = 1000
+const (
+	maxSilences = 1000
+	// maxSilencesCost bounds the patterns of all silences together, since the loops run them on every firing alert.
+	maxSilencesCost = 100_000
+)
 
 // Silences returns the silences that have not ended, the soonest to end first.
 func (d *Dispatcher) Silences() silence.List {
@@ -36,6 +40,9 @@ func (d *Dispatcher) AddSilence(s notifiers.Silence) (notifiers.Silence, error) 
 	if len(d.silences) >= maxSilences {
 		return s, fmt.Errorf("there are %d silences already; expire some, or cover several groups with one pattern",
 			maxSilences)
+	}
+	if d.silences.With(s).Cost() > maxSilencesCost {
+		return s, fmt.Errorf("the patterns of all silences would cost more than %d; expire some, or use simpler ones", maxSilencesCost)
 	}
 
 	s.ID = strings.ToLower(rand.Text()[:10])

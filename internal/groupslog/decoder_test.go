@@ -37,6 +37,15 @@ func TestLogsBecomeChanges(t *testing.T) {
 		"an aborted transaction leaves the stored commit": {
 			log:  [][]byte{plain(0, at(1)), inTxn(1, 7, at(5)), marker(2, 7, markerAbort)},
 			want: []string{"1"}},
+		"Redpanda's transaction commits": {
+			log:  [][]byte{redpanda(0, 10, nil), redpanda(1, redpandaPrepare, redpandaOffsets(5)), redpanda(2, redpandaCommit, nil)},
+			want: []string{"5"}},
+		"Redpanda's transaction aborts": {
+			log:  [][]byte{plain(0, at(1)), redpanda(1, redpandaPrepare, redpandaOffsets(5)), redpanda(2, redpandaAbort, nil)},
+			want: []string{"1"}},
+		"Redpanda's layout has changed": {
+			log:     [][]byte{redpanda(0, redpandaPrepare, append(redpandaOffsets(5), 0)), redpanda(1, redpandaCommit, nil)},
+			skipped: []error{errMalformed}},
 		"a later plain commit outlives the marker": {
 			log:  [][]byte{inTxn(0, 7, at(5)), plain(1, at(3)), marker(2, 7, markerCommit)},
 			want: []string{"3"}},

@@ -180,3 +180,20 @@ func marker(base, producer int64, kind int16) []byte {
 	spec := batchSpec{base: base, attributes: kafka.TransactionalBit | kafka.ControlBit, producer: producer}
 	return spec.withRecords(kmsg.Record{Key: kbin.AppendInt16([]byte{0, 0}, kind), Value: []byte{0}})
 }
+
+// redpanda makes one of Redpanda's control batches, of the producer 7.
+func redpanda(base int64, kind byte, value []byte) []byte {
+	key := binary.LittleEndian.AppendUint64([]byte{kind}, 7)
+	return batchSpec{base: base, attributes: kafka.ControlBit, producer: 7}.withRecords(kmsg.Record{Key: key, Value: value})
+}
+
+// redpandaOffsets is the value in which a transaction commits an offset of the group g on t/0.
+func redpandaOffsets(offset int64) (value []byte) {
+	for _, field := range []any{
+		int8(0), int32(1), []byte("g"), int64(7), int16(0), int64(3), int32(1),
+		int32(1), []byte("t"), int32(0), offset, int32(-1), true, int32(2), []byte("md"),
+	} {
+		value, _ = binary.Append(value, binary.LittleEndian, field)
+	}
+	return value
+}

@@ -39,13 +39,34 @@ type node struct {
 // $PLAINTEXT and $CONTROLLER stand for the addresses of those listeners.
 func Start(t testing.TB, brokers int, settings ...string) *Cluster {
 	t.Helper()
+	addrs := make([]string, brokers)
+	for i := range addrs {
+		addrs[i] = FreeAddr(t)
+	}
+	return start(t, ClusterID, addrs, settings)
+}
+
+// Rebuild kills the cluster, and starts an empty one with another id at the same addresses.
+func (c *Cluster) Rebuild(settings ...string) *Cluster {
+	c.t.Helper()
+	var addrs []string
+	for i, n := range c.nodes {
+		c.Kill(i + 1)
+		addrs = append(addrs, n.addr)
+	}
+	return start(c.t, "bGFnd2F0Y2gtcmVidWlsdA", addrs, settings)
+}
+
+func start(t testing.TB, clusterID string, addrs, settings []string) *Cluster {
+	t.Helper()
 	c := &Cluster{t: t}
 	dir := t.TempDir()
 	controller := FreeAddr(t)
+	brokers := len(addrs)
 
 	for id := 1; id <= brokers; id++ {
 		dataDir := filepath.Join(dir, fmt.Sprint(id))
-		n := &node{addr: FreeAddr(t), configFile: dataDir + ".properties", logFile: dataDir + ".log"}
+		n := &node{addr: addrs[id-1], configFile: dataDir + ".properties", logFile: dataDir + ".log"}
 		config := brokerConfig(id, brokers, n.addr, controller, dataDir)
 		addresses := strings.NewReplacer("$PLAINTEXT", n.addr, "$CONTROLLER", controller)
 		for _, setting := range settings {
@@ -55,7 +76,7 @@ func Start(t testing.TB, brokers int, settings ...string) *Cluster {
 			t.Fatal(err)
 		}
 
-		format := Java(t, "kafka.tools.StorageTool", "format", "--cluster-id", ClusterID, "--config", n.configFile)
+		format := Java(t, "kafka.tools.StorageTool", "format", "--cluster-id", clusterID, "--config", n.configFile)
 		if out, err := format.CombinedOutput(); err != nil {
 			t.Fatalf("format broker %d: %v\n%s", id, err, out)
 		}

@@ -82,6 +82,9 @@ func (l *Loop) Between(ctx context.Context, change func() error) error {
 }
 
 func (l *Loop) ask(ctx context.Context, q query) error {
+	if err := ctx.Err(); err != nil { // the select below could as well choose the loop
+		return err
+	}
 	q.done = make(chan struct{})
 	select {
 	case l.queries <- q:

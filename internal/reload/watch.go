@@ -21,6 +21,9 @@ import (
 const (
 	// debounce is how long files must stay unchanged before they are reloaded, so that none is read half written.
 	debounce = 300 * time.Millisecond
+	// removalDelay is how long they must stay so if something has gone from them. A file that is being written looks
+	// like that, and a rule that goes resolves its alerts.
+	removalDelay = 5 * time.Second
 	// pollEvery is how often files are checked anyway, since some file systems send no events.
 	pollEvery = 5 * time.Second
 )
@@ -42,9 +45,49 @@ func StampOf(paths []string) Stamp {
 	return Stamp(h.Sum(nil))
 }
 
-// Watch calls reload whenever the contents at paths differ from those last loaded, and on each signal, until ctx
-// ends. loaded is the stamp of the contents that the caller has already loaded.
-func Watch(ctx context.Context, loaded Stamp, paths func() []string, signals <-chan os.Signal, reload func()) {
+// Files are some files, and the way to reload them.
+type Files struct {
+	Paths      func() []string
+	HaveShrunk func() bool // reports whether reloading them now would remove something
+	Reload     func()
+}
+
+// Changes decides when files that have changed are reloaded.
+type Changes struct {
+	files    Files
+	loaded   Stamp
+	previous Stamp     // at the last check
+	stableAt time.Time // when that stamp will have lasted long enough to be loaded
+}
+
+// NewChanges takes the stamp of the contents that the caller has already loaded.
+func NewChanges(loaded Stamp, files Files) *Changes {
+	return &Changes{files: files, loaded: loaded, previous: loaded}
+}
+
+// Check reloads the files if that is due, or if it is forced. It returns how soon to check again.
+func (c *Changes) Check(forced bool) time.Duration {
+	current := StampOf(c.files.Paths())
+	if current != c.previous && current != c.loaded && !forced {
+		c.stableAt = time.Now().Add(debounce)
+		if c.files.HaveShrunk() {
+			c.stableAt = time.Now().Add(removalDelay)
+		}
+	}
+	c.previous = current
+
+	if forced || (current != c.loaded && !time.Now().Before(c.stableAt)) {
+		c.loaded = current
+		c.files.Reload()
+	}
+	if current != c.loaded {
+		return debounce
+	}
+	return pollEvery
+}
+
+// Watch checks the files whenever their folders change, and reloads them on each signal, until ctx ends.
+func (c *Changes) Watch(ctx context.Context, signals <-chan os.Signal) {
 	var events <-chan fsnotify.Event
 	var errs <-chan error
 	watcher, err := fsnotify.NewWatcher()
@@ -55,42 +98,27 @@ func Watch(ctx context.Context, loaded Stamp, paths func() []string, signals <-c
 	}
 
 	nextCheck := time.NewTimer(0)
-	debouncing := false
-	previous := loaded // the stamp at the last check
+	wait := pollEvery
 	for {
-		forced := false
 		select {
 		case <-ctx.Done():
 			return
 		case <-errs: //nolint:errcheck // polling finds what the watcher missed
 			continue
 		case <-events:
-			if !debouncing {
-				debouncing = true
-				nextCheck.Reset(debounce)
+			if wait > debounce {
+				wait = debounce
+				nextCheck.Reset(wait)
 			}
 			continue
 		case <-signals:
-			forced = true
+			wait = c.Check(true)
 		case <-nextCheck.C:
+			wait = c.Check(false)
 		}
+		nextCheck.Reset(wait)
 
-		current := StampOf(paths())
-		changedAndStable := current != loaded && current == previous
-		if forced || changedAndStable {
-			loaded = current
-			reload()
-		}
-		previous = current
-
-		debouncing = current != loaded
-		if debouncing {
-			nextCheck.Reset(debounce)
-		} else {
-			nextCheck.Reset(pollEvery)
-		}
-
-		for _, path := range paths() {
+		for _, path := range c.files.Paths() {
 			if watcher != nil { // Add fails for a path that does not exist yet, which polling will find
 				_ = watcher.Add(filepath.Dir(path))
 				_ = watcher.Add(path)

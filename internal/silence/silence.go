@@ -44,3 +44,11 @@ func (l List) Muting(labels map[string]string, at time.Time) []string {
 	}
 	return ids
 }
+
+// Cost sums the cost of the silences' patterns.
+func (l List) Cost() (cost int) {
+	for _, s := range l {
+		cost += s.Cost()
+	}
+	return cost
+}

@@ -12,6 +12,9 @@ type Gap struct {
 	Assumed  bool  // it is a guess, because lagwatch may not read the topic
 }
 
+// Gaps lists the gaps that are known. The caller must not change the list.
+func (l *Log) Gaps() []Gap { return l.gaps }
+
 // AddGap notes a gap, and joins it with those that it touches.
 func (l *Log) AddGap(gap Gap) {
 	if gap.From >= gap.To {

@@ -56,11 +56,15 @@ func (d *Document) decode(n *yaml.Node, what string, v reflect.Value) {
 
 func (d *Document) decodeText(n *yaml.Node, what string, into encoding.TextUnmarshaler) {
 	text, ok := d.Scalar(n, what)
-	if !ok {
+	p, isPattern := into.(*Pattern)
+	if !ok || (isPattern && !d.MayCompile()) {
 		return
 	}
 	if err := into.UnmarshalText([]byte(text)); err != nil {
 		d.Fail(n, "%s: %v", what, err)
+	}
+	if isPattern {
+		d.SpendOnPatterns(n, p.cost)
 	}
 }
 
@@ -77,6 +81,7 @@ func (d *Document) decodeScalar(n *yaml.Node, what string, v reflect.Value) {
 func (d *Document) decodeMap(n *yaml.Node, what string, v reflect.Value) {
 	v.Set(reflect.MakeMap(v.Type()))
 	for _, e := range d.Entries(n, what) {
+		d.markFreeForm(e.Value)
 		key := reflect.New(v.Type().Key()).Elem()
 		value := reflect.New(v.Type().Elem()).Elem()
 		d.decode(e.Key, what, key)

@@ -7,13 +7,10 @@
 package yamldoc
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -32,8 +29,11 @@ type Document struct {
 	Context   string // a prefix for each message, such as "rule PaymentsBehind: "
 	Secretive bool   // the file may hold secrets, so errors quote only lines that look harmless
 
-	lines     []string
-	values    int // how many have been counted against maxValues, over all YAML documents in the file
+	lines         []string
+	freeFormLines map[int]bool
+	// These count against the limits, over all YAML documents in the file.
+	values, text, patternCost int
+
 	problems  []error
 	positions map[any]Position // where each value was read, by the address that Decode stored it at
 }
@@ -47,23 +47,10 @@ func (d *Document) Full() bool { return len(d.problems) >= maxProblems }
 // Err returns all the mistakes as one error, or nil.
 func (d *Document) Err() error { return errors.Join(d.problems...) }
 
-var mayBeSecret = regexp.MustCompile(`(?i)pass|token|secret|url|key|auth|header|://|^[^:]*$|x-`)
-
 // Problem builds a Problem at a position, without recording it.
 func (d *Document) Problem(p Position, format string, args ...any) *Problem {
-	return &Problem{Position: p, Message: d.Context + fmt.Sprintf(format, args...), Source: d.quotableLine(p.Line)}
-}
-
-// quotableLine returns the text of a line, or "" if there is no such line or it may hold a secret.
-func (d *Document) quotableLine(number int) string {
-	if number < 1 || number > len(d.lines) {
-		return ""
-	}
-	line := d.lines[number-1]
-	if d.Secretive && mayBeSecret.MatchString(line) {
-		return ""
-	}
-	return line
+	message := d.Context + d.withoutSecrets(fmt.Sprintf(format, args...))
+	return &Problem{Position: p, Message: message, Source: d.quotableLine(p.Line)}
 }
 
 // FailAt records a mistake at a position.
@@ -78,8 +65,6 @@ func (d *Document) At(n *yaml.Node) Position { return Position{d.Name, n.Line, n
 
 // Fail records a mistake at a node.
 func (d *Document) Fail(n *yaml.Node, format string, args ...any) { d.FailAt(d.At(n), format, args...) }
-
-var yamlError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
 
 // plainSpaces normalises line ends, and replaces the no-break spaces of a rule that was pasted from a wiki.
 var plainSpaces = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ")
@@ -112,7 +97,7 @@ func (d *Document) Roots(data []byte) []*yaml.Node {
 			return roots
 		}
 		if err != nil {
-			d.failSyntax(data, err)
+			d.failSyntax(err)
 			return nil
 		}
 		if !d.withinLimits(&root) {
@@ -120,25 +105,6 @@ func (d *Document) Roots(data []byte) []*yaml.Node {
 		}
 		roots = append(roots, root.Content...)
 	}
-}
-
-// failSyntax records an error from the YAML parser.
-func (d *Document) failSyntax(data []byte, err error) {
-	line := 1
-	message := err.Error()
-	if m := yamlError.FindStringSubmatch(message); m != nil {
-		line, _ = strconv.Atoi(m[1]) // 0 if the parser named no line
-		message = m[2]
-	}
-	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("```")) {
-		message = "it starts with a Markdown fence, so remove the lines with ```"
-	}
-	if d.Secretive { // the parser quotes an unknown alias, and takes a password that starts with * for one
-		message, _, _ = strings.Cut(message, " '")
-	}
-
-	d.FailAt(Position{d.Name, max(1, line), 1},
-		`not YAML (%s); indent with spaces, and quote a value that starts with { ! " or * or holds ": "`, message)
 }
 
 // resolve follows an alias.
@@ -198,12 +164,9 @@ func (d *Document) Entries(n *yaml.Node, what string) []Entry {
 func (d *Document) Fields(n *yaml.Node, what string, keys ...string) map[string]*yaml.Node {
 	fields := map[string]*yaml.Node{}
 	for _, e := range d.Entries(n, what) {
-		name, _, hasColon := strings.Cut(e.Key.Value, ":")
 		switch {
-		case hasColon && d.Secretive: // in {password:hunter2}, the secret is part of the key, so do not quote it
-			d.Fail(e.Key, "put a space after the colon that follows %.60q", name)
 		case !slices.Contains(keys, e.Key.Value):
-			d.Fail(e.Key, "unknown key %.60q in %s; %s", e.Key.Value, what, Suggest(e.Key.Value, keys))
+			d.failUnknownKey(e, what, keys)
 		case !IsNull(e.Value):
 			fields[e.Key.Value] = e.Value
 		}

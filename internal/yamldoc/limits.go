@@ -10,7 +10,11 @@ import (
 const (
 	maxFileSize = 1 << 20
 	maxDepth    = 32
-	maxValues   = 200_000 // with every alias expanded
+
+	// These hold with every alias written out.
+	maxValues      = 200_000
+	maxText        = 8 << 20 // bytes
+	maxPatternCost = 250_000
 )
 
 // ReadFile reads a file up to one byte past the size limit, so that [Document.Roots] can tell that it is too large.
@@ -32,6 +36,11 @@ func (d *Document) withinLimits(root *yaml.Node) bool {
 			d.Fail(n, "with its aliases written out, the file has more than %d values; split it", maxValues)
 			return false
 		}
+		d.text += len(resolve(n).Value)
+		if d.text > maxText {
+			d.Fail(n, "with its aliases written out, the file has more than %d MiB of text; split it", maxText>>20)
+			return false
+		}
 		if depth > maxDepth {
 			d.Fail(n, "this is nested more than %d deep, or holds itself through an alias; flatten it", maxDepth)
 			return false
@@ -45,3 +54,16 @@ func (d *Document) withinLimits(root *yaml.Node) bool {
 	}
 	return visit(root, 0)
 }
+
+// SpendOnPatterns counts the cost of a node's patterns against the file's limit.
+func (d *Document) SpendOnPatterns(n *yaml.Node, cost int) {
+	wasWithin := d.MayCompile()
+	d.patternCost += cost
+	if wasWithin && !d.MayCompile() {
+		d.Fail(n, "with its aliases written out, the file's patterns cost more than %d; use fewer or simpler ones", maxPatternCost)
+	}
+}
+
+// MayCompile reports whether the file's patterns are within their limit so far. Once they are not, the file has
+// a mistake, and no more of them need be compiled.
+func (d *Document) MayCompile() bool { return d.patternCost <= maxPatternCost }

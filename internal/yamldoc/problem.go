@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"lagwatch/internal/human"
 )
 
 // A Position is a place in a file. Lines and columns count from 1, and columns count runes.
@@ -33,7 +35,8 @@ type Problem struct {
 
 func (p *Problem) Error() string { return strings.TrimPrefix(p.String()+": "+p.Message, ": ") }
 
-// Problems flattens an error, which may join several, into a list. The list is never nil.
+// Problems flattens an error, which may join several, into a list. The list is never nil, and has no
+// URL beyond its host.
 func Problems(err error) []*Problem {
 	problems := []*Problem{}
 	if err == nil {
@@ -52,7 +55,10 @@ func Problems(err error) []*Problem {
 	if !errors.As(err, &problem) {
 		problem = &Problem{Message: err.Error()}
 	}
-	return append(problems, problem)
+	shown := *problem
+	shown.File = human.WithoutURLs(shown.File)
+	shown.Message = human.WithoutURLs(shown.Message)
+	return append(problems, &shown)
 }
 
 // Suggest returns a hint for a word that is not among the choices: the closest choice, or else all of them.

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/prometheus/common/model"
+
+	"lagwatch/internal/pattern"
 )
 
 // A Code is a whole number that may be negative.
@@ -36,6 +38,7 @@ const maxPattern = 4096 // bytes
 type Pattern struct {
 	source string
 	re     *regexp.Regexp
+	cost   int
 }
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
@@ -43,16 +46,11 @@ func (p *Pattern) UnmarshalText(text []byte) error {
 	if len(text) > maxPattern {
 		return fmt.Errorf("the pattern is longer than %d bytes; split it", maxPattern)
 	}
-
-	// Compile the pattern without anchors first, since one like "a)|(b" would be valid inside them, and escape them.
-	_, err := regexp.Compile(string(text))
-	if err == nil {
-		p.source = string(text)
-		p.re, err = regexp.Compile(`^(?s:` + p.source + `)$`)
-	}
+	re, cost, err := pattern.Whole(string(text))
 	if err != nil {
-		return fmt.Errorf(`%w; a pattern is a regular expression, such as "order-.*"`, err)
+		return err
 	}
+	*p = Pattern{source: string(text), re: re, cost: cost}
 	return nil
 }
 

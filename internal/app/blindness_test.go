@@ -1,0 +1,158 @@
+package app
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os/exec"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"lagwatch/engine"
+	"lagwatch/internal/kafkatest"
+)
+
+// A scene is a lone broker with a steady producer, and a lagwatch with the built-in rules.
+type scene struct {
+	t          *testing.T
+	kafka      *kafkatest.Cluster
+	client     Client
+	heartbeats atomic.Int32
+
+	mu    sync.Mutex
+	heard []string // such as "firing billing"; LagwatchBlind has no group
+}
+
+func newScene(t *testing.T, topics ...string) *scene {
+	s := &scene{t: t, kafka: kafkatest.Start(t, 1, "auto.create.topics.enable=false")}
+	if _, err := exec.LookPath("kcat"); err != nil {
+		kafkatest.Lacks(t, "kcat")
+	}
+	producer := s.kafka.Client(t)
+	for _, topic := range topics {
+		producer.CreateTopic(topic, 2)
+	}
+	go func() {
+		for tick := time.Tick(200 * time.Millisecond); t.Context().Err() == nil; <-tick {
+			for _, topic := range topics {
+				producer.TryProduce(t.Context(), &kgo.Record{Topic: topic, Partition: 0}, nil)
+				producer.TryProduce(t.Context(), &kgo.Record{Topic: topic, Partition: 1}, nil)
+			}
+		}
+	}()
+
+	options := testOptions(t, s.kafka.Addr(1))
+	options.Rules = RuleOptions{}
+	options.Receivers.Webhooks = []string{serve(t, s)}
+	options.HeartbeatURL.Value = serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { s.heartbeats.Add(1) }))
+	s.client, _ = start(t, options)
+	return s
+}
+
+func (s *scene) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
+	var body struct {
+		Status      string
+		GroupLabels struct{ Group string }
+	}
+	_ = json.NewDecoder(r.Body).Decode(&body) // a body that is not JSON shows as an empty status
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.heard = append(s.heard, body.Status+" "+body.GroupLabels.Group)
+}
+
+// consume starts a librdkafka consumer with its default settings, and waits until lagwatch sees it keep up.
+func (s *scene) consume(group string, topics ...string) (kill func()) {
+	kcat := exec.Command("kcat", append([]string{"-E", "-q", "-b", s.kafka.Addr(1), "-G", group}, topics...)...)
+	kafkatest.DieWithParent(kcat)
+	must(s.t, kcat.Start())
+	kill = sync.OnceFunc(func() { _ = errors.Join(kcat.Process.Kill(), kcat.Wait()) })
+	s.t.Cleanup(kill)
+	s.awaitKeepingUp(group, 2*len(topics))
+	return kill
+}
+
+func (s *scene) awaitKeepingUp(group string, partitions int) {
+	s.t.Helper()
+	kafkatest.Eventually(s.t, func() error {
+		answer, err := s.client.Group(s.t.Context(), "", group)
+		g := answer.Group
+		keepsUp := g.Status == engine.StatusOK && g.Signals["consume_rate"].Number > 0 && g.Signals["lag_age"].Number < 8
+		if err != nil || !keepsUp || len(g.Partitions) != partitions {
+			return errors.Join(err, fmt.Errorf("%s is %+v", group, g))
+		}
+		return nil
+	})
+}
+
+// expect waits for so many messages, and then checks them.
+func (s *scene) expect(want ...string) {
+	s.t.Helper()
+	var heard []string
+	kafkatest.Eventually(s.t, func() error {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		heard = slices.Clone(s.heard)
+		if len(heard) < len(want) {
+			return fmt.Errorf("heard %q, want %q", heard, want)
+		}
+		return nil
+	})
+	if !slices.Equal(heard, want) {
+		s.t.Errorf("heard %q, want %q", heard, want)
+	}
+}
+
+func TestAnOutagePagesOnlyForTheConsumerThatStaysAway(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "orders")
+	s.consume("billing", "orders")
+	s.consume("search", "orders")
+	kill := s.consume("away", "orders")
+
+	time.Sleep(3 * time.Second) // so that records are waiting, as they mostly are
+	s.kafka.Kill(1)
+	kill()
+	time.Sleep(time.Minute) // longer than a session, so the consumers must join again
+	s.kafka.Restart(1)
+
+	s.expect("firing ", "resolved ", "firing away")
+	s.awaitKeepingUp("billing", 2)
+	s.awaitKeepingUp("search", 2)
+	s.expect("firing ", "resolved ", "firing away")
+}
+
+func TestTopicsAndClustersThatGoLeaveNoBlindness(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "kept", "deleted", "shrunk")
+	admin := s.kafka.Client(t)
+	killers := []func(){s.consume("both", "kept", "deleted"), s.consume("small", "shrunk")}
+
+	_, err := admin.Admin.DeleteTopics(t.Context(), "deleted", "shrunk")
+	must(t, err)
+	admin.CreateTopic("shrunk", 1)
+	time.Sleep(45 * time.Second) // LagwatchBlind would fire after 30 s
+	s.awaitKeepingUp("both", 2)
+	beats := s.heartbeats.Load()
+	s.expect()
+
+	for _, kill := range killers {
+		kill()
+	}
+	s.kafka = s.kafka.Rebuild("offsets.topic.num.partitions=1")
+	s.kafka.Client(t).CreateTopic("kept", 2)
+	s.consume("new", "kept")
+	kafkatest.Eventually(t, func() error {
+		groups, err := s.client.Groups(t.Context(), "", false)
+		if err != nil || len(groups.Groups) != 1 || s.heartbeats.Load() == beats {
+			return errors.Join(err, fmt.Errorf("%d heartbeats have come, and the groups are %+v", s.heartbeats.Load()-beats, groups.Groups))
+		}
+		return nil
+	})
+	awaitText(t, s.client, "/api/v1/status", `"blind":false,"loaded":1,"shards":{"blind":0`)
+}

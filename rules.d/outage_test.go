@@ -1,0 +1,142 @@
+package builtin_test
+
+import (
+	"testing"
+	"time"
+
+	"lagwatch/internal/sim"
+	"lagwatch/offsets"
+)
+
+func shardIs(state offsets.ShardState) offsets.Event {
+	return offsets.Event{Kind: offsets.KindSource, State: state}
+}
+
+// outage takes Kafka away from everybody. Producers keep their records, and write them once it is back.
+// It leaves the consumers paused, with records that were waiting before it began.
+func (s *story) outage(lasts time.Duration) {
+	s.Paused = true
+	s.Run(4 * second)
+	each(s.Partitions, func(p *sim.Partition) { p.Silent = true })
+	s.Run(5 * second)
+	s.Emit(shardIs(offsets.Blind))
+	s.Run(lasts)
+	each(s.Partitions, func(p *sim.Partition) { p.Silent = false })
+	s.Emit(shardIs(offsets.Live))
+}
+
+// rejoin brings the consumers back after their old sessions have run out.
+func (s *story) rejoin() {
+	s.Run(52 * second)
+	s.Restart(0)
+	s.Paused = false
+}
+
+func TestAnOutageOfKafkaIsNoConsumersFault(t *testing.T) {
+	tell(t, map[string]func(*story){
+		"consumers find their way back": func(s *story) {
+			s.MaxPoll = 5 * minute
+			s.start(2, 10*minute)
+			s.outage(100 * second)
+			s.rejoin()
+			s.quiet(20 * minute)
+		},
+		"they need half an hour to work off a long outage": func(s *story) {
+			s.start(2, 10*minute)
+			s.outage(hour)
+			s.rejoin()
+			s.quiet(hour)
+		},
+		"the broker goes again before they are back": func(s *story) {
+			s.start(2, 10*minute)
+			s.outage(100 * second)
+			s.Run(40 * second)
+			s.outage(100 * second)
+			s.rejoin()
+			s.quiet(20 * minute)
+		},
+		"one partition has no leader for five minutes": func(s *story) {
+			s.start(2, 10*minute)
+			p := s.Partitions[0]
+			capacity(0, p)
+			s.Run(4 * second)
+			p.Silent = true
+			s.Run(5 * minute)
+			p.Silent = false
+			s.Run(10 * second)
+			capacity(3, p)
+			s.quiet(20 * minute)
+		},
+		"a consumer stays away": func(s *story) {
+			s.start(2, 10*minute)
+			s.outage(100 * second)
+			s.pages(2*minute, "stalled", "", s.lasting(10*minute))
+		},
+		"a consumer comes back too slow to catch up": func(s *story) {
+			s.start(2, 10*minute)
+			s.outage(100 * second)
+			s.rejoin()
+			capacity(0.7, s.Partitions...)
+			s.pages(2*minute, anyCause, "", s.lasting(20*minute))
+		},
+		"leaders keep moving under a stalled consumer": func(s *story) {
+			s.start(2, 10*minute)
+			s.pages(4*minute, "stalled", "", func() {
+				for range 10 {
+					s.outage(8 * second)
+					s.Run(30 * second)
+				}
+			})
+		},
+		"only lagwatch was cut off, while a consumer stalled": func(s *story) {
+			s.start(2, 10*minute)
+			s.outage(5 * minute)
+			other := offsets.Event{Kind: offsets.KindCommit, Group: "other", Topic: "u", TS: sim.Epoch.Add(s.Now() - minute)}
+			s.history = func(step *offsets.Step) {
+				step.Events = append([]offsets.Event{other}, step.Events...)
+				s.history = nil
+			}
+			s.pages(20*second, "stalled", "", s.lasting(10*minute))
+		},
+	})
+}
+
+// beside plays a second group that keeps up with the story's topic, with one member that is like the story's own.
+func (s *story) beside(name, clientID string, lasts time.Duration) {
+	member := s.Membership().Members[0]
+	member.ClientID = clientID
+	s.Emit(offsets.Event{Kind: offsets.KindGroup, Group: name, Generation: 1, Members: []offsets.Member{member}})
+	s.history = func(step *offsets.Step) {
+		for _, p := range s.Partitions {
+			step.Events = append(step.Events, offsets.Event{Kind: offsets.KindCommit, Group: name, Topic: p.Topic, Partition: p.ID, Offset: p.End})
+		}
+	}
+	s.Run(lasts)
+}
+
+func TestAGroupIsReplacedOnlyByItself(t *testing.T) {
+	tell(t, map[string]func(*story){
+		"a release changes the group's id": func(s *story) {
+			s.start(1, 30*minute)
+			s.beside("renamed", "worker-0", 20*second)
+			s.Scale(0)
+			s.quiet(30 * minute)
+		},
+		"a group dies beside one that was started with it": func(s *story) {
+			s.Start() // so that lagwatch sees both begin
+			s.start(1, 0)
+			s.beside("other", "worker-0", 4*minute)
+			s.Scale(0)
+			s.pages(70*second, "no_members", "", s.lasting(10*minute))
+		},
+		"a group dies as another starts on its host, both with a default client id": func(s *story) {
+			s.start(1, 30*minute)
+			members := s.Membership()
+			members.Members[0].ClientID = "rdkafka"
+			s.Emit(members)
+			s.beside("other", "rdkafka", 20*second)
+			s.Scale(0)
+			s.pages(70*second, "no_members", "", s.lasting(10*minute))
+		},
+	})
+}

@@ -199,7 +199,7 @@ func (e *Engine) staleWatermarks() blindSpot {
 }
 
 // neededSince gives since when a group that is judged has waited for a partition's next watermark, or Never if none does.
-// Kafka deletes the commits on a topic that is deleted, though its members may keep their assignments.
+// Kafka deletes the commits on a topic that is deleted, though its members may keep their assignments for minutes.
 func (t *topic) neededSince(partition int32, l *partitionLog) series.Timestamp {
 	var polledAt series.Timestamp
 	if l.Known() {
@@ -212,7 +212,7 @@ func (t *topic) neededSince(partition int32, l *partitionLog) series.Timestamp {
 		if !found || g.shard.state != offsets.Live || g.dormant || s.abandoned {
 			continue
 		}
-		if p := s.positions[i]; p.committed || (p.isOwned() && !p.wasCommitted) {
+		if p := s.positions[i]; p.committed || (p.isOwned() && !p.wasCommitted && l.Known()) {
 			since = min(since, max(polledAt, g.shard.liveAt, g.seenAt))
 		}
 		if since == polledAt {

@@ -75,6 +75,16 @@ func TestAPartitionThatHasGoneIsNoBlindness(t *testing.T) {
 	}
 }
 
+func TestAnAssignmentBeyondARecreatedTopicIsNoBlindness(t *testing.T) {
+	h := newHarness(t, 2, 1, "")
+	h.run(time.Minute)
+	h.sim.Partitions[1].Silent = true
+	h.sim.Partitions[1].Uncommitted = true
+	h.apply(offsets.Event{Kind: offsets.KindTopicDeleted, Topic: "t"}, h.sim.Membership())
+	h.run(5 * time.Minute)
+	h.expect()
+}
+
 func TestAGroupThatIsDeniedIsHeldAndNamed(t *testing.T) {
 	h := newHarness(t, 1, 1, "  - {alert: Lag, expr: lag > 100}")
 	h.all(stop)

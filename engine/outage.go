@@ -59,7 +59,7 @@ func (e *Engine) excuseOutage(g *group, p *position) {
 	switch {
 	case measuredAt < o.endedAt:
 		couldBeBackAt = max(leaderBackAt, o.endedAt.Add(rejoinTime))
-	case measuredAt >= leaderBackAt || measuredAt < o.servedAt:
+	case measuredAt == 0 || measuredAt >= leaderBackAt || measuredAt < o.servedAt:
 		return
 	case p.excusedAt == 0 || p.advancedAt > p.excusedAt: // or a leader that keeps moving could hide a stall for ever
 		couldBeBackAt = leaderBackAt

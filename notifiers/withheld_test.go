@@ -74,6 +74,15 @@ func TestASilenceStopsWhatIsAlreadyWaiting(t *testing.T) {
 	}
 }
 
+func TestAStoredMessageKeepsItsNews(t *testing.T) {
+	const stored = `{"receiver":"pager","reason":"severity rose","alerts":[{"fingerprint":"a","state":"firing"},` +
+		`{"fingerprint":"b","state":"firing"}],"serial":7,"news":["b"]}`
+	var m Message
+	if err := m.UnmarshalBinary([]byte(stored)); err != nil || m.Serial != 7 || m.isNews(m.Alerts[0]) || !m.isNews(m.Alerts[1]) {
+		t.Errorf("%+v, %v", m, err)
+	}
+}
+
 func TestRetryAfterIsBoundedAndEndsWithAReload(t *testing.T) {
 	for reloads, want := range map[bool]time.Duration{false: longestPause, true: time.Second} {
 		synctest.Test(t, func(t *testing.T) {

@@ -132,6 +132,16 @@ func TestFormat1StaysReadable(t *testing.T) {
 	}
 }
 
+func TestADeniedGroupIsRecorded(t *testing.T) {
+	const recording = `{"lagwatch_recording":1,"cluster":"prod","poll":"500ms"}
+{"at":"2026-01-31T03:00:00Z","kind":"group_denied","group":"g","shard":2,"reason":"no grant"}
+`
+	step := Step{At: logTime, Events: []Event{{Kind: KindGroupDenied, Shard: 2, Group: "g", Reason: "no grant"}}}
+	if diff := cmp.Diff([]Step{step}, readAll(t, []byte(recording))); diff != "" || string(write(t, false, step)) != recording {
+		t.Errorf("%s\nwritten: %s", diff, write(t, false, step))
+	}
+}
+
 func TestAKilledWriterLosesOnlyWhatItHadNotFlushed(t *testing.T) {
 	for _, compress := range []bool{false, true} {
 		var out bytes.Buffer

@@ -1,6 +1,7 @@
 package builtin_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -87,6 +88,19 @@ func TestAnOutageOfKafkaIsNoConsumersFault(t *testing.T) {
 					s.Run(30 * second)
 				}
 			})
+		},
+		"a stall began before lagwatch did, whose first watermarks were far apart": func(s *story) {
+			s.AddTopic("t", 2, 8, 24)
+			s.history = func(step *offsets.Step) {
+				isLeftOut := func(e offsets.Event) bool { return e.Kind == offsets.KindWatermarks && step.At.Second() != 0 }
+				step.Events = slices.DeleteFunc(step.Events, isLeftOut)
+			}
+			s.start(1, 10*minute)
+			s.Paused = true
+			s.Run(10 * minute)
+			s.history = nil
+			s.Emit(offsets.Event{Kind: offsets.KindReady})
+			s.pages(20*second, "stalled", "", s.lasting(5*minute))
 		},
 		"only lagwatch was cut off, while a consumer stalled": func(s *story) {
 			s.start(2, 10*minute)

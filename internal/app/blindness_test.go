@@ -34,18 +34,7 @@ func newScene(t *testing.T, topics ...string) *scene {
 	if _, err := exec.LookPath("kcat"); err != nil {
 		kafkatest.Lacks(t, "kcat")
 	}
-	producer := s.kafka.Client(t)
-	for _, topic := range topics {
-		producer.CreateTopic(topic, 2)
-	}
-	go func() {
-		for tick := time.Tick(200 * time.Millisecond); t.Context().Err() == nil; <-tick {
-			for _, topic := range topics {
-				producer.TryProduce(t.Context(), &kgo.Record{Topic: topic, Partition: 0}, nil)
-				producer.TryProduce(t.Context(), &kgo.Record{Topic: topic, Partition: 1}, nil)
-			}
-		}
-	}()
+	s.produce(topics...)
 
 	options := testOptions(t, s.kafka.Addr(1))
 	options.Rules = RuleOptions{}
@@ -53,6 +42,22 @@ func newScene(t *testing.T, topics ...string) *scene {
 	options.HeartbeatURL.Value = serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { s.heartbeats.Add(1) }))
 	s.client, _ = start(t, options)
 	return s
+}
+
+// produce makes some topics of two partitions, and writes to them until the test ends.
+func (s *scene) produce(topics ...string) {
+	ctx, producer := s.t.Context(), s.kafka.Client(s.t)
+	for _, topic := range topics {
+		producer.CreateTopic(topic, 2)
+	}
+	go func() {
+		for tick := time.Tick(200 * time.Millisecond); ctx.Err() == nil; <-tick {
+			for _, topic := range topics {
+				producer.TryProduce(ctx, &kgo.Record{Topic: topic, Partition: 0}, nil)
+				producer.TryProduce(ctx, &kgo.Record{Topic: topic, Partition: 1}, nil)
+			}
+		}
+	}()
 }
 
 func (s *scene) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
@@ -66,7 +71,7 @@ func (s *scene) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
 	s.heard = append(s.heard, body.Status+" "+body.GroupLabels.Group)
 }
 
-// consume starts a librdkafka consumer with its default settings, and waits until lagwatch sees it keep up.
+// consume starts a librdkafka consumer with its default settings, and waits until lagwatch knows its rhythm.
 func (s *scene) consume(group string, topics ...string) (kill func()) {
 	kcat := exec.Command("kcat", append([]string{"-E", "-q", "-b", s.kafka.Addr(1), "-G", group}, topics...)...)
 	kafkatest.DieWithParent(kcat)
@@ -83,7 +88,8 @@ func (s *scene) awaitKeepingUp(group string, partitions int) {
 		answer, err := s.client.Group(s.t.Context(), "", group)
 		g := answer.Group
 		keepsUp := g.Status == engine.StatusOK && g.Signals["consume_rate"].Number > 0 && g.Signals["lag_age"].Number < 8
-		if err != nil || !keepsUp || len(g.Partitions) != partitions {
+		isLearned := g.Signals["commit_interval"].Number < 30
+		if err != nil || !keepsUp || !isLearned || len(g.Partitions) != partitions {
 			return errors.Join(err, fmt.Errorf("%s is %+v", group, g))
 		}
 		return nil
@@ -145,7 +151,7 @@ func TestTopicsAndClustersThatGoLeaveNoBlindness(t *testing.T) {
 		kill()
 	}
 	s.kafka = s.kafka.Rebuild("offsets.topic.num.partitions=1")
-	s.kafka.Client(t).CreateTopic("kept", 2)
+	s.produce("kept")
 	s.consume("new", "kept")
 	kafkatest.Eventually(t, func() error {
 		groups, err := s.client.Groups(t.Context(), "", false)

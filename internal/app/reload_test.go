@@ -149,7 +149,7 @@ func slips(line string) []string {
 		"    " + secretKey.ReplaceAllString(line, "$1"),
 		strings.ReplaceAll(line, ": ", ":"), strings.ReplaceAll(line, "}", ""), strings.ReplaceAll(line, "}}", "}"),
 	}
-	for _, around := range []string{"*%s", "&%s", "!%s", "{%s}", "[%s]", "\"%s", "a,%s", "a: %s", "%s: a", "{{%s}}", "@%s", "%%%s", "| %s"} {
+	for _, around := range []string{"*%s", "&%s", "!%s", "{%s}", "[%s]", "\"%s", "a,%s", "a: %s", "%s: a", "@%s", "%%%s", "| %s"} {
 		all = append(all, strings.ReplaceAll(line, "SECRET", fmt.Sprintf(around, "SECRET")))
 	}
 	return all
@@ -157,7 +157,13 @@ func slips(line string) []string {
 
 // TestNoSlipInAConfigShowsASecret follows config text to each place where it can be seen: the log, the API and check.
 func TestNoSlipInAConfigShowsASecret(t *testing.T) {
-	const secret = "Zq7k9XfW2mT4hJ8pL3vB6nR5" // so that the routing key has its 32 characters
+	// With these lengths, the routing key has its 32 characters.
+	t.Run("a token", func(t *testing.T) { trySlips(t, "Zq7k9XfW2mT4hJ8pL3vB6nR5", true) })
+	t.Run("a word", func(t *testing.T) { trySlips(t, "correcthorsebatterystapl", false) })
+}
+
+// trySlips also puts a token in place of other values. A word there cannot be told from a misspelling.
+func trySlips(t *testing.T, secret string, isToken bool) {
 	dir := t.TempDir()
 	path := writeFile(t, filepath.Join(dir, "lagwatch.yaml"), strings.ReplaceAll(everySecret, "SECRET", secret))
 	r, logged := newTestReloader(t, dir)
@@ -169,13 +175,18 @@ func TestNoSlipInAConfigShowsASecret(t *testing.T) {
 			texts = append(texts, strings.Join(slices.Concat(lines[:i], []string{slip}, lines[i+1:]), "\n"))
 		}
 	}
-	for _, misplaced := range []string{"https://127.0.0.1:9/SECRET", "SECRET"} {
+	values := []string{"https://127.0.0.1:9/SECRET"}
+	if isToken {
+		values = append(values, "SECRET")
+		texts = append(texts, "SECRET", strings.ReplaceAll(everySecret, "}} SECRET", "}} {{SECRET}}"))
+	}
+	for _, misplaced := range values {
 		for _, key := range []string{"source: auto", "mechanism: plain", "signature: standard", "receivers: [chat]", "repeat_interval: 1h"} {
 			name, _, _ := strings.Cut(key, ":")
 			texts = append(texts, strings.Replace(everySecret, key, name+": "+misplaced, 1))
 		}
 	}
-	texts = append(texts, everySecret+"rules: ['https://127.0.0.1:9/SECRET']", everySecret+"rules: [lagwatch.yaml]", "SECRET", "token: SECRET")
+	texts = append(texts, everySecret+"rules: ['https://127.0.0.1:9/SECRET']", everySecret+"rules: [lagwatch.yaml]", "token: SECRET")
 
 	for _, text := range texts {
 		writeFile(t, path, strings.ReplaceAll(text, "SECRET", secret))

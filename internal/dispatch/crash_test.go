@@ -307,3 +307,43 @@ func TestALastingFailureIsToldThroughTheOtherReceivers(t *testing.T) {
 		}
 	})
 }
+
+func TestAReceiverThatStaysRemovedIsForgotten(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, 1)
+		w.lagging = map[string]bool{"heard": true}
+		p := w.start()
+		p.steps(3)
+		p.Notes("pager").Set(notifiers.NoteKey{Cluster: "c", Group: "heard"}, []byte("thread"))
+		w.change(func() { w.failing["pager"] = errors.New("connection refused") })
+		w.lagging["waits"] = true
+		p.steps(3)
+		must(t, p.Configure(notifiers.Routing{Receivers: []string{"chat"}}, map[string]notifiers.Notifier{"chat": p}))
+		w.lagging = map[string]bool{"heard": false, "waits": false}
+		p.steps(3)
+		time.Sleep(notifiers.AbsenceLimit)
+		p.steps(60)
+		p.kill()
+
+		left := slices.DeleteFunc(slices.Collect(maps.Keys(w.disk)), func(key store.Key) bool { return key.Kind == store.KindHabit })
+		if len(left) > 0 || len(p.outboxes) != 1 {
+			t.Errorf("%d outboxes are left, and in the store %q", len(p.outboxes), left)
+		}
+	})
+}
+
+func TestSilencesHaveALimitOnTheCostOfAllTheirPatterns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newWorld(t, 1).start()
+		defer p.kill()
+		s := notifiers.Silence{Matchers: make([]notifiers.Matcher, 1), StartsAt: time.Now(), EndsAt: time.Now().Add(time.Hour), Author: "a", Reason: "r"}
+		must(t, s.Matchers[0].UnmarshalText([]byte("group=~.{1,500}")))
+		var err error
+		for err == nil {
+			_, err = p.AddSilence(s)
+		}
+		if len(p.Silences()) != 9 {
+			t.Errorf("after %d silences: %v", len(p.Silences()), err)
+		}
+	})
+}

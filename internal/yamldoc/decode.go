@@ -81,7 +81,7 @@ func (d *Document) decodeScalar(n *yaml.Node, what string, v reflect.Value) {
 func (d *Document) decodeMap(n *yaml.Node, what string, v reflect.Value) {
 	v.Set(reflect.MakeMap(v.Type()))
 	for _, e := range d.Entries(n, what) {
-		d.markFreeForm(e.Value)
+		d.hideLine(e.Value.Line)
 		key := reflect.New(v.Type().Key()).Elem()
 		value := reflect.New(v.Type().Elem()).Elem()
 		d.decode(e.Key, what, key)

@@ -29,8 +29,8 @@ type Document struct {
 	Context   string // a prefix for each message, such as "rule PaymentsBehind: "
 	Secretive bool   // the file may hold secrets, so errors quote only lines that look harmless
 
-	lines         []string
-	freeFormLines map[int]bool
+	lines       []string
+	hiddenLines map[int]bool
 	// These count against the limits, over all YAML documents in the file.
 	values, text, patternCost int
 
@@ -138,6 +138,7 @@ func (d *Document) Entries(n *yaml.Node, what string) []Entry {
 		mapping := resolve(next)
 		visited[mapping] = true
 		if mapping.Kind != yaml.MappingNode {
+			d.hideLine(mapping.Line)
 			d.Fail(mapping, "%s must be written as key: value pairs", what)
 			continue
 		}
@@ -150,6 +151,7 @@ func (d *Document) Entries(n *yaml.Node, what string) []Entry {
 			case key.Tag == "!!merge":
 				queue = append(queue, value)
 			case owner == mapping:
+				d.hideLine(key.Line)
 				d.Fail(key, "%.60q is given twice; remove one", key.Value)
 			case owner == nil:
 				definedIn[key.Value] = mapping

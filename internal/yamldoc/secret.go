@@ -4,8 +4,6 @@ import (
 	"regexp"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"lagwatch/internal/human"
 )
 
@@ -16,8 +14,12 @@ var (
 	// secretLine matches a line of any file, and secretConfigLine one of a file that is known to hold secrets.
 	secretLine       = regexp.MustCompile(`(?i)(pass|token|secret|key|authorization)\w*["']?\s*[:=]`)
 	secretConfigLine = regexp.MustCompile(`(?i)pass|token|secret|url|key|auth|header|://|^[^:]*$|x-`)
+	// configLine gives away a config that cannot be parsed, and so may be taken for another kind of file.
+	configLine = regexp.MustCompile(`^\s*(clusters|receivers|heartbeat):`)
 
 	quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"` + "|`[^`]*`")
+	// A missing brace makes a function of the text that follows it in a template.
+	undefinedFunction = regexp.MustCompile(`function ".*" not defined`)
 	// secretAndValue matches a value into which a wrong indent has folded the next line.
 	secretAndValue = regexp.MustCompile(`(?i)(pass|token|secret|key|auth)\w*[\s:=]+[^\s"]`)
 )
@@ -28,19 +30,23 @@ func (d *Document) quotableLine(number int) string {
 		return ""
 	}
 	line := d.lines[number-1]
-	isRisky := d.Secretive && (d.freeFormLines[number] || secretConfigLine.MatchString(line))
+	isRisky := d.hiddenLines[number] || (d.Secretive && secretConfigLine.MatchString(line))
 	if isRisky || secretLine.MatchString(line) || human.LooksSecret(line) {
 		return ""
 	}
 	return line
 }
 
-// markFreeForm notes the line of a value whose key the user chooses, as that of a header, and so says nothing of it.
-func (d *Document) markFreeForm(n *yaml.Node) {
-	if d.freeFormLines == nil {
-		d.freeFormLines = map[int]bool{}
+// hideLine is for a line whose key says nothing of its value, such as that of a header.
+// It does nothing in a file that holds no secrets.
+func (d *Document) hideLine(number int) {
+	if !d.Secretive {
+		return
 	}
-	d.freeFormLines[n.Line] = true
+	if d.hiddenLines == nil {
+		d.hiddenLines = map[int]bool{}
+	}
+	d.hiddenLines[number] = true
 }
 
 // withoutSecrets blanks the quotations in a message that may be secrets.
@@ -48,6 +54,7 @@ func (d *Document) withoutSecrets(message string) string {
 	if !d.Secretive {
 		return message
 	}
+	message = undefinedFunction.ReplaceAllString(message, "a function is not defined")
 	return quoted.ReplaceAllStringFunc(message, func(text string) string {
 		if human.LooksSecret(text) || secretAndValue.MatchString(text) {
 			return `"…"`
@@ -63,6 +70,7 @@ func (d *Document) failUnknownKey(e Entry, what string, keys []string) {
 	name, _, _ = strings.Cut(name, "=")
 	name, _, _ = strings.Cut(name, " ")
 	isNearAKey := closest(name, keys) != ""
+	d.hideLine(e.Key.Line)
 	switch {
 	case d.Secretive && IsNull(e.Value) && !isNearAKey:
 		d.Fail(e.Key, "unknown key in %s; if it is part of a value, put that in quotes, and otherwise %s", what, Suggest("", keys))

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"sort"
 	"strings"
 
@@ -21,7 +22,10 @@ func (d *Document) failSyntax(err error) {
 	if strings.HasPrefix(message, "unknown anchor") { // the parser takes a password that starts with * for an alias, and quotes it
 		message = "unknown anchor"
 	}
-	d.FailAt(Position{d.Name, faultyLine(d.lines), 1},
+	d.Secretive = d.Secretive || slices.ContainsFunc(d.lines, configLine.MatchString)
+	line := faultyLine(d.lines)
+	d.hideLine(line)
+	d.FailAt(Position{d.Name, line, 1},
 		`not YAML (%s); indent with spaces, and quote a value that starts with { ! " or * or holds ": "`, message)
 }
 

@@ -66,6 +66,7 @@ func (am *alertmanager) Notify(ctx context.Context, m Message) error {
 	defer am.posting.RUnlock()
 
 	var alerts []postedAlert
+	notes := map[NoteKey][]byte{}
 	for _, a := range m.Alerts {
 		posted := postedAlert{
 			Labels:       a.Labels,
@@ -74,11 +75,16 @@ func (am *alertmanager) Notify(ctx context.Context, m Message) error {
 			EndsAt:       a.ResolvedAt,
 			GeneratorURL: m.link(),
 		}
-		note, _ := json.Marshal(posted) // none of its types can fail to marshal
-		am.notes.Set(NoteKey{m.Cluster, m.Group, a.Fingerprint}, note)
+		notes[NoteKey{m.Cluster, m.Group, a.Fingerprint}], _ = json.Marshal(posted) // none of its types can fail to marshal
 		alerts = append(alerts, posted)
 	}
-	return am.post(ctx, alerts)
+	if err := am.post(ctx, alerts); err != nil {
+		return err // a refresh must not post it, since it may yet be silenced or overtaken
+	}
+	for key, note := range notes {
+		am.notes.Set(key, note)
+	}
+	return nil
 }
 
 func (am *alertmanager) refresh(ctx context.Context) error {

@@ -151,6 +151,15 @@ func TestAResolveThatWaitsForItsPaceIsOvertaken(t *testing.T) {
 	})
 }
 
+func TestAlertmanagerIsNotRefreshedWithWhatItWasNeverSent(t *testing.T) {
+	notes := &testNotes{}
+	n, _ := NewAlertmanager([]string{"http://127.0.0.1:9"}, Access{}, notes)
+	withdrawn := context.WithValue(t.Context(), attemptKey{}, &wantedFor{})
+	if err := n.Notify(withdrawn, message("g", Opened, "+C")); !errors.Is(err, errWithdrawn) || len(notes.All()) > 0 {
+		t.Errorf("after %v, it would post %s", err, notes.All())
+	}
+}
+
 func TestASlackThreadInALostChannelStartsAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var errs []string

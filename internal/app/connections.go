@@ -53,5 +53,5 @@ func (l *connectionLimit) makeRoom() {
 		from = l.active
 	}
 	oldest, _, _ := from.RemoveOldest()
-	go oldest.Close() // closing TLS can wait for the client
+	go func() { _ = oldest.Close() }() // closing TLS can wait for the client
 }

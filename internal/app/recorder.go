@@ -74,9 +74,11 @@ func (r *recorder) run() {
 	file, err := r.create(true)
 	var began int64 // the size of the part's snapshot, which must not by itself end the part
 	var failedAt time.Time
+	hasAsked := false // for the snapshot of a new part
 	for step := range r.queue {
 		switch {
 		case step.isSnapshot:
+			hasAsked = false
 			file, err = r.startPart(file, step.Step)
 			if err == nil {
 				began = file.size
@@ -96,7 +98,11 @@ func (r *recorder) run() {
 			failedAt = step.At
 		}
 		isFull := file != nil && file.isRegular && file.size-began >= r.parts.partSize()
-		r.wantsPart.Store(isFull || (file == nil && step.At.Sub(failedAt) >= recordRetryDelay))
+		mayRetry := file == nil && step.At.Sub(failedAt) >= recordRetryDelay
+		if (isFull || mayRetry) && !hasAsked {
+			hasAsked = true
+			r.wantsPart.Store(true)
+		}
 	}
 	if err := cmp.Or(err, file.close()); err != nil {
 		r.log.Error("the recording is cut off", "error", err)

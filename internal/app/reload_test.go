@@ -47,7 +47,7 @@ func TestAFileThatIsBeingWrittenRemovesNothing(t *testing.T) {
 		"a rule file's header": {"rules/a.yaml", "# generated\n", true},
 		"no rule file":         {"rules/a.yaml", "gone", true},
 		"an empty config":      {"lagwatch.yaml", "", false},
-		"half a config":        {"lagwatch.yaml", config[:strings.Index(config, "overrides")], true},
+		"half a config":        {"lagwatch.yaml", strings.TrimSuffix(config, "overrides: [{ignore_lag: 1}]\n"), true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()

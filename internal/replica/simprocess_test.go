@@ -102,8 +102,9 @@ func (w *simWorld) start(m *simMachine) {
 	go func() { ended <- loop.Serve(ctx, p, func(offsets.Step) error { return p.noteStep(loop.Engine()) }) }()
 	p.stop = func() {
 		cancel()
-		<-ended
-		<-ended
+		if err := errors.Join(<-ended, <-ended); errors.Is(err, errUnusable) || errors.Is(err, dispatch.ErrUnreadable) {
+			w.must(err)
+		}
 		_ = p.dispatcher.Close()
 	}
 	w.change(func() { m.process = p })

@@ -145,7 +145,19 @@ func TestTopicsAndClustersThatGoLeaveNoBlindness(t *testing.T) {
 	time.Sleep(45 * time.Second) // LagwatchBlind would fire after 30 s
 	s.awaitKeepingUp("both", 2)
 	beats := s.heartbeats.Load()
-	s.expect()
+
+	// kcat may commit its old offset once the topic is back, and that does deserve OffsetsAheadOfLog.
+	commits, err := admin.Admin.FetchOffsets(t.Context(), "small")
+	must(t, err)
+	ends, err := admin.Admin.ListEndOffsets(t.Context(), "shrunk")
+	must(t, err)
+	if commit, end := commits["shrunk"][0].At, ends["shrunk"][0].Offset; commit > end {
+		t.Logf("Kafka has the commit %d, and the log's end at %d", commit, end)
+		awaitText(t, s.client, "/api/v1/alerts", "OffsetsAheadOfLog")
+		s.expect("firing small")
+	} else {
+		s.expect()
+	}
 
 	for _, kill := range killers {
 		kill()

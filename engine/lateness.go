@@ -18,7 +18,8 @@ const (
 )
 
 func (s *subscription) reader() habit.Reader {
-	return habit.Reader{HadMembers: s.group.hadMembers, Partitions: len(s.positions)}
+	g := s.group
+	return habit.Reader{HadMembers: g.hadMembers, HaveLeft: g.lastMember != nil, Partitions: len(s.positions)}
 }
 
 // interval gives how long the group may leave the topic's records uncommitted without being behind.

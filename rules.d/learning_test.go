@@ -360,6 +360,22 @@ func TestAPeriodIsLearnedAndAHangIsNot(t *testing.T) {
 			s.start(1, 0)
 			s.quiet(2 * hour)
 		},
+		"a new service commits twice in a row, and then each four minutes": func(s *story) {
+			s.AddTopic("t", 2, 8, 24)
+			s.Scale(1)
+			s.Start()
+			s.Run(10 * second)
+			s.CommitEvery = 4 * minute
+			s.quiet(hour)
+		},
+		"a new service commits twice, and dies": func(s *story) {
+			s.AddTopic("t", 2, 8, 24)
+			s.Scale(1)
+			s.Start()
+			s.Run(10 * second)
+			s.Scale(0)
+			s.pages(75*second, "no_members", "", s.lasting(10*minute))
+		},
 		"a service hangs for four minutes, again and again": func(s *story) {
 			s.start(2, 10*minute)
 			for range 6 {

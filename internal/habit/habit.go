@@ -39,6 +39,7 @@ const (
 // A Reader is what a habit needs to know of the group that reads its topic.
 type Reader struct {
 	HadMembers bool // it has had members at some time
+	HaveLeft   bool // the last of those has been seen to leave
 	Partitions int  // of the topic
 }
 
@@ -139,7 +140,8 @@ func (h *Habit) learnedInterval(r Reader) time.Duration {
 		return max(h.waits.usual, timer)
 	case h.gaps >= 3*max(1, r.Partitions): // few waits have been seen yet, but enough commits have
 		return max(timer, h.waits.longest)
-	case r.HadMembers && h.gaps >= 2*max(1, r.Partitions):
+	// One gap is no rhythm, but once the members have left there is no slower commit to wait for.
+	case r.HadMembers && h.gaps >= 2*max(1, r.Partitions), r.HaveLeft && h.gaps >= max(1, r.Partitions):
 		return max(min(4*timer, assumedWithMembers), h.waits.longest)
 	case r.HadMembers:
 		return assumedWithMembers

@@ -14,6 +14,8 @@ const (
 
 	// An interval rests on at least this many waits, because one short gap at the start is no rhythm.
 	fewestWaits = 3
+	// Among fewer than this many, the longest is as likely to be the rhythm as an outage: a start can bring a few quick commits.
+	settlingWaits = 5
 )
 
 // A wait is a time for which records stood uncommitted. It runs from the first record's arrival to the commit.
@@ -82,7 +84,7 @@ func (ws *waits) remember(w wait) {
 
 	before := ws.slots[0]
 	ws.slots[0].add(w)
-	if ws.slots[0] == before {
+	if ws.slots[0] == before && ws.count > settlingWaits {
 		return
 	}
 	var all longestTwo
@@ -93,6 +95,9 @@ func (ws *waits) remember(w wait) {
 	ws.longest = all.first.age
 	if !all.second.isMissing() {
 		ws.usual = all.second.age
+		if ws.count < settlingWaits {
+			ws.usual = all.first.age
+		}
 		ws.left = max(all.first.left, all.second.left)
 	}
 }

@@ -59,3 +59,16 @@ func TestMessagesWaitForTheLeaseAndReleasedOnesStayInTheJournal(t *testing.T) {
 		}
 	})
 }
+
+func TestAFailureIsOverOnceItsMessagesAreReleased(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o, _ := open(t, down)
+		o.Send(message("g", Opened, "+W"))
+		time.Sleep(time.Minute)
+		before := o.Stats()
+		o.Release(func(_, _ string) bool { return true })()
+		if after := o.Stats(); before.FailingSince.IsZero() || !after.FailingSince.IsZero() {
+			t.Errorf("before: %+v; after: %+v", before, after)
+		}
+	})
+}

@@ -45,16 +45,17 @@ type Outbox struct {
 	stop    context.CancelFunc
 	workers sync.WaitGroup
 
-	mu          sync.Mutex // guards the fields below, and the queues
-	notifier    Notifier   // nil while the receiver is not in the config
-	silences    []Silence
-	withheld    int // queues that wait for a silence to end, or for a notifier
-	queues      map[groupKey]*incidentQueue
-	idle        chan struct{} // closed while there are no queues
-	pausedUntil time.Time     // set by Retry-After, which applies to the whole receiver
-	closing     bool
-	storm       storm
-	stats       OutboxStats
+	mu           sync.Mutex // guards the fields below, and the queues
+	notifier     Notifier   // nil while the receiver is not in the config
+	silences     []Silence
+	withheld     int // queues that wait for a silence to end, or for a notifier
+	queues       map[groupKey]*incidentQueue
+	idle         chan struct{} // closed while there are no queues
+	pausedUntil  time.Time     // set by Retry-After, which applies to the whole receiver
+	refreshFails bool
+	closing      bool
+	storm        storm
+	stats        OutboxStats
 }
 
 // An incidentQueue holds the unsent messages of one incident. At any time it is in exactly one place: in
@@ -314,9 +315,14 @@ func (o *Outbox) retryNow() {
 func (o *Outbox) Stats() OutboxStats {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	stats := o.stats
-	stats.Waiting = len(o.queues) - o.withheld
-	return stats
+	o.stats.Waiting = len(o.queues) - o.withheld
+
+	// A failure that could pass is over once nothing is left to try, as when its messages have gone to another replica.
+	if o.stats.Waiting == 0 && !o.stats.Refused && !o.refreshFails {
+		o.stats.FailingSince = time.Time{}
+		o.stats.LastError = ""
+	}
+	return o.stats
 }
 
 // Close keeps delivering until every message is sent or ctx ends. Unsent messages stay in the journal.

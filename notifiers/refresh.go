@@ -29,13 +29,16 @@ func (o *Outbox) refresh(ctx context.Context) {
 	o.mu.Lock()
 	notifier, needsRefresh := o.notifier.(refresher)
 	o.mu.Unlock()
-	if !needsRefresh {
-		return
+	err := errNothingToRefresh
+	if needsRefresh {
+		err = notifier.refresh(ctx)
 	}
 
-	if err := notifier.refresh(ctx); ctx.Err() == nil && !errors.Is(err, errNothingToRefresh) {
-		o.mu.Lock()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	wasTried := ctx.Err() == nil && !errors.Is(err, errNothingToRefresh)
+	o.refreshFails = wasTried && err != nil
+	if wasTried {
 		o.recordAttempt(Message{Reason: Reminder}, err)
-		o.mu.Unlock()
 	}
 }

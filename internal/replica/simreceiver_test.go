@@ -31,6 +31,8 @@ type simReceiver struct {
 
 const (
 	accepted = "200 OK"
+	// sendTimeout is how long a webhook waits for its answer.
+	sendTimeout = 10 * time.Second
 	// staleAfter is how long the engine trusts its last watermarks, as when it wakes from a pause.
 	staleAfter = 5 * offsets.DefaultPoll
 )
@@ -47,6 +49,7 @@ type hearing struct {
 	}
 
 	from       *simProcess
+	beganAt    time.Time // when its sender began to connect
 	answeredAt time.Time // zero until then
 	wasQuick   bool      // it was answered before another message could start beside it
 	isSettled  bool      // its sender has had its chance to save that it was sent
@@ -79,6 +82,7 @@ func (p *simProcess) notifierOf(r *simReceiver) notifiers.Notifier {
 
 func (r route) dial() (net.Conn, error) {
 	p := r.from
+	beganAt := time.Now()
 	p.countEffect()
 	if err := p.awaitRunning(); err != nil {
 		return nil, err
@@ -89,13 +93,13 @@ func (r route) dial() (net.Conn, error) {
 		return nil, errRefused
 	}
 	client, server := net.Pipe()
-	p.background.Go(func() { r.serve(server, answer) })
+	p.background.Go(func() { r.serve(server, answer, beganAt) })
 	return client, nil
 }
 
-func (r route) serve(conn net.Conn, answer string) {
+func (r route) serve(conn net.Conn, answer string, beganAt time.Time) {
 	defer conn.Close()
-	p, h := r.from, &hearing{from: r.from}
+	p, h := r.from, &hearing{from: r.from, beganAt: beganAt}
 	req, err := http.ReadRequest(bufio.NewReader(conn))
 	if err != nil {
 		return
@@ -115,7 +119,7 @@ func (r route) serve(conn net.Conn, answer string) {
 	_, err = io.WriteString(conn, "HTTP/1.1 "+answer+"\r\nContent-Length: 0\r\n\r\n")
 	p.change(func() {
 		h.answeredAt = time.Now()
-		h.mayRepeat = h.mayRepeat || err != nil // its sender had given up on it
+		h.mayRepeat = h.mayRepeat || err != nil || time.Since(beganAt) >= sendTimeout // its sender had given up on it
 	})
 }
 
@@ -129,7 +133,8 @@ func (r *simReceiver) take(h *hearing) {
 	}
 	p.tell(group, "%s hears from %s of %q, %s: %s", r.name, p.id, group, h.Reason, strings.Join(names, ", "))
 	r.settleQuickOnes(h)
-	h.mayRepeat = time.Since(p.troubledAt) <= inTouchFor && (p.kafkaDown || p.machine.cutOff) // it cannot know that yet
+	isJustCutOff := time.Since(p.troubledAt) <= inTouchFor && (p.kafkaDown || p.machine.cutOff) // it cannot know that yet
+	h.mayRepeat = isJustCutOff || p.resumed != nil || p.dead
 	earlier := r.heard[group]
 	r.heard[group] = append(earlier, h)
 	if group == "" { // lagwatch's own alerts come from each replica, and only the last word on them counts
@@ -162,7 +167,10 @@ func (r *simReceiver) take(h *hearing) {
 
 // settleQuickOnes holds a sender to one message at a time, if the receiver answers at once.
 func (r *simReceiver) settleQuickOnes(next *hearing) {
-	next.wasQuick = r.perMinute == 0 && r.answerTime < 50*time.Millisecond
+	next.wasQuick = r.perMinute == 0 && time.Since(next.beganAt)+r.answerTime < 50*time.Millisecond
+	if !next.wasQuick { // a pause has held it up, so others may have started beside it
+		return
+	}
 	for _, all := range r.heard {
 		for _, h := range all {
 			if h.from == next.from && h.wasQuick && !h.mayRepeat {
@@ -182,7 +190,7 @@ func (r *simReceiver) pagesAgain(last, h *hearing) bool {
 		return false
 	}
 	lastFiredAt := last.Alerts[0].StartsAt
-	return !h.from.caughtUpAt[h.Alerts[0].Labels["group"]].After(lastFiredAt)
+	return !h.from.caughtUpAt[h.Alerts[0].Labels["group"]].After(lastFiredAt.Add(-staleAfter))
 }
 
 // noteFault excuses the repeat of what a process has in flight. It is called under the world's lock.

@@ -118,6 +118,24 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Memberships"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/fleet:
+    get:
+      operationId: getFleet
+      summary: This replica's unwell groups, for the other replicas to link with theirs
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Fleet"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/threads/{key}:
+    get:
+      operationId: getThread
+      summary: This replica's part in a shared Slack thread, for the other replicas
+      parameters:
+        - $ref: "#/components/parameters/key"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ThreadPart"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/silences:
     get:
       operationId: listSilences
@@ -153,14 +171,15 @@ components:
     cluster: {name: cluster, in: query, schema: {type: string}, description: "Only this cluster. Needed for a group that several have."}
     group: {name: group, in: path, required: true, schema: {type: string}, description: "Percent-encoded. It may be left empty and given as ?group=, as a browser must for the names \".\" and \"..\"."}
     id: {name: id, in: path, required: true, schema: {type: string}, description: "The silence."}
+    key: {name: key, in: path, required: true, schema: {type: string}, description: "A hash of the bot, the channel and the origin."}
     unowned: {name: unowned, in: query, schema: {type: string}, description: "\"true\" keeps the groups that no route owns."}
-    search: {name: search, in: query, schema: {type: string}, description: "Part of a name, or a cause."}
+    search: {name: search, in: query, schema: {type: string}, description: "Part of a name, or a cause, or an origin."}
     status: {name: status, in: query, schema: {type: string}, description: "A group's status."}
     owner: {name: owner, in: query, schema: {type: string}, description: "A label as name=value, or \"none\"."}
     page: {name: page, in: query, schema: {type: integer}, description: "From 0."}
     local: {name: local, in: query, schema: {type: string}, description: "\"true\" leaves out the other replicas' part, on any route."}
     expr: {name: expr, in: query, required: true, schema: {type: string}, description: "A condition, as in a rule."}
-    scope: {name: scope, in: query, schema: {type: string}, description: "group, topic or partition."}
+    scope: {name: scope, in: query, schema: {type: string}, description: "group, topic, partition or log."}
   schemas:
     Value:
       description: A signal. null is unknown, and "+Inf" is infinite.
@@ -192,6 +211,7 @@ components:
         status: {enum: [firing, pending, blind, loading, ok, dormant]}
         severity: {type: [string, "null"], description: "Of its worst firing alert, or else of its worst pending one."}
         cause: {type: string}
+        origin: {type: string, description: "Where its trouble began. Absent if none is named."}
         labels: {type: object, additionalProperties: {type: string}, description: "From overrides."}
         rebalances: {type: integer}
         signals: {type: object, additionalProperties: {$ref: "#/components/schemas/Value"}}
@@ -292,6 +312,28 @@ components:
         rules: {type: array, items: {$ref: "#/components/schemas/Verdict"}}
         normal: {type: array, items: {$ref: "#/components/schemas/Envelope"}}
         growth: {oneOf: [{$ref: "#/components/schemas/Growth"}, {type: "null"}], description: "Null unless a partition lags."}
+        link: {oneOf: [{$ref: "#/components/schemas/Link"}, {type: "null"}], description: "Null unless its trouble is shared, or comes from another group."}
+    Link:
+      type: object
+      required: [origin, related, evidence, advice]
+      properties:
+        origin: {type: string, description: "Such as \"host 192.0.2.7\". Empty if the groups are only related."}
+        related: {type: array, items: {type: string}, description: "The other groups that are still in the same trouble; at most 100."}
+        began: {type: string, format: date-time, description: "Absent if it was before lagwatch's history."}
+        evidence: {type: string}
+        advice: {type: string}
+    Fleet:
+      type: object
+      required: [at, reports]
+      properties:
+        at: {type: string, format: date-time}
+        reports: {type: object, description: "By cluster. Only replicas are meant to read a report."}
+    ThreadPart:
+      type: object
+      required: [busy, notes]
+      properties:
+        busy: {type: boolean, description: "This replica is writing to the thread."}
+        notes: {type: array, items: {type: object}}
     Growth:
       type: object
       description: How a backlog grows on the lagging partitions. Each list has the ten places where it grows fastest.
@@ -390,7 +432,7 @@ components:
       required: [name, scope, severity, expr, file, subjects, pending, firing, health]
       properties:
         name: {type: string}
-        scope: {enum: [group, topic, partition]}
+        scope: {enum: [group, topic, partition, log]}
         severity: {enum: [info, warning, critical]}
         expr: {type: string}
         file: {type: string}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"hash/fnv"
 	"maps"
@@ -40,6 +41,7 @@ type Alert struct {
 type Diagnosis struct {
 	Cause      string             `json:"cause"`
 	Partitions map[string][]int32 `json:"partitions,omitempty"` // by topic; none if it concerns the whole group
+	Link       *Link              `json:"link,omitempty"`       // nil if it has none
 }
 
 // Cluster is the alert's cluster label.
@@ -68,7 +70,7 @@ type TransitionKind uint8
 // The transitions. A pending alert has none.
 const (
 	Fired    TransitionKind = iota
-	Changed                 // it goes on firing, but its group has a new cause
+	Changed                 // it goes on firing, but its group has a new cause or a new link
 	Resolved                // its "resolution" annotation says how
 )
 
@@ -88,7 +90,7 @@ func Fingerprint(labels map[string]string) string {
 }
 
 // Firing gives a group's firing alerts, with the numbers of its last evaluation.
-// BlindAlert counts among the alerts of the group with the empty name.
+// BlindAlert counts among the alerts of the group with the empty name. A log's are under [Alert.Incident].
 func (e *Engine) Firing(group string) []Alert {
 	return slices.DeleteFunc(e.alertsOf(group), func(a Alert) bool { return a.State != StateFiring })
 }
@@ -96,9 +98,9 @@ func (e *Engine) Firing(group string) []Alert {
 // Alerts lists the pending and firing alerts, by group.
 func (e *Engine) Alerts() []Alert {
 	names := slices.AppendSeq([]string{""}, maps.Keys(e.restored))
-	for name, g := range e.groups {
+	for g := range e.groupsAndLogs() {
 		if g.hasAlerts() {
-			names = append(names, name)
+			names = append(names, g.name)
 		}
 	}
 	slices.Sort(names)
@@ -117,7 +119,7 @@ func (e *Engine) alertsOf(group string) (alerts []Alert) {
 	if r := e.restored[group]; r != nil {
 		alerts = append(alerts, r.alerts...)
 	}
-	if g := e.groups[group]; g != nil && g.hasAlerts() {
+	if g := cmp.Or(e.groups[group], e.logs[group]); g != nil && g.hasAlerts() {
 		r := e.newReport(g)
 		for s, a := range e.alerts(g) {
 			alerts = append(alerts, r.alert(s, a))

@@ -91,6 +91,7 @@ func (e *Engine) applyWatermarks(event *offsets.Event) {
 		}
 	}
 	e.markReadersDirty(t)
+	e.watchLog(t)
 }
 
 func (e *Engine) observe(t *topic, partition int32, l *partitionLog, w topiclog.Watermark) {

@@ -10,11 +10,11 @@ import (
 var catalogue = []signal{
 	// What the subject is.
 	text("cluster", allScopes, "the cluster's name",
-		func(s *subject) string { return s.engine.cluster }).asLabel(),
+		func(s *subject) string { return s.engine.cluster }).asLabel().ofLogsToo(),
 	text("group", allScopes, "the consumer group's id",
 		func(s *subject) string { return s.group.name }).asLabel(),
 	text("topic", partitionOrTopic, "the topic's name",
-		func(s *subject) string { return s.subscription.topic.name }).asLabel(),
+		func(s *subject) string { return s.topic().name }).asLabel().ofLogsToo(),
 	number("partition", rules.Count, partitionOnly, "the partition's number",
 		func(s *subject) float64 { return float64(s.position.partition) }).asLabel(),
 	text("member", partitionOnly, "the member id of the partition's owner; empty if it has none",
@@ -33,7 +33,7 @@ var catalogue = []signal{
 	number("skipped", rules.Count, allScopes, "unread records that a reset of its offsets has jumped over; it shows them for a minute",
 		(*subject).skipped),
 	number("produce_rate", rules.Rate, allScopes, "records written each second, over the last minute",
-		func(s *subject) float64 { return s.reading().produceRate }),
+		func(s *subject) float64 { return s.reading().produceRate }).ofLogsToo(),
 	number("consume_rate", rules.Rate, allScopes,
 		"records committed each second, over the last minute, or the last three commits if they span more; "+
 			"0 once stalled for a minute and two commit intervals",
@@ -119,8 +119,8 @@ var catalogue = []signal{
 	number("members", rules.Count, topicOrGroup, "the group's members",
 		func(s *subject) float64 { return float64(len(s.group.members)) }),
 	number("idle_members", rules.Count, topicOrGroup, "the members that own none of its partitions", (*subject).idleMembers),
-	number("partitions", rules.Count, topicOrGroup, "the partitions that are committed or assigned",
-		func(s *subject) float64 { return s.reading().partitions }),
+	number("partitions", rules.Count, topicOrGroup, "the partitions that are committed or assigned; of a log, all",
+		func(s *subject) float64 { return s.reading().partitions }).ofLogsToo(),
 	number("abandoned_topics", rules.Count, groupOnly, "the topics that it has offsets on, but no longer reads",
 		func(s *subject) float64 { return s.group.abandonedTopics() }),
 	function("rebalances", rules.Window, "the rebalances in this window that gave a partition another owner; at most 1,000",
@@ -135,4 +135,9 @@ var catalogue = []signal{
 		"how many members would keep up with produce_rate, if each did its share of capacity", (*subject).membersNeeded),
 	text("cause", allScopes, "why the group is behind; none when it is not",
 		func(s *subject) string { return s.group.diagnosis.Cause.String() }).oneOf(diagnose.Names()).fromAges(),
+
+	// A topic by itself.
+	number("retained", rules.Count, logOnly,
+		"the offsets between the start and the end of its partitions, which is its records unless it is compacted or transactional",
+		func(s *subject) float64 { return s.topic().retained() }),
 }

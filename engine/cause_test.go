@@ -202,3 +202,14 @@ func TestABrokerIsNamedWhenManyGroupsLagOnItAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestASurgeJustAfterTheStartIsNoPartOfWhatIsUsual(t *testing.T) {
+	h := newHarness(t, 1, 1, "")
+	h.all(consuming(12))
+	h.run(20 * time.Second)
+	h.all(producing(100))
+	h.run(2 * time.Minute)
+	if a := h.lastAlert().Annotations; a["cause"] != "traffic_surge" || !strings.Contains(a["next_step"], "from 10/s to 100/s") {
+		t.Errorf("%v", a)
+	}
+}

@@ -92,6 +92,7 @@ func (e *Engine) learnFromCommit(s *subscription, p *position, offset int64, at 
 
 	switch {
 	case moved > 0:
+		e.noteComeback(s, p, at)
 		e.learnFromAdvance(s, p, offset, at)
 		g.advancedAt = max(g.advancedAt, at)
 	case moved < 0:

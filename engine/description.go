@@ -11,6 +11,7 @@ import (
 	"lagwatch/internal/diagnose"
 	"lagwatch/internal/human"
 	"lagwatch/internal/series"
+	"lagwatch/rules"
 )
 
 // An estimate of a shorter time than this would be out of date before anyone has read it.
@@ -23,6 +24,8 @@ func (s *subject) name() string {
 		return fmt.Sprintf("%s on %s partition %d", s.group.name, s.subscription.topic.name, s.position.partition)
 	case s.subscription != nil:
 		return s.group.name + " on " + s.subscription.topic.name
+	case s.group.log != nil:
+		return s.group.log.name
 	default:
 		return s.group.name
 	}
@@ -30,6 +33,9 @@ func (s *subject) name() string {
 
 // describe gives the evidence for an alert in a few sentences. A rule can replace it with a description of its own.
 func (s *subject) describe(facts diagnose.Facts) string {
+	if s.scope() == rules.Log {
+		return s.describeLog()
+	}
 	facts.HeldBack = s.sum((*position).heldBack)
 	s = s.withoutHealthyLag()
 	sentences := []string{
@@ -40,7 +46,13 @@ func (s *subject) describe(facts diagnose.Facts) string {
 		cmp.Or(s.describeRetention(), s.group.diagnosis.Cause.Detail(facts)),
 		s.describeWorstPartition(),
 	}
-	if broker := facts.Broker; broker != noLeader {
+	if facts.AfterRollout {
+		sentences = append(sentences, fmt.Sprintf("It fell behind just after a change at %s that replaced all its members, as in a deploy.",
+			human.Minute(s.group.trouble.membersReplaced.Time())))
+	}
+	if link := s.group.tie.Shown(); link != nil {
+		sentences = append(sentences, link.Evidence)
+	} else if broker := facts.Broker; broker != noLeader {
 		groups := s.engine.lagByBroker.groups[broker]
 		sentences = append(sentences, fmt.Sprintf("%d groups lag only on partitions that broker %d leads.", groups, broker))
 	}

@@ -6,6 +6,7 @@ import (
 
 	"lagwatch/internal/diagnose"
 	"lagwatch/internal/habit"
+	"lagwatch/internal/linking"
 )
 
 // A place is a partition of a group, with the owner and the offsets that it had when it was picked out.
@@ -50,6 +51,9 @@ func (e *Engine) diagnose(g *group) {
 	ev := e.gatherEvidence(g)
 	verdict := g.diagnosis.Update(&ev.group)
 	e.lagByBroker.move(g, verdict.Leader)
+	if ev.group.NeedsTrace {
+		e.noteTrace(g, verdict.Trace, ev.places)
+	}
 	if verdict.Located {
 		g.places = nil
 		for _, i := range verdict.Partitions[:min(len(verdict.Partitions), maxPlaces)] {
@@ -68,6 +72,10 @@ func (e *Engine) clearDiagnosis(g *group) {
 	e.lagByBroker.move(g, noLeader)
 	g.diagnosis = diagnose.Diagnosis{}
 	g.places = nil
+	e.endTrouble(g)
+	if g.paged == 0 { // an alert that has yet to close keeps its link
+		g.tie = linking.Tie{}
+	}
 }
 
 func (s *subject) symptoms() diagnose.Symptoms {
@@ -109,6 +117,7 @@ func (e *Engine) gatherEvidence(g *group) *evidence {
 		HadMembers:   g.hadMembers,
 		MemberLosses: g.rebalances.losses,
 		Paged:        g.paged > 0,
+		NeedsTrace:   e.needsTrace(g),
 		Partitions:   slices.Delete(ev.group.Partitions, 0, len(ev.group.Partitions)),
 	}
 	anyNeedsAttention := slices.ContainsFunc(g.topics, e.needsAttention)
@@ -196,6 +205,9 @@ func (e *Engine) othersStandAt(s *subscription, p *position) bool {
 	if p.reading.behind == 0 || p.reading.stalledFor < stalledAfter.Seconds() || !p.isOwned() {
 		return false
 	}
+	if e.fleet.peerStands[linking.Record{Topic: s.topic.name, Partition: p.partition, Offset: p.offset}] {
+		return true
+	}
 	return slices.ContainsFunc(s.topic.readers, func(other *subscription) bool {
 		i, found := other.searchPartition(p.partition)
 		if other == s || !found {
@@ -218,6 +230,18 @@ func (e *Engine) adviceFacts(g *group) diagnose.Facts {
 		TimePerRecord:   g.timePerRecord,
 		MaxPollInterval: g.maxPollInterval,
 		Rebalances:      float64(len(g.rebalances.within(diagnose.RebalanceWindow, e.now))),
+		Framework:       g.framework,
+	}
+	if t := g.trouble; t != nil {
+		facts.WellNeighbours = t.wellNeighbours
+		facts.AfterRollout = t.membersReplaced != 0
+	}
+	if link := g.tie.Shown(); link != nil {
+		facts.FirstStep = link.Advice
+		facts.Flooded = link.IsFlood()
+	}
+	if origin := g.origin(); origin != "" && origin != linking.BrokerOrigin(facts.Broker) {
+		facts.Broker = noLeader // it only happens to lead those partitions
 	}
 	for s := range whole.subscriptions() {
 		if s.reading.behind >= g.reading.behind/2 {

@@ -10,10 +10,12 @@ package engine
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"time"
 
 	"lagwatch/internal/habit"
+	"lagwatch/internal/linking"
 	"lagwatch/internal/series"
 	"lagwatch/offsets"
 	"lagwatch/rules"
@@ -57,11 +59,14 @@ type Engine struct {
 	shards    map[int32]*shard
 	groups    map[string]*group
 	topics    map[string]*topic
+	logs      map[string]*group // the stand-ins of the topics that rules of log scope watch
+	logFilter *LogFilter
 	logCount  int  // of all topics together
 	anyPolled bool // some watermark has arrived
 
 	blindness     blindness
 	lagByBroker   lagByBroker
+	fleet         fleetState
 	restored      map[string]*restored // by group
 	changedHabits map[string]Habit     // by group
 	stats         Stats
@@ -72,7 +77,7 @@ type Engine struct {
 
 	// These only save time and allocations.
 	lastGroup    *group     // of the last event, since a group commits its partitions together
-	lastMatched  [3][]*rule // by scope
+	lastMatched  [4][]*rule // by scope
 	judgedReport *report    // of the group that is being judged, once an alert has needed it
 	subject      subject    // the one being evaluated; the evaluator takes a pointer to it
 	lags         []float64
@@ -91,9 +96,11 @@ func New(config Config) *Engine {
 		due:         series.Never,
 		shards:      map[int32]*shard{},
 		groups:      map[string]*group{},
+		logs:        map[string]*group{},
 		topics:      map[string]*topic{},
 		blindness:   blindness{due: series.Never},
 		lagByBroker: newLagByBroker(),
+		fleet:       fleetState{unwell: map[*group]bool{}, comebacks: map[string]linking.Comeback{}},
 		restored:    map[string]*restored{},
 	}
 	e.setRules(config.Rules, config.Overrides)
@@ -113,13 +120,14 @@ func (e *Engine) Step(step offsets.Step) []Transition {
 	}
 	e.judgeDirtyGroups()
 	e.lagByBroker.endStep()
+	e.link()
 	e.checkBlindness()
 	e.dropUnclaimed()
 
 	// Groups are judged independently of one another, so their order is all that map iteration could affect.
 	transitions := e.transitions
 	e.transitions = nil
-	slices.SortStableFunc(transitions, func(a, b Transition) int { return cmp.Compare(a.Alert.Group(), b.Alert.Group()) })
+	slices.SortStableFunc(transitions, func(a, b Transition) int { return cmp.Compare(a.Alert.Incident(), b.Alert.Incident()) })
 	return transitions
 }
 
@@ -129,6 +137,8 @@ func (e *Engine) judgeDirtyGroups() {
 		switch {
 		case g.deleted:
 			continue
+		case g.log != nil:
+			e.judgeLog(g)
 		case e.isThrottled(g):
 			g.due = min(g.due, e.now.NextSecond())
 		default:
@@ -162,7 +172,7 @@ func (e *Engine) Due() (at time.Time, ok bool) {
 
 func (e *Engine) runTimers() {
 	e.due = series.Never
-	for _, g := range e.groups {
+	for g := range e.groupsAndLogs() {
 		if g.due <= e.now {
 			e.markDirty(g)
 		} else {
@@ -170,6 +180,19 @@ func (e *Engine) runTimers() {
 		}
 	}
 	e.forgetUnreadTopics()
+}
+
+// groupsAndLogs yields all that can have alerts.
+func (e *Engine) groupsAndLogs() iter.Seq[*group] {
+	return func(yield func(*group) bool) {
+		for _, groups := range [...]map[string]*group{e.groups, e.logs} {
+			for _, g := range groups {
+				if !yield(g) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // markDirty has a group judged at the end of the step.
@@ -196,7 +219,7 @@ func (e *Engine) Stats() Stats {
 	for _, s := range e.shards {
 		stats.Shards[s.state]++
 	}
-	for _, g := range e.groups {
+	for g := range e.groupsAndLogs() {
 		stats.Pending += g.pending
 		stats.Firing += g.firing
 	}

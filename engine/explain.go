@@ -20,6 +20,7 @@ type Explanation struct {
 
 	Normal []Envelope `json:"normal"` // for each topic that it reads
 	Growth *Growth    `json:"growth"` // nil unless some partition lags
+	Link   *Link      `json:"link"`   // nil unless its trouble is shared, or comes from another group
 }
 
 // A Verdict is how one rule stands on one subject.
@@ -55,6 +56,9 @@ func (e *Engine) Explain(name string) (Explanation, bool) {
 	subjects := slices.SortedStableFunc(e.subjects(g), furthestBehindFirst)
 	verdicts := []Verdict{}
 	for _, r := range e.rules {
+		if r.Scope == rules.Log {
+			continue
+		}
 		shown := subjectsToExplain(subjects, r)
 		for _, s := range shown {
 			verdicts = append(verdicts, s.verdict(r))
@@ -75,6 +79,7 @@ func (e *Engine) Explain(name string) (Explanation, bool) {
 		Rules:     verdicts,
 		Normal:    g.envelopes(),
 		Growth:    e.growth(g),
+		Link:      g.link(),
 	}, true
 }
 

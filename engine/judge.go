@@ -54,11 +54,15 @@ func (e *Engine) judgeSubject(s subject) {
 	case !s.reading().fresh:
 		s.holdAlerts()
 	default:
-		e.subject = s // a pointer to s itself would move it to the heap
-		e.subject.sampleWindows()
-		for _, rule := range s.rules() {
-			e.evaluateRule(s, rule)
-		}
+		e.evaluateRules(s)
+	}
+}
+
+func (e *Engine) evaluateRules(s subject) {
+	e.subject = s // a pointer to s itself would move it to the heap
+	e.subject.sampleWindows()
+	for _, rule := range s.rules() {
+		e.evaluateRule(s, rule)
 	}
 }
 

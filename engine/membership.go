@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"lagwatch/internal/diagnose"
 	"lagwatch/internal/series"
 	"lagwatch/offsets"
 )
@@ -42,6 +43,10 @@ func (e *Engine) setMembers(g *group, members []offsets.Member, generation int32
 	departed := g.replaceMembers(members, at)
 	if len(departed) > 0 {
 		g.rebalances.noteLoss(at)
+	}
+	g.rollout.note(g.members, departed, at)
+	if len(members) > 0 {
+		g.framework = diagnose.FrameworkOf(members[0].ClientID)
 	}
 	g.updateSkip(at)
 	g.membersAt = at

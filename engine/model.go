@@ -7,6 +7,7 @@ import (
 
 	"lagwatch/internal/diagnose"
 	"lagwatch/internal/habit"
+	"lagwatch/internal/linking"
 	"lagwatch/internal/series"
 	"lagwatch/internal/topiclog"
 	"lagwatch/offsets"
@@ -26,6 +27,7 @@ const (
 // A group is one consumer group.
 type group struct {
 	name   string
+	log    *topic // set only if this stands in for a topic; it then has no shard, members or subscriptions
 	shard  *shard
 	topics []*subscription   // sorted by name
 	labels map[string]string // from overrides
@@ -46,6 +48,8 @@ type group struct {
 	emptiedAt        series.Timestamp // when its last member was seen to leave
 	maxPollInterval  time.Duration    // the max.poll.interval.ms that its members last gave; 0 if none did
 	rebalances       rebalances
+	rollout          rollout
+	framework        diagnose.Framework // of the last members that it had
 
 	seenAt        series.Timestamp // when the engine first heard of it
 	bornAt        series.Timestamp // the same, if it is a new group; 0 if it was there when its shard was loaded
@@ -66,8 +70,10 @@ type group struct {
 	resolvedMarks []Mark // its alerts that have resolved, oldest first, for the chart
 
 	diagnosis diagnose.Diagnosis
-	places    []place // where its cause lies
-	leader    int32   // the broker that leads all its lagging partitions, or noLeader
+	places    []place  // where its cause lies
+	leader    int32    // the broker that leads all its lagging partitions, or noLeader
+	trouble   *trouble // nil while it has no cause
+	tie       linking.Tie
 
 	pending, firing int              // its alerts, at every scope
 	paged           int              // the firing ones that are more than info
@@ -118,6 +124,9 @@ type topic struct {
 
 	firstPolledAt series.Timestamp
 	grewAt        series.Timestamp // when it was last seen to get new partitions
+
+	standIn    *group     // nil unless a rule of log scope watches it
+	filteredBy *LogFilter // the last that was asked about it
 }
 
 const noLeader = diagnose.NoLeader

@@ -18,6 +18,7 @@ func (e *Engine) Release(shards []int32, released func(group string) bool) {
 			e.deleteGroup(g)
 		}
 	}
+	e.releaseLogs(released)
 	// Deleting the groups has resolved their alerts and deleted their habits, and nobody must hear of either.
 	e.transitions = nil
 	e.changedHabits = habits
@@ -26,7 +27,7 @@ func (e *Engine) Release(shards []int32, released func(group string) bool) {
 	maps.DeleteFunc(e.shards, func(id int32, _ *shard) bool { return slices.Contains(shards, id) })
 	for _, t := range e.topics {
 		// If the groups came back, the topic's old watermarks would count as stale and start a grace period.
-		if len(t.readers) == 0 {
+		if len(t.readers) == 0 && t.standIn == nil {
 			e.forgetTopic(t)
 		}
 	}

@@ -73,6 +73,7 @@ func (e *Engine) deleteTopic(t *topic) {
 }
 
 func (e *Engine) forgetTopic(t *topic) {
+	e.dropLog(t)
 	e.logCount -= len(t.logs)
 	delete(e.topics, t.name)
 }
@@ -82,7 +83,7 @@ func (e *Engine) forgetTopic(t *topic) {
 func (e *Engine) forgetUnreadTopics() {
 	const keepFor = 10 * time.Minute
 	for _, t := range e.topics {
-		if len(t.readers) == 0 && e.now.Sub(t.polledAt) > keepFor {
+		if len(t.readers) == 0 && t.standIn == nil && e.now.Sub(t.polledAt) > keepFor {
 			e.forgetTopic(t)
 		}
 	}

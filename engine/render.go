@@ -20,7 +20,12 @@ func (s *subject) labels(rule *rule, severity rules.Severity) map[string]string 
 		maps.Copy(labels, s.group.labels)
 	} else {
 		maps.Copy(labels, s.subscription.labels)
-		labels["topic"] = s.subscription.topic.name
+	}
+	if t := s.topic(); t != nil {
+		labels["topic"] = t.name
+	}
+	if s.scope() == rules.Log {
+		delete(labels, "group")
 	}
 	maps.Copy(labels, rule.Labels)
 	if s.position != nil {
@@ -78,6 +83,9 @@ func (s *subject) declaredAnnotations() map[string]string {
 func (s *subject) resolvedAlert(a *alert, how resolution) Alert {
 	how, description := s.describeEnd(a, how)
 	rendered := s.render(a, map[string]string{"cause": a.cause.String()})
+	if s.scope() == rules.Log {
+		delete(rendered.Annotations, "cause")
+	}
 	rendered.State = StateResolved
 	rendered.Held = false
 	rendered.ResolvedAt = s.engine.now.Time()

@@ -30,6 +30,9 @@ func (e *Engine) sharedReport(g *group) *report {
 }
 
 func (e *Engine) newReport(g *group) *report {
+	if g.log != nil { // a topic has no cause, so only its rule can say what to do
+		return &report{annotations: map[string]string{}}
+	}
 	cause := g.diagnosis.Cause
 	r := &report{facts: e.adviceFacts(g), diagnosis: g.storedDiagnosis(), annotations: map[string]string{}}
 	r.annotate("cause", cause.String())
@@ -40,6 +43,11 @@ func (e *Engine) newReport(g *group) *report {
 	}
 	if r.facts.Broker != noLeader {
 		r.annotate("broker", fmt.Sprint(r.facts.Broker))
+	}
+	r.annotate("framework", g.framework.String())
+	if link := r.diagnosis.Link; link != nil {
+		r.annotate("origin", link.Origin)
+		r.annotate("related", link.Related...)
 	}
 
 	r.annotatePartitions(g.places)

@@ -7,6 +7,7 @@ import (
 
 	"lagwatch/internal/human"
 	"lagwatch/internal/series"
+	"lagwatch/rules"
 )
 
 // A resolution says how an alert ended. It is the value of the annotation of that name.
@@ -127,6 +128,9 @@ func (s *subject) writeOffOf(a *alert) (sum writeOff, found bool) {
 
 // describeEnd says how an alert ended whose condition has cleared, or whose subject is no longer judged.
 func (s *subject) describeEnd(a *alert, how resolution) (resolution, string) {
+	if s.scope() == rules.Log {
+		return how, s.describeLogEnd(how)
+	}
 	w, found := s.writeOffOf(a)
 	name, records, rest := s.name(), human.Count(float64(w.records), "record"), " "+s.describeRemainingLag()
 	switch {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"lagwatch/internal/diagnose"
 	"lagwatch/internal/series"
@@ -14,6 +15,8 @@ type restored struct {
 	alerts []Alert
 	habit  Habit
 	topics map[string]storedTopic // of habit, once the first of them was needed
+
+	awaitedSince series.Timestamp // of a log: since when its watermarks could have come
 }
 
 // These describe alerts that end without their group having recovered.
@@ -35,10 +38,10 @@ func (e *Engine) Restore(alerts []Alert, habits map[string]Habit) {
 			continue
 		}
 		a.Held = true
-		if e.restored[a.Group()] == nil {
-			e.restored[a.Group()] = &restored{}
+		if e.restored[a.Incident()] == nil {
+			e.restored[a.Incident()] = &restored{}
 		}
-		r := e.restored[a.Group()]
+		r := e.restored[a.Incident()]
 		r.alerts = append(r.alerts, migrate(a))
 	}
 }
@@ -56,29 +59,35 @@ func (e *Engine) adoptRestoredAlerts(g *group) {
 			e.emit(Resolved, a.resolved(e.now, removed, subjectGone))
 			continue
 		}
-		rule := s.ruleOf(a)
-		if rule == nil {
-			e.emit(Resolved, a.resolved(e.now, removed, ruleGone))
-			continue
-		}
-		g.restoreDiagnosis(a.Diagnosis, e.now)
-		adopted := alert{
-			rule:     rule,
-			severity: a.Severity,
-			activeAt: series.TimestampOf(a.ActiveAt),
-			firedAt:  series.TimestampOf(a.FiredAt),
-			held:     true,
-			restored: true,
-			cause:    g.diagnosis.Cause,
-		}
-		s.state().alerts = append(s.state().alerts, adopted)
-		g.countFiring(&adopted, +1)
+		e.adoptAlert(s, a)
 	}
 	for _, s := range g.topics {
 		if g.paged > 0 { // its backlog did begin with a fault
 			s.excuseAll(0)
 		}
 	}
+}
+
+func (e *Engine) adoptAlert(s subject, a Alert) {
+	rule := s.ruleOf(a)
+	if rule == nil {
+		e.emit(Resolved, a.resolved(e.now, removed, ruleGone))
+		return
+	}
+	g := s.group
+	g.restoreDiagnosis(a.Diagnosis, e.now)
+	e.restoreLink(g, a.Diagnosis.Link)
+	adopted := alert{
+		rule:     rule,
+		severity: a.Severity,
+		activeAt: series.TimestampOf(a.ActiveAt),
+		firedAt:  series.TimestampOf(a.FiredAt),
+		held:     true,
+		restored: true,
+		cause:    g.diagnosis.Cause,
+	}
+	s.state().alerts = append(s.state().alerts, adopted)
+	g.countFiring(&adopted, +1)
 }
 
 // restoreUnassigned keeps watching the partitions that an alert names as having no owner.
@@ -123,7 +132,7 @@ func (e *Engine) subjectOf(g *group, labels map[string]string) (s subject, exist
 
 // storedDiagnosis gives a group's diagnosis in the form that outlasts a restart.
 func (g *group) storedDiagnosis() Diagnosis {
-	d := Diagnosis{Cause: g.diagnosis.Cause.String()}
+	d := Diagnosis{Cause: g.diagnosis.Cause.String(), Link: g.link()}
 	for _, p := range g.places {
 		d.add(p.topic(), p.position.partition)
 	}
@@ -176,11 +185,15 @@ func (e *Engine) dropUnclaimed() {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.restored)) {
-		if e.groups[name] != nil {
+		why := subjectGone
+		if strings.HasPrefix(name, logPrefix) {
+			why = e.whyLogIsGone(name, e.restored[name])
+		}
+		if e.groups[name] != nil || why == "" {
 			continue
 		}
 		for _, a := range e.restored[name].alerts {
-			e.emit(Resolved, a.resolved(e.now, removed, subjectGone))
+			e.emit(Resolved, a.resolved(e.now, removed, why))
 		}
 		e.noteChangedHabit(name, Habit{})
 		delete(e.restored, name)

@@ -37,6 +37,7 @@ func (e *Engine) setRules(ruleSet []*rules.Rule, overrides []Override) {
 	for i, r := range ruleSet {
 		e.rules[i] = &rule{Rule: r}
 	}
+	e.setLogRules(ruleSet)
 }
 
 // rulesFor gives the rules of one scope that match a group and a topic.
@@ -56,6 +57,10 @@ func (e *Engine) rulesFor(scope rules.Scope, group, topic string) []*rule {
 
 // configureGroup gives a group its rules, and what the overrides say of it.
 func (e *Engine) configureGroup(g *group) {
+	if g.log != nil {
+		e.configureLog(g)
+		return
+	}
 	o := e.overrideFor(g.name, nil)
 	g.rules = e.rulesFor(rules.Group, g.name, "")
 	g.labels = o.Labels
@@ -80,7 +85,7 @@ func (e *Engine) configureSubscription(s *subscription) {
 // name and scope still gives it the same labels. Otherwise it is resolved as removed.
 func (e *Engine) Reload(ruleSet []*rules.Rule, overrides []Override) {
 	e.setRules(ruleSet, overrides)
-	for _, g := range e.groups {
+	for g := range e.groupsAndLogs() {
 		// The alerts are rendered first, while the group still has the labels that they were sent with.
 		before := map[*alert]Alert{}
 		for s, a := range e.alerts(g) {

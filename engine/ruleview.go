@@ -27,7 +27,7 @@ func (e *Engine) Rules() []RuleView {
 		}
 		viewOf[r] = &views[i]
 	}
-	for _, g := range e.groups {
+	for g := range e.groupsAndLogs() {
 		for s := range e.subjects(g) {
 			for _, r := range s.rules() {
 				viewOf[r].Subjects++

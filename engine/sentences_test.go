@@ -3,6 +3,7 @@ package engine
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"regexp"
@@ -27,6 +28,7 @@ type ledger struct {
 	ends       [][]entry
 	start      []int64
 	members    []offsets.Member
+	joinedAt   map[string]time.Duration // by member
 	rebalances []time.Duration
 	resetAt    time.Duration // of the last commit that no member made
 }
@@ -51,6 +53,12 @@ func (l *ledger) note(step offsets.Step) {
 				l.start[w.Partition] = w.Start
 			}
 		case offsets.KindGroup:
+			joinedAt := map[string]time.Duration{}
+			for _, m := range e.Members {
+				joinedAt[m.ID] = l.now
+			}
+			maps.Copy(joinedAt, l.joinedAt)
+			l.joinedAt = joinedAt
 			l.members = e.Members
 			l.rebalances = append(l.rebalances, l.now)
 		default:
@@ -120,7 +128,16 @@ func (l *ledger) isOldestAge(seconds float64) bool {
 
 func near(a, b, within float64) bool { return math.Abs(a-b) <= within }
 
+// wasReplacedFrom reports whether members changed in a minute of the day, and none from long before that is left.
+func (l *ledger) wasReplacedFrom(hour, minute float64) bool {
+	from := time.Duration(hour-float64(sim.Epoch.Hour()))*time.Hour + time.Duration(minute)*time.Minute
+	changed := slices.ContainsFunc(l.rebalances, func(at time.Duration) bool { return at.Truncate(time.Minute) == from })
+	return changed && !slices.ContainsFunc(l.members, func(m offsets.Member) bool { return l.joinedAt[m.ID] < from-settledAfter })
+}
+
 var claims = []claim{
+	{`It fell behind just after a change at 2026-01-31 0?#:0?# UTC that replaced all its members, as in a deploy`,
+		func(l *ledger, n []float64) bool { return l.wasReplacedFrom(n[0], n[1]) }},
 	{`g is # records? behind, and the oldest has waited #(?:, where # is usual)?`, func(l *ledger, n []float64) bool {
 		return n[0] > 0 && n[0] == l.sum(l.lag) && l.isOldestAge(n[1]) && !(n[2] > n[1])
 	}},

@@ -17,12 +17,13 @@ type signal struct {
 	restsOnAges bool // it can be wrong after a restart, while records are older than lagwatch's history
 }
 
-// The scopes at which a signal can be read.
+// The scopes at which a signal can be read. allScopes are those that have a group.
 var (
 	allScopes        = []rules.Scope{rules.Partition, rules.Topic, rules.Group}
 	partitionOnly    = []rules.Scope{rules.Partition}
 	partitionOrTopic = []rules.Scope{rules.Partition, rules.Topic}
 	topicOrGroup     = []rules.Scope{rules.Topic, rules.Group}
+	logOnly          = []rules.Scope{rules.Log}
 	groupOnly        = []rules.Scope{rules.Group}
 )
 
@@ -38,6 +39,11 @@ func text(name string, scopes []rules.Scope, meaning string, read func(*subject)
 func function(name string, takes rules.Parameter, meaning string, read func(*subject, float64) float64) signal {
 	listed := rules.Signal{Name: name, Unit: rules.Count, Takes: takes, Scopes: topicOrGroup, Meaning: meaning}
 	return signal{Signal: listed, call: read}
+}
+
+func (s signal) ofLogsToo() signal {
+	s.Scopes = append(slices.Clone(s.Scopes), rules.Log)
+	return s
 }
 
 func (s signal) asLabel() signal {

@@ -9,7 +9,7 @@ import (
 	"lagwatch/rules"
 )
 
-// A subject is what a rule is evaluated on: a group, one of its topics, or one of its partitions.
+// A subject is what a rule is evaluated on: a group, one of its topics, or one of its partitions. Or it is a log.
 // It implements [rules.Subject].
 type subject struct {
 	engine       *Engine
@@ -78,6 +78,8 @@ func (s *subject) scope() rules.Scope {
 		return rules.Partition
 	case s.subscription != nil:
 		return rules.Topic
+	case s.group.log != nil:
+		return rules.Log
 	default:
 		return rules.Group
 	}
@@ -106,6 +108,14 @@ func (s *subject) rules() []*rule {
 	default:
 		return s.group.rules
 	}
+}
+
+// topic gives nil for a group.
+func (s *subject) topic() *topic {
+	if s.subscription != nil {
+		return s.subscription.topic
+	}
+	return s.group.log
 }
 
 // isAbandoned reports whether the subject is a topic that its group no longer reads, or a partition of one.

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"lagwatch/rules"
@@ -66,7 +65,7 @@ func NewTrialRun(c *rules.Condition, scope rules.Scope) *TrialRun {
 func (t *TrialRun) Collect(e *Engine) (more bool) {
 	const subjectsAtOnce = 5000
 	if t.groups == nil {
-		t.groups = slices.Collect(maps.Values(e.groups))
+		t.groups = slices.Collect(e.groupsAndLogs())
 	}
 	for visited := 0; visited < subjectsAtOnce && len(t.groups) > 0; t.groups = t.groups[1:] {
 		g := t.groups[0]
@@ -82,13 +81,17 @@ func (t *TrialRun) Collect(e *Engine) (more bool) {
 
 func (t *TrialRun) collect(e *Engine, s subject) {
 	r := s.reading()
-	if !e.canJudge(s.group.shard) || !r.fresh {
+	if !r.fresh || (t.scope != rules.Log && !e.canJudge(s.group.shard)) {
 		t.trial.Unknown++
 		return
 	}
 	e.subject = s // a pointer to s itself would move it to the heap
+	match := TrialMatch{Cluster: e.cluster, Subject: s.name()}
+	if t.scope != rules.Log {
+		match.Group = s.group.name
+	}
 	t.collected = append(t.collected, trialSubject{
-		TrialMatch: TrialMatch{Cluster: e.cluster, Group: s.group.name, Subject: s.name()},
+		TrialMatch: match,
 		values:     t.evaluator.Freeze(t.condition, &e.subject),
 		behind:     r.behind,
 		lag:        r.lag,

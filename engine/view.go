@@ -36,8 +36,9 @@ type GroupView struct {
 	Status     Status            `json:"status"`
 	Severity   *string           `json:"severity"` // of its worst firing alert, or else of its worst pending one
 	Cause      string            `json:"cause"`
-	Labels     map[string]string `json:"labels"`     // from overrides
-	Rebalances int64             `json:"rebalances"` // that lagwatch knows of
+	Origin     string            `json:"origin,omitempty"` // see Link
+	Labels     map[string]string `json:"labels"`           // from overrides
+	Rebalances int64             `json:"rebalances"`       // that lagwatch knows of
 	Signals    map[string]Value  `json:"signals"`
 
 	rank [5]float64 // its sort key; the greater, the worse
@@ -141,6 +142,7 @@ func (e *Engine) viewWithoutSignals(g *group) GroupView {
 		Group:      g.name,
 		Status:     e.status(g),
 		Cause:      g.diagnosis.Cause.String(),
+		Origin:     g.origin(),
 		Labels:     g.labels,
 		Rebalances: g.rebalances.total,
 	}

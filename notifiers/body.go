@@ -36,7 +36,7 @@ func newTemplateData(m Message) *templateData {
 		Severity:    lead.Severity.String(),
 		Reason:      string(m.Reason),
 		Cluster:     m.Cluster,
-		Group:       m.Group,
+		Group:       lead.Group(),
 		Summary:     text.headline,
 		Description: text.description,
 		Cause:       lead.Annotations["cause"],

@@ -65,13 +65,14 @@ func (s digestSummary) title() string {
 
 // sharedKinds lists what incidents can have in common, with the annotation that holds each.
 var sharedKinds = []struct{ noun, annotation string }{
+	{"origin", "origin"},
 	{"cause", "cause"},
 	{"topic", "lagging_topics"},
 	{"broker", "broker"},
 	{"host", "hosts"},
 }
 
-// shared returns a line for each cause, topic, broker and host that at least a fifth of the incidents have in
+// shared returns a line for each origin, cause, topic, broker and host that at least a fifth of the incidents have in
 // common, up to three of each kind.
 func (s digestSummary) shared() (lines []string) {
 	incidents := s.firing
@@ -131,7 +132,7 @@ func digestMessage(messages []Message, mentions Mentions) slackPost {
 func groupNames(incidents []Message) string {
 	names := make([]string, len(incidents))
 	for i, m := range incidents {
-		names[i] = human.Printable(human.Shorten(m.Group, 80))
+		names[i] = human.Printable(human.Shorten(m.subject(), 80))
 	}
 	return human.List(names, maxDigestNames)
 }

@@ -14,6 +14,8 @@ const (
 	minUpdateInterval = time.Minute
 	// causeChangeDelay is how long a new cause must last before it is announced.
 	causeChangeDelay = time.Minute
+	// linkChangeDelay is the same for a link. The groups of one trouble show it a few seconds apart.
+	linkChangeDelay = 20 * time.Second
 	// partialResolveDelay delays the news that some alerts have resolved. The rest often follow, and then one
 	// closing message is enough.
 	partialResolveDelay = 15 * time.Second
@@ -35,15 +37,35 @@ type incident struct {
 	// ResolvedAt is when the first alert in Resolved resolved. Once Notified is empty, it is when the last one did.
 	ResolvedAt time.Time `json:"left_at,omitzero"`
 
-	// These three describe the last message. SentAt is zero before the first.
+	// These four describe the last message. SentAt is zero before the first.
 	SentAt   time.Time      `json:"sent_at"`
 	Severity rules.Severity `json:"severity"`
 	Cause    string         `json:"cause"`
+	Link     linkState      `json:"link,omitzero"`
 
 	Since    time.Time `json:"since"`    // see Message.Since
 	Reopened int       `json:"reopened"` // see Message.Reopened
 	// Calmed says that no alert had fired for longer than flapDamping when it reopened.
 	Calmed bool `json:"calmed,omitempty"`
+}
+
+// linkState is what a receiver should know of a group's link.
+type linkState struct {
+	Origin  string `json:"origin,omitempty"`
+	Related int    `json:"related,omitempty"` // counted only up to a few, among which one more is news
+}
+
+func linkStateOf(a engine.Alert) linkState {
+	const few = 5
+	if link := a.Diagnosis.Link; link != nil {
+		return linkState{Origin: link.Origin, Related: min(len(link.Related), few)}
+	}
+	return linkState{}
+}
+
+// isNewsAfter is false for groups that merely recover, since each says that itself.
+func (l linkState) isNewsAfter(told linkState) bool {
+	return l.Origin != told.Origin || l.Related > told.Related
 }
 
 type closedIncident struct {
@@ -117,6 +139,8 @@ func (in *incident) nextMessage(g *groupState, routed routedAlerts) (Reason, tim
 		return "", time.Time{}
 	case g.cause != in.Cause && g.cause != "none": // with the cause "none", the incident is about to close
 		return CauseChanged, later(nextUpdate, g.causeAt.Add(causeChangeDelay))
+	case g.link.isNewsAfter(in.Link) && g.cause != "none":
+		return LinkChanged, later(nextUpdate, g.linkAt.Add(linkChangeDelay))
 	default:
 		return Reminder, in.SentAt.Add(routed.repeatInterval)
 	}
@@ -168,5 +192,6 @@ func (in *incident) notify(key incidentKey, g *groupState, routed routedAlerts, 
 	in.SentAt = at
 	in.Severity = severity
 	in.Cause = g.cause
+	in.Link = g.link
 	return m
 }

@@ -29,6 +29,7 @@ const (
 	AlertsJoined Reason = "new alerts added"
 	AlertsLeft   Reason = "some alerts resolved"
 	CauseChanged Reason = "cause changed"
+	LinkChanged  Reason = "link to other groups changed"
 	Reminder     Reason = "repeat interval elapsed"
 	Closed       Reason = "all alerts resolved"
 )
@@ -45,7 +46,7 @@ type Notes interface {
 type NoteKey struct{ Cluster, Group, Name string }
 
 // A Message is the whole state of one incident: one consumer group, for one receiver.
-// In a message about lagwatch's own alerts, Group is empty.
+// In a message about lagwatch's own alerts, Group is empty. For a rule of log scope, it is as [engine.Alert.Incident] gives it.
 type Message struct {
 	Receiver string    `json:"receiver"`
 	Cluster  string    `json:"cluster"`
@@ -83,6 +84,9 @@ func (m Message) isNews(a engine.Alert) bool {
 	return isFiring(a) && (m.Reason == Opened || slices.Contains(m.news, a.Fingerprint))
 }
 
+// origin gives where the incident's trouble began, or "". It does not read the annotation, which a rule may set itself.
+func (m Message) origin() string { return linkStateOf(m.Alerts[0]).Origin }
+
 func (m Message) opensOrEscalates() bool { return m.Reason == Opened || m.Reason == Escalated }
 
 func (m Message) groupKey() string {
@@ -96,10 +100,26 @@ func (m Message) id() string {
 
 func sha256Hex(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
+// isOfLog reports whether the message is about a topic, and no group.
+func (m Message) isOfLog() bool {
+	return len(m.Alerts) > 0 && m.Alerts[0].Group() != m.Alerts[0].Incident()
+}
+
+// subject names the message's group or topic for people.
+func (m Message) subject() string {
+	if m.isOfLog() {
+		return "topic " + m.Alerts[0].Labels["topic"]
+	}
+	return m.Group
+}
+
 // link returns the address of the group's page on the dashboard, or "" without an ExternalURL.
 func (m Message) link() string {
 	if m.ExternalURL == "" || m.Group == "" {
 		return m.ExternalURL
+	}
+	if m.isOfLog() {
+		return m.ExternalURL + "/#/alerts"
 	}
 	return m.ExternalURL + "/#/group?" + url.Values{"cluster": {m.Cluster}, "group": {m.Group}}.Encode()
 }

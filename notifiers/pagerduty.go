@@ -105,14 +105,19 @@ func (e *pagerDutyEvent) trigger(m Message) {
 		details["also"] = text.others
 	}
 
+	summary := cmp.Or(text.headline, lead.Labels["alertname"])
+	if origin := m.origin(); origin != "" { // the summary is all that a call or a text message gives
+		summary += " (origin: " + human.Printable(origin) + ")"
+	}
+
 	e.Action = "trigger"
 	e.Client = "lagwatch"
 	e.ClientURL = m.link()
 	e.Payload = map[string]any{
-		"summary":        human.Shorten(cmp.Or(text.headline, lead.Labels["alertname"]), maxPagerDutySummary),
+		"summary":        human.Shorten(summary, maxPagerDutySummary),
 		"severity":       lead.Severity.String(),
 		"source":         cmp.Or(m.Cluster, "lagwatch"),
-		"component":      human.Shorten(m.Group, 255),
+		"component":      human.Shorten(m.subject(), 255),
 		"class":          lead.Annotations["cause"],
 		"timestamp":      m.Since.UTC().Format(time.RFC3339),
 		"custom_details": details,

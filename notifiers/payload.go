@@ -48,6 +48,9 @@ func (m Message) MarshalJSON() ([]byte, error) {
 		GroupLabels:     map[string]string{"cluster": m.Cluster, "group": m.Group},
 		ExternalURL:     m.ExternalURL,
 	}
+	if m.isOfLog() {
+		p.GroupLabels["topic"] = m.Alerts[0].Labels["topic"]
+	}
 	for name := range p.GroupLabels {
 		if _, has := m.Alerts[0].Labels[name]; !has { // lagwatch's own alerts lack one or both
 			delete(p.GroupLabels, name)

@@ -37,6 +37,8 @@ type groupState struct {
 
 	cause   string
 	causeAt time.Time // when the cause last changed
+	link    linkState
+	linkAt  time.Time // when the link last changed
 	due     time.Time // when to review the group even without a transition; zero if there is no need
 }
 
@@ -117,7 +119,7 @@ func (p *Policy) Step(at time.Time, transitions []engine.Transition) []Message {
 
 	toReview := map[groupKey]*groupState{}
 	for _, t := range transitions {
-		key := groupKey{t.Alert.Cluster(), t.Alert.Group()}
+		key := groupKey{t.Alert.Cluster(), t.Alert.Incident()}
 		g := p.ensureGroup(key)
 		p.apply(g, t, at)
 		p.unsaved[key] = true
@@ -175,6 +177,10 @@ func (p *Policy) apply(g *groupState, t engine.Transition, at time.Time) {
 	if cause := a.Annotations["cause"]; cause != g.cause {
 		g.cause = cause
 		g.causeAt = at
+	}
+	if link := linkStateOf(a); link != g.link {
+		g.link = link
+		g.linkAt = at
 	}
 }
 

@@ -65,6 +65,7 @@ func (p *Policy) Restore(data []byte) ([]engine.Alert, error) {
 	g.cause = stored.Cause
 	g.causeAt = stored.CauseAt
 	for _, a := range stored.Firing {
+		g.link = linkStateOf(a)
 		g.firing[a.Fingerprint] = a
 		g.destinations[a.Fingerprint] = p.routing.Destinations(a.Labels)
 	}

@@ -23,10 +23,12 @@ type SlackBot struct {
 
 type slackBot struct {
 	api         func() *slack.Client // a function, so that printing the bot cannot show the token
+	token       secret
 	client      *http.Client
 	channel     string
 	mentions    Mentions
 	threads     Notes
+	turns       turnTaker
 	postLimiter *rate.Limiter
 	editLimiter *rate.Limiter
 }
@@ -39,7 +41,7 @@ type thread struct {
 }
 
 // NewSlackBot returns a notifier that gives each incident a Slack thread. It edits the thread's first message
-// to show the incident's current state.
+// to show the incident's current state. Incidents with one origin share a thread.
 func NewSlackBot(config SlackBot, threads Notes) (Notifier, error) {
 	token := hide(config.Token)
 	if token() == "" || config.Channel == "" {
@@ -55,7 +57,13 @@ func NewSlackBot(config SlackBot, threads Notes) (Notifier, error) {
 
 	client := Access{}.client()
 	api := slack.New(token(), slack.OptionAPIURL(apiURL()), slack.OptionHTTPClient(client))
+	turns, isShared := threads.(turnTaker)
+	if !isShared {
+		turns = ownTurns{turn: make(turn, 1), notes: threads}
+	}
 	return &slackBot{
+		token:       token,
+		turns:       turns,
 		api:         func() *slack.Client { return api },
 		client:      client,
 		channel:     config.Channel,
@@ -74,6 +82,10 @@ func (s *slackBot) findThread(m Message) (t thread, found bool) {
 }
 
 func (s *slackBot) Notify(ctx context.Context, m Message) error {
+	if unshared, err := s.share(ctx, []Message{m}); len(unshared) == 0 {
+		return err
+	}
+
 	post := slackMessage(m)
 	err := s.updateThread(ctx, m, post)
 	if errors.Is(err, errThreadGone) {
@@ -130,27 +142,40 @@ func (s *slackBot) reply(ctx context.Context, t thread, m Message) error {
 	return inThread(err)
 }
 
-// digest posts a digest. It first marks as resolved the threads of the incidents that have closed. That takes few
-// requests, since an incident that opens during a storm gets no thread.
+// digest posts a digest of the incidents that have no shared thread. It first marks as resolved the threads of those
+// that have closed. That takes few requests, since an incident that opens during a storm gets no thread.
 func (s *slackBot) digest(ctx context.Context, messages []Message) error {
+	messages, err := s.share(ctx, messages)
+	if len(messages) == 0 {
+		return err
+	}
 	for _, m := range messages {
 		if m.Firing() {
 			continue
 		}
-		t, found := s.findThread(m)
-		if !found {
-			continue
-		}
-		err := s.edit(ctx, t, slackMessage(m))
-		worthRetrying := err != nil && !errors.Is(err, errThreadGone) && !errors.Is(err, ErrRejected)
-		if worthRetrying {
+		if err := s.editOwnThread(ctx, m); err != nil {
 			return err
 		}
-		s.threads.Set(threadKey(m), nil)
 	}
 
-	_, err := s.post(ctx, s.channel, digestMessage(messages, s.mentions))
+	_, err = s.post(ctx, s.channel, digestMessage(messages, s.mentions))
 	return err
+}
+
+// editOwnThread keeps the first message of an incident's thread current, if it has one, though its news goes elsewhere.
+func (s *slackBot) editOwnThread(ctx context.Context, m Message) error {
+	t, found := s.findThread(m)
+	if !found {
+		return nil
+	}
+	err := s.edit(ctx, t, slackMessage(m))
+	if worthRetrying := err != nil && !errors.Is(err, errThreadGone) && !errors.Is(err, ErrRejected); worthRetrying {
+		return err
+	}
+	if !m.Firing() {
+		s.threads.Set(threadKey(m), nil)
+	}
+	return nil
 }
 
 func (s *slackBot) post(ctx context.Context, channel string, p slackPost, options ...slack.MsgOption) (thread, error) {

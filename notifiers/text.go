@@ -50,6 +50,11 @@ func newMessageText(m Message) messageText {
 			{"Cause", annotation("cause")},
 			{"Where", human.Printable(where(m))},
 		}
+		if link := lead.Diagnosis.Link; link != nil {
+			text.facts = append(text.facts,
+				fact{"Origin", human.Printable(link.Origin)},
+				fact{"Related", human.Printable(human.List(link.Related, maxListed))})
+		}
 	} else {
 		text.state = "resolved"
 		text.facts = []fact{

@@ -38,6 +38,7 @@ type Source struct {
 	shards      atomic.Pointer[[]*shard]   // replaced under stateMu, and never changed in place
 	groupTable  atomic.Pointer[groupTable] // nil until the method is chosen
 	questions   atomic.Pointer[[]Question]
+	chooser     atomic.Pointer[TopicChooser] // nil until Follow is called
 	answered    *lru.Cache[Question, struct{}]
 
 	stateMu sync.Mutex // taken after a shard's mu, never before

@@ -26,6 +26,7 @@ type supervisor struct {
 	brokerWorkers map[int32]*brokerWorkers
 	unlisted      map[string]int  // for each watched topic, how many refreshes in a row have lacked it
 	deleted       map[string]bool // the watched topics that have been reported as deleted
+	followed      map[string]bool // the topics that are watched for Follow
 	warn          rate.Sometimes
 }
 
@@ -39,6 +40,7 @@ func newSupervisor(s *Source) *supervisor {
 	return &supervisor{
 		Source:        s,
 		brokerWorkers: map[int32]*brokerWorkers{},
+		followed:      map[string]bool{},
 		warn:          rate.Sometimes{Interval: time.Minute},
 	}
 }
@@ -154,6 +156,7 @@ func (s *supervisor) applyMetadata(ctx context.Context, next *kafka.Metadata) {
 		s.queue.push(Event{Kind: KindTopicDeleted, Topic: topic})
 	}
 	recreated = append(recreated, s.takeReturnedTopics(next)...)
+	s.followTopics(next)
 
 	switch s.method {
 	case Auto:

@@ -36,7 +36,7 @@ func (s *supervisor) checkUnlistedTopics(ctx context.Context, metadata *kafka.Me
 		}
 		delete(unlisted, topic)
 		deleted[topic] = true
-		s.config.Log.Info("a topic that groups read has been deleted", "topic", topic)
+		s.config.Log.Info("a watched topic has been deleted", "topic", topic)
 		s.queue.push(Event{Kind: KindTopicDeleted, Topic: topic})
 	}
 	s.unlisted = unlisted

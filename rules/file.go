@@ -27,6 +27,7 @@ var (
 		Group:     {"alertname", "severity", "cluster", "group"},
 		Topic:     {"alertname", "severity", "cluster", "group", "topic"},
 		Partition: {"alertname", "severity", "cluster", "group", "topic", "partition"},
+		Log:       {"alertname", "severity", "cluster", "topic"},
 	}
 	// reservedAnnotations are set by lagwatch. They hold the diagnosis, which all of a group's alerts share.
 	reservedAnnotations = []string{
@@ -161,6 +162,9 @@ func (f *ruleFile) rule(n *yaml.Node) *Rule {
 	}
 
 	r.match = f.selector(fields["match"], "match", r.Scope)
+	if r.Scope == Log && r.match.topic == nil && f.Mistakes() == before {
+		f.Fail(fields["scope"], `"scope: log" polls each topic that it matches, so say which, as in match: {topic: ".*-dlq"}`)
+	}
 	r.exclude = f.selector(fields["exclude"], "exclude", r.Scope)
 	r.Expr = f.condition(fields["expr"], "expr", r.Scope)
 	r.Clear = f.condition(fields["clear"], "clear", r.Scope)
@@ -218,6 +222,9 @@ func (f *ruleFile) selector(n *yaml.Node, what string, scope Scope) selector {
 	fields := f.Fields(n, what, keysOf[selectorKeys]()...)
 	if fields["topic"] != nil && scope == Group {
 		f.Fail(fields["topic"], `%s.topic needs a rule with a topic; write "scope: topic" or "scope: partition"`, what)
+	}
+	if fields["group"] != nil && scope == Log {
+		f.Fail(fields["group"], `a log has no group; remove %s.group, or write "scope: topic"`, what)
 	}
 	return selector{
 		cluster: f.pattern(fields["cluster"]),

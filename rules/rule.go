@@ -66,7 +66,7 @@ func (s selector) selects(cluster, group, topic string) bool {
 }
 
 // Applies reports whether the rule's match selects a subject, and its exclude does not.
-// A rule of group scope ignores topic.
+// A rule of group scope ignores topic, and one of log scope ignores group.
 func (r *Rule) Applies(cluster, group, topic string) bool {
 	if !r.match.selects(cluster, group, topic) {
 		return false

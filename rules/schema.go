@@ -5,7 +5,7 @@ import "reflect"
 // ruleKeys declares the keys of a rule once, for both the loader and the JSON schema that editors use.
 type ruleKeys struct {
 	Alert         string            `yaml:"alert" jsonschema:"required" jsonschema_description:"a unique name; a built-in rule's name replaces that rule"`
-	Scope         string            `yaml:"scope" jsonschema:"enum=partition,enum=topic,enum=group" jsonschema_description:"what one alert stands for; by default group"`
+	Scope         string            `yaml:"scope" jsonschema:"enum=partition,enum=topic,enum=group,enum=log" jsonschema_description:"what one alert stands for; by default group"`
 	Match         selectorKeys      `yaml:"match" jsonschema_description:"patterns that must all match the whole name"`
 	Exclude       selectorKeys      `yaml:"exclude" jsonschema_description:"leaves out what the same patterns would match"`
 	Expr          string            `yaml:"expr" jsonschema:"required" jsonschema_description:"when to alert, such as: behind > 1m && lag > 1k"`

@@ -8,7 +8,7 @@ import (
 	"lagwatch/internal/yamldoc"
 )
 
-// Scope says what a rule is evaluated on. The rule gives one alert for each partition, topic or group.
+// Scope says what a rule is evaluated on. The rule gives one alert for each partition, topic, group or log.
 type Scope uint8
 
 // The scopes, narrowest first.
@@ -16,9 +16,10 @@ const (
 	Partition Scope = iota // one group on one partition
 	Topic                  // one group on one topic
 	Group
+	Log // one topic, whether or not a group reads it
 )
 
-var scopeNames = []string{Partition: "partition", Topic: "topic", Group: "group"}
+var scopeNames = []string{Partition: "partition", Topic: "topic", Group: "group", Log: "log"}
 
 func (s Scope) String() string { return scopeNames[s] }
 

@@ -123,9 +123,17 @@ func TestFromTheOverviewToAStuckPartitionAndItsSilence(t *testing.T) {
 	site := "http://" + startDemo(t) + "/kafka/lag"
 	b := newBrowser(t) // second, so that it is closed first
 	b.do(chromedp.Navigate(site))
-	b.sees("main", "11 groups, worst first", "stuck partition", "rebalance loop")
+	b.sees("main", "14 groups, worst first", "stuck partition", "rebalance loop", "from group parcel-checker")
 	b.sees("#notices", "recording")
 	b.fits("overview")
+
+	b.follow("parcel-tracker")
+	b.sees("main", "Linked to other groups", "Traffic on parcel_routed fell")
+	b.fits("linked")
+	b.follow("parcel-checker")
+	b.sees("main h1", "parcel-checker")
+	b.follow("Groups")
+	b.sees("main", "14 groups, worst first")
 	b.do(chromedp.SendKeys("[name=search]", "order-"))
 	b.sees("main", "1 group, worst first")
 

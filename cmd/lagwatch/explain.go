@@ -135,7 +135,7 @@ func showExplanation(x cluster.Explanation) string {
 	if x.Held != "" {
 		text += "It is not judged, because " + human.Printable(x.Held) + ".\n"
 	}
-	text += showNormal(x.Normal) + showGrowth(x.Growth)
+	text += showLink(x.Link) + showNormal(x.Normal) + showGrowth(x.Growth)
 	for _, v := range x.Rules {
 		text += "\n" + showVerdict(v.Verdict)
 		if v.State == "unmatched" {
@@ -163,6 +163,24 @@ func showSignals(g engine.GroupView) string {
 	}
 	heading := fmt.Sprintf("%s is %s, and its cause is %s.\n", human.Printable(g.Group), g.Status, g.Cause)
 	return heading + indent(wordwrap.WrapString(strings.Join(values, " "), 100)) + "\n"
+}
+
+func showLink(link *engine.Link) string {
+	if link == nil {
+		return ""
+	}
+	lines := []string{link.Evidence, link.Advice}
+	if len(link.Related) > 0 {
+		lines = append(lines, "In the same trouble: "+strings.Join(link.Related, ", ")+".")
+	}
+	text := "\nIt shares its trouble, which has no known origin:\n"
+	if link.Origin != "" {
+		text = "\nIts trouble began at " + human.Printable(link.Origin) + ":\n"
+	}
+	for _, line := range lines {
+		text += indent(wordwrap.WrapString(human.Printable(line), 100)) + "\n"
+	}
+	return text
 }
 
 func showNumber(n float64, unit rules.Unit) string {

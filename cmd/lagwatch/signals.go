@@ -21,7 +21,7 @@ type signalEntry struct {
 	Meaning string   `json:"meaning"`
 }
 
-var allScopes = []string{"partition", "topic", "group"}
+var allScopes = []string{"partition", "topic", "group", "log"}
 
 func signalEntries() (entries []signalEntry) {
 	units := map[rules.Unit]string{
@@ -47,10 +47,8 @@ func signalEntries() (entries []signalEntry) {
 }
 
 func (e signalEntry) where() string {
-	if len(e.Scopes) == len(allScopes) {
-		return "all"
-	}
-	return strings.Join(e.Scopes, ", ")
+	scopes := strings.Join(e.Scopes, ", ")
+	return strings.Replace(scopes, "partition, topic, group", "all", 1)
 }
 
 func (e signalEntry) explained() string {

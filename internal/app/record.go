@@ -6,11 +6,13 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"slices"
 	"time"
 
 	"lagwatch/engine"
 	"lagwatch/internal/pipeline"
 	"lagwatch/offsets"
+	"lagwatch/rules"
 )
 
 const maxRecordedPast = 7 * 24 * time.Hour
@@ -43,8 +45,8 @@ func Record(ctx context.Context, o RecordOptions) error {
 		return err
 	}
 
-	// The engine has no rules. It runs so that it asks the source the questions whose answers a replay will need.
-	loop := pipeline.New(pipeline.Config{Engine: engine.Config{Cluster: header.Cluster, Poll: header.Poll}})
+	// The engine runs only so that it asks the source for what a replay will need.
+	loop := pipeline.New(pipeline.Config{Engine: engine.Config{Cluster: header.Cluster, Poll: header.Poll, Rules: o.logRules()}})
 	if o.Since > 0 {
 		o.Log.Info("reading the past, and estimating its watermarks", "since", o.Since)
 		err := source.Past(ctx, func(step offsets.Step) error {
@@ -72,6 +74,16 @@ func Record(ctx context.Context, o RecordOptions) error {
 		o.Log.Warn("it ended before __consumer_offsets had loaded, so a replay will not judge every group; record for longer")
 	}
 	return nil
+}
+
+// logRules gives the config's rules of log scope, whose topics no group need read. A recording does not depend on
+// rules, so a mistake in them is only a warning.
+func (o RecordOptions) logRules() []*rules.Rule {
+	settings, _, err := RuleOptions{ConfigFile: o.ConfigFile, NoBuiltin: true}.Load()
+	if err != nil {
+		o.Log.Warn("the config's rules cannot be loaded, so only the topics that groups read are recorded", "reason", err)
+	}
+	return slices.DeleteFunc(settings.Rules, func(r *rules.Rule) bool { return r.Scope != rules.Log })
 }
 
 // source checks the options, and returns the one cluster to record.

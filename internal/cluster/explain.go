@@ -18,6 +18,7 @@ type Explanation struct {
 
 	Normal []engine.Envelope `json:"normal"` // for each topic that it reads
 	Growth *engine.Growth    `json:"growth"` // nil unless some partition lags
+	Link   *engine.Link      `json:"link"`   // nil unless its trouble is shared, or comes from another group
 }
 
 // A RoutedVerdict is a rule's verdict, with the silences that mute its alert and the receivers that it goes to.
@@ -48,6 +49,7 @@ func ReadExplanation(e *engine.Engine, name string, routing notifiers.Routing, s
 	x := Explanation{At: e.Now(), Group: explained.GroupView, Held: explained.Held, Rules: []RoutedVerdict{}}
 	x.Normal = explained.Normal
 	x.Growth = explained.Growth
+	x.Link = explained.Link
 	for _, verdict := range explained.Rules {
 		routed := RoutedVerdict{Verdict: verdict, SilencedBy: []string{}, GoesTo: []Route{}}
 		if len(verdict.Labels) > 0 {

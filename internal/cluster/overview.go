@@ -20,7 +20,7 @@ const noOwner = "none"
 
 // An OverviewFilter picks groups, and one page of them.
 type OverviewFilter struct {
-	Search string        // part of a group's name, or the whole name of a cause
+	Search string        // part of a group's name, or the whole name of a cause or an origin
 	Owner  string        // a label that an override gives, as name=value
 	Status engine.Status // empty for any
 	Page   int           // counted from 0
@@ -171,7 +171,7 @@ func (f OverviewFilter) apply(all Groups) (overview Overview, charted map[string
 	first, end := f.rows()
 
 	for _, g := range all.Groups {
-		matchesSearch := g.Cause == search || strings.Contains(strings.ToLower(g.Group), search)
+		matchesSearch := g.Cause == search || strings.EqualFold(g.Origin, search) || strings.Contains(strings.ToLower(g.Group), search)
 		if !matchesSearch || !f.matchesOwner(g) {
 			continue
 		}

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"slices"
 
+	"lagwatch/engine"
+	"lagwatch/internal/linking"
 	"lagwatch/internal/replica"
 )
 
@@ -26,6 +28,22 @@ func (s *Set) Replicas() replica.ViewsBody {
 		}
 	}
 	return replica.ViewsBody{At: now(), Clusters: views}
+}
+
+// Fleet returns this process's own unwell groups, in the form in which replicas exchange them.
+func (s *Set) Fleet(ctx context.Context, q Query) (replica.FleetBody, error) {
+	body := replica.FleetBody{At: now(), Reports: map[string]*linking.Report{}}
+	clusters, err := s.choose(q)
+	if err != nil {
+		return body, err
+	}
+	for _, w := range clusters {
+		// A report is never changed, so this copies nothing and needs no pacing.
+		if err := w.loop.Query(ctx, func(e *engine.Engine) { body.Reports[w.Name] = e.FleetReport() }); err != nil {
+			return body, err
+		}
+	}
+	return body, nil
 }
 
 // peers returns the other replicas of all clusters, sorted by id.

@@ -74,7 +74,7 @@ func (t *Trial) add(part engine.Trial) {
 	t.Matches = append(t.Matches, part.Matches...)
 }
 
-var scopes = map[string]rules.Scope{"partition": rules.Partition, "topic": rules.Topic, "group": rules.Group}
+var scopes = map[string]rules.Scope{"partition": rules.Partition, "topic": rules.Topic, "group": rules.Group, "log": rules.Log}
 
 // Try evaluates an expression on every group, topic or partition that a query covers. An empty scope means groups.
 func (s *Set) Try(ctx context.Context, q Query, expr, scopeName string) (Trial, error) {
@@ -84,7 +84,7 @@ func (s *Set) Try(ctx context.Context, q Query, expr, scopeName string) (Trial, 
 	}
 	scope, known := scopes[cmp.Or(scopeName, "group")]
 	if !known {
-		return Trial{}, QueryError("scope must be partition, topic or group")
+		return Trial{}, QueryError("scope must be partition, topic, group or log")
 	}
 	trial, err := s.tryHere(ctx, clusters, expr, scope)
 	if errors.Is(err, context.DeadlineExceeded) {

@@ -22,6 +22,7 @@ var layers = [][]string{
 	{"internal/pipeline", "internal/silence", "internal/store"},
 	{"notifiers"},
 	{"engine"},
+	{"internal/linking"},
 	{"internal/diagnose"},
 	{"internal/habit"},
 	{"internal/topiclog", "internal/sim", "rules.d"},
@@ -33,7 +34,7 @@ var layers = [][]string{
 }
 
 // withoutIO are the packages that must do no I/O and read no clock, so that a replay equals a live run.
-var withoutIO = []string{"engine", "internal/diagnose", "internal/habit", "internal/topiclog", "internal/series"}
+var withoutIO = []string{"engine", "internal/linking", "internal/diagnose", "internal/habit", "internal/topiclog", "internal/series"}
 
 func eachImport(t *testing.T, visit func(file, imported string)) {
 	eachFile(t, func(name string, _ *token.FileSet, file *ast.File) {

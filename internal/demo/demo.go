@@ -11,18 +11,19 @@ import (
 	"lagwatch/offsets"
 )
 
-// Recording was made on Apache Kafka with real Java, Streams and librdkafka consumers.
-// Its groups, topics, clients and hosts were renamed; its times and offsets are as recorded.
+// Recording joins runs on Apache Kafka with real Java, Streams and librdkafka consumers.
+// Its groups, topics, clients and hosts were renamed; its offsets, and the times within each run, are as recorded.
 //
 //go:embed shop.jsonl.gz
 var Recording []byte
 
 // Story introduces the recording.
-const Story = `This is a recording of eleven consumer groups on a real Kafka cluster.
-Six stay healthy, through a rolling restart, rare commits, a trickle of traffic and transaction markers.
-The other five meet a poison record, a hot key, a slow database, a rebalance loop and a crash.`
+const Story = `This is a recording of fourteen consumer groups on real Kafka.
+Seven stay healthy, through a rolling restart, rare commits, a trickle of traffic and transaction markers.
+Five meet a poison record, a hot key, a slow database, a rebalance loop and a crash.
+The first stage of a pipeline hangs, and then floods the last with its backlog.`
 
-// worstMoment is how far into the recording every incident is open and has its cause.
+// worstMoment is how far into the recording every incident has opened and has its cause.
 const worstMoment = 10 * time.Minute
 
 // A Feed plays the recording fast up to its worst moment, and from there on in real time. It shifts all times so

@@ -95,10 +95,14 @@ func (ev *evidence) recentRates(p *Partition) (produce, consume float64) {
 	polledAt := p.Ends.Last().At
 	produce = p.Ends.Rate(min(from, polledAt.Add(-habit.CaughtUpWithin)), polledAt)
 
-	// The consume rate is measured up to the last commit, unless the next one is overdue.
-	to := max(p.AdvancedAt, ev.Now.Add(-max(p.Period, stall)))
+	to := ev.measuredUntil(p)
 	consume = p.Commits.Rate(min(from, to.Add(-max(habit.CaughtUpWithin, stall))), to)
 	return produce, consume
+}
+
+// measuredUntil gives the time up to which the consume rate is measured: the last commit, unless the next is overdue.
+func (ev *evidence) measuredUntil(p *Partition) series.Timestamp {
+	return max(p.AdvancedAt, ev.Now.Add(-max(p.Period, p.Backlog.Stall())))
 }
 
 // baseline gives the watermarks from which the usual rate is read, and the time up to which it is.
@@ -109,7 +113,12 @@ func (ev *evidence) baseline(p *Partition) (ends series.History, until series.Ti
 	if len(p.Estimates) > 1 && until < ends[0].At.Add(time.Minute) {
 		ends = p.Estimates // the polls do not reach back far enough
 	}
-	return ends, min(max(until, ends[0].At.Add(time.Minute)), ends.Last().At)
+	// A rate needs about a minute of history, but one that reaches into the incident is worse than a rough one.
+	atLeast := ends[0].At.Add(time.Minute)
+	if healthyFor := ev.onset.Sub(ends[0].At); healthyFor >= habit.CaughtUpWithin {
+		atLeast = min(atLeast, ends[0].At.Add(healthyFor/2))
+	}
+	return ends, min(max(until, atLeast), ends.Last().At)
 }
 
 // knowsWhatIsUsual is false for a backlog that is older than the polls, unless the commits from before those show

@@ -17,6 +17,12 @@ type Facts struct {
 	Draining bool
 	Broker   int32 // the broker on whose partitions many groups lag, this one among them; else NoLeader
 
+	FirstStep      string // what its link to other groups suggests; empty if it has none
+	Flooded        bool   // by a group upstream, whose stop is part of what seems to be its usual traffic
+	WellNeighbours int    // the other groups on its one slow host, if they all keep up there
+	AfterRollout   bool   // it fell behind just after its members were replaced
+	Framework      Framework
+
 	Members        int
 	MembersNeeded  float64 // NaN if the group's capacity is unknown
 	MostPartitions float64 // of any one of its lagging topics
@@ -52,12 +58,15 @@ func (p *Place) String() string { return fmt.Sprintf("%s partition %d", p.Topic,
 // NextStep tells the person on call what to do first. It never starts with a restart, which hides the cause
 // and can repeat or skip records.
 func (c Cause) NextStep(f Facts) string {
-	step := c.row().advice(f)
+	step := c.row().adviceFor(f)
 	if finding := c.row().finding; finding != nil && f.Fits {
 		step = strings.TrimSpace(finding(f) + " " + step)
 	}
-	if f.Broker != NoLeader {
-		step = fmt.Sprintf("Check broker %d first: its disks, network and request queue. If it is well: %s", f.Broker, step)
+	switch {
+	case f.FirstStep != "":
+		step = f.FirstStep + " For this group alone: " + step
+	case f.AfterRollout && c.Side() != Producers:
+		step = "If that was a deploy, see what it changed, and be ready to roll it back. " + step
 	}
 	if f.Draining && !c.row().lastingHarm {
 		step = "It is catching up, so let it run. To find what happened: " + step
@@ -111,6 +120,8 @@ func hotPartitionFinding(p *Place) string {
 func surgeFinding(f Facts) string {
 	produce, usual := human.Rate(f.Sum.Produce), human.Rate(f.Sum.Usual)
 	switch {
+	case f.Flooded:
+		return ""
 	case produce == usual:
 		return "The group has not slowed, and has no capacity to spare."
 	case f.Sum.Dropped() > ordinaryRise*f.Sum.Usual:
@@ -150,6 +161,9 @@ func slowMemberAdvice(f Facts) string {
 	switch {
 	case p == nil || !p.Owned:
 		return seeRunbook
+	case f.WellNeighbours > 0:
+		return fmt.Sprintf("Suspect the process before its host, where %s kept up. Take a thread dump of %s on %s, "+
+			"and check its GC pauses and its own CPU limit.", human.Count(float64(f.WellNeighbours), "other group"), p.ClientID, p.Host)
 	case f.Fits && f.StandStill:
 		return fmt.Sprintf("Take a thread dump of %s on %s, which has stopped. One record can block all of a member's partitions. "+
 			"If none does, check that host for CPU throttling, GC pauses and noisy neighbours.", p.ClientID, p.Host)
@@ -159,12 +173,16 @@ func slowMemberAdvice(f Facts) string {
 }
 
 func stuckPartitionAdvice(p *Place) string {
+	return lookAtRecord(p) + " If it can never be processed, send it to a dead-letter topic in place of retrying it without end."
+}
+
+func lookAtRecord(p *Place) string {
 	look := fmt.Sprintf("Look at the record at offset %d of %s, and at its consumer's log.", p.Offset, p)
 	if p.StillBeside > 0 {
 		look += fmt.Sprintf(" That consumer has stopped on %s too, so the record may be there instead.",
 			human.Count(float64(p.StillBeside), "other partition"))
 	}
-	return look + " If it can never be processed, send it to a dead-letter topic in place of retrying it without end."
+	return look
 }
 
 func timePerRecord(f Facts) string {

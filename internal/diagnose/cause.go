@@ -21,6 +21,7 @@ type row struct {
 	name     string
 	check    check
 	evidence string // what the check looks for, for the manual
+	side     Side
 
 	// How it replaces another cause, and is replaced.
 	overrules   overruling
@@ -28,12 +29,13 @@ type row struct {
 	staysOnSkip bool // it stays for a while after the group has jumped over deleted records
 
 	// How it is shown in an alert.
-	advice          func(Facts) string // the next step, which never starts with a restart and states nothing that may change
-	finding         func(Facts) string // what leads to that step; shown only while the cause fits; may be nil
-	detail          func(Facts) string // a sentence for the description; shown only while the cause fits; may be nil
-	lastingHarm     bool               // catching up does not undo it, so the advice is never to let the group run
-	producerAtFault bool               // the alert names the producer's transaction, and none of the group's members
-	staircase       bool               // the lag's shape is a staircase
+	advice           func(Facts) string // the next step, which never starts with a restart and states nothing that may change
+	connect, streams func(Facts) string // the next step for a group that one of those runs; may be nil
+	finding          func(Facts) string // what leads to that step; shown only while the cause fits; may be nil
+	detail           func(Facts) string // a sentence for the description; shown only while the cause fits; may be nil
+	lastingHarm      bool               // catching up does not undo it, so the advice is never to let the group run
+	producerAtFault  bool               // the alert names the producer's transaction, and none of the group's members
+	staircase        bool               // the lag's shape is a staircase
 
 	runbook Runbook
 }

@@ -113,6 +113,7 @@ var causes = []row{
 	},
 	{
 		name:            "open_transaction",
+		side:            Producers,
 		check:           waitsForTransaction,
 		evidence:        "It has read up to a last stable offset that has not moved for 30 s.",
 		producerAtFault: true,
@@ -152,6 +153,10 @@ var causes = []row{
 			}
 			return fmt.Sprintf("It has rebalanced %s in %.0f minutes.", human.Count(f.Rebalances, "time"), RebalanceWindow.Minutes())
 		},
+		connect: afterConnectStatus("If tasks are dropped for \"poll timeout has expired\", " +
+			"lower consumer.override.max.poll.records, or raise consumer.override.max.poll.interval.ms."),
+		streams: fixed("Look in the application's log for StreamThreads that die and are replaced, or for TaskMigratedException, " +
+			"which means that a thread took longer than max.poll.interval.ms. Each move restores state, which num.standby.replicas shortens."),
 		runbook: Runbook{
 			Summary: "Members keep dropping out. Each one loses its uncommitted work, so records may be processed twice.",
 			Steps: []string{
@@ -170,6 +175,10 @@ var causes = []row{
 		evidence: "It had members, and has none now.",
 		finding:  fixed("It has no members, and needs to be brought back."),
 		advice:   fixed("Find out why the last one left or did not start: a crash, a failed deploy, a scale to zero, a job that did not run."),
+		connect: afterConnectStatus("A FAILED task has its trace there, and never restarts by itself. Once that fault is mended, " +
+			"POST to the connector's restart?includeTasks=true&onlyFailed=true. Also check that it is not STOPPED, and that its workers are up."),
+		streams: fixed("Look in the application's log for the exception that ended its StreamThreads. " +
+			"By default one uncaught exception shuts the client down, though its process may live on."),
 		runbook: Runbook{
 			Summary: "The group had members, and has none now.",
 			Steps: []string{
@@ -202,6 +211,7 @@ var causes = []row{
 	},
 	{
 		name:  "hot_partition",
+		side:  Producers,
 		check: ifLagging(hasHotPartition),
 		evidence: "Producers have the larger share, and it lies on partitions with at least twice the traffic of the others. " +
 			"Their owners' other partitions may lag too.",
@@ -221,10 +231,13 @@ var causes = []row{
 	},
 	{
 		name:     "traffic_surge",
+		side:     Producers,
 		check:    ifLagging(hasTrafficSurge),
 		evidence: "Producers have the larger share. If traffic is up by less than a tenth, the group has not slowed at all.",
 		finding:  surgeFinding,
 		advice:   scaling,
+		connect:  connectScaling,
+		streams:  streamsScaling,
 		runbook: Runbook{
 			Summary: "Producers outrun the group. It may have slowed too, but by less than they added.",
 			Steps: []string{
@@ -238,6 +251,7 @@ var causes = []row{
 	},
 	{
 		name:  "intermittent",
+		side:  WholeGroup,
 		check: ifLagging(stopsAndStarts),
 		evidence: "The whole group stopped for 20 s or two commit intervals, committed as usual again, " +
 			"and stopped once more without having caught up.",
@@ -256,11 +270,16 @@ var causes = []row{
 	},
 	{
 		name:     "stalled",
+		side:     WholeGroup,
 		check:    ifLagging(isStalled),
 		evidence: "None of its offsets move.",
 		finding:  fixed("Its offsets do not move."),
 		advice: fixed("Take a thread dump of a consumer and check what it waits on, " +
 			"such as a database or a lock, before you restart it."),
+		connect: afterConnectStatus("A PAUSED connector reads nothing. If its tasks are RUNNING, " +
+			"look in the worker's log for retries or failed flushes, and check the system that it writes to."),
+		streams: fixed("Look in the application's log for its state. While it restores its state stores, it commits nothing. " +
+			"If it is RUNNING, take a thread dump, and see what its StreamThreads wait on."),
 		runbook: Runbook{
 			Summary: "Nothing is being committed. Either the members are still there, or the group never had any.",
 			Steps: []string{
@@ -272,6 +291,7 @@ var causes = []row{
 	},
 	{
 		name:     "slow_member",
+		side:     PartOfGroup,
 		check:    ifLagging(hasSlowMember),
 		evidence: "One member, one host, or fewer than half of the members hold most of the consumers' share, and other members keep up.",
 		finding:  slowMemberFinding,
@@ -287,10 +307,13 @@ var causes = []row{
 	},
 	{
 		name:  "stuck_partition",
+		side:  PartOfGroup,
 		check: ifLagging(hasStuckPartition),
 		evidence: "Every lagging partition stands still. Its owner goes on with others, has no other, " +
 			"or has stopped at the same offset as another group.",
-		advice: atPlace(stuckPartitionAdvice),
+		advice:  atPlace(stuckPartitionAdvice),
+		connect: connectStuckAdvice,
+		streams: streamsStuckAdvice,
 		runbook: Runbook{
 			Summary: "A partition stands still while the others keep up. " +
 				"If its owner has no other partition, the whole process may have hung.",
@@ -306,11 +329,15 @@ var causes = []row{
 	},
 	{
 		name:     "slow_consumer",
+		side:     WholeGroup,
 		check:    ifLagging(hasSlowedDown),
 		evidence: "Consumers have the larger share, and no narrower place holds it.",
 		finding:  slowdownFinding,
 		advice: fixed("Check the processing logic and the last deploy, then the database or service downstream. " +
 			"Batch those calls, or make them asynchronous."),
+		connect: afterConnectStatus("If no task has FAILED, check the system that it writes to, and then the connector's batch size and transforms."),
+		streams: fixed("Check the last change to the topology and any calls that its processors make, " +
+			"then its state stores: RocksDB's write stalls, cache and disk."),
 		runbook: Runbook{
 			Summary: "The whole group has slowed. Traffic may have risen too, but by less.",
 			Steps: []string{

@@ -110,7 +110,8 @@ func (d *Diagnosis) IsRestored() bool { return d.restoredAt != 0 }
 
 // A Verdict is what an update found, besides the cause.
 type Verdict struct {
-	Leader int32 // the broker that leads every lagging partition, or NoLeader
+	Leader int32  // the broker that leads every lagging partition, or NoLeader
+	Trace  *Trace // nil unless it was asked for, and some partition lags
 
 	// Located is false if the cause is taken to lie where it did before. Otherwise it lies at Partitions,
 	// which are indexes into the group's. A cause that concerns the whole group has none.
@@ -136,6 +137,9 @@ func (d *Diagnosis) Update(g *Group) Verdict {
 		StandStill: ev.lagging.all(standsStill),
 		Lagging:    len(ev.lagging.byOwner()),
 		Working:    len(append(ev.keepingUp.where(hasTraffic), ev.lagging...).byOwner()),
+	}
+	if g.NeedsTrace {
+		verdict.Trace = ev.trace()
 	}
 	if verdict.Located {
 		for _, p := range at {

@@ -34,6 +34,7 @@ type Group struct {
 	MemberLosses [3]series.Timestamp // the last times that it lost members, newest first
 
 	Paged      bool        // a warning or critical alert fires on it, so someone has been told its cause
+	NeedsTrace bool        // the verdict is to have a Trace
 	Partitions []Partition // those that it reads, and whose lag is known
 }
 

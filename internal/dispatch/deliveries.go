@@ -33,7 +33,7 @@ func (l *deliveryLog) add(m notifiers.Message, err error) {
 		At:       m.At,
 		Receiver: m.Receiver,
 		Cluster:  m.Cluster,
-		Group:    m.Group,
+		Group:    m.Alerts[0].Group(),
 		Reason:   m.Reason,
 		Severity: m.Alerts[0].Severity.String(),
 		Summary:  m.Alerts[0].Annotations["summary"],

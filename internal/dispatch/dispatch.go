@@ -36,6 +36,7 @@ type Dispatcher struct {
 	// The outboxes use these while they hold their own locks, so mu does not guard them.
 	deliveries deliveryLog
 	notes      noteCache
+	turns      threadTurns
 	shareOf    sync.Map // from a cluster's name to its *Share
 
 	mu          sync.Mutex

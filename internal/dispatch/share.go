@@ -16,6 +16,9 @@ type Share struct {
 	Loop  *pipeline.Loop
 	Store *store.Store
 	Holds func(group string) bool // reports whether this replica owns the group, under a lease that has not run out
+
+	// OtherThreadParts asks the other replicas about a shared Slack thread. complete is false if one did not answer.
+	OtherThreadParts func(ctx context.Context, key string) (parts []ThreadPart, complete bool)
 }
 
 // Join adds a share in a cluster. The share's store is closed with the dispatcher.

@@ -16,6 +16,11 @@ type Feed interface {
 	Ask([]offsets.Question)
 }
 
+// A follower is a Feed that can give the watermarks of topics that no group reads.
+type follower interface {
+	Follow(offsets.TopicChooser)
+}
+
 // ErrStopped is the answer to a query that comes after Serve has returned.
 var ErrStopped = errors.New("lagwatch is shutting down")
 
@@ -63,6 +68,9 @@ func (l *Loop) Serve(ctx context.Context, feed Feed, afterStep func(offsets.Step
 		if step.At.Sub(askedAt) >= time.Second {
 			askedAt = step.At
 			feed.Ask(l.engine.Questions())
+			if source, canFollow := feed.(follower); canFollow {
+				source.Follow(l.engine.LogFilter())
+			}
 		}
 		// Timers run on whole seconds, so that is when a quiet feed needs a tick.
 		tick.Reset(time.Second - time.Duration(step.At.Nanosecond()))

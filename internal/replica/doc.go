@@ -12,6 +12,6 @@
 // a permission that each heartbeat renews, and that runs out before the replica's session can.
 // A write that arrives late all the same is void (claim.go).
 //
-// Replicas also call each other over HTTP (client.go), to show all groups on any dashboard and to
-// agree which of them announces that Kafka cannot be read (announce.go).
+// Replicas also call each other over HTTP (client.go), to show all groups on any dashboard, to link
+// their unwell groups (fleet.go), and to agree which of them announces that Kafka cannot be read (announce.go).
 package replica

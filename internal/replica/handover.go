@@ -4,7 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"lagwatch/engine"
 	"lagwatch/internal/store"
+	"lagwatch/notifiers"
 	"lagwatch/offsets"
 )
 
@@ -22,6 +24,11 @@ func without(shards, others []int32) []int32 {
 // lagwatch's own alerts have no group, and are on no shard.
 func groupsOf(shards []int32, total int) func(group string) bool {
 	return func(group string) bool { return group != "" && slices.Contains(shards, offsets.ShardOf(group, total)) }
+}
+
+// ownLogs has the engine evaluate rules of log scope on the topics whose incidents fall on the replica's shards.
+func (r *Replica) ownLogs(a assignment) {
+	r.share.Loop.Update(func(e *engine.Engine, _ *notifiers.Policy) { e.OwnLogs(groupsOf(a.Owned, a.Shards)) })
 }
 
 // release lets go of the shards that an assignment lacks, and starts to await those that are new in it.
@@ -92,6 +99,7 @@ func (r *Replica) acquire(ctx context.Context, assigned assignment) error {
 	if err := r.Dispatcher.Adopt(ctx, r.share, read.state, isAdopted); err != nil {
 		return err
 	}
+	r.ownLogs(assigned)
 	r.source.Assign(assigned.Owned, assigned.Awaited)
 	r.Log.Info("took over some shards",
 		"count", len(gained), "shards", len(assigned.Owned), "of", assigned.Shards, "replicas", len(assigned.Peers))

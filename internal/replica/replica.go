@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
@@ -57,8 +56,7 @@ type Replica struct {
 	heartbeatCtx   context.Context
 	stopHeartbeats context.CancelFunc
 
-	writing      chan struct{}             // holds a token during each write to the topic
-	unsavedSince atomic.Pointer[time.Time] // when the oldest write began that has not succeeded; nil if there is none
+	writing chan struct{} // holds a token during each write to the topic
 
 	mu         sync.Mutex
 	claims     map[int32]int64         // the number under which it last claimed each shard
@@ -95,17 +93,20 @@ func (r *Replica) Attach(loop *pipeline.Loop, source Source) {
 		Loop:  loop,
 		Store: store.New(stateWriter{r}, r.Log),
 		Holds: r.maySend,
+
+		OtherThreadParts: r.otherThreadParts,
 	}
 	r.Dispatcher.Join(r.share)
+	r.ownLogs(r.heldAssignment())
 }
 
 // maySend reports whether a message about a group may leave now. A replica that has been cut off could not save that
 // it was sent, and the group's next owner would send it again. So the lease is not enough: the group's coordinator
-// must have heard from the replica just now and, if a write has failed, since that write began.
+// must have heard from the replica just now and, if a write has failed, since it failed.
 func (r *Replica) maySend(group string) bool {
 	heardAfter := time.Now().Add(-inTouchFor)
-	if since := r.unsavedSince.Load(); since != nil && since.After(heardAfter) && r.isUnsaved() {
-		heardAfter = *since
+	if since := r.share.Store.FailingSince(); since.After(heardAfter) {
+		heardAfter = since
 	}
 	return r.member.lease() == nil && r.owns(group) && r.member.wasHeardAfter(heardAfter)
 }
@@ -153,6 +154,10 @@ func (r *Replica) Run(ctx context.Context) error {
 	jobs.Go(func() error { return r.follow(ctx, read) })
 	jobs.Go(func() error {
 		r.electAnnouncer(ctx)
+		return nil
+	})
+	jobs.Go(func() error {
+		r.exchangeFleet(ctx)
 		return nil
 	})
 	jobs.Go(func() error { return r.stayInGroup(ctx) })

@@ -24,13 +24,8 @@ type stateWriter struct{ *Replica }
 // Write saves changes, and deletes from the map those that need no retry. The changes of groups that
 // have gone to another replica are dropped. Without a lease, those of all other groups are held back.
 func (w stateWriter) Write(changes store.Changes) error {
-	w.unsavedSince.CompareAndSwap(nil, new(time.Now()))
 	defer w.takeWriteTurn()()
-	if err := w.write(changes); err != nil {
-		return err
-	}
-	w.unsavedSince.Store(nil)
-	return nil
+	return w.write(changes)
 }
 
 func (r *Replica) takeWriteTurn() (end func()) {

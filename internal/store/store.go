@@ -43,6 +43,7 @@ type Store struct {
 	callbacks []func()        // from Write; called after the next write, or after maxDiskWait
 	settled   []chan struct{} // from Settle; closed after the next write, however long it takes
 	err       error
+	failedAt  time.Time // when err last stopped being nil
 	closed    bool
 }
 
@@ -105,6 +106,16 @@ func (s *Store) Err() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.err
+}
+
+// FailingSince gives when writing began to fail or was found to hang. It is zero while writing works.
+func (s *Store) FailingSince() time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.err == nil {
+		return time.Time{}
+	}
+	return s.failedAt
 }
 
 func (s *Store) run() {
@@ -188,6 +199,7 @@ func (s *Store) recordResult(changes Changes, err error) {
 
 	switch {
 	case err != nil && s.err == nil:
+		s.failedAt = time.Now()
 		s.log.Error("cannot save state. Pages still go out, but a restart now could repeat or lose some", "error", err)
 	case err == nil && s.err != nil:
 		s.log.Info("state is saved again")

@@ -24,6 +24,8 @@ func (s *Server) routes() map[string]map[string]endpoint {
 		"/api/v1/receivers":          {http.MethodGet: s.receivers},
 		"/api/v1/status":             {http.MethodGet: s.status},
 		"/api/v1/replicas":           {http.MethodGet: s.replicas},
+		"/api/v1/fleet":              {http.MethodGet: s.fleet},
+		"/api/v1/threads/{key}":      {http.MethodGet: s.thread},
 		"/api/v1/silences":           {http.MethodGet: s.silences, http.MethodPost: s.addSilence},
 		"/api/v1/silences/{id}":      {http.MethodDelete: s.expireSilence},
 	}
@@ -88,6 +90,14 @@ func (s *Server) receivers(r *http.Request) (any, error) {
 
 func (s *Server) replicas(*http.Request) (any, error) {
 	return s.Clusters.Replicas(), nil
+}
+
+func (s *Server) fleet(r *http.Request) (any, error) {
+	return s.Clusters.Fleet(r.Context(), queryOf(r))
+}
+
+func (s *Server) thread(r *http.Request) (any, error) {
+	return s.Dispatcher.SharedThread(r.PathValue("key")), nil
 }
 
 type statusBody struct {

@@ -77,3 +77,20 @@ rules:
     match: {group: promql}
     expr: members == 0
     for: 5m
+
+  # Dead letters. No group reads these topics, so only a rule of log scope can see them.
+  - alert: DeadLettersArriving
+    scope: log
+    match: {topic: ".*[-._](dlq|DLQ|dlt|DLT)"}
+    expr: produce_rate > 0
+    keep_firing_for: 15m
+    annotations:
+      summary: "Dead letters are arriving on {{ .topic }}"
+      next_step: "Read the newest with kafka-console-consumer.sh --property print.headers=true. Their headers usually name the error."
+  - alert: DeadLettersPiledUp
+    scope: log
+    match: {topic: ".*[-._](dlq|DLQ|dlt|DLT)"}
+    expr: retained > 1k
+    severity: info
+    annotations:
+      summary: "Dead letters have piled up on {{ .topic }}"

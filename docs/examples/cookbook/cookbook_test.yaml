@@ -46,3 +46,10 @@ tests:
     steps:
       - {at: 10m, expect: [], set: {members: 0}}
       - {at: 20m, expect: [{alert: LagOverThreshold}, {alert: LagRising}, {alert: NotConsuming}, {alert: NoMembers}]}
+
+  - name: dead letters
+    given: {topic: orders-dlq, produce: 0, members: 0}
+    steps:
+      - {at: 5m, expect: [], set: {burst: 5269}}
+      - {at: 6m, expect: [{alert: DeadLettersArriving, labels: {topic: orders-dlq}}, {alert: DeadLettersPiledUp}]}
+      - {at: 30m, expect: [{alert: DeadLettersPiledUp}]}

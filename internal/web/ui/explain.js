@@ -1,4 +1,4 @@
-import { badge, card, h, table } from "./dom.js";
+import { badge, card, groupLink, h, table } from "./dom.js";
 import { rate, seconds } from "./format.js";
 
 /** Shows what "lagwatch explain" prints. Rules that have an alert start expanded. @param {Verdict[]} verdicts */
@@ -28,6 +28,18 @@ function routing(v) {
 /** A replica of an earlier release sends no envelopes. @param {Envelope[]} [envelopes] */
 export const normal = (envelopes = []) => envelopes.length > 0 && card("What is normal",
   envelopes.map((e) => h("p", "", h("strong", "name", e.topic), ` ${e.description} `, h("span", "faint", e.basis))));
+
+/** Shows what a group's trouble has to do with other groups. @param {Group} g @param {Link | null} [shared] */
+export function link({ cluster }, shared) {
+  if (!shared) return null;
+  const upstream = shared.origin.match(/^group (.*)$/s)?.[1];
+  const origin = upstream ? ["group ", groupLink({ cluster, group: upstream })] : shared.origin;
+  return card("Linked to other groups",
+    h("p", "name", h("strong", "", "Origin. "), origin || "None can be named."),
+    h("p", "", h("strong", "", "Evidence. "), shared.evidence),
+    shared.related.length > 0 && h("p", "name", h("strong", "", "In the same trouble. "),
+      shared.related.map((group, i) => [i > 0 && ", ", groupLink({ cluster, group })])));
+}
 
 /** @param {Growth | null} [sums] */
 export function growth(sums) {

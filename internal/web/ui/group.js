@@ -1,7 +1,7 @@
 import { ofGroup } from "./api.js";
 import { Chart, sparkline } from "./chart.js";
 import { address, badge, card, fill, groupBadge, h, table } from "./dom.js";
-import { explanation, growth, normal } from "./explain.js";
+import { explanation, growth, link, normal } from "./explain.js";
 import { count, current, numeric, plural, rate, seconds } from "./format.js";
 
 const rowsShown = 200;
@@ -17,9 +17,9 @@ export function group({ cluster = "", group: name = "" }) {
     nodes: [top, h("div", "halves", card("Lag", lag.element, marks), card("Produce and consume rates", rates.element)), bottom],
     leave: () => [lag, rates].forEach((chart) => chart.destroy()),
     async refresh() {
-      /** @type {[{group: GroupDetail}, {history: GroupHistory}, {held: string, rules: Verdict[], growth?: Growth | null}]} */
+      /** @type {[{group: GroupDetail}, {history: GroupHistory}, {held: string, rules: Verdict[], growth?: Growth | null, link?: Link | null}]} */
       const [{ group: g }, { history }, explained] = await Promise.all([ofGroup("groups", cluster, name), ofGroup("history", cluster, name), ofGroup("explain", cluster, name)]);
-      fill(top, heading(g, explained.rules), diagnosis(g, history, explained.held), cards(g, history));
+      fill(top, heading(g, explained.rules), diagnosis(g, history, explained.held), link(g, explained.link), cards(g, history));
       for (const chart of [lag, rates]) chart.show(history.series, history);
       fill(marks, "Shaded while an alert fired. ", h("span", "blind", "▲"), " is a rebalance.");
       fill(bottom, partitions(g, history), growth(explained.growth), normal(g.normal), h("div", "halves", members(g), capacity(g)), card("Rules", explanation(explained.rules)));

@@ -43,7 +43,7 @@ export function overview(params, again) {
 const groupTable = (body, severalClusters) => table(body.groups, [
   ["Status", "", groupBadge],
   ["Group", "name", (g) => [groupLink(g), h("span", "faint", [severalClusters && g.cluster, ...Object.values(g.labels)].map((text) => text && ` · ${text}`))]],
-  ["Cause", "", (g) => g.cause !== "none" && g.cause.replaceAll("_", " ")],
+  ["Cause", "", (g) => [g.cause !== "none" && g.cause.replaceAll("_", " "), g.origin && h("div", "faint name", `from ${g.origin}`)]],
   ["Behind", "number", (g) => seconds(current(g).behind)],
   ["Lag", "number minor", (g) => count(current(g).lag)],
   ["Consume", "number minor", (g) => rate(current(g).consume_rate)],

@@ -8,7 +8,7 @@ const health = { ok: "ok", unmatched: "matches nothing", unknown: "stays unknown
 /** @param {Record<string, string>} params @param {() => void} again @returns {Page} */
 export function rules(params, again) {
   const expr = h("input", { name: "expr", class: "code", required: true, value: params.expr ?? "", placeholder: "behind > 30s && lag > 1k", autocapitalize: "off" });
-  const scope = h("select", { name: "scope" }, ["group", "topic", "partition"].map((name) => new Option(name, name, false, name === params.scope)));
+  const scope = h("select", { name: "scope" }, ["group", "topic", "partition", "log"].map((name) => new Option(name, name, false, name === params.scope)));
   const form = h("form", "", field("Expression", expr, "wide"), field("Scope", scope), h("button", "primary", "Try"));
   form.addEventListener("submit", (event) => {
     event.preventDefault();
@@ -50,7 +50,7 @@ async function trial(params) {
       h("p", "", `True for ${count(t.true)}, false for ${count(t.false)}, and unknown for ${count(t.unknown)}.`,
         t.unknown > 0 && h("span", "faint", " A window is unknown unless a loaded rule keeps it.")),
       table(t.matches, [
-        ["True for", "name", (m) => groupLink(m, m.subject)],
+        ["True for", "name", (m) => (m.group ? groupLink(m, m.subject) : m.subject)],
         ["Signals", "code", (m) => m.signals.map((s) => `${s.text}=${s.value}`).join("  ")],
       ], ""),
     ];

@@ -8,13 +8,14 @@ type Labels = Record<string, string>;
 type Child = Node | string | number | false | null | undefined | Child[];
 
 interface Series { from: string; step_seconds: number; lag: Value[]; produce_rate: Value[]; consume_rate: Value[] }
-interface Group { cluster: string; group: string; status: string; severity: string | null; cause: string; labels: Labels; signals: Record<string, Value> }
+interface Group { cluster: string; group: string; status: string; severity: string | null; cause: string; origin?: string; labels: Labels; signals: Record<string, Value> }
 interface Member { id: string; client_id: string; host: string }
 interface Partition { topic: string; partition: number; status: string; offset: number | null; member: string | null; signals: Record<string, Value> }
 interface GroupDetail extends Group { members: Member[]; partitions: Partition[]; normal?: Envelope[] }
 interface Envelope { topic: string; description: string; basis: string }
 interface GrowthLine { place: string; usual: number; added: number; dropped: number; growth: number }
 interface Growth { usual_is_known: boolean; total: GrowthLine; partitions: GrowthLine[]; members: GrowthLine[]; hosts: GrowthLine[] }
+interface Link { origin: string; related: string[]; evidence: string; advice: string }
 interface Overview { matched: number; page_size: number; statuses: Record<string, number>; owners: string[]; total: Series; groups: (Group & { series: Series })[] }
 interface Mark { rule: string; severity: string; from: string; to: string | null }
 interface GroupHistory {

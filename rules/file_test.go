@@ -115,6 +115,8 @@ func TestABadRuleNamesThePlaceAndTheFix(t *testing.T) {
 		{ok + "scope: partitions", `unknown scope "partitions"; did you mean "partition"?`},
 		{ok + "severity: page", `use one of info, warning, critical`},
 		{ok + "match: {topic: t}", `match.topic needs a rule with a topic`},
+		{a + "expr: 2 > 1\n    scope: log", `polls each topic that it matches, so say which`},
+		{a + "expr: 2 > 1\n    scope: log\n    match: {topic: t, group: g}", `a log has no group; remove match.group`},
 		{ok + "match: {group: '*'}", `a pattern is a regular expression`},
 		{ok + "match: {group: 'a)|(b'}", `a pattern is a regular expression`},
 		{ok + "match: {group: [a, b]}", `write several names as "orders|payments"`},

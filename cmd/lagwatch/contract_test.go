@@ -203,6 +203,7 @@ func formatPromises(t *testing.T) (lines []string) {
 		"internal/dispatch/testdata/format1.db.gz",
 		"internal/dispatch/testdata/format1-diagnosis.db.gz",
 		"internal/dispatch/testdata/format1-envelopes.db.gz",
+		"internal/dispatch/testdata/format1-links.db.gz",
 		"internal/replica/testdata/format1.batch",
 		"internal/replica/testdata/format1-stamps.batch",
 		"offsets/testdata/format1.jsonl",

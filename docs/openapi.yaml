@@ -118,6 +118,119 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Memberships"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/series/{group}:
+    get:
+      operationId: getSeries
+      summary: A group's history, by default of the last day
+      parameters:
+        - $ref: "#/components/parameters/group"
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+        - $ref: "#/components/parameters/step"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/GroupSeries"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/groups/{group}/scale:
+    get:
+      operationId: getScale
+      summary: How many members a group should have; 503 when lagwatch cannot tell
+      parameters:
+        - $ref: "#/components/parameters/group"
+        - $ref: "#/components/parameters/cluster"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Scale"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/scale/{group}:
+    get:
+      operationId: getScaleOfAnyName
+      summary: The same, for a name that must be given as ?group=
+      parameters:
+        - $ref: "#/components/parameters/group"
+        - $ref: "#/components/parameters/cluster"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Scale"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/incidents:
+    get:
+      operationId: listIncidents
+      summary: Incidents that were open at some time in a period, newest first
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/groupName"
+        - $ref: "#/components/parameters/ownerLabel"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Incidents"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/incidents/{id}:
+    get:
+      operationId: getIncident
+      summary: One incident, with its timeline and charts
+      parameters:
+        - $ref: "#/components/parameters/incident"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Incident"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/incidents/{id}/ack:
+    post:
+      operationId: acknowledgeIncident
+      summary: Stop an open incident's reminders; 409 once it has closed
+      parameters:
+        - $ref: "#/components/parameters/incident"
+      security: [{}, {bearer: []}, {header: []}]
+      requestBody: {content: {application/json: {schema: {type: object, properties: {author: {type: string}}}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Incident"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/incident-parts:
+    get:
+      operationId: getIncidentPart
+      summary: What this replica has of some incidents, for the other replicas
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/groupName"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/IncidentPart"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/objectives:
+    get:
+      operationId: listObjectives
+      summary: How groups did against their objectives, by default over 28 days
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/ownerLabel"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Objectives"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/report:
+    get:
+      operationId: getReport
+      summary: A period summed up, by default the last seven days
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/ownerLabel"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/plan:
+    get:
+      operationId: getPlan
+      summary: How each group would do at a multiple of its peak traffic, worst first
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/ownerLabel"
+        - $ref: "#/components/parameters/traffic"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/fleet:
     get:
       operationId: getFleet
@@ -172,6 +285,13 @@ components:
     group: {name: group, in: path, required: true, schema: {type: string}, description: "Percent-encoded. It may be left empty and given as ?group=, as a browser must for the names \".\" and \"..\"."}
     id: {name: id, in: path, required: true, schema: {type: string}, description: "The silence."}
     key: {name: key, in: path, required: true, schema: {type: string}, description: "A hash of the bot, the channel and the origin."}
+    incident: {name: id, in: path, required: true, schema: {type: string}, description: "The incident."}
+    groupName: {name: group, in: query, schema: {type: string}, description: "Only this group."}
+    ownerLabel: {name: owner, in: query, schema: {type: string}, description: "Only the groups with this label, as name=value."}
+    from: {name: from, in: query, schema: {type: string}, description: "A time in RFC 3339, a day, or how long ago, such as 7d."}
+    to: {name: to, in: query, schema: {type: string}, description: "The same. By default now."}
+    step: {name: step, in: query, schema: {type: string}, description: "60 or 900 seconds. By default 60 if from is within two days."}
+    traffic: {name: traffic, in: query, schema: {type: string}, description: "A multiple, such as 5x. By default 1."}
     unowned: {name: unowned, in: query, schema: {type: string}, description: "\"true\" keeps the groups that no route owns."}
     search: {name: search, in: query, schema: {type: string}, description: "Part of a name, or a cause, or an origin."}
     status: {name: status, in: query, schema: {type: string}, description: "A group's status."}
@@ -322,6 +442,155 @@ components:
         began: {type: string, format: date-time, description: "Absent if it was before lagwatch's history."}
         evidence: {type: string}
         advice: {type: string}
+    GroupSeries:
+      type: object
+      required: [at, cluster, series]
+      properties:
+        at: {type: string, format: date-time}
+        cluster: {type: string}
+        series: {$ref: "#/components/schemas/LongSeries"}
+        missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
+    LongSeries:
+      type: object
+      required: [from, step_seconds, lag, behind, produce_rate, consume_rate]
+      properties:
+        from: {type: string, format: date-time}
+        step_seconds: {type: number}
+        lag: {type: array, items: {$ref: "#/components/schemas/Value"}, description: "The most in each step. null is a gap."}
+        behind: {type: array, items: {$ref: "#/components/schemas/Value"}, description: "The same."}
+        produce_rate: {type: array, items: {$ref: "#/components/schemas/Value"}}
+        consume_rate: {type: array, items: {$ref: "#/components/schemas/Value"}}
+    Scale:
+      type: object
+      required: [at, members, reason]
+      properties:
+        at: {type: string, format: date-time}
+        members: {type: integer}
+        reason: {type: string}
+    Incidents:
+      type: object
+      required: [at, incidents, truncated]
+      properties:
+        at: {type: string, format: date-time}
+        incidents: {type: array, items: {$ref: "#/components/schemas/Incident"}}
+        truncated: {type: boolean, description: "There are more than 10,000, and the oldest are left out."}
+        missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
+    Incident:
+      type: object
+      required: [id, cluster, group, labels, onset_at, opened_at, closed_at, updated_at, severity, summary, cause, rules, pages, acknowledged]
+      properties:
+        id: {type: string}
+        cluster: {type: string}
+        group: {type: string, description: "Empty for LagwatchBlind, and for a rule of log scope."}
+        topic: {type: string, description: "Only for a rule of log scope."}
+        labels: {type: object, additionalProperties: {type: string}}
+        onset_at: {type: string, format: date-time}
+        opened_at: {type: string, format: date-time}
+        closed_at: {type: [string, "null"], format: date-time}
+        updated_at: {type: string, format: date-time}
+        resolution: {type: string, description: "As an alert's, or unknown if its end was not recorded. Absent while it is open."}
+        severity: {type: string, description: "The highest that it reached."}
+        summary: {type: string}
+        cause: {type: string, description: "The last that it had."}
+        origin: {type: string}
+        rules: {type: object, additionalProperties: {type: integer}, description: "How many alerts each rule fired."}
+        pages: {type: integer, description: "Messages, to all receivers together."}
+        acknowledged: {oneOf: [{$ref: "#/components/schemas/Acknowledgement"}, {type: "null"}]}
+        at: {type: string, format: date-time, description: "Only where one incident is asked for."}
+        timeline: {type: array, items: {$ref: "#/components/schemas/TimelineEntry"}, description: "The same."}
+        series: {oneOf: [{$ref: "#/components/schemas/Series"}, {type: "null"}], description: "The same."}
+        missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
+    Acknowledgement:
+      type: object
+      required: [at, author]
+      properties:
+        at: {type: string, format: date-time}
+        author: {type: string}
+    TimelineEntry:
+      type: object
+      required: [at, kind, text]
+      properties:
+        at: {type: string, format: date-time}
+        kind: {type: string, description: "onset, fired, resolved, cause, link, rebalance, page, delivery, ack, silence or closed."}
+        text: {type: string}
+        receiver: {type: string}
+        error: {type: string, description: "Why a message was given up on."}
+    IncidentPart:
+      type: object
+      required: [at, summaries, open, settled, notes]
+      properties:
+        at: {type: string, format: date-time}
+        summaries: {type: array, items: {$ref: "#/components/schemas/Incident"}}
+        open: {type: array, items: {type: string}}
+        settled: {type: boolean}
+        notes: {type: array, items: {type: object}}
+        missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
+    Objectives:
+      type: object
+      required: [at, objectives]
+      properties:
+        at: {type: string, format: date-time}
+        objectives: {type: array, items: {$ref: "#/components/schemas/Standing"}}
+        missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
+    Standing:
+      type: object
+      required: [cluster, group, labels, within_seconds, share, watched_seconds, missed_seconds, budget_left]
+      properties:
+        cluster: {type: string}
+        group: {type: string}
+        labels: {type: object, additionalProperties: {type: string}}
+        within_seconds: {type: number}
+        share: {type: number}
+        watched_seconds: {type: number, description: "On the days of the period, in UTC."}
+        missed_seconds: {type: number}
+        budget_left: {type: number, description: "As of now, whatever the period. Negative once it is spent."}
+    Report:
+      type: object
+      required: [at, from, to, objectives, incidents, causes, rules, headroom, unmeasured]
+      properties:
+        at: {type: string, format: date-time}
+        from: {type: string, format: date-time}
+        to: {type: string, format: date-time}
+        objectives: {type: array, items: {$ref: "#/components/schemas/Standing"}}
+        incidents: {type: integer}
+        causes: {type: array, items: {$ref: "#/components/schemas/IncidentCount"}}
+        rules: {type: array, items: {$ref: "#/components/schemas/IncidentCount"}}
+        headroom: {type: array, items: {$ref: "#/components/schemas/Forecast"}}
+        unmeasured: {type: integer, description: "The groups whose capacity has not been measured."}
+        missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
+    IncidentCount:
+      type: object
+      required: [name, incidents, pages, seconds]
+      properties:
+        name: {type: string}
+        incidents: {type: integer}
+        pages: {type: integer}
+        seconds: {type: number, description: "For which they were open within the period."}
+    Plan:
+      type: object
+      required: [at, traffic, groups]
+      properties:
+        at: {type: string, format: date-time}
+        traffic: {type: number}
+        groups: {type: array, items: {$ref: "#/components/schemas/Forecast"}}
+        missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
+    Forecast:
+      type: object
+      required: [cluster, group, labels, members, partitions, peak_rate, member_rate, measured, headroom, verdict, members_needed, limit]
+      properties:
+        cluster: {type: string}
+        group: {type: string}
+        labels: {type: object, additionalProperties: {type: string}}
+        members: {type: integer, description: "0 for a group that assigns its own partitions, whose rate is that of the whole."}
+        partitions: {type: integer}
+        peak_rate: {type: number}
+        member_rate: {type: number}
+        measured: {type: boolean, description: "If not, member_rate and headroom are lower bounds, and members_needed an upper one."}
+        seen_at: {type: string, format: date-time, description: "When a member worked at that rate."}
+        headroom: {type: number, description: "The multiple of its peak that its members can take."}
+        verdict: {enum: [falls_behind, unproven, keeps_up]}
+        members_needed: {type: integer, description: "0 if no number can be given."}
+        limit: {enum: ["", hot_key, partitions]}
     Fleet:
       type: object
       required: [at, reports]
@@ -499,6 +768,7 @@ components:
         clusters: {type: array, items: {$ref: "#/components/schemas/Cluster"}}
         reload: {$ref: "#/components/schemas/Reload"}
         store_error: {type: string}
+        history_error: {type: string, description: "Why history or incidents are not being kept. Empty if they are."}
         state_damage: {type: string}
         replicas: {type: array, items: {$ref: "#/components/schemas/Replica"}, description: "This one first. Empty without --replica-group."}
     Replica:

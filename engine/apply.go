@@ -38,6 +38,8 @@ func (e *Engine) apply(event *offsets.Event) {
 		e.applyShardState(event)
 	case offsets.KindReady:
 		e.setReady()
+	case offsets.KindHabit:
+		e.applyHabit(event)
 	case offsets.KindTick:
 	}
 }

@@ -1,35 +1,170 @@
 package engine
 
 import (
+	"errors"
+	"math"
 	"time"
 
-	"lagwatch/internal/habit"
+	"lagwatch/internal/capacity"
+	"lagwatch/internal/diagnose"
 	"lagwatch/internal/series"
 )
 
-// measureCapacity notes the consume rate of a group or topic that has had a backlog on most of its traffic for a
-// minute. Without a backlog, the consume rate shows only how fast producers write.
-func (s *subject) measureCapacity() {
-	now := s.engine.now
-	var traffic, backlogged float64
-	for p := range s.positions() {
-		weight := max(p.reading.produceRate, p.reading.consumeRate)
-		traffic = series.Sum(traffic, weight)
-		if p.backlog.Exists() && now.Sub(p.backlog.SeenAt()) >= time.Minute {
-			backlogged = series.Sum(backlogged, weight)
+// A stint is what one member has done between its last two commits.
+type stint struct {
+	took       time.Duration
+	records    int64
+	backlogged int64 // those of the records that were on partitions with a backlog at both commits
+}
+
+// noteStint is called for each partition of a commit that moves forward, after the member has taken that commit.
+// A commit comes one partition at a time, so a stint is known to be whole only when the next begins.
+func (e *Engine) noteStint(g *group, p *position, records int64, hadBacklog bool) {
+	m := g.committer(p)
+	m.stint.records += records
+	if hadBacklog && p.backlog.Exists() && p.reading.fresh && p.reading.behind > 0 && e.canJudge(g.shard) {
+		m.stint.backlogged += records
+	}
+}
+
+// endStint is called as a member's next commit begins. A stint that a rebalance has cut into says nothing of its speed.
+func (g *group) endStint(m *member, at series.Timestamp) {
+	last := m.stint
+	m.stint = stint{}
+	if m.committedAt > g.membersAt {
+		m.stint.took = at.Sub(m.committedAt)
+	}
+	if last.took == 0 || 2*last.backlogged <= last.records {
+		return
+	}
+	pace := g.diagnosis.Cause.Pace()
+	if g.diagnosis.Draining {
+		pace = diagnose.UsualPace
+	}
+	if pace != diagnose.UnevenPace && g.gauge.NoteWork(last.records, last.took, pace == diagnose.SlowedPace, at) {
+		g.habitUnsaved = true
+	}
+}
+
+// workingMembers counts those that own a partition. A group that assigns its own partitions counts as one.
+func (s *subject) workingMembers() float64 {
+	if !s.group.hasOwners() {
+		return 1
+	}
+	whole := s.engine.groupSubject(s.group)
+	return float64(len(s.group.members)) - whole.idleMembers()
+}
+
+func (g *group) hasOwners() bool { return g.hadMembers && !g.assignsItself && !g.isShareGroup }
+
+// capacity leaves a topic what the group's other topics do not take.
+func (s *subject) capacity() float64 {
+	all := s.group.gauge.Current() * s.workingMembers()
+	if s.subscription == nil || len(s.group.topics) == 1 {
+		return all
+	}
+	return max(0, all-(s.group.reading.produceRate-s.reading().produceRate))
+}
+
+func (s *subject) sustainedRate() float64 {
+	if s.group.gauge.Sustained.Rate == 0 {
+		return nan
+	}
+	return s.group.gauge.Sustained.Rate * s.workingMembers()
+}
+
+func (s *subject) membersNeeded() float64 {
+	perMember := s.group.gauge.Current()
+	if !s.group.hasOwners() || math.IsNaN(perMember) {
+		return nan
+	}
+	members, _ := s.engine.load(s.group).MembersFor(perMember)
+	return members
+}
+
+func (e *Engine) load(g *group) capacity.Load {
+	whole := e.groupSubject(g)
+	return capacity.Load{
+		Traffic:    g.reading.produceRate,
+		Hottest:    whole.max(func(p *position) float64 { return p.reading.produceRate }),
+		Partitions: int(g.reading.partitions),
+	}
+}
+
+// busiestRate gives the consume rate of the busiest member. It is 0 while that rate could still be the work of others.
+func (e *Engine) busiestRate(g *group) (busiest float64) {
+	if e.now.Sub(max(g.membersAt, g.seenAt)) < time.Minute || g.skip != nil || g.reading.lost > 0 {
+		return 0
+	}
+	rates := make([]float64, max(1, len(g.members)))
+	whole := e.groupSubject(g)
+	for p := range whole.positions() {
+		if p.owner != nil || !g.hasOwners() {
+			index := g.committer(p).index
+			rates[index] = series.Sum(rates[index], p.reading.consumeRate)
+			busiest = max(busiest, rates[index])
 		}
 	}
-	if backlogged > traffic*3/4 {
-		workingMembers := len(s.group.members) - int(s.idleMembers())
-		s.capacity().Note(s.reading().consumeRate, workingMembers, now)
-	}
+	return busiest
 }
 
-func (s *subject) capacity() *habit.Capacity {
-	if s.subscription != nil {
-		return &s.subscription.capacity
+// Forecasts says how each group that has traffic would do at a multiple of its peak, in no order.
+// A group that has no members at present is taken to have one.
+func (e *Engine) Forecasts(multiple float64) (forecasts []capacity.Forecast) {
+	for _, g := range e.groups {
+		members := 0
+		if g.hasOwners() {
+			members = max(1, len(g.members))
+		}
+		if f, hasTraffic := g.gauge.Forecast(e.load(g), members, multiple); hasTraffic && !g.isExempt() {
+			f.Cluster = e.cluster
+			f.Group = g.name
+			f.Labels = e.viewWithoutSignals(g).Labels
+			forecasts = append(forecasts, f)
+		}
 	}
-	return &s.group.capacity
+	return forecasts
 }
 
-func (s *subject) membersNeeded() float64 { return s.capacity().MembersFor(s.reading().produceRate) }
+// Scale says how many members a group should have, or why it cannot tell. found is false if there is no such group.
+// It remembers what it has said, so that its advice does not flap. That changes no alert.
+func (e *Engine) Scale(name string) (advice capacity.Advice, found bool, err error) {
+	g := e.groups[name]
+	switch {
+	case g == nil:
+		return advice, false, nil
+	case !e.canJudge(g.shard) || g.reading.partitions == 0:
+		return advice, true, errors.New(e.whyNotJudged(g))
+	case !g.hasOwners():
+		return advice, true, errors.New("Kafka does not say which of its members has which partition") //nolint:staticcheck // a name
+	}
+
+	state := capacity.State{
+		Now: e.now, Load: e.load(g), Members: len(g.members), ChangedAt: g.membersAt,
+		ConsumeRate: g.reading.consumeRate, HasLag: g.reading.lag > 0,
+		PerMember: g.gauge.Current(), AtLeast: g.gauge.Sustained.Rate,
+	}
+	whole := e.groupSubject(g)
+	state.Latest = whole.sum(func(p *position) float64 {
+		if !p.log.Known() {
+			return nan
+		}
+		return p.log.Ends.Rate(p.log.PolledAt().Add(-capacity.LatestWindow), p.log.PolledAt())
+	})
+	for p := range whole.positions() {
+		if !p.reading.fresh {
+			return advice, true, errors.New("some of its watermarks are stale")
+		}
+		if p.reading.behind >= diagnose.HealthyWithin.Seconds() {
+			state.Backlog += p.reading.lag
+		}
+	}
+	if cause := g.diagnosis.Cause; cause != diagnose.None && !cause.NeedsMembers() && !g.diagnosis.Draining {
+		state.Incurable = cause.String()
+	}
+	if g.scaler == nil {
+		g.scaler = &capacity.Scaler{}
+	}
+	advice, err = g.scaler.Advise(state)
+	return advice, true, err
+}

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"time"
+
 	"lagwatch/internal/diagnose"
 	"lagwatch/internal/series"
 	"lagwatch/rules"
@@ -27,17 +29,17 @@ var catalogue = []signal{
 	// How far behind it is.
 	number("lag", rules.Count, allScopes,
 		"the high-watermark minus the committed offset, without lost offsets and those known to hold no record; never negative",
-		func(s *subject) float64 { return s.reading().lag }),
+		func(s *subject) float64 { return s.reading().lag }).withUsual(),
 	number("lost", rules.Count, allScopes, "unread records that retention has deleted",
 		func(s *subject) float64 { return s.reading().lost }),
 	number("skipped", rules.Count, allScopes, "unread records that a reset of its offsets has jumped over; it shows them for a minute",
 		(*subject).skipped),
 	number("produce_rate", rules.Rate, allScopes, "records written each second, over the last minute",
-		func(s *subject) float64 { return s.reading().produceRate }).ofLogsToo(),
+		func(s *subject) float64 { return s.reading().produceRate }).ofLogsToo().withUsual(),
 	number("consume_rate", rules.Rate, allScopes,
 		"records committed each second, over the last minute, or the last three commits if they span more; "+
 			"0 once stalled for a minute and two commit intervals",
-		func(s *subject) float64 { return s.reading().consumeRate }),
+		func(s *subject) float64 { return s.reading().consumeRate }).withUsual(),
 	number("lag_time", rules.Duration, allScopes, "lag / consume_rate; 0 without lag, and infinite when nothing moves",
 		func(s *subject) float64 { return s.reading().lagTime() }),
 	number("lag_age", rules.Duration, allScopes,
@@ -51,7 +53,7 @@ var catalogue = []signal{
 		func(s *subject) float64 { return series.Seconds(s.commitInterval()) }),
 	number("behind", rules.Duration, allScopes,
 		"how far it is outside what is normal for it; near 0 for any healthy group, however rarely it commits or runs",
-		func(s *subject) float64 { return s.reading().behind }).fromAges(),
+		func(s *subject) float64 { return s.reading().behind }).fromAges().withUsual(),
 	number("lateness", rules.Ratio, allScopes,
 		"behind, as a share of how far behind it may be; above 1 it is late, which by default needs a behind over 50s and a lag_age over 1m",
 		func(s *subject) float64 { return s.reading().lateness }).fromAges(),
@@ -128,13 +130,34 @@ var catalogue = []signal{
 			return float64(len(s.group.rebalances.within(series.Duration(window), s.engine.now)))
 		}),
 	number("capacity", rules.Rate, topicOrGroup,
-		"the best consume_rate that it has kept up for a minute with a backlog on most of its traffic; "+
-			"unknown until it has had such a backlog",
-		func(s *subject) float64 { return s.capacity().Rate() }),
+		"what its members can get through, at the speed that was last measured while one had a backlog; unknown until then",
+		(*subject).capacity),
+	number("sustained_rate", rules.Rate, groupOnly,
+		"a lower bound on capacity, from the highest rate that a member has kept up for a minute", (*subject).sustainedRate),
 	number("members_needed", rules.Count, topicOrGroup,
-		"how many members would keep up with produce_rate, if each did its share of capacity", (*subject).membersNeeded),
+		"the fewest members that would keep up with the group's traffic; infinite for a hot key, and unknown while capacity is",
+		(*subject).membersNeeded),
 	text("cause", allScopes, "why the group is behind; none when it is not",
 		func(s *subject) string { return s.group.diagnosis.Cause.String() }).oneOf(diagnose.Names()).fromAges(),
+
+	// Its objective.
+	number("objective", rules.Ratio, groupOnly, "the share of time that its objective asks for; 0 if it has none",
+		func(s *subject) float64 { return s.group.objectiveShare() }).atMost(1),
+	number("budget_left", rules.Ratio, groupOnly,
+		"the share that is left of the time for which it may miss its objective in 28 days; negative once that is spent",
+		(*subject).budgetLeft).signed(),
+	{
+		Signal: rules.Signal{
+			Name: "burn_rate", Unit: rules.Ratio, Takes: rules.LongWindow, Scopes: groupOnly,
+			Meaning: "how fast that budget went in this window, of 1m to 6h; at 1 it would last for just 28 days",
+		},
+		call: (*subject).burnRate,
+	},
+
+	// The time.
+	clock("hour", "the hour of the day in this time zone, from 0 to 23", func(now time.Time) float64 { return float64(now.Hour()) }),
+	clock("weekday", "the day of the week in this time zone, from 1 for Monday to 7 for Sunday",
+		func(now time.Time) float64 { return float64((now.Weekday()+6)%7 + 1) }),
 
 	// A topic by itself.
 	number("retained", rules.Count, logOnly,

@@ -51,7 +51,8 @@ func TestEachCauseIsNamedWithItsPlaceAndNextStep(t *testing.T) {
 		{"hot_partition", "1", "192.0.2.2", "500/s, 50 times the topic's other partitions. Find the key", func(h *harness) {
 			h.sim.Partitions[1].Produce = 500
 		}},
-		{"traffic_surge", "", "", "It needs 3 members to keep up, and has 2", func(h *harness) { h.all(producing(150)) }},
+		// Of three members on four partitions, one would have two, as each has now.
+		{"traffic_surge", "", "", "It needs 4 members to keep up, and has 2", func(h *harness) { h.all(producing(150)) }},
 		{"traffic_surge", "", "", "It needs 10 members, but has 4 partitions", func(h *harness) { h.all(producing(500)) }},
 		{"intermittent", "", "", "stops and starts", func(h *harness) {
 			for range 4 {

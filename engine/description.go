@@ -45,6 +45,7 @@ func (s *subject) describe(facts diagnose.Facts) string {
 		s.describeRates(),
 		cmp.Or(s.describeRetention(), s.group.diagnosis.Cause.Detail(facts)),
 		s.describeWorstPartition(),
+		s.describeObjective(),
 	}
 	if facts.AfterRollout {
 		sentences = append(sentences, fmt.Sprintf("It fell behind just after a change at %s that replaced all its members, as in a deploy.",

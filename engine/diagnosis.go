@@ -60,18 +60,13 @@ func (e *Engine) diagnose(g *group) {
 			g.places = append(g.places, ev.places[i])
 		}
 	}
-
-	whole.measureCapacity()
-	for _, s := range g.topics {
-		topic := e.topicSubject(s)
-		topic.measureCapacity()
-	}
 }
 
 func (e *Engine) clearDiagnosis(g *group) {
 	e.lagByBroker.move(g, noLeader)
 	g.diagnosis = diagnose.Diagnosis{}
 	g.places = nil
+	g.gauge.Recover()
 	e.endTrouble(g)
 	if g.paged == 0 { // an alert that has yet to close keeps its link
 		g.tie = linking.Tie{}
@@ -230,6 +225,7 @@ func (e *Engine) adviceFacts(g *group) diagnose.Facts {
 		TimePerRecord:   g.timePerRecord,
 		MaxPollInterval: g.maxPollInterval,
 		Rebalances:      float64(len(g.rebalances.within(diagnose.RebalanceWindow, e.now))),
+		HasObjective:    g.budget != nil,
 		Framework:       g.framework,
 	}
 	if t := g.trouble; t != nil {

@@ -69,6 +69,7 @@ type Engine struct {
 	fleet         fleetState
 	restored      map[string]*restored // by group
 	changedHabits map[string]Habit     // by group
+	minute        Minute               // the last that ended, until it is taken
 	stats         Stats
 
 	// These belong to the current step.
@@ -110,7 +111,9 @@ func New(config Config) *Engine {
 // Step applies a step's events, and judges every group that they or the time affect.
 // It returns what happened to alerts, ordered by group.
 func (e *Engine) Step(step offsets.Step) []Transition {
+	previous := e.now
 	e.now = max(e.now, series.TimestampOf(step.At))
+	e.endMinute(previous)
 	for i := range step.Events {
 		e.apply(&step.Events[i])
 	}

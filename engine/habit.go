@@ -14,6 +14,7 @@ type Habit struct {
 	Left     time.Duration `json:"left_ns"` // the age of the backlog that its commits usually leave
 
 	Topics Envelopes `json:"topics,omitempty"`
+	Past   string    `json:"past,omitempty"` // its usual levels, capacity and objective, which only an engine needs to read
 }
 
 // Envelopes is what has been learned of each of a group's topics, as a JSON object that only an engine needs to read.
@@ -87,6 +88,7 @@ func (g *group) saveHabit() (h Habit) {
 	}
 	encoded, _ := json.Marshal(topics)
 	h.Topics = Envelopes(encoded)
+	h.Past = g.savePast()
 	return h
 }
 

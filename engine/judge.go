@@ -17,6 +17,10 @@ func (e *Engine) judge(g *group) {
 
 	wasDormant := g.dormant
 	e.measure(g)
+	if g.reading.fresh && !g.isExempt() {
+		e.countObjective(g)
+		g.noteHighs()
+	}
 	e.noteHabitIfChanged(g)
 	if wasDormant && !g.dormant {
 		e.checkBlindnessSoon() // its topics' watermarks matter again

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"lagwatch/internal/capacity"
 	"lagwatch/internal/diagnose"
 	"lagwatch/internal/habit"
 	"lagwatch/internal/linking"
@@ -64,7 +65,11 @@ type group struct {
 	habitIsStored bool
 	stops         habit.Stops
 	catchUp       habit.CatchUp
-	capacity      habit.Capacity
+	gauge         capacity.Gauge
+	scaler        *capacity.Scaler // nil until someone asks how many members it should have
+	budget        *budget          // nil unless it has an objective
+	weeks         []signalWeeks
+	highs         highs
 	periods       series.Periods // of its partitions' trends
 	chart         series.Chart
 	resolvedMarks []Mark // its alerts that have resolved, oldest first, for the chart
@@ -97,7 +102,8 @@ type subscription struct {
 	annotations           map[string]string // from overrides
 	maxSeverity           rules.Severity    // that the built-in rules may give it
 	habit                 habit.Habit
-	capacity              habit.Capacity
+	objective             Objective
+	declaredDelay         time.Duration
 
 	committedAt    series.Timestamp
 	unsubscribedAt series.Timestamp // since when no member subscribes to the topic or owns part of it; else Never
@@ -168,7 +174,10 @@ func (e *Engine) addGroup(name string, in *shard) *group {
 	}
 	g.reading = unknownReading
 	e.configureGroup(g)
-	g.habitIsStored = e.restored[name] != nil
+	if r := e.restored[name]; r != nil {
+		g.habitIsStored = true
+		g.restorePast(r.habit.Past)
+	}
 	e.groups[name] = g
 	return g
 }

@@ -25,6 +25,7 @@ type Override struct {
 	Schedule    Schedule          // when it runs; replaces the learned one
 	Severity    *rules.Severity   // the highest that the built-in rules give it; with a zero Severity they give it no alert
 	Annotations map[string]string // for every alert; those of a rule that is not built in win over these
+	Objective   Objective
 }
 
 // A Schedule says when a job runs.
@@ -70,6 +71,7 @@ func (e *Engine) overrideFor(group string, topic *string) (merged Override) {
 			merged.Labels = mergeLabels(merged.Labels, o.Labels)
 			merged.LateAfter = cmp.Or(merged.LateAfter, o.LateAfter)
 			merged.Delay = cmp.Or(merged.Delay, o.Delay)
+			merged.Objective = cmp.Or(merged.Objective, o.Objective)
 			merged.Severity = cmp.Or(merged.Severity, o.Severity)
 			merged.Annotations = mergeLabels(merged.Annotations, o.Annotations)
 			if merged.Schedule == nil {

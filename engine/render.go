@@ -108,7 +108,7 @@ func (v durationValue) String() string { return human.Seconds(float64(v)) }
 
 // templateValues gives what a rule's annotations can use: the subject's signals, and the alert's labels.
 func (s *subject) templateValues(labels map[string]string) map[string]any {
-	values := map[string]any{}
+	values := map[string]any{"labels": labels}
 	for i := range catalogue {
 		signal := &catalogue[i]
 		if !signal.isValueAt(s.scope()) {

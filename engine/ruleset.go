@@ -66,6 +66,7 @@ func (e *Engine) configureGroup(g *group) {
 	g.labels = o.Labels
 	g.annotations = o.Annotations
 	g.maxSeverity = o.maxSeverity()
+	g.keepWeeks()
 }
 
 func (e *Engine) configureSubscription(s *subscription) {
@@ -76,6 +77,8 @@ func (e *Engine) configureSubscription(s *subscription) {
 	s.labels = o.Labels
 	s.annotations = o.Annotations
 	s.maxSeverity = o.maxSeverity()
+	s.objective = o.Objective
+	s.declaredDelay = o.Delay
 	if changed := s.habit.Declare(o.declared()); changed {
 		s.group.writeOff(writeOff{kind: redeclared, at: e.now, topic: topic})
 	}

@@ -2,16 +2,18 @@ package engine
 
 import (
 	"slices"
+	"time"
 
 	"lagwatch/rules"
 )
 
-// A signal is an entry of the catalogue, with the function that reads it. Just one of the three functions is set.
+// A signal is an entry of the catalogue, with the function that reads it. Just one of the four functions is set.
 type signal struct {
 	rules.Signal
 	number func(*subject) float64
 	text   func(*subject) string
 	call   func(s *subject, argument float64) float64
+	clock  func(time.Time) float64
 
 	isLabel     bool // it names the subject, so views do not list it again
 	restsOnAges bool // it can be wrong after a restart, while records are older than lagwatch's history
@@ -39,6 +41,17 @@ func text(name string, scopes []rules.Scope, meaning string, read func(*subject)
 func function(name string, takes rules.Parameter, meaning string, read func(*subject, float64) float64) signal {
 	listed := rules.Signal{Name: name, Unit: rules.Count, Takes: takes, Scopes: topicOrGroup, Meaning: meaning}
 	return signal{Signal: listed, call: read}
+}
+
+// clock is for a part of the present time in some zone.
+func clock(name, meaning string, read func(time.Time) float64) signal {
+	listed := rules.Signal{Name: name, Unit: rules.Count, Takes: rules.Zone, Scopes: allScopes, Meaning: meaning}
+	return signal{Signal: listed, clock: read}.ofLogsToo()
+}
+
+func (s signal) withUsual() signal {
+	s.HasUsual = true
+	return s
 }
 
 func (s signal) ofLogsToo() signal {

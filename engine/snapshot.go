@@ -13,6 +13,7 @@ const snapshotCommits = 4
 // Snapshot gives the events that bring a new engine to about where this one is, as the offsets topic does at a start.
 // A recording that begins in mid-run begins with them.
 func (e *Engine) Snapshot() (events []offsets.Event) {
+	events = e.HabitEvents()
 	shards := slices.Sorted(maps.Keys(e.shards))
 	for _, id := range shards {
 		events = append(events, offsets.Event{Kind: offsets.KindSource, Shard: id, State: offsets.Loading})

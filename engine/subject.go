@@ -66,10 +66,16 @@ func (s *subject) Number(signal int) float64 { return catalogue[signal].number(s
 func (s *subject) Text(signal int) string { return catalogue[signal].text(s) }
 
 func (s *subject) Call(call rules.Call) float64 {
-	if call.Func == rules.Own {
+	switch {
+	case call.Zone != nil:
+		return catalogue[call.Signal].clock(s.engine.Now().In(call.Zone))
+	case call.Func == rules.Own:
 		return catalogue[call.Signal].call(s, call.Argument)
+	case call.Func == rules.Usual:
+		return s.usual(call.Signal)
+	default:
+		return s.windowResult(call)
 	}
-	return s.windowResult(call)
 }
 
 func (s *subject) scope() rules.Scope {

@@ -141,6 +141,8 @@ func (in *incident) nextMessage(g *groupState, routed routedAlerts) (Reason, tim
 		return CauseChanged, later(nextUpdate, g.causeAt.Add(causeChangeDelay))
 	case g.link.isNewsAfter(in.Link) && g.cause != "none":
 		return LinkChanged, later(nextUpdate, g.linkAt.Add(linkChangeDelay))
+	case g.acknowledged != 0:
+		return "", time.Time{}
 	default:
 		return Reminder, in.SentAt.Add(routed.repeatInterval)
 	}

@@ -38,8 +38,10 @@ type groupState struct {
 	cause   string
 	causeAt time.Time // when the cause last changed
 	link    linkState
-	linkAt  time.Time // when the link last changed
-	due     time.Time // when to review the group even without a transition; zero if there is no need
+	// acknowledged is the severity at which someone said that they are seeing to it; else 0.
+	acknowledged rules.Severity
+	linkAt       time.Time // when the link last changed
+	due          time.Time // when to review the group even without a transition; zero if there is no need
 }
 
 // A Policy routes and mutes alerts, groups them into incidents, and decides when each receiver is notified.
@@ -104,6 +106,23 @@ func (p *Policy) SetSilences(silences []Silence) {
 func (p *Policy) MuteBlindAlert(muted bool) {
 	p.blindAlertMuted = muted
 	p.reviewAll = true
+}
+
+// Acknowledge stops a group's reminders, until it becomes more severe or its warning and critical alerts have resolved.
+// Every other message is still sent.
+func (p *Policy) Acknowledge(cluster, group string) {
+	key := groupKey{cluster, group}
+	if g := p.groups[key]; g != nil {
+		g.acknowledged = g.severity()
+		p.unsaved[key] = true
+	}
+}
+
+func (g *groupState) severity() (worst rules.Severity) {
+	for _, a := range g.firing {
+		worst = max(worst, a.Severity)
+	}
+	return worst
 }
 
 // Due returns the next time at which Step may have something to send even without transitions.
@@ -229,6 +248,9 @@ func (p *Policy) route(g *groupState, at time.Time) (byReceiver map[string]route
 
 // review returns the messages that are due for one group, and schedules the group's next review.
 func (p *Policy) review(key groupKey, g *groupState, at time.Time) (messages []Message) {
+	if severity := g.severity(); severity > g.acknowledged || severity <= rules.Info {
+		g.acknowledged = 0
+	}
 	byReceiver, due := p.route(g, at)
 	for _, receiver := range slices.Sorted(maps.Keys(byReceiver)) {
 		id := incidentKey{receiver, key}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/rules"
 )
 
 // A Record is what a policy must remember of one group across a restart.
@@ -23,6 +24,8 @@ type storedGroup struct {
 	Incidents map[string]*incident `json:"incidents"`
 	Cause     string               `json:"cause"`
 	CauseAt   time.Time            `json:"cause_at"`
+
+	Acknowledged rules.Severity `json:"acknowledged,omitzero"`
 }
 
 // TakeRecords returns the records that have changed since it was last called. The caller must save them, together
@@ -48,6 +51,8 @@ func (g *groupState) marshal(key groupKey) []byte {
 		Incidents: g.incidents,
 		Cause:     g.cause,
 		CauseAt:   g.causeAt,
+
+		Acknowledged: g.acknowledged,
 	}
 	sortAlerts(stored.Firing)
 	data, _ := json.Marshal(stored) // none of its types can fail to marshal
@@ -64,6 +69,7 @@ func (p *Policy) Restore(data []byte) ([]engine.Alert, error) {
 	g := p.ensureGroup(groupKey{stored.Cluster, stored.Group})
 	g.cause = stored.Cause
 	g.causeAt = stored.CauseAt
+	g.acknowledged = stored.Acknowledged
 	for _, a := range stored.Firing {
 		g.link = linkStateOf(a)
 		g.firing[a.Fingerprint] = a

@@ -28,6 +28,7 @@ const (
 	KindReady                     // none: every shard is live
 	KindTransaction               // Topic, Partition, Offset, TransactionalID: the open transaction that starts there
 	KindGroupDenied               // Shard, Group, Reason: nothing more can be learned of the group until its next event
+	KindHabit                     // Group, Habit: what a live run knew of the group when its recording began
 )
 
 // ShardState says how far a shard, one partition of __consumer_offsets, can be trusted.
@@ -72,6 +73,7 @@ type Event struct {
 	Topic           string
 	Reason          string // why a shard is blind, or a group denied
 	TransactionalID string
+	Habit           string // a JSON object that only an engine needs to read
 
 	Members    []Member // the whole group, which replaces what was known
 	Watermarks []Watermark

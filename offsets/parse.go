@@ -68,6 +68,9 @@ func (l *eventLine) event(kind Kind, times *timeParser) (Event, error) {
 		}
 	case KindGroupDeleted:
 		e.Group = required(&c, "group", l.Group)
+	case KindHabit:
+		e.Group = required(&c, "group", l.Group)
+		e.Habit = string(l.Habit)
 	case KindGroupDenied:
 		e.Group = required(&c, "group", l.Group)
 		e.Reason = l.Reason

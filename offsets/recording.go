@@ -1,6 +1,9 @@
 package offsets
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // A recording is JSON, one object to a line: a headerLine, and then an eventLine for each event.
 // The lines of one step share their "at".
@@ -27,6 +30,7 @@ var kindNames = [...]string{
 	KindReady:         "ready",
 	KindTransaction:   "transaction",
 	KindGroupDenied:   "group_denied",
+	KindHabit:         "habit",
 }
 
 func (k Kind) String() string { return kindNames[k] }
@@ -55,6 +59,7 @@ type eventLine struct {
 	Reason          string          `json:"reason,omitempty"`
 	Progress        float32         `json:"progress,omitempty"`
 	TransactionalID string          `json:"transactional_id,omitempty"`
+	Habit           json.RawMessage `json:"habit,omitempty"`
 	Share           bool            `json:"share,omitempty"`
 	Polled          bool            `json:"polled,omitempty"`
 	Reset           bool            `json:"reset,omitempty"`
@@ -115,6 +120,9 @@ func newEventLine(at string, e *Event) eventLine {
 		line.Members = memberLines(e.Members)
 	case KindGroupDeleted, KindGroupDenied:
 		line.Group = &e.Group
+	case KindHabit:
+		line.Group = &e.Group
+		line.Habit = json.RawMessage(e.Habit)
 	case KindWatermarks:
 		line.Partitions = watermarkLines(e.Watermarks)
 	case KindNoRecords:

@@ -10,15 +10,16 @@ import (
 
 const (
 	// maxWindow is the furthest back that a rule can look.
-	maxWindow = time.Hour
-	minWindow = time.Second
-	maxCalls  = 16 // distinct calls in one expression
+	maxWindow     = time.Hour
+	maxLongWindow = 6 * time.Hour
+	minWindow     = time.Second
+	maxCalls      = 16 // distinct calls in one expression
 )
 
 // Func says which function a [Call] applies to its signal.
 type Func uint8
 
-// The functions. All but Own aggregate a signal over a window of time, and weight each value by how long it lasted.
+// The functions. All but Own and Usual aggregate a signal over a window of time, and weight each value by how long it lasted.
 const (
 	Own Func = iota // the signal itself takes the argument, as lag_quantile does
 	AvgOver
@@ -26,6 +27,7 @@ const (
 	MaxOver
 	StddevOver
 	Slope
+	Usual // its median at this time of the week
 )
 
 var funcNames = []string{
@@ -35,13 +37,15 @@ var funcNames = []string{
 	MaxOver:    "max_over",
 	StddevOver: "stddev_over",
 	Slope:      "slope",
+	Usual:      "usual",
 }
 
 // A Call is a value that a [Subject] computes from a signal and one literal, such as avg_over(lag, 15m).
 type Call struct {
 	Func     Func
-	Signal   int     // the signal's index in the catalogue
-	Argument float64 // a window in seconds, or a quantile
+	Signal   int            // the signal's index in the catalogue
+	Argument float64        // a window in seconds, or a quantile
+	Zone     *time.Location // nil unless the signal takes a time zone
 }
 
 // A namedCall is a Call and the variable that replaces it in the compiled program, since reading a variable
@@ -61,7 +65,7 @@ func windowsOf(conditions ...*Condition) (windows []Call) {
 			continue
 		}
 		for _, call := range c.calls {
-			if call.Func != Own && !slices.Contains(windows, call.Call) {
+			if call.Func != Own && call.Func != Usual && !slices.Contains(windows, call.Call) {
 				windows = append(windows, call.Call)
 			}
 		}
@@ -104,10 +108,13 @@ func (in *inspector) signalCall(n *ast.CallNode, name string) valueType {
 	if len(n.Arguments) != 1 || s.Takes == Nothing {
 		return in.fail(n.Callee, "write %s", s.example())
 	}
+	if s.Takes == Zone {
+		return in.zoneCall(n, i)
+	}
 	return in.bind(n, Call{Signal: i}, s.Takes, s.Unit.valueType())
 }
 
-// bind checks a call's last argument, and assigns the variable that will replace the call.
+// bind checks a call's last argument.
 func (in *inspector) bind(n *ast.CallNode, call Call, takes Parameter, result valueType) valueType {
 	last := n.Arguments[len(n.Arguments)-1]
 	isTime := in.typeOf(last).power == 1 // before numberLiteral, since typeOf gives a masked literal its value
@@ -117,12 +124,19 @@ func (in *inspector) bind(n *ast.CallNode, call Call, takes Parameter, result va
 	switch {
 	case takes == Window && !isWindow:
 		return in.fail(last, "a window is a time from 1s to 1h, such as 15m")
+	case takes == LongWindow && (!isNumber || !isTime || value < time.Minute.Seconds() || value > maxLongWindow.Seconds()):
+		return in.fail(last, "this window is a time from 1m to 6h, such as 1h")
 	case takes == Quantile && !isQuantile:
 		return in.fail(last, "a quantile is a number from 0 to 1, such as 0.95")
 	}
 
 	call.Argument = value
-	named := namedCall{call, fmt.Sprint(call)}
+	return in.assign(n, call, result)
+}
+
+// assign gives a call the variable that will replace it.
+func (in *inspector) assign(n *ast.CallNode, call Call, result valueType) valueType {
+	named := namedCall{call, call.variable()}
 	if !slices.Contains(in.calls, named) {
 		in.calls = append(in.calls, named)
 		if len(in.calls) > maxCalls {

@@ -282,6 +282,8 @@ func (in *inspector) call(n *ast.CallNode) valueType {
 	count := len(n.Arguments)
 	windowFunc := slices.Index(funcNames, name)
 	switch {
+	case windowFunc == int(Usual):
+		return in.usualCall(n)
 	case windowFunc > int(Own):
 		return in.windowCall(n, Func(windowFunc))
 	case in.catalogue.has(name):

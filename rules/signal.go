@@ -40,26 +40,29 @@ type Parameter uint8
 
 // The parameters.
 const (
-	Nothing  Parameter = iota // the signal is written as a plain name
-	Window                    // a duration
-	Quantile                  // from 0 to 1
+	Nothing    Parameter = iota // the signal is written as a plain name
+	Window                      // a duration
+	Quantile                    // from 0 to 1
+	LongWindow                  // a duration of up to six hours
+	Zone                        // a time zone's name
 )
 
 // A Signal is a value that rules can read.
 type Signal struct {
-	Name    string
-	Unit    Unit
-	Takes   Parameter
-	Scopes  []Scope  // the scopes that have this signal
-	Values  []string // every value that a text signal can have; nil if it can be any text
-	Signed  bool     // the value can be negative
-	AtMost  float64  // the upper bound of the value; 0 if it has none
-	Meaning string
+	Name     string
+	Unit     Unit
+	Takes    Parameter
+	Scopes   []Scope  // the scopes that have this signal
+	Values   []string // every value that a text signal can have; nil if it can be any text
+	Signed   bool     // the value can be negative
+	AtMost   float64  // the upper bound of the value; 0 if it has none
+	HasUsual bool     // usual(signal) can be asked of it
+	Meaning  string
 }
 
 // example shows how the signal is written, for error messages.
 func (s Signal) example() string {
-	return s.Name + [...]string{Nothing: " without brackets", Window: "(10m)", Quantile: "(0.95)"}[s.Takes]
+	return s.Name + [...]string{Nothing: " without brackets", Window: "(10m)", Quantile: "(0.95)", LongWindow: "(1h)", Zone: `("UTC")`}[s.Takes]
 }
 
 // A Catalogue lists the signals that rules can read. A [Subject] identifies a signal by its index in this list.

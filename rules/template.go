@@ -20,6 +20,7 @@ const maxAnnotation = 4096
 type annotation struct {
 	source   string
 	template *template.Template
+	labels   []string // those that it names as {{ .labels.name }}
 }
 
 // Annotate renders the rule's own annotations. values holds the alert's labels and its subject's signals, by name.
@@ -40,6 +41,16 @@ func (r *Rule) Annotate(values map[string]any) map[string]string {
 
 // render cuts the text off after maxAnnotation bytes, which may be in the middle of a character.
 func (a *annotation) render(values map[string]any) (string, error) {
+	if len(a.labels) > 0 { // a group need not have a label that overrides give to others
+		given, _ := values["labels"].(map[string]string)
+		labels := map[string]string{}
+		for _, name := range a.labels {
+			labels[name] = given[name]
+		}
+		values = maps.Clone(values)
+		values["labels"] = labels
+	}
+
 	var out cappedText
 	if err := a.template.Execute(&out, values); err != nil && !errors.Is(err, errFull) {
 		return "", err
@@ -80,7 +91,7 @@ func (r *Rule) parseAnnotation(name, source string, catalogue Catalogue) (*annot
 
 	c := templateCheck{rule: r, catalogue: catalogue, source: source, labelsOnly: name == "summary"}
 	c.walk(t.Root)
-	return &annotation{source, t}, c.mistakes
+	return &annotation{source, t, c.groupLabels}, c.mistakes
 }
 
 const unsupportedAction = "annotations can use {{ .name }}, if and functions such as printf, " +
@@ -89,11 +100,12 @@ const unsupportedAction = "annotations can use {{ .name }}, if and functions suc
 // A templateCheck collects the mistakes in a parsed template. It rejects loops, nested templates and variables,
 // because without them a template's cost is bounded and every name in it can be checked.
 type templateCheck struct {
-	rule       *Rule
-	catalogue  Catalogue
-	source     string
-	labelsOnly bool
-	mistakes   []mistake
+	rule        *Rule
+	catalogue   Catalogue
+	source      string
+	labelsOnly  bool
+	groupLabels []string
+	mistakes    []mistake
 }
 
 func (c *templateCheck) fail(n parse.Node, message string) {
@@ -138,6 +150,8 @@ func (c *templateCheck) field(n *parse.FieldNode) {
 	labels := slices.Concat(scopeLabels[c.rule.Scope], slices.Sorted(maps.Keys(c.rule.Labels)))
 	i, err := c.catalogue.find(name, c.rule.Scope)
 	switch {
+	case name == "labels" && len(n.Ident) == 2 && !slices.Contains(labels, n.Ident[1]):
+		c.groupLabels = append(c.groupLabels, n.Ident[1])
 	case len(n.Ident) > 1:
 		c.fail(n, fmt.Sprintf("labels and signals have no parts; write {{ .%s }}", n.Ident[len(n.Ident)-1]))
 	case slices.Contains(labels, name): // any annotation may use a label
@@ -145,7 +159,8 @@ func (c *templateCheck) field(n *parse.FieldNode) {
 		c.fail(n, err.Error())
 	case err != nil:
 		known := slices.Concat(labels, c.catalogue.names(c.rule.Scope))
-		c.fail(n, fmt.Sprintf("unknown label or signal %.60q; %s", name, yamldoc.Suggest(name, known)))
+		c.fail(n, fmt.Sprintf("unknown label or signal %.60q; %s. A label from an override is written {{ .labels.NAME }}",
+			name, yamldoc.Suggest(name, known)))
 	case c.catalogue[i].Takes != Nothing:
 		c.fail(n, name+" takes a value, so only expressions can use it; show another signal here")
 	case c.labelsOnly:

@@ -125,6 +125,9 @@ data_dir: state`, cluster.Addr(1), pager.URL, alertmanager, heartbeat.URL, liste
 	if err == nil || !strings.Contains(string(out), "locked by another lagwatch") {
 		t.Errorf("a second run: %v\n%s", err, out)
 	}
+	listed := strings.Fields(output(t, lagwatch("incidents", "--group", "search", "--server", listen, "--from", "1h")))
+	incidentID := listed[slices.Index(listed, "STATE")+1]
+	output(t, lagwatch("incidents", "ack", incidentID, "--author", "on call", "--server", listen))
 	must(t, run.Process.Kill())
 	_, _ = stop()
 	client.Commit("search", "orders", 0, 20)
@@ -141,6 +144,9 @@ data_dir: state`, cluster.Addr(1), pager.URL, alertmanager, heartbeat.URL, liste
 	awaitPage(t, api+"silences", `"silences":[]`)
 	awaitPage(t, api+"receivers", `"reason":"all alerts resolved"`)
 	awaitPage(t, alertmanager+"/api/v2/alerts", `!"group"`)
+	expectParts(t, output(t, lagwatch("incidents", incidentID, "--server", listen)),
+		"Delivered to pager: first notification", "on call acknowledged it", "It ended as recovered")
+	expectParts(t, output(t, lagwatch("report", "--owner", "team=shop", "--server", listen)), "3 incidents")
 	output(t, lagwatch("check", "--config", config, "--send-test", "pager"))
 
 	log, err := stop()

@@ -42,7 +42,8 @@ func rootCommand() *cobra.Command {
 	}
 	root.SetVersionTemplate("{{.Version}}\n")
 	root.AddCommand(
-		runCommand(), statusCommand(), explainCommand(), silenceCommand(), doctorCommand(), checkCommand(), testCommand(),
+		runCommand(), statusCommand(), explainCommand(), silenceCommand(), incidentsCommand(), reportCommand(), planCommand(),
+		doctorCommand(), checkCommand(), testCommand(),
 		recordCommand(), replayCommand(), demoCommand(), signalsCommand(), schemaCommand(), versionCommand(),
 	)
 	return root

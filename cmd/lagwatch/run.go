@@ -36,6 +36,8 @@ func runCommand() *cobra.Command {
 	addReplicaFlags(cmd, &o.Replica)
 	secretVar(cmd, &o.HeartbeatURL, "heartbeat-url", "call this `URL` each minute while lagwatch can see")
 	cmd.Flags().StringVar(&o.DataDir, "data-dir", "", "the `DIR` for state (default under the user's state folder)")
+	textVar(cmd, &o.History.Retention, "history-retention", "keep each group's lag and rates for this `TIME` (default 35d)")
+	textVar(cmd, &o.History.Budget, "history-budget", "let history and incidents take this `SIZE` of disk (default 2GB)")
 	cmd.Flags().StringVar(&o.Record, "record", "", "also record to this `FILE`, and then to others beside it; gzipped if it ends in .gz")
 	cmd.Flags().StringVar(&o.RecordBudget, "record-budget", app.DefaultRecordBudget, "delete the oldest of those beyond this `SIZE`")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false,

@@ -27,7 +27,7 @@ func signalEntries() (entries []signalEntry) {
 	units := map[rules.Unit]string{
 		rules.Text: "text", rules.Count: "count", rules.Ratio: "ratio", rules.Rate: "rate", rules.Duration: "time",
 	}
-	parameters := map[rules.Parameter]string{rules.Window: "(window)", rules.Quantile: "(q)"}
+	parameters := map[rules.Parameter]string{rules.Window: "(window)", rules.Quantile: "(q)", rules.LongWindow: "(window)", rules.Zone: "(zone)"}
 	for _, s := range engine.Catalogue() {
 		entry := signalEntry{
 			Name:    s.Name + parameters[s.Takes],
@@ -43,7 +43,9 @@ func signalEntries() (entries []signalEntry) {
 	for _, f := range rules.WindowFunctions() {
 		entries = append(entries, signalEntry{f.Name + "(signal, window)", f.Unit, allScopes, []string{}, f.Meaning})
 	}
-	return entries
+	return append(entries, signalEntry{"usual(signal)", "the signal's", []string{"group"}, []string{},
+		"the median of produce_rate, consume_rate, lag or behind in this hour of the week, over the last four weeks; " +
+			"until there are two, in this hour of the day; unknown for the first three days"})
 }
 
 func (e signalEntry) where() string {

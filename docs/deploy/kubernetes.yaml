@@ -72,7 +72,7 @@ spec:
       volumes:
         - {name: config, configMap: {name: lagwatch}}
         - {name: secrets, secret: {secretName: lagwatch}}
-        - {name: state, emptyDir: {}} # need not persist: replicas keep their incidents in Kafka
+        - {name: state, emptyDir: {}} # open incidents are in Kafka, but history and past incidents go with the pod
 ---
 apiVersion: v1
 kind: Service

@@ -73,6 +73,36 @@ func (c Client) ExpireSilence(ctx context.Context, id string) error {
 	return c.call(ctx, http.MethodDelete, "silences/"+escapeName(id), nil, nil, &web.SilencesBody{})
 }
 
+// Incidents lists the incidents that some parameters of the route pick.
+func (c Client) Incidents(ctx context.Context, params url.Values) (list cluster.Incidents, err error) {
+	err = c.call(ctx, http.MethodGet, "incidents", params, nil, &list)
+	return list, err
+}
+
+// Incident returns one incident, with its timeline.
+func (c Client) Incident(ctx context.Context, id string) (one cluster.Incident, err error) {
+	err = c.call(ctx, http.MethodGet, "incidents/"+escapeName(id), nil, nil, &one)
+	return one, err
+}
+
+// Acknowledge stops an incident's reminders.
+func (c Client) Acknowledge(ctx context.Context, id, author string) (one cluster.Incident, err error) {
+	err = c.call(ctx, http.MethodPost, "incidents/"+escapeName(id)+"/ack", nil, cluster.AckRequest{Author: author}, &one)
+	return one, err
+}
+
+// Report sums up the period that some parameters of the route give.
+func (c Client) Report(ctx context.Context, params url.Values) (report cluster.Report, err error) {
+	err = c.call(ctx, http.MethodGet, "report", params, nil, &report)
+	return report, err
+}
+
+// Plan says how the groups would do under the traffic that some parameters of the route give.
+func (c Client) Plan(ctx context.Context, params url.Values) (plan cluster.Plan, err error) {
+	err = c.call(ctx, http.MethodGet, "plan", params, nil, &plan)
+	return plan, err
+}
+
 // escapeName escapes dots too, or a group named ".." would be taken for part of the path.
 func escapeName(name string) string { return strings.ReplaceAll(url.PathEscape(name), ".", "%2E") }
 

@@ -27,6 +27,7 @@ type Options struct {
 	Replica      ReplicaOptions
 	HeartbeatURL SecretOption
 	DataDir      string
+	History      config.History
 	Record       string // a file to write a recording to; "-" means Stdout
 	RecordBudget string // such as 5GB, for all the files of the recording; by default DefaultRecordBudget
 

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"lagwatch/internal/dispatch"
+	"lagwatch/internal/history"
+	"lagwatch/internal/incident"
 	"lagwatch/internal/store"
 	"lagwatch/offsets"
 )
@@ -42,7 +44,26 @@ func (p *Process) openState() (d *dispatch.Dispatcher, damage string, err error)
 		newDispatcher = dispatch.NewReplica
 	}
 	d, err = newDispatcher(s, opened.state, p.URL(), p.log)
+	if dir := p.dataDir(); err == nil && dir != "" && p.options.DryRun == nil {
+		d.KeepPastIn(p.openArchive(dir))
+	}
 	return d, opened.damage, err
+}
+
+// openArchive gives the incidents a fifth of the budget.
+func (p *Process) openArchive(dir string) *dispatch.Archive {
+	keep := p.options.History.Or(p.config.History)
+	forIncidents := int64(keep.Budget) / 5
+	limits := history.Limits{Retention: time.Duration(keep.Retention), Budget: int64(keep.Budget) - forIncidents}
+	return &dispatch.Archive{
+		History:   history.Open(filepath.Join(dir, "history"), limits, p.log),
+		Incidents: incident.OpenLog(filepath.Join(dir, "incidents"), time.Duration(keep.IncidentRetention), forIncidents, p.log),
+	}
+}
+
+// dataDir is empty if there is none.
+func (p *Process) dataDir() string {
+	return cmp.Or(p.options.DataDir, p.config.DataDir, defaultDataDir(p.sources))
 }
 
 func (p *Process) closeState() {
@@ -72,7 +93,7 @@ func (p *Process) openDisk() (opened openedDisk) {
 		return opened
 	}
 	chosenDir := cmp.Or(p.options.DataDir, p.config.DataDir)
-	dir := cmp.Or(chosenDir, defaultDataDir(p.sources))
+	dir := p.dataDir()
 	if dir == "" {
 		return inMemory(errors.New("the user has no home; give a --data-dir"))
 	}

@@ -84,6 +84,11 @@ func (w *watcher) run(ctx context.Context) error {
 		watched.Replicate(w.replica.View)
 	}
 
+	var startedFrom []offsets.Event // what a recording must begin with, for its replay to know what this run did
+	if p.options.Record != "" {
+		startedFrom = loop.Engine().HabitEvents()
+	}
+
 	jobs, jobsCtx := errgroup.WithContext(ctx)
 	joinReplicas := func() {
 		jobs.Go(func() error { return w.replica.Run(jobsCtx) })
@@ -93,6 +98,10 @@ func (w *watcher) run(ctx context.Context) error {
 			return err
 		}
 		if w.recorder != nil {
+			if startedFrom != nil {
+				step.Events = append(startedFrom, step.Events...)
+				startedFrom = nil
+			}
 			w.recorder.record(step, loop.Engine())
 		}
 		w.progress.update(step.At)

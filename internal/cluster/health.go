@@ -143,7 +143,8 @@ type Status struct {
 	StoreError string          `json:"store_error"` // why state is not being saved; empty if it is
 	Replicas   []ReplicaStatus `json:"replicas"`    // this one first
 
-	StateDamage string `json:"state_damage"` // what became of a state file that was damaged at the start; else empty
+	HistoryError string `json:"history_error"` // why history or incidents are not being kept; empty if they are
+	StateDamage  string `json:"state_damage"`  // what became of a state file that was damaged at the start; else empty
 }
 
 // A ReplicaStatus says how much work one replica has.
@@ -164,6 +165,9 @@ func (s *Set) Status(ctx context.Context, q Query) (Status, error) {
 	if err := s.Dispatcher.StoreErr(); err != nil {
 		status.StoreError = err.Error()
 	}
+	if err := s.Dispatcher.Archive().Err(); err != nil {
+		status.HistoryError = err.Error()
+	}
 	if views := s.Replicas().Clusters; len(views) > 0 {
 		status.Replicas = append(status.Replicas, newReplicaStatus(views[0].Self, states, nil))
 	}
@@ -178,6 +182,7 @@ func (s *Set) Status(ctx context.Context, q Query) (Status, error) {
 
 func (s *Status) add(other Status) {
 	s.StoreError = cmp.Or(s.StoreError, other.StoreError)
+	s.HistoryError = cmp.Or(s.HistoryError, other.HistoryError)
 	s.StateDamage = cmp.Or(s.StateDamage, other.StateDamage)
 	if s.Reload.OK && !other.Reload.OK {
 		s.Reload = other.Reload

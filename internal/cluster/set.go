@@ -41,7 +41,8 @@ type Config struct {
 // A Set is the clusters that one process watches. It is safe for concurrent use.
 type Set struct {
 	Config
-	trying *semaphore.Weighted
+	trying  *semaphore.Weighted
+	reading *semaphore.Weighted // see readArchive
 
 	mu      sync.Mutex
 	watched []*Watched // sorted by name, and never changed in place
@@ -49,7 +50,9 @@ type Set struct {
 }
 
 // NewSet makes a set that watches no cluster yet.
-func NewSet(config Config) *Set { return &Set{Config: config, trying: semaphore.NewWeighted(1)} }
+func NewSet(config Config) *Set {
+	return &Set{Config: config, trying: semaphore.NewWeighted(1), reading: semaphore.NewWeighted(2)}
+}
 
 // Watched is one cluster of a Set, as far as this process judges it.
 type Watched struct {

@@ -40,6 +40,7 @@ type File struct {
 	APITokenFile   string     `yaml:"api_token_file"`
 	WebConfigFile  string     `yaml:"web_config_file" jsonschema_description:"TLS and basic auth for the server, in Prometheus's form"`
 	Replica        Replica    `yaml:"replica" jsonschema_description:"share the work with other lagwatches, through Kafka"`
+	History        History    `yaml:"history" jsonschema_description:"how much of the past to keep, in the folder for state"`
 	Metrics        struct {
 		Partitions    bool `yaml:"partitions" jsonschema_description:"add series for each partition"`
 		KafkaExporter bool `yaml:"kafka_exporter" jsonschema_description:"add kafka_exporter's series of groups and offsets"`

@@ -39,6 +39,7 @@ type Override struct {
 	TimeZone    timeZone          `yaml:"time_zone" jsonschema_description:"of schedule, such as Europe/Berlin; by default UTC"`
 	Severity    maxSeverity       `yaml:"severity" jsonschema_description:"the highest that the built-in rules give it: critical, warning, info or none"`
 	Annotations map[string]string `yaml:"annotations" jsonschema_description:"added to every alert, such as runbook_url"`
+	Objective   *Objective        `yaml:"objective" jsonschema_description:"the share of time for which it should be within so long"`
 }
 
 // maxSeverity is a severity, or none.
@@ -56,6 +57,7 @@ func (f *File) checkOverrides() {
 	for i := range f.Overrides {
 		o := &f.Overrides[i]
 		f.checkOverrideTimes(o)
+		f.checkObjective(o.Objective)
 		if o.TimeZone.location != nil && o.Schedule.source == "" {
 			f.fail(&o.TimeZone, "time_zone says how to read a schedule; add schedule, or leave it out")
 		}
@@ -111,6 +113,7 @@ func (f *File) EngineOverrides() (overrides []engine.Override) {
 			Schedule:       o.Schedule.in(o.TimeZone.location),
 			Severity:       o.Severity.severity,
 			Annotations:    withoutEmptyValues(o.Annotations),
+			Objective:      o.Objective.forEngine(),
 		})
 	}
 	return overrides

@@ -20,21 +20,25 @@ var layers = [][]string{
 	{"internal/replica"},
 	{"internal/dispatch"},
 	{"internal/pipeline", "internal/silence", "internal/store"},
+	{"internal/incident", "internal/history"},
 	{"notifiers"},
 	{"engine"},
 	{"internal/linking"},
 	{"internal/diagnose"},
-	{"internal/habit"},
+	{"internal/habit", "internal/capacity", "internal/objective"},
 	{"internal/topiclog", "internal/sim", "rules.d"},
 	{"rules", "offsets", "internal/series"},
 	{"internal/groupslog"},
 	{"internal/kafka"},
 	{"internal/yamldoc"},
-	{"internal/human", "internal/pattern", "internal/spool", "internal/kafkatest", "internal/conventions", "docs"},
+	{"internal/human", "internal/pattern", "internal/spool", "internal/dayfile", "internal/kafkatest", "internal/conventions", "docs"},
 }
 
 // withoutIO are the packages that must do no I/O and read no clock, so that a replay equals a live run.
-var withoutIO = []string{"engine", "internal/linking", "internal/diagnose", "internal/habit", "internal/topiclog", "internal/series"}
+var withoutIO = []string{
+	"engine", "internal/linking", "internal/diagnose", "internal/habit", "internal/capacity", "internal/objective",
+	"internal/topiclog", "internal/series",
+}
 
 func eachImport(t *testing.T, visit func(file, imported string)) {
 	eachFile(t, func(name string, _ *token.FileSet, file *ast.File) {

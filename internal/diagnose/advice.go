@@ -21,6 +21,7 @@ type Facts struct {
 	Flooded        bool   // by a group upstream, whose stop is part of what seems to be its usual traffic
 	WellNeighbours int    // the other groups on its one slow host, if they all keep up there
 	AfterRollout   bool   // it fell behind just after its members were replaced
+	HasObjective   bool
 	Framework      Framework
 
 	Members        int
@@ -108,6 +109,14 @@ func ofPlace(finding func(*Place) string) func(Facts) string {
 		}
 		return finding(f.Place)
 	}
+}
+
+func noFaultAdvice(f Facts) string {
+	advice := "lagwatch sees no fault: the group is within what is normal for it. If this is normal for it, raise the rule's threshold."
+	if f.HasObjective {
+		advice += " If it keeps missing its objective, it needs more capacity, more frequent commits or a looser objective."
+	}
+	return advice
 }
 
 func hotPartitionFinding(p *Place) string {
@@ -229,6 +238,8 @@ func scaling(f Facts) string {
 			human.Count(f.MostPartitions, "partition"), limit)
 	case f.Members == 0:
 		return fmt.Sprintf("Raise its parallelism, up to %s if it has less: more readers than partitions do nothing.", most)
+	case math.IsInf(f.MembersNeeded, 1):
+		return "Spread the keys of its busiest partition, which gets more than one member can take."
 	case math.IsNaN(f.MembersNeeded) || f.MembersNeeded <= float64(f.Members):
 		return fmt.Sprintf("Add consumers, up to %s: %s.", most, limit)
 	case f.MembersNeeded > f.MostPartitions:

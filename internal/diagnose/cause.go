@@ -23,6 +23,10 @@ type row struct {
 	evidence string // what the check looks for, for the manual
 	side     Side
 
+	// What it says of the group's capacity.
+	pace         Pace
+	needsMembers bool // more members may cure it
+
 	// How it replaces another cause, and is replaced.
 	overrules   overruling
 	isEvent     bool // it is something that happened once, so any cause replaces it once it no longer fits
@@ -49,6 +53,22 @@ const (
 	unlessDraining
 	always
 )
+
+// A Pace says how the members of a group with some cause work, and so what their speed says of its capacity.
+type Pace uint8
+
+// The paces.
+const (
+	UsualPace  Pace = iota // as fast as they usually can
+	SlowedPace             // all alike, but slower than usual
+	UnevenPace             // some are held up, or all are from time to time
+)
+
+// Pace gives how the members work while the group is not catching up.
+func (c Cause) Pace() Pace { return c.row().pace }
+
+// NeedsMembers reports whether more members may cure the cause.
+func (c Cause) NeedsMembers() bool { return c.row().needsMembers }
 
 // A Runbook is one cause's section of the runbook, in Markdown.
 type Runbook struct {

@@ -14,21 +14,22 @@ import (
 // pages as ConsumerFallingBehind, unless rules.d/behind.yaml gives the cause to another rule.
 var causes = []row{
 	{
-		name: "none",
-		advice: fixed("lagwatch sees no fault: the group is within what is normal for it. " +
-			"If this is normal for it, raise the rule's threshold."),
+		name:   "none",
+		advice: noFaultAdvice,
 		runbook: Runbook{
 			Summary: "One of your own rules has fired on a group that commits as often as it usually does. " +
 				"If that is normal for the group, write the rule on `behind`, or raise its threshold.",
 		},
 	},
 	{
-		name:        "data_loss",
-		check:       hasLostRecords,
-		evidence:    "Retention has deleted records that the group had not read.",
-		overrules:   always,
-		staysOnSkip: true,
-		lastingHarm: true,
+		name:         "data_loss",
+		pace:         UnevenPace,
+		needsMembers: true,
+		check:        hasLostRecords,
+		evidence:     "Retention has deleted records that the group had not read.",
+		overrules:    always,
+		staysOnSkip:  true,
+		lastingHarm:  true,
 		advice: atPlace(func(p *Place) string {
 			return fmt.Sprintf("Raise retention on %s now, to stop further loss. "+
 				"Offsets %d to %d of partition %d are gone, and must come from their source.",
@@ -69,6 +70,7 @@ var causes = []row{
 	},
 	{
 		name:        "skipped",
+		pace:        UnevenPace,
 		check:       wasSkipped,
 		evidence:    "In the last minute or so, its offsets were moved forward over unread records while it had no members.",
 		overrules:   always,
@@ -89,10 +91,11 @@ var causes = []row{
 		},
 	},
 	{
-		name:      "rewound",
-		check:     wasRewound,
-		evidence:  "Its offsets were moved back over 30 s of traffic or more, and it has not yet got back to where it was.",
-		overrules: always,
+		name:         "rewound",
+		needsMembers: true,
+		check:        wasRewound,
+		evidence:     "Its offsets were moved back over 30 s of traffic or more, and it has not yet got back to where it was.",
+		overrules:    always,
 		finding: ofPlace(func(p *Place) string {
 			if p.RewoundFrom == 0 {
 				return ""
@@ -140,6 +143,7 @@ var causes = []row{
 	},
 	{
 		name:      "rebalance_loop",
+		pace:      UnevenPace,
 		check:     keepsRebalancing,
 		evidence:  "It has lost members three times since it fell behind, and goes on losing them.",
 		overrules: unlessDraining,
@@ -170,11 +174,12 @@ var causes = []row{
 		},
 	},
 	{
-		name:     "no_members",
-		check:    hasNoMembers,
-		evidence: "It had members, and has none now.",
-		finding:  fixed("It has no members, and needs to be brought back."),
-		advice:   fixed("Find out why the last one left or did not start: a crash, a failed deploy, a scale to zero, a job that did not run."),
+		name:         "no_members",
+		needsMembers: true,
+		check:        hasNoMembers,
+		evidence:     "It had members, and has none now.",
+		finding:      fixed("It has no members, and needs to be brought back."),
+		advice:       fixed("Find out why the last one left or did not start: a crash, a failed deploy, a scale to zero, a job that did not run."),
 		connect: afterConnectStatus("A FAILED task has its trace there, and never restarts by itself. Once that fault is mended, " +
 			"POST to the connector's restart?includeTasks=true&onlyFailed=true. Also check that it is not STOPPED, and that its workers are up."),
 		streams: fixed("Look in the application's log for the exception that ended its StreamThreads. " +
@@ -230,14 +235,15 @@ var causes = []row{
 		},
 	},
 	{
-		name:     "traffic_surge",
-		side:     Producers,
-		check:    ifLagging(hasTrafficSurge),
-		evidence: "Producers have the larger share. If traffic is up by less than a tenth, the group has not slowed at all.",
-		finding:  surgeFinding,
-		advice:   scaling,
-		connect:  connectScaling,
-		streams:  streamsScaling,
+		name:         "traffic_surge",
+		needsMembers: true,
+		side:         Producers,
+		check:        ifLagging(hasTrafficSurge),
+		evidence:     "Producers have the larger share. If traffic is up by less than a tenth, the group has not slowed at all.",
+		finding:      surgeFinding,
+		advice:       scaling,
+		connect:      connectScaling,
+		streams:      streamsScaling,
 		runbook: Runbook{
 			Summary: "Producers outrun the group. It may have slowed too, but by less than they added.",
 			Steps: []string{
@@ -251,6 +257,7 @@ var causes = []row{
 	},
 	{
 		name:  "intermittent",
+		pace:  UnevenPace,
 		side:  WholeGroup,
 		check: ifLagging(stopsAndStarts),
 		evidence: "The whole group stopped for 20 s or two commit intervals, committed as usual again, " +
@@ -270,6 +277,7 @@ var causes = []row{
 	},
 	{
 		name:     "stalled",
+		pace:     UnevenPace,
 		side:     WholeGroup,
 		check:    ifLagging(isStalled),
 		evidence: "None of its offsets move.",
@@ -291,6 +299,7 @@ var causes = []row{
 	},
 	{
 		name:     "slow_member",
+		pace:     UnevenPace,
 		side:     PartOfGroup,
 		check:    ifLagging(hasSlowMember),
 		evidence: "One member, one host, or fewer than half of the members hold most of the consumers' share, and other members keep up.",
@@ -328,11 +337,13 @@ var causes = []row{
 		},
 	},
 	{
-		name:     "slow_consumer",
-		side:     WholeGroup,
-		check:    ifLagging(hasSlowedDown),
-		evidence: "Consumers have the larger share, and no narrower place holds it.",
-		finding:  slowdownFinding,
+		name:         "slow_consumer",
+		pace:         SlowedPace,
+		needsMembers: true,
+		side:         WholeGroup,
+		check:        ifLagging(hasSlowedDown),
+		evidence:     "Consumers have the larger share, and no narrower place holds it.",
+		finding:      slowdownFinding,
 		advice: fixed("Check the processing logic and the last deploy, then the database or service downstream. " +
 			"Batch those calls, or make them asynchronous."),
 		connect: afterConnectStatus("If no task has FAILED, check the system that it writes to, and then the connector's batch size and transforms."),
@@ -348,8 +359,9 @@ var causes = []row{
 		},
 	},
 	{
-		name:     "unknown",
-		evidence: "None of the causes above fits.",
+		name:         "unknown",
+		needsMembers: true,
+		evidence:     "None of the causes above fits.",
 		advice: fixed("The evidence fits no known cause. Work from the outside in: " +
 			"group state, processing logic, client settings, downstream, host, then broker and network."),
 		runbook: Runbook{

@@ -83,7 +83,7 @@ func scalingBy(f Facts, setting, unit string) string {
 			unit, human.Count(f.MostPartitions, "partition"), setting)
 	}
 	advice := fmt.Sprintf("Raise %s, up to %s in all.", setting, human.Count(f.MostPartitions, unit))
-	if f.MembersNeeded > float64(f.Members) {
+	if f.MembersNeeded > float64(f.Members) && f.MembersNeeded <= f.MostPartitions {
 		advice += fmt.Sprintf(" It needs %s to keep up, and has %d.", human.Number(f.MembersNeeded), f.Members)
 	}
 	return advice

@@ -30,6 +30,7 @@ type Dispatcher struct {
 	store       *store.Store
 	log         *slog.Logger
 	externalURL string
+	archive     *Archive // nil if the past is not kept
 	stopChecks  context.CancelFunc
 	workers     sync.WaitGroup
 
@@ -124,7 +125,7 @@ func (d *Dispatcher) NewLoop(config engine.Config) (*pipeline.Loop, error) {
 	if err := d.restoreLoop(loop); err != nil {
 		return nil, err
 	}
-	sendSilences(loop, d.silences)
+	loop.SetSilences(d.silences)
 	d.loops = append(d.loops, loop)
 	return loop, nil
 }
@@ -185,6 +186,7 @@ func (d *Dispatcher) Close() error {
 		})
 	}
 	d.workers.Wait()
+	d.archive.close()
 
 	var err error
 	for _, s := range slices.Backward(d.stores()) {

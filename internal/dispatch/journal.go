@@ -38,5 +38,6 @@ func (j journal) Done(m notifiers.Message, err error) {
 	j.storeOf(m.Cluster, m.Group).Write(store.Changes{unsentKey(m): nil}, nil)
 	if len(m.Alerts) > 0 {
 		j.deliveries.add(m, err)
+		j.archive.addDelivery(m, err)
 	}
 }

@@ -23,8 +23,9 @@ func unreadable(reason error) error {
 
 // A savedCluster is the state of one cluster that an earlier run, or another replica, left behind.
 type savedCluster struct {
-	records [][]byte                // the policy's record of each group's incident
-	habits  map[string]engine.Habit // by group
+	records   [][]byte                // the policy's record of each group's incident
+	incidents [][]byte                // the summary of each that is open
+	habits    map[string]engine.Habit // by group
 }
 
 func (d *Dispatcher) restoreAll(state store.Changes) error {
@@ -45,6 +46,9 @@ func (d *Dispatcher) restore(key store.Key, value []byte) (err error) {
 	case store.KindGroup:
 		saved := d.savedOf(key.Cluster)
 		saved.records = append(saved.records, value)
+	case store.KindIncident:
+		saved := d.savedOf(key.Cluster)
+		saved.incidents = append(saved.incidents, value)
 	case store.KindHabit:
 		var habit engine.Habit
 		err = json.Unmarshal(value, &habit)
@@ -77,7 +81,7 @@ func (d *Dispatcher) savedOf(cluster string) *savedCluster {
 func (d *Dispatcher) restoreLoop(loop *pipeline.Loop) error {
 	saved := d.savedOf(loop.Cluster())
 	delete(d.saved, loop.Cluster())
-	if err := loop.Restore(saved.records, saved.habits); err != nil {
+	if err := loop.Restore(saved.records, saved.habits, saved.incidents...); err != nil {
 		return unreadable(fmt.Errorf("%s: %w", loop.Cluster(), err))
 	}
 	return nil

@@ -24,6 +24,7 @@ func (d *Dispatcher) save(c pipeline.Changes) {
 }
 
 func (d *Dispatcher) saveLocked(c pipeline.Changes) {
+	d.archive.add(c)
 	writes := map[*store.Store]*write{}
 	put := func(key store.Key, value []byte) *write {
 		s := d.storeOf(key.Cluster, key.Group)
@@ -39,6 +40,9 @@ func (d *Dispatcher) saveLocked(c pipeline.Changes) {
 	}
 	for group, habit := range c.Habits {
 		put(store.Key{Kind: store.KindHabit, Cluster: c.Cluster, Group: group}, encodeHabit(habit))
+	}
+	for group, state := range c.Incidents {
+		put(store.Key{Kind: store.KindIncident, Cluster: c.Cluster, Group: group}, state)
 	}
 	for _, m := range c.Messages {
 		d.serial++

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/engine"
-	"lagwatch/internal/pipeline"
 	"lagwatch/internal/silence"
 	"lagwatch/internal/store"
 	"lagwatch/notifiers"
@@ -135,10 +133,6 @@ func (d *Dispatcher) setSilences(silences silence.List) {
 		outbox.SetSilences(silences)
 	}
 	for _, loop := range d.loops {
-		sendSilences(loop, silences)
+		loop.SetSilences(silences)
 	}
-}
-
-func sendSilences(loop *pipeline.Loop, silences silence.List) {
-	loop.Update(func(_ *engine.Engine, p *notifiers.Policy) { p.SetSilences(silences) })
 }

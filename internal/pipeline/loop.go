@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/internal/incident"
 	"lagwatch/notifiers"
 	"lagwatch/offsets"
 )
@@ -36,10 +37,16 @@ type Changes struct {
 	Records  []notifiers.Record
 	Habits   map[string]engine.Habit // by group
 	CaughtUp []string                // the ids of the silences whose groups have caught up
+
+	Incidents map[string][]byte // the state of each group's open incident; nil once it has closed
+
+	// These are for the archive, and nothing waits for them.
+	Notes  incident.Notes
+	Minute engine.Minute // zero unless one has just ended
 }
 
 func (c Changes) isEmpty() bool {
-	return len(c.Messages)+len(c.Records)+len(c.Habits)+len(c.CaughtUp) == 0
+	return len(c.Messages)+len(c.Records)+len(c.Habits)+len(c.CaughtUp)+len(c.Incidents)+len(c.Notes.Notes) == 0 && c.Minute.From.IsZero()
 }
 
 // A Loop judges one cluster. One goroutine drives it, by calling Step or Serve.
@@ -47,6 +54,7 @@ type Loop struct {
 	config        Config
 	engine        *engine.Engine
 	policy        *notifiers.Policy
+	incidents     *incident.Tracker // of use only if the state is stored
 	queries       chan query
 	stopped       chan struct{} // closed when Serve returns
 	habitsSavedAt time.Time
@@ -64,12 +72,13 @@ func New(config Config) *Loop {
 	e := engine.New(config.Engine)
 	firing := func(_, group string) []engine.Alert { return e.Firing(group) }
 	return &Loop{
-		config:  config,
-		engine:  e,
-		policy:  notifiers.NewPolicy(config.Routing, firing),
-		queries: make(chan query),
-		stopped: make(chan struct{}),
-		updated: make(chan struct{}, 1),
+		config:    config,
+		engine:    e,
+		policy:    notifiers.NewPolicy(config.Routing, firing),
+		incidents: incident.NewTracker(e),
+		queries:   make(chan query),
+		stopped:   make(chan struct{}),
+		updated:   make(chan struct{}, 1),
 	}
 }
 
@@ -80,7 +89,7 @@ func (l *Loop) Engine() *engine.Engine { return l.engine }
 func (l *Loop) Cluster() string { return l.config.Engine.Cluster }
 
 // Restore takes back what an earlier run saved. Call it before the shards of those groups are read.
-func (l *Loop) Restore(records [][]byte, habits map[string]engine.Habit) error {
+func (l *Loop) Restore(records [][]byte, habits map[string]engine.Habit, incidents ...[]byte) error {
 	var firing []engine.Alert
 	for _, record := range records {
 		alerts, err := l.policy.Restore(record)
@@ -90,6 +99,7 @@ func (l *Loop) Restore(records [][]byte, habits map[string]engine.Habit) error {
 		firing = append(firing, alerts...)
 	}
 	l.engine.Restore(firing, habits)
+	l.incidents.Restore(incidents, firing)
 	return nil
 }
 
@@ -145,10 +155,19 @@ func (l *Loop) runUpdates() {
 
 // Release saves the habits that the loop has learned, and then forgets some shards and their groups.
 func (l *Loop) Release(shards []int32, isReleased func(group string) bool) {
-	l.habitsSavedAt = time.Time{} // so that notify saves them now
 	l.notify(l.engine.Now(), nil)
+	l.saveHabits(isReleased)
 	l.engine.Release(shards, isReleased)
 	l.policy.Release(isReleased)
+	l.incidents.Release(isReleased)
+}
+
+func (l *Loop) saveHabits(wanted func(group string) bool) {
+	if l.config.Save != nil {
+		l.engine.SaveHabits(wanted)
+		l.habitsSavedAt = time.Time{} // so that they are saved now
+		l.save(l.engine.Now(), nil)
+	}
 }
 
 // Retire resolves every open alert, for a cluster that is no longer watched under this name.
@@ -170,6 +189,7 @@ func (l *Loop) notify(at time.Time, transitions []engine.Transition) {
 		}
 	}
 	if l.config.Save != nil {
+		l.incidents.Step(at, transitions, messages)
 		l.save(at, messages)
 	}
 }
@@ -181,6 +201,8 @@ func (l *Loop) save(at time.Time, messages []notifiers.Message) {
 		Records:  l.policy.TakeRecords(),
 		CaughtUp: l.policy.TakeCaughtUp(),
 	}
+	changes.Notes, changes.Incidents = l.incidents.Take()
+	changes.Minute, _ = l.engine.TakeMinute()
 	if len(messages) > 0 || at.Sub(l.habitsSavedAt) >= saveHabitsEvery {
 		changes.Habits = l.engine.TakeHabits()
 		l.habitsSavedAt = at

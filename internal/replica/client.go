@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -59,9 +60,27 @@ type Answer[T any] struct {
 
 // Gather asks some replicas at once, each about its own shards only. The answers are in the order of peers.
 func Gather[T any](ctx context.Context, c *Client, peers []Peer, path string, query url.Values) []Answer[T] {
+	return askAll[T](ctx, c, peers, peerRequest{method: http.MethodGet, path: path, query: query})
+}
+
+// Tell is Gather for a change, which is posted as JSON with some headers.
+func Tell[T any](ctx context.Context, c *Client, peers []Peer, path string, header http.Header, change any) []Answer[T] {
+	body, _ := json.Marshal(change) // none of lagwatch's requests can fail to encode
+	return askAll[T](ctx, c, peers, peerRequest{method: http.MethodPost, path: path, header: header, body: body})
+}
+
+type peerRequest struct {
+	method, path string
+	query        url.Values
+	header       http.Header
+	body         []byte
+}
+
+func askAll[T any](ctx context.Context, c *Client, peers []Peer, r peerRequest) []Answer[T] {
 	local := url.Values{}
-	maps.Copy(local, query)
+	maps.Copy(local, r.query)
 	local.Set("local", "true")
+	r.query = local
 
 	answers := make([]Answer[T], len(peers))
 	var asking sync.WaitGroup
@@ -69,7 +88,7 @@ func Gather[T any](ctx context.Context, c *Client, peers []Peer, path string, qu
 		asking.Go(func() {
 			a := &answers[i]
 			a.Peer = peer
-			a.Found, a.Err = c.get(ctx, peer, path+"?"+local.Encode(), &a.Body)
+			a.Found, a.Err = c.ask(ctx, peer, r, &a.Body)
 			if a.Err != nil {
 				a.Err = fmt.Errorf("the replica at %s %w", peer.URL, a.Err)
 			}
@@ -79,12 +98,13 @@ func Gather[T any](ctx context.Context, c *Client, peers []Peer, path string, qu
 	return answers
 }
 
-// get decodes a peer's JSON into body. Its errors are worded to follow "the replica at URL".
-func (c *Client) get(ctx context.Context, peer Peer, target string, body any) (found bool, err error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, peer.URL+target, nil)
+// ask decodes a peer's JSON into body. Its errors are worded to follow "the replica at URL".
+func (c *Client) ask(ctx context.Context, peer Peer, r peerRequest, body any) (found bool, err error) {
+	req, err := http.NewRequestWithContext(ctx, r.method, peer.URL+r.path+"?"+r.query.Encode(), bytes.NewReader(r.body))
 	if err != nil {
 		return false, errors.New("has an address that is no URL; check its --replica-url")
 	}
+	maps.Copy(req.Header, r.header)
 	if c.access.Username != "" {
 		req.SetBasicAuth(c.access.Username, c.access.Password)
 	}

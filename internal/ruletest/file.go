@@ -58,6 +58,11 @@ type Given struct {
 	Polls       bool              `yaml:"polls" jsonschema_description:"it commits only between polls of 500 records, as Java's consumer does"`
 	MaxPoll     yamldoc.Duration  `yaml:"max_poll_interval" jsonschema_description:"by default 5m"`
 	Hold        yamldoc.Duration  `yaml:"hold" jsonschema_description:"it takes no record that is younger, as on a retry topic"`
+
+	Objective struct {
+		Within yamldoc.Duration `yaml:"within" jsonschema:"required"`
+		Share  yamldoc.Share    `yaml:"share" jsonschema:"required"`
+	} `yaml:"objective" jsonschema_description:"as in an override"`
 }
 
 // A Step happens at a time since the test's start. Expect is checked before Set is applied.
@@ -157,6 +162,9 @@ func (f *File) check(t *Test) {
 	members := valueOr(g.Members, 1)
 	if g.Recording != "" && *g != (Given{Recording: g.Recording}) {
 		f.fail(g, "give either a recording or a group to simulate, not both")
+	}
+	if (g.Objective.Within == 0) != (g.Objective.Share == 0) {
+		f.fail(g, "an objective needs both within and share")
 	}
 	if partitions < 1 || partitions > maxPartitions || members > maxMembers {
 		f.fail(g, "a story has from 1 to %d partitions, and up to %d members", maxPartitions, maxMembers)

@@ -44,6 +44,8 @@ func (f *File) Run(overrides []engine.Override) ([]Result, error) {
 }
 
 func (f *File) run(t *Test, overrides []engine.Override) (Result, error) {
+	given := engine.Objective{Within: time.Duration(t.Given.Objective.Within), Share: float64(t.Given.Objective.Share)}
+	overrides = append([]engine.Override{{Objective: given}}, overrides...)
 	config := pipeline.Config{Engine: engine.Config{Cluster: cmp.Or(t.Given.Cluster, "test"), Rules: f.rules, Overrides: overrides}}
 	if t.Given.Recording == "" {
 		loop := pipeline.New(config)

@@ -4,12 +4,13 @@ import "encoding/json"
 
 // The kinds of key. Each comment lists the other fields that such a key sets, and then what its value is.
 const (
-	KindGroup   = "group"   // Cluster, Group: the group's firing alerts and incidents (a notifiers.Record)
-	KindHabit   = "habit"   // Cluster, Group: what has been learned of how often the group commits (an engine.Habit)
-	KindUnsent  = "unsent"  // Cluster, Group, Name (the serial number): a message that has not been delivered
-	KindNote    = "note"    // Cluster, Group, Receiver, Name: what a notifier remembers, such as a Slack thread
-	KindSilence = "silence" // Name (the id): a silence
-	KindName    = "name"    // Name (a list of brokers): the cluster id that those brokers last reported
+	KindGroup    = "group"    // Cluster, Group: the group's firing alerts and incidents (a notifiers.Record)
+	KindHabit    = "habit"    // Cluster, Group: what has been learned of how often the group commits (an engine.Habit)
+	KindIncident = "incident" // Cluster, Group: the summary of the group's open incident
+	KindUnsent   = "unsent"   // Cluster, Group, Name (the serial number): a message that has not been delivered
+	KindNote     = "note"     // Cluster, Group, Receiver, Name: what a notifier remembers, such as a Slack thread
+	KindSilence  = "silence"  // Name (the id): a silence
+	KindName     = "name"     // Name (a list of brokers): the cluster id that those brokers last reported
 )
 
 // A Key names a stored value. A key with a Group belongs to the replica that evaluates that group.

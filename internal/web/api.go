@@ -72,6 +72,8 @@ func statusOf(err error) int {
 		return http.StatusNotFound
 	case errors.As(err, new(cluster.QueryError)):
 		return http.StatusBadRequest
+	case errors.As(err, new(cluster.ConflictError)):
+		return http.StatusConflict
 	default: // a loop has stopped, or a replica does not answer
 		return http.StatusServiceUnavailable
 	}

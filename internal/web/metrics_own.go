@@ -39,6 +39,7 @@ var (
 	unsent          = describe("notifications_waiting", "Incidents with an unsent message.", "receiver")
 	receiverFailing = describe("receiver_failing", "1 if the last attempt to reach the receiver failed.", "receiver")
 	silenceCount    = describe("silences", "Silences that have not ended.")
+	historyFailing  = describe("history_failing", "1 while history or incidents cannot be written.")
 	storeFailing    = describe("store_failing", "1 while state cannot be saved.")
 	stateDamaged    = describe("state_damaged", "1 if this process found its state file damaged, and started afresh.")
 
@@ -68,6 +69,7 @@ func (c ownCollector) collectProcess(out metricSink) {
 	out.gauge(buildInfo, 1, c.Version)
 	out.flag(reloadOK, reload.OK)
 	out.counter(reloadFailures, reload.Failures)
+	out.flag(historyFailing, c.Dispatcher.Archive().Err() != nil)
 	out.flag(storeFailing, c.Dispatcher.StoreErr() != nil)
 	out.flag(stateDamaged, c.Clusters.StateDamage != "")
 	out.gauge(silenceCount, float64(len(c.Dispatcher.Silences())))

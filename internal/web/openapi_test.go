@@ -3,6 +3,7 @@ package web
 import (
 	"encoding/json"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -42,6 +43,9 @@ func TestTheAPIIsAsDescribed(t *testing.T) {
 		path := strings.ReplaceAll(pattern, "...", "")
 		if described, _ := paths[path].(map[string]any); len(described) != len(methods) {
 			t.Errorf("%s has %d methods described, of %d", path, len(described), len(methods))
+		}
+		if slices.Contains(needIncident, path) { // another test holds these to their schemas
+			continue
 		}
 		for method := range methods {
 			operation := "openapi#/paths/" + strings.ReplaceAll(path, "/", "~1") + "/" + strings.ToLower(method)

@@ -3,6 +3,7 @@ package yamldoc
 import (
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -71,4 +72,18 @@ func AnyOf(patterns []Pattern) *regexp.Regexp {
 		return nil
 	}
 	return regexp.MustCompile(strings.Join(sources, "|"))
+}
+
+// A Share is the share of time that an objective asks for. It is written as a percentage, and kept as a part of 1.
+type Share float64
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (p *Share) UnmarshalText(text []byte) error {
+	number, hasSign := strings.CutSuffix(strings.TrimSpace(string(text)), "%")
+	share, err := strconv.ParseFloat(strings.TrimSpace(number)+"e-2", 64) // dividing by 100 would round a second time
+	if !hasSign || err != nil || !(share >= 0.5 && share <= 0.99999) {
+		return fmt.Errorf("%.40q is not a share; write a percentage from 50%% to 99.999%%, with its sign, such as 99.9%%", text)
+	}
+	*p = Share(share)
+	return nil
 }

@@ -94,3 +94,12 @@ rules:
     severity: info
     annotations:
       summary: "Dead letters have piled up on {{ .topic }}"
+
+  # A producer that has stopped causes no lag, so only the past can show it. The nights are left out, since they are quiet anyway.
+  - alert: TrafficFarBelowUsual
+    match: {group: checkout}
+    expr: produce_rate < usual(produce_rate) / 4 && usual(produce_rate) > 1 && 7 <= hour("Europe/Berlin") < 23
+    for: 10m
+    annotations:
+      summary: "{{ .group }} gets far less traffic than usual"
+      next_step: "Check the producers upstream.{{ if .labels.team }} The group belongs to {{ .labels.team }}.{{ end }}"

@@ -53,3 +53,12 @@ tests:
       - {at: 5m, expect: [], set: {burst: 5269}}
       - {at: 6m, expect: [{alert: DeadLettersArriving, labels: {topic: orders-dlq}}, {alert: DeadLettersPiledUp}]}
       - {at: 30m, expect: [{alert: DeadLettersPiledUp}]}
+
+  - name: traffic far below usual
+    given: {group: checkout, commit_every: 30s}
+    steps:
+      - {at: 2d6h, set: {produce: 10}}
+      - {at: 2d6h15m, expect: [], set: {produce: 100}} # nothing is usual before the fourth day
+      - {at: 3d6h, expect: [], set: {produce: 10}}
+      - {at: 3d6h15m, expect: [{alert: TrafficFarBelowUsual}]}
+      - {at: 3d20h, expect: []} # it is midnight in Berlin

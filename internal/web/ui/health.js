@@ -53,6 +53,7 @@ export function notices(status, receivers) {
     failing.length > 0 && h("p", "critical", `Messages are not reaching ${plural(failing.length, "receiver")}.`, more("health")),
     !status.reload.ok && h("p", "warning", "A rule file or the config is broken.", more("rules")),
     status.store_error && h("p", "critical", `State is not being saved: ${status.store_error}`),
+    status.history_error && h("p", "warning", `The past is not being kept: ${status.history_error}`),
     status.state_damage && h("p", "critical", status.state_damage),
   ];
 }

@@ -35,7 +35,7 @@ interface Rule { name: string; scope: string; severity: string; expr: string; fi
 interface Reload { at: string; ok: boolean; problems: { file: string; line: number; column: number; message: string; warning: boolean }[] }
 interface Trial { true: number; false: number; unknown: number; matches: { cluster: string; group: string; subject: string; signals: Part[] }[] }
 interface Status {
-  version: string; recording: boolean; store_error: string; state_damage: string; reload: Reload;
+  version: string; recording: boolean; store_error: string; history_error?: string; state_damage: string; reload: Reload;
   replicas: { url: string; groups: number; shards: number; error: string }[];
   clusters: { cluster: string; ready: boolean; blind: boolean; loaded: number; groups: number; shards: Record<string, number> }[];
 }

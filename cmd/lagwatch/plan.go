@@ -1,0 +1,92 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"lagwatch/internal/app"
+	"lagwatch/internal/capacity"
+	"lagwatch/internal/cluster"
+	"lagwatch/internal/human"
+)
+
+func planCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "plan --traffic MULTIPLE",
+		Short:   "Say which groups would fall behind under more traffic, and how many members each needs",
+		Example: "  lagwatch plan --traffic 5x --owner team=payments",
+		Args:    cobra.NoArgs,
+	}
+	var client app.Client
+	addClientFlag(cmd, &client)
+	params := addParamFlags(cmd, "traffic", "cluster", "owner")
+	output := outputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		plan, err := client.Plan(cmd.Context(), params.values())
+		if err != nil {
+			return err
+		}
+		warnOfMissing(cmd, plan.Missing)
+		if output.isJSON() {
+			return printJSON(cmd.OutOrStdout(), plan)
+		}
+		return printPlan(cmd.OutOrStdout(), plan)
+	}
+	return cmd
+}
+
+func printPlan(out io.Writer, plan cluster.Plan) error {
+	if len(plan.Groups) == 0 {
+		return printText(out, "No group has had any traffic yet.\n")
+	}
+	verdicts := map[capacity.Verdict]string{capacity.FallsBehind: "falls behind", capacity.Unproven: "not known", capacity.KeepsUp: "keeps up"}
+	counts := map[capacity.Verdict]int{}
+	table := [][]string{append(forecastHeadings(), fmt.Sprintf("AT %gX", plan.Traffic), "NEEDS")}
+	for _, f := range plan.Groups {
+		counts[f.Verdict]++
+		table = append(table, append(forecastCells(f), verdicts[f.Verdict], showNeed(f)))
+	}
+	if err := printTable(out, table); err != nil {
+		return err
+	}
+	text := fmt.Sprintf("\nAt %g times their peak, %d of %d would fall behind.\n", plan.Traffic, counts[capacity.FallsBehind], len(plan.Groups))
+	if unproven := counts[capacity.Unproven]; unproven > 0 {
+		text += fmt.Sprintf("For %d it is not known: capacity shows only under a backlog. "+
+			"Stop such a group for a few minutes to measure it.\n", unproven)
+	}
+	return printText(out, text)
+}
+
+func forecastHeadings() []string {
+	return []string{"CLUSTER", "GROUP", "PEAK", "MEMBERS", "PARTITIONS", "EACH CAN TAKE", "SEEN", "HEADROOM"}
+}
+
+func forecastCells(f capacity.Forecast) []string {
+	rate, seen, headroom := human.Rate(f.MemberRate), human.Minute(f.SeenAt), human.Number(f.Headroom)+"x"
+	switch {
+	case f.MemberRate == 0:
+		rate, seen, headroom = "", "", ""
+	case !f.Measured:
+		rate, headroom = "at least "+rate, "at least "+headroom
+	}
+	return []string{f.Cluster, f.Group, human.Rate(f.Peak), strconv.Itoa(f.Members), strconv.Itoa(f.Partitions), rate, seen, headroom}
+}
+
+func showNeed(f capacity.Forecast) string {
+	members := human.Count(float64(f.MembersNeeded), "member")
+	switch {
+	case f.Limit == capacity.HotKey:
+		return "its hot key spread out; no number of members will do"
+	case f.Limit == capacity.Partitions:
+		return members + ", and so more partitions"
+	case f.MembersNeeded == 0:
+		return ""
+	case !f.Measured:
+		return "at most " + members
+	default:
+		return members
+	}
+}

@@ -1,0 +1,151 @@
+// Package capacity knows how fast one member of a group can work, and so how many members some traffic needs.
+// It reads no clock. Rates are in records a second, and NaN is unknown.
+package capacity
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"lagwatch/internal/series"
+)
+
+const (
+	// A measurement needs members to have worked through a backlog for this long.
+	shortestMeasurement = 30 * time.Second
+	// A sustained rate gives way to a lower one after this long, because a consumer's code changes.
+	sustainedLifetime = 28 * 24 * time.Hour
+	// A peak of traffic is its mean over this long, so that one burst is none.
+	peakWindow = 5 * time.Minute
+	week       = 7 * 24 * time.Hour
+)
+
+// A Reading is a rate of one member, and when it was seen. The zero Reading is none.
+type Reading struct {
+	Rate float64          `json:"rate"`
+	At   series.Timestamp `json:"at"`
+}
+
+// A Gauge is what is known of one group's capacity and traffic. Its exported fields are stored as JSON, so their tags must not change.
+//
+// A member shows its capacity only while it has a backlog. At other times its rate is only that of its producers,
+// and so a lower bound.
+type Gauge struct {
+	Measured  Reading `json:"measured,omitzero"`
+	Sustained Reading `json:"sustained,omitzero"`
+	Peaks     []Peak  `json:"peaks,omitempty"` // one for each of the last five weeks
+
+	slowed Reading // measured during a fault of the consumer's, and forgotten with that fault
+	work   work
+	block  block
+}
+
+// work is what members have done under a backlog since the last measurement.
+type work struct {
+	since, until series.Timestamp
+	records      int64
+	took         time.Duration // summed over the members
+	isSlowed     bool
+}
+
+// NoteWork takes the records that a member got through between two commits, with a backlog at both.
+// isSlowed says that the group is not working as it usually does. NoteWork reports whether the gauge is worth saving again.
+func (g *Gauge) NoteWork(records int64, took time.Duration, isSlowed bool, now series.Timestamp) (changed bool) {
+	w := &g.work
+	if w.isSlowed != isSlowed || now.Sub(w.until) > took+shortestMeasurement {
+		*w = work{since: now.Add(-took), isSlowed: isSlowed}
+	}
+	w.until = now
+	w.records += records
+	w.took += took
+	if now.Sub(w.since) < shortestMeasurement {
+		return false
+	}
+
+	reading := Reading{Rate: float64(w.records) / w.took.Seconds(), At: now}
+	*w = work{since: now, until: now, isSlowed: isSlowed}
+	if isSlowed {
+		g.slowed = reading
+		return false
+	}
+	changed = math.Abs(reading.Rate-g.Measured.Rate) > reading.Rate/10 || now.Sub(g.Measured.At) > time.Hour
+	g.Measured = reading
+	g.slowed = Reading{}
+	return changed
+}
+
+// Recover is for a group that is healthy.
+func (g *Gauge) Recover() { g.slowed = Reading{} }
+
+// NoteBusiest takes the rate at which the busiest member has worked over the last minute.
+func (g *Gauge) NoteBusiest(rate float64, now series.Timestamp) {
+	const margin = 1.25 // for members that differ, and for the timing of commits
+	if rate > g.Sustained.Rate || (rate > 0 && now.Sub(g.Sustained.At) > sustainedLifetime) {
+		g.Sustained = Reading{Rate: rate, At: now}
+	}
+	if rate > margin*g.Measured.Rate { // the consumer has become faster
+		g.Measured = Reading{}
+	}
+}
+
+// Current gives what a member can do at present, which during a fault is less than Measured. It is NaN if that is not known.
+func (g *Gauge) Current() float64 {
+	for _, r := range [...]Reading{g.slowed, g.Measured} {
+		if r.Rate > 0 {
+			return r.Rate
+		}
+	}
+	return math.NaN()
+}
+
+// A Peak is the highest traffic of one week.
+type Peak struct {
+	Week    int64   `json:"week"`
+	Traffic float64 `json:"traffic"`
+	Hottest float64 `json:"hottest"`
+}
+
+// A block sums the samples of one peakWindow.
+type block struct {
+	traffic, hottest float64
+	samples          int
+}
+
+// NoteLoad takes the group's traffic once a minute.
+func (g *Gauge) NoteLoad(load Load, now series.Timestamp) {
+	if math.IsNaN(load.Traffic) {
+		return
+	}
+	b := &g.block
+	b.traffic += load.Traffic
+	b.hottest += load.Hottest
+	b.samples++
+	if b.samples < int(peakWindow/time.Minute) {
+		return
+	}
+	peak := Peak{Week: now.Slot(week), Traffic: b.traffic / float64(b.samples), Hottest: b.hottest / float64(b.samples)}
+	*b = block{}
+
+	g.Peaks = slices.DeleteFunc(g.Peaks, func(p Peak) bool { return p.Week < peak.Week-4 })
+	switch last := len(g.Peaks) - 1; {
+	case last < 0 || g.Peaks[last].Week != peak.Week:
+		g.Peaks = append(g.Peaks, peak)
+	case peak.Traffic > g.Peaks[last].Traffic:
+		g.Peaks[last] = peak
+	}
+}
+
+// PeakLoad gives the highest load of the last four to five weeks. Until there is one, it gives the present load.
+func (g *Gauge) PeakLoad(present Load) Load {
+	if len(g.Peaks) == 0 {
+		return present
+	}
+	peak := Load{Partitions: present.Partitions}
+	for _, p := range g.Peaks {
+		if p.Traffic > peak.Traffic {
+			peak.Traffic = p.Traffic
+			peak.Hottest = p.Hottest
+		}
+	}
+	return peak
+}

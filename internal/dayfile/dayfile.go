@@ -1,0 +1,215 @@
+// Package dayfile keeps a folder of files that each cover one day, in UTC, so that expiry is a deletion.
+// All writing is done in the background, and a disk that is full or hangs costs only what was to be written.
+package dayfile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	// Day is the time that one file covers.
+	Day = 24 * time.Hour
+
+	maxWaiting   = 64 << 20 // bytes that wait for the disk
+	closeTimeout = 2 * time.Second
+)
+
+var errBehind = errors.New("its disk is too slow or hangs")
+
+// A File is one day of one kind, and is named KIND_2026-01-31.
+type File struct {
+	Path string
+	Kind string
+	Day  time.Time
+	Size int64
+}
+
+// A Folder is safe for concurrent use.
+type Folder struct {
+	dir, what string
+	log       *slog.Logger
+	wake      chan struct{}
+	done      chan struct{}
+
+	mu         sync.Mutex
+	jobs       []func() error
+	waiting    int           // the size of those jobs
+	unfinished int           // jobs that are queued or running
+	ran        chan struct{} // closed once that is 0
+	closed     bool
+	err        error
+}
+
+// Open touches no disk, so it cannot fail. what names the content in messages.
+func Open(dir, what string, log *slog.Logger) *Folder {
+	f := &Folder{dir: dir, what: what, log: log, wake: make(chan struct{}, 1), done: make(chan struct{})}
+	go f.run()
+	return f
+}
+
+// Path gives the file of some kind for the day of a time.
+func (f *Folder) Path(kind string, at time.Time) string {
+	return filepath.Join(f.dir, kind+"_"+at.UTC().Format(time.DateOnly))
+}
+
+// Write queues a job that holds about so many bytes, and never waits. Jobs run one at a time, in order.
+func (f *Folder) Write(size int, job func() error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.waiting > maxWaiting {
+		f.setErr(errBehind)
+		return
+	}
+	if f.unfinished == 0 {
+		f.ran = make(chan struct{})
+	}
+	f.unfinished++
+	f.waiting += size
+	f.jobs = append(f.jobs, job)
+	f.wakeWriter()
+}
+
+func (f *Folder) wakeWriter() {
+	select {
+	case f.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (f *Folder) run() {
+	defer close(f.done)
+	for range f.wake {
+		f.mu.Lock()
+		jobs, closed := f.jobs, f.closed
+		f.jobs = nil
+		f.waiting = 0
+		f.mu.Unlock()
+
+		if len(jobs) > 0 {
+			err := os.MkdirAll(f.dir, 0o700)
+			for _, job := range jobs {
+				if failed := job(); err == nil {
+					err = failed
+				}
+			}
+			f.mu.Lock()
+			f.setErr(err)
+			f.unfinished -= len(jobs)
+			if f.unfinished == 0 {
+				close(f.ran)
+			}
+			f.mu.Unlock()
+		}
+		if closed {
+			return
+		}
+	}
+}
+
+func (f *Folder) setErr(err error) {
+	switch {
+	case err != nil && f.err == nil:
+		f.log.Error("cannot write "+f.what+", so there will be a gap. Pages are not affected", "error", err)
+	case err == nil && f.err != nil:
+		f.log.Info("writing " + f.what + " works again")
+	}
+	f.err = err
+}
+
+// Flush waits until the jobs that are queued have run, unless the disk hangs or ctx ends.
+func (f *Folder) Flush(ctx context.Context) {
+	f.mu.Lock()
+	ran := f.ran
+	isIdle := f.unfinished == 0
+	f.mu.Unlock()
+	if isIdle {
+		return
+	}
+	select {
+	case <-ran:
+	case <-ctx.Done():
+	case <-time.After(closeTimeout):
+	}
+}
+
+// Err says why the last write failed. It is nil while writing works.
+func (f *Folder) Err() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.err != nil {
+		return fmt.Errorf("cannot write %s: %w", f.what, f.err)
+	}
+	return nil
+}
+
+// Close waits for the jobs that are queued, unless the disk hangs.
+func (f *Folder) Close() {
+	f.mu.Lock()
+	f.closed = true
+	f.wakeWriter()
+	f.mu.Unlock()
+	select {
+	case <-f.done:
+	case <-time.After(closeTimeout):
+	}
+}
+
+// List gives the files, oldest first. It leaves out any whose name is not one of ours.
+func (f *Folder) List() (files []File, err error) {
+	entries, err := os.ReadDir(f.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		kind, date, _ := strings.Cut(entry.Name(), "_")
+		day, badName := time.Parse(time.DateOnly, date)
+		info, gone := entry.Info()
+		if badName == nil && gone == nil {
+			files = append(files, File{Path: filepath.Join(f.dir, entry.Name()), Kind: kind, Day: day, Size: info.Size()})
+		}
+	}
+	slices.SortStableFunc(files, func(a, b File) int { return a.Day.Compare(b.Day) })
+	return files, err
+}
+
+// Expire deletes the files whose day ended longer ago than their retention. If the others exceed a budget in bytes,
+// it goes on with those that have used up the most of their retention. It never deletes today's, and fails if those alone exceed it.
+// A file whose retention is 0 is of a kind that the caller does not know, and stays.
+func (f *Folder) Expire(now time.Time, budget int64, retention func(File) time.Duration) error {
+	files, err := f.List()
+	if err != nil {
+		return err
+	}
+	files = slices.DeleteFunc(files, func(file File) bool { return retention(file) == 0 })
+	used := func(file File) float64 { return float64(now.Sub(file.Day.Add(Day))) / float64(retention(file)) }
+	slices.SortStableFunc(files, func(a, b File) int { return cmp.Compare(used(b), used(a)) })
+
+	var total int64
+	for _, file := range files {
+		total += file.Size
+	}
+	for _, file := range files {
+		if used(file) < 0 || (used(file) < 1 && total <= budget) {
+			break
+		}
+		if err := os.Remove(file.Path); err != nil {
+			return err
+		}
+		total -= file.Size
+	}
+	if total > budget {
+		return errors.New("today alone takes more than its share of the budget; raise history.budget")
+	}
+	return nil
+}

@@ -1,0 +1,36 @@
+package pipeline
+
+import (
+	"context"
+
+	"lagwatch/engine"
+	"lagwatch/internal/incident"
+	"lagwatch/notifiers"
+)
+
+// SetSilences may be called from any goroutine, and never waits.
+func (l *Loop) SetSilences(silences []notifiers.Silence) {
+	l.Update(func(_ *engine.Engine, p *notifiers.Policy) {
+		p.SetSilences(silences)
+		l.incidents.SetSilences(silences)
+	})
+}
+
+// OpenIncidents asks a loop that is being served.
+func (l *Loop) OpenIncidents(ctx context.Context) (open []incident.Summary, err error) {
+	err = l.Query(ctx, func(*engine.Engine) { open = l.incidents.Open() })
+	return open, err
+}
+
+// Acknowledge is for a loop that is being served. It gives nil if no incident with that id is open.
+func (l *Loop) Acknowledge(ctx context.Context, id, author string) (acknowledged *incident.Summary, err error) {
+	err = l.Between(ctx, func() error {
+		if summary, found := l.incidents.Acknowledge(id, author, l.engine.Now()); found {
+			acknowledged = &summary
+			l.policy.Acknowledge(summary.Cluster, summary.Key())
+			l.notify(l.engine.Now(), nil)
+		}
+		return nil
+	})
+	return acknowledged, err
+}

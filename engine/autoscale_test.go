@@ -145,7 +145,7 @@ func TestScalingByRatesDoesNotChaseWhatMembersCannotCure(t *testing.T) {
 	most := map[string]outcome{
 		// KEDA's formula, at a threshold of 300, takes 82, 50, 68, 82, 73 and 100 member-hours.
 		"waves": {1, 78, 30}, "steady": {0, 37, 0}, "bursts": {8, 65, 40},
-		"poison record": {121, 42, 2}, "hot key": {140, 55, 5}, "full database": {180, 110, 20},
+		"poison record": {121, 42, 4}, "hot key": {140, 55, 5}, "full database": {180, 110, 20},
 	}
 	for _, load := range workloads {
 		t.Run(load.name, func(t *testing.T) {

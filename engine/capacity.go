@@ -10,38 +10,43 @@ import (
 	"lagwatch/internal/series"
 )
 
-// A stint is what one member has done between its last two commits.
+// A stint is what one member has done between two commits.
 type stint struct {
-	took       time.Duration
+	took       time.Duration // 0 if a rebalance has cut into it
 	records    int64
-	backlogged int64 // those of the records that were on partitions with a backlog at both commits
+	backlogged int64 // those of the records whose partitions were behind
+	pace       diagnose.Pace
 }
+
+func (s stint) isBacklogged() bool { return 2*s.backlogged > s.records }
 
 // noteStint is called for each partition of a commit that moves forward, after the member has taken that commit.
-// A commit comes one partition at a time, so a stint is known to be whole only when the next begins.
-func (e *Engine) noteStint(g *group, p *position, records int64, hadBacklog bool) {
-	m := g.committer(p)
-	m.stint.records += records
-	if hadBacklog && p.backlog.Exists() && p.reading.fresh && p.reading.behind > 0 && e.canJudge(g.shard) {
-		m.stint.backlogged += records
+func (e *Engine) noteStint(g *group, p *position, records int64) {
+	latest := &g.committer(p).stints[0]
+	latest.records += records
+	if p.reading.fresh && p.reading.behind >= diagnose.HealthyWithin.Seconds() && e.canJudge(g.shard) {
+		latest.backlogged += records
 	}
 }
 
-// endStint is called as a member's next commit begins. A stint that a rebalance has cut into says nothing of its speed.
-func (g *group) endStint(m *member, at series.Timestamp) {
-	last := m.stint
-	m.stint = stint{}
-	if m.committedAt > g.membersAt {
-		m.stint.took = at.Sub(m.committedAt)
-	}
-	if last.took == 0 || 2*last.backlogged <= last.records {
-		return
-	}
-	pace := g.diagnosis.Cause.Pace()
+// beginStint is called as a member's commit begins to come in, which it does one partition at a time.
+//
+// A stint shows the member's speed only if those before and after it had a backlog too. The first of a backlog may hold a hang,
+// and the last may end idle. Its partitions need not be the same, since a Java consumer drains them one after another.
+func (g *group) beginStint(m *member, at series.Timestamp) {
+	after, measured, before := m.stints[0], m.stints[1], m.stints[2]
+	next := stint{pace: g.diagnosis.Cause.Pace()}
 	if g.diagnosis.Draining {
-		pace = diagnose.UsualPace
+		next.pace = diagnose.UsualPace
 	}
-	if pace != diagnose.UnevenPace && g.gauge.NoteWork(last.records, last.took, pace == diagnose.SlowedPace, at) {
+	if m.committedAt > g.membersAt {
+		next.took = at.Sub(m.committedAt)
+	}
+	m.stints = [...]stint{next, after, measured}
+
+	wasBusy := before.isBacklogged() && measured.isBacklogged() && after.isBacklogged()
+	isOrdinary := measured.took > 0 && measured.took <= 3*after.took && measured.pace != diagnose.UnevenPace
+	if wasBusy && isOrdinary && g.gauge.NoteWork(measured.records, measured.took, measured.pace == diagnose.SlowedPace, at) {
 		g.habitUnsaved = true
 	}
 }

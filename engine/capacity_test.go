@@ -60,6 +60,19 @@ func TestCapacityIsOnlyALowerBoundUntilThereHasBeenABacklog(t *testing.T) {
 	}
 }
 
+func TestAConsumerThatDrainsEachPartitionAtOneGoIsMeasured(t *testing.T) {
+	h := newHarness(t, 12, 2, "")
+	h.sim.Polls = true
+	h.sim.CommitEvery = 5 * time.Second
+	h.all(producing(2))
+	h.work(40)
+	h.run(7 * time.Minute)
+	h.pause(140 * time.Second)
+	if f := h.forecast(1); !f.Measured || !near(f.MemberRate, 40, 4) {
+		t.Errorf("%+v", f)
+	}
+}
+
 func TestASlowdownCountsOnlyWhileItLasts(t *testing.T) {
 	h := workers(t, 2, 200)
 	h.pause(5 * time.Minute)
@@ -100,6 +113,15 @@ func TestNoNumberOfMembersCuresAHotKey(t *testing.T) {
 	advice, _, err := h.Scale("g")
 	if f := h.forecast(1); f.Limit != capacity.HotKey || f.MembersNeeded != 0 || err != nil || advice.Members != 4 {
 		t.Errorf("%+v, and %+v, %v", f, advice, err)
+	}
+}
+
+func TestThePeakIsNeverBelowThePresent(t *testing.T) {
+	h := workers(t, 2, 1000)
+	h.all(producing(50))
+	h.run(90 * time.Second)
+	if peak := h.forecast(1).Peak; !near(peak, 600, 6) {
+		t.Errorf("its peak is %v", peak)
 	}
 }
 

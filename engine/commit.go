@@ -93,9 +93,8 @@ func (e *Engine) learnFromCommit(s *subscription, p *position, offset int64, at 
 	switch {
 	case moved > 0:
 		e.noteComeback(s, p, at)
-		hadBacklog := p.backlog.Exists()
 		e.learnFromAdvance(s, p, offset, at)
-		e.noteStint(g, p, moved, hadBacklog)
+		e.noteStint(g, p, moved)
 		g.advancedAt = max(g.advancedAt, at)
 	case moved < 0:
 		p.backlog = habit.Backlog{}

@@ -16,7 +16,7 @@ type member struct {
 	advancedAt  series.Timestamp // its last commit that did
 	records     int64            // how far that commit moved forward, over all its partitions
 	busyFor     time.Duration    // the time before that commit, if records were waiting throughout; else 0
-	stint       stint
+	stints      [3]stint         // newest first
 }
 
 // committer gives the member that commits on a partition. A commit does not name its sender, so that is taken to be
@@ -32,7 +32,7 @@ func (g *group) committer(p *position) *member {
 func (g *group) noteMemberCommit(p *position, records int64, at series.Timestamp) {
 	m := g.committer(p)
 	if at.Sub(m.committedAt) >= commitBurst { // otherwise this is one more partition of the same commit
-		g.endStint(m, at)
+		g.beginStint(m, at)
 		m.records = 0
 		m.busyFor = 0
 		if p.backlog.Exists() && m.committedAt >= p.backlog.SeenAt() {

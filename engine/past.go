@@ -70,11 +70,11 @@ func (e *Engine) learnFromMinute(g *group, at series.Timestamp) {
 	for i := range g.weeks {
 		g.weeks[i].Sample(at, whole.Number(g.weeks[i].signal))
 	}
-	g.gauge.NoteLoad(e.load(g), at)
+	hasNewPeak := g.gauge.NoteLoad(e.load(g), at)
 	g.gauge.NoteBusiest(e.busiestRate(g), at)
 
 	const minutes = int64(savePastEvery / time.Minute)
-	if at.Slot(time.Minute)%minutes == int64(crc32.ChecksumIEEE([]byte(g.name)))%minutes {
+	if hasNewPeak || at.Slot(time.Minute)%minutes == int64(crc32.ChecksumIEEE([]byte(g.name)))%minutes {
 		g.habitUnsaved = true
 	}
 }

@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	// A measurement needs members to have worked through a backlog for this long.
-	shortestMeasurement = 30 * time.Second
+	// A measurement needs members to have worked through a backlog for this long, all together. Their earlier work fades out.
+	shortestMeasurement = 20 * time.Second
+	workFadesIn         = time.Minute
 	// A sustained rate gives way to a lower one after this long, because a consumer's code changes.
 	sustainedLifetime = 28 * 24 * time.Hour
 	// A peak of traffic is its mean over this long, so that one burst is none.
@@ -36,39 +37,42 @@ type Gauge struct {
 	Peaks     []Peak  `json:"peaks,omitempty"` // one for each of the last five weeks
 
 	slowed Reading // measured during a fault of the consumer's, and forgotten with that fault
+	saved  Reading // the last measurement that was worth saving
 	work   work
 	block  block
 }
 
-// work is what members have done under a backlog since the last measurement.
+// work is what members have lately done under a backlog.
 type work struct {
-	since, until series.Timestamp
-	records      int64
-	took         time.Duration // summed over the members
-	isSlowed     bool
+	at               series.Timestamp
+	records, seconds float64
+	isSlowed         bool
 }
 
-// NoteWork takes the records that a member got through between two commits, with a backlog at both.
+// NoteWork takes the records that a member got through between two commits, with a backlog throughout.
 // isSlowed says that the group is not working as it usually does. NoteWork reports whether the gauge is worth saving again.
 func (g *Gauge) NoteWork(records int64, took time.Duration, isSlowed bool, now series.Timestamp) (changed bool) {
 	w := &g.work
-	if w.isSlowed != isSlowed || now.Sub(w.until) > took+shortestMeasurement {
-		*w = work{since: now.Add(-took), isSlowed: isSlowed}
+	if w.isSlowed != isSlowed {
+		*w = work{isSlowed: isSlowed}
 	}
-	w.until = now
-	w.records += records
-	w.took += took
-	if now.Sub(w.since) < shortestMeasurement {
+	kept := math.Exp(-now.Sub(w.at).Seconds() / workFadesIn.Seconds())
+	w.at = now
+	w.records = kept*w.records + float64(records)
+	w.seconds = kept*w.seconds + took.Seconds()
+	if w.seconds < shortestMeasurement.Seconds() {
 		return false
 	}
 
-	reading := Reading{Rate: float64(w.records) / w.took.Seconds(), At: now}
-	*w = work{since: now, until: now, isSlowed: isSlowed}
+	reading := Reading{Rate: w.records / w.seconds, At: now}
 	if isSlowed {
 		g.slowed = reading
 		return false
 	}
-	changed = math.Abs(reading.Rate-g.Measured.Rate) > reading.Rate/10 || now.Sub(g.Measured.At) > time.Hour
+	changed = math.Abs(reading.Rate-g.saved.Rate) > reading.Rate/20 || now.Sub(g.saved.At) > time.Hour
+	if changed {
+		g.saved = reading
+	}
 	g.Measured = reading
 	g.slowed = Reading{}
 	return changed
@@ -111,20 +115,21 @@ type block struct {
 	samples          int
 }
 
-// NoteLoad takes the group's traffic once a minute.
-func (g *Gauge) NoteLoad(load Load, now series.Timestamp) {
+// NoteLoad takes the group's traffic once a minute. It reports whether the gauge is worth saving again.
+func (g *Gauge) NoteLoad(load Load, now series.Timestamp) (changed bool) {
 	if math.IsNaN(load.Traffic) {
-		return
+		return false
 	}
 	b := &g.block
 	b.traffic += load.Traffic
 	b.hottest += load.Hottest
 	b.samples++
 	if b.samples < int(peakWindow/time.Minute) {
-		return
+		return false
 	}
 	peak := Peak{Week: now.Slot(week), Traffic: b.traffic / float64(b.samples), Hottest: b.hottest / float64(b.samples)}
 	*b = block{}
+	changed = peak.Traffic > 1.1*g.PeakLoad(Load{}).Traffic
 
 	g.Peaks = slices.DeleteFunc(g.Peaks, func(p Peak) bool { return p.Week < peak.Week-4 })
 	switch last := len(g.Peaks) - 1; {
@@ -133,16 +138,14 @@ func (g *Gauge) NoteLoad(load Load, now series.Timestamp) {
 	case peak.Traffic > g.Peaks[last].Traffic:
 		g.Peaks[last] = peak
 	}
+	return changed
 }
 
-// PeakLoad gives the highest load of the last four to five weeks. Until there is one, it gives the present load.
+// PeakLoad gives the highest load of the last four to five weeks, or the present load if that is higher.
 func (g *Gauge) PeakLoad(present Load) Load {
-	if len(g.Peaks) == 0 {
-		return present
-	}
-	peak := Load{Partitions: present.Partitions}
+	peak := present
 	for _, p := range g.Peaks {
-		if p.Traffic > peak.Traffic {
+		if !(peak.Traffic >= p.Traffic) { // which also holds while the present is unknown
 			peak.Traffic = p.Traffic
 			peak.Hottest = p.Hottest
 		}

@@ -66,7 +66,7 @@ func (g *Gauge) Forecast(present Load, members int, multiple float64) (Forecast,
 	if f.Measured && members > 0 {
 		f.Limit = limit
 	}
-	if members > 0 && needed < math.MaxInt32 {
+	if members > 0 && needed < math.MaxInt32 && (f.Measured || limit == "") {
 		f.MembersNeeded = int(needed)
 	}
 	return f, true

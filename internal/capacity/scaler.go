@@ -53,6 +53,8 @@ type Advice struct {
 type Scaler struct {
 	wanted []want // over the last holdTime, each higher than all later ones
 
+	glimpsed float64 // what a member did under the last backlog; 0 if there has been none
+
 	before      trial // how the group last did under a backlog with fewer members
 	ceiling     int   // the members beyond which more did not help
 	futileUntil series.Timestamp
@@ -77,6 +79,7 @@ func (s *Scaler) Advise(g State) (Advice, error) {
 		s.wanted = []want{{members: g.Members, at: g.Now}}
 	}
 	s.judgeTrial(g)
+	g.PerMember = s.perMember(g)
 	if before := s.before; before.members > 0 && g.Members > before.members {
 		// Added members that only share out the same work make each look slower. That must not call for yet more.
 		g.PerMember = series.Max(g.PerMember, before.rate/float64(before.members))
@@ -101,13 +104,25 @@ func (s *Scaler) Advise(g State) (Advice, error) {
 	return advice, nil
 }
 
+// perMember makes do with a backlog that is too short for a measurement, as one is that a scaler ends at once.
+func (s *Scaler) perMember(g State) float64 {
+	if g.Backlog > 0 && g.Incurable == "" && g.Members > 0 && g.Now.Sub(g.ChangedAt) >= time.Minute {
+		s.glimpsed = g.ConsumeRate / float64(min(g.Members, g.Load.Partitions))
+	}
+	switch {
+	case !math.IsNaN(g.PerMember) || !(s.glimpsed > 0):
+		return g.PerMember
+	case g.Backlog > 0:
+		return s.glimpsed
+	default:
+		return max(s.glimpsed, g.AtLeast)
+	}
+}
+
 func size(g State) Advice {
 	traffic := human.Rate(g.Load.Traffic)
 	present := max(1, g.Members)
 	perMember := g.PerMember
-	if g.Backlog > 0 && math.IsNaN(perMember) && g.Members > 0 {
-		perMember = g.ConsumeRate / float64(min(g.Members, g.Load.Partitions))
-	}
 	switch {
 	case g.Incurable != "" && g.Members > 0:
 		return Advice{present, "more members do not cure its cause, " + g.Incurable}

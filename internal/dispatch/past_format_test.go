@@ -54,10 +54,12 @@ func TestIncidentsOfFormat1OpenWhole(t *testing.T) {
 
 func expectWideIsMeasured(t *testing.T, e *engine.Engine) {
 	t.Helper()
-	e.Step(offsets.Step{At: pastHour.Add(time.Hour), Events: []offsets.Event{
-		{Kind: offsets.KindReady}, {Kind: offsets.KindCommit, Group: "wide", Topic: "wide"},
-		{Kind: offsets.KindWatermarks, Topic: "wide", Watermarks: []offsets.Watermark{{}}},
-	}})
+	for second := range int64(2) {
+		e.Step(offsets.Step{At: pastHour.Add(time.Hour + time.Duration(second)*time.Second), Events: []offsets.Event{
+			{Kind: offsets.KindReady}, {Kind: offsets.KindCommit, Group: "wide", Topic: "wide"},
+			{Kind: offsets.KindWatermarks, Topic: "wide", Watermarks: []offsets.Watermark{{End: second, Stable: second}}},
+		}})
+	}
 	if f := e.Forecasts(1); len(f) != 1 || !f[0].Measured || math.Round(f[0].MemberRate) != 25 {
 		t.Errorf("%+v", f)
 	}

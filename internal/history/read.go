@@ -88,7 +88,7 @@ func (s *Store) Read(cluster, group string, r Range) (Series, error) {
 		madeUntil = at.Add(t.step)
 	})
 	if t == quarters {
-		rest := Range{From: t.start(t.slot(madeUntil)), To: r.To}
+		rest := Range{From: t.start(t.slot(madeUntil)), To: t.start(t.slot(r.To) + 1).Add(-time.Minute)}
 		err = cmp.Or(err, s.eachCell(minutes, cluster, group, rest, func(at time.Time, c cell) { sums[t.slot(at)-first].add(c) }))
 	}
 

@@ -19,7 +19,7 @@ import (
 	builtin "lagwatch/rules.d"
 )
 
-var randomStories = flag.Uint64("stories", 40, "random stories whose sentences are checked")
+var randomStories = flag.Uint64("stories", 200, "random stories whose sentences are checked")
 
 // A ledger keeps every event of one topic, so that what an alert says can be checked without the engine's arithmetic.
 type ledger struct {

@@ -64,7 +64,8 @@ func (g *Gauge) NoteWork(records int64, took time.Duration, isSlowed bool, now s
 		return false
 	}
 
-	reading := Reading{Rate: w.records / w.seconds, At: now}
+	// Without rounding, the fading makes 60 a second 59.99999999999999, which would not keep up with 60.
+	reading := Reading{Rate: math.Round(1e6*w.records/w.seconds) / 1e6, At: now}
 	if isSlowed {
 		g.slowed = reading
 		return false

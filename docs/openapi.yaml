@@ -86,6 +86,18 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Alerts"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/troubles:
+    get:
+      operationId: listTroubles
+      summary: What is wrong at present, worst first, and who has been told
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/groupName"
+        - $ref: "#/components/parameters/ownerLabel"
+        - {name: limit, in: query, schema: {type: integer}, description: "At most 100, which is the default."}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Troubles"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/rules:
     get:
       operationId: listRules
@@ -249,6 +261,15 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ThreadPart"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/silence-reach:
+    get:
+      operationId: getSilenceReach
+      summary: What a silence would hold back
+      parameters:
+        - {name: matcher, in: query, required: true, schema: {type: array, items: {type: string}}, description: "Such as group=billing."}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Reach"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/silences:
     get:
       operationId: listSilences
@@ -293,10 +314,10 @@ components:
     step: {name: step, in: query, schema: {type: string}, description: "60 or 900 seconds. By default 60 if from is within two days."}
     traffic: {name: traffic, in: query, schema: {type: string}, description: "A multiple, such as 5x. By default 1."}
     unowned: {name: unowned, in: query, schema: {type: string}, description: "\"true\" keeps the groups that no route owns."}
-    search: {name: search, in: query, schema: {type: string}, description: "Part of a name, or a cause, or an origin."}
-    status: {name: status, in: query, schema: {type: string}, description: "A group's status."}
+    search: {name: search, in: query, schema: {type: string}, description: "Part of a name, a cause or an origin."}
+    status: {name: status, in: query, schema: {type: string}, description: "A group's status. firing also picks the groups whose alerts are held."}
     owner: {name: owner, in: query, schema: {type: string}, description: "A label as name=value, or \"none\"."}
-    page: {name: page, in: query, schema: {type: integer}, description: "From 0."}
+    page: {name: page, in: query, schema: {type: integer}, description: "From 0. One past the end gives the last."}
     local: {name: local, in: query, schema: {type: string}, description: "\"true\" leaves out the other replicas' part, on any route."}
     expr: {name: expr, in: query, required: true, schema: {type: string}, description: "A condition, as in a rule."}
     scope: {name: scope, in: query, schema: {type: string}, description: "group, topic, partition or log."}
@@ -333,6 +354,8 @@ components:
         cause: {type: string}
         origin: {type: string, description: "Where its trouble began. Absent if none is named."}
         labels: {type: object, additionalProperties: {type: string}, description: "From overrides."}
+        recovering: {type: boolean, description: "It has a firing alert, but is catching up. Absent if not."}
+        held: {type: boolean, description: "It has a firing alert, but is blind or loading. Absent if not."}
         rebalances: {type: integer}
         signals: {type: object, additionalProperties: {$ref: "#/components/schemas/Value"}}
         members: {type: array, items: {$ref: "#/components/schemas/Member"}, description: "Only where one group is asked for."}
@@ -377,7 +400,10 @@ components:
       properties:
         at: {type: string, format: date-time}
         matched: {type: integer}
+        page: {type: integer}
         page_size: {type: integer}
+        held: {type: integer, description: "The groups that have a firing alert, but are blind or loading."}
+        missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
         statuses: {type: object, additionalProperties: {type: integer}, description: "Before the filter by status."}
         owners: {type: array, items: {type: string}}
         total: {$ref: "#/components/schemas/Series", description: "Of all that matched."}
@@ -407,6 +433,7 @@ components:
         description: {type: string}
         next_step: {type: string}
         trends: {type: array, items: {$ref: "#/components/schemas/Trend"}, description: "Of its worst 200 partitions."}
+        names_worst: {type: boolean, description: "The description names a worst partition, which is that of the first trend."}
     Mark:
       type: object
       required: [rule, severity, from, to]
@@ -689,6 +716,46 @@ components:
         annotations: {type: object, additionalProperties: {type: string}}
         active_at: {type: string, format: date-time}
         fired_at: {type: [string, "null"], format: date-time}
+        recovering: {type: boolean, description: "Its group is catching up. Absent if not."}
+        receipts: {type: array, items: {$ref: "#/components/schemas/Receipt"}, description: "Only in a trouble. Empty while it is pending, and if no route takes it."}
+    Receipt:
+      type: object
+      description: Whether one alert has reached one receiver.
+      required: [receiver, state, why]
+      properties:
+        receiver: {type: string}
+        state: {enum: [delivered, waiting, failing, lost, muted, unknown], description: "A failing message is tried again, and a lost one is not."}
+        at: {type: string, format: date-time, description: "When it was delivered or lost. If that is unknown, when it was decided on."}
+        why: {type: string, description: "Empty if it was delivered."}
+    Troubles:
+      type: object
+      required: [at, matched, paging, troubles]
+      properties:
+        at: {type: string, format: date-time}
+        matched: {type: integer, description: "Before the limit."}
+        paging: {type: integer, description: "How many of those have a firing warning or critical alert."}
+        troubles: {type: array, items: {$ref: "#/components/schemas/Trouble"}}
+        missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
+    Trouble:
+      type: object
+      description: The pending and firing alerts of one group, of one log, or of lagwatch itself.
+      required: [cluster, key, alerts, more_alerts, incident]
+      properties:
+        cluster: {type: string}
+        key: {type: string, description: "Tells it from the cluster's others."}
+        alerts: {type: array, items: {$ref: "#/components/schemas/Alert"}, description: "The worst 20."}
+        more_alerts: {type: integer}
+        incident: {oneOf: [{$ref: "#/components/schemas/Incident"}, {type: "null"}]}
+    Reach:
+      type: object
+      required: [at, alert_count, alerts, group_count, groups]
+      properties:
+        at: {type: string, format: date-time}
+        alert_count: {type: integer, description: "The pending and firing alerts that it matches."}
+        alerts: {type: array, items: {type: string}, description: "The summaries of the first 10."}
+        group_count: {type: integer, description: "The groups that have such an alert, or may have one later."}
+        groups: {type: array, items: {type: string}, description: "The first 10."}
+        missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
     Rules:
       type: object
       required: [at, rules, reload]
@@ -717,6 +784,7 @@ components:
         ok: {type: boolean}
         problems: {type: array, items: {$ref: "#/components/schemas/Problem"}}
         failures: {type: integer}
+        awaits_restart: {type: array, items: {type: string}, description: "The config's keys that have changed, and do not reload."}
     Problem:
       type: object
       required: [file, line, column, message, warning]
@@ -733,6 +801,7 @@ components:
         at: {type: string, format: date-time}
         receivers: {type: array, items: {$ref: "#/components/schemas/Receiver"}}
         deliveries: {type: array, items: {$ref: "#/components/schemas/Delivery"}, description: "The last 1,000 of this run."}
+        unsent: {type: array, items: {$ref: "#/components/schemas/Delivery"}, description: "Those that wait, for up to 100 incidents of each receiver."}
     Receiver:
       type: object
       required: [name, sent, retried, rejected, dropped, waiting, last_error, refused]
@@ -757,7 +826,8 @@ components:
         reason: {type: string}
         severity: {type: string}
         summary: {type: string}
-        error: {type: string, description: "Empty if it was delivered."}
+        error: {type: string, description: "Why it was not delivered. Empty if it was."}
+        done_at: {type: string, format: date-time, description: "When it was delivered or given up on. at is when it was decided on."}
     Status:
       type: object
       required: [at, version, recording, clusters, reload, store_error, state_damage, replicas]
@@ -809,6 +879,7 @@ components:
         cluster: {type: string}
         ready: {type: boolean}
         blind: {type: boolean}
+        reason: {type: string, description: "What cannot be read, and why. Absent if all can be."}
         loaded: {type: number, description: "From 0 to 1."}
         shards: {type: object, additionalProperties: {type: integer}}
         groups: {type: integer}

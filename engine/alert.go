@@ -27,6 +27,7 @@ type Alert struct {
 	Fingerprint string            `json:"fingerprint"` // depends on the labels alone
 	State       State             `json:"state"`
 	Held        bool              `json:"-"` // it cannot be judged at present, so it neither fires nor resolves
+	Recovering  bool              `json:"-"` // as in its group's view; only [Engine.Alerts] sets it
 	Severity    rules.Severity    `json:"severity"`
 	Labels      map[string]string `json:"labels"`
 	Annotations map[string]string `json:"annotations"`
@@ -107,7 +108,12 @@ func (e *Engine) Alerts() []Alert {
 
 	var alerts []Alert
 	for _, name := range slices.Compact(names) {
-		alerts = append(alerts, e.alertsOf(name)...)
+		g := e.groups[name]
+		isRecovering := g != nil && e.isRecovering(g)
+		for _, a := range e.alertsOf(name) {
+			a.Recovering = isRecovering
+			alerts = append(alerts, a)
+		}
 	}
 	return alerts
 }

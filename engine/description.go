@@ -174,15 +174,29 @@ func (s *subject) describeRetention() string {
 	}
 }
 
-// describeWorstPartition names the partition at which a group's cause lies, if that is a single one.
-// Otherwise it names the partition whose records have waited longest.
-func (s *subject) describeWorstPartition() string {
-	worst := s.oldestLag()
+// worstPlace finds the partition at which a group's cause lies, if that is a single one. Otherwise it finds the
+// partition whose records have waited longest. Its position is nil if there is none to blame.
+func (s *subject) worstPlace() place {
 	places := s.group.places
-	if len(places) == 1 && s.position == nil && s.includes(places[0].subscription) && places[0].position.reading.lag > 0 {
-		worst = placeOf(places[0].subscription, places[0].position)
+	switch {
+	case s.reading().lag == 0 || s.skipped() > 0:
+		return place{}
+	case len(places) == 1 && s.position == nil && s.includes(places[0].subscription) && places[0].position.reading.lag > 0:
+		return placeOf(places[0].subscription, places[0].position)
+	default:
+		return s.oldestLag()
 	}
-	if worst.position == nil || s.reading().lag == 0 || s.skipped() > 0 {
+}
+
+// worstPlace is the one that the group's description names. Every view that has a worst partition takes it from here.
+func (e *Engine) worstPlace(g *group) place {
+	whole := e.groupSubject(g)
+	return whole.withoutHealthyLag().worstPlace()
+}
+
+func (s *subject) describeWorstPartition() string {
+	worst := s.worstPlace()
+	if worst.position == nil {
 		return ""
 	}
 

@@ -41,6 +41,7 @@ type Stats struct {
 	Pending, Firing int     // alerts
 	Loaded          float64 // how far the shards have got in loading, from 0 to 1
 	Blind           bool    // BlindAlert fires
+	BlindReason     string  // what cannot be read, and why; it is known before BlindAlert fires
 	Shards          map[offsets.ShardState]int
 }
 
@@ -226,8 +227,10 @@ func (e *Engine) Stats() Stats {
 		stats.Pending += g.pending
 		stats.Firing += g.firing
 	}
-	if e.blindness.firing != nil {
+	stats.BlindReason = e.unreadableShards().description
+	if a := e.blindness.firing; a != nil {
 		stats.Blind = true
+		stats.BlindReason = a.Annotations["description"]
 		stats.Firing++
 	}
 	return stats

@@ -27,6 +27,8 @@ type History struct {
 	Description string      `json:"description"`
 	NextStep    string      `json:"next_step"` // empty if it is healthy
 	Trends      []Trend     `json:"trends"`    // of its worst partitions
+	// NamesWorst says that the description names a worst partition, which is then that of the first trend.
+	NamesWorst bool `json:"names_worst"`
 }
 
 // A Trend is a partition's lag at each of the last minutes, without the sawtooth of its commits.
@@ -58,6 +60,7 @@ func (e *Engine) History(name string) (History, bool) {
 	if !math.IsNaN(g.reading.lag) {
 		whole, facts := e.groupSubject(g), e.adviceFacts(g)
 		h.Description = whole.describe(facts)
+		h.NamesWorst = e.worstPlace(g).position != nil
 		if cause := g.diagnosis.Cause; cause != diagnose.None {
 			h.NextStep = cause.NextStep(facts)
 		}
@@ -93,7 +96,8 @@ func addMark(marks []Mark, a *alert, to *time.Time) []Mark {
 
 func (e *Engine) trends(g *group) []Trend {
 	partitions := e.partitionSubjects(g)
-	slices.SortStableFunc(partitions, func(a, b subject) int { return a.rank().compare(b.rank()) })
+	worst := e.worstPlace(g)
+	slices.SortStableFunc(partitions, func(a, b subject) int { return a.rank(worst).compare(b.rank(worst)) })
 	trends := []Trend{}
 	for _, s := range partitions[:min(len(partitions), maxTrends)] {
 		trend := Trend{Topic: s.subscription.topic.name, Partition: s.position.partition}

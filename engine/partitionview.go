@@ -31,14 +31,19 @@ type PartitionView struct {
 	rank partitionRank
 }
 
-// A partitionRank is a partition's sort key: the age of its lag, and then its lag. The greater, the worse.
-type partitionRank [2]float64
+// A partitionRank is a partition's sort key: whether it is its group's worst, the age of its lag, and then its lag.
+// The greater, the worse.
+type partitionRank [3]float64
 
-func (s *subject) rank() partitionRank {
-	if s.isAbandoned() {
-		return partitionRank{nan, s.reading().lag} // NaN sorts below every number
+func (s *subject) rank(worst place) partitionRank {
+	switch {
+	case s.position == worst.position:
+		return partitionRank{1}
+	case s.isAbandoned():
+		return partitionRank{0, nan, s.reading().lag} // NaN sorts below every number
+	default:
+		return partitionRank{0, s.reading().lagAge, s.reading().lag}
 	}
-	return partitionRank{s.reading().lagAge, s.reading().lag}
 }
 
 // compare puts the worse of two partitions first.
@@ -55,8 +60,11 @@ func (e *Engine) Group(name string) (GroupDetail, bool) {
 		detail.Members = append(detail.Members, MemberView{ID: m.ID, ClientID: m.ClientID, Host: m.Host})
 	}
 	// The views are made topic by topic and sorted afterwards, so that each topic is sorted only once for its skews.
+	worst := e.worstPlace(g)
 	for _, s := range e.partitionSubjects(g) {
-		detail.Partitions = append(detail.Partitions, e.partitionView(s))
+		view := e.partitionView(s)
+		view.rank = s.rank(worst)
+		detail.Partitions = append(detail.Partitions, view)
 	}
 	slices.SortStableFunc(detail.Partitions, func(a, b PartitionView) int { return a.rank.compare(b.rank) })
 	return detail, true
@@ -68,7 +76,7 @@ func (e *Engine) partitionSubjects(g *group) []subject {
 
 func (e *Engine) partitionView(s subject) PartitionView {
 	p := s.position
-	view := PartitionView{Topic: s.subscription.topic.name, Partition: p.partition, Status: "ok", Signals: s.values(), rank: s.rank()}
+	view := PartitionView{Topic: s.subscription.topic.name, Partition: p.partition, Status: "ok", Signals: s.values()}
 	if s.isAbandoned() {
 		view.Status = "abandoned"
 	} else if !e.isFresh(p.log) {
@@ -85,6 +93,27 @@ func (e *Engine) partitionView(s subject) PartitionView {
 		view.Member = new(p.owner.ID)
 	}
 	return view
+}
+
+// A SubscriptionView is what names one topic of one group.
+type SubscriptionView struct {
+	Group, Topic string
+	Partitions   int               // one more than the highest that it is known to read
+	Labels       map[string]string // from overrides; they must not be changed
+}
+
+// Subscriptions lists the topics of every group, in no order.
+func (e *Engine) Subscriptions() (views []SubscriptionView) {
+	for _, g := range e.groups {
+		for _, s := range g.topics {
+			view := SubscriptionView{Group: g.name, Topic: s.topic.name, Labels: s.labels}
+			if last := len(s.positions) - 1; last >= 0 {
+				view.Partitions = int(s.positions[last].partition) + 1
+			}
+			views = append(views, view)
+		}
+	}
+	return views
 }
 
 // A PositionView is the main numbers of one group on one partition. It costs far less than a PartitionView.

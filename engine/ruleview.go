@@ -15,6 +15,8 @@ type RuleView struct {
 	// Health is "ok", or "unmatched" if the rule has no subjects, or "unknown" if it has long been neither true nor
 	// false on any of them.
 	Health string `json:"health"`
+
+	Labels map[string]string `json:"-"` // those written in the rule; they must not be changed
 }
 
 // Rules lists the loaded rules, in order.
@@ -24,6 +26,7 @@ func (e *Engine) Rules() []RuleView {
 	for i, r := range e.rules {
 		views[i] = RuleView{
 			Name: r.Name, Scope: r.Scope.String(), Severity: r.Severity.String(), Expr: r.Expr.String(), File: r.Origin(),
+			Labels: r.Labels,
 		}
 		viewOf[r] = &views[i]
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"lagwatch/internal/diagnose"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )
@@ -41,7 +42,10 @@ type GroupView struct {
 	Rebalances int64             `json:"rebalances"`       // that lagwatch knows of
 	Signals    map[string]Value  `json:"signals"`
 
-	rank [5]float64 // its sort key; the greater, the worse
+	Recovering bool `json:"recovering,omitempty"` // it has a firing alert, but is catching up
+	Held       bool `json:"held,omitempty"`       // it has a firing alert, but cannot be judged
+
+	rank [6]float64 // its sort key; the greater, the worse
 }
 
 // Compare puts the worse of two views first.
@@ -50,7 +54,7 @@ func (v GroupView) Compare(other GroupView) int {
 }
 
 func (v *GroupView) sortKey() []float64 {
-	if v.rank == [5]float64{} { // the view was decoded from JSON
+	if v.rank == [6]float64{} { // the view was decoded from JSON
 		v.setRank(v.Signals["behind"].Number, v.Signals["lag_age"].Number, v.Signals["lag"].Number)
 	}
 	return v.rank[:]
@@ -65,7 +69,11 @@ func (v *GroupView) setRank(behind, lagAge, lag float64) {
 	if severity == rules.Info && (status == StatusFiring || status == StatusPending) {
 		status = StatusOK // an info alert is not worth the top of the list
 	}
-	v.rank = [...]float64{-float64(slices.Index(statusesWorstFirst, status)), float64(severity), behind, lagAge, lag}
+	needsHelp := 1.0
+	if v.Recovering && status == StatusFiring {
+		needsHelp = 0
+	}
+	v.rank = [...]float64{-float64(slices.Index(statusesWorstFirst, status)), needsHelp, float64(severity), behind, lagAge, lag}
 }
 
 // Now is the time of the last step, and so of the views.
@@ -145,7 +153,9 @@ func (e *Engine) viewWithoutSignals(g *group) GroupView {
 		Origin:     g.origin(),
 		Labels:     g.labels,
 		Rebalances: g.rebalances.total,
+		Recovering: e.isRecovering(g),
 	}
+	view.Held = (view.Status == StatusBlind || view.Status == StatusLoading) && (g.firing > 0 || e.restored[g.name] != nil)
 	if view.Labels == nil {
 		view.Labels = noLabels
 	}
@@ -176,6 +186,24 @@ func (e *Engine) status(g *group) Status {
 	default:
 		return StatusOK
 	}
+}
+
+// isRecovering reports whether a firing group's backlog is shrinking, or has been read while its alerts wait to resolve.
+func (e *Engine) isRecovering(g *group) bool {
+	switch {
+	case g.firing == 0 || e.status(g) != StatusFiring || g.diagnosis.Cause.DoesLastingHarm():
+		return false
+	case slices.ContainsFunc(g.writeOffs, func(w writeOff) bool { return w.kind < logCut }):
+		return false // its lag has gone unread
+	case g.diagnosis.Cause != diagnose.None:
+		return g.diagnosis.Draining
+	}
+	for _, a := range e.alerts(g) {
+		if a.isFiring() && !a.timer.hasStarted() {
+			return false
+		}
+	}
+	return true
 }
 
 // worstSeverity counts pending alerts only if none fires.

@@ -114,6 +114,9 @@ func (o *Outbox) try(ctx context.Context, parts []attemptPart, logged Message, s
 		o.putBack(a, 0)
 	case err != nil && !errors.Is(err, ErrRejected):
 		a.mayHaveLeft = true
+		for _, p := range parts {
+			p.queue.lastError = err.Error()
+		}
 		o.putBack(a, o.recordAttempt(logged, err))
 	default:
 		o.recordAttempt(logged, err)
@@ -148,6 +151,8 @@ func (o *Outbox) finish(a *attempt, err error) {
 		for _, m := range p.sent {
 			if len(p.rest) == 0 {
 				o.journal.Done(m, err)
+			} else if journal, wantsToKnow := o.journal.(partWitness); wantsToKnow {
+				journal.PartDone(m, err)
 			}
 			if err == nil {
 				o.stats.Sent++
@@ -171,6 +176,7 @@ func (o *Outbox) finish(a *attempt, err error) {
 	for _, p := range a.parts {
 		q := p.queue
 		q.backoff.Reset()
+		q.lastError = ""
 		if len(q.messages) > 0 {
 			o.ready <- q
 		} else if !q.released {

@@ -17,6 +17,11 @@ type flusher interface {
 	Flush(cluster, group string)
 }
 
+// A partWitness is a Journal that also wants to know how a part of a message ended, when a silence holds back the rest.
+type partWitness interface {
+	PartDone(m Message, err error)
+}
+
 type noJournal struct{}
 
 func (noJournal) Holds(_, _ string) bool { return true }

@@ -57,7 +57,11 @@ func (m Matcher) MarshalText() ([]byte, error) { return []byte(m.String()), nil 
 
 func (m Matcher) String() string { return m.name + m.op + strconv.Quote(m.value) }
 
-func (m Matcher) matches(labels map[string]string) bool {
+// Label is the name of the label that the matcher tests.
+func (m Matcher) Label() string { return m.name }
+
+// Matches reports whether some labels pass the test.
+func (m Matcher) Matches(labels map[string]string) bool {
 	equal := labels[m.name] == m.value
 	if m.pattern != nil {
 		m.pattern.once.Do(func() { m.pattern.re = regexp.MustCompile(pattern.Anchored(m.value)) }) // it has been parsed
@@ -70,5 +74,5 @@ func (m Matcher) matches(labels map[string]string) bool {
 }
 
 func matchesAll(matchers []Matcher, labels map[string]string) bool {
-	return !slices.ContainsFunc(matchers, func(m Matcher) bool { return !m.matches(labels) })
+	return !slices.ContainsFunc(matchers, func(m Matcher) bool { return !m.Matches(labels) })
 }

@@ -65,8 +65,9 @@ type incidentQueue struct {
 	messages   []Message // not including those in flight
 	backoff    *backoff.ExponentialBackOff
 	retry      *time.Timer
-	skipDigest bool // send the next message by itself, even during a storm
-	withheld   bool // see Outbox.withheld
+	skipDigest bool   // send the next message by itself, even during a storm
+	withheld   bool   // see Outbox.withheld
+	lastError  string // of its last attempt; empty unless that failed
 
 	attempt  *attempt // nil unless a notifier has its messages
 	inFlight sync.WaitGroup

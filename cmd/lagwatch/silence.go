@@ -62,6 +62,10 @@ func silenceAddCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		// The silence stands whatever becomes of this, and a server of an earlier release cannot say.
+		if reach, err := client.SilenceReach(cmd.Context(), matchers); err == nil && reach.IsEmpty() {
+			cmd.PrintErrln("lagwatch: warning: this silence matches no alert and no group that lagwatch knows; check its spelling")
+		}
 		return output.print(cmd.OutOrStdout(), added, added.Silence.ID+"\n")
 	}
 	return cmd

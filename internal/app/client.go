@@ -68,6 +68,12 @@ func (c Client) AddSilence(ctx context.Context, request silence.Request) (body w
 	return body, err
 }
 
+// SilenceReach says what a silence with some matchers would hold back.
+func (c Client) SilenceReach(ctx context.Context, matchers []string) (reach cluster.Reach, err error) {
+	err = c.call(ctx, http.MethodGet, "silence-reach", url.Values{"matcher": matchers}, nil, &reach)
+	return reach, err
+}
+
 // ExpireSilence ends a silence now.
 func (c Client) ExpireSilence(ctx context.Context, id string) error {
 	return c.call(ctx, http.MethodDelete, "silences/"+escapeName(id), nil, nil, &web.SilencesBody{})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
 	"slices"
 	"syscall"
 
@@ -15,7 +16,7 @@ import (
 	"lagwatch/offsets"
 )
 
-// A Demo plays the built-in recording as if it were a live cluster. It stores nothing.
+// A Demo plays the built-in recording as if it were a live cluster. It leaves nothing on the disk.
 type Demo struct {
 	Settings  Settings
 	Receivers ReceiverOptions // the terminal gets every alert, whatever other receivers there are
@@ -37,6 +38,11 @@ func (d Demo) Run(ctx context.Context) error {
 	dispatcher, err := dispatch.New(store.New(nil, d.Log), nil, server.config.ExternalURL, d.Log)
 	if err != nil {
 		return err
+	}
+	past, err := os.MkdirTemp("", "lagwatch-demo-")
+	if err == nil { // without a folder, the demo only lacks its timelines
+		defer os.RemoveAll(past)
+		dispatcher.KeepPastIn(openArchive(past, config.History{}.Or(config.History{}), d.Log))
 	}
 	defer dispatcher.Close()
 	if err := d.configure(dispatcher); err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"reflect"
 	"slices"
 	"sync"
 
@@ -30,6 +29,7 @@ type reloader struct {
 
 	// Only the goroutine that reloads uses these.
 	library     rules.Library
+	firstConfig *config.File
 	firstStamp  reload.Stamp // of the files as they were first read
 	secretFiles []string     // those of the newest config that parsed, even if it is not in force
 
@@ -70,6 +70,7 @@ func (r *reloader) forgetLoop(loop *pipeline.Loop) {
 
 // loadFirst fails on any mistake, because at the start there is no good version to fall back on.
 func (r *reloader) loadFirst(file *config.File) error {
+	r.firstConfig = file
 	r.settings.Config = file
 	r.secretFiles = file.SecretFiles()
 	r.firstStamp = reload.StampOf(r.watchedPaths())
@@ -147,8 +148,10 @@ func (r *reloader) reloadConfig() (*config.File, error) {
 	if err := r.loadReceivers(file); err != nil {
 		return nil, err
 	}
-	if !reflect.DeepEqual(file.Fixed(), previous.Fixed()) {
-		r.log.Warn("only rules, overrides, receivers and routes reload; restart lagwatch for the other changes to the config")
+	keys := file.AwaitsRestart(r.firstConfig)
+	r.clusters.RecordAwaitsRestart(keys)
+	if len(keys) > 0 {
+		r.log.Warn("only rules, overrides, receivers and routes reload; restart lagwatch for the other changes to the config", "keys", keys)
 	}
 	return file, nil
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"lagwatch/internal/config"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/history"
 	"lagwatch/internal/incident"
@@ -45,19 +47,18 @@ func (p *Process) openState() (d *dispatch.Dispatcher, damage string, err error)
 	}
 	d, err = newDispatcher(s, opened.state, p.URL(), p.log)
 	if dir := p.dataDir(); err == nil && dir != "" && p.options.DryRun == nil {
-		d.KeepPastIn(p.openArchive(dir))
+		d.KeepPastIn(openArchive(dir, p.options.History.Or(p.config.History), p.log))
 	}
 	return d, opened.damage, err
 }
 
 // openArchive gives the incidents a fifth of the budget.
-func (p *Process) openArchive(dir string) *dispatch.Archive {
-	keep := p.options.History.Or(p.config.History)
+func openArchive(dir string, keep config.History, log *slog.Logger) *dispatch.Archive {
 	forIncidents := int64(keep.Budget) / 5
 	limits := history.Limits{Retention: time.Duration(keep.Retention), Budget: int64(keep.Budget) - forIncidents}
 	return &dispatch.Archive{
-		History:   history.Open(filepath.Join(dir, "history"), limits, p.log),
-		Incidents: incident.OpenLog(filepath.Join(dir, "incidents"), time.Duration(keep.IncidentRetention), forIncidents, p.log),
+		History:   history.Open(filepath.Join(dir, "history"), limits, log),
+		Incidents: incident.OpenLog(filepath.Join(dir, "incidents"), time.Duration(keep.IncidentRetention), forIncidents, log),
 	}
 }
 

@@ -21,6 +21,7 @@ type Alert struct {
 	Fingerprint string            `json:"fingerprint"`
 	State       engine.State      `json:"state"`
 	Held        bool              `json:"held"`
+	Recovering  bool              `json:"recovering,omitempty"` // its group is catching up
 	SilencedBy  []string          `json:"silenced_by"`
 	Labels      map[string]string `json:"labels"`
 	Annotations map[string]string `json:"annotations"`
@@ -75,6 +76,7 @@ func newAlert(a engine.Alert, silencedBy []string) Alert {
 		Fingerprint: a.Fingerprint,
 		State:       a.State,
 		Held:        a.Held,
+		Recovering:  a.Recovering,
 		SilencedBy:  silencedBy,
 		Labels:      a.Labels,
 		Annotations: a.Annotations,

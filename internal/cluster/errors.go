@@ -1,6 +1,11 @@
 package cluster
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
+
+var errConnecting = errors.New("lagwatch is still connecting; try again in a moment")
 
 // A NotFoundError says that a question named a cluster or a group that is not known.
 type NotFoundError string

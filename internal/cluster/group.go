@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 	"time"
 
@@ -60,6 +61,11 @@ func findGroup[T any](ctx context.Context, s *Set, q Query, route, name string, 
 			err = nil
 		case answer.Err != nil && !alreadyFound:
 			err = answer.Err // "no such group" might be false, since this replica may own it
+		}
+	}
+	if _, nowhere := errors.AsType[NotFoundError](err); nowhere && !q.Local {
+		if why := s.whyUnseen(ctx, q); why != "" {
+			return view, fmt.Errorf("lagwatch cannot tell whether there is a group %.200q: %s", name, why)
 		}
 	}
 	return view, err

@@ -20,6 +20,8 @@ type ReloadStatus struct {
 	OK       bool               `json:"ok"`
 	Problems []*yamldoc.Problem `json:"problems"` // errors and warnings
 	Failures int64              `json:"failures"` // since the process started
+
+	AwaitsRestart []string `json:"awaits_restart,omitempty"` // the config's keys that have changed, and do not reload
 }
 
 // RecordReload notes that the rules and the config have been read. err holds their mistakes, if there were any.
@@ -32,6 +34,13 @@ func (s *Set) RecordReload(err error, warnings []*yamldoc.Problem) {
 	if err != nil {
 		s.reload.Failures++
 	}
+}
+
+// RecordAwaitsRestart notes which of the config's keys differ from those in force until a restart.
+func (s *Set) RecordAwaitsRestart(keys []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.reload.AwaitsRestart = keys
 }
 
 // ReloadStatus says how this process's last reload went.
@@ -49,6 +58,7 @@ type State struct {
 	Loaded  float64        `json:"loaded"` // from 0 to 1
 	Shards  map[string]int `json:"shards"` // how many are in each state
 	Groups  int            `json:"groups"`
+	Reason  string         `json:"reason,omitempty"` // what cannot be read, and why
 
 	Stats engine.Stats `json:"-"` // of this process alone
 }
@@ -61,6 +71,7 @@ func (w *Watched) State(ctx context.Context) (State, error) {
 		state.Stats = e.Stats()
 	})
 	state.Blind = state.Stats.Blind
+	state.Reason = state.Stats.BlindReason
 	state.Loaded = state.Stats.Loaded
 	state.Groups = state.Stats.Groups
 	for shardState, n := range state.Stats.Shards {
@@ -83,6 +94,7 @@ func (s *State) add(other State) {
 	s.Loaded = (s.Loaded*ownShards + other.Loaded*otherShards) / max(1, ownShards+otherShards)
 	s.Ready = s.Ready && other.Ready
 	s.Blind = s.Blind || other.Blind
+	s.Reason = cmp.Or(s.Reason, other.Reason)
 	s.Groups += other.Groups
 	for shardState, n := range other.Shards {
 		s.Shards[shardState] += n
@@ -136,6 +148,31 @@ func (s *Set) JudgesAll(ctx context.Context) bool {
 	})
 }
 
+// whyUnseen says why some of the groups that a query covers may be unknown. It is empty if all are known.
+func (s *Set) whyUnseen(ctx context.Context, q Query) string {
+	states, err := s.states(ctx)
+	if err != nil {
+		return err.Error()
+	}
+	if len(states) < s.Expected && q.Cluster == "" {
+		return errConnecting.Error()
+	}
+	others, _ := peerParts[Status](ctx, s, q, "status", nil) // the caller has already met any replica that does not answer
+	for _, other := range others {
+		states = append(states, other.Clusters...)
+	}
+	for _, state := range states {
+		switch {
+		case q.Cluster != "" && q.Cluster != state.Cluster:
+		case state.Reason != "":
+			return state.Reason
+		case !state.Ready || state.Shards[offsets.Loading.String()] > 0:
+			return fmt.Sprintf("%s is still loading.", state.Cluster)
+		}
+	}
+	return ""
+}
+
 // Status is the health of lagwatch itself.
 type Status struct {
 	Clusters   []State         `json:"clusters"`
@@ -184,9 +221,11 @@ func (s *Status) add(other Status) {
 	s.StoreError = cmp.Or(s.StoreError, other.StoreError)
 	s.HistoryError = cmp.Or(s.HistoryError, other.HistoryError)
 	s.StateDamage = cmp.Or(s.StateDamage, other.StateDamage)
+	awaitsRestart := slices.Concat(s.Reload.AwaitsRestart, other.Reload.AwaitsRestart)
 	if s.Reload.OK && !other.Reload.OK {
 		s.Reload = other.Reload
 	}
+	s.Reload.AwaitsRestart = slices.Compact(slices.Sorted(slices.Values(awaitsRestart)))
 	for _, part := range other.Clusters {
 		i := slices.IndexFunc(s.Clusters, func(state State) bool { return state.Cluster == part.Cluster })
 		if i >= 0 {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/url"
@@ -18,12 +19,15 @@ const OverviewPageSize = 50
 // noOwner is the owner to ask for, to list the groups that no override gives a label.
 const noOwner = "none"
 
+// noCause is the cause of a healthy group.
+const noCause = "none"
+
 // An OverviewFilter picks groups, and one page of them.
 type OverviewFilter struct {
-	Search string        // part of a group's name, or the whole name of a cause or an origin
+	Search string        // part of a group's name, its cause or its origin
 	Owner  string        // a label that an override gives, as name=value
-	Status engine.Status // empty for any
-	Page   int           // counted from 0
+	Status engine.Status // empty for any; firing also picks the groups whose alerts are held
+	Page   int           // counted from 0; one past the end gives the last
 	// AndEarlier asks for the pages before Page too. Replicas ask each other for that, because the groups of
 	// one merged page may be on any earlier page of one replica.
 	AndEarlier bool
@@ -33,11 +37,14 @@ type OverviewFilter struct {
 type Overview struct {
 	At       time.Time             `json:"at"`
 	Matched  int                   `json:"matched"`
+	Page     int                   `json:"page"`
 	PageSize int                   `json:"page_size"`
 	Statuses map[engine.Status]int `json:"statuses"` // counted before the filter by status
+	Held     int                   `json:"held"`     // how many of those have a firing alert, but cannot be judged
 	Owners   []string              `json:"owners"`   // every label that overrides give, as name=value
 	Total    engine.Series         `json:"total"`    // the sum of all the groups that matched
 	Groups   []OverviewRow         `json:"groups"`
+	Missing  []string              `json:"missing,omitempty"` // why some replicas' groups are left out
 }
 
 // An OverviewRow is a group with its chart.
@@ -48,8 +55,8 @@ type OverviewRow struct {
 
 // Overview returns one page of the groups that a query covers, worst first.
 func (s *Set) Overview(ctx context.Context, q Query, filter OverviewFilter) (Overview, error) {
-	others := askPeers[Overview](ctx, s, q, "overview", filter.peerParams())
-	if len(others) == 0 {
+	others, missing := peerParts[Overview](ctx, s, q, "overview", filter.peerParams())
+	if len(others)+len(missing) == 0 {
 		return s.ownOverview(ctx, q, filter)
 	}
 
@@ -60,18 +67,41 @@ func (s *Set) Overview(ctx context.Context, q Query, filter OverviewFilter) (Ove
 		return Overview{}, err
 	}
 	for _, other := range others {
-		overview.add(other.Body)
+		overview.add(other)
 	}
-	slices.SortStableFunc(overview.Groups, func(a, b OverviewRow) int { return a.Compare(b.GroupView) })
-	first, end := filter.rows()
+	overview.Missing = missing
+	slices.SortStableFunc(overview.Groups, func(a, b OverviewRow) int { return compareRows(a.GroupView, b.GroupView) })
+	overview.Page = filter.pageAmong(overview.Matched)
+	first, end := filter.rows(overview.Matched)
 	count := len(overview.Groups)
 	overview.Groups = overview.Groups[min(first, count):min(end, count)]
 	return overview, nil
 }
 
+// compareRows puts the worse of two groups first. Groups with no alert and no cause go by name, because their lag
+// differs at each refresh, and their rows would change places under the reader's finger.
+func compareRows(a, b engine.GroupView) int {
+	isCalm := func(g engine.GroupView) bool { return g.Severity == nil && g.Cause == noCause }
+	switch {
+	case a.Status != b.Status || (!isCalm(a) && !isCalm(b)):
+		return a.Compare(b)
+	case !isCalm(a):
+		return -1
+	case !isCalm(b):
+		return 1
+	default:
+		return cmp.Or(strings.Compare(a.Group, b.Group), strings.Compare(a.Cluster, b.Cluster))
+	}
+}
+
+// pageAmong gives the page to show of so many groups.
+func (f OverviewFilter) pageAmong(matched int) int {
+	return min(f.Page, max(0, matched-1)/OverviewPageSize)
+}
+
 // rows returns the index of the first row that is asked for, and the index after the last.
-func (f OverviewFilter) rows() (first, end int) {
-	end = (f.Page + 1) * OverviewPageSize
+func (f OverviewFilter) rows(matched int) (first, end int) {
+	end = (f.pageAmong(matched) + 1) * OverviewPageSize
 	if f.AndEarlier {
 		return 0, end
 	}
@@ -86,6 +116,22 @@ func (f OverviewFilter) peerParams() url.Values {
 		"page":        {strconv.Itoa(f.Page)},
 		"and_earlier": {"true"},
 	}
+}
+
+// matchesSearch takes search in lower case. It finds a cause and an origin as the dashboard shows them.
+func matchesSearch(g engine.GroupView, search string) bool {
+	switch {
+	case strings.Contains(strings.ToLower(g.Group), search) || g.Cause == search:
+		return true
+	case g.Origin != "" && strings.Contains("from "+strings.ToLower(g.Origin), search):
+		return true
+	default:
+		return g.Cause != noCause && strings.Contains(strings.ReplaceAll(g.Cause, "_", " "), strings.ReplaceAll(search, "_", " "))
+	}
+}
+
+func (f OverviewFilter) matchesStatus(g engine.GroupView) bool {
+	return f.Status == "" || f.Status == g.Status || (f.Status == engine.StatusFiring && g.Held)
 }
 
 func (f OverviewFilter) matchesOwner(g engine.GroupView) bool {
@@ -103,6 +149,7 @@ func (f OverviewFilter) matchesOwner(g engine.GroupView) bool {
 // add takes in another replica's overview.
 func (o *Overview) add(other Overview) {
 	o.Matched += other.Matched
+	o.Held += other.Held
 	o.Groups = append(o.Groups, other.Groups...)
 	o.Owners = append(o.Owners, other.Owners...)
 	slices.Sort(o.Owners)
@@ -151,7 +198,7 @@ func summarise(ctx context.Context, clusters []*Watched) (Groups, error) {
 			return Groups{}, err
 		}
 	}
-	slices.SortStableFunc(all.Groups, engine.GroupView.Compare)
+	slices.SortStableFunc(all.Groups, compareRows)
 	return all, nil
 }
 
@@ -168,24 +215,30 @@ func (f OverviewFilter) apply(all Groups) (overview Overview, charted map[string
 	}
 	charted = map[string][]string{}
 	search := strings.ToLower(strings.TrimSpace(f.Search))
-	first, end := f.rows()
 
-	for _, g := range all.Groups {
-		matchesSearch := g.Cause == search || strings.EqualFold(g.Origin, search) || strings.Contains(strings.ToLower(g.Group), search)
-		if !matchesSearch || !f.matchesOwner(g) {
+	var matched []*engine.GroupView
+	for i, g := range all.Groups {
+		if !matchesSearch(g, search) || !f.matchesOwner(g) {
 			continue
 		}
 		overview.Statuses[g.Status]++
-		if f.Status != "" && f.Status != g.Status {
+		if g.Held {
+			overview.Held++
+		}
+		if !f.matchesStatus(g) {
 			continue
 		}
-		if overview.Matched >= first && overview.Matched < end {
-			overview.Groups = append(overview.Groups, OverviewRow{GroupView: g, Series: engine.NewSeries(all.At)})
-		}
-		overview.Matched++
+		matched = append(matched, &all.Groups[i])
 		if g.Status != engine.StatusDormant {
 			charted[g.Cluster] = append(charted[g.Cluster], g.Group)
 		}
+	}
+
+	overview.Matched = len(matched)
+	overview.Page = f.pageAmong(len(matched))
+	first, end := f.rows(len(matched))
+	for _, g := range matched[first:min(end, len(matched))] {
+		overview.Groups = append(overview.Groups, OverviewRow{GroupView: *g, Series: engine.NewSeries(all.At)})
 	}
 	return overview, charted
 }

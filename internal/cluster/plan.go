@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -66,9 +65,6 @@ func (s *Set) Scale(ctx context.Context, q Query, name string) (Scale, error) {
 		}
 		return Scale{At: e.Now(), Advice: advice}, found
 	})
-	if _, notFound := errors.AsType[NotFoundError](err); notFound && !q.Local && !s.JudgesAll(ctx) {
-		return scale, errors.New("cannot tell how many members it needs, because not every group can be seen at present")
-	}
 	if err != nil {
 		return scale, err
 	}

@@ -15,6 +15,7 @@ type Receivers struct {
 	At         time.Time           `json:"at"`
 	Receivers  []Receiver          `json:"receivers"`
 	Deliveries []dispatch.Delivery `json:"deliveries"` // newest first
+	Unsent     []dispatch.Delivery `json:"unsent"`     // by receiver
 }
 
 // A Receiver is one receiver's delivery counts.
@@ -26,11 +27,13 @@ type Receiver struct {
 // Receivers sums each receiver's counts over the replicas.
 func (s *Set) Receivers(ctx context.Context, q Query) Receivers {
 	all := Receivers{At: now(), Receivers: []Receiver{}, Deliveries: s.Dispatcher.Deliveries()}
+	all.Unsent = s.Dispatcher.Waiting()
 	stats := s.Dispatcher.Receivers()
 
 	others, _ := peerParts[Receivers](ctx, s, q, "receivers", nil)
 	for _, other := range others {
 		all.Deliveries = append(all.Deliveries, other.Deliveries...)
+		all.Unsent = append(all.Unsent, other.Unsent...)
 		for _, receiver := range other.Receivers {
 			stats[receiver.Name] = addStats(stats[receiver.Name], receiver.OutboxStats)
 		}

@@ -16,10 +16,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/semaphore"
 
 	"lagwatch/engine"
 	"lagwatch/internal/dispatch"
+	"lagwatch/internal/incident"
 	"lagwatch/internal/replica"
 	"lagwatch/offsets"
 )
@@ -44,6 +46,8 @@ type Set struct {
 	trying  *semaphore.Weighted
 	reading *semaphore.Weighted // see readArchive
 
+	recalled *lru.Cache[sentMessage, incident.Entry] // see recallDeliveries
+
 	mu      sync.Mutex
 	watched []*Watched // sorted by name, and never changed in place
 	reload  ReloadStatus
@@ -51,7 +55,8 @@ type Set struct {
 
 // NewSet makes a set that watches no cluster yet.
 func NewSet(config Config) *Set {
-	return &Set{Config: config, trying: semaphore.NewWeighted(1), reading: semaphore.NewWeighted(2)}
+	recalled, _ := lru.New[sentMessage, incident.Entry](maxRecalled) // it fails only for a size below 1
+	return &Set{Config: config, trying: semaphore.NewWeighted(1), reading: semaphore.NewWeighted(2), recalled: recalled}
 }
 
 // Watched is one cluster of a Set, as far as this process judges it.
@@ -68,6 +73,8 @@ type Watched struct {
 	alerts    snapshot[[]engine.Alert]
 	rules     snapshot[[]engine.RuleView]
 	positions snapshot[[]engine.PositionView]
+
+	subscriptions snapshot[[]engine.SubscriptionView]
 }
 
 // Watch adds a cluster to the set, until Unwatch is called.
@@ -111,6 +118,9 @@ func (s *Set) choose(q Query) ([]*Watched, error) {
 		if w.Name == q.Cluster {
 			return []*Watched{w}, nil
 		}
+	}
+	if len(all) < s.Expected && !q.Local {
+		return nil, errConnecting
 	}
 	return nil, NotFoundError(fmt.Sprintf("no cluster %.200q; this lagwatch watches %s", q.Cluster, namesOf(all)))
 }

@@ -13,6 +13,7 @@ import (
 	"net"
 	"net/url"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -172,19 +173,19 @@ func (b *BaseURL) UnmarshalText(text []byte) error {
 // MarshalText implements [encoding.TextMarshaler].
 func (b BaseURL) MarshalText() ([]byte, error) { return []byte(b), nil }
 
-// Fixed returns the settings that a reload cannot change, with all others cleared.
-func (f *File) Fixed() File {
-	fixed := *f
-	fixed.Overrides = nil
-	fixed.Rules = nil
-	fixed.NoBuiltinRules = false
-	fixed.Receivers = nil
-	fixed.Routes = nil
-	fixed.doc = nil
-	fixed.secrets = nil
-	fixed.pathsAt = nil
-	fixed.hasContent = false
-	return fixed
+// reloadedKeys are those whose changes take effect without a restart.
+var reloadedKeys = []string{"overrides", "rules", "no_builtin_rules", "receivers", "routes"}
+
+// AwaitsRestart lists the keys that a reload cannot change, and that differ from those with which the process started.
+func (f *File) AwaitsRestart(first *File) (keys []string) {
+	now, then := reflect.ValueOf(*f), reflect.ValueOf(*first)
+	for i := range now.NumField() {
+		key := now.Type().Field(i).Tag.Get("yaml")
+		if key != "" && !slices.Contains(reloadedKeys, key) && !reflect.DeepEqual(now.Field(i).Interface(), then.Field(i).Interface()) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // configKeys are top-level keys that mark a file as a config.

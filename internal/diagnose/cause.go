@@ -111,6 +111,9 @@ func (c Cause) Runbook() Runbook { return c.row().runbook }
 // ProducerAtFault reports whether an alert should name the producer's transaction, and none of the group's members.
 func (c Cause) ProducerAtFault() bool { return c.row().producerAtFault }
 
+// DoesLastingHarm reports whether catching up leaves the fault unmended, as when records are lost.
+func (c Cause) DoesLastingHarm() bool { return c.row().lastingHarm }
+
 // IsStaircase reports whether the cause gives the lag the shape of a staircase.
 func (c Cause) IsStaircase() bool { return c.row().staircase }
 

@@ -36,6 +36,7 @@ type Dispatcher struct {
 
 	// The outboxes use these while they hold their own locks, so mu does not guard them.
 	deliveries deliveryLog
+	results    resultLog
 	notes      noteCache
 	turns      threadTurns
 	shareOf    sync.Map // from a cluster's name to its *Share
@@ -65,6 +66,7 @@ func New(s *store.Store, state store.Changes, externalURL string, log *slog.Logg
 		log:         log,
 		externalURL: externalURL,
 		stopChecks:  func() {},
+		results:     newResultLog(),
 		notes:       noteCache{values: store.Changes{}},
 		outboxes:    map[string]*notifiers.Outbox{},
 		absentSince: map[string]time.Time{},

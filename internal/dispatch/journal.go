@@ -36,8 +36,13 @@ func (j journal) Replace(keep, forget []notifiers.Message) {
 
 func (j journal) Done(m notifiers.Message, err error) {
 	j.storeOf(m.Cluster, m.Group).Write(store.Changes{unsentKey(m): nil}, nil)
+	j.PartDone(m, err)
+}
+
+func (j journal) PartDone(m notifiers.Message, err error) {
 	if len(m.Alerts) > 0 {
 		j.deliveries.add(m, err)
+		j.results.add(m, err)
 		j.archive.addDelivery(m, err)
 	}
 }

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"time"
 
 	"lagwatch/engine"
 	"lagwatch/internal/incident"
@@ -33,4 +34,17 @@ func (l *Loop) Acknowledge(ctx context.Context, id, author string) (acknowledged
 		return nil
 	})
 	return acknowledged, err
+}
+
+// Notified is [notifiers.Policy.Notified] for a loop that is being served. It answers for its own cluster's alerts, by fingerprint.
+func (l *Loop) Notified(ctx context.Context, alerts []engine.Alert) (map[string]map[string]time.Time, error) {
+	notified := map[string]map[string]time.Time{}
+	err := l.Query(ctx, func(*engine.Engine) {
+		for _, a := range alerts {
+			if a.Cluster() == l.Cluster() {
+				notified[a.Fingerprint] = l.policy.Notified(a)
+			}
+		}
+	})
+	return notified, err
 }

@@ -56,7 +56,7 @@ func TestTheAPIIsAsDescribed(t *testing.T) {
 			var added SilenceBody
 			_ = json.Unmarshal([]byte(s.expect("POST /api/v1/silences"+newSilence, 200)), &added)
 			target := strings.NewReplacer("{group}", "stuck", "{id}", added.Silence.ID).Replace(path)
-			body, _ := jsonschema.UnmarshalJSON(strings.NewReader(s.expect(method+" "+target+"?expr=lag>1"+newSilence, 200)))
+			body, _ := jsonschema.UnmarshalJSON(strings.NewReader(s.expect(method+" "+target+"?expr=lag>1&matcher=group=stuck"+newSilence, 200)))
 			if err := schema.Validate(body); err != nil {
 				t.Errorf("%s %s: %v", method, path, err)
 			}

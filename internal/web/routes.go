@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"strconv"
 	"time"
@@ -30,12 +31,14 @@ func (s *Server) routes() map[string]map[string]endpoint {
 		"/api/v1/overview":             {http.MethodGet: s.overview},
 		"/api/v1/try":                  {http.MethodGet: s.try},
 		"/api/v1/alerts":               {http.MethodGet: s.alerts},
+		"/api/v1/troubles":             {http.MethodGet: s.troubles},
 		"/api/v1/rules":                {http.MethodGet: s.rules},
 		"/api/v1/receivers":            {http.MethodGet: s.receivers},
 		"/api/v1/status":               {http.MethodGet: s.status},
 		"/api/v1/replicas":             {http.MethodGet: s.replicas},
 		"/api/v1/fleet":                {http.MethodGet: s.fleet},
 		"/api/v1/threads/{key}":        {http.MethodGet: s.thread},
+		"/api/v1/silence-reach":        {http.MethodGet: s.silenceReach},
 		"/api/v1/silences":             {http.MethodGet: s.silences, http.MethodPost: s.addSilence},
 		"/api/v1/silences/{id}":        {http.MethodDelete: s.expireSilence},
 	}
@@ -88,6 +91,19 @@ func (s *Server) try(r *http.Request) (any, error) {
 
 func (s *Server) alerts(r *http.Request) (any, error) {
 	return s.Clusters.Alerts(r.Context(), queryOf(r))
+}
+
+func (s *Server) troubles(r *http.Request) (any, error) {
+	params := r.URL.Query()
+	limit, err := strconv.Atoi(cmp.Or(params.Get("limit"), strconv.Itoa(cluster.MaxTroubles)))
+	if err != nil || limit < 0 || limit > cluster.MaxTroubles {
+		return nil, cluster.QueryError(fmt.Sprintf("limit must be a number from 0 to %d", cluster.MaxTroubles))
+	}
+	filter, err := filterOf(r, 0)
+	if err != nil {
+		return nil, err
+	}
+	return s.Clusters.Troubles(r.Context(), queryOf(r), cluster.TroubleFilter{Group: filter.Group, Owner: filter.Owner, Limit: limit})
 }
 
 func (s *Server) rules(r *http.Request) (any, error) {

@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["**/uplot/"] },
+  { ignores: ["**/uplot/", "**/morphdom/"] },
   js.configs.recommended,
   { languageOptions: { globals: globals.browser } },
 ];

@@ -213,6 +213,7 @@ paths:
       operationId: listObjectives
       summary: How groups did against their objectives, by default over 28 days
       parameters:
+        - $ref: "#/components/parameters/groupName"
         - $ref: "#/components/parameters/cluster"
         - $ref: "#/components/parameters/ownerLabel"
         - $ref: "#/components/parameters/from"

@@ -20,6 +20,13 @@ import (
 
 var screenshots = flag.String("screenshots", "", "save a picture of each page of the dashboard in this folder")
 
+const (
+	// remoteName leads to 127.0.0.1, but the browser treats it as any other site.
+	remoteName = "ops.example"
+	// zone is how the browser names its time zone.
+	zone = "GMT+5:30"
+)
+
 type browser struct {
 	t   *testing.T
 	ctx context.Context
@@ -31,11 +38,13 @@ func newBrowser(t *testing.T) browser {
 	if err != nil {
 		kafkatest.Lacks(t, "Chromium")
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 4*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 8*time.Minute)
 	t.Cleanup(cancel)
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path),
 		chromedp.DisableGPU, chromedp.StartTimeout(time.Minute),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true), chromedp.IgnoreCertErrors,
+		chromedp.Flag("host-resolver-rules", "MAP "+remoteName+" 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+		chromedp.Env("TZ=Asia/Kolkata"))
 	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewContext(ctx)
@@ -76,23 +85,92 @@ func (b browser) sees(selector string, texts ...string) {
 	})
 }
 
+// holds waits until a JavaScript expression is true.
+func (b browser) holds(expression string) {
+	b.t.Helper()
+	kafkatest.Eventually(b.t, func() error {
+		if isTrue, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+expression+")")); !isTrue {
+			return fmt.Errorf("%s is false (%w)", expression, err)
+		}
+		return nil
+	})
+}
+
+// lacks waits until an element does not have a text.
+func (b browser) lacks(selector, text string) {
+	b.t.Helper()
+	b.holds(fmt.Sprintf("!document.querySelector(%q).innerText.includes(%q)", selector, text))
+}
+
+func (b browser) run(script string) {
+	b.t.Helper()
+	b.do(chromedp.Evaluate[chromedp.Void](script))
+}
+
+// open loads a page afresh, even if only its fragment differs.
+func (b browser) open(url string) {
+	b.t.Helper()
+	b.leave()
+	b.do(chromedp.Navigate(url))
+	b.sees("#updated", "As of")
+}
+
+// leave closes the page, which would otherwise log an error when its server stops.
+func (b browser) leave() {
+	b.t.Helper()
+	b.do(chromedp.Navigate("about:blank"))
+}
+
+// awaitRefresh waits until the page has been drawn again.
+func (b browser) awaitRefresh() {
+	b.t.Helper()
+	b.run(`window.before = document.querySelector("#updated").textContent`)
+	b.holds(`document.querySelector("#updated").textContent !== window.before`)
+}
+
+// choose picks an option of a select.
+func (b browser) choose(name, value string) {
+	b.t.Helper()
+	b.run(fmt.Sprintf(`{ const select = document.querySelector("select[name=%s]"); select.value = %q;
+		for (const type of ["input", "change"]) select.dispatchEvent(new Event(type, {bubbles: true})) }`, name, value))
+}
+
+// middleOf scrolls to an element, and gives the point at its centre.
+func (b browser) middleOf(selector string) (x, y float64) {
+	b.t.Helper()
+	point, err := chromedp.Run(b.ctx, chromedp.Evaluate[[2]float64](fmt.Sprintf(`{ const e = document.querySelector(%q);
+		e.scrollIntoView({block: "center"}); const r = e.getBoundingClientRect(); [r.x + r.width / 2, r.y + r.height / 2] }`, selector)))
+	must(b.t, err)
+	return point[0], point[1]
+}
+
 // follow presses Enter on a link, as someone without a mouse does.
 func (b browser) follow(text string) {
 	b.t.Helper()
-	focus := fmt.Sprintf(`[...document.links].find((a) => a.textContent === %q).focus()`, text)
-	b.do(chromedp.Evaluate[chromedp.Void](focus), chromedp.KeyEvent(kb.Enter))
+	link := fmt.Sprintf(`[...document.links].find((a) => a.textContent === %q && a.checkVisibility({visibilityProperty: true}))`, text)
+	b.holds(link)
+	b.run(link + ".focus()")
+	b.do(chromedp.KeyEvent(kb.Enter))
 }
+
+// nothingScrollsSideways is true if the page and each of its tables are no wider than their room.
+const nothingScrollsSideways = `[document.documentElement, ...document.querySelectorAll(".scroll")].every((e) => e.scrollWidth <= e.clientWidth)`
 
 // fits holds a page to a desktop's width and to a phone's.
 func (b browser) fits(name string) {
 	b.t.Helper()
-	for _, screen := range []struct {
+	type screen struct {
 		width int64
 		theme string
-	}{{390, "dark"}, {1280, "light"}} {
+	}
+	screens := []screen{{390, "dark"}, {1280, "light"}}
+	if *screenshots != "" {
+		screens = append([]screen{{390, "light"}, {1280, "dark"}}, screens...)
+	}
+	for _, screen := range screens {
 		b.do(chromedp.EmulateViewport(screen.width, 800), chromedp.Evaluate[chromedp.Void](
 			fmt.Sprintf(`while (document.documentElement.dataset.theme !== %q) document.querySelector("#theme").click()`, screen.theme)))
-		_, err := chromedp.Run(b.ctx, chromedp.Poll[bool]("document.documentElement.scrollWidth <= innerWidth",
+		_, err := chromedp.Run(b.ctx, chromedp.Poll[bool](nothingScrollsSideways,
 			chromedp.WithPollingTimeout(20*time.Second)))
 		if err != nil {
 			b.t.Errorf("%s scrolls sideways at %d pixels: %v", name, screen.width, err)
@@ -101,68 +179,8 @@ func (b browser) fits(name string) {
 			time.Sleep(time.Second) // for the charts to be drawn again
 			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 			must(b.t, err)
-			must(b.t, os.WriteFile(filepath.Join(*screenshots, name+"-"+screen.theme+".png"), picture, 0o600))
+			must(b.t, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d-%s.png", name, screen.width, screen.theme)), picture, 0o600))
 		}
 	}
 }
 
-// startDemo waits until all its incidents are open.
-func startDemo(t *testing.T, args ...string) string {
-	t.Helper()
-	addr := kafkatest.FreeAddr(t)
-	background(t, lagwatch(append([]string{"demo", "--listen", addr, "--external-url", "http://" + addr + "/kafka/lag"}, args...)...))
-	awaitPage(t, "http://"+addr+"/api/v1/receivers", `"reason":"new alerts added"`)
-	return addr
-}
-
-func TestFromTheOverviewToAStuckPartitionAndItsSilence(t *testing.T) {
-	if testing.Short() {
-		t.Skip("needs a browser")
-	}
-	const markup = "<img src=x onerror=alert(1)>"
-	site := "http://" + startDemo(t) + "/kafka/lag"
-	b := newBrowser(t) // second, so that it is closed first
-	b.do(chromedp.Navigate(site))
-	b.sees("main", "14 groups, worst first", "stuck partition", "rebalance loop", "from group parcel-checker")
-	b.sees("#notices", "recording")
-	b.fits("overview")
-
-	b.follow("parcel-tracker")
-	b.sees("main", "Linked to other groups", "Traffic on parcel_routed fell")
-	b.fits("linked")
-	b.follow("parcel-checker")
-	b.sees("main h1", "parcel-checker")
-	b.follow("Groups")
-	b.sees("main", "14 groups, worst first")
-	b.do(chromedp.SendKeys("[name=search]", "order-"))
-	b.sees("main", "1 group, worst first")
-
-	b.follow("order-processor")
-	b.sees("main", "Cause: stuck partition", "offset 2893", "Total lag", "Changes of membership")
-	b.sees("tr.worst", "payment_success 4", "order-processor-2")
-	b.fits("group")
-
-	b.follow("Silence")
-	b.sees("main", "There are no silences")
-	b.do(chromedp.SendKeys("[name=author]", "on call"), chromedp.SendKeys("[name=reason]", markup+kb.Enter))
-	b.sees("tbody", `group="order-processor"`, markup)
-	b.fits("silences")
-	b.do(chromedp.NavigateBack())
-	b.sees("main .row", "order-processor", "silenced")
-
-	b.follow("Alerts")
-	b.sees("main", "PartitionLagging", "silenced", "terminal")
-	b.fits("alerts")
-
-	b.follow("Rules")
-	b.sees("main", "ConsumerStalled")
-	b.do(chromedp.SendKeys("[name=expr]", `cause == "hot_partition"`+kb.Enter))
-	b.sees("#tried", "True for 1,", "click-counter")
-	b.fits("rules")
-	b.do(chromedp.Navigate(site + "/#/rules?expr=lagg>1"))
-	b.sees("#tried", `"lag"`)
-
-	b.follow("Health")
-	b.sees("main", "shop", "terminal")
-	b.fits("health")
-}

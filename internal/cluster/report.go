@@ -30,7 +30,9 @@ func (s *Set) Objectives(ctx context.Context, q Query, f incident.Filter) (Objec
 	if err != nil {
 		return all, err
 	}
-	all.Objectives = slices.DeleteFunc(all.Objectives, func(o objective.Standing) bool { return !f.Owns(o.Labels) })
+	all.Objectives = slices.DeleteFunc(all.Objectives, func(o objective.Standing) bool {
+		return !f.Owns(o.Labels) || (f.Group != "" && f.Group != o.Group)
+	})
 
 	others, missing := peerParts[Objectives](ctx, s, q, "objectives", IncidentQuery{Filter: f}.Params())
 	all.Missing = missing

@@ -8,9 +8,9 @@ import (
 	"strings"
 )
 
-// ui/uplot is uPlot 1.6.32, with its licence.
+// ui/uplot is uPlot 1.6.32 and ui/morphdom is morphdom 2.7.8, each with its licence.
 //
-//go:embed ui/*.html ui/*.css ui/*.js ui/*.svg ui/uplot
+//go:embed ui/*.html ui/*.css ui/*.js ui/*.svg ui/uplot ui/morphdom
 var embedded embed.FS
 
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +

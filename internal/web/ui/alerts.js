@@ -1,9 +1,11 @@
 import { get } from "./api.js";
-import { badge, card, fill, groupLink, h, table } from "./dom.js";
+import { badge } from "./badge.js";
+import { card, fill, groupLink, h, missing, table } from "./dom.js";
 import { clock, count } from "./format.js";
+import { seesAll } from "./health.js";
+import { troubleCard } from "./trouble.js";
 
 const shown = 100;
-const order = ["critical", "warning", "info"];
 
 /** @returns {Page} */
 export function alerts() {
@@ -11,32 +13,24 @@ export function alerts() {
   return {
     title: "Alerts",
     nodes: [h("h1", "", "Alerts"), content],
-    async refresh() {
-      /** @type {[{alerts: Alert[]}, {deliveries: Delivery[]}]} */
-      const [{ alerts: all }, { deliveries }] = await Promise.all([get("alerts"), get("receivers")]);
-      all.sort((a, b) => a.state.localeCompare(b.state) || order.indexOf(a.labels.severity) - order.indexOf(b.labels.severity));
-      fill(content,
-        all.length === 0 && h("section", "card", badge("ok", "Nothing is firing or pending")),
-        [...Map.groupBy(all.slice(0, shown), (a) => JSON.stringify([a.labels.cluster, a.labels.group, a.annotations.description, a.annotations.next_step])).values()].map(alertCard),
-        all.length > shown && h("p", "faint", `These are the worst ${shown} of ${count(all.length)}.`),
-        card("Recent incidents, and what was delivered", table(deliveries.slice(0, shown), [
-          ["Time", "nowrap", (d) => clock(d.at)],
-          ["Incident", "name", (d) => (d.group ? groupLink(d, d.summary) : d.summary)],
-          ["Message", "", (d) => d.reason],
-          ["Receiver", "minor", (d) => d.receiver],
-          ["Result", "", (d) => (d.error ? [badge("failing", "lost"), ` ${d.error}`] : badge("ok", "delivered"))],
-        ], "Nothing has been sent since lagwatch started.")));
+    async load(status) {
+      /** @type {[Troubles, {deliveries: Delivery[], unsent: Delivery[]}]} */
+      const [all, { deliveries, unsent }] = await Promise.all([get("troubles"), get("receivers")]);
+      return () => fill(content,
+        missing(all),
+        all.matched === 0 && h("section", "card",
+          seesAll(status) ? badge("ok", "Nothing is firing or pending") : "Nothing is firing or pending among the groups that lagwatch can see."),
+        all.troubles.map((trouble) => troubleCard(trouble)),
+        all.matched > all.troubles.length && h("p", "faint", `These are the worst ${all.troubles.length} of ${count(all.matched)}.`),
+        unsent.length > 0 && card("Messages that wait", messages(unsent, (d) => [badge("pending", "not yet delivered"), ` ${d.error}`])),
+        card("Recent messages", messages(deliveries, (d) => (d.error ? [badge("failing", "not delivered"), ` ${d.error}`] : badge("ok", "delivered")))));
     },
   };
 }
 
-/** Builds one card for several alerts that have the same evidence. @param {Alert[]} alike */
-function alertCard(alike) {
-  const { labels, annotations } = alike[0];
-  return h("section", `card ${labels.severity}`,
-    alike.map((a) => h("p", "row", badge(a.state === "firing" ? a.labels.severity : a.state), h("strong", "", a.annotations.summary),
-      a.held && badge("blind", "held"), a.silenced_by.length > 0 && badge("silenced"), h("span", "faint end", `${a.labels.alertname}, since ${clock(a.active_at)}`))),
-    h("p", "", annotations.description),
-    annotations.next_step && h("p", "", h("strong", "", "Next step. "), annotations.next_step),
-    labels.group && h("p", "", groupLink(labels, `See why, on the page of ${labels.group}`)));
-}
+/** @param {Delivery[]} all @param {(delivery: Delivery) => Child} result */
+const messages = (all, result) => table(all.slice(0, shown), [
+  ["Message", "name", (d) => [d.group ? groupLink(d, d.summary) : d.summary, h("div", "faint", d.reason)]],
+  ["Receiver", "name narrow", (d) => d.receiver],
+  ["Result", "name", (d) => [result(d), h("div", "faint", d.done_at ? clock(d.done_at) : `since ${clock(d.at)}`)]],
+], "Nothing has been sent since lagwatch started.", (d) => ({ "data-key": JSON.stringify([d.at, d.done_at, d.receiver, d.cluster, d.summary]) }));

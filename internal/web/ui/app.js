@@ -1,18 +1,25 @@
 // The dashboard's entry point. The URL alone determines what a page shows, so that links can be shared.
 import { alerts } from "./alerts.js";
 import { get, Refusal } from "./api.js";
-import { fill, h } from "./dom.js";
+import { element, fill, flatten, h } from "./dom.js";
+import { Freshness } from "./freshness.js";
 import { group } from "./group.js";
 import { health, notices } from "./health.js";
+import { incident } from "./incident.js";
+import { incidents } from "./incidents.js";
 import { overview } from "./overview.js";
+import { report } from "./report.js";
 import { rules } from "./rules.js";
 import { silences } from "./silences.js";
 
-const refreshEvery = 2000;
+const refreshEvery = 2000; // ms
 
-/** @type {Map<string, (params: Record<string, string>, again: () => void) => Page>} */
-const pages = new Map(Object.entries({ group, alerts, silences, rules, health }));
-const [main, banner, theme] = ["main", "#notices", "#theme"].map((selector) => /** @type {HTMLElement} */ (document.querySelector(selector)));
+/** @type {Map<string, (params: Params, again: () => void) => Page>} */
+const pages = new Map(Object.entries({ group, alerts, incidents, incident, report, silences, rules, health }));
+/** The tab under which a page belongs, if that is not its own name. */
+const tabs = new Map([["group", ""], ["incident", "incidents"]]);
+const [main, banner, theme] = ["main", "#notices", "#theme"].map(element);
+const freshness = new Freshness(main);
 
 /** @type {Page | undefined} */
 let page;
@@ -22,38 +29,44 @@ let turn = 0;
 function navigate() {
   const [name, query] = location.hash.slice(2).split(/\?(.*)/s);
   page?.leave?.();
-  page = (pages.get(name) ?? overview)(Object.fromEntries(new URLSearchParams(query)), refresh);
+  page = (pages.get(name) ?? overview)(Object.fromEntries(new URLSearchParams(query)), refreshForUser);
   document.title = `${page.title} · lagwatch`;
   for (const link of document.querySelectorAll("nav a")) {
-    link.ariaCurrent = link.getAttribute("href") === `#/${name === "group" ? "" : name}` ? "page" : null;
+    link.ariaCurrent = link.getAttribute("href") === `#/${tabs.get(name) ?? name}` ? "page" : null;
   }
-  getSelection()?.removeAllRanges();
-  fill(main, page.nodes);
-  refresh();
+  main.replaceChildren(...flatten(page.nodes));
+  freshness.reset();
+  refreshForUser();
 }
 
-/** @param {Child} contents */
-function announce(contents) {
-  const next = h("div", "", contents);
-  // Update the banner only when its text changes, or a screen reader would announce it on every refresh.
-  if (next.textContent !== banner.textContent) fill(banner, [...next.children]);
+/** Shows the result of what the user has just done, even if they had paused the page. */
+function refreshForUser() {
+  freshness.resume();
+  refresh();
 }
 
 async function refresh() {
   clearTimeout(timer);
-  const [mine, shown] = [++turn, page];
+  const mine = ++turn;
+  const askedAt = Date.now();
+  /** @type {Child[]} */
+  let warnings = [];
   try {
     const [status, { receivers }] = await Promise.all([get("status"), get("receivers")]);
+    warnings = notices(status, receivers);
+    const draw = await page?.load(status);
+    await freshness.pointerIsUp();
     if (mine !== turn) return;
-    await shown?.refresh(status);
-    if (mine !== turn) return;
-    announce(notices(status, receivers));
-    main.classList.remove("stale");
+    fill(banner, warnings);
+    if (!freshness.isPaused()) {
+      draw?.();
+      freshness.drawn(askedAt);
+    }
   } catch (error) {
     if (mine !== turn) return;
-    announce(h("p", "critical", error instanceof Refusal ? error.message : "lagwatch does not answer, so what is shown here is out of date."));
-    main.classList.add("stale");
-    if (!(error instanceof Refusal)) console.error(error);
+    if (error instanceof Refusal) fill(banner, warnings, h("p", "critical", error.message));
+    else console.error(error);
+    freshness.failed(error instanceof Refusal && error.isFromLagwatch);
   }
   if (!document.hidden) timer = setTimeout(refresh, refreshEvery);
 }
@@ -68,7 +81,7 @@ function setTheme(name) {
 theme.addEventListener("click", () => {
   const themes = ["auto", "light", "dark"];
   setTheme(themes[(themes.indexOf(localStorage.getItem("theme") ?? "") + 1) % themes.length]);
-  refresh();
+  refreshForUser();
 });
 addEventListener("hashchange", () => {
   navigate();
@@ -76,5 +89,6 @@ addEventListener("hashchange", () => {
   main.focus({ preventScroll: true });
 });
 document.addEventListener("visibilitychange", refresh);
+document.addEventListener("lagwatch-changed", refreshForUser);
 setTheme(localStorage.getItem("theme") ?? "auto");
 navigate();

@@ -1,5 +1,5 @@
 import { h } from "./dom.js";
-import { compact, count, numeric, rate } from "./format.js";
+import { clock, compact, count, day, numeric, rate } from "./format.js";
 
 /** @typedef {"lag" | "produce_rate" | "consume_rate"} Line */
 
@@ -12,6 +12,8 @@ const styles = {
   produce_rate: { label: "Produce rate", colour: "--produce", dash: [2, 3], scale: "rate" },
   consume_rate: { label: "Consume rate", colour: "--consume", dash: [7, 4], scale: "rate" },
 };
+
+const tickSpacings = [1, 2, 5, 10, 15, 30, 60, 180, 360, 720, 1440, 2 * 1440, 4 * 1440, 7 * 1440, 14 * 1440, 60 * 1440].map((minutes) => 60 * minutes);
 
 /** Resolves a CSS colour for the current theme, since a canvas cannot evaluate light-dark(). @param {string} name */
 function colour(name) {
@@ -29,52 +31,75 @@ function colour(name) {
 function firstKnown(series) {
   const latest = series.lag.length - 600 / series.step_seconds;
   const known = series.lag.findIndex((value) => value !== null);
-  return known < 0 ? latest : Math.min(known, latest);
+  return Math.max(0, Math.floor(known < 0 ? latest : Math.min(known, latest)));
 }
+
+/** Labels a time axis with the time of day, and with the date at midnight. @param {number} time in Unix seconds */
+function tickLabel(time) {
+  const at = new Date(time * 1000);
+  const timeOfDay = at.toTimeString().slice(0, 5);
+  return timeOfDay === "00:00" ? day(at) : timeOfDay;
+}
+
+/** Finds the values that have no neighbour, which a line alone would not show. @param {ArrayLike<number | null | undefined>} values */
+const loneValues = (values) => Array.from(values).flatMap((n, i) => (n !== null && (values[i - 1] ?? values[i + 1] ?? null) === null ? [i] : []));
 
 /** A time series chart. Its lines have gaps where values are unknown. */
 export class Chart {
-  /** @param {string} title @param {Line[]} lines @param {number} height */
-  constructor(title, lines, height) {
+  /**
+   * @param {string} title @param {Line[]} lines @param {number} height
+   * @param {(period: Params) => void} [zoom] is given a period that the user has dragged over
+   */
+  constructor(title, lines, height, zoom) {
     this.lines = lines;
     this.element = h("div", { role: "img", "aria-label": title });
-    /** @type {{rebalances: string[], alerts: Mark[]}} */
-    this.marks = { rebalances: [], alerts: [] };
+    /** @type {Marks} */
+    this.marks = {};
     const scales = [...new Set(lines.map((line) => styles[line].scale))];
     const axis = { stroke: () => colour("--faint"), grid: { stroke: () => colour("--line"), width: 1 }, ticks: { show: false } };
     this.plot = new window.uPlot({
-      width: 300, height, padding: [16, scales.length > 1 ? 0 : 14, 0, 0], cursor: { y: false, drag: { x: false } },
+      width: 300, height, padding: [16, scales.length > 1 ? 0 : 22, 0, 0], cursor: { y: false, drag: { x: Boolean(zoom), setScale: false } },
       scales: Object.fromEntries(scales.map((scale) => [scale, { range: (_, __, most) => [0, Math.max(1, (most ?? 0) * 1.08)] }])),
       axes: [
-        { ...axis, size: 30, space: 70, values: (_, ticks) => ticks.map((t) => new Date(t * 1000).toTimeString().slice(0, 5)), incrs: [60, 120, 300, 600, 900, 1800] },
+        { ...axis, size: 30, space: 70, values: (_, ticks) => ticks.map(tickLabel), incrs: tickSpacings },
         ...scales.map((scale, i) => ({
           ...axis, scale, side: i ? 1 : 3, size: 54, grid: { ...axis.grid, show: i === 0 },
           values: (/** @type {unknown} */ _, /** @type {number[]} */ ticks) => ticks.map((n) => compact(n) + (scale === "rate" ? "/s" : "")),
         })),
       ],
       series: [
-        { label: "At", value: (_, t) => (t === null ? "–" : new Date(t * 1000).toTimeString().slice(0, 8)) },
+        { label: "At", value: (_, t) => (t === null ? "–" : clock(t * 1000)) },
         ...lines.map((line) => ({
-          ...styles[line], width: 2, points: { show: false }, stroke: () => colour(styles[line].colour),
+          ...styles[line], width: 2, stroke: () => colour(styles[line].colour),
+          points: { show: false, size: 4, filter: (/** @type {import("uplot")} */ plot, /** @type {number} */ i) => loneValues(plot.data[i]) },
           value: (/** @type {unknown} */ _, /** @type {number} */ n) => (line === "lag" ? count(n) : rate(n)),
         })),
       ],
-      hooks: { drawAxes: [() => this.drawMarks()] },
+      hooks: { drawAxes: [() => this.drawMarks()], setSelect: [() => zoom && this.zoomIn(zoom)] },
     }, [[], ...lines.map(() => [])], this.element);
     this.watcher = new ResizeObserver(() => this.plot.setSize({ width: this.element.clientWidth, height }));
     this.watcher.observe(this.element);
   }
 
-  /** @param {Series} series @param {{rebalances: string[], alerts: Mark[]}} [marks] */
-  show(series, marks = this.marks) {
-    const first = firstKnown(series);
-    const times = series.lag.map((_, i) => Date.parse(series.from) / 1000 + i * series.step_seconds);
-    this.marks = marks;
-    this.plot.setData([times.slice(first), ...this.lines.map((line) => series[line].slice(first).map((n) => (typeof n === "number" ? n : null)))]);
-    if (this.plot.cursor.idx === null || this.plot.cursor.idx === undefined) this.plot.setLegend({ idx: times.length - first - 1 });
+  /** @param {(period: Params) => void} zoom */
+  zoomIn(zoom) {
+    const { left, width } = this.plot.select;
+    const [from, to] = [left, left + width].map((x) => new Date(Math.round(this.plot.posToVal(x, "x")) * 1000).toISOString());
+    this.plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
+    if (width > 10) zoom({ from, to });
   }
 
-  /** Alerts are shaded and named, and each rebalance is a triangle on the time axis. */
+  /** @param {Series} series @param {Marks} [marks] @param {boolean} [whole] to begin before the first known value */
+  show(series, marks = {}, whole = false) {
+    const first = whole ? 0 : firstKnown(series);
+    const times = Array.from(series.lag, (_, i) => Date.parse(series.from) / 1000 + i * series.step_seconds);
+    this.marks = marks;
+    this.plot.setData([times.slice(first), ...this.lines.map((line) => Array.from(series[line].slice(first), (n) => (typeof n === "number" ? n : null)))]);
+    const latest = times.length - first - (series.lag.at(-1) === null && times.length - first > 1 ? 2 : 1); // the last step may have just begun
+    if (this.plot.cursor.idx === null || this.plot.cursor.idx === undefined) this.plot.setLegend({ idx: latest });
+  }
+
+  /** Alerts are shaded and named, the onset is a line, and each rebalance is a triangle on the time axis. */
   drawMarks() {
     const { ctx, bbox } = this.plot;
     const pixel = devicePixelRatio;
@@ -83,18 +108,25 @@ export class Chart {
     ctx.font = `${11 * pixel}px system-ui`;
     ctx.textAlign = "right";
     ctx.textBaseline = "top";
-    this.marks.alerts.forEach((mark, i) => {
+    this.marks.alerts?.forEach((mark, i) => {
       const from = Math.max(bbox.left, x(mark.from));
       const to = mark.to ? x(mark.to) : bbox.left + bbox.width;
-      if (to < bbox.left) return;
+      if (to < bbox.left || from >= bbox.left + bbox.width) return;
       ctx.fillStyle = colour(mark.severity === "info" ? "--link" : `--${mark.severity}`);
       ctx.globalAlpha = 0.1;
       ctx.fillRect(from, bbox.top, Math.max(to - from, 2 * pixel), bbox.height);
       ctx.globalAlpha = 1;
       ctx.fillText(mark.rule, to, (2 + 12 * (i % 3)) * pixel);
     });
+    const onset = this.marks.onset ? x(this.marks.onset) : -1;
+    if (onset >= bbox.left) {
+      ctx.fillStyle = colour("--text");
+      ctx.fillRect(onset, bbox.top, pixel, bbox.height);
+      ctx.textAlign = "center";
+      ctx.fillText("onset", onset, 2 * pixel);
+    }
     ctx.fillStyle = colour("--blind");
-    for (const at of this.marks.rebalances.map(x).filter((at) => at >= bbox.left)) {
+    for (const at of (this.marks.rebalances ?? []).map(x).filter((at) => at >= bbox.left)) {
       const bottom = bbox.top + bbox.height;
       ctx.fill(new Path2D(`M${at} ${bottom - 9 * pixel}l${4 * pixel} ${9 * pixel}h${-8 * pixel}z`));
     }

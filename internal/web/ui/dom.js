@@ -1,10 +1,11 @@
 // Helpers that build the DOM. They use only text nodes and attributes, so no name from Kafka can become markup.
+import { cause } from "./format.js";
 
 /** @param {Child[]} children @returns {(Node | string)[]} */
-function flatten(children) {
+export function flatten(children) {
   return children.flatMap((child) => {
     if (Array.isArray(child)) return flatten(child);
-    if (child === false || child === null || child === undefined) return [];
+    if (child === false || child === null || child === undefined || child === "") return [];
     return [typeof child === "number" ? String(child) : child];
   });
 }
@@ -25,43 +26,52 @@ export function h(tag, attributes, ...children) {
   return element;
 }
 
-const focusable = "a, button, summary";
+/** Finds an element of index.html. @param {string} selector */
+export const element = (selector) => /** @type {HTMLElement} */ (document.querySelector(selector));
+
+/** Makes a data-key, which must be unique within what one call of fill draws. @param {(string | number)[]} parts */
+export const keyOf = (...parts) => JSON.stringify(parts);
 
 /**
- * Replaces an element's contents, and keeps the keyboard focus and the sections that the user has opened.
- * It skips the update while the user has text selected in the element.
- * @param {Element} element @param {Child[]} children
+ * Changes an element's contents in place, so that what is under the pointer or has the focus stays the same element.
+ * An element with a data-key keeps its identity when it moves. Listeners and styles on the new contents are not taken over.
+ * @param {Element} parent @param {Child[]} children
  */
-export function fill(element, ...children) {
-  const selection = getSelection();
-  if (selection && !selection.isCollapsed && element.contains(selection.anchorNode)) return;
-  const key = (/** @type {Element} */ e) => e.getAttribute("data-key") ?? `${e.getAttribute("href")} ${e.textContent}`;
-  const focused = document.activeElement && element.contains(document.activeElement) ? key(document.activeElement) : null;
-  const open = new Map([...element.querySelectorAll("details")].map((d) => [key(d.children[0]), d.open]));
-  const scrolled = [...element.querySelectorAll(".scroll")].map((e) => e.scrollLeft);
-
-  element.replaceChildren(...flatten(children));
-  for (const details of element.querySelectorAll("details")) details.open = open.get(key(details.children[0])) ?? details.open;
-  element.querySelectorAll(".scroll").forEach((e, i) => { e.scrollLeft = scrolled[i] ?? 0; });
-  const again = [...element.querySelectorAll(focusable)].find((e) => key(e) === focused);
-  if (again instanceof HTMLElement) again.focus({ preventScroll: true });
+export function fill(parent, ...children) {
+  const focused = document.activeElement;
+  window.morphdom(parent, h("div", "", children), {
+    childrenOnly: true,
+    getNodeKey: (node) => (node instanceof HTMLElement ? node.dataset.key : undefined),
+    onBeforeElUpdated(shown, next) {
+      if (shown instanceof HTMLDetailsElement) next.toggleAttribute("open", shown.open);
+      return true;
+    },
+  });
+  const wasMoved = focused instanceof HTMLElement && focused.isConnected && focused !== document.activeElement;
+  if (wasMoved) focused.focus({ preventScroll: true });
 }
 
 /** @param {string} title @param {Child[]} children */
-export const card = (title, ...children) => h("section", "card", h("h2", "", title), children);
+export const card = (title, ...children) => h("section", { class: "card", "data-key": keyOf("card", title) }, h("h2", "", title), children);
+
+/** @param {{cause: string, origin?: string}} of a group or an incident */
+export const causeAndOrigin = (of) => [cause(of.cause), of.origin && h("div", "faint name", `from ${of.origin}`)];
+
+/** Says why an answer of the API may not be whole. @param {{missing?: string[]}} answer */
+export const missing = (answer) => answer.missing?.map((why) => h("p", "blind", `This may not be all: ${why}`));
 
 /**
  * @template R
  * @param {R[]} rows
  * @param {[heading: string, classes: string, cell: (row: R) => Child][]} columns
  * @param {string} ifEmpty
- * @param {(row: R) => string} [rowClass]
+ * @param {(row: R) => Record<string, string>} [rowAttributes] such as its data-key
  */
-export function table(rows, columns, ifEmpty, rowClass) {
+export function table(rows, columns, ifEmpty, rowAttributes) {
   if (rows.length === 0) return h("p", "faint", ifEmpty);
   return h("div", "scroll", h("table", "",
     h("thead", "", h("tr", "", columns.map(([heading, classes]) => h("th", { class: classes, scope: "col" }, heading)))),
-    h("tbody", "", rows.map((row) => h("tr", rowClass?.(row) ?? "", columns.map(([, classes, cell]) => h("td", classes, cell(row))))))));
+    h("tbody", "", rows.map((row) => h("tr", rowAttributes?.(row) ?? "", columns.map(([, classes, cell]) => h("td", classes, cell(row))))))));
 }
 
 /** @param {string} text @param {HTMLElement} control @param {string} [classes] */
@@ -72,34 +82,23 @@ export const field = (text, control, classes = "") => h("label", classes, text, 
  * @param {HTMLSelectElement} select @param {[value: string, text: string][]} options @param {string} chosen
  */
 export function offer(select, options, chosen) {
-  if (document.activeElement === select) return;
-  if (!options.some(([value]) => value === chosen)) options.push([chosen, chosen]);
-  select.replaceChildren(...options.map(([value, text]) => new Option(text, value, false, value === chosen)));
+  const all = options.some(([value]) => value === chosen) ? options : [...options, [chosen, chosen]];
+  const hasTheSame = all.length === select.length && all.every(([value], i) => value === select.options[i].value);
+  if (!hasTheSame) select.replaceChildren(...all.map(([value]) => new Option("", value))); // this would close an open list
+  all.forEach(([, text], i) => {
+    if (select.options[i].text !== text) select.options[i].text = text;
+  });
+  if (select.value !== chosen) select.value = chosen;
 }
 
-/** @param {string} page @param {Record<string, string>} [params] */
+/** @param {string} page @param {Params} [params] */
 export function address(page, params = {}) {
   const query = new URLSearchParams(Object.entries(params).filter(([, value]) => value)).toString();
   return `#/${page}${query && `?${query}`}`;
 }
 
+/** Puts a page's choices in the link, without building the page again. @param {string} page @param {Params} params */
+export const remember = (page, params) => history.replaceState(null, "", address(page, params));
+
 /** @param {{cluster?: string, group?: string}} of @param {string} [text] */
 export const groupLink = ({ cluster = "", group = "" }, text = group) => h("a", { href: address("group", { cluster, group }) }, text);
-
-/** @type {Record<string, [classes: string, symbol: string]>} */
-const looks = {
-  critical: ["critical", "▲"], warning: ["warning", "◆"], info: ["info", "●"], pending: ["warning", "◔"], ok: ["good", "✓"],
-  blind: ["blind", "?"], stale: ["blind", "?"], unknown: ["blind", "?"], failing: ["critical", "▲"],
-};
-
-/**
- * Shows a state as a symbol and a word, so that nothing depends on colour alone.
- * @param {string} state @param {string} [text]
- */
-export function badge(state, text = state) {
-  const [classes, symbol] = looks[state] ?? ["faint", "○"];
-  return h("span", `badge ${classes}`, h("span", { "aria-hidden": "true" }, `${symbol} `), text);
-}
-
-/** @param {Group} group */
-export const groupBadge = (group) => badge(group.status === "firing" ? group.severity ?? "" : group.status);

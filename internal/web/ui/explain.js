@@ -1,9 +1,16 @@
-import { badge, card, groupLink, h, table } from "./dom.js";
+import { badge } from "./badge.js";
+import { card, groupLink, h, keyOf, table } from "./dom.js";
 import { rate, seconds } from "./format.js";
 
+/** @param {Verdict} v */
+const hasAlert = (v) => v.state === "firing" || v.state === "pending";
+
+/** A rule without an alert is shown on whichever subject is furthest behind, and must stay open when that changes. @param {Verdict} v */
+const verdictKey = (v) => keyOf("rule", v.rule, hasAlert(v) ? v.subject : "");
+
 /** Shows what "lagwatch explain" prints. Rules that have an alert start expanded. @param {Verdict[]} verdicts */
-export const explanation = (verdicts) => verdicts.map((v) => h("details", { open: v.state === "firing" || v.state === "pending" },
-  h("summary", { "data-key": `${v.rule} ${v.subject}` }, h("strong", "", v.rule), ` on ${v.subject} `, badge(v.state === "firing" ? "failing" : v.state, v.state),
+export const explanation = (verdicts) => verdicts.map((v) => h("details", { "data-key": verdictKey(v), open: hasAlert(v) },
+  h("summary", "", h("strong", "", v.rule), ` on ${v.subject} `, badge(v.state === "firing" ? "failing" : v.state, v.state),
     v.remaining !== null && ` ${v.state === "pending" ? "fires" : "resolves"} in ${seconds(Math.max(0, v.remaining))}`),
   v.held && h("p", "", `It is held, because ${v.held}.`),
   v.state === "unmatched" ? h("p", "", "Its match or exclude leaves this group out.") : [parts(v), routing(v)]));
@@ -11,8 +18,7 @@ export const explanation = (verdicts) => verdicts.map((v) => h("details", { open
 /** @param {Verdict} v */
 function parts(v) {
   const rows = (/** @type {string} */ name, /** @type {Part[]} */ all) => all.map((part) => {
-    const text = h("td", "code", part.depth === 0 && h("strong", "", `${name}: `), part.text);
-    text.style.paddingLeft = `${part.depth}em`;
+    const text = h("td", "code", "\u2003".repeat(part.depth), part.depth === 0 && h("strong", "", `${name}: `), part.text);
     return h("tr", "", h("td", `code ${part.value === "true" ? "" : "faint"}`, part.value), text);
   });
   return h("table", "parts", h("tbody", "", rows("expr", v.expr), rows("clear", v.clear)));

@@ -29,12 +29,21 @@ export function seconds(value) {
   return `${s}s`;
 }
 
-/** Formats a time in the reader's time zone, with the date unless it is today. @param {string} time */
+/** Formats a day in the reader's time zone. @param {Date} at */
+export const day = (at) => at.toLocaleDateString(undefined, { month: "short", day: "numeric" });
+
+/** Formats a time in the reader's time zone, which it names. It adds the date unless that is today's. @param {string | number} time */
 export function clock(time) {
   const at = new Date(time);
-  const day = at.toDateString() === new Date().toDateString() ? "" : `${at.toLocaleDateString(undefined, { month: "short", day: "numeric" })} `;
-  return day + at.toLocaleTimeString(undefined, { hourCycle: "h23" });
+  const date = at.toDateString() === new Date().toDateString() ? "" : `${day(at)} `;
+  return date + at.toLocaleTimeString(undefined, { hourCycle: "h23", timeZoneName: "short" });
 }
+
+/** Rounds down, so that an objective which was just missed does not look met. @param {number} share @param {number} decimals */
+export const percent = (share, decimals) => (Number.isFinite(share) ? `${Math.floor(share * 10 ** (decimals + 2)) / 10 ** decimals}%` : unknown);
+
+/** Gives a cause in words, or "" for none. @param {string} name */
+export const cause = (name) => (name === "none" ? "" : name.replaceAll("_", " "));
 
 /** @param {number} n @param {string} thing */
 export const plural = (n, thing) => `${count(n)} ${thing}${n === 1 ? "" : "s"}`;
@@ -44,4 +53,7 @@ export const plural = (n, thing) => `${count(n)} ${thing}${n === 1 ? "" : "s"}`;
  * values would be mistaken for current ones.
  * @param {Group | Partition} of
  */
-export const current = (of) => (["blind", "loading", "stale"].includes(of.status) ? {} : of.signals);
+export const current = (of) => (isCurrent(of) ? of.signals : {});
+
+/** @param {Group | Partition} of */
+export const isCurrent = (of) => !["blind", "loading", "stale"].includes(of.status);

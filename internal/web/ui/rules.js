@@ -1,11 +1,12 @@
 import { get, Refusal } from "./api.js";
-import { address, badge, card, field, fill, groupLink, h, table } from "./dom.js";
+import { badge } from "./badge.js";
+import { card, field, fill, groupLink, h, keyOf, remember, table } from "./dom.js";
 import { clock, count } from "./format.js";
 
 /** @type {Labels} */
 const health = { ok: "ok", unmatched: "matches nothing", unknown: "stays unknown" };
 
-/** @param {Record<string, string>} params @param {() => void} again @returns {Page} */
+/** @param {Params} params @param {() => void} again @returns {Page} */
 export function rules(params, again) {
   const expr = h("input", { name: "expr", class: "code", required: true, value: params.expr ?? "", placeholder: "behind > 30s && lag > 1k", autocapitalize: "off" });
   const scope = h("select", { name: "scope" }, ["group", "topic", "partition", "log"].map((name) => new Option(name, name, false, name === params.scope)));
@@ -13,35 +14,40 @@ export function rules(params, again) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     params = { expr: expr.value, scope: scope.value };
-    history.replaceState(null, "", address("rules", params));
+    remember("rules", params);
     again();
   });
   const [problems, tried, list] = [h("div", "stack"), h("div", { id: "tried" }), h("div", "")];
   return {
     title: "Rules",
     nodes: [h("h1", "", "Rules"), problems, card("Try an expression on the live groups", form, tried), card("Loaded rules", list)],
-    async refresh() {
-      /** @type {{rules: Rule[], reload: Reload}} */
-      const body = await get("rules");
-      fill(problems, body.reload.problems.length > 0 && mistakes(body.reload));
-      fill(list, table(body.rules, [
-        ["Rule", "", (r) => [h("strong", "", r.name), h("div", "code", r.expr), h("div", "faint code", r.file)]],
-        ["Severity", "minor", (r) => badge(r.severity)],
-        ["Looks at", "number minor", (r) => `${count(r.subjects)} ${r.scope}${r.subjects === 1 ? "" : "s"}`],
-        ["Firing", "number", (r) => count(r.firing)],
-        ["Health", "", (r) => badge(r.health, health[r.health])],
-      ], "There are no rules, so nothing will alert."));
-      fill(tried, params.expr ? await trial(params) : null);
+    async load() {
+      /** @type {[{rules: Rule[], reload: Reload}, Child]} */
+      const [body, result] = await Promise.all([get("rules"), params.expr ? trial(params) : null]);
+      return () => {
+        fill(problems, body.reload.problems.length > 0 && mistakes(body.reload));
+        fill(list, ruleTable(body.rules));
+        fill(tried, result);
+      };
     },
   };
 }
+
+/** @param {Rule[]} all */
+const ruleTable = (all) => table(all, [
+  ["Rule", "", (r) => [h("strong", "", r.name), h("div", "code", r.expr), h("div", "faint code", r.file)]],
+  ["Severity", "minor", (r) => badge(r.severity)],
+  ["Looks at", "number minor", (r) => `${count(r.subjects)} ${r.scope}${r.subjects === 1 ? "" : "s"}`],
+  ["Firing", "number", (r) => count(r.firing)],
+  ["Health", "", (r) => badge(r.health, health[r.health])],
+], "There are no rules, so nothing will alert.");
 
 /** @param {Reload} reload */
 const mistakes = (reload) => h("section", `card ${reload.ok ? "warning" : "critical"}`,
   h("h2", "", reload.ok ? "Warnings" : `The reload at ${clock(reload.at)} met mistakes. Each broken file's last good version is in force.`),
   reload.problems.map((p) => h("p", "", badge(p.warning ? "warning" : "critical", p.warning ? "warning" : "error"), " ", h("code", "", p.line ? `${p.file}:${p.line}:${p.column}` : p.file), ` ${p.message}`)));
 
-/** @param {Record<string, string>} params */
+/** @param {Params} params */
 async function trial(params) {
   try {
     /** @type {Trial} */
@@ -52,7 +58,7 @@ async function trial(params) {
       table(t.matches, [
         ["True for", "name", (m) => (m.group ? groupLink(m, m.subject) : m.subject)],
         ["Signals", "code", (m) => m.signals.map((s) => `${s.text}=${s.value}`).join("  ")],
-      ], ""),
+      ], "", (m) => ({ "data-key": keyOf(m.cluster, m.subject) })),
     ];
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;

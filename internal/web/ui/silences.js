@@ -1,61 +1,139 @@
-import { change, get, Refusal } from "./api.js";
-import { card, field, fill, h, table } from "./dom.js";
-import { clock } from "./format.js";
+import { get, Refusal } from "./api.js";
+import { badge } from "./badge.js";
+import { change, whyNot } from "./change.js";
+import { card, field, fill, h, remember, table } from "./dom.js";
+import { clock, count, plural } from "./format.js";
+
+const lengths = ["30m", "1h", "2h", "8h", "1d", "7d"];
+const typingPause = 250; // ms
 
 /** Splits at the spaces that are outside quotes. @param {string} text */
 const split = (text) => text.match(/(?:[^\s"]|"(?:\\.|[^"\\])*")+/g) ?? [];
 
-/** @param {Record<string, string>} params @param {() => void} again @returns {Page} */
-export function silences(params, again) {
-  const matchers = h("input", { name: "matchers", class: "code", required: true, value: params.matchers ?? "", placeholder: 'group=billing or group=~"search-.*"' });
-  const lasting = h("select", { name: "for" }, ["30m", "2h", "8h", "1d", "7d"].map((time) => new Option(time, time, false, time === "2h")), new Option("Until it has caught up", ""));
+/**
+ * Asks what some matchers would match. It gives their mistake if they have one, and null if there are none.
+ * @param {string[]} matchers @returns {Promise<Reach | Refusal | null>}
+ */
+async function reachOf(matchers) {
+  if (matchers.length === 0) return null;
+  try {
+    return await get("silence-reach", matchers.map((matcher) => ["matcher", matcher]));
+  } catch (error) {
+    if (error instanceof Refusal) return error;
+    throw error;
+  }
+}
+
+/** @param {Reach | Refusal | null} reach */
+const matchesNothing = (reach) => reach !== null && !(reach instanceof Refusal) && reach.alert_count + reach.group_count === 0;
+
+/** @param {Reach | Refusal | null} reach */
+function describe(reach) {
+  if (reach === null) return null;
+  if (reach instanceof Refusal) return h("p", "error", reach.message);
+  const list = (/** @type {string[]} */ names, /** @type {number} */ all, /** @type {string} */ between) =>
+    names.join(between) + (all > names.length ? `${between}and ${count(all - names.length)} more` : "");
+  return [
+    matchesNothing(reach)
+      ? h("p", "", badge("warning", "matches nothing"), " No alert and no group that lagwatch knows has these labels. Check the spelling.")
+      : h("p", "", h("strong", "", `It matches ${plural(reach.alert_count, "alert")} now. `), list(reach.alerts, reach.alert_count, "; ")),
+    reach.group_count > 0 && h("p", "", h("strong", "", `It covers ${plural(reach.group_count, "group")}. `), list(reach.groups, reach.group_count, ", ")),
+    reach.missing?.map((why) => h("p", "blind", `It may match more: ${why}`)),
+  ];
+}
+
+/** @param {Params} params @param {() => void} again */
+function silenceForm(params, again) {
+  const matchers = h("input", {
+    name: "matchers", class: "code", required: true, autocapitalize: "off", value: params.matchers ?? "", placeholder: 'group=billing or group=~"search-.*"',
+  });
+  const lasting = h("select", { name: "for" }, lengths.map((time) => new Option(time, time, false, time === "1h")), new Option("Until it has caught up", ""));
   const author = h("input", { name: "author", required: true, value: localStorage.getItem("author") ?? "" });
   const reason = h("input", { name: "reason", required: true });
-  const token = h("input", { name: "token", type: "password", autocomplete: "off" });
-  const tokenField = field("API token", token);
-  const outcome = h("p", { role: "alert" });
-  const form = h("form", "", field("Matchers", matchers, "wide"), field("For", lasting), field("Your name", author), field("Reason", reason, "wide"), tokenField, h("button", "primary", "Silence"));
-  tokenField.hidden = true;
+  const anyway = h("input", { name: "anyway", type: "checkbox" });
+  const anywayField = h("label", { class: "check", hidden: true }, anyway, "Add it although it matches nothing");
+  const submit = h("button", "primary", "Silence");
+  const [preview, outcome] = [h("div", { id: "reach" }), h("p", { id: "added", role: "alert" })];
+  const form = h("form", "", field("Matchers", matchers, "wide"), field("For", lasting), field("Your name", author), field("Reason", reason, "wide"), anywayField, submit);
 
-  /** @param {string} method @param {string} path @param {string} done @param {object} [body] */
-  async function send(method, path, done, body) {
-    try {
-      await change(method, path, token.value, body);
-      fill(outcome, done);
-      again();
-    } catch (error) {
-      if (error instanceof Refusal && error.status === 401) {
-        tokenField.hidden = false;
-        token.focus();
-      }
-      fill(outcome, h("span", "error", error instanceof Refusal ? error.message : "lagwatch did not answer. Try again."));
-    }
+  /** @param {Reach | Refusal | null} reach */
+  function show(reach) {
+    fill(preview, describe(reach));
+    anywayField.hidden = !matchesNothing(reach);
   }
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
+
+  async function add() {
+    const wanted = split(matchers.value);
+    const reach = await reachOf(wanted);
+    show(reach);
+    if (matchesNothing(reach) && !anyway.checked) return h("span", "error", "Nothing was silenced, because the matchers match nothing.");
     localStorage.setItem("author", author.value);
-    send("POST", "silences", "Silenced. Resolves of alerts that were already sent still go out.",
-      { matchers: split(matchers.value), for: lasting.value, until_caught_up: lasting.value === "", author: author.value, reason: reason.value });
-  });
-
-  /** @param {Silence} s */
-  function expireButton(s) {
-    const button = h("button", { type: "button", "data-key": s.id }, "Expire");
-    button.addEventListener("click", () => send("DELETE", `silences/${s.id}`, "The silence has ended."));
-    return button;
+    await change("POST", "silences", { matchers: wanted, for: lasting.value, until_caught_up: lasting.value === "", author: author.value, reason: reason.value });
+    reason.value = ""; // so that a second click or Enter cannot add the same silence again
+    return "Silenced. Resolves of alerts that were already sent still go out.";
   }
-  const list = h("div", "");
+
+  let typing = 0;
+  matchers.addEventListener("input", () => {
+    anyway.checked = false;
+    remember("silences", { matchers: matchers.value });
+    clearTimeout(typing);
+    typing = setTimeout(again, typingPause);
+  });
+  let isAdding = false;
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    if (isAdding) return;
+    isAdding = true;
+    fill(outcome, "Adding it…");
+    fill(outcome, await add().catch((error) => h("span", "error", whyNot(error))));
+    isAdding = false;
+  });
+  return {
+    element: card("New silence", form, preview, outcome),
+    async load() {
+      const asked = matchers.value;
+      const reach = await reachOf(split(asked));
+      return () => asked === matchers.value && show(reach);
+    },
+  };
+}
+
+/** @param {Silence[]} all @param {(silence: Silence) => string} when */
+const silenceTable = (all, when) => table(all, [
+  ["Matchers", "name code", (s) => s.matchers.join(" ")],
+  ["Why", "name", (s) => [s.reason, h("div", "faint", `${s.author} · ${when(s)}`)]],
+  ["", "number", (s) => h("button", { type: "button", "data-expire": s.id }, "Expire")],
+], "There are no silences in force.", (s) => ({ "data-key": s.id }));
+
+/** @param {Silence} s */
+const until = (s) => `until ${s.until_caught_up ? "caught up, or " : ""}${clock(s.ends_at)}`;
+
+/** @param {Params} params @param {() => void} again @returns {Page} */
+export function silences(params, again) {
+  const form = silenceForm(params, again);
+  const lists = h("div", "stack");
+  const outcome = h("p", { id: "expired", role: "alert", tabindex: "-1" });
+  lists.addEventListener("click", async ({ target, detail }) => {
+    // The second click of a double click would hit the row that has moved up.
+    if (!(target instanceof HTMLElement && target.dataset.expire) || detail > 1) return;
+    outcome.focus({ preventScroll: true }); // the button is about to go, and Enter must then do nothing
+    const ending = change("DELETE", `silences/${target.dataset.expire}`);
+    fill(outcome, await ending.then(() => "The silence has ended.", (error) => h("span", "error", whyNot(error))));
+  });
   return {
     title: "Silences",
-    nodes: [h("h1", "", "Silences"), card("New silence", form, outcome), card("In force", list)],
-    async refresh() {
-      /** @type {{silences: Silence[]}} */
-      const body = await get("silences");
-      fill(list, table(body.silences, [
-        ["Matchers", "name code", (s) => s.matchers.join(" ")],
-        ["Why", "name", (s) => [s.reason, h("div", "faint", `${s.author} · until ${s.until_caught_up ? "caught up, or " : ""}${clock(s.ends_at)}`)]],
-        ["", "number", expireButton],
-      ], "There are no silences."));
+    nodes: [h("h1", "", "Silences"), form.element, lists, outcome],
+    async load() {
+      /** @type {[{at: string, silences: Silence[]}, () => void]} */
+      const [body, drawForm] = await Promise.all([get("silences"), form.load()]);
+      const { now = [], later = [] } = Object.groupBy(body.silences, (s) => (Date.parse(s.starts_at) > Date.parse(body.at) ? "later" : "now"));
+      return () => {
+        drawForm();
+        fill(lists,
+          card("In force", silenceTable(now, until)),
+          later.length > 0 && card("Starting later", silenceTable(later, (s) => `from ${clock(s.starts_at)} ${until(s)}`)));
+      };
     },
   };
 }

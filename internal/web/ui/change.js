@@ -1,0 +1,50 @@
+// Requests that change something, and the questions that they may need to ask first.
+import { call, Refusal } from "./api.js";
+import { field, h } from "./dom.js";
+
+/**
+ * Shows a dialog. With an input, it resolves to what was typed, or to "" if the user cancels.
+ * @param {string} message @param {{label: string, input: HTMLInputElement}} [question]
+ * @returns {Promise<string>}
+ */
+export function ask(message, question) {
+  const cancel = h("button", { type: "button" }, "Cancel");
+  const form = h("form", "", question && field(question.label, question.input, "wide"), h("button", "primary", "OK"), question && cancel);
+  const dialog = document.body.appendChild(h("dialog", "card", h("p", "", message), form));
+  cancel.addEventListener("click", () => dialog.close());
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    dialog.close(question?.input.value.trim());
+  });
+  dialog.showModal();
+  return new Promise((resolve) => dialog.addEventListener("close", () => {
+    dialog.remove();
+    resolve(dialog.returnValue);
+  }));
+}
+
+/**
+ * Makes a change, and asks for the API token for as long as the server refuses it. The token is kept until the tab is closed.
+ * @param {string} method @param {string} path @param {object} [body]
+ */
+export async function change(method, path, body) {
+  for (;;) {
+    const token = sessionStorage.getItem("token") ?? "";
+    const headers = { "Content-Type": "application/json", "X-Lagwatch-Token": token, "X-Lagwatch-Page": location.origin };
+    try {
+      await call(path, { method, headers, body: body && JSON.stringify(body) });
+      document.dispatchEvent(new Event("lagwatch-changed"));
+      return;
+    } catch (error) {
+      if (!(error instanceof Refusal && error.isFromLagwatch && error.status === 401)) throw error;
+    }
+    const input = h("input", { name: "token", type: "password", autocomplete: "off", required: true, pattern: "[ -~]+" });
+    const given = await ask(token ? "That token is wrong, so nothing was changed." : "This needs lagwatch's API token.", { label: "API token", input });
+    sessionStorage.setItem("token", given);
+    if (!given) throw new Refusal(401, "Nothing was changed, because that needs the API token.");
+  }
+}
+
+/** @param {unknown} error from change */
+export const whyNot = (error) =>
+  (error instanceof Refusal ? error.message : "lagwatch did not answer. Look whether the change was made before you try again.");

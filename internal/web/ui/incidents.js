@@ -1,0 +1,77 @@
+import { get, seldom } from "./api.js";
+import { badge } from "./badge.js";
+import { address, causeAndOrigin, field, fill, h, missing, offer, remember, table } from "./dom.js";
+import { clock, count, plural, seconds } from "./format.js";
+import { PeriodPicker } from "./period.js";
+
+const shown = 200;
+
+/**
+ * Builds the form of a page that covers a period, for all owners or for one.
+ * @param {string} page @param {Params} params is changed in place @param {() => void} again
+ */
+export function periodAndOwner(page, params, again) {
+  const choose = (/** @type {Params} */ chosen) => {
+    remember(page, Object.assign(params, chosen));
+    again();
+  };
+  const period = new PeriodPicker([], choose);
+  const owner = h("select", { name: "owner" });
+  owner.addEventListener("change", () => choose({ owner: owner.value }));
+  const owners = seldom(async () => /** @type {Overview} */ (await get("overview", { status: "none" })).owners);
+  params.from ||= "7d";
+  return {
+    element: h("form", "short", period.element, field("Owner", owner)),
+    async load() {
+      const labels = await owners({});
+      return () => {
+        period.show(params);
+        offer(owner, [["", "All"], ...labels.map((label) => /** @type {[string, string]} */ ([label, label]))], params.owner ?? "");
+      };
+    },
+  };
+}
+
+/** @param {Params} params @param {() => void} again @returns {Page} */
+export function incidents(params, again) {
+  const form = periodAndOwner("incidents", params, again);
+  const list = h("section", "card");
+  /** @type {(params: Params) => Promise<Incidents>} */
+  const read = seldom((asked) => get("incidents", asked));
+  return {
+    title: "Incidents",
+    nodes: [h("h1", "", "Incidents"), form.element, list],
+    async load() {
+      const [body, drawForm] = await Promise.all([read(params), form.load()]);
+      return () => {
+        drawForm();
+        fill(list, incidentTable(body));
+      };
+    },
+  };
+}
+
+/** An open incident's severity is left to its own page, since the list has only the highest that it reached. @param {IncidentSummary} one */
+export const incidentBadge = (one) => (one.closed_at ? badge(one.resolution === "recovered" ? "ok" : "closed", one.resolution) : badge("warning", "open"));
+
+/** @param {IncidentSummary} one @param {string} now */
+export const lasted = (one, now) => seconds(Math.max(0, Date.parse(one.closed_at ?? now) - Date.parse(one.opened_at)) / 1000);
+
+/** Lists the open ones first. @param {Incidents} body */
+export function incidentTable(body) {
+  const all = body.incidents.toSorted((a, b) => Number(Boolean(a.closed_at)) - Number(Boolean(b.closed_at)));
+  return [
+    missing(body),
+    table(all.slice(0, shown), [
+      ["State", "", incidentBadge],
+      ["Incident", "name", (one) => [h("a", { href: address("incident", { id: one.id }) }, one.summary),
+        h("div", "faint", `began ${clock(one.onset_at)}`, one.acknowledged && ` · acknowledged by ${one.acknowledged.author || "someone"}`),
+        h("div", "on-phone", causeAndOrigin(one))]],
+      ["Cause", "minor", causeAndOrigin],
+      ["Reached", "minor", (one) => one.severity],
+      ["Open for", "number", (one) => lasted(one, body.at)],
+      ["Messages", "number minor", (one) => count(one.pages)],
+    ], "No incident is recorded for this period.", (one) => ({ "data-key": one.id })),
+    all.length > shown && h("p", "faint", `These are ${shown} of ${body.truncated ? "more than " : ""}${plural(all.length, "incident")}. Choose a shorter period.`),
+  ];
+}

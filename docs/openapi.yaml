@@ -539,7 +539,7 @@ components:
       required: [at, kind, text]
       properties:
         at: {type: string, format: date-time}
-        kind: {type: string, description: "onset, fired, resolved, cause, link, rebalance, page, delivery, ack, silence or closed."}
+        kind: {type: string, description: "onset, fired, resolved, cause, link, rebalance, page, delivery, delay, ack, silence or closed."}
         text: {type: string}
         receiver: {type: string}
         error: {type: string, description: "Why a message was given up on."}

@@ -115,13 +115,20 @@ func (o *Outbox) try(ctx context.Context, parts []attemptPart, logged Message, s
 	case err != nil && !errors.Is(err, ErrRejected):
 		a.mayHaveLeft = true
 		for _, p := range parts {
-			p.queue.lastError = err.Error()
+			o.noteFailure(p, err)
 		}
 		o.putBack(a, o.recordAttempt(logged, err))
 	default:
 		o.recordAttempt(logged, err)
 		o.finish(a, err)
 	}
+}
+
+func (o *Outbox) noteFailure(p attemptPart, err error) {
+	if journal, wantsToKnow := o.journal.(witness); wantsToKnow && p.queue.lastError == "" {
+		journal.Delayed(p.sent[0], err)
+	}
+	p.queue.lastError = err.Error()
 }
 
 // putBack returns an attempt's messages to their queues. A failure, unlike a withdrawal, makes those wait.
@@ -151,7 +158,7 @@ func (o *Outbox) finish(a *attempt, err error) {
 		for _, m := range p.sent {
 			if len(p.rest) == 0 {
 				o.journal.Done(m, err)
-			} else if journal, wantsToKnow := o.journal.(partWitness); wantsToKnow {
+			} else if journal, wantsToKnow := o.journal.(witness); wantsToKnow {
 				journal.PartDone(m, err)
 			}
 			if err == nil {

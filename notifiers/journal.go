@@ -17,9 +17,12 @@ type flusher interface {
 	Flush(cluster, group string)
 }
 
-// A partWitness is a Journal that also wants to know how a part of a message ended, when a silence holds back the rest.
-type partWitness interface {
+// A witness is a Journal that also wants to know of the attempts that leave a message in it.
+type witness interface {
+	// PartDone is Done for a part of a message, when a silence holds back the rest.
 	PartDone(m Message, err error)
+	// Delayed is called for the first of a row of failures, after which the message is tried again.
+	Delayed(m Message, err error)
 }
 
 type noJournal struct{}

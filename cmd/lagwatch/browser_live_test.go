@@ -164,7 +164,8 @@ func (s *liveSite) saysWhatWasDelivered(t *testing.T, b browser) {
 	b.sees("main", "Messages that wait", "lagwatch cannot deliver to pager")
 	b.sees("#notices", "not reaching pager")
 	s.client.Write("orders", 0, 50)
-	b.sees(billing+" tbody tr:last-child", "FarBehind", "not yet sent to chat: it will be in the next message", "not yet sent to pager")
+	b.sees(billing+" tbody tr:last-child", "FarBehind", "not yet sent to chat: it will be in the next message",
+		"behind a message that has failed: HTTP 403")
 	s.fitsEverywhere(b, "firing")
 
 	b.leave()
@@ -307,14 +308,14 @@ func (s *liveSite) keepsThePeriodInTheLink(_ *testing.T, b browser) {
 	b.open(s.url + "/#/report?from=28d&owner=team=payments")
 	b.sees("main", "1 incident.", "billing", "99% within 1m", "FarBehind")
 	b.open(s.url + "/#/incident?cluster=prod&group=search&at=" + time.Now().UTC().Format(time.RFC3339))
-	b.sees("main", "Incident of search", "Delivered to chat")
+	b.sees("main", "Incident of search", "Delivered to chat", "Not delivered to pager (first notification), and will be tried again")
 	b.holds(`location.hash.startsWith("#/incident?id=")`)
 }
 
 func (s *liveSite) saysWhatItCannotSee(t *testing.T, b browser) {
 	s.kafka.Kill(1)
 	b.open(s.url + "/#/?status=firing")
-	b.sees("#notices", "cannot see all of prod", "cannot read the commits", "connection refused")
+	b.sees("#notices", "groups of prod are not judged", "cannot read the commits", "connection refused")
 	b.sees("[name=status]", "firing (at least 2)", "pending (unknown)")
 	b.sees("#groups", "billing", "was firing")
 	b.sees("#wrong", "billing", "held")

@@ -183,4 +183,3 @@ func (b browser) fits(name string) {
 		}
 	}
 }
-

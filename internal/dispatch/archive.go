@@ -56,6 +56,15 @@ func (a *Archive) addDelivery(m notifiers.Message, err error) {
 	a.Incidents.Add(incident.Notes{Notes: []incident.Note{incident.NoteOf(m, entry)}})
 }
 
+func (a *Archive) addDelay(m notifiers.Message, err error) {
+	if a == nil {
+		return
+	}
+	text := fmt.Sprintf("Not delivered to %s (%s), and will be tried again: %v.", m.Receiver, m.Reason, err)
+	entry := incident.Entry{At: time.Now().UTC(), Kind: incident.Delayed, Text: text}
+	a.Incidents.Add(incident.Notes{Notes: []incident.Note{incident.NoteOf(m, entry)}})
+}
+
 func (a *Archive) close() {
 	if a != nil {
 		a.Incidents.Close()

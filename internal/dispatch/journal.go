@@ -46,3 +46,5 @@ func (j journal) PartDone(m notifiers.Message, err error) {
 		j.archive.addDelivery(m, err)
 	}
 }
+
+func (j journal) Delayed(m notifiers.Message, err error) { j.archive.addDelay(m, err) }

@@ -109,7 +109,8 @@ func (d *Dispatcher) Receipts(ctx context.Context, alerts []engine.Alert) (map[s
 		for _, receiver := range slices.Sorted(maps.Keys(trails)) {
 			t := trails[receiver]
 			t.isSilenced = isSilenced
-			t.unsent = messageWith(a, unsent[resultKey{receiver, a.Cluster(), a.Incident()}])
+			t.queue = unsent[resultKey{receiver, a.Cluster(), a.Incident()}]
+			t.unsent = messageWith(a, t.queue)
 			t.result, t.hasResult = d.results.receipt(receiver, a)
 			receipt := t.receipt(now)
 			receipt.Receiver = receiver
@@ -151,9 +152,10 @@ func messageWith(a engine.Alert, unsent []notifiers.Unsent) *notifiers.Unsent {
 // A trail is all that is known of one alert on its way to one receiver.
 type trail struct {
 	isSilenced bool
-	isOpen     bool      // some route to the receiver is outside its mute windows
-	decidedAt  time.Time // zero unless the policy has put it in a message
-	unsent     *notifiers.Unsent
+	isOpen     bool               // some route to the receiver is outside its mute windows
+	decidedAt  time.Time          // zero unless the policy has put it in a message
+	queue      []notifiers.Unsent // its incident's messages that wait
+	unsent     *notifiers.Unsent  // the first of those that has the alert
 	result     Receipt
 	hasResult  bool
 }
@@ -189,6 +191,8 @@ func (t trail) receipt(now time.Time) Receipt {
 		return Receipt{State: Unknown, At: t.decidedAt, Why: "lagwatch has no record of how its message ended"}
 	case !t.isOpen:
 		return Receipt{State: Muted, Why: "its route is in a mute window"}
+	case len(t.queue) > 0 && t.queue[0].Failing:
+		return Receipt{State: Failing, Why: "it waits behind a message that has failed: " + t.queue[0].Why}
 	default:
 		return Receipt{State: Waiting, Why: "it will be in the next message about its incident"}
 	}

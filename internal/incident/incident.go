@@ -57,6 +57,7 @@ const (
 	Rebalanced   = "rebalance"
 	Paged        = "page"
 	Delivered    = "delivery"
+	Delayed      = "delay"
 	Acknowledged = "ack"
 	Silenced     = "silence"
 	Closed       = "closed"

@@ -28,6 +28,7 @@ func TestTheOverviewIsOnePageOfTenThousandGroups(t *testing.T) {
 		t.Errorf("%d groups", strings.Count(body, `"group":`))
 	}
 	s.expect("GET /api/v1/overview?search=APP-001&page=1", 200, `"matched":100`, `null,100]`, `"group":"app-00150"`)
+	s.expect("GET /api/v1/overview?search=APP-001&page=999999", 200, `"page":1`, `"group":"app-00150"`)
 	s.expect("GET /api/v1/overview?status=firing", 200, `"matched":1,`, `"firing":1,"ok":10001`)
 	s.expect("GET /api/v1/overview?owner=team=payments", 200, `"matched":0`, `"groups":[]`)
 }

@@ -212,6 +212,17 @@ func TestAnIncidentIsRememberedThroughAnAcknowledgementAndARestart(t *testing.T)
 		`"lag":[null,`, `"behind":[null,`, `"produce_rate":[null,20,20`)
 }
 
+func TestAReceiptOutlastsARestart(t *testing.T) {
+	dir := t.TempDir()
+	s := newPastSite(t, dir)
+	g := stalledGroup(&s)
+	s.stop()
+	s = newPastSite(t, dir)
+	s.expect("GET /api/v1/troubles", 200, `"held":true`, `"receiver":"pager","state":"delivered","at":"20`)
+	startAgain(g)
+	s.expect("GET /api/v1/overview?search=Stall", 200, `"matched":1`)
+}
+
 func TestASilenceIsInTheTimeline(t *testing.T) {
 	s := newPastSite(t, t.TempDir())
 	g := stalledGroup(&s)

@@ -67,6 +67,8 @@ func TestListsCoverEveryReplica(t *testing.T) {
 	replicate(t, owner, other)
 	other.expect("GET /api/v1/groups", 200, `"group":"stuck"`, `"group":"app-000"`)
 	other.expect("GET /api/v1/alerts", 200, `"group":"stuck"`)
+	other.expect("GET /api/v1/troubles", 200, `"matched":1,"paging":1`, `"key":"stuck"`, `"receiver":"terminal"`)
+	other.expect("GET /api/v1/silence-reach?matcher=group=~stuck|app.*", 200, `"alert_count":2`, `"groups":["app-000","stuck"]`)
 	other.expect("GET /api/v1/alerts?local=true", 200, `"alerts":[]`)
 	other.expect("GET /api/v1/rules", 200, `"name":"Big"`, `"subjects":3,"pending":0,"firing":1`)
 	other.expect("GET /api/v1/try?expr=lag>50", 200, `"true":1,"false":2`)
@@ -86,6 +88,7 @@ func TestAPageOfTheOverviewIsMergedFromEveryReplica(t *testing.T) {
 	if rows := strings.Count(body, `"group":`); rows != cluster.OverviewPageSize {
 		t.Errorf("the page has %d groups", rows)
 	}
+	odd.expect("GET /api/v1/overview?page=9", 200, `"page":3`, `"app-150"`, `"app-199"`)
 }
 
 func TestAReplicaThatIsDownIsNotTakenToHaveNoGroups(t *testing.T) {
@@ -96,5 +99,7 @@ func TestAReplicaThatIsDownIsNotTakenToHaveNoGroups(t *testing.T) {
 	other.expect("GET /api/v1/groups/stuck", 503, "does not answer")
 	other.expect("GET /api/v1/groups/app-000", 200)
 	other.expect("GET /api/v1/groups", 200, `"group":"app-000"`, `"missing":["the replica at`)
-	other.expect("GET /api/v1/alerts", 200, `"missing":["the replica at`)
+	for _, route := range []string{"alerts", "overview", "troubles"} {
+		other.expect("GET /api/v1/"+route, 200, `"missing":["the replica at`)
+	}
 }

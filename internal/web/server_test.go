@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
@@ -238,6 +239,37 @@ func TestSilences(t *testing.T) {
 	}
 }
 
+func TestWhatASilenceWouldMatch(t *testing.T) {
+	s := newSite(t).loaded()
+	for matchers, want := range map[string][2]int{
+		"group=stuck":                 {2, 1},
+		"group=stuck alertname=Big":   {1, 1},
+		"alertname=Later":             {1, 2},
+		"group=stuck topic=t":         {0, 1},
+		"topic=t partition=1":         {0, 1},
+		"group=stuck topic=other":     {0, 0},
+		"group=stuck alertname=Other": {0, 0},
+		"gruop=stuck":                 {0, 0},
+		"group=stuck cluster=dev":     {0, 0},
+	} {
+		query := url.Values{"matcher": strings.Fields(matchers)}.Encode()
+		s.expect("GET /api/v1/silence-reach?"+query, 200, fmt.Sprintf(`"alert_count":%d`, want[0]), fmt.Sprintf(`"group_count":%d`, want[1]))
+	}
+	s.expect("GET /api/v1/silence-reach?matcher=stuck", 400, "is not a matcher")
+	s.expect("GET /api/v1/silence-reach", 400, "some alerts fail")
+}
+
+func TestWhatCannotBeSeenIsNotSaidToBeAbsent(t *testing.T) {
+	s := newSite(t)
+	s.expect("GET /api/v1/groups/stuck", 503, "cannot tell", "still loading")
+	s.loaded().engine.Step(offsets.Step{At: dawn.Add(time.Second), Events: []offsets.Event{
+		{Kind: offsets.KindSource, State: offsets.Blind, Reason: "connection refused"},
+	}})
+	s.expect("GET /api/v1/status", 200, `"reason":"lagwatch cannot read`, "connection refused")
+	s.expect("GET /api/v1/groups/nobody", 503, "cannot tell", "connection refused")
+	s.expect("GET /api/v1/overview?status=firing", 200, `"matched":1`, `"held":1`, `"group":"stuck","status":"blind"`, `"held":true`)
+}
+
 func TestWhoMayChangeAnything(t *testing.T) {
 	for _, test := range []struct {
 		loopback            bool
@@ -252,13 +284,23 @@ func TestWhoMayChangeAnything(t *testing.T) {
 		{false, "t0ken", "lagwatch.example", "Authorization: Bearer t0ken", 200},
 		{false, "t0ken", "lagwatch.example", TokenHeader + ": t0ken", 200},
 		{true, "t0ken", "127.0.0.1:9740", "Authorization: Bearer other", 401},
+		{true, "", "127.0.0.1:9740", "X-Forwarded-For: 127.0.0.1", 403},
+		{true, "", "127.0.0.1:9740", "Forwarded: for=192.0.2.1", 403},
+		{true, "", "127.0.0.1:9740", "Origin: http://ops.example", 403},
+		{true, "t0ken", "127.0.0.1:9740", "Origin: http://ops.example|" + TokenHeader + ": t0ken", 200},
+		{true, "t0ken", "127.0.0.1:9740", "Origin: http://ops|" + TokenHeader + ": t0ken", 403},
+		{true, "t0ken", "127.0.0.1:9740", "Origin: http://other|" + pageHeader + ": http://other|" + TokenHeader + ": t0ken", 200},
+		{true, "t0ken", "127.0.0.1:9740", "Origin: http://ops.example|Sec-Fetch-Site: cross-site|" + TokenHeader + ": t0ken", 403},
 	} {
 		s, w := newSite(t), httptest.NewRecorder()
 		s.Loopback = test.loopback
 		s.Token = test.token
+		s.ExternalURL = "http://ops.example/lagwatch"
 		r := httptest.NewRequest(http.MethodPost, "http://"+test.host+"/api/v1/silences", strings.NewReader(aSilence))
-		name, value, _ := strings.Cut(test.header, ": ")
-		r.Header.Set(name, value)
+		for header := range strings.SplitSeq(test.header, "|") {
+			name, value, _ := strings.Cut(header, ": ")
+			r.Header.Set(name, value)
+		}
 		s.ServeHTTP(w, r)
 		if w.Code != test.want || strings.Contains(w.Body.String(), "t0ken") {
 			t.Errorf("%+v: %d %s", test, w.Code, w.Body)

@@ -30,7 +30,6 @@ export function alerts() {
 
 /** @param {Delivery[]} all @param {(delivery: Delivery) => Child} result */
 const messages = (all, result) => table(all.slice(0, shown), [
-  ["Message", "name", (d) => [d.group ? groupLink(d, d.summary) : d.summary, h("div", "faint", d.reason)]],
-  ["Receiver", "name narrow", (d) => d.receiver],
+  ["Message", "name", (d) => [d.group ? groupLink(d, d.summary) : d.summary, h("div", "faint", `${d.reason}, to ${d.receiver}`)]],
   ["Result", "name", (d) => [result(d), h("div", "faint", d.done_at ? clock(d.done_at) : `since ${clock(d.at)}`)]],
 ], "Nothing has been sent since lagwatch started.", (d) => ({ "data-key": JSON.stringify([d.at, d.done_at, d.receiver, d.cluster, d.summary]) }));

@@ -113,7 +113,7 @@ function cards(g, history) {
   return h("div", "cards", [
     ["Total lag", count(s.lag), s.shape ? `${seconds(s.behind)} behind, and ${s.shape === "staircase" || s.shape === "sawtooth" ? "a " : ""}${s.shape}` : ""],
     ["Consume rate", rate(s.consume_rate), `producers write ${rate(s.produce_rate)}`],
-    ["Worst partition", worst ? seconds(worst.signals.behind) : "–", worst ? `behind, on ${worst.topic} partition ${worst.partition}` : s.shape && "none is to blame"],
+    ["Worst partition", count(worst?.signals.lag), worst ? `records behind, on ${worst.topic} partition ${worst.partition}` : s.shape && "none is to blame"],
     ["Changes of membership", count(history.rebalances.length), `in the last hour; ${plural(g.members.length, "member")} now`],
   ].map(([title, figure, note]) => h("section", "card", h("div", "faint", title), h("div", "figure", figure), h("div", "faint name", note))));
 }

@@ -53,7 +53,7 @@ export function notices(status, receivers) {
     status.recording && h("p", "info", "This is a recording of a real cluster. It plays in real time, and stands still when it ends."),
     status.clusters.length === 0 && h("p", "blind", "lagwatch is still connecting, so no group is judged."),
     status.clusters.filter((c) => statusOf(c) !== "ok").map((c) => h("p", "blind",
-      statusOf(c) === "blind" ? `lagwatch cannot see all of ${c.cluster}, so some groups are not judged. ${c.reason ?? ""}`
+      statusOf(c) === "blind" ? `Some groups of ${c.cluster} are not judged. ${c.reason ?? ""}`
         : `${c.cluster} is ${Math.floor(100 * c.loaded)}% loaded, so some groups are not yet judged.`, more("health"))),
     status.replicas.some((r) => r.error) && h("p", "blind", "A replica does not answer, so its groups are not shown.", more("health")),
     failing.length > 0 && h("p", "critical", `Messages are not reaching ${failing.length > 3 ? plural(failing.length, "receiver") : failing.map((r) => r.name).join(", ")}.`, more("health")),

@@ -1,0 +1,58 @@
+package engine
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestEveryViewHasTheSameWorstPartition(t *testing.T) {
+	named := 0
+	for seed := range uint64(30) {
+		r := rand.New(rand.NewPCG(seed, 19))
+		h := newHarness(t, 4, 2, "")
+		for range 6 {
+			mishap(h.sim, r, 10)
+			h.sim.Run(time.Duration(20+r.IntN(200)) * time.Second)
+			history, _ := h.History("g")
+			detail, _ := h.Group("g")
+			worst := fmt.Sprintf("The worst is t partition %d,", detail.Partitions[0].Partition)
+			if history.NamesWorst != strings.Contains(history.Description, worst) || history.Trends[0].Partition != detail.Partitions[0].Partition {
+				t.Errorf("seed %d: partition %d is first, and partition %d's trend; the description is %q",
+					seed, detail.Partitions[0].Partition, history.Trends[0].Partition, history.Description)
+			}
+			if history.NamesWorst {
+				named++
+			}
+		}
+	}
+	if named < 60 {
+		t.Errorf("only %d descriptions named a partition", named)
+	}
+}
+
+func TestAGroupIsRecoveringOnlyWhileItCatchesUp(t *testing.T) {
+	h := newHarness(t, 2, 1, "")
+	expect := func(status Status, recovering bool) {
+		t.Helper()
+		view, _ := h.View("g")
+		if view.Status != status || view.Recovering != recovering {
+			t.Errorf("it is %s, and recovering is %t", view.Status, view.Recovering)
+		}
+	}
+	h.sim.Run(5 * time.Minute)
+	h.sim.Paused = true
+	h.sim.Run(30 * time.Minute)
+	expect(StatusFiring, false)
+	h.sim.Paused = false
+	h.sim.Run(2 * time.Minute)
+	expect(StatusFiring, true)
+	h.sim.Paused = true
+	h.sim.Run(3 * time.Minute)
+	expect(StatusFiring, false)
+	h.sim.Paused = false
+	h.sim.Run(10 * time.Minute)
+	expect(StatusOK, false)
+}

@@ -182,6 +182,15 @@ func TestTheTerminalKeepsNamesAsText(t *testing.T) {
 	}
 }
 
+func TestTheTerminalLinksToTheDashboard(t *testing.T) {
+	m := message("a b&c", Opened, "+C")
+	m.ExternalURL = "https://lagwatch.example.com"
+	want := "  Dashboard  https://lagwatch.example.com/#/group?cluster=" + m.Cluster + "&group=a+b%26c\n"
+	if out := string(printed(t, m)); !strings.Contains(out, want) {
+		t.Errorf("want %q in:\n%s", want, out)
+	}
+}
+
 func TestAWebhookBodyIsBoundedAndSaysWhatWasCut(t *testing.T) {
 	var body payload
 	if err := json.Unmarshal(post(t, "webhook", hostile()), &body); err != nil || len(body.Alerts) != 1000 || body.TruncatedAlerts != 1001 {

@@ -35,7 +35,11 @@ func (t *terminal) Notify(_ context.Context, m Message) error {
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s  %s  %s\n", m.At.UTC().Format(timeLayout), state, text.headline)
 
-	for _, row := range text.rows(m) {
+	rows := text.rows(m)
+	if link := m.link(); link != "" {
+		rows = append(rows, fact{"Dashboard", link})
+	}
+	for _, row := range rows {
 		label := "  "
 		if row.name != "" {
 			label = fmt.Sprintf("  %-11s", row.name)

@@ -10,6 +10,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"lagwatch/internal/human"
+	"lagwatch/internal/slacktext"
 	"lagwatch/rules"
 )
 
@@ -112,7 +113,7 @@ func digestMessage(messages []Message, mentions Mentions) slackPost {
 	shared := cmp.Or(strings.Join(s.shared(), "\n"), "They share no cause, topic, broker or host.")
 
 	blocks := []slack.Block{
-		slack.NewHeaderBlock(plainText(s.title(), maxSlackHeader)),
+		slack.NewHeaderBlock(slacktext.Plain(s.title(), maxSlackHeader)),
 		plainSection(shared),
 	}
 	if len(s.firing) > 0 {
@@ -125,7 +126,7 @@ func digestMessage(messages []Message, mentions Mentions) slackPost {
 		blocks = append(blocks, markupSection(link))
 	}
 
-	post := slackPost{text: slackText(s.title()+". "+shared, maxSlackSection), blocks: blocks}
+	post := slackPost{text: slacktext.Inert(s.title()+". "+shared, maxSlackSection), blocks: blocks}
 	return post.mentioning(mentions[s.severity])
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/slack-go/slack/slackutilsx"
 	"golang.org/x/time/rate"
 
-	"lagwatch/internal/human"
+	"lagwatch/internal/slacktext"
 )
 
 // Slack's limits on text, in characters. Those for sections and fields leave room for lagwatch's own markup.
@@ -92,13 +92,13 @@ func slackMessage(m Message) slackPost {
 	text := newMessageText(m)
 	title := fmt.Sprintf("%s %s: %s", slackIcons[text.state], strings.ToUpper(text.state), text.headline)
 
-	blocks := []slack.Block{slack.NewHeaderBlock(plainText(title, maxSlackHeader))}
+	blocks := []slack.Block{slack.NewHeaderBlock(slacktext.Plain(title, maxSlackHeader))}
 	if text.description != "" {
 		blocks = append(blocks, plainSection(text.description))
 	}
 	blocks = append(blocks, factsSection(text.facts, m.Since))
 	if text.nextStep != "" {
-		blocks = append(blocks, markupSection("*Next step*\n"+slackText(text.nextStep, maxSlackSection)))
+		blocks = append(blocks, markupSection("*Next step*\n"+slacktext.Inert(text.nextStep, maxSlackSection)))
 	}
 
 	links := []string{slackLink(m.link(), "Dashboard"), slackLink(text.runbook, "Runbook")}
@@ -111,29 +111,27 @@ func slackMessage(m Message) slackPost {
 		blocks = append(blocks, plainSection("Also:\n"+strings.Join(text.others, "\n")))
 	}
 	footer := strings.TrimSpace("lagwatch rule " + m.Alerts[0].Labels["alertname"] + ". " + text.note)
-	blocks = append(blocks, slack.NewContextBlock("", plainText(footer, maxSlackField)))
+	blocks = append(blocks, slack.NewContextBlock("", slacktext.Plain(footer, maxSlackField)))
 
 	notification := strings.TrimSpace(title + ". " + text.description)
-	return slackPost{text: slackText(notification, maxSlackSection), blocks: blocks}
+	return slackPost{text: slacktext.Inert(notification, maxSlackSection), blocks: blocks}
 }
 
 func factsSection(facts []fact, since time.Time) slack.Block {
 	var fields []*slack.TextBlockObject
 	for _, f := range facts {
-		fields = append(fields, markup("*"+f.name+"*\n"+slackText(f.value, maxSlackField)))
+		fields = append(fields, slacktext.Markup("*"+f.name+"*\n"+slacktext.Inert(f.value, maxSlackField)))
 	}
 
-	// Slack shows a <!date> in each reader's own time zone.
-	date := fmt.Sprintf("<!date^%d^{date_short_pretty} {time_secs}|%s>", since.Unix(), since.UTC().Format(timeLayout))
-	fields = append(fields, markup("*Since*\n"+date))
+	fields = append(fields, slacktext.Markup("*Since*\n"+slacktext.Date(since)))
 	return slack.NewSectionBlock(nil, fields, nil)
 }
 
 func plainSection(text string) slack.Block {
-	return slack.NewSectionBlock(plainText(text, maxSlackSection), nil, nil)
+	return slack.NewSectionBlock(slacktext.Plain(text, maxSlackSection), nil, nil)
 }
 
-func markupSection(text string) slack.Block { return slack.NewSectionBlock(markup(text), nil, nil) }
+func markupSection(text string) slack.Block { return slack.NewSectionBlock(slacktext.Markup(text), nil, nil) }
 
 // slackLink returns the markup for a link. It returns "" if address is not a web address, or is too long to share
 // a section with another link.
@@ -147,36 +145,4 @@ func slackLink(address, label string) string {
 		return ""
 	}
 	return "<" + target + "|" + label + ">"
-}
-
-// plainText escapes its text, since Slack decodes &amp;, &lt; and &gt; even in plain text.
-func plainText(text string, limit int) *slack.TextBlockObject {
-	return slack.NewTextBlockObject(slack.PlainTextType, escapeWithin(text, limit), false, false)
-}
-
-// markup sets the flag verbatim, without which Slack would turn a group named @here into a mention.
-func markup(text string) *slack.TextBlockObject {
-	return slack.NewTextBlockObject(slack.MarkdownType, text, false, true)
-}
-
-// slackLookalikes replaces Slack's formatting characters, which cannot be escaped. It leaves underscores: they
-// do not format inside a word, which is where names have them, and people need to be able to copy names.
-var slackLookalikes = strings.NewReplacer("*", "∗", "`", "ˋ", "~", "∼")
-
-// slackText makes text safe to put into markup.
-func slackText(text string, limit int) string {
-	return escapeWithin(slackLookalikes.Replace(text), limit)
-}
-
-// escapeWithin escapes text, and shortens it until the result has at most limit characters. It shortens before
-// it escapes, so it never cuts inside an entity such as &amp;.
-func escapeWithin(text string, limit int) string {
-	keep := limit
-	for {
-		escaped := slackutilsx.EscapeMessage(human.Shorten(text, keep))
-		if len([]rune(escaped)) <= limit {
-			return escaped
-		}
-		keep = keep * 3 / 4
-	}
 }

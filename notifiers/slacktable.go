@@ -12,6 +12,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"lagwatch/internal/human"
+	"lagwatch/internal/slacktext"
 	"lagwatch/rules"
 )
 
@@ -80,12 +81,12 @@ func (t table) post() slackPost {
 	latest := slices.MaxFunc(t.seats, func(a, b seat) int { return cmp.Or(len(a.Related)-len(b.Related), a.At.Compare(b.At)) })
 	evidence := human.Printable(latest.Evidence)
 	blocks := []slack.Block{
-		slack.NewHeaderBlock(plainText(t.title(), maxSlackHeader)),
+		slack.NewHeaderBlock(slacktext.Plain(t.title(), maxSlackHeader)),
 		plainSection(evidence),
 		plainSection(strings.Join(t.lines(), "\n")),
 	}
 	if t.isOpen() {
-		blocks = append(blocks, markupSection("*Next step*\n"+slackText(human.Printable(latest.Advice), maxSlackSection)))
+		blocks = append(blocks, markupSection("*Next step*\n"+slacktext.Inert(human.Printable(latest.Advice), maxSlackSection)))
 	}
 	if link := slackLink(t.dashboard, "Dashboard"); link != "" {
 		blocks = append(blocks, markupSection(link))
@@ -94,8 +95,8 @@ func (t table) post() slackPost {
 	if !t.complete {
 		footer += " A replica of lagwatch did not answer, so this list may lack groups that still fire."
 	}
-	blocks = append(blocks, slack.NewContextBlock("", plainText(footer, maxSlackField)))
-	return slackPost{text: slackText(t.title()+". "+evidence, maxSlackSection), blocks: blocks}
+	blocks = append(blocks, slack.NewContextBlock("", slacktext.Plain(footer, maxSlackField)))
+	return slackPost{text: slacktext.Inert(t.title()+". "+evidence, maxSlackSection), blocks: blocks}
 }
 
 // lines has one for each group, and one for the related groups that have no seat.

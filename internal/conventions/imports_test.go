@@ -16,6 +16,7 @@ var layers = [][]string{
 	{"cmd/lagwatch"},
 	{"internal/app"},
 	{"internal/web", "internal/config", "internal/reload", "internal/ruletest", "internal/backtest", "internal/demo"},
+	{"internal/slackapp", "internal/slacktest"},
 	{"internal/cluster"},
 	{"internal/replica"},
 	{"internal/dispatch"},
@@ -30,7 +31,7 @@ var layers = [][]string{
 	{"rules", "offsets", "internal/series"},
 	{"internal/groupslog"},
 	{"internal/kafka"},
-	{"internal/yamldoc"},
+	{"internal/yamldoc", "internal/slacktext", "internal/plot"},
 	{"internal/human", "internal/pattern", "internal/spool", "internal/dayfile", "internal/kafkatest", "internal/conventions", "docs"},
 }
 

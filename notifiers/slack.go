@@ -131,7 +131,9 @@ func plainSection(text string) slack.Block {
 	return slack.NewSectionBlock(slacktext.Plain(text, maxSlackSection), nil, nil)
 }
 
-func markupSection(text string) slack.Block { return slack.NewSectionBlock(slacktext.Markup(text), nil, nil) }
+func markupSection(text string) slack.Block {
+	return slack.NewSectionBlock(slacktext.Markup(text), nil, nil)
+}
 
 // slackLink returns the markup for a link. It returns "" if address is not a web address, or is too long to share
 // a section with another link.

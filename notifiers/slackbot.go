@@ -24,11 +24,13 @@ type SlackBot struct {
 type slackBot struct {
 	api         func() *slack.Client // a function, so that printing the bot cannot show the token
 	token       secret
+	apiURL      secret
 	client      *http.Client
 	channel     string
 	mentions    Mentions
 	threads     Notes
 	turns       turnTaker
+	pages       pageKeeper
 	postLimiter *rate.Limiter
 	editLimiter *rate.Limiter
 }
@@ -63,7 +65,9 @@ func NewSlackBot(config SlackBot, threads Notes) (Notifier, error) {
 	}
 	return &slackBot{
 		token:       token,
+		apiURL:      apiURL,
 		turns:       turns,
+		pages:       plainPages{},
 		api:         func() *slack.Client { return api },
 		client:      client,
 		channel:     config.Channel,
@@ -82,6 +86,12 @@ func (s *slackBot) findThread(m Message) (t thread, found bool) {
 }
 
 func (s *slackBot) Notify(ctx context.Context, m Message) error {
+	err := s.send(ctx, m)
+	s.finishPages(ctx, err, m)
+	return err
+}
+
+func (s *slackBot) send(ctx context.Context, m Message) error {
 	if unshared, err := s.share(ctx, []Message{m}); len(unshared) == 0 {
 		return err
 	}
@@ -110,7 +120,7 @@ func (s *slackBot) updateThread(ctx context.Context, m Message, post slackPost) 
 	}
 
 	// Edit before replying. If the reply fails and the message is retried, a second edit does no harm.
-	if err := s.edit(ctx, t, post); err != nil {
+	if err := s.editPage(ctx, m, t, post); err != nil {
 		return err
 	}
 	if m.Reason == Opened && t.Since.Equal(m.Since) {
@@ -120,7 +130,7 @@ func (s *slackBot) updateThread(ctx context.Context, m Message, post slackPost) 
 }
 
 func (s *slackBot) startThread(ctx context.Context, m Message, post slackPost) error {
-	t, err := s.post(ctx, s.channel, post.mentioning(s.mentions.of(m)))
+	t, err := s.postPage(ctx, m, s.channel, "", post.mentioning(s.mentions.of(m)))
 	if err != nil {
 		return err
 	}
@@ -138,13 +148,19 @@ func (s *slackBot) reply(ctx context.Context, t thread, m Message) error {
 	if m.opensOrEscalates() {
 		options = append(options, slack.MsgOptionBroadcast())
 	}
-	_, err := s.post(ctx, t.Channel, slackMessage(m).mentioning(s.mentions.of(m)), options...)
+	_, err := s.postPage(ctx, m, t.Channel, t.TS, slackMessage(m).mentioning(s.mentions.of(m)), options...)
 	return inThread(err)
 }
 
-// digest posts a digest of the incidents that have no shared thread. It first marks as resolved the threads of those
-// that have closed. That takes few requests, since an incident that opens during a storm gets no thread.
 func (s *slackBot) digest(ctx context.Context, messages []Message) error {
+	err := s.sendDigest(ctx, messages)
+	s.finishPages(ctx, err, messages...)
+	return err
+}
+
+// sendDigest posts a digest of the incidents that have no shared thread. It first marks as resolved the threads of those
+// that have closed. That takes few requests, since an incident that opens during a storm gets no thread.
+func (s *slackBot) sendDigest(ctx context.Context, messages []Message) error {
 	messages, err := s.share(ctx, messages)
 	if len(messages) == 0 {
 		return err
@@ -168,7 +184,7 @@ func (s *slackBot) editOwnThread(ctx context.Context, m Message) error {
 	if !found {
 		return nil
 	}
-	err := s.edit(ctx, t, slackMessage(m))
+	err := s.editPage(ctx, m, t, slackMessage(m))
 	if worthRetrying := err != nil && !errors.Is(err, errThreadGone) && !errors.Is(err, ErrRejected); worthRetrying {
 		return err
 	}

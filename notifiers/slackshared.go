@@ -245,10 +245,6 @@ func (s *slackBot) replyAtTable(ctx context.Context, t thread, table table, mess
 	if isNew {
 		mentions = nil // the first message had them
 	}
-	post := slackMessage(messages[0]).mentioning(mentions.of(messages[0]))
-	if len(messages) > 1 {
-		post = digestMessage(messages, mentions)
-	}
 
 	options := []slack.MsgOption{slack.MsgOptionTS(t.TS)}
 	severity := summarise(messages).severity
@@ -256,7 +252,12 @@ func (s *slackBot) replyAtTable(ctx context.Context, t thread, table table, mess
 	if !isNew && severity != 0 && (severity > table.severityBefore || isOld) {
 		options = append(options, slack.MsgOptionBroadcast())
 	}
-	_, err := s.post(ctx, t.Channel, post, options...)
+	if len(messages) > 1 {
+		_, err := s.post(ctx, t.Channel, digestMessage(messages, mentions), options...)
+		return err
+	}
+	m := messages[0]
+	_, err := s.postPage(ctx, m, t.Channel, t.TS, slackMessage(m).mentioning(mentions.of(m)), options...)
 	return err
 }
 

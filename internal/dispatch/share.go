@@ -52,6 +52,12 @@ func (d *Dispatcher) holds(cluster, group string) bool {
 	return s == nil || s.Holds(group)
 }
 
+// Holds reports whether this process may send messages about a group, and change its notes.
+func (d *Dispatcher) Holds(cluster, group string) bool { return d.holds(cluster, group) }
+
+// FlushNotes waits until a group's notes are saved, or their store has failed.
+func (d *Dispatcher) FlushNotes(cluster, group string) { d.storeOf(cluster, group).Flush() }
+
 // Adopt takes over the state of some groups, before their shards are read. It resolves any incidents that were
 // saved while the cluster had another name.
 func (d *Dispatcher) Adopt(ctx context.Context, s *Share, state store.Changes, isAdopted func(group string) bool) error {

@@ -29,6 +29,12 @@ func (d *Dispatcher) Silences() silence.List {
 
 // AddSilence gives the silence an id, and returns once it is saved.
 func (d *Dispatcher) AddSilence(s notifiers.Silence) (notifiers.Silence, error) {
+	s.ID = strings.ToLower(rand.Text()[:10])
+	return d.PutSilence(s)
+}
+
+// PutSilence is AddSilence for a silence that has its id. Replicas that each put one with the same id end up with one.
+func (d *Dispatcher) PutSilence(s notifiers.Silence) (notifiers.Silence, error) {
 	if err := s.Check(); err != nil {
 		return s, err
 	}
@@ -43,10 +49,9 @@ func (d *Dispatcher) AddSilence(s notifiers.Silence) (notifiers.Silence, error) 
 		return s, fmt.Errorf("the patterns of all silences would cost more than %d; expire some, or use simpler ones", maxSilencesCost)
 	}
 
-	s.ID = strings.ToLower(rand.Text()[:10])
 	value, _ := json.Marshal(s) // a silence that passed Check can be encoded
 	d.saveSilence(s.ID, value)
-	d.setSilences(d.silences.With(s))
+	d.setSilences(d.silences.Without(s.ID).With(s))
 	d.log.Info("silenced", "id", s.ID, "matchers", s.Matchers, "until", s.EndsAt, "author", s.Author, "reason", s.Reason)
 	return s, nil
 }

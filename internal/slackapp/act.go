@@ -1,0 +1,139 @@
+package slackapp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"lagwatch/internal/cluster"
+	"lagwatch/internal/human"
+	"lagwatch/internal/incident"
+	"lagwatch/notifiers"
+)
+
+// sameClickWithin is how much later a silence must end than one that is in force, to be more than a double click.
+const sameClickWithin = time.Minute
+
+var (
+	errSuperseded = errors.New("this message is about an incident that has ended; a newer one is open, so use its message")
+	errEnded      = errors.New("this incident has ended, or it is of another lagwatch that uses the same Slack app")
+	errUnsure     = errors.New("lagwatch is starting, or cannot reach all its replicas; try again in a moment")
+)
+
+// A user is whoever has clicked.
+type user struct{ id, name string }
+
+// author names the user in a timeline or a silence.
+func (u user) author() string {
+	const longestName = 50 // characters, so that an author stays within the API's 256 bytes
+	return human.Shorten(human.Printable(cmp.Or(u.name, u.id)), longestName) + " (Slack)"
+}
+
+// act is the one place where a click changes anything. Its error is for the user to read.
+func (a *App) act(ctx context.Context, u user, r request) error {
+	in, err := a.findIncident(ctx, r.target)
+	if err != nil {
+		return err
+	}
+	a.log.Info("a button was pressed in Slack", "user", u.id, "name", u.name, "incident", in.ID, "silence_for", r.silenceFor)
+	if r.silenceFor == 0 {
+		return a.acknowledge(ctx, in, u.author())
+	}
+	return a.silence(in, u.author(), r.silenceFor)
+}
+
+// findIncident asks every replica for the incident, which must still be open.
+func (a *App) findIncident(ctx context.Context, t target) (incident.Summary, error) {
+	open, complete, err := a.clusters.OpenIncidents(ctx)
+	i := slices.IndexFunc(open, func(in incident.Summary) bool { return subjectOf(in).hash() == t.subject })
+	switch {
+	case err != nil || (i < 0 && !complete):
+		return incident.Summary{}, errUnsure
+	case i < 0:
+		return incident.Summary{}, errEnded
+	case open[i].OpenedAt.After(t.firedAt):
+		return incident.Summary{}, errSuperseded
+	default:
+		return open[i], nil
+	}
+}
+
+func (a *App) acknowledge(ctx context.Context, in incident.Summary, author string) error {
+	if in.Acknowledged == nil {
+		acknowledged, err := a.clusters.Acknowledge(ctx, cluster.Query{}, in.ID, cluster.AckRequest{Author: author}, a.credentials())
+		if err != nil {
+			return err
+		}
+		in = acknowledged.Summary
+	}
+	if first := in.Acknowledged; first != nil && first.Author != author {
+		return fmt.Errorf("%s has acknowledged it already", cmp.Or(first.Author, "someone"))
+	}
+	return nil
+}
+
+// silence mutes every alert of the incident's subject.
+func (a *App) silence(in incident.Summary, author string, length time.Duration) error {
+	matchers, err := matchersOf(in)
+	if err != nil {
+		return err
+	}
+	now := time.Now().UTC()
+	wanted := notifiers.Silence{
+		Matchers: matchers,
+		StartsAt: now,
+		EndsAt:   now.Add(length),
+		Author:   author,
+		Reason:   "Silenced from Slack, during incident " + in.ID + ".",
+	}
+
+	existing := a.clusters.Dispatcher.Silences()
+	for _, s := range existing {
+		switch {
+		case !covers(s, wanted):
+		case s.Author == author && now.Sub(s.StartsAt) < sameClickWithin && s.EndsAt.Sub(s.StartsAt) == length:
+			return nil // a double click
+		default:
+			return fmt.Errorf("%s has silenced it already, until %s", s.Author, human.Minute(s.EndsAt))
+		}
+	}
+	wanted.ID = silenceID(in, length, existing)
+	_, err = a.clusters.Dispatcher.PutSilence(wanted)
+	return err
+}
+
+func matchersOf(in incident.Summary) ([]notifiers.Matcher, error) {
+	texts := []string{"cluster=" + strconv.Quote(in.Cluster), "group=" + strconv.Quote(in.Group)}
+	if in.Topic != "" {
+		texts = append(texts, "topic="+strconv.Quote(in.Topic))
+	}
+	matchers := make([]notifiers.Matcher, len(texts))
+	for i, text := range texts {
+		if matchers[i].UnmarshalText([]byte(text)) != nil {
+			return nil, errors.New("the group's name is too long for a silence; add one with a pattern")
+		}
+	}
+	return matchers, nil
+}
+
+// covers reports whether a silence leaves a wanted one nothing to do. One that ends on catching up may end too soon.
+func covers(s, wanted notifiers.Silence) bool {
+	hasStarted := !s.StartsAt.After(wanted.StartsAt.Add(sameClickWithin)) // another replica's clock may be ahead
+	lastsAsLong := s.EndsAt.After(wanted.EndsAt.Add(-sameClickWithin)) && !s.UntilCaughtUp
+	return hasStarted && lastsAsLong && slices.Equal(s.Matchers, wanted.Matchers)
+}
+
+// silenceID is the same on two replicas that each get half of a double click, before either has heard of the other's
+// silence. They then store one silence, and not two.
+func silenceID(in incident.Summary, length time.Duration, existing []notifiers.Silence) string {
+	for repeats := 0; ; repeats++ {
+		id := hashOf([]any{in.ID, length, repeats})[:10]
+		if !slices.ContainsFunc(existing, func(s notifiers.Silence) bool { return s.ID == id }) {
+			return id
+		}
+	}
+}

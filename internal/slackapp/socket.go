@@ -1,0 +1,160 @@
+package slackapp
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/gorilla/websocket"
+	"github.com/slack-go/slack"
+	"github.com/slack-go/slack/socketmode"
+	"golang.org/x/time/rate"
+)
+
+const (
+	maxEnvelope      = 1 << 20 // bytes
+	handshakeTimeout = 10 * time.Second
+	// refusedRetry is the wait after Slack has refused the app token.
+	refusedRetry = time.Minute
+
+	appTokenCure = "give app_token a token with the scope connections:write, and turn on the app's Socket Mode"
+)
+
+// keepConnections holds one connection for each app token, until ctx ends. A reload leaves alone those whose tokens
+// it has not changed.
+func (a *App) keepConnections(ctx context.Context) {
+	var listening sync.WaitGroup
+	defer listening.Wait()
+	stops := map[string]context.CancelFunc{}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-a.configured:
+		}
+
+		wanted := a.wantedConnections()
+		for key, stop := range stops {
+			if wanted[key] == nil {
+				stop()
+				delete(stops, key)
+			}
+		}
+		for key, r := range wanted {
+			if stops[key] == nil {
+				listenCtx, stop := context.WithCancel(ctx)
+				stops[key] = stop
+				listening.Go(func() { r.listen(listenCtx) })
+			}
+		}
+	}
+}
+
+// wantedConnections gives the first receiver with each app token, by a hash of all that its connection depends on.
+func (a *App) wantedConnections() map[string]*receiver {
+	wanted := map[string]*receiver{}
+	isTaken := map[string]bool{"": true}
+	for _, r := range a.allReceivers() {
+		if !isTaken[r.appToken()] {
+			isTaken[r.appToken()] = true
+			wanted[hashOf([]string{r.appToken(), r.bot.Identity()})] = r
+		}
+	}
+	return wanted
+}
+
+// A connection takes clicks from Slack in Socket Mode.
+type connection struct {
+	*receiver
+	log          *slog.Logger
+	isUp, isDown bool // which of these was last logged
+}
+
+// listen goes on until ctx ends. slack-go connects again by itself, unless Slack refuses the token.
+func (r *receiver) listen(ctx context.Context) {
+	c := &connection{receiver: r, log: r.app.log.With("receiver", r.name)}
+	for {
+		err := c.serve(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		c.logFailure(err)
+		wait := time.Second
+		if slackCode(err) != "" {
+			wait = refusedRetry
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+	}
+}
+
+func (c *connection) serve(ctx context.Context) error {
+	client := socketmode.New(c.bot.Client(c.appToken()), socketmode.OptionDialer(pacedDialer()), socketmode.OptionReadLimit(maxEnvelope))
+	ended := make(chan error, 1)
+	go func() { ended <- client.RunContext(ctx) }()
+	for {
+		select {
+		case err := <-ended:
+			return err
+		case event := <-client.Events:
+			c.handle(ctx, client, event)
+		}
+	}
+}
+
+func (c *connection) handle(ctx context.Context, client *socketmode.Client, event socketmode.Event) {
+	if event.Request != nil && event.Request.EnvelopeID != "" {
+		// Slack shows the user an error unless it has this within 3 s, so it comes before any work.
+		_ = client.AckCtx(ctx, event.Request.EnvelopeID, nil) // fails only if ctx has ended
+	}
+	switch data := event.Data.(type) {
+	case slack.InteractionCallback:
+		c.app.enqueue(c.bot, data)
+	case *slack.ConnectionErrorEvent:
+		if ctx.Err() == nil {
+			c.logFailure(data.ErrorObj)
+		}
+	case *socketmode.ErrorBadMessage:
+		c.log.Warn("Slack sent something that lagwatch cannot read", "bytes", len(data.Message))
+	case *socketmode.ConnectedEvent:
+		if !c.isUp { // Slack asks for a new connection every few hours, which is no news
+			c.log.Info("connected to Slack, so the buttons work")
+		}
+		c.isUp = true
+		c.isDown = false
+	}
+}
+
+func (c *connection) logFailure(err error) {
+	if c.isDown {
+		return
+	}
+	c.isUp = false
+	c.isDown = true
+	reason := describe(c.bot, err)
+	if slackCode(err) != "" {
+		reason += "; " + appTokenCure
+	}
+	c.log.Warn("cannot connect to Slack, so the buttons do not work; pages are still sent", "error", reason)
+}
+
+// pacedDialer is needed because slack-go dials again at once, however often a connection is closed.
+func pacedDialer() *websocket.Dialer {
+	pace := rate.NewLimiter(rate.Every(5*time.Second), 3)
+	return &websocket.Dialer{
+		Proxy:            http.ProxyFromEnvironment,
+		HandshakeTimeout: handshakeTimeout,
+		NetDialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			if err := pace.Wait(ctx); err != nil {
+				return nil, err
+			}
+			return new(net.Dialer).DialContext(ctx, network, address)
+		},
+	}
+}

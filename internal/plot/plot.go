@@ -47,7 +47,7 @@ var errTooLittle = errors.New("a chart needs the lag at two times")
 // is unknown.
 type Chart struct {
 	Title              string
-	From               time.Time
+	From, To           time.Time // To lies in the last step, which may not be over
 	Step               time.Duration
 	Lag                []float64 // records
 	Produced, Consumed []float64 // records a second
@@ -97,10 +97,8 @@ func (c Chart) trimmed() Chart {
 // timeOf gives the start of a value's step.
 func (c Chart) timeOf(i int) time.Time { return c.From.Add(time.Duration(i) * c.Step) }
 
-func (c Chart) end() time.Time { return c.timeOf(len(c.Lag)) }
-
 func (c Chart) xOf(at time.Time) float64 {
-	share := float64(at.Sub(c.From)) / float64(c.end().Sub(c.From))
+	share := float64(at.Sub(c.From)) / float64(c.To.Sub(c.From))
 	return left + (right-left)*min(max(share, 0), 1)
 }
 
@@ -129,7 +127,7 @@ func (c Chart) drawHeadings(picture *canvas) {
 func (c Chart) drawTimes(picture *canvas) {
 	y := ratePanel.Max.Y + 54
 	zoneEnd := picture.text("UTC", margin, y, ink)
-	times, layout := ticks(c.From, c.end())
+	times, layout := ticks(c.From, c.To)
 	for _, at := range times {
 		x := int(c.xOf(at))
 		for _, panel := range []image.Rectangle{lagPanel, ratePanel} {

@@ -22,6 +22,7 @@ var dawn = time.Date(2026, 1, 31, 3, 0, 0, 0, time.UTC)
 // stall gives an hour in which a group stops consuming at some minute.
 func stall(minute int) Chart {
 	c := Chart{Title: "order-processor", From: dawn, Step: 20 * time.Second, Onset: dawn.Add(time.Duration(minute) * time.Minute)}
+	c.To = dawn.Add(time.Hour)
 	for i := range 180 {
 		rate := 48 + 6*math.Sin(float64(i)/3)
 		stalledFor := max(0, c.timeOf(i+1).Sub(c.Onset).Seconds())
@@ -65,6 +66,15 @@ func TestTheOnsetIsMarkedAtItsTime(t *testing.T) {
 	}
 }
 
+func TestTheChartEndsAtThePresentAndNotWithItsLastStep(t *testing.T) {
+	values := []float64{1, 2}
+	c := Chart{From: dawn, To: dawn.Add(30 * time.Second), Step: 20 * time.Second, Lag: values, Produced: values, Consumed: values}
+	c.Onset = dawn.Add(15 * time.Second)
+	if !columnHas(drawn(t, c), 0.5, red) {
+		t.Error("the mark is not half way along")
+	}
+}
+
 func TestAnOnsetBeforeTheChartHasNoMark(t *testing.T) {
 	if columnHas(drawn(t, stall(-30)), 0, red) {
 		t.Error("the chart's start is marked as the onset")
@@ -83,6 +93,7 @@ func TestWhatIsUnknownIsAGap(t *testing.T) {
 
 func TestExtremeValuesAndNamesAreDrawn(t *testing.T) {
 	c := Chart{Title: strings.Repeat("é\x1b界", 10_000), From: dawn, Step: 20 * time.Second, Onset: dawn.Add(time.Second)}
+	c.To = dawn.Add(time.Minute)
 	c.Lag = []float64{0, math.MaxInt64, math.Inf(1)}
 	c.Produced = []float64{math.NaN(), math.NaN(), math.NaN()}
 	c.Consumed = []float64{-1, 0, 0.001}

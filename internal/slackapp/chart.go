@@ -88,6 +88,7 @@ func (a *App) draw(ctx context.Context, in incident.Summary) (png []byte, err er
 	return plot.Chart{
 		Title:    in.Group,
 		From:     series.From,
+		To:       past.At,
 		Step:     time.Duration(series.StepSeconds * float64(time.Second)),
 		Lag:      numbers(series.Lag),
 		Produced: numbers(series.ProduceRate),

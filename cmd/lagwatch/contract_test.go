@@ -212,6 +212,7 @@ func formatPromises(t *testing.T) (lines []string) {
 		"internal/dispatch/testdata/format1-past/state.db.gz",
 		"internal/replica/testdata/format1.batch",
 		"internal/replica/testdata/format1-stamps.batch",
+		"internal/slackapp/testdata/format1-pages.db.gz",
 		"offsets/testdata/format1.jsonl",
 	} {
 		data, err := os.ReadFile("../../" + path)

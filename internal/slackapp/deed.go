@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// maxDeeds is how many a page lists. The newest are kept.
+	// maxDeeds is how many a page lists.
 	maxDeeds      = 6
 	longestAuthor = 80 // characters
 )
@@ -44,7 +44,6 @@ func deedsInForce(in incident.Summary, alert map[string]string, silences []notif
 			deeds = append(deeds, deed{Author: human.Shorten(s.Author, longestAuthor), At: s.StartsAt, Silence: s.ID, Until: s.EndsAt})
 		}
 	}
-	deeds = deeds[max(0, len(deeds)-(maxDeeds-1)):] // which leaves room for the acknowledgement
 	if ack := in.Acknowledged; ack != nil {
 		deeds = append(deeds, deed{Author: human.Shorten(ack.Author, longestAuthor), At: ack.At})
 	}
@@ -53,16 +52,30 @@ func deedsInForce(in incident.Summary, alert map[string]string, silences []notif
 
 // record adds the deeds that are in force, and marks all others as ended.
 func (p *page) record(inForce []deed) {
-	var ended []deed
+	all := slices.Clone(inForce)
 	for _, old := range p.Deeds {
 		if !slices.ContainsFunc(inForce, old.is) {
 			old.Ended = true
-			ended = append(ended, old)
+			all = append(all, old)
 		}
 	}
-	tooMany := max(0, len(ended)+len(inForce)-maxDeeds)
-	p.Deeds = slices.Concat(ended[tooMany:], inForce)
-	slices.SortStableFunc(p.Deeds, func(a, b deed) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Silence, b.Silence)) })
+	slices.SortFunc(all, func(a, b deed) int { return cmp.Or(a.weight()-b.weight(), oldestFirst(a, b)) })
+	p.Deeds = all[max(0, len(all)-maxDeeds):]
+	slices.SortFunc(p.Deeds, oldestFirst)
+}
+
+func oldestFirst(a, b deed) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Silence, b.Silence)) }
+
+// weight says which deeds to keep if there are too many. The acknowledgement decides which buttons there are.
+func (d deed) weight() int {
+	switch {
+	case d.Ended:
+		return 0
+	case d.isAcknowledgement():
+		return 2
+	default:
+		return 1
+	}
 }
 
 func (p *page) isAcknowledged() bool {

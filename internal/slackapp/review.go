@@ -55,6 +55,8 @@ func (r *receiver) recordDeeds(subjects []subject, open map[subject]incident.Sum
 			in, isOpen := open[s]
 			if isOpen && p.adopt(in, isIdle && now.Sub(in.OpenedAt) > queuedWithin) {
 				p.record(deedsInForce(in, p.Alert, silences, now))
+			} else if p.lastWithButtons() != nil {
+				return // its closing is on its way, or was sent by a release that keeps no pages; an edit could undo that
 			}
 			if p.Closed || r.firstStale(s, *p) >= 0 {
 				stale = append(stale, s)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -62,6 +63,18 @@ func TestWhatIsDoneElsewhereShowsOnceAndWithinBounds(t *testing.T) {
 	w.review(t.Context(), time.Now())
 	if edits := w.slack.Calls("chat.update"); edits != 1 || strings.Count(edited.String(), "silenced it") != maxDeeds-1 {
 		t.Errorf("%d edits gave %s", edits, edited)
+	}
+}
+
+func TestASilenceThatIsCrowdedOutIsNotSaidToHaveEnded(t *testing.T) {
+	var p page
+	inForce := []deed{{Author: "on-call"}}
+	for i := range 2 * maxDeeds {
+		inForce = append(inForce, deed{Silence: fmt.Sprint(i), At: time.Unix(int64(i), 0)})
+		p.record(inForce)
+		if !p.isAcknowledged() || len(p.Deeds) > maxDeeds || slices.ContainsFunc(p.Deeds, func(d deed) bool { return d.Ended }) {
+			t.Fatalf("with %d silences: %+v", i+1, p.Deeds)
+		}
 	}
 }
 

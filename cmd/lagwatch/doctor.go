@@ -34,7 +34,8 @@ func doctorCommand() *cobra.Command {
 		Use:   "doctor (--brokers HOST:PORT | --config FILE)",
 		Short: "Check that lagwatch can read a cluster, and say how to mend what it cannot",
 		Long: "Check, in order: name resolution, the connection, TLS, SASL, advertised listeners, ACLs, " +
-			"the offsets topic and clock skew. With a replica group, also check the grants that replicas need.",
+			"the offsets topic and clock skew. With a replica group, also check the grants that replicas need. " +
+			"For each Slack bot in the config, check its tokens, its scopes and its channel. No message is sent.",
 		Args: cobra.NoArgs,
 		RunE: f.run,
 	}
@@ -78,24 +79,37 @@ func (f *doctorFlags) run(cmd *cobra.Command, _ []string) error {
 			fmt.Fprintln(cmd.OutOrStdout(), x)
 		}
 	}
+
+	failed := slices.ContainsFunc(all, examination.failed)
+	bots := app.ExamineSlackBots(cmd.Context(), file)
+	for _, bot := range bots {
+		failed = failed || anyFailed(bot.Findings)
+		if !f.output.isJSON() {
+			fmt.Fprintln(cmd.OutOrStdout(), formatFindings("receiver "+bot.Receiver, bot.Findings))
+		}
+	}
 	if f.output.isJSON() {
-		if err := printJSON(cmd.OutOrStdout(), map[string]any{"clusters": all}); err != nil {
+		if err := printJSON(cmd.OutOrStdout(), map[string]any{"clusters": all, "receivers": bots}); err != nil {
 			return err
 		}
 	}
-	if slices.ContainsFunc(all, examination.failed) {
+	if failed {
 		return errReported
 	}
 	return nil
 }
 
-func (x examination) failed() bool {
-	return slices.ContainsFunc(x.Findings, func(f offsets.Finding) bool { return f.Verdict == offsets.Failed })
+func (x examination) failed() bool { return anyFailed(x.Findings) }
+
+func (x examination) String() string { return formatFindings(x.Cluster, x.Findings) }
+
+func anyFailed(findings []offsets.Finding) bool {
+	return slices.ContainsFunc(findings, func(f offsets.Finding) bool { return f.Verdict == offsets.Failed })
 }
 
-func (x examination) String() string {
-	lines := []string{human.Printable(x.Cluster)}
-	for _, f := range x.Findings {
+func formatFindings(heading string, findings []offsets.Finding) string {
+	lines := []string{human.Printable(heading)}
+	for _, f := range findings {
 		lead := fmt.Sprintf("  %-8s %-21s", f.Verdict, f.Check)
 		for line := range strings.SplitSeq(f.Detail, "\n") {
 			lines = append(lines, lead+human.Printable(line))

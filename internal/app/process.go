@@ -118,6 +118,7 @@ func (p *Process) Run(ctx context.Context) (err error) {
 		StateDamage: damage,
 	})
 	p.reloader = newReloader(p.options, p.clusters)
+	p.reloader.slack = p.newSlackApp()
 	if err := p.reloader.loadFirst(p.config); err != nil {
 		return err
 	}
@@ -144,6 +145,7 @@ func (p *Process) Run(ctx context.Context) (err error) {
 	}
 	start(p.reloader.watchFiles)
 	start(p.clusters.EndCaughtUpSilences)
+	start(p.reloader.slack.Run)
 	if heartbeat != nil {
 		start(heartbeat.run)
 	}

@@ -14,6 +14,7 @@ import (
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/reload"
+	"lagwatch/internal/slackapp"
 	"lagwatch/internal/yamldoc"
 	"lagwatch/notifiers"
 	"lagwatch/offsets"
@@ -27,6 +28,7 @@ type reloader struct {
 	log        *slog.Logger
 	dispatcher *dispatch.Dispatcher
 	clusters   *cluster.Set
+	slack      *slackapp.App // nil if the Slack bots are to have no buttons and no charts
 
 	// Only the goroutine that reloads uses these.
 	library     rules.Library
@@ -162,6 +164,9 @@ func (r *reloader) loadReceivers(file *config.File) error {
 		for name := range all.notifiers {
 			all.notifiers[name] = r.options.DryRun
 		}
+	}
+	if err := configureSlack(r.slack, file, all); err != nil {
+		return err
 	}
 	return r.dispatcher.Configure(all.routing, all.notifiers)
 }

@@ -32,6 +32,8 @@ type Slack struct {
 	WebhookURLFile string                      `yaml:"webhook_url_file"`
 	Token          string                      `yaml:"token" jsonschema_description:"a bot's, with the scope chat:write; gives each incident a thread"`
 	TokenFile      string                      `yaml:"token_file"`
+	AppToken       string                      `yaml:"app_token" jsonschema_description:"the app's, with the scope connections:write; gives pages their buttons"`
+	AppTokenFile   string                      `yaml:"app_token_file"`
 	Channel        string                      `yaml:"channel"`
 	Mentions       map[rules.Severity][]string `yaml:"mentions" jsonschema_description:"for each severity: @here, @channel, or ids of users and user groups"`
 	APIURL         string                      `yaml:"api_url"`
@@ -127,6 +129,7 @@ func (r *Receiver) countKinds() (n int) {
 func (f *File) checkSlack(s *Slack) {
 	f.checkOptionalSecret("webhook_url", &s.WebhookURL, &s.WebhookURLFile)
 	f.checkOptionalSecret("token", &s.Token, &s.TokenFile)
+	f.checkOptionalSecret("app_token", &s.AppToken, &s.AppTokenFile)
 
 	hasWebhook := s.WebhookURL != "" || s.WebhookURLFile != ""
 	hasToken := s.Token != "" || s.TokenFile != ""
@@ -134,6 +137,9 @@ func (f *File) checkSlack(s *Slack) {
 	isBot := hasToken && !hasWebhook && s.Channel != ""
 	if !isWebhook && !isBot {
 		f.fail(s, `slack needs either webhook_url, or token and channel; put a channel that starts with # in quotes`)
+	}
+	if isWebhook && s.AppToken+s.AppTokenFile != "" {
+		f.fail(s, "an incoming webhook cannot have buttons; leave out app_token, or give token and channel in place of webhook_url")
 	}
 }
 
@@ -214,6 +220,8 @@ func (o *opener) slack(s *Slack, notes notifiers.Notes) (notifiers.Notifier, err
 	if s.Channel == "" {
 		return notifiers.NewSlack(o.secret(s.WebhookURL, s.WebhookURLFile, placeholderURL), s.Mentions)
 	}
+	_, err := s.ReadAppToken()
+	o.errs = append(o.errs, err)
 	bot := notifiers.SlackBot{
 		Token:    o.secret(s.Token, s.TokenFile, "token"),
 		Channel:  s.Channel,

@@ -1,0 +1,76 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"lagwatch/internal/config"
+	"lagwatch/internal/dispatch"
+	"lagwatch/internal/slackapp"
+	"lagwatch/internal/web"
+	"lagwatch/internal/yamldoc"
+	"lagwatch/offsets"
+)
+
+func (p *Process) newSlackApp() *slackapp.App {
+	// Replicas have one config, so this process's token is theirs too.
+	credentials := http.Header{web.TokenHeader: {p.server.config.Token}}
+	return slackapp.New(p.clusters, p.URL(), credentials, p.log)
+}
+
+// configureSlack must come before the dispatcher gets the same receivers. A dry run has no bots among them, so it
+// opens no connection, and takes no clicks from the lagwatch that pages.
+func configureSlack(app *slackapp.App, file *config.File, all receivers) error {
+	if app == nil {
+		return nil
+	}
+	var list []slackapp.Receiver
+	for _, r := range file.Receivers {
+		if r.Slack == nil {
+			continue
+		}
+		appToken, err := r.Slack.ReadAppToken()
+		if err != nil {
+			return fmt.Errorf("receiver %s: %w", r.Name, err)
+		}
+		list = append(list, slackapp.Receiver{Name: r.Name, Notifier: all.notifiers[r.Name], AppToken: appToken})
+	}
+	app.Configure(list)
+	return nil
+}
+
+// A BotExamination is what the doctor found of one Slack bot.
+type BotExamination struct {
+	Receiver string            `json:"receiver"`
+	Findings []offsets.Finding `json:"findings"`
+}
+
+// ExamineSlackBots checks each Slack bot of a config. It sends no message. The list is never nil.
+func ExamineSlackBots(ctx context.Context, file *config.File) []BotExamination {
+	all := []BotExamination{}
+	opened, openErr := file.OpenReceivers(dispatch.ScratchNotes)
+	for _, r := range file.Receivers {
+		if r.Slack == nil || r.Slack.Channel == "" {
+			continue
+		}
+		findings := settingsFindings(r.Name, openErr)
+		if len(findings) == 0 {
+			appToken, _ := r.Slack.ReadAppToken() // its error would be among the findings
+			findings = slackapp.Examine(ctx, slackapp.Receiver{Name: r.Name, Notifier: opened[r.Name], AppToken: appToken}, r.Slack.Channel)
+		}
+		all = append(all, BotExamination{Receiver: r.Name, Findings: findings})
+	}
+	return all
+}
+
+// settingsFindings picks one receiver's problems from those of opening them all.
+func settingsFindings(receiver string, openErr error) (findings []offsets.Finding) {
+	for _, problem := range yamldoc.Problems(openErr) {
+		if detail, isOwn := strings.CutPrefix(problem.Message, "receiver "+receiver+": "); isOwn {
+			findings = append(findings, offsets.Finding{Check: "settings", Verdict: offsets.Failed, Detail: detail})
+		}
+	}
+	return findings
+}

@@ -15,7 +15,7 @@ receivers:
   - {name: payments-pager, pagerduty: {routing_key_file: pagerduty-key}}
   - {name: pager, webhook: {url: "https://pager.example.com/hook", bearer_token_file: token}}
   - name: chat
-    slack: {token_file: slack-token, channel: "#kafka", mentions: {critical: ["@here"]}}
+    slack: {token_file: slack-token, app_token_file: slack-app-token, channel: "#kafka", mentions: {critical: ["@here"]}}
 
 routes:
   - {match: {team: payments, severity: critical}, receivers: [payments-pager, chat]}

@@ -50,6 +50,16 @@ func (r *receiver) footer(s subject, p page, shown post) (blocks []slack.Block) 
 	}
 }
 
+// footerHash changes whenever a post needs an edit. It leaves out the link: without an external URL each replica
+// gives its own address, and a handover should not edit every page.
+func (r *receiver) footerHash(p page, shown post) string {
+	parts := []any{shown.FiredAt, r.appToken() != ""}
+	for _, d := range p.Deeds {
+		parts = append(parts, d)
+	}
+	return hashOf(parts)
+}
+
 func markupSection(text string) slack.Block {
 	return slack.NewSectionBlock(slacktext.Markup(text), nil, nil)
 }
@@ -83,6 +93,6 @@ func (a *App) incidentLink(cluster, group string, firedAt time.Time) string {
 }
 
 func hashOf(value any) string {
-	text, _ := json.Marshal(value) // it is given only strings, numbers and blocks
+	text, _ := json.Marshal(value) // it is given nothing that can fail to marshal
 	return fmt.Sprintf("%.12x", sha256.Sum256(text))
 }

@@ -34,7 +34,7 @@ type post struct {
 	Blocks   json.RawMessage `json:"blocks"` // without the footer
 	// FiredAt is a time at which the incident that its buttons act on was open. It is zero if it has no buttons.
 	FiredAt time.Time `json:"fired_at,omitzero"`
-	Footer  string    `json:"footer"` // a hash of the footer that Slack has
+	Footer  string    `json:"footer"` // the footerHash of what Slack has
 }
 
 // firedAt gives when a message's worst alert fired. It is zero unless that is a warning or critical alert that still

@@ -58,7 +58,7 @@ func (r *receiver) recordDeeds(subjects []subject, open map[subject]incident.Sum
 			} else if p.lastWithButtons() != nil {
 				return // its closing is on its way, or was sent by a release that keeps no pages; an edit could undo that
 			}
-			if p.Closed || r.firstStale(s, *p) >= 0 {
+			if p.Closed || r.firstStale(*p) >= 0 {
 				stale = append(stale, s)
 				lastDeedAt[s] = p.lastDeedAt()
 			}
@@ -86,18 +86,18 @@ func (p *page) adopt(in incident.Summary, isAllTold bool) bool {
 }
 
 // firstStale gives the index of a post whose footer in Slack is out of date, or -1.
-func (r *receiver) firstStale(s subject, p page) int {
-	return slices.IndexFunc(p.Posts, func(shown post) bool { return shown.Footer != hashOf(r.footer(s, p, shown)) })
+func (r *receiver) firstStale(p page) int {
+	return slices.IndexFunc(p.Posts, func(shown post) bool { return shown.Footer != r.footerHash(p, shown) })
 }
 
 // editStale edits one post of each page, as far as the rate limit allows. The next review goes on from there.
 func (r *receiver) editStale(ctx context.Context, stale []subject, now time.Time) {
 	for _, s := range stale {
 		r.change(s, func(p *page) {
-			if i := r.firstStale(s, *p); i >= 0 && !r.edits.isPaused(now) && r.bot.CanSpareEdit() {
+			if i := r.firstStale(*p); i >= 0 && !r.edits.isPaused(now) && r.bot.CanSpareEdit() {
 				r.edit(ctx, s, p, i, now)
 			}
-			if p.Closed && r.firstStale(s, *p) < 0 {
+			if p.Closed && r.firstStale(*p) < 0 {
 				p.Posts = nil
 			}
 		})
@@ -115,10 +115,10 @@ func (r *receiver) edit(ctx context.Context, s subject, p *page, i int, now time
 
 	switch {
 	case err == nil:
-		shown.Footer = hashOf(footer)
+		shown.Footer = r.footerHash(*p, *shown)
 		r.edits.clear()
 	case errors.Is(err, notifiers.ErrRejected): // as when someone has deleted the message
-		shown.Footer = hashOf(footer)
+		shown.Footer = r.footerHash(*p, *shown)
 	case ctx.Err() == nil && r.edits.note(now):
 		r.app.log.Warn("cannot show in Slack who did what, and will try again", "receiver", r.name, "error", err)
 	}

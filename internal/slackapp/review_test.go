@@ -60,6 +60,7 @@ func TestWhatIsDoneElsewhereShowsOnceAndWithinBounds(t *testing.T) {
 	must(t, err)
 
 	edited := w.awaitEdit(page, "Someone acknowledged it", "deploy 19", "!search team")
+	w.externalURL = "http://127.0.0.1:9741" // as on the group's next replica
 	w.review(t.Context(), time.Now())
 	if edits := w.slack.Calls("chat.update"); edits != 1 || strings.Count(edited.String(), "silenced it") != maxDeeds-1 {
 		t.Errorf("%d edits gave %s", edits, edited)

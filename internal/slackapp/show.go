@@ -38,7 +38,7 @@ func (r *receiver) Show(ctx context.Context, m notifiers.Message, threadTS, text
 	}
 
 	shown.Blocks, _ = json.Marshal(blocks) // they have just been sent as JSON
-	shown.Footer = hashOf(footer)
+	shown.Footer = r.footerHash(p, shown)
 	p.put(shown)
 	if p.ChartDue.IsZero() && !shown.FiredAt.IsZero() {
 		p.ChartDue = time.Now().UTC()

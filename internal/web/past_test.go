@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -108,10 +109,15 @@ func (s *pastSite) Take() offsets.Step {
 	}
 }
 
-// step returns once the loop has run it.
+// step returns once the loop has run it and its messages are delivered. Otherwise the story, whose time runs far faster
+// than the outbox, could replace a message with the next.
 func (s *pastSite) step(step offsets.Step) {
 	s.steps <- step
 	must(s.t, s.loop.Between(s.t.Context(), func() error { return nil }))
+	s.Dispatcher.ExpireSilence("none") // which waits until all is saved, and so is in the outbox
+	for len(s.Dispatcher.Waiting()) > 0 {
+		runtime.Gosched()
+	}
 }
 
 // stalledGroup gives a group that has been paged for. Its steps go to whichever site *to is.

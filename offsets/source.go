@@ -12,6 +12,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
 
+	"lagwatch/internal/groupslog"
 	"lagwatch/internal/kafka"
 )
 
@@ -144,6 +145,19 @@ func (s *Source) Take() Step {
 // Stats may be called from any goroutine.
 func (s *Source) Stats() Stats {
 	return Stats{Records: s.records.Load(), Skipped: s.skipped.Load(), Failures: s.failures.Load()}
+}
+
+// PartitionCounts returns how many partitions each topic has, whether or not a group reads it, as of the newest
+// metadata. It leaves out the topics that Config.Topics excludes, and may be called on any goroutine.
+func (s *Source) PartitionCounts() map[string]int {
+	filter := groupslog.Filter(s.config.Topics)
+	counts := map[string]int{}
+	for name, topic := range s.metadata().Topics {
+		if len(topic.Leaders) > 0 && filter.Passes([]byte(name)) {
+			counts[name] = len(topic.Leaders)
+		}
+	}
+	return counts
 }
 
 // Close stops reading and waits for that to end.

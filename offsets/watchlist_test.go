@@ -1,6 +1,8 @@
 package offsets
 
 import (
+	"maps"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -29,5 +31,17 @@ func TestOnlyAChangedIDMeansThatATopicWasDeleted(t *testing.T) {
 		if got := w.publish(step.metadata); !slices.Equal(got, step.want) {
 			t.Errorf("refresh %d: %v were deleted, want %v", i, got, step.want)
 		}
+	}
+}
+
+func TestPartitionsAreCountedThoughUnreadOrWithoutALeader(t *testing.T) {
+	s := &Source{watchlist: newWatchlist(), config: Config{Topics: Filter{Exclude: regexp.MustCompile("^scratch$")}}}
+	s.watchlist.publish(&kafka.Metadata{Topics: map[string]*kafka.Topic{
+		"unread":  {Leaders: []kafka.Leader{{Broker: 1}, {Broker: 2}, {Broker: kafka.NoBroker}}},
+		"scratch": {Leaders: []kafka.Leader{{Broker: 1}}},
+		"unborn":  {},
+	}})
+	if got := s.PartitionCounts(); !maps.Equal(got, map[string]int{"unread": 3}) {
+		t.Errorf("the counts are %v", got)
 	}
 }

@@ -24,7 +24,12 @@ func TestPrometheusAnswersTheGrafanaDashboard(t *testing.T) {
 	if _, err := exec.LookPath("prometheus"); err != nil {
 		kafkatest.Lacks(t, "Prometheus")
 	}
-	plain := startDemo(t, "--partition-metrics")
+	owners := writeFile(t, filepath.Join(t.TempDir(), "lagwatch.yaml"), `
+overrides:
+  - {match: {group: order-processor}, labels: {team: payments, __name__: up, job: nightly, note: "a\"\\\n}"}}
+  - {match: {group: "i.*"}, labels: {team: media, tier: "1", silenced: never}}
+`)
+	plain := startDemo(t, "--config", owners, "--partition-metrics")
 	resp, err := http.Get("http://" + plain + "/metrics")
 	must(t, err)
 	defer resp.Body.Close()
@@ -38,7 +43,7 @@ func TestPrometheusAnswersTheGrafanaDashboard(t *testing.T) {
 	must(t, err)
 	webConfig := writeFile(t, filepath.Join(dir, "web.yml"),
 		fmt.Sprintf("{tls_server_config: {cert_file: %[1]q, key_file: %[1]q}, basic_auth_users: {oncall: %q}}", ca.Issue("lagwatch"), hash))
-	background(t, lagwatch("demo", "--listen", secured, "--kafka-exporter-metrics", "--web-config-file", webConfig))
+	background(t, lagwatch("demo", "--config", owners, "--listen", secured, "--kafka-exporter-metrics", "--web-config-file", webConfig))
 	rules, _ := filepath.Abs("../../docs/monitoring/prometheus.yml")
 	output(t, exec.Command("promtool", "check", "rules", rules))
 	config := writeFile(t, filepath.Join(dir, "prometheus.yml"), fmt.Sprintf(`
@@ -57,6 +62,17 @@ scrape_configs:
 	awaitPage(t, "http://"+addr+"/api/v1/targets", "401 Unauthorized")
 	answers(`sum by (consumergroup, topic) (kafka_consumergroup_lag{consumergroup="order-processor"}) == on (consumergroup, topic) kafka_consumergroup_lag_sum > 100`)
 	answers(`kafka_topic_partition_current_offset - on (topic, partition) group_right kafka_consumergroup_current_offset > 100`)
+	answers(`count by (job, topic) (kafka_topic_partition_current_offset) == on (job, topic) kafka_topic_partitions > 1`)
+
+	// The join loses no group, whatever labels it has.
+	answers(`count(lagwatch_group_lag{job="lagwatch"} * on (cluster, group) group_left (team) lagwatch_group_labels{job="lagwatch"})
+		== count(lagwatch_group_lag{job="lagwatch"})`)
+	answers(`lagwatch_group_labels{team="payments", exported_job="nightly", note="a\"\\\n}"}`)
+	answers(`lagwatch_alerts_firing{team="media", silenced="false", held="false"}`)
+	// Both jobs export every group, as two replicas do while a shard moves.
+	for _, query := range queriesInTheManual(t) {
+		answers(query)
+	}
 
 	dashboard, err := os.ReadFile("../../docs/monitoring/grafana.json")
 	must(t, err)
@@ -68,7 +84,7 @@ scrape_configs:
 		var query string
 		must(t, json.Unmarshal(quoted[1], &query))
 		// A filter on events is left off, since none need happen just now.
-		answers(strings.NewReplacer("$cluster", "shop", "$group", "image-resizer|invoice-writer", " > 0", "").Replace(query))
+		answers(strings.NewReplacer("$cluster", "shop", "$team", "media", "$group", "image-resizer|invoice-writer", " > 0", "").Replace(query))
 	}
 	ruleText, err := os.ReadFile(rules)
 	must(t, err)
@@ -77,4 +93,16 @@ scrape_configs:
 			answers(string(metric) + `{job="secured"}`)
 		}
 	}
+}
+
+func queriesInTheManual(t *testing.T) (queries []string) {
+	page, err := os.ReadFile("../../docs/http.md")
+	must(t, err)
+	for _, block := range regexp.MustCompile("(?s)```promql\n(.*?)\n```").FindAllSubmatch(page, -1) {
+		queries = append(queries, strings.Split(string(block[1]), "\n")...)
+	}
+	if len(queries) < 4 {
+		t.Errorf("found only %d queries in the manual", len(queries))
+	}
+	return queries
 }

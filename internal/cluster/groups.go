@@ -8,6 +8,7 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/notifiers"
+	"lagwatch/offsets"
 )
 
 // Groups is a list of groups, worst first.
@@ -76,4 +77,30 @@ func (w *Watched) Summaries(ctx context.Context) ([]engine.Summary, error) {
 // Positions returns each of those groups' positions in its partitions. The caller must not change it.
 func (w *Watched) Positions(ctx context.Context) ([]engine.PositionView, error) {
 	return w.positions.get(ctx, w.loop, (*engine.Engine).Positions)
+}
+
+// Firing returns the firing alerts that this process judges, without their annotations.
+func (w *Watched) Firing(ctx context.Context) (firing []engine.FiringView, err error) {
+	err = w.read(ctx, func(e *engine.Engine) { firing = e.FiringViews() })
+	return firing, err
+}
+
+// A LiveLoop is a Loop that is fed by Kafka, and so also knows of the topics that no group reads.
+type LiveLoop struct {
+	Loop
+	Source *offsets.Source
+}
+
+// PartitionCounts returns how many partitions each topic has. A recording has no metadata, so the count there is
+// of those that groups read.
+func (w *Watched) PartitionCounts(ctx context.Context) (map[string]int, error) {
+	if live, isLive := w.loop.(LiveLoop); isLive {
+		return live.Source.PartitionCounts(), nil
+	}
+	subscriptions, err := w.subscriptions.get(ctx, w.loop, (*engine.Engine).Subscriptions)
+	counts := map[string]int{}
+	for _, s := range subscriptions {
+		counts[s.Topic] = max(counts[s.Topic], s.Partitions)
+	}
+	return counts, err
 }

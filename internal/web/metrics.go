@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 
 	"lagwatch/engine"
+	"lagwatch/internal/cluster"
 )
 
 // metrics serves /metrics. The few series about lagwatch itself go through a Prometheus registry. The many about
@@ -39,6 +40,8 @@ func (s *Server) metrics() http.Handler {
 			_, _ = expfmt.MetricFamilyToText(out, family)
 		}
 		writeGroupMetrics(out, all.groups)
+		writeGroupLabels(out, all.groups)
+		writeFiringAlerts(out, all.firing, s.Dispatcher.Silences())
 		if s.PartitionMetrics {
 			writePartitionMetrics(out, all.positions)
 		}
@@ -49,31 +52,63 @@ func (s *Server) metrics() http.Handler {
 	}))
 }
 
-// A scrape is the groups and positions that this process judges, in every cluster.
+// A scrape is what this process judges, in every cluster.
 type scrape struct {
 	groups    []engine.Summary
+	firing    []engine.FiringView
 	positions []engine.PositionView // only if some metric needs them
+	topics    []topicSize           // likewise
+}
+
+type topicSize struct {
+	cluster, topic string
+	partitions     int
 }
 
 func (s *Server) scrape(ctx context.Context) (all scrape, err error) {
+	for _, a := range s.Dispatcher.Alerts() {
+		all.firing = append(all.firing, engine.FiringView{Labels: a.Labels})
+	}
 	for _, w := range s.Clusters.All() {
-		groups, err := w.Summaries(ctx)
-		if err != nil {
+		if err := s.scrapeCluster(ctx, w, &all); err != nil {
 			return scrape{}, err
-		}
-		if all.groups == nil {
-			all.groups = slices.Clip(groups) // the list is shared, and clipping makes a later append copy it
-		} else {
-			all.groups = append(all.groups, groups...)
-		}
-
-		if s.PartitionMetrics || s.ExporterMetrics {
-			positions, err := w.Positions(ctx)
-			if err != nil {
-				return scrape{}, err
-			}
-			all.positions = append(all.positions, positions...)
 		}
 	}
 	return all, nil
+}
+
+func (s *Server) scrapeCluster(ctx context.Context, w *cluster.Watched, all *scrape) error {
+	groups, err := w.Summaries(ctx)
+	if err != nil {
+		return err
+	}
+	if all.groups == nil {
+		all.groups = slices.Clip(groups) // the list is shared, and clipping makes a later append copy it
+	} else {
+		all.groups = append(all.groups, groups...)
+	}
+
+	firing, err := w.Firing(ctx)
+	if err != nil {
+		return err
+	}
+	all.firing = append(all.firing, firing...)
+
+	if s.PartitionMetrics || s.ExporterMetrics {
+		positions, err := w.Positions(ctx)
+		if err != nil {
+			return err
+		}
+		all.positions = append(all.positions, positions...)
+	}
+	if s.ExporterMetrics {
+		counts, err := w.PartitionCounts(ctx)
+		if err != nil {
+			return err
+		}
+		for topic, partitions := range counts {
+			all.topics = append(all.topics, topicSize{w.Name, topic, partitions})
+		}
+	}
+	return nil
 }

@@ -25,6 +25,7 @@ func (x exporter) write(all scrape) {
 	x.writeCommits(committed)
 	x.writeTopicSums(committed)
 	x.writeWatermarks(all.positions)
+	x.writeTopicSizes(all.topics)
 }
 
 func (x exporter) addRow(t *table, cluster string, labels ...string) {
@@ -104,4 +105,12 @@ func (x exporter) writeWatermarks(positions []engine.PositionView) {
 		func(row int) float64 { return float64(rows[row].End) })
 	t.write("kafka_topic_partition_oldest_offset", "The partition's first offset.",
 		func(row int) float64 { return float64(rows[row].Start) })
+}
+
+func (x exporter) writeTopicSizes(topics []topicSize) {
+	t := &table{out: x.out}
+	for _, size := range topics {
+		x.addRow(t, size.cluster, "topic", size.topic)
+	}
+	t.write("kafka_topic_partitions", "The topic's partitions.", func(row int) float64 { return float64(topics[row].partitions) })
 }

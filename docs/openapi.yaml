@@ -13,6 +13,8 @@ paths:
       parameters:
         - $ref: "#/components/parameters/cluster"
         - $ref: "#/components/parameters/unowned"
+        - $ref: "#/components/parameters/ownerLabel"
+        - $ref: "#/components/parameters/team"
         - $ref: "#/components/parameters/local"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Groups"}}}}
@@ -59,6 +61,7 @@ paths:
         - $ref: "#/components/parameters/search"
         - $ref: "#/components/parameters/status"
         - $ref: "#/components/parameters/owner"
+        - $ref: "#/components/parameters/team"
         - $ref: "#/components/parameters/page"
         - {name: and_earlier, in: query, schema: {type: string}, description: "\"true\" adds the groups of the pages before."}
         - $ref: "#/components/parameters/local"
@@ -82,6 +85,8 @@ paths:
       operationId: listAlerts
       summary: Pending and firing alerts
       parameters:
+        - $ref: "#/components/parameters/ownerLabel"
+        - $ref: "#/components/parameters/team"
         - $ref: "#/components/parameters/cluster"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Alerts"}}}}
@@ -94,9 +99,19 @@ paths:
         - $ref: "#/components/parameters/cluster"
         - $ref: "#/components/parameters/groupName"
         - $ref: "#/components/parameters/ownerLabel"
+        - $ref: "#/components/parameters/team"
         - {name: limit, in: query, schema: {type: integer}, description: "At most 100, which is the default."}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Troubles"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/teams:
+    get:
+      operationId: listTeams
+      summary: The teams, and the groups that none owns or several claim
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Teams"}}}}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/rules:
     get:
@@ -171,6 +186,7 @@ paths:
         - $ref: "#/components/parameters/cluster"
         - $ref: "#/components/parameters/groupName"
         - $ref: "#/components/parameters/ownerLabel"
+        - $ref: "#/components/parameters/team"
         - $ref: "#/components/parameters/from"
         - $ref: "#/components/parameters/to"
       responses:
@@ -216,6 +232,7 @@ paths:
         - $ref: "#/components/parameters/groupName"
         - $ref: "#/components/parameters/cluster"
         - $ref: "#/components/parameters/ownerLabel"
+        - $ref: "#/components/parameters/team"
         - $ref: "#/components/parameters/from"
         - $ref: "#/components/parameters/to"
       responses:
@@ -228,6 +245,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/cluster"
         - $ref: "#/components/parameters/ownerLabel"
+        - $ref: "#/components/parameters/team"
         - $ref: "#/components/parameters/from"
         - $ref: "#/components/parameters/to"
       responses:
@@ -240,6 +258,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/cluster"
         - $ref: "#/components/parameters/ownerLabel"
+        - $ref: "#/components/parameters/team"
         - $ref: "#/components/parameters/traffic"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}}
@@ -310,11 +329,12 @@ components:
     incident: {name: id, in: path, required: true, schema: {type: string}, description: "The incident."}
     groupName: {name: group, in: query, schema: {type: string}, description: "Only this group."}
     ownerLabel: {name: owner, in: query, schema: {type: string}, description: "Only the groups with this label, as name=value."}
+    team: {name: team, in: query, schema: {type: string}, description: "Short for owner=team=NAME. owner=team= picks the groups that have no team."}
     from: {name: from, in: query, schema: {type: string}, description: "A time in RFC 3339, a day, or how long ago, such as 7d."}
     to: {name: to, in: query, schema: {type: string}, description: "The same. By default now."}
     step: {name: step, in: query, schema: {type: string}, description: "60 or 900 seconds. By default 60 if from is within two days."}
     traffic: {name: traffic, in: query, schema: {type: string}, description: "A multiple, such as 5x. By default 1."}
-    unowned: {name: unowned, in: query, schema: {type: string}, description: "\"true\" keeps the groups that no route owns."}
+    unowned: {name: unowned, in: query, schema: {type: string}, description: "\"true\" keeps the groups that no team and no route owns."}
     search: {name: search, in: query, schema: {type: string}, description: "Part of a name, a cause or an origin."}
     status: {name: status, in: query, schema: {type: string}, description: "A group's status. firing also picks the groups whose alerts are held."}
     owner: {name: owner, in: query, schema: {type: string}, description: "A label as name=value, or \"none\"."}
@@ -356,6 +376,7 @@ components:
         origin: {type: string, description: "Where its trouble began. Absent if none is named."}
         labels: {type: object, additionalProperties: {type: string}, description: "From overrides."}
         recovering: {type: boolean, description: "It has a firing alert, but is catching up. Absent if not."}
+        claimed_by: {type: array, items: {type: string}, description: "The teams that claim it. Absent unless several do."}
         held: {type: boolean, description: "It has a firing alert, but is blind or loading. Absent if not."}
         rebalances: {type: integer}
         signals: {type: object, additionalProperties: {$ref: "#/components/schemas/Value"}}
@@ -776,6 +797,7 @@ components:
         subjects: {type: integer}
         pending: {type: integer}
         firing: {type: integer}
+        team: {type: string, description: "Whose groups alone it judges. Absent for a common rule."}
         health: {enum: [ok, unmatched, unknown]}
     Reload:
       type: object
@@ -841,7 +863,50 @@ components:
         store_error: {type: string}
         history_error: {type: string, description: "Why history or incidents are not being kept. Empty if they are."}
         state_damage: {type: string}
+        broken_teams: {type: array, items: {type: string}, description: "Those whose files have a mistake. Absent if there are none."}
+        user: {$ref: "#/components/schemas/User", description: "Who has asked. Absent unless they are signed in."}
+        longest_silence_seconds: {type: number, description: "Absent if there is no limit."}
         replicas: {type: array, items: {$ref: "#/components/schemas/Replica"}, description: "This one first. Empty without --replica-group."}
+    User:
+      type: object
+      required: [name, teams, admin]
+      properties:
+        name: {type: string}
+        teams: {type: array, items: {type: string}}
+        admin: {type: boolean, description: "They may act beyond their teams' groups."}
+    Teams:
+      type: object
+      required: [at, teams, unowned, contested]
+      properties:
+        at: {type: string, format: date-time}
+        teams: {type: array, items: {$ref: "#/components/schemas/Team"}}
+        unowned: {$ref: "#/components/schemas/Strays", description: "No team claims them."}
+        contested: {$ref: "#/components/schemas/Strays", description: "Several teams claim them."}
+        missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
+    Team:
+      type: object
+      required: [name, file, ok, in_force, problems, receivers, groups]
+      properties:
+        name: {type: string}
+        file: {type: string}
+        ok: {type: boolean, description: "Its file has no mistake."}
+        in_force: {type: boolean, description: "False only if its file has never been right."}
+        problems: {type: array, items: {$ref: "#/components/schemas/Problem"}}
+        receivers: {type: array, items: {type: string}}
+        groups: {type: integer}
+    Strays:
+      type: object
+      required: [count, groups]
+      properties:
+        count: {type: integer}
+        groups: {type: array, items: {$ref: "#/components/schemas/Stray"}, description: "The first 200."}
+    Stray:
+      type: object
+      required: [cluster, group]
+      properties:
+        cluster: {type: string}
+        group: {type: string}
+        claimed_by: {type: array, items: {type: string}}
     Replica:
       type: object
       required: [id, url, groups, shards, error]
@@ -909,7 +974,8 @@ components:
         reason: {type: string}
     NewSilence:
       type: object
-      required: [matchers, author, reason]
+      description: author is needed unless the user is signed in.
+      required: [matchers, reason]
       properties:
         matchers: {type: array, items: {type: string}, description: "Such as group=billing."}
         starts_at: {type: string, format: date-time}

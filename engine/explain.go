@@ -56,7 +56,7 @@ func (e *Engine) Explain(name string) (Explanation, bool) {
 	subjects := slices.SortedStableFunc(e.subjects(g), furthestBehindFirst)
 	verdicts := []Verdict{}
 	for _, r := range e.rules {
-		if r.Scope == rules.Log {
+		if r.Scope == rules.Log || !r.isFor(g.team) {
 			continue
 		}
 		shown := subjectsToExplain(subjects, r)

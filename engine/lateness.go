@@ -38,7 +38,7 @@ func (s *subject) commitInterval() time.Duration {
 	}
 	if !found {
 		var unlearned habit.Habit
-		unlearned.Declare(s.engine.overrideFor(s.group.name, nil).declared())
+		unlearned.Declare(s.engine.overrideFor(s.group.team, s.group.name, nil).declared())
 		return unlearned.Interval(habit.Reader{HadMembers: s.group.hadMembers})
 	}
 	return longest

@@ -56,7 +56,7 @@ func (e *Engine) OwnLogs(owns func(incident string) bool) {
 }
 
 func (e *Engine) setLogRules(ruleSet []*rules.Rule) {
-	logRules := slices.DeleteFunc(slices.Clone(ruleSet), func(r *rules.Rule) bool { return r.Scope != rules.Log })
+	logRules := slices.DeleteFunc(slices.Clone(ruleSet), func(r *rules.Rule) bool { return r.Scope != rules.Log || r.Team != "" })
 	e.logFilter = &LogFilter{cluster: e.cluster, rules: logRules, owns: cmp.Or(e.logFilter, &LogFilter{}).owns}
 }
 
@@ -78,11 +78,11 @@ func (e *Engine) watchLog(t *topic) {
 
 // configureLog takes labels and annotations only from the overrides that name no group.
 func (e *Engine) configureLog(g *group) {
-	g.rules = e.rulesFor(rules.Log, "", g.log.name)
+	g.rules = e.rulesFor(rules.Log, "", "", g.log.name)
 	g.labels = nil
 	g.annotations = nil
 	for _, o := range e.overrides {
-		if o.Group == nil && o.matches(e.cluster, "", &g.log.name) {
+		if o.Team == "" && o.Group == nil && o.matches(e.cluster, "", &g.log.name) {
 			g.labels = mergeLabels(g.labels, o.Labels)
 			g.annotations = mergeLabels(g.annotations, o.Annotations)
 		}

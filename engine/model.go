@@ -35,6 +35,8 @@ type group struct {
 	rules  []*rule           // the group rules that match it
 	ruleState
 
+	team        string            // that owns it; may be empty
+	rivals      []string          // the teams that claim it, if several do
 	annotations map[string]string // from overrides
 	maxSeverity rules.Severity    // that the built-in rules may give it
 

@@ -26,6 +26,10 @@ type Override struct {
 	Severity    *rules.Severity   // the highest that the built-in rules give it; with a zero Severity they give it no alert
 	Annotations map[string]string // for every alert; those of a rule that is not built in win over these
 	Objective   Objective
+
+	Team         string         // if it is set, the override applies only to the groups that this team owns
+	IsClaim      bool           // Team asks to own the groups that the override matches
+	ExcludeGroup *regexp.Regexp // nil leaves none out
 }
 
 // A Schedule says when a job runs.
@@ -56,16 +60,16 @@ func (o Override) maxSeverity() rules.Severity {
 // matches takes a nil topic for the group as a whole.
 func (o *Override) matches(cluster, group string, topic *string) bool {
 	accepts := func(pattern *regexp.Regexp, name string) bool { return pattern == nil || pattern.MatchString(name) }
-	if !accepts(o.Cluster, cluster) || !accepts(o.Group, group) {
+	if !accepts(o.Cluster, cluster) || !accepts(o.Group, group) || (o.ExcludeGroup != nil && o.ExcludeGroup.MatchString(group)) {
 		return false
 	}
 	return o.Topic == nil || (topic != nil && o.Topic.MatchString(*topic))
 }
 
-// overrideFor merges the overrides that match a group, or one of its topics.
-func (e *Engine) overrideFor(group string, topic *string) (merged Override) {
-	for _, o := range e.overrides {
-		if o.matches(e.cluster, group, topic) {
+// overrideFor merges the overrides that match a group, or one of its topics. team is the group's owner.
+func (e *Engine) overrideFor(team, group string, topic *string) (merged Override) {
+	for i := range e.overrides {
+		if o := &e.overrides[i]; (o.Team == "" || o.Team == team) && o.matches(e.cluster, group, topic) {
 			merged.CommitInterval = cmp.Or(merged.CommitInterval, o.CommitInterval)
 			merged.IgnoreLag = cmp.Or(merged.IgnoreLag, o.IgnoreLag)
 			merged.Labels = mergeLabels(merged.Labels, o.Labels)
@@ -97,9 +101,10 @@ func mergeLabels(winning, others map[string]string) map[string]string {
 
 // Labels gives the labels that an alert of a group would get from its name and from overrides. topic may be empty.
 func (e *Engine) Labels(group, topic string) map[string]string {
-	override := e.overrideFor(group, nil)
+	team, _ := e.ownerOf(group)
+	override := e.overrideFor(team, group, nil)
 	if topic != "" {
-		override = e.overrideFor(group, &topic)
+		override = e.overrideFor(team, group, &topic)
 	}
 	labels := map[string]string{"cluster": e.cluster, "group": group}
 	maps.Copy(labels, override.Labels)

@@ -11,6 +11,7 @@ import (
 type rule struct {
 	*rules.Rule
 	unknownSince series.Timestamp // since when it has been unknown on every subject; else 0
+	replacedBy   []string         // the teams that have a rule of the same name
 }
 
 func (r *rule) noteResult(truth rules.Truth, now series.Timestamp) {
@@ -37,14 +38,15 @@ func (e *Engine) setRules(ruleSet []*rules.Rule, overrides []Override) {
 	for i, r := range ruleSet {
 		e.rules[i] = &rule{Rule: r}
 	}
+	noteReplacements(e.rules)
 	e.setLogRules(ruleSet)
 }
 
-// rulesFor gives the rules of one scope that match a group and a topic.
-func (e *Engine) rulesFor(scope rules.Scope, group, topic string) []*rule {
+// rulesFor gives the rules of one scope that match a topic and a group, which some team owns.
+func (e *Engine) rulesFor(scope rules.Scope, team, group, topic string) []*rule {
 	var matched []*rule
 	for _, r := range e.rules {
-		if r.Scope == scope && r.Applies(e.cluster, group, topic) {
+		if r.Scope == scope && r.isFor(team) && r.Applies(e.cluster, group, topic) {
 			matched = append(matched, r)
 		}
 	}
@@ -61,8 +63,9 @@ func (e *Engine) configureGroup(g *group) {
 		e.configureLog(g)
 		return
 	}
-	o := e.overrideFor(g.name, nil)
-	g.rules = e.rulesFor(rules.Group, g.name, "")
+	g.team, g.rivals = e.ownerOf(g.name)
+	o := e.overrideFor(g.team, g.name, nil)
+	g.rules = e.rulesFor(rules.Group, g.team, g.name, "")
 	g.labels = o.Labels
 	g.annotations = o.Annotations
 	g.maxSeverity = o.maxSeverity()
@@ -70,10 +73,10 @@ func (e *Engine) configureGroup(g *group) {
 }
 
 func (e *Engine) configureSubscription(s *subscription) {
-	group, topic := s.group.name, s.topic.name
-	o := e.overrideFor(group, &topic)
-	s.rules = e.rulesFor(rules.Topic, group, topic)
-	s.partitionRules = e.rulesFor(rules.Partition, group, topic)
+	team, group, topic := s.group.team, s.group.name, s.topic.name
+	o := e.overrideFor(team, group, &topic)
+	s.rules = e.rulesFor(rules.Topic, team, group, topic)
+	s.partitionRules = e.rulesFor(rules.Partition, team, group, topic)
 	s.labels = o.Labels
 	s.annotations = o.Annotations
 	s.maxSeverity = o.maxSeverity()

@@ -16,7 +16,8 @@ type RuleView struct {
 	// false on any of them.
 	Health string `json:"health"`
 
-	Labels map[string]string `json:"-"` // those written in the rule; they must not be changed
+	Team   string            `json:"team,omitempty"` // whose groups alone it judges
+	Labels map[string]string `json:"-"`              // those written in the rule; they must not be changed
 }
 
 // Rules lists the loaded rules, in order.
@@ -26,7 +27,7 @@ func (e *Engine) Rules() []RuleView {
 	for i, r := range e.rules {
 		views[i] = RuleView{
 			Name: r.Name, Scope: r.Scope.String(), Severity: r.Severity.String(), Expr: r.Expr.String(), File: r.Origin(),
-			Labels: r.Labels,
+			Team: r.Team, Labels: r.Labels,
 		}
 		viewOf[r] = &views[i]
 	}

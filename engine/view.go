@@ -42,8 +42,9 @@ type GroupView struct {
 	Rebalances int64             `json:"rebalances"`       // that lagwatch knows of
 	Signals    map[string]Value  `json:"signals"`
 
-	Recovering bool `json:"recovering,omitempty"` // it has a firing alert, but is catching up
-	Held       bool `json:"held,omitempty"`       // it has a firing alert, but cannot be judged
+	ClaimedBy  []string `json:"claimed_by,omitempty"` // if several teams claim it, so that none owns it
+	Recovering bool     `json:"recovering,omitempty"` // it has a firing alert, but is catching up
+	Held       bool     `json:"held,omitempty"`       // it has a firing alert, but cannot be judged
 
 	rank [6]float64 // its sort key; the greater, the worse
 }
@@ -153,6 +154,7 @@ func (e *Engine) viewWithoutSignals(g *group) GroupView {
 		Origin:     g.origin(),
 		Labels:     g.labels,
 		Rebalances: g.rebalances.total,
+		ClaimedBy:  g.rivals,
 		Recovering: e.isRecovering(g),
 	}
 	view.Held = (view.Status == StatusBlind || view.Status == StatusLoading) && (g.firing > 0 || e.restored[g.name] != nil)

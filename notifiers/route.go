@@ -3,7 +3,10 @@ package notifiers
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
+
+	"lagwatch/engine"
 )
 
 const defaultRepeat = 4 * time.Hour
@@ -13,6 +16,16 @@ type Routing struct {
 	Receivers []string
 	Routes    []Route
 	Always    []string // receivers that get every alert, whatever the routes say
+
+	// Teams has those that route their own alerts, by the value of the label team. Receivers lists their receivers too.
+	Teams map[string]TeamRouting
+}
+
+// A TeamRouting says where one team's alerts go. With no routes, each of its receivers gets each of them.
+// The name of each of its receivers is the team's, a slash, and then its own.
+type TeamRouting struct {
+	Receivers []string
+	Routes    []Route
 }
 
 // A Route sends the alerts that it matches to its receivers. The first route that matches wins.
@@ -50,60 +63,104 @@ func (w MuteWindow) startsOn(day time.Weekday) bool {
 // A Destination is a receiver that an alert goes to, and the route that sends it there.
 type Destination struct {
 	Receiver string `json:"receiver"`
-	Route    int    `json:"route"` // the route's number, from 1; 0 if the alert goes there without a route
+	Route    int    `json:"route"` // the route's number among the team's or the common ones, from 1; 0 if the alert goes there without a route
 }
 
 // Destinations returns where an alert with these labels goes.
 //
-// lagwatch's own alerts, which have no group, go to every receiver if no route sends them anywhere. An alert
-// about a failing receiver never goes to that receiver.
+// An alert that its team routes also goes by the common routes that match on the label team, and by no others.
+// lagwatch's own alerts, which have no group, go to every common receiver if no route sends them anywhere. An alert
+// about a failing receiver goes to the other receivers of its team too, and never to that receiver.
 func (r Routing) Destinations(labels map[string]string) []Destination {
 	_, hasGroup := labels["group"]
-	found := []Destination{}
-	add := func(route int, receivers []string) {
-		for _, name := range receivers {
-			if hasGroup || name != labels["receiver"] {
-				found = append(found, Destination{name, route})
-			}
-		}
+	team := r.Teams[labels[engine.TeamLabel]]
+	found, isTaken := follow(team.Routes, labels, func(Route) bool { return true })
+	if len(team.Routes) == 0 && len(team.Receivers) > 0 {
+		found = appendDestinations(found, 0, team.Receivers)
+		isTaken = true
 	}
+	common, _ := follow(r.Routes, labels, func(route Route) bool { return !isTaken || route.namesTeam() })
+	found = append(found, common...)
 
-	for i, route := range r.Routes {
-		if matchesAll(route.Match, labels) {
-			add(i+1, route.Receivers)
+	isFailingReceiver := func(d Destination) bool { return !hasGroup && d.Receiver == labels["receiver"] }
+	found = slices.DeleteFunc(found, isFailingReceiver)
+	unroutedOwnAlert := !hasGroup && len(found) == 0
+	if !isTaken && (len(r.Routes) == 0 || unroutedOwnAlert) {
+		found = appendDestinations(found, 0, r.commonReceivers())
+	} else {
+		found = appendDestinations(found, 0, r.Always)
+	}
+	if !hasGroup {
+		found = appendDestinations(found, 0, r.teamOfReceiver(labels["receiver"]).Receivers)
+	}
+	return slices.DeleteFunc(found, isFailingReceiver)
+}
+
+// follow tries an alert on the routes that are eligible, and reports whether any matched. The list is never nil.
+func follow(routes []Route, labels map[string]string, isEligible func(Route) bool) (found []Destination, matched bool) {
+	found = []Destination{}
+	for i, route := range routes {
+		if isEligible(route) && matchesAll(route.Match, labels) {
+			found = appendDestinations(found, i+1, route.Receivers)
+			matched = true
 			if !route.Continue {
 				break
 			}
 		}
 	}
+	return found, matched
+}
 
-	unroutedOwnAlert := !hasGroup && len(found) == 0
-	if len(r.Routes) == 0 || unroutedOwnAlert {
-		add(0, r.Receivers)
-	} else {
-		add(0, r.Always)
+func appendDestinations(found []Destination, route int, receivers []string) []Destination {
+	for _, name := range receivers {
+		found = append(found, Destination{name, route})
 	}
 	return found
 }
 
+func (r Route) namesTeam() bool {
+	return slices.ContainsFunc(r.Match, func(m Matcher) bool { return m.name == engine.TeamLabel })
+}
+
+// teamOfReceiver gives the zero value for a common receiver.
+func (r Routing) teamOfReceiver(name string) TeamRouting {
+	if team, _, hasTeam := strings.Cut(name, "/"); hasTeam {
+		return r.Teams[team]
+	}
+	return TeamRouting{}
+}
+
+func (r Routing) commonReceivers() []string {
+	return slices.DeleteFunc(slices.Clone(r.Receivers), func(name string) bool { return len(r.teamOfReceiver(name).Receivers) > 0 })
+}
+
+// routeOf gives the zero value for a destination that needs no route.
+func (r Routing) routeOf(d Destination) Route {
+	routes := r.Routes
+	if team := r.teamOfReceiver(d.Receiver); len(team.Receivers) > 0 {
+		routes = team.Routes
+	}
+	if d.Route <= 0 {
+		return Route{}
+	}
+	return routes[d.Route-1]
+}
+
 // Muted reports whether a destination's route is in one of its mute windows.
 func (r Routing) Muted(d Destination, at time.Time) bool {
-	if d.Route <= 0 {
-		return false
-	}
-	return slices.ContainsFunc(r.Routes[d.Route-1].Mute, func(w MuteWindow) bool { return w.contains(at) })
+	return slices.ContainsFunc(r.routeOf(d).Mute, func(w MuteWindow) bool { return w.contains(at) })
 }
 
 func (r Routing) repeatInterval(d Destination) time.Duration {
-	if d.Route == 0 {
-		return defaultRepeat
-	}
-	return cmp.Or(r.Routes[d.Route-1].RepeatInterval, defaultRepeat)
+	return cmp.Or(r.routeOf(d).RepeatInterval, defaultRepeat)
 }
 
-// Owns reports whether the group with these labels has an owner: some route matches it by a label other than
-// severity and alertname.
+// Owns reports whether the group with these labels has an owner: a team, or some route that matches it by a label
+// other than severity and alertname.
 func (r Routing) Owns(labels map[string]string) bool {
+	if _, hasTeam := r.Teams[labels[engine.TeamLabel]]; hasTeam {
+		return true
+	}
 	isAboutRule := func(m Matcher) bool { return m.name == "severity" || m.name == "alertname" }
 	for _, route := range r.Routes {
 		aboutGroup := slices.DeleteFunc(slices.Clone(route.Match), isAboutRule)

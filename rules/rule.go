@@ -49,6 +49,7 @@ type Rule struct {
 	KeepFiringFor time.Duration
 	Labels        map[string]string // only those written in the rule
 	Builtin       bool              // it ships with lagwatch, so an override can lower its severity
+	Team          string            // if it is set, the rule judges only that team's groups, in place of any common rule of its name
 
 	match, exclude selector
 	annotations    map[string]*annotation

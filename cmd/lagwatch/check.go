@@ -31,8 +31,8 @@ func checkCommand() *cobra.Command {
 	var f checkFlags
 	cmd := &cobra.Command{
 		Use:   "check [PATH...]",
-		Short: "Report every mistake in rules, rule tests and the config",
-		Long: "Report every mistake in rule files, folders of them, rule tests and a config, with the rules that it names.\n" +
+		Short: "Report every mistake in rules, rule tests, teams' files and the config",
+		Long: "Report every mistake in rule files, folders of them, rule tests, teams' files and a config, with all that it names.\n" +
 			"With no PATH and no --config, it checks the current folder. Only --send-test dials anything.",
 		Example: "  lagwatch check rules.d\n" +
 			"  lagwatch check --config lagwatch.yaml --route team=payments,severity=critical\n" +
@@ -56,7 +56,7 @@ func (f *checkFlags) run(cmd *cobra.Command, paths []string) error {
 	}
 	report := checkOutput{CheckReport: app.Check(f.configFile, paths)}
 	if report.OK && f.route != nil {
-		report.GoesTo = app.RoutesFor(report.Config, f.route)
+		report.GoesTo = app.RoutesFor(report.Settings, f.route)
 	}
 
 	out := cmd.OutOrStdout()
@@ -70,7 +70,7 @@ func (f *checkFlags) run(cmd *cobra.Command, paths []string) error {
 		return nil
 	}
 	f.receivers.Terminal = alertPrinter(out)
-	if err := f.receivers.SendTrial(cmd.Context(), report.Config, f.sendTest); err != nil {
+	if err := f.receivers.SendTrial(cmd.Context(), report.Settings, f.sendTest); err != nil {
 		return err
 	}
 	cmd.PrintErrf("%s took a trial alert and its resolve.\n", f.sendTest)
@@ -89,7 +89,11 @@ func showCheck(report checkOutput) string {
 		}
 	}
 	if report.OK {
-		fmt.Fprintf(&text, "ok: %s, %s\n", human.Count(float64(report.Rules), "rule"), human.Count(warnings, "warning"))
+		text.WriteString("ok: ")
+		if report.Teams > 0 {
+			text.WriteString(human.Count(float64(report.Teams), "team") + ", ")
+		}
+		fmt.Fprintf(&text, "%s, %s\n", human.Count(float64(report.Rules), "rule"), human.Count(warnings, "warning"))
 	} else {
 		fmt.Fprintf(&text, "%s, %s\n", human.Count(mistakes, "error"), human.Count(warnings, "warning"))
 	}

@@ -21,6 +21,7 @@ var paramUsage = map[string]string{
 	"cluster": "only the cluster of this `NAME`",
 	"group":   "only the group of this `NAME`",
 	"owner":   "only the groups with this `LABEL` from an override, as in team=payments",
+	"team":    "only the groups of the team of this `NAME`",
 	"from":    "from this `TIME`: 2026-01-31T03:00:00Z, a day, or how long ago, as in 7d",
 	"to":      "until this `TIME` (default now)",
 	"traffic": "the `MULTIPLE` of each group's peak traffic, as in 5x (default 1x)",
@@ -59,7 +60,7 @@ func incidentsCommand() *cobra.Command {
 	}
 	var client app.Client
 	addClientFlag(cmd, &client)
-	params := addParamFlags(cmd, "cluster", "group", "owner", "from", "to")
+	params := addParamFlags(cmd, "cluster", "group", "team", "owner", "from", "to")
 	output := outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 1 {

@@ -22,7 +22,7 @@ func planCommand() *cobra.Command {
 	}
 	var client app.Client
 	addClientFlag(cmd, &client)
-	params := addParamFlags(cmd, "traffic", "cluster", "owner")
+	params := addParamFlags(cmd, "traffic", "cluster", "team", "owner")
 	output := outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		plan, err := client.Plan(cmd.Context(), params.values())

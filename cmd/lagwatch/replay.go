@@ -112,7 +112,7 @@ func (f *replayFlags) newTallier(out io.Writer, settings app.Settings) *tallier 
 		return &tallier{}
 	case f.output.isJSON():
 		return &tallier{printer: bodyPrinter{out}}
-	case len(settings.Config.Receivers) > 0:
+	case len(settings.Routing().Receivers) > 0:
 		return &tallier{printer: alertPrinter(out), headings: out}
 	default:
 		return &tallier{printer: alertPrinter(out)}

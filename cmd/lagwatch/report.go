@@ -19,12 +19,12 @@ func reportCommand() *cobra.Command {
 		Use:     "report",
 		Short:   "Sum up a period: objectives, incidents, noisy rules and headroom",
 		Long:    "Sum up a period, by default the last seven days, for a team or a cluster.",
-		Example: "  lagwatch report --owner team=payments --from 28d",
+		Example: "  lagwatch report --team payments --from 28d",
 		Args:    cobra.NoArgs,
 	}
 	var client app.Client
 	addClientFlag(cmd, &client)
-	params := addParamFlags(cmd, "cluster", "owner", "from", "to")
+	params := addParamFlags(cmd, "cluster", "team", "owner", "from", "to")
 	output := outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		report, err := client.Report(cmd.Context(), params.values())

@@ -15,11 +15,11 @@ import (
 	"lagwatch/rules"
 )
 
-var schemas = map[string]any{"config": config.File{}, "rules": rules.FileSchema(), "tests": ruletest.File{}}
+var schemas = map[string]any{"config": config.File{}, "rules": rules.FileSchema(), "team": config.Team{}, "tests": ruletest.File{}}
 
 func schemaCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:       "schema (config | rules | tests)",
+		Use:       "schema (config | rules | team | tests)",
 		Short:     "Print a file's JSON Schema, for an editor",
 		Example:   "  lagwatch schema rules > rules.schema.json",
 		ValidArgs: slices.Sorted(maps.Keys(schemas)),
@@ -42,6 +42,10 @@ func schemaOf(kind string) *jsonschema.Schema {
 	}
 	schema := reflector.Reflect(schemas[kind])
 	schema.Title = "lagwatch " + kind
+	if kind == "team" {
+		ruleList, _ := schemaOf("rules").Properties.Get("rules")
+		schema.Properties.Set("rules", ruleList)
+	}
 	return schema
 }
 

@@ -23,6 +23,7 @@ type statusFlags struct {
 	rules    app.RuleOptions
 	client   app.Client
 	unowned  bool
+	team     string
 	watch    bool
 	timeout  time.Duration
 	output   outputFormat
@@ -47,7 +48,8 @@ func statusCommand() *cobra.Command {
 	f.output = outputFlag(cmd)
 	f.logLevel = logLevelFlag(cmd)
 	cmd.Flags().StringVar(&f.client.Server, "server", "", "the `URL` of a running lagwatch")
-	cmd.Flags().BoolVar(&f.unowned, "unowned", false, "list only the groups that no route picks out by name or label")
+	cmd.Flags().BoolVar(&f.unowned, "unowned", false, "list only the groups that no team owns, and no route picks out by name or label")
+	cmd.Flags().StringVar(&f.team, "team", "", paramUsage["team"])
 	cmd.Flags().BoolVar(&f.watch, "watch", false, "show it again every two seconds, until Ctrl-C")
 	cmd.Flags().DurationVar(&f.timeout, "timeout", 2*time.Minute, "give up after this long")
 	return cmd
@@ -95,7 +97,8 @@ func (f *statusFlags) serverQuery(args []string) statusQuery {
 		if len(args) > 0 {
 			return f.client.Group(ctx, f.clusters.Name, args[0])
 		}
-		return f.client.Groups(ctx, f.clusters.Name, f.unowned)
+		groups, err := f.client.Groups(ctx, f.clusters.Name, f.unowned)
+		return groups.OwnedBy(teamOwner(f.team)), err
 	}
 }
 
@@ -124,9 +127,9 @@ func (f *statusFlags) brokerQuery(ctx context.Context, cmd *cobra.Command, args 
 		}
 		groups, err := clusters.Groups(ctx, cluster.Query{})
 		if f.unowned {
-			groups = groups.Unowned(settings.Config.Routing())
+			groups = groups.Unowned(settings.Routing())
 		}
-		return groups, err
+		return groups.OwnedBy(teamOwner(f.team)), err
 	}, nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"lagwatch/internal/config"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/ruletest"
+	"lagwatch/internal/team"
 	"lagwatch/internal/yamldoc"
 	"lagwatch/rules"
 )
@@ -22,10 +23,12 @@ type CheckReport struct {
 	Rules    int                `json:"rules"`
 	Problems []*yamldoc.Problem `json:"problems"`
 
-	Config *config.File `json:"-"` // the last config without mistakes; empty if there was none
+	Teams int `json:"teams"`
+
+	Settings Settings `json:"-"` // the last config without mistakes, which is empty if there was none, and the teams without mistakes
 }
 
-// Check reads a config, if configFile is not empty, and every config, rule file and rule test at some paths.
+// Check reads a config, if configFile is not empty, and every config, team's file, rule file and rule test at some paths.
 func Check(configFile string, paths []string) CheckReport {
 	c := &checker{config: &config.File{}}
 	if configFile != "" {
@@ -41,13 +44,15 @@ func Check(configFile string, paths []string) CheckReport {
 	problems := yamldoc.Problems(errors.Join(c.errs...))
 	problems = sortProblems(append(problems, RuleOptions{}.warnings(c.config, ruleSet)...))
 	hasMistake := slices.ContainsFunc(problems, func(p *yamldoc.Problem) bool { return !p.Warning })
-	return CheckReport{OK: !hasMistake, Rules: len(ruleSet), Problems: problems, Config: c.config}
+	settings := Settings{Config: c.config, Rules: ruleSet, Teams: c.teams}
+	return CheckReport{OK: !hasMistake, Rules: len(settings.allRules()), Teams: len(c.teams), Problems: problems, Settings: settings}
 }
 
 // A checker sorts files by their kind. Rule files are only listed, because they must be loaded together to
 // find the names that clash.
 type checker struct {
 	config    *config.File
+	teams     []*config.Team
 	rulePaths []string
 	errs      []error
 }
@@ -58,6 +63,8 @@ func (c *checker) addPath(path string) {
 	for _, file := range files {
 		switch {
 		case ruletest.IsTestFile(file): // these are found below, in subfolders too
+		case config.IsTeamFile(file):
+			c.addTeam(file)
 		case config.IsConfig(file):
 			c.addConfig(file)
 		default:
@@ -82,6 +89,32 @@ func (c *checker) addConfig(path string) {
 	if err == nil {
 		c.config = file
 		c.errs = append(c.errs, file.CheckSecrets(dispatch.ScratchNotes))
+		teams, err := new(team.Library).Load(file)
+		c.errs = append(c.errs, err)
+		for _, t := range teams {
+			c.noteTeam(t)
+		}
+	}
+}
+
+// addTeam checks one team's file alone, as that team's own CI does.
+func (c *checker) addTeam(path string) {
+	teams, err := new(team.Library).Load(&config.File{Teams: []string{path}, TeamSecrets: c.config.TeamSecrets})
+	c.errs = append(c.errs, err)
+	for _, t := range teams {
+		c.noteTeam(t)
+	}
+}
+
+func (c *checker) noteTeam(t team.Standing) {
+	for _, problem := range t.Problems {
+		c.errs = append(c.errs, problem)
+	}
+	isKnown := slices.ContainsFunc(c.teams, func(other *config.Team) bool { return other.Name() == t.Name })
+	if t.InForce != nil && !isKnown {
+		c.teams = append(c.teams, t.InForce.Team)
+		_, err := t.InForce.OpenReceivers(dispatch.ScratchNotes)
+		c.errs = append(c.errs, err)
 	}
 }
 
@@ -93,11 +126,11 @@ func sortProblems(problems []*yamldoc.Problem) []*yamldoc.Problem {
 	return slices.CompactFunc(problems, func(a, b *yamldoc.Problem) bool { return a.Error() == b.Error() })
 }
 
-// RoutesFor returns where an alert with some labels would go now. It adds the labels that the config's overrides
+// RoutesFor returns where an alert with some labels would go now. It adds the labels that the teams and the overrides
 // would give the alert's group.
-func RoutesFor(file *config.File, labels map[string]string) []cluster.Route {
-	e := engine.New(engine.Config{Cluster: labels["cluster"], Overrides: file.EngineOverrides()})
+func RoutesFor(settings Settings, labels map[string]string) []cluster.Route {
+	e := engine.New(engine.Config{Cluster: labels["cluster"], Overrides: settings.overrides()})
 	all := e.Labels(labels["group"], labels["topic"])
 	maps.Copy(all, labels)
-	return cluster.Routes(file.Routing(), all, time.Now())
+	return cluster.Routes(settings.Routing(), all, time.Now())
 }

@@ -56,6 +56,12 @@ func (c Client) Explain(ctx context.Context, clusterName, name string) (explanat
 	return explanation, err
 }
 
+// Teams says who owns what.
+func (c Client) Teams(ctx context.Context) (teams cluster.Teams, err error) {
+	err = c.call(ctx, http.MethodGet, "teams", nil, nil, &teams)
+	return teams, err
+}
+
 // Silences lists the silences that have not ended.
 func (c Client) Silences(ctx context.Context) (body web.SilencesBody, err error) {
 	err = c.call(ctx, http.MethodGet, "silences", nil, nil, &body)

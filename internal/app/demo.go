@@ -78,7 +78,7 @@ func (d Demo) listen(ctx context.Context, file *config.File) (*httpServer, error
 }
 
 func (d Demo) configure(dispatcher *dispatch.Dispatcher) error {
-	all, err := d.Receivers.open(d.Settings.Config, dispatcher.Notes)
+	all, err := d.Receivers.openWithTeams(d.Settings, dispatcher.Notes)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -89,6 +90,10 @@ func NewProcess(ctx context.Context, options Options) (*Process, error) {
 		return nil, err
 	}
 
+	if file.Access != nil && replicas.Group != "" && server.config.Token == "" {
+		_ = server.listener.Close() // nothing has been served
+		return nil, UsageErrorf("replicas pass a user's acknowledgement on with the API token; give api_token_file beside access")
+	}
 	replicas.Self.URL = cmp.Or(replicas.Self.URL, server.ownURL)
 	server.config.ReplicaID = replicas.Self.ID
 	return &Process{
@@ -118,6 +123,9 @@ func (p *Process) Run(ctx context.Context) (err error) {
 		StateDamage: damage,
 	})
 	p.reloader = newReloader(p.options, p.clusters)
+	if dir := p.dataDir(); dir != "" && p.options.DryRun == nil {
+		p.reloader.teams.KeepIn = filepath.Join(dir, "teams")
+	}
 	p.reloader.slack = p.newSlackApp()
 	if err := p.reloader.loadFirst(p.config); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 
 	"lagwatch/internal/config"
 	"lagwatch/internal/dispatch"
+	"lagwatch/internal/slackapp"
 	"lagwatch/internal/yamldoc"
 	"lagwatch/notifiers"
 )
@@ -35,6 +36,7 @@ type ReceiverOptions struct {
 type receivers struct {
 	routing   notifiers.Routing
 	notifiers map[string]notifiers.Notifier
+	slack     []slackapp.Receiver // without their notifiers
 }
 
 // add sets a receiver's notifier. A receiver that the routing does not know yet gets every alert.
@@ -54,7 +56,7 @@ func (o ReceiverOptions) open(file *config.File, notes func(receiver string) not
 		return receivers{}, err
 	}
 	configured, err := file.OpenReceivers(notes)
-	all := receivers{routing: file.Routing(), notifiers: configured}
+	all := receivers{routing: file.Routing(), notifiers: configured, slack: slackReceivers(file)}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		all.add(name, given[name])
 	}
@@ -108,11 +110,22 @@ func (kind urlReceivers) addTo(all map[string]notifiers.Notifier, urls []string)
 }
 
 // SendTrial sends a trial alert, and then its resolve, to one receiver.
-func (o ReceiverOptions) SendTrial(ctx context.Context, file *config.File, name string) error {
-	all, err := o.open(file, dispatch.ScratchNotes)
+func (o ReceiverOptions) SendTrial(ctx context.Context, settings Settings, name string) error {
+	all, err := o.open(settings.Config, dispatch.ScratchNotes)
+	if all.notifiers == nil {
+		return err
+	}
+	all.routing = addTeams(all.routing, settings.Teams)
+	ownName := name // as the receiver's own file has it
+	for _, t := range settings.Teams {
+		if rest, isOfTeam := strings.CutPrefix(name, t.ReceiverName("")); isOfTeam {
+			ownName = rest
+			all.notifiers, err = t.OpenReceivers(dispatch.ScratchNotes)
+		}
+	}
 	// A missing secret is only a warning, and matters only if it is this receiver's.
 	for _, problem := range yamldoc.Problems(err) {
-		if !problem.Warning || strings.HasPrefix(problem.Message, "receiver "+name+":") {
+		if !problem.Warning || strings.HasPrefix(problem.Message, "receiver "+ownName+":") {
 			return problem
 		}
 	}

@@ -14,14 +14,15 @@ import (
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/reload"
 	"lagwatch/internal/slackapp"
+	"lagwatch/internal/team"
 	"lagwatch/internal/yamldoc"
 	"lagwatch/notifiers"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )
 
-// A reloader keeps the rules, overrides, receivers and routes of a live run in step with their files.
-// If the config or a rule file is broken, its last good version stays in force.
+// A reloader keeps the rules, overrides, receivers, routes and teams of a live run in step with their files.
+// If any file is broken, its last good version stays in force.
 type reloader struct {
 	options    Options
 	log        *slog.Logger
@@ -31,6 +32,9 @@ type reloader struct {
 
 	// Only the goroutine that reloads uses these.
 	library     rules.Library
+	teams       team.Library
+	standings   []team.Standing
+	common      receivers // of the config that is in force
 	firstConfig *config.File
 	firstStamp  reload.Stamp // of the files as they were first read
 	secretFiles []string     // those of the newest config that parsed, even if it is not in force
@@ -48,6 +52,7 @@ func newReloader(options Options, clusters *cluster.Set) *reloader {
 		dispatcher: clusters.Dispatcher,
 		clusters:   clusters,
 		library:    rules.Library{Catalogue: engine.Catalogue()},
+		teams:      team.Library{Notes: clusters.Dispatcher.Notes},
 	}
 }
 
@@ -70,19 +75,22 @@ func (r *reloader) forgetLoop(loop *pipeline.Loop) {
 	r.loops = slices.DeleteFunc(r.loops, func(other *pipeline.Loop) bool { return other == loop })
 }
 
-// loadFirst fails on any mistake, because at the start there is no good version to fall back on.
+// loadFirst fails on any mistake but a team's, because at the start there is no good version to fall back on.
 func (r *reloader) loadFirst(file *config.File) error {
 	r.firstConfig = file
 	r.settings.Config = file
 	r.secretFiles = file.SecretFiles()
 	r.firstStamp = reload.StampOf(r.watchedPaths())
-	if err := r.loadRules(file, nil); err != nil {
+	if err := r.openReceivers(file); err != nil {
 		return err
 	}
-	if len(r.settings.Rules) == 0 {
+	if err := r.putInForce(file, nil); err != nil {
+		return err
+	}
+	if len(r.settings.allRules()) == 0 {
 		r.log.Warn("there are no rules, so nothing will alert")
 	}
-	return r.loadReceivers(file)
+	return nil
 }
 
 func (r *reloader) watchFiles(ctx context.Context) {
@@ -93,7 +101,7 @@ func (r *reloader) files() reload.Files {
 	return reload.Files{Paths: r.watchedPaths, HaveShrunk: r.wouldRemoveAny, Reload: r.reload}
 }
 
-// wouldRemoveAny reports whether the files now lack a rule, override, receiver or route that is in force.
+// wouldRemoveAny reports whether the files now lack a rule, override, receiver, route or team that is in force.
 func (r *reloader) wouldRemoveAny() bool {
 	old := r.settings.Config
 	file, err := ReadConfig(r.options.Rules.ConfigFile)
@@ -106,12 +114,19 @@ func (r *reloader) wouldRemoveAny() bool {
 	isGone := func(inForce *rules.Rule) bool {
 		return !slices.ContainsFunc(all, func(next *rules.Rule) bool { return next.Name == inForce.Name && next.Builtin == inForce.Builtin })
 	}
-	return slices.ContainsFunc(r.settings.Rules, isGone) ||
+	teams, _ := r.teams.Trial().Load(file)
+	hasShrunk := func(inForce *config.Team) bool {
+		return !slices.ContainsFunc(team.InForce(teams), func(next *config.Team) bool { return next.Name() == inForce.Name() && !next.IsSmallerThan(inForce) })
+	}
+	return slices.ContainsFunc(r.settings.Rules, isGone) || slices.ContainsFunc(r.settings.Teams, hasShrunk) ||
 		len(file.Overrides) < len(old.Overrides) || len(file.Receivers) < len(old.Receivers) || len(file.Routes) < len(old.Routes)
 }
 
 func (r *reloader) watchedPaths() []string {
-	paths := slices.Concat(r.options.Rules.paths(r.settings.Config), r.secretFiles)
+	paths := slices.Concat(r.options.Rules.paths(r.settings.Config), r.secretFiles, r.settings.Config.Teams)
+	for _, t := range r.standings {
+		paths = append(paths, t.SecretFiles...)
+	}
 	if r.options.Rules.ConfigFile != "" {
 		paths = append(paths, r.options.Rules.ConfigFile)
 	}
@@ -123,7 +138,7 @@ func (r *reloader) reload() {
 	if configErr != nil {
 		file = r.settings.Config
 	}
-	if err := r.loadRules(file, configErr); err != nil {
+	if err := r.putInForce(file, configErr); err != nil {
 		for _, problem := range yamldoc.Problems(err) {
 			r.log.Error("a file is broken, and its last good version stays in force", "problem", problem.Error())
 		}
@@ -132,7 +147,7 @@ func (r *reloader) reload() {
 	r.log.Info("reloaded", "rules", len(r.settings.Rules))
 }
 
-// reloadConfig reads the config again, and puts its receivers and routes in force.
+// reloadConfig reads the config again, and opens its receivers.
 func (r *reloader) reloadConfig() (*config.File, error) {
 	path := r.options.Rules.ConfigFile
 	previous := r.settings.Config
@@ -147,55 +162,81 @@ func (r *reloader) reloadConfig() (*config.File, error) {
 		return nil, errors.New(path + " has lost its clusters, so it is taken to be incomplete")
 	}
 	r.secretFiles = file.SecretFiles()
-	if err := r.loadReceivers(file); err != nil {
+	if err := r.openReceivers(file); err != nil {
 		return nil, err
 	}
 	keys := file.AwaitsRestart(r.firstConfig)
 	r.clusters.RecordAwaitsRestart(keys)
 	if len(keys) > 0 {
-		r.log.Warn("only rules, overrides, receivers and routes reload; restart lagwatch for the other changes to the config", "keys", keys)
+		r.log.Warn("some keys do not reload; restart lagwatch for the other changes to the config", "keys", keys)
 	}
 	return file, nil
 }
 
-func (r *reloader) loadReceivers(file *config.File) error {
-	all, err := r.options.Receivers.open(file, r.dispatcher.Notes)
-	if err != nil {
-		return err
+// openReceivers keeps the last config's receivers unless all of this one's can be opened.
+func (r *reloader) openReceivers(file *config.File) error {
+	opened, err := r.options.Receivers.open(file, r.dispatcher.Notes)
+	if err == nil {
+		r.common = opened
 	}
-	if r.options.DryRun != nil {
-		for name := range all.notifiers {
-			all.notifiers[name] = r.options.DryRun
-		}
-	}
-	if err := configureSlack(r.slack, file, all); err != nil {
-		return err
-	}
-	return r.dispatcher.Configure(all.routing, all.notifiers)
+	return err
 }
 
-// loadRules puts a config's rules and overrides in force, and records how the reload went. It returns the rules'
-// mistakes together with configErr.
-func (r *reloader) loadRules(file *config.File, configErr error) error {
+// putInForce reads a config's rules and teams, applies them with its receivers, and records how the reload went.
+// It returns the mistakes that are not a team's, together with configErr.
+func (r *reloader) putInForce(file *config.File, configErr error) error {
 	own, rulesErr := r.library.Load(r.options.Rules.paths(file))
 	all, builtinErr := r.options.Rules.withBuiltin(file, own)
 	warnings := r.options.Rules.warnings(file, own)
 	for _, warning := range warnings {
 		r.log.Warn("a rule or a setting can hardly be meant", "problem", warning.Error())
 	}
-	r.setSettings(Settings{Config: file, Rules: all})
+	teamsErr := r.loadTeams(file)
+	err := errors.Join(configErr, rulesErr, builtinErr, teamsErr)
+	if isFirst := r.clusters.ReloadStatus().At.IsZero(); isFirst && err != nil {
+		return err // before anything that was stored is sent
+	}
 
-	err := errors.Join(configErr, rulesErr, builtinErr)
+	// The routes go first, so that an alert which a new team's rule fires finds that team's receivers.
+	err = errors.Join(err, r.applyReceivers())
+	r.setSettings(Settings{Config: file, Rules: all, Teams: team.InForce(r.standings)})
 	r.clusters.RecordReload(err, warnings)
 	return err
 }
 
+// loadTeams logs each team's mistakes, and returns only those of their folders.
+func (r *reloader) loadTeams(file *config.File) (err error) {
+	r.standings, err = r.teams.Load(file)
+	for _, t := range r.standings {
+		for _, problem := range t.Problems {
+			if problem.Warning {
+				r.log.Warn("a team's setting can hardly be meant", "team", t.Name, "problem", problem.Error())
+			} else {
+				r.log.Error("a team's file is broken, and what last worked stays in force", "team", t.Name, "problem", problem.Error())
+			}
+		}
+	}
+	r.clusters.SetTeams(describeTeams(r.standings), file.AccessPolicy(team.InForce(r.standings)))
+	return err
+}
+
+func (r *reloader) applyReceivers() error {
+	all := r.common.withTeams(r.standings)
+	if r.options.DryRun != nil {
+		for name := range all.notifiers {
+			all.notifiers[name] = r.options.DryRun
+		}
+	}
+	configureSlack(r.slack, all)
+	return r.dispatcher.Configure(all.routing, all.notifiers)
+}
+
 func (r *reloader) setSettings(settings Settings) {
-	overrides := settings.Config.EngineOverrides()
+	ruleSet, overrides := settings.allRules(), settings.overrides()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.settings = settings
 	for _, loop := range r.loops {
-		loop.Update(func(e *engine.Engine, _ *notifiers.Policy) { e.Reload(settings.Rules, overrides) })
+		loop.Update(func(e *engine.Engine, _ *notifiers.Policy) { e.Reload(ruleSet, overrides) })
 	}
 }

@@ -75,6 +75,7 @@ func (o ServerOptions) listen(ctx context.Context, file *config.File) (*httpServ
 			ExternalURL:      cmp.Or(string(o.ExternalURL), string(file.ExternalURL), ownURL),
 			Token:            strings.TrimSpace(token),
 			Loopback:         bound.IP.IsLoopback(),
+			ChecksPasswords:  func() bool { return len(readWebConfig(webConfigFile).Users) > 0 },
 			PartitionMetrics: o.PartitionMetrics || file.Metrics.Partitions,
 			ExporterMetrics:  o.ExporterMetrics || file.Metrics.KafkaExporter,
 			Profiles:         o.Profiles,
@@ -89,19 +90,25 @@ func guessURL(addr *net.TCPAddr, webConfigFile string) string {
 		host = name
 	}
 	scheme := "http://"
-	if usesTLS(webConfigFile) {
+	if readWebConfig(webConfigFile).TLS != nil {
 		scheme = "https://"
 	}
 	return scheme + net.JoinHostPort(host, strconv.Itoa(addr.Port))
 }
 
-func usesTLS(webConfigFile string) bool {
-	data, err := os.ReadFile(webConfigFile)
-	if err != nil {
-		return false
+// A webConfig is the part of the toolkit's file that lagwatch itself needs to know.
+type webConfig struct {
+	TLS   any               `yaml:"tls_server_config"`
+	Users map[string]string `yaml:"basic_auth_users"`
+}
+
+// readWebConfig gives the zero value if there is no good file. The toolkit reads the file anew for each request too.
+func readWebConfig(path string) (file webConfig) {
+	data, err := os.ReadFile(path)
+	if err != nil || yaml.Unmarshal(data, &file) != nil {
+		return webConfig{}
 	}
-	var keys map[string]any
-	return yaml.Unmarshal(data, &keys) == nil && keys["tls_server_config"] != nil
+	return file
 }
 
 // serve answers requests about some clusters until stop is called. If the server fails, that is only logged,

@@ -7,7 +7,9 @@ import (
 	"lagwatch/engine"
 	"lagwatch/internal/config"
 	"lagwatch/internal/pipeline"
+	"lagwatch/internal/team"
 	"lagwatch/internal/yamldoc"
+	"lagwatch/notifiers"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 	builtin "lagwatch/rules.d"
@@ -28,10 +30,40 @@ type RuleOptions struct {
 	NoBuiltin  bool
 }
 
-// Settings are a config and the rules that go with it.
+// Settings are a config, and the rules and teams that go with it.
 type Settings struct {
 	Config *config.File
-	Rules  []*rules.Rule
+	Rules  []*rules.Rule // without those of the teams
+	Teams  []*config.Team
+}
+
+func (s Settings) allRules() []*rules.Rule {
+	all := slices.Clone(s.Rules)
+	for _, t := range s.Teams {
+		all = append(all, t.Rules()...)
+	}
+	return all
+}
+
+// overrides has the teams' first, so that what a team says of its own groups wins over the config's defaults.
+func (s Settings) overrides() (all []engine.Override) {
+	for _, t := range s.Teams {
+		all = append(all, t.EngineOverrides()...)
+	}
+	return append(all, s.Config.EngineOverrides()...)
+}
+
+// Routing gives the receivers and routes of the config and of the teams.
+func (s Settings) Routing() notifiers.Routing { return addTeams(s.Config.Routing(), s.Teams) }
+
+func addTeams(routing notifiers.Routing, teams []*config.Team) notifiers.Routing {
+	routing.Receivers = slices.Clone(routing.Receivers)
+	routing.Teams = map[string]notifiers.TeamRouting{}
+	for _, t := range teams {
+		routing.Teams[t.Name()] = t.Routing()
+		routing.Receivers = append(routing.Receivers, routing.Teams[t.Name()].Receivers...)
+	}
+	return routing
 }
 
 // Load reads the config and the rules once, and fails if either has a mistake. The warnings are for the user to see.
@@ -50,8 +82,15 @@ func (o RuleOptions) Load() (settings Settings, warnings []string, err error) {
 	for _, warning := range o.warnings(file, own) {
 		warnings = append(warnings, warning.Error())
 	}
+	teams, err := new(team.Library).Load(file)
+	if err != nil {
+		return Settings{}, nil, err
+	}
+	for _, problem := range problemsOf(teams) { // one team's mistake holds up nobody else
+		warnings = append(warnings, problem.Error())
+	}
 	all, err := o.withBuiltin(file, own)
-	return Settings{Config: file, Rules: all}, warnings, err
+	return Settings{Config: file, Rules: all, Teams: team.InForce(teams)}, warnings, err
 }
 
 func (o RuleOptions) paths(file *config.File) []string {
@@ -79,7 +118,7 @@ func (o RuleOptions) warnings(file *config.File, own []*rules.Rule) (warnings []
 }
 
 func (s Settings) engineConfig(header offsets.Header) engine.Config {
-	return engine.Config{Cluster: header.Cluster, Poll: header.Poll, Rules: s.Rules, Overrides: s.Config.EngineOverrides()}
+	return engine.Config{Cluster: header.Cluster, Poll: header.Poll, Rules: s.allRules(), Overrides: s.overrides()}
 }
 
 // replayConfig is for a loop that stores nothing. If the config has no receivers, the loop gets the one that
@@ -89,6 +128,7 @@ func (s Settings) replayConfig(header offsets.Header, externalURL config.BaseURL
 	if len(routing.Receivers) == 0 {
 		routing.Receivers = []string{webhookReceiver}
 	}
+	routing = addTeams(routing, s.Teams)
 	return pipeline.Config{
 		Engine:      s.engineConfig(header),
 		Routing:     routing,

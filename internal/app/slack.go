@@ -2,8 +2,8 @@ package app
 
 import (
 	"context"
-	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"lagwatch/internal/config"
@@ -22,23 +22,25 @@ func (p *Process) newSlackApp() *slackapp.App {
 
 // configureSlack must come before the dispatcher gets the same receivers. A dry run has no bots among them, so it
 // opens no connection, and takes no clicks from the lagwatch that pages.
-func configureSlack(app *slackapp.App, file *config.File, all receivers) error {
+func configureSlack(app *slackapp.App, all receivers) {
 	if app == nil {
-		return nil
+		return
 	}
-	var list []slackapp.Receiver
-	for _, r := range file.Receivers {
-		if r.Slack == nil {
-			continue
-		}
-		appToken, err := r.Slack.ReadAppToken()
-		if err != nil {
-			return fmt.Errorf("receiver %s: %w", r.Name, err)
-		}
-		list = append(list, slackapp.Receiver{Name: r.Name, Notifier: all.notifiers[r.Name], AppToken: appToken})
+	list := slices.Clone(all.slack)
+	for i := range list {
+		list[i].Notifier = all.notifiers[list[i].Name]
 	}
 	app.Configure(list)
-	return nil
+}
+
+func slackReceivers(file *config.File) (list []slackapp.Receiver) {
+	for _, r := range file.Receivers {
+		if r.Slack != nil {
+			appToken, _ := r.Slack.ReadAppToken() // opening the receiver reports its error
+			list = append(list, slackapp.Receiver{Name: r.Name, AppToken: appToken, APIURL: r.Slack.APIURL})
+		}
+	}
+	return list
 }
 
 // A BotExamination is what the doctor found of one Slack bot.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/internal/incident"
 	"lagwatch/notifiers"
 )
 
@@ -52,7 +53,15 @@ func mergeGroups(parts []Groups) Groups {
 	return all
 }
 
-// Unowned returns only the groups that no route picks out by name or by label.
+// OwnedBy returns only the groups with a label, given as name=value, or all if that is empty.
+func (g Groups) OwnedBy(owner string) Groups {
+	if owner != "" {
+		g.Groups = slices.DeleteFunc(slices.Clone(g.Groups), func(view engine.GroupView) bool { return !incident.Filter{Owner: owner}.Owns(view.Labels) })
+	}
+	return g
+}
+
+// Unowned returns only the groups that no team owns, and that no route picks out by name or by label.
 func (g Groups) Unowned(routing notifiers.Routing) Groups {
 	g.Groups = slices.DeleteFunc(slices.Clone(g.Groups), func(view engine.GroupView) bool {
 		labels := map[string]string{"cluster": view.Cluster, "group": view.Group}

@@ -180,8 +180,9 @@ type Status struct {
 	StoreError string          `json:"store_error"` // why state is not being saved; empty if it is
 	Replicas   []ReplicaStatus `json:"replicas"`    // this one first
 
-	HistoryError string `json:"history_error"` // why history or incidents are not being kept; empty if they are
-	StateDamage  string `json:"state_damage"`  // what became of a state file that was damaged at the start; else empty
+	BrokenTeams  []string `json:"broken_teams,omitempty"` // those whose files have a mistake
+	HistoryError string   `json:"history_error"`          // why history or incidents are not being kept; empty if they are
+	StateDamage  string   `json:"state_damage"`           // what became of a state file that was damaged at the start; else empty
 }
 
 // A ReplicaStatus says how much work one replica has.
@@ -199,6 +200,11 @@ func (s *Set) Status(ctx context.Context, q Query) (Status, error) {
 		return Status{}, err
 	}
 	status := Status{Clusters: states, Reload: s.ReloadStatus(), Replicas: []ReplicaStatus{}, StateDamage: s.StateDamage}
+	for _, team := range s.TeamFiles() {
+		if !team.OK {
+			status.BrokenTeams = append(status.BrokenTeams, team.Name)
+		}
+	}
 	if err := s.Dispatcher.StoreErr(); err != nil {
 		status.StoreError = err.Error()
 	}
@@ -221,6 +227,7 @@ func (s *Status) add(other Status) {
 	s.StoreError = cmp.Or(s.StoreError, other.StoreError)
 	s.HistoryError = cmp.Or(s.HistoryError, other.HistoryError)
 	s.StateDamage = cmp.Or(s.StateDamage, other.StateDamage)
+	s.BrokenTeams = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.BrokenTeams, other.BrokenTeams))))
 	awaitsRestart := slices.Concat(s.Reload.AwaitsRestart, other.Reload.AwaitsRestart)
 	if s.Reload.OK && !other.Reload.OK {
 		s.Reload = other.Reload

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/internal/incident"
 )
 
 // OverviewPageSize is how many groups one page of the overview lists.
@@ -135,15 +136,10 @@ func (f OverviewFilter) matchesStatus(g engine.GroupView) bool {
 }
 
 func (f OverviewFilter) matchesOwner(g engine.GroupView) bool {
-	if f.Owner == "" || (f.Owner == noOwner && len(g.Labels) == 0) {
-		return true
+	if f.Owner == noOwner {
+		return len(g.Labels) == 0
 	}
-	for name, value := range g.Labels {
-		if f.Owner == name+"="+value {
-			return true
-		}
-	}
-	return false
+	return incident.Filter{Owner: f.Owner}.Owns(g.Labels)
 }
 
 // add takes in another replica's overview.

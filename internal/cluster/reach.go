@@ -120,11 +120,12 @@ func (w *Watched) addReachable(ctx context.Context, matchers []notifiers.Matcher
 }
 
 // fitsSomeRule reports whether a matcher tests a label that a rule gives, and that rule's label passes.
+// A matcher on the team is always left to the groups, since it says whose they are.
 func fitsSomeRule(m notifiers.Matcher, ruleViews []engine.RuleView) bool {
 	return slices.ContainsFunc(ruleViews, func(r engine.RuleView) bool {
 		labels := map[string]string{"alertname": r.Name, "severity": r.Severity}
 		maps.Copy(labels, r.Labels)
-		return labels[m.Label()] != "" && m.Matches(labels)
+		return labels[m.Label()] != "" && m.Label() != engine.TeamLabel && m.Matches(labels)
 	})
 }
 

@@ -45,7 +45,7 @@ func (s *Set) Rules(ctx context.Context, q Query) (Rules, error) {
 // is so anywhere.
 func addRules(sums, views []engine.RuleView) []engine.RuleView {
 	for _, view := range views {
-		i := slices.IndexFunc(sums, func(sum engine.RuleView) bool { return sum.Name == view.Name })
+		i := slices.IndexFunc(sums, func(sum engine.RuleView) bool { return sum.Name == view.Name && sum.Team == view.Team })
 		if i < 0 {
 			sums = append(sums, view)
 			continue

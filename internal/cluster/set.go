@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"lagwatch/engine"
+	"lagwatch/internal/access"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/incident"
 	"lagwatch/internal/replica"
@@ -51,6 +52,8 @@ type Set struct {
 	mu      sync.Mutex
 	watched []*Watched // sorted by name, and never changed in place
 	reload  ReloadStatus
+	teams   []Team
+	policy  access.Policy
 }
 
 // NewSet makes a set that watches no cluster yet.

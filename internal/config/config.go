@@ -33,6 +33,9 @@ type File struct {
 	NoBuiltinRules bool       `yaml:"no_builtin_rules" jsonschema_description:"drop the built-in rules"`
 	Receivers      []Receiver `yaml:"receivers" jsonschema_description:"where alerts can be sent"`
 	Routes         []Route    `yaml:"routes" jsonschema_description:"the first that matches wins; with none, every receiver gets everything"`
+	Teams          []string   `yaml:"teams" jsonschema_description:"folders with one file for each team"`
+	TeamSecrets    string     `yaml:"team_secrets" jsonschema_description:"the folder with a folder of secrets for each team; by default that of its file"`
+	Access         *Access    `yaml:"access" jsonschema_description:"lets named users silence their own teams' groups, without the token"`
 	Heartbeat      *Heartbeat `yaml:"heartbeat" jsonschema_description:"a dead man's switch, called only while lagwatch can see"`
 	Listen         string     `yaml:"listen" jsonschema_description:"HOST:PORT of the HTTP server"`
 	DataDir        string     `yaml:"data_dir" jsonschema_description:"the folder for state"`
@@ -51,6 +54,7 @@ type File struct {
 	secrets    []string // see SecretFiles
 	pathsAt    map[string]yamldoc.Position
 	hasContent bool
+	confinedTo *confinement // for a team's file, the folder that its paths must stay in
 }
 
 // A Heartbeat is a dead man's switch: a URL that raises an alarm when lagwatch stops calling it.
@@ -87,6 +91,8 @@ func Load(path string) (*File, error) {
 	f.checkOverrides()
 	f.checkReceivers()
 	f.checkRoutes()
+	f.checkUsers()
+	f.checkTeamFolders()
 	return f, f.doc.Err()
 }
 
@@ -107,7 +113,9 @@ func (f *File) fail(at any, format string, args ...any) { f.doc.FailAt(f.doc.Of(
 // resolvePaths rewrites relative paths so that they start from the config file's folder.
 func (f *File) resolvePaths(paths ...*string) {
 	for _, path := range paths {
-		if *path != "" && !filepath.IsAbs(*path) {
+		if *path != "" && f.confinedTo != nil {
+			f.confine(path)
+		} else if *path != "" && !filepath.IsAbs(*path) {
 			*path = filepath.Join(filepath.Dir(f.doc.Name), *path)
 		}
 		if at := f.doc.Of(path); at.Line > 0 {
@@ -174,7 +182,7 @@ func (b *BaseURL) UnmarshalText(text []byte) error {
 func (b BaseURL) MarshalText() ([]byte, error) { return []byte(b), nil }
 
 // reloadedKeys are those whose changes take effect without a restart.
-var reloadedKeys = []string{"overrides", "rules", "no_builtin_rules", "receivers", "routes"}
+var reloadedKeys = []string{"overrides", "rules", "no_builtin_rules", "receivers", "routes", "teams", "team_secrets", "access"}
 
 // AwaitsRestart lists the keys that a reload cannot change, and that differ from those with which the process started.
 func (f *File) AwaitsRestart(first *File) (keys []string) {
@@ -190,7 +198,7 @@ func (f *File) AwaitsRestart(first *File) (keys []string) {
 
 // configKeys are top-level keys that mark a file as a config.
 var configKeys = []string{
-	"clusters", "receivers", "routes", "overrides", "listen", "data_dir", "external_url", "heartbeat", "replica",
+	"clusters", "receivers", "routes", "overrides", "listen", "data_dir", "external_url", "heartbeat", "replica", "teams", "access",
 }
 
 // IsConfig reports whether a file is a config rather than a rule file, judging by its top-level keys.

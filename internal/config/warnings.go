@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"lagwatch/engine"
 	"lagwatch/internal/yamldoc"
 	"lagwatch/rules"
 )
@@ -44,6 +45,9 @@ func (f *File) FilterWarnings() (warnings []*yamldoc.Problem) {
 // routeWarnings reports the routes that match on a label which no alert can have.
 func (f *File) routeWarnings(ruleSet []*rules.Rule) (warnings []*yamldoc.Problem) {
 	labels := slices.Clone(ownLabels)
+	if len(f.Teams) > 0 {
+		labels = append(labels, engine.TeamLabel)
+	}
 	for _, o := range f.Overrides {
 		labels = slices.AppendSeq(labels, maps.Keys(o.Labels))
 	}

@@ -15,6 +15,7 @@ import (
 var layers = [][]string{
 	{"cmd/lagwatch"},
 	{"internal/app"},
+	{"internal/team"},
 	{"internal/web", "internal/config", "internal/reload", "internal/ruletest", "internal/backtest", "internal/demo"},
 	{"internal/slackapp", "internal/slacktest"},
 	{"internal/cluster"},
@@ -31,7 +32,7 @@ var layers = [][]string{
 	{"rules", "offsets", "internal/series"},
 	{"internal/groupslog"},
 	{"internal/kafka"},
-	{"internal/yamldoc", "internal/slacktext", "internal/plot"},
+	{"internal/access", "internal/yamldoc", "internal/slacktext", "internal/plot"},
 	{"internal/human", "internal/pattern", "internal/spool", "internal/dayfile", "internal/kafkatest", "internal/conventions", "docs"},
 }
 

@@ -38,6 +38,9 @@ func StampOf(paths []string) Stamp {
 		files, err := rules.Files(path)
 		fmt.Fprintln(h, path, err)
 		for _, file := range files {
+			if info, err := os.Stat(file); err == nil && !info.Mode().IsRegular() {
+				continue // reading a pipe or a terminal could wait for ever
+			}
 			data, err := yamldoc.ReadFile(file)
 			fmt.Fprintf(h, "%s %v %d %s", file, err, len(data), data)
 		}

@@ -25,6 +25,13 @@ type Request struct {
 	Reason        string              `json:"reason"`
 }
 
+// LimitCatchUp keeps a request that gives no end of its own within the longest silence that is allowed.
+func (r *Request) LimitCatchUp(longest time.Duration) {
+	if r.UntilCaughtUp && r.For == "" && r.EndsAt.IsZero() {
+		r.For = min(longest, longestCatchUp).String()
+	}
+}
+
 // Silence returns the silence that the request asks for, with its start and end worked out. It has no id yet.
 func (r Request) Silence(now time.Time) (notifiers.Silence, error) {
 	start := cmp.Or(r.StartsAt, now)

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"time"
 
+	"lagwatch/engine"
+	"lagwatch/internal/access"
 	"lagwatch/internal/cluster"
 	"lagwatch/internal/human"
 	"lagwatch/internal/incident"
@@ -33,10 +35,32 @@ func (u user) author() string {
 	return human.Shorten(human.Printable(cmp.Or(u.name, u.id)), longestName) + " (Slack)"
 }
 
+// rightsOf gives a click the rights of the receivers whose app it came from. A team's app acts only for that team,
+// since the team decides who sees its pages, and even which server stands for Slack.
+func (a *App) rightsOf(c click) access.User {
+	rights := access.User{Name: c.user.name}
+	for _, r := range a.allReceivers() {
+		switch {
+		case r.appID() != c.appID:
+		case r.team == "":
+			rights.IsAdmin = true
+		case !slices.Contains(rights.Teams, r.team):
+			rights.Teams = append(rights.Teams, r.team)
+		}
+	}
+	return rights
+}
+
 // act is the one place where a click changes anything. Its error is for the user to read.
-func (a *App) act(ctx context.Context, u user, r request) error {
+func (a *App) act(ctx context.Context, u user, rights access.User, r request) error {
 	in, err := a.findIncident(ctx, r.target)
 	if err != nil {
+		return err
+	}
+	if !rights.MayActFor(in.Labels[engine.TeamLabel]) {
+		return rights.Beyond("that incident")
+	}
+	if err := a.clusters.AccessPolicy().CheckLength(r.silenceFor); err != nil {
 		return err
 	}
 	a.log.Info("a button was pressed in Slack", "user", u.id, "name", u.name, "incident", in.ID, "silence_for", r.silenceFor)

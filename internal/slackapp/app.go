@@ -41,6 +41,8 @@ type Receiver struct {
 	Name     string
 	Notifier notifiers.Notifier
 	AppToken string // without one, its pages have no buttons
+	APIURL   string // empty for Slack's own
+	Team     string // whose file has it; empty for the config's
 }
 
 // An App serves all the Slack bots of a process. It is safe for concurrent use.
@@ -64,6 +66,8 @@ type receiver struct {
 	name     string
 	bot      bot
 	appToken func() string // a function, so that printing the bot cannot show it
+	apiURL   string
+	team     string
 	notes    notifiers.Notes
 
 	edits, charts setback // each belongs to the one goroutine that does that work
@@ -94,6 +98,8 @@ func (a *App) Configure(all []Receiver) {
 			name:     given.Name,
 			bot:      b,
 			appToken: func() string { return given.AppToken },
+			apiURL:   given.APIURL,
+			team:     given.Team,
 			notes:    a.clusters.Dispatcher.Notes(given.Name),
 		}
 		b.KeepPagesWith(r)

@@ -29,10 +29,11 @@ type click struct {
 	channel  string
 	threadTS string // empty if the channel itself shows the message
 	bot      bot
+	appID    string // of the connection that it came by
 }
 
 // enqueue never waits, so that the next envelope is acknowledged in time.
-func (a *App) enqueue(b bot, callback slack.InteractionCallback) {
+func (a *App) enqueue(from *receiver, callback slack.InteractionCallback) {
 	actions := callback.ActionCallback.BlockActions
 	if callback.Type != slack.InteractionTypeBlockActions || len(actions) == 0 || actions[0].ActionID == openAction {
 		return // Slack itself opens a link
@@ -42,7 +43,8 @@ func (a *App) enqueue(b bot, callback slack.InteractionCallback) {
 		user:    user{id: callback.User.ID, name: cmp.Or(callback.User.Username, callback.User.Name)},
 		action:  actions[0],
 		channel: cmp.Or(callback.Container.ChannelID, callback.Channel.ID),
-		bot:     b,
+		bot:     from.bot,
+		appID:   from.appID(),
 	}
 	if callback.Container.ThreadTs != callback.Container.MessageTs && callback.Message.SubType != slack.MsgSubTypeThreadBroadcast {
 		c.threadTS = callback.Container.ThreadTs
@@ -74,7 +76,7 @@ func (a *App) answer(ctx context.Context, c click) {
 	defer cancel()
 	r, err := parseRequest(c.action)
 	if err == nil {
-		err = a.act(actCtx, c.user, r)
+		err = a.act(actCtx, c.user, a.rightsOf(c), r)
 	}
 	if err != nil {
 		a.refuse(ctx, c, err)

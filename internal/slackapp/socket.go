@@ -53,18 +53,21 @@ func (a *App) keepConnections(ctx context.Context) {
 	}
 }
 
-// wantedConnections gives the first receiver with each app token, by a hash of all that its connection depends on.
+// wantedConnections gives the first receiver of each app, by a hash of all that its connection depends on.
 func (a *App) wantedConnections() map[string]*receiver {
 	wanted := map[string]*receiver{}
-	isTaken := map[string]bool{"": true}
+	isTaken := map[string]bool{}
 	for _, r := range a.allReceivers() {
-		if !isTaken[r.appToken()] {
-			isTaken[r.appToken()] = true
-			wanted[hashOf([]string{r.appToken(), r.bot.Identity()})] = r
+		if r.appToken() != "" && !isTaken[r.appID()] {
+			isTaken[r.appID()] = true
+			wanted[hashOf([]string{r.appID(), r.bot.Identity()})] = r
 		}
 	}
 	return wanted
 }
+
+// appID is the same for the receivers that share an app.
+func (r *receiver) appID() string { return hashOf([]string{r.appToken(), r.apiURL}) }
 
 // A connection takes clicks from Slack in Socket Mode.
 type connection struct {
@@ -115,7 +118,7 @@ func (c *connection) handle(ctx context.Context, client *socketmode.Client, even
 	}
 	switch data := event.Data.(type) {
 	case slack.InteractionCallback:
-		c.app.enqueue(c.bot, data)
+		c.app.enqueue(c.receiver, data)
 	case *slack.ConnectionErrorEvent:
 		if ctx.Err() == nil {
 			c.logFailure(data.ErrorObj)

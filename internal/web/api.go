@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"lagwatch/internal/access"
 	"lagwatch/internal/cluster"
 )
 
@@ -70,6 +71,8 @@ func statusOf(err error) int {
 		return withStatus.status
 	case errors.As(err, new(cluster.NotFoundError)):
 		return http.StatusNotFound
+	case errors.As(err, new(access.Refusal)):
+		return http.StatusForbidden
 	case errors.As(err, new(cluster.QueryError)):
 		return http.StatusBadRequest
 	case errors.As(err, new(cluster.ConflictError)):

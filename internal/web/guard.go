@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"lagwatch/internal/access"
 )
 
 // TokenHeader carries the API token when the Authorization header is in use, as it is for a proxy's basic auth.
@@ -23,11 +25,18 @@ var crossOrigin = http.NewCrossOriginProtection()
 
 // authorise lets anybody read, and decides who may change anything.
 func (s *Server) authorise(r *http.Request) error {
+	namesSuffice := s.Clusters.AccessPolicy().NamesSuffice
 	switch {
 	case r.Method == http.MethodGet || r.Method == http.MethodHead:
 		return nil
 	case s.isCrossSite(r):
 		return statusError{http.StatusForbidden, "requests from other sites may change nothing"}
+	case r.Header[access.TeamHeader] != nil:
+		return statusError{http.StatusForbidden, "a team's webhook may change nothing"}
+	case namesSuffice && s.userOf(r).Name != "":
+		return nil
+	case namesSuffice && s.Token == "":
+		return statusError{http.StatusForbidden, "only a user who has signed in may change anything, through basic auth or the trusted proxy"}
 	case s.Token == "" && s.Loopback && isLocal(r):
 		return nil
 	case s.Token == "":

@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"path"
 	"strings"
 	"time"
 
@@ -45,6 +46,7 @@ var (
 
 	reloadOK       = describe("last_reload_successful", "1 if the rules and config loaded without a mistake when they were last read.")
 	reloadFailures = describe("reload_failures_total", "Reloads that met a mistake.")
+	teamBroken     = describe("team_file_broken", "1 while the team's file has a mistake.", "team")
 	ruleSubjects   = describe("rule_subjects", "Groups, topics or partitions that the rule matches.", "rule")
 	ruleUnknown    = describe("rule_unknown", "1 if the rule has long been neither true nor false on all that it matches.", "rule")
 )
@@ -88,9 +90,13 @@ func (c ownCollector) collectClusters(ctx context.Context, out metricSink) error
 	if err != nil {
 		return err
 	}
+	for _, team := range c.Clusters.TeamFiles() {
+		out.flag(teamBroken, !team.OK, team.Name)
+	}
 	for _, rule := range all.Rules {
-		out.gauge(ruleSubjects, float64(rule.Subjects), rule.Name)
-		out.flag(ruleUnknown, rule.Health == "unknown", rule.Name)
+		name := path.Join(rule.Team, rule.Name) // two teams may give their rules one name
+		out.gauge(ruleSubjects, float64(rule.Subjects), name)
+		out.flag(ruleUnknown, rule.Health == "unknown", name)
 	}
 	for _, w := range c.Clusters.All() {
 		if err := collectState(ctx, out, w); err != nil {

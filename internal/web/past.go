@@ -42,7 +42,7 @@ func parseTime(name, text string, now time.Time) (time.Time, error) {
 // filterOf gives a filter whose period is the last so long, if that is not 0 and the request gives none.
 func filterOf(r *http.Request, byDefault time.Duration) (incident.Filter, error) {
 	params, now := r.URL.Query(), time.Now().UTC()
-	f := incident.Filter{Cluster: params.Get("cluster"), Group: params.Get("group"), Owner: params.Get("owner")}
+	f := incident.Filter{Cluster: params.Get("cluster"), Group: params.Get("group"), Owner: ownerOf(r)}
 	var fromErr, toErr error
 	f.From, fromErr = parseTime("from", params.Get("from"), now)
 	f.To, toErr = parseTime("to", params.Get("to"), now)
@@ -92,8 +92,12 @@ func (s *Server) acknowledge(r *http.Request) (any, error) {
 			return nil, err
 		}
 	}
+	request.Author = s.authorOf(r, request.Author)
 	if len(request.Author) > maxAuthor {
 		return nil, cluster.QueryError(fmt.Sprintf("the author is longer than %d bytes; give only a name", maxAuthor))
+	}
+	if err := s.Clusters.MayAcknowledge(r.Context(), s.userOf(r), r.PathValue("id")); err != nil {
+		return nil, err
 	}
 	// Replicas have one config, so the token that this request has shown is theirs too.
 	return s.Clusters.Acknowledge(r.Context(), queryOf(r), r.PathValue("id"), request, http.Header{TokenHeader: {s.Token}})

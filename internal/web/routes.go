@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/internal/access"
 	"lagwatch/internal/cluster"
+	"lagwatch/internal/incident"
 )
 
 // routes lists the API by path and method. A test holds it to docs/openapi.yaml.
@@ -32,6 +35,7 @@ func (s *Server) routes() map[string]map[string]endpoint {
 		"/api/v1/try":                  {http.MethodGet: s.try},
 		"/api/v1/alerts":               {http.MethodGet: s.alerts},
 		"/api/v1/troubles":             {http.MethodGet: s.troubles},
+		"/api/v1/teams":                {http.MethodGet: s.teams},
 		"/api/v1/rules":                {http.MethodGet: s.rules},
 		"/api/v1/receivers":            {http.MethodGet: s.receivers},
 		"/api/v1/status":               {http.MethodGet: s.status},
@@ -52,12 +56,25 @@ func queryOf(r *http.Request) cluster.Query {
 // groupOf also accepts ?group=, because browsers and proxies rewrite a name such as ".." in a path.
 func groupOf(r *http.Request) string { return cmp.Or(r.PathValue("group"), r.URL.Query().Get("group")) }
 
+// ownerOf gives the label that the groups must have, as name=value. ?team=NAME is short for ?owner=team=NAME.
+func ownerOf(r *http.Request) string {
+	params := r.URL.Query()
+	if team := params.Get("team"); team != "" {
+		return engine.TeamLabel + "=" + team
+	}
+	return params.Get("owner")
+}
+
+func (s *Server) teams(r *http.Request) (any, error) {
+	return s.Clusters.Teams(r.Context(), queryOf(r))
+}
+
 func (s *Server) groups(r *http.Request) (any, error) {
 	groups, err := s.Clusters.Groups(r.Context(), queryOf(r))
 	if r.URL.Query().Get("unowned") == "true" {
 		groups = groups.Unowned(s.Dispatcher.Routing())
 	}
-	return groups, err
+	return groups.OwnedBy(ownerOf(r)), err
 }
 
 func (s *Server) group(r *http.Request) (any, error) {
@@ -77,7 +94,7 @@ func (s *Server) overview(r *http.Request) (any, error) {
 	page, _ := strconv.ParseUint(params.Get("page"), 10, 16) // no number means the first page
 	return s.Clusters.Overview(r.Context(), queryOf(r), cluster.OverviewFilter{
 		Search:     params.Get("search"),
-		Owner:      params.Get("owner"),
+		Owner:      ownerOf(r),
 		Status:     engine.Status(params.Get("status")),
 		Page:       int(page),
 		AndEarlier: params.Get("and_earlier") == "true",
@@ -90,7 +107,10 @@ func (s *Server) try(r *http.Request) (any, error) {
 }
 
 func (s *Server) alerts(r *http.Request) (any, error) {
-	return s.Clusters.Alerts(r.Context(), queryOf(r))
+	all, err := s.Clusters.Alerts(r.Context(), queryOf(r))
+	owner := incident.Filter{Owner: ownerOf(r)}
+	all.Alerts = slices.DeleteFunc(all.Alerts, func(a cluster.Alert) bool { return !owner.Owns(a.Labels) })
+	return all, err
 }
 
 func (s *Server) troubles(r *http.Request) (any, error) {
@@ -131,9 +151,17 @@ type statusBody struct {
 	Version string    `json:"version"`
 	Demo    bool      `json:"recording"`
 	cluster.Status
+
+	User           *access.User `json:"user,omitempty"`                    // who has asked, if they are signed in
+	LongestSilence float64      `json:"longest_silence_seconds,omitempty"` // absent if there is no limit
 }
 
 func (s *Server) status(r *http.Request) (any, error) {
 	status, err := s.Clusters.Status(r.Context(), queryOf(r))
-	return statusBody{At: time.Now().UTC(), Version: s.Version, Demo: s.Demo, Status: status}, err
+	body := statusBody{At: time.Now().UTC(), Version: s.Version, Demo: s.Demo, Status: status}
+	body.LongestSilence = s.Clusters.AccessPolicy().LongestSilence.Seconds()
+	if u := s.userOf(r); u.Name != "" {
+		body.User = &u
+	}
+	return body, err
 }

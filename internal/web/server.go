@@ -25,6 +25,8 @@ type Config struct {
 
 	Token    string // a request needs it to change anything; may be empty
 	Loopback bool   // the server listens only on loopback, so it accepts changes even if there is no token
+	// ChecksPasswords reports whether a request's basic auth has been checked before it gets here. It may be nil.
+	ChecksPasswords func() bool
 
 	PartitionMetrics bool
 	ExporterMetrics  bool

@@ -1,9 +1,11 @@
 package web
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"lagwatch/internal/silence"
@@ -34,9 +36,17 @@ func (s *Server) addSilence(r *http.Request) (any, error) {
 		return nil, err
 	}
 	now := time.Now().UTC()
+	request.Author = s.authorOf(r, request.Author)
+	if longest := s.Clusters.AccessPolicy().LongestSilence; longest > 0 {
+		request.LimitCatchUp(longest)
+	}
 	wanted, err := request.Silence(now)
-	if err != nil {
+	if err := cmp.Or(err, wanted.Check()); err != nil {
 		return nil, statusError{http.StatusBadRequest, err.Error()}
+	}
+	wanted, err = s.Clusters.Permit(r.Context(), s.userOf(r), wanted)
+	if err != nil {
+		return nil, err
 	}
 	added, err := s.Dispatcher.AddSilence(wanted)
 	if err != nil {
@@ -64,6 +74,12 @@ func (s *Server) silenceReach(r *http.Request) (any, error) {
 
 func (s *Server) expireSilence(r *http.Request) (any, error) {
 	id := r.PathValue("id")
+	silences := s.Dispatcher.Silences()
+	if i := slices.IndexFunc(silences, func(other notifiers.Silence) bool { return other.ID == id }); i >= 0 {
+		if err := s.Clusters.MayExpire(r.Context(), s.userOf(r), silences[i]); err != nil {
+			return nil, err
+		}
+	}
 	if !s.Dispatcher.ExpireSilence(id) {
 		return nil, statusError{http.StatusNotFound, fmt.Sprintf("no silence %.60q; list the silences to see their ids", id)}
 	}

@@ -1,32 +1,43 @@
 import { get } from "./api.js";
 import { badge } from "./badge.js";
 import { card, fill, groupLink, h, missing, table } from "./dom.js";
+import { filterForm } from "./filter.js";
 import { clock, count } from "./format.js";
 import { seesAll } from "./health.js";
 import { troubleCard } from "./trouble.js";
 
 const shown = 100;
 
-/** @returns {Page} */
-export function alerts() {
+/** @param {Params} params @param {() => void} again @returns {Page} */
+export function alerts(params, again) {
+  const form = filterForm("alerts", params, again, false);
   const content = h("div", "stack");
   return {
     title: "Alerts",
-    nodes: [h("h1", "", "Alerts"), content],
+    nodes: [h("h1", "", "Alerts"), form.element, content],
     async load(status) {
-      /** @type {[Troubles, {deliveries: Delivery[], unsent: Delivery[]}]} */
-      const [all, { deliveries, unsent }] = await Promise.all([get("troubles"), get("receivers")]);
-      return () => fill(content,
-        missing(all),
-        all.matched === 0 && h("section", "card",
-          seesAll(status) ? badge("ok", "Nothing is firing or pending") : "Nothing is firing or pending among the groups that lagwatch can see."),
-        all.troubles.map((trouble) => troubleCard(trouble)),
-        all.matched > all.troubles.length && h("p", "faint", `These are the worst ${all.troubles.length} of ${count(all.matched)}.`),
-        unsent.length > 0 && card("Messages that wait", messages(unsent, (d) => [badge("pending", "not yet delivered"), ` ${d.error}`])),
-        card("Recent messages", messages(deliveries, (d) => (d.error ? [badge("failing", "not delivered"), ` ${d.error}`] : badge("ok", "delivered")))));
+      /** @type {[Troubles, {deliveries: Delivery[], unsent: Delivery[]}, () => void]} */
+      const [all, messagesOfAll, drawForm] = await Promise.all([get("troubles", params), get("receivers"), form.load()]);
+      const isForAll = !params.owner; // a message does not say whose group it is about
+      return () => {
+        drawForm();
+        fill(content,
+          missing(all),
+          all.matched === 0 && h("section", "card",
+            seesAll(status) ? badge("ok", "Nothing is firing or pending") : "Nothing is firing or pending among the groups that lagwatch can see."),
+          all.troubles.map((trouble) => troubleCard(trouble)),
+          all.matched > all.troubles.length && h("p", "faint", `These are the worst ${all.troubles.length} of ${count(all.matched)}.`),
+          isForAll && messageCards(messagesOfAll));
+      };
     },
   };
 }
+
+/** @param {{deliveries: Delivery[], unsent: Delivery[]}} all */
+const messageCards = ({ deliveries, unsent }) => [
+  unsent.length > 0 && card("Messages that wait", messages(unsent, (d) => [badge("pending", "not yet delivered"), ` ${d.error}`])),
+  card("Recent messages", messages(deliveries, (d) => (d.error ? [badge("failing", "not delivered"), ` ${d.error}`] : badge("ok", "delivered")))),
+];
 
 /** @param {Delivery[]} all @param {(delivery: Delivery) => Child} result */
 const messages = (all, result) => table(all.slice(0, shown), [

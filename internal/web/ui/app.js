@@ -1,6 +1,7 @@
 // The dashboard's entry point. The URL alone determines what a page shows, so that links can be shared.
 import { alerts } from "./alerts.js";
 import { get, Refusal } from "./api.js";
+import { session } from "./change.js";
 import { element, fill, flatten, h } from "./dom.js";
 import { Freshness } from "./freshness.js";
 import { group } from "./group.js";
@@ -53,6 +54,7 @@ async function refresh() {
   let warnings = [];
   try {
     const [status, { receivers }] = await Promise.all([get("status"), get("receivers")]);
+    session.user = status.user;
     warnings = notices(status, receivers);
     const draw = await page?.load(status);
     await freshness.pointerIsUp();

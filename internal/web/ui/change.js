@@ -2,6 +2,9 @@
 import { call, Refusal } from "./api.js";
 import { field, h } from "./dom.js";
 
+/** Who the server takes the user to be. Each refresh brings it up to date. @type {{user?: User}} */
+export const session = {};
+
 /**
  * Shows a dialog. With an input, it resolves to what was typed, or to "" if the user cancels.
  * @param {string} message @param {{label: string, input: HTMLInputElement}} [question]

@@ -97,6 +97,7 @@ function summary({ group: g, history, explained }, trouble) {
     h("div", "row", h("h1", "", g.group), groupBadge(g), trouble?.alerts[0].silenced_by.length ? badge("silenced") : null,
       h("span", "faint", [g.cluster, ...Object.entries(g.labels).map((pair) => pair.join("="))].join(" · ")),
       !trouble && h("a", { class: "button end", href: silenceAddress({ cluster: g.cluster, group: g.group }) }, "Silence")),
+    g.claimed_by && h("p", "warning", `Several teams claim this group (${g.claimed_by.join(", ")}), so it has no owner, and its alerts go by the config's routes.`),
     !isJudged && card("Not judged", h("p", "", `This group is not judged, because ${explained.held || "its watermarks are stale"}.`)),
     trouble && troubleCard(trouble, { onGroupPage: true, description }),
     !trouble && description && card("Behind, but not enough for an alert",

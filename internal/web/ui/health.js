@@ -2,6 +2,7 @@ import { get } from "./api.js";
 import { badge } from "./badge.js";
 import { card, fill, h, table } from "./dom.js";
 import { clock, count, plural } from "./format.js";
+import { teamCards } from "./teams.js";
 
 /** @param {Status["clusters"][number]} c */
 const statusOf = (c) => (c.blind || c.shards.blind || c.reason ? "blind" : c.ready && !c.shards.loading ? "ok" : "loading");
@@ -16,8 +17,8 @@ export function health() {
     title: "Health",
     nodes: [h("h1", "", "lagwatch's own health"), content],
     async load(status) {
-      /** @type {{receivers: Receiver[]}} */
-      const { receivers } = await get("receivers");
+      /** @type {[{receivers: Receiver[]}, Teams]} */
+      const [{ receivers }, teams] = await Promise.all([get("receivers"), get("teams")]);
       return () => fill(content,
         card("Clusters", table(status.clusters, [
           ["Cluster", "name", (c) => c.cluster],
@@ -40,6 +41,7 @@ export function health() {
           ["Retried", "number minor", (r) => count(r.retried)],
           ["Lost", "number", (r) => count(r.rejected + r.dropped)],
         ], "There are no receivers.")),
+        teamCards(teams),
         h("p", "faint", `lagwatch ${status.version}. Rules and config were last read at ${clock(status.reload.at)}. `, h("a", { href: "metrics" }, "Metrics"), " · ", h("a", { href: "runbook" }, "Runbook")));
     },
   };
@@ -58,6 +60,7 @@ export function notices(status, receivers) {
     status.replicas.some((r) => r.error) && h("p", "blind", "A replica does not answer, so its groups are not shown.", more("health")),
     failing.length > 0 && h("p", "critical", `Messages are not reaching ${failing.length > 3 ? plural(failing.length, "receiver") : failing.map((r) => r.name).join(", ")}.`, more("health")),
     !status.reload.ok && h("p", "warning", "A rule file or the config is broken.", more("rules")),
+    status.broken_teams && h("p", "warning", `The file of ${status.broken_teams.join(", and of ")} is broken.`, more("health")),
     status.reload.awaits_restart && h("p", "warning", `Changes to the config wait for a restart: ${status.reload.awaits_restart.join(", ")}.`),
     status.store_error && h("p", "critical", `State is not being saved: ${status.store_error}`),
     status.history_error && h("p", "warning", `The past is not being kept: ${status.history_error}`),

@@ -1,40 +1,14 @@
 import { get, seldom } from "./api.js";
 import { badge } from "./badge.js";
-import { address, causeAndOrigin, field, fill, h, missing, offer, remember, table } from "./dom.js";
+import { address, causeAndOrigin, fill, h, missing, table } from "./dom.js";
+import { filterForm } from "./filter.js";
 import { clock, count, plural, seconds } from "./format.js";
-import { PeriodPicker } from "./period.js";
 
 const shown = 200;
 
-/**
- * Builds the form of a page that covers a period, for all owners or for one.
- * @param {string} page @param {Params} params is changed in place @param {() => void} again
- */
-export function periodAndOwner(page, params, again) {
-  const choose = (/** @type {Params} */ chosen) => {
-    remember(page, Object.assign(params, chosen));
-    again();
-  };
-  const period = new PeriodPicker([], choose);
-  const owner = h("select", { name: "owner" });
-  owner.addEventListener("change", () => choose({ owner: owner.value }));
-  const owners = seldom(async () => /** @type {Overview} */ (await get("overview", { status: "none" })).owners);
-  params.from ||= "7d";
-  return {
-    element: h("form", "short", period.element, field("Owner", owner)),
-    async load() {
-      const labels = await owners({});
-      return () => {
-        period.show(params);
-        offer(owner, [["", "All"], ...labels.map((label) => /** @type {[string, string]} */ ([label, label]))], params.owner ?? "");
-      };
-    },
-  };
-}
-
 /** @param {Params} params @param {() => void} again @returns {Page} */
 export function incidents(params, again) {
-  const form = periodAndOwner("incidents", params, again);
+  const form = filterForm("incidents", params, again, true);
   const list = h("section", "card");
   /** @type {(params: Params) => Promise<Incidents>} */
   const read = seldom((asked) => get("incidents", asked));

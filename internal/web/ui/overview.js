@@ -4,6 +4,7 @@ import { badge, groupBadge } from "./badge.js";
 import { address, card, causeAndOrigin, field, fill, groupLink, h, keyOf, missing, offer, remember, table } from "./dom.js";
 import { count, current, plural, rate, seconds } from "./format.js";
 import { seesAll } from "./health.js";
+import { ownerChoices } from "./teams.js";
 import { troubleCard } from "./trouble.js";
 
 const troublesShown = 3;
@@ -38,7 +39,7 @@ export function overview(params, again) {
         fill(wrong, whatIsWrong(troubles, isSure, Object.values(scope).filter(Boolean)));
         offer(cluster, anyOr(health.clusters.map((c) => c.cluster)), params.cluster ?? "");
         offer(status, anyOr(statuses, (s) => `${s} (${howMany(body, s, isSure)})`), params.status ?? "");
-        offer(owner, anyOr([...body.owners, "none"]), params.owner ?? "");
+        offer(owner, [...ownerChoices(body.owners), ["none", "no labels"]], params.owner ?? "");
         chart.show(body.total);
         fill(list, missing(body), groupTable(body, health.clusters.length > 1, isSure), pager(body, params));
       };

@@ -1,14 +1,14 @@
 import { get, seldom } from "./api.js";
 import { badge } from "./badge.js";
 import { card, fill, groupLink, h, keyOf, missing, table } from "./dom.js";
+import { filterForm } from "./filter.js";
 import { cause, clock, count, percent, plural, rate, seconds } from "./format.js";
-import { periodAndOwner } from "./incidents.js";
 
 const shown = 200;
 
 /** @param {Params} params @param {() => void} again @returns {Page} */
 export function report(params, again) {
-  const form = periodAndOwner("report", params, again);
+  const form = filterForm("report", params, again, true);
   const content = h("div", "stack");
   /** @type {(params: Params) => Promise<Report>} */
   const read = seldom((asked) => get("report", asked));

@@ -35,7 +35,7 @@ export function rules(params, again) {
 
 /** @param {Rule[]} all */
 const ruleTable = (all) => table(all, [
-  ["Rule", "", (r) => [h("strong", "", r.name), h("div", "code", r.expr), h("div", "faint code", r.file)]],
+  ["Rule", "", (r) => [h("strong", "", r.name), r.team && h("span", "faint", ` · ${r.team}`), h("div", "code", r.expr), h("div", "faint code", r.file)]],
   ["Severity", "minor", (r) => badge(r.severity)],
   ["Looks at", "number minor", (r) => `${count(r.subjects)} ${r.scope}${r.subjects === 1 ? "" : "s"}`],
   ["Firing", "number", (r) => count(r.firing)],
@@ -45,7 +45,11 @@ const ruleTable = (all) => table(all, [
 /** @param {Reload} reload */
 const mistakes = (reload) => h("section", `card ${reload.ok ? "warning" : "critical"}`,
   h("h2", "", reload.ok ? "Warnings" : `The reload at ${clock(reload.at)} met mistakes. Each broken file's last good version is in force.`),
-  reload.problems.map((p) => h("p", "", badge(p.warning ? "warning" : "critical", p.warning ? "warning" : "error"), " ", h("code", "", p.line ? `${p.file}:${p.line}:${p.column}` : p.file), ` ${p.message}`)));
+  reload.problems.map(problemLine));
+
+/** @param {Problem} p */
+export const problemLine = (p) => h("p", "", badge(p.warning ? "warning" : "critical", p.warning ? "warning" : "error"), " ",
+  h("code", "", p.line ? `${p.file}:${p.line}:${p.column}` : p.file), ` ${p.message}`);
 
 /** @param {Params} params */
 async function trial(params) {

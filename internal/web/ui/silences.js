@@ -1,10 +1,10 @@
 import { get, Refusal } from "./api.js";
 import { badge } from "./badge.js";
 import { change, whyNot } from "./change.js";
-import { card, field, fill, h, remember, table } from "./dom.js";
-import { clock, count, plural } from "./format.js";
+import { card, field, fill, h, offer, remember, table } from "./dom.js";
+import { clock, count, plural, seconds } from "./format.js";
 
-const lengths = ["30m", "1h", "2h", "8h", "1d", "7d"];
+const lengths = [1800, 3600, 2 * 3600, 8 * 3600, 86400, 7 * 86400]; // seconds
 const typingPause = 250; // ms
 
 /** Splits at the spaces that are outside quotes. @param {string} text */
@@ -47,13 +47,13 @@ function silenceForm(params, again) {
   const matchers = h("input", {
     name: "matchers", class: "code", required: true, autocapitalize: "off", value: params.matchers ?? "", placeholder: 'group=billing or group=~"search-.*"',
   });
-  const lasting = h("select", { name: "for" }, lengths.map((time) => new Option(time, time, false, time === "1h")), new Option("Until it has caught up", ""));
+  const lasting = h("select", { name: "for" }, new Option("1h"));
   const author = h("input", { name: "author", required: true, value: localStorage.getItem("author") ?? "" });
   const reason = h("input", { name: "reason", required: true });
   const anyway = h("input", { name: "anyway", type: "checkbox" });
   const anywayField = h("label", { class: "check", hidden: true }, anyway, "Add it although it matches nothing");
   const submit = h("button", "primary", "Silence");
-  const [preview, outcome] = [h("div", { id: "reach" }), h("p", { id: "added", role: "alert" })];
+  const [rights, preview, outcome] = [h("p", "faint"), h("div", { id: "reach" }), h("p", { id: "added", role: "alert" })];
   const form = h("form", "", field("Matchers", matchers, "wide"), field("For", lasting), field("Your name", author), field("Reason", reason, "wide"), anywayField, submit);
 
   /** @param {Reach | Refusal | null} reach */
@@ -67,7 +67,7 @@ function silenceForm(params, again) {
     const reach = await reachOf(wanted);
     show(reach);
     if (matchesNothing(reach) && !anyway.checked) return h("span", "error", "Nothing was silenced, because the matchers match nothing.");
-    localStorage.setItem("author", author.value);
+    if (!author.readOnly) localStorage.setItem("author", author.value);
     await change("POST", "silences", { matchers: wanted, for: lasting.value, until_caught_up: lasting.value === "", author: author.value, reason: reason.value });
     reason.value = ""; // so that a second click or Enter cannot add the same silence again
     return "Silenced. Resolves of alerts that were already sent still go out.";
@@ -90,11 +90,22 @@ function silenceForm(params, again) {
     isAdding = false;
   });
   return {
-    element: card("New silence", form, preview, outcome),
-    async load() {
+    element: card("New silence", rights, form, preview, outcome),
+    /** @param {Status} status */
+    async load({ user, longest_silence_seconds: longest = Infinity }) {
       const asked = matchers.value;
       const reach = await reachOf(split(asked));
-      return () => asked === matchers.value && show(reach);
+      const times = lengths.filter((length) => length <= longest).map(seconds);
+      if (times.length === 0) times.push(seconds(longest));
+      /** @type {[string, string][]} */
+      const choices = [...times.map((time) => /** @type {[string, string]} */ ([time, time])), ["", "Until it has caught up"]];
+      return () => {
+        offer(lasting, choices, choices.some(([value]) => value === lasting.value) ? lasting.value : times[0]);
+        author.readOnly = Boolean(user);
+        if (user) author.value = user.name;
+        fill(rights, user && !user.admin && (user.teams.length ? `You may silence the groups of ${user.teams.join(" and ")}.` : "You are in no team, so you may silence nothing."));
+        if (asked === matchers.value) show(reach);
+      };
     },
   };
 }
@@ -124,9 +135,9 @@ export function silences(params, again) {
   return {
     title: "Silences",
     nodes: [h("h1", "", "Silences"), form.element, lists, outcome],
-    async load() {
+    async load(status) {
       /** @type {[{at: string, silences: Silence[]}, () => void]} */
-      const [body, drawForm] = await Promise.all([get("silences"), form.load()]);
+      const [body, drawForm] = await Promise.all([get("silences"), form.load(status)]);
       const { now = [], later = [] } = Object.groupBy(body.silences, (s) => (Date.parse(s.starts_at) > Date.parse(body.at) ? "later" : "now"));
       return () => {
         drawForm();

@@ -1,6 +1,6 @@
 // One card says what is wrong with a group, since when, why, and what to do. Every page that shows a trouble uses it.
 import { alertState, badge } from "./badge.js";
-import { ask, change, whyNot } from "./change.js";
+import { ask, change, session, whyNot } from "./change.js";
 import { address, groupLink, h, keyOf, table } from "./dom.js";
 import { cause, clock, plural } from "./format.js";
 
@@ -76,9 +76,9 @@ const deliveries = (trouble) => h("div", "deliveries", table(trouble.alerts, [
 /** @param {string} id */
 async function acknowledge(id) {
   const question = { label: "Your name", input: h("input", { name: "author", required: true }) };
-  const author = localStorage.getItem("author") || await ask("Acknowledging stops the reminders. The timeline will say who did it.", question);
+  const author = session.user?.name || localStorage.getItem("author") || await ask("Acknowledging stops the reminders. The timeline will say who did it.", question);
   if (!author) return;
-  localStorage.setItem("author", author);
+  if (!session.user) localStorage.setItem("author", author);
   await change("POST", `incidents/${id}/ack`, { author }).catch((error) => ask(whyNot(error)));
 }
 

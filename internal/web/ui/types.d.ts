@@ -10,7 +10,7 @@ type Child = Node | string | number | false | null | undefined | Child[];
 
 interface Series { from: string; step_seconds: number; lag: Value[]; produce_rate: Value[]; consume_rate: Value[] }
 interface Group {
-  cluster: string; group: string; status: string; severity: string | null; cause: string; origin?: string; recovering?: boolean; held?: boolean;
+  cluster: string; group: string; status: string; severity: string | null; cause: string; origin?: string; recovering?: boolean; held?: boolean; claimed_by?: string[];
   labels: Labels; signals: Record<string, Value>;
 }
 interface Member { id: string; client_id: string; host: string }
@@ -60,11 +60,17 @@ interface Reach { alert_count: number; alerts: string[]; group_count: number; gr
 interface Delivery { at: string; done_at?: string; receiver: string; cluster: string; group: string; reason: string; severity: string; summary: string; error: string }
 interface Receiver { name: string; sent: number; retried: number; rejected: number; dropped: number; waiting: number; failing_since?: string; last_error: string }
 interface Silence { id: string; matchers: string[]; starts_at: string; ends_at: string; until_caught_up: boolean; author: string; reason: string }
-interface Rule { name: string; scope: string; severity: string; expr: string; file: string; subjects: number; pending: number; firing: number; health: string }
-interface Reload { at: string; ok: boolean; awaits_restart?: string[]; problems: { file: string; line: number; column: number; message: string; warning: boolean }[] }
+interface Rule { name: string; team?: string; scope: string; severity: string; expr: string; file: string; subjects: number; pending: number; firing: number; health: string }
+interface Reload { at: string; ok: boolean; awaits_restart?: string[]; problems: Problem[] }
+interface Problem { file: string; line: number; column: number; message: string; warning: boolean }
+interface Team { name: string; ok: boolean; in_force: boolean; problems: Problem[]; receivers: string[]; groups: number }
+interface Strays { count: number; groups: { cluster: string; group: string; claimed_by?: string[] }[] }
+interface Teams { teams: Team[]; unowned: Strays; contested: Strays; missing?: string[] }
+interface User { name: string; teams: string[]; admin: boolean }
 interface Trial { true: number; false: number; unknown: number; matches: { cluster: string; group: string; subject: string; signals: Part[] }[] }
 interface Status {
   version: string; recording: boolean; store_error: string; history_error?: string; state_damage: string; reload: Reload;
+  broken_teams?: string[]; user?: User; longest_silence_seconds?: number;
   replicas: { url: string; groups: number; shards: number; error: string }[];
   clusters: { cluster: string; ready: boolean; blind: boolean; reason?: string; loaded: number; groups: number; shards: Record<string, number> }[];
 }

@@ -1,0 +1,49 @@
+package rules
+
+import (
+	"errors"
+
+	"go.yaml.in/yaml/v3"
+
+	"lagwatch/internal/yamldoc"
+)
+
+// teamLabel names a group's owner. A team's rule must not set it, or its alerts would go to another team.
+const teamLabel = "team"
+
+// ParseTeam is [Parse] for the rules in a team's file. It leaves the file's other keys, and its syntax, to the caller.
+func ParseTeam(team, name string, data []byte, catalogue Catalogue) ([]*Rule, error) {
+	f := &ruleFile{Document: yamldoc.Document{Name: name, Secretive: true}, catalogue: catalogue}
+	var rules []*Rule
+	for _, root := range f.Roots(data) {
+		for _, n := range teamRuleNodes(root) {
+			r := f.rule(n)
+			r.Team = team
+			if r.Scope == Log {
+				f.Fail(n, `a team owns groups and no topics, so it cannot use "scope: log"; `+
+					"ask for this rule in the config's rules, with labels: {team: %s}", team)
+			}
+			if r.Labels[teamLabel] != "" {
+				f.Fail(n, "lagwatch gives the label %s itself, from the file's name; leave it out", teamLabel)
+			}
+			rules = append(rules, r)
+		}
+	}
+	if err := errors.Join(f.Err(), checkNames(rules)); err != nil {
+		return nil, err
+	}
+	return rules, nil
+}
+
+func teamRuleNodes(root *yaml.Node) []*yaml.Node {
+	for _, e := range new(yamldoc.Document).Entries(root, "") {
+		switch {
+		case e.Key.Value != "rules" || yamldoc.IsNull(e.Value):
+		case e.Value.Kind == yaml.SequenceNode:
+			return e.Value.Content
+		default:
+			return []*yaml.Node{e.Value}
+		}
+	}
+	return nil
+}

@@ -74,6 +74,7 @@ func addExternalURLFlag(cmd *cobra.Command, into *config.BaseURL) {
 func addReplicaFlags(cmd *cobra.Command, o *app.ReplicaOptions) {
 	textVar(cmd, &o.Group, "replica-group", "share the work with every lagwatch that has this `ID`, through Kafka")
 	textVar(cmd, &o.URL, "replica-url", "the `URL` at which the other replicas reach this one (default from --listen)")
+	textVar(cmd, &o.Host, "replica-host", "only the `HOST` of that URL, such as a pod's IPv4 or IPv6 address")
 }
 
 func addClientFlag(cmd *cobra.Command, c *app.Client) {

@@ -33,6 +33,7 @@ func runCommand() *cobra.Command {
 	addRuleFlags(cmd, &o.Rules)
 	addReceiverFlags(cmd, &o.Receivers)
 	addServerFlags(cmd, &o.Server)
+	cmd.Flags().StringVar(&o.Server.ProbeListen, "probe-listen", "", "also serve /healthz and /readyz on this `ADDR`, without TLS or a password")
 	addReplicaFlags(cmd, &o.Replica)
 	secretVar(cmd, &o.HeartbeatURL, "heartbeat-url", "call this `URL` each minute while lagwatch can see")
 	cmd.Flags().StringVar(&o.DataDir, "data-dir", "", "the `DIR` for state (default under the user's state folder)")

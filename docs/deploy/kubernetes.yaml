@@ -42,20 +42,21 @@ spec:
       containers:
         - name: lagwatch
           image: lagwatch
-          args: [run, --config, /etc/lagwatch/config/lagwatch.yaml, --replica-url, "http://$(POD_IP):9740"]
+          args: [run, --config, /etc/lagwatch/config/lagwatch.yaml, --replica-host, $(POD_IP), --probe-listen, ":9741"]
           env:
             - name: POD_IP
               valueFrom:
                 fieldRef: {fieldPath: status.podIP}
           ports:
             - {name: http, containerPort: 9740}
+            - {name: probes, containerPort: 9741}
           # Neither probe fails when Kafka goes down, so the replica keeps running and can send LagwatchBlind.
           livenessProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet: {path: /healthz, port: probes}
             timeoutSeconds: 5
             failureThreshold: 6
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            httpGet: {path: /readyz, port: probes}
             periodSeconds: 5
             timeoutSeconds: 5
           resources:

@@ -32,7 +32,7 @@ func (d Demo) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer server.listener.Close()
+	defer server.close()
 	server.config.Demo = true
 
 	dispatcher, err := dispatch.New(store.New(nil, d.Log), nil, server.config.ExternalURL, d.Log)

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"log/slog"
@@ -91,10 +90,10 @@ func NewProcess(ctx context.Context, options Options) (*Process, error) {
 	}
 
 	if file.Access != nil && replicas.Group != "" && server.config.Token == "" {
-		_ = server.listener.Close() // nothing has been served
+		server.close()
 		return nil, UsageErrorf("replicas pass a user's acknowledgement on with the API token; give api_token_file beside access")
 	}
-	replicas.Self.URL = cmp.Or(replicas.Self.URL, server.ownURL)
+	replicas.Self.URL = options.Replica.ownURL(file, server.ownURL)
 	server.config.ReplicaID = replicas.Self.ID
 	return &Process{
 		options: options, log: options.Log,
@@ -108,7 +107,7 @@ func (p *Process) URL() string { return p.server.config.ExternalURL }
 // Run opens the stored state, loads the rules, and works until ctx ends or something fails that cannot be retried.
 // Before it returns, it delivers the messages that it can, and stores the rest.
 func (p *Process) Run(ctx context.Context) (err error) {
-	defer p.server.listener.Close()
+	defer p.server.close()
 	var damage string
 	p.dispatcher, damage, err = p.openState()
 	if err != nil {

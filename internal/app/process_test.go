@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -91,10 +92,21 @@ func serve(t *testing.T, handler http.Handler) (url string) {
 	return server.URL
 }
 
+func expectMetric(t *testing.T, client Client, sample string) {
+	t.Helper()
+	resp, err := http.Get(client.Server + "/metrics")
+	must(t, err)
+	defer resp.Body.Close()
+	if body, _ := io.ReadAll(resp.Body); !strings.Contains(string(body), sample+"\n") {
+		t.Errorf("the metrics lack %s", sample)
+	}
+}
+
 func TestAProcessPagesOnceAcrossARestartAndThenResolves(t *testing.T) {
 	kafka := kafkatest.Start(t, 1)
 	producer := kafka.Client(t)
 	producer.CreateTopic("orders", 1)
+	producer.CreateTopic("unread", 3)
 	producer.Write("orders", 0, 10)
 	producer.Commit("billing", "orders", 0, 0)
 
@@ -103,13 +115,15 @@ func TestAProcessPagesOnceAcrossARestartAndThenResolves(t *testing.T) {
 	options := testOptions(t, kafka.Addr(1))
 	options.Receivers.Webhooks = []string{serve(t, pager)}
 	options.HeartbeatURL.Value = serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { heartbeats.Add(1) }))
+	options.Server.ExporterMetrics = true
 
-	_, stop := start(t, options)
+	client, stop := start(t, options)
 	pager.await(t, "firing")
+	expectMetric(t, client, `kafka_topic_partitions{topic="unread"} 3`)
 	stop()
 
 	heartbeats.Store(0)
-	client, stop := start(t, options)
+	client, stop = start(t, options)
 	kafkatest.Eventually(t, func() error {
 		if heartbeats.Load() == 0 {
 			return errors.New("no heartbeat has come")
@@ -151,6 +165,9 @@ func TestWrongOptionsAreRefusedBeforeAnythingIsCreated(t *testing.T) {
 		"say which cluster":     func(o *Options) { o.Clusters.Brokers = nil },
 		"must be HOST:PORT":     func(o *Options) { o.Server.Listen = "9740" },
 		"needs --replica-group": func(o *Options) { o.Replica.URL = "http://127.0.0.1:9740" },
+		"--replica-host needs":  func(o *Options) { o.Replica.Host = "::1" },
+		"not both":              func(o *Options) { o.Replica = ReplicaOptions{Group: "g", URL: "http://[::1]:9740", Host: "::1"} },
+		"--probe-listen must":   func(o *Options) { o.Server.ProbeListen = "9741" },
 		"the same URL twice":    func(o *Options) { o.Receivers.Webhooks = slices.Repeat([]string{"http://127.0.0.1:9"}, 2) },
 	} {
 		options := testOptions(t, kafkatest.FreeAddr(t))
@@ -161,6 +178,17 @@ func TestWrongOptionsAreRefusedBeforeAnythingIsCreated(t *testing.T) {
 		}
 		if _, err := os.Stat(options.DataDir); err == nil {
 			t.Errorf("%s: the state folder was created", want)
+		}
+	}
+}
+
+func TestAReplicasHostIsBare(t *testing.T) {
+	for text, isBare := range map[string]bool{
+		"192.0.2.1": true, "2001:db8::1": true, "lagwatch-0.example": true,
+		"": false, "[2001:db8::1]": false, "192.0.2.1:9740": false, "http://a": false, "$(POD_IP)": false, strings.Repeat("a", 254): false,
+	} {
+		if err := new(ReplicaHost).UnmarshalText([]byte(text)); (err == nil) != isBare {
+			t.Errorf("%q: %v", text, err)
 		}
 	}
 }

@@ -3,6 +3,9 @@ package app
 import (
 	"cmp"
 	"crypto/rand"
+	"errors"
+	"net"
+	"net/url"
 	"regexp"
 	"strings"
 
@@ -16,6 +19,32 @@ import (
 type ReplicaOptions struct {
 	Group config.ReplicaGroup
 	URL   config.BaseURL // at which the others reach this one
+	Host  ReplicaHost    // in place of URL, whose scheme and port are then the server's
+}
+
+// A ReplicaHost is a bare IP address or host name. A manifest cannot write a URL with a pod's address in it,
+// because it does not know whether that needs the brackets of IPv6.
+type ReplicaHost string
+
+var hostName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,253}$`)
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (h *ReplicaHost) UnmarshalText(text []byte) error {
+	if net.ParseIP(string(text)) == nil && !hostName.Match(text) {
+		return errors.New("write an IP address or a name of up to 253 characters, with no brackets, scheme or port")
+	}
+	*h = ReplicaHost(text)
+	return nil
+}
+
+// ownURL returns where the other replicas reach this one, given the URL at which its server listens.
+func (o ReplicaOptions) ownURL(file *config.File, listening string) string {
+	u, err := url.Parse(listening)
+	if o.Host == "" || err != nil {
+		return cmp.Or(string(o.URL), string(file.Replica.URL), listening)
+	}
+	u.Host = net.JoinHostPort(string(o.Host), u.Port())
+	return u.String()
 }
 
 // replicaConfig returns what this process's replicas of all clusters have in common. Its Group is empty if there
@@ -25,6 +54,10 @@ func (o Options) replicaConfig(file *config.File, sources []offsets.Config) (rep
 	switch {
 	case group == "" && o.Replica.URL != "":
 		return replica.Config{}, UsageErrorf("--replica-url needs --replica-group")
+	case group == "" && o.Replica.Host != "":
+		return replica.Config{}, UsageErrorf("--replica-host needs --replica-group")
+	case o.Replica.URL != "" && o.Replica.Host != "":
+		return replica.Config{}, UsageErrorf("give --replica-url or --replica-host, not both")
 	case group == "" || o.DryRun != nil: // a dry run must not take shards from the replicas that page
 		return replica.Config{}, nil
 	case o.Record != "":
@@ -40,7 +73,7 @@ func (o Options) replicaConfig(file *config.File, sources []offsets.Config) (rep
 	}
 
 	access, err := file.Replica.Access()
-	self := replica.Peer{ID: strings.ToLower(rand.Text()[:10]), URL: string(cmp.Or(o.Replica.URL, file.Replica.URL))}
+	self := replica.Peer{ID: strings.ToLower(rand.Text()[:10])} // its URL is known once the server listens
 	return replica.Config{Group: group, Self: self, Peers: replica.NewClient(access)}, err
 }
 

@@ -25,9 +25,10 @@ import (
 // DefaultListen is where lagwatch serves HTTP unless it is told otherwise.
 const DefaultListen = "127.0.0.1:9740"
 
-// ServerOptions say how to serve HTTP. The config has a key for each but Profiles.
+// ServerOptions say how to serve HTTP. The config has a key for each but ProbeListen and Profiles.
 type ServerOptions struct {
 	Listen           string
+	ProbeListen      string
 	ExternalURL      config.BaseURL
 	Token            SecretOption
 	WebConfigFile    string
@@ -40,6 +41,7 @@ type ServerOptions struct {
 // It answers requests only once serve is called.
 type httpServer struct {
 	listener      net.Listener
+	probes        net.Listener // nil unless the health checks have an address of their own too
 	config        web.Config
 	webConfigFile string
 	ownURL        string // at which it listens, whatever the external URL is
@@ -63,11 +65,17 @@ func (o ServerOptions) listen(ctx context.Context, file *config.File) (*httpServ
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another address with --listen", err)
 	}
+	probes, err := o.listenForProbes(ctx)
+	if err != nil {
+		_ = listener.Close() // nothing has been served
+		return nil, err
+	}
 
 	bound := listener.Addr().(*net.TCPAddr)
 	ownURL := guessURL(bound, webConfigFile)
 	return &httpServer{
 		listener:      listener,
+		probes:        probes,
 		webConfigFile: webConfigFile,
 		ownURL:        ownURL,
 		config: web.Config{
@@ -81,6 +89,14 @@ func (o ServerOptions) listen(ctx context.Context, file *config.File) (*httpServ
 			Profiles:         o.Profiles,
 		},
 	}, nil
+}
+
+// close gives up the server's addresses. Its errors would only say that stopping the server has done so already.
+func (s *httpServer) close() {
+	_ = s.listener.Close()
+	if s.probes != nil {
+		_ = s.probes.Close()
+	}
 }
 
 // guessURL returns the likeliest URL of a server. For one that listens on every interface it uses the host's name.
@@ -132,7 +148,9 @@ func (s *httpServer) serve(clusters *cluster.Set, log *slog.Logger) (stop func()
 			log.Error("the HTTP server has stopped", "error", withoutQuotations(err.Error()))
 		}
 	}()
+	stopProbes := serveProbes(s.probes, server.Handler, log)
 	return func() {
+		stopProbes()
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
 		_ = server.Shutdown(ctx) // a client that is slower than this is cut off when the process ends

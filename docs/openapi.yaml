@@ -974,8 +974,8 @@ components:
         reason: {type: string}
     NewSilence:
       type: object
-      description: author is needed unless the user is signed in.
-      required: [matchers, reason]
+      description: The name of a user who is signed in replaces author, or is added to it.
+      required: [matchers, author, reason]
       properties:
         matchers: {type: array, items: {type: string}, description: "Such as group=billing."}
         starts_at: {type: string, format: date-time}

@@ -115,7 +115,12 @@ func (f *ruleFile) rejectOtherFileType(root *yaml.Node) bool {
 		return false
 	}
 	for i := 0; i < len(root.Content); i += 2 {
-		switch key := root.Content[i]; key.Value {
+		key, value := root.Content[i], root.Content[i+1]
+		if key.Value == "groups" && listsNames(value) {
+			f.Fail(key, "this is a team's file; put it in a folder that the config names under teams")
+			return true
+		}
+		switch key.Value {
 		case "groups", "apiVersion":
 			f.Fail(key, `this is a Prometheus rule file. lagwatch's have "rules:" at the top, with no groups; `+
 				`severity beside expr, not among the labels; signals such as "behind > 1m" in place of PromQL; `+

@@ -47,3 +47,8 @@ func teamRuleNodes(root *yaml.Node) []*yaml.Node {
 	}
 	return nil
 }
+
+// listsNames tells a team's groups from those of a Prometheus rule file, which are mappings.
+func listsNames(n *yaml.Node) bool {
+	return n.Kind == yaml.SequenceNode && len(n.Content) > 0 && n.Content[0].Kind == yaml.ScalarNode
+}

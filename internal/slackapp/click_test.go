@@ -9,6 +9,7 @@ import (
 
 	"github.com/slack-go/slack"
 
+	"lagwatch/internal/access"
 	"lagwatch/internal/incident"
 	"lagwatch/internal/slacktest"
 	"lagwatch/notifiers"
@@ -179,5 +180,21 @@ func TestARefusedAppTokenIsLoggedWithItsCureAndPagesGoOn(t *testing.T) {
 	w.page()
 	if printed := fmt.Sprintf("%+v %#v", w.allReceivers()[0], w.allReceivers()[0]); strings.Contains(printed, "5ECRET") {
 		t.Error(printed)
+	}
+}
+
+func TestAClickIsHeldToItsTeamAndToTheLongestSilence(t *testing.T) {
+	w := newWorld(t)
+	page := w.page()
+	w.clusters.SetTeams(nil, access.Policy{LongestSilence: time.Hour})
+	w.press(page, longerSilences[0].name, "on-call")
+	w.slack.Await("That did nothing", "at most 1h")
+
+	chat := w.allReceivers()[0]
+	w.Configure([]Receiver{{Name: "chat", Notifier: chat.bot.(notifiers.Notifier), AppToken: chat.appToken(), Team: "search"}})
+	w.press(page, "Silence 1h", "on-call")
+	w.slack.Await("That did nothing", "beyond the groups of search")
+	if silences := w.dispatcher.Silences(); len(silences) > 0 {
+		t.Errorf("the silences are %+v", silences)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 	"time"
+
+	builtin "lagwatch/rules.d"
 )
 
 func TestBehindIsNearZeroWhateverTheRhythm(t *testing.T) {
@@ -57,5 +59,21 @@ func TestRisingTroughsGiveTheBaselinesGrowth(t *testing.T) {
 	h.check(h.partition(0).Signals, want{"baseline_lag": 510, "baseline_growth": 1})
 	if got := h.view().Signals["shape"].Text; got != "growing" {
 		t.Errorf("the shape is %s", got)
+	}
+}
+
+func TestADeclaredIntervalHoldsFromANewGroupsFirstCommit(t *testing.T) {
+	ruleSet, err := builtin.Rules(Catalogue())
+	if err != nil {
+		t.Fatal(err)
+	}
+	h := emptyHarness(t, Config{Rules: ruleSet, Overrides: []Override{{LateAfter: 5 * time.Second, CommitInterval: time.Second}}})
+	h.sim.Start()
+	h.sim.Run(time.Minute)
+	h.sim.Commit(h.sim.AddTopic("t", 1, 10, 100)...)
+	h.sim.Paused = true
+	h.sim.Run(15 * time.Second)
+	if len(h.Firing("g")) != 1 {
+		t.Errorf("it has stood still for 15s, and the alerts are %q", h.log)
 	}
 }

@@ -1,6 +1,7 @@
 package habit
 
 import (
+	"cmp"
 	"time"
 
 	"lagwatch/internal/series"
@@ -58,12 +59,13 @@ func (c *CatchUp) ShrankAt() series.Timestamp { return c.shrankAt }
 
 // Patience gives how long a partition that is catching up may go without headway.
 func (h *Habit) Patience(r Reader, backlog *Backlog, advancedAt series.Timestamp) time.Duration {
-	patience := h.learnedPeriod(r)
+	patience := cmp.Or(h.declared.CommitInterval, h.learnedPeriod(r))
 	if h.declared.Schedule != nil {
 		// What was learned may be the time between two runs.
 		patience = max(min(patience, assumedWithMembers), h.declared.CommitInterval)
 	}
-	if advancedAt <= h.arrivedAt { // a job may need a while to start
+	mayBeJob := h.declared.Schedule != nil || h.schedule != nil || h.declared.CommitInterval == 0
+	if advancedAt <= h.arrivedAt && mayBeJob { // a job may need a while to start
 		startUp := assumedWithMembers
 		if h.schedule != nil && h.schedule.plan.firstCommit > 0 {
 			startUp = 2 * h.schedule.plan.firstCommit

@@ -24,10 +24,13 @@ func TestPrometheusAnswersTheGrafanaDashboard(t *testing.T) {
 	if _, err := exec.LookPath("prometheus"); err != nil {
 		kafkatest.Lacks(t, "Prometheus")
 	}
+	teams := t.TempDir()
+	writeFile(t, filepath.Join(teams, "media.yaml"), `groups: ["i.*"]`)
 	owners := writeFile(t, filepath.Join(t.TempDir(), "lagwatch.yaml"), `
+teams: [`+teams+`]
 overrides:
   - {match: {group: order-processor}, labels: {team: payments, __name__: up, job: nightly, note: "a\"\\\n}"}}
-  - {match: {group: "i.*"}, labels: {team: media, tier: "1", silenced: never}}
+  - {match: {group: "i.*"}, labels: {tier: "1", silenced: never}}
 `)
 	plain := startDemo(t, "--config", owners, "--partition-metrics")
 	resp, err := http.Get("http://" + plain + "/metrics")

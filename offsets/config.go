@@ -19,6 +19,8 @@ type Config struct {
 	TLS  func() (*tls.Config, error) // called for each connection; nil for none
 	SASL sasl.Mechanism              // nil for none
 
+	ClientID string // in the brokers' logs and quotas; by default lagwatch
+
 	Method         Method
 	Groups, Topics Filter
 	Poll           time.Duration // the time between watermark polls; by default DefaultPoll
@@ -53,5 +55,5 @@ const (
 type Filter struct{ Include, Exclude *regexp.Regexp }
 
 func (c *Config) newCluster() *kafka.Cluster {
-	return kafka.NewCluster(kafka.Security{TLS: c.TLS, SASL: c.SASL}, c.Brokers)
+	return kafka.NewCluster(kafka.Security{TLS: c.TLS, SASL: c.SASL, ClientID: c.ClientID}, c.Brokers)
 }

@@ -15,6 +15,7 @@ func addClusterFlags(cmd *cobra.Command, o *app.ClusterOptions) {
 	f.StringVar(&o.Name, "cluster", "", "the cluster's `NAME` (default Kafka's cluster id), or which of the config's to use")
 	textVar(cmd, &o.Poll, "poll", "the `TIME` between two watermark polls (default 2s)")
 	f.StringVar(&o.Source, "source", "", "where commits come from: `auto|topic|poll` (default auto)")
+	f.StringVar(&o.ClientID, "client-id", "", "lagwatch's `ID` in the brokers' logs and quotas (default lagwatch)")
 
 	textVar(cmd, &o.IncludeGroups, "include-groups", "include the groups whose whole name matches this `PATTERN`")
 	textVar(cmd, &o.ExcludeGroups, "exclude-groups", "exclude the groups whose whole name matches this `PATTERN`")
@@ -29,13 +30,17 @@ func addClusterFlags(cmd *cobra.Command, o *app.ClusterOptions) {
 		"the `NAME` in the brokers' certificates, if that is not the one dialled")
 
 	f.StringVar(&o.SASL.Mechanism, "sasl-mechanism", "",
-		"the `MECHANISM`: plain, scram-sha-256, scram-sha-512, oauthbearer or aws-msk-iam")
+		"the `MECHANISM`: plain, scram-sha-256, scram-sha-512, oauthbearer, gssapi or aws-msk-iam")
 	f.StringVar(&o.SASL.Username, "sasl-username", "", "the `NAME` to log in with")
 	secretVar(cmd, &o.SASLPassword, "sasl-password", "its `PASSWORD`")
 	f.StringVar(&o.SASL.TokenURL, "sasl-token-url", "", "oauthbearer: the `URL` that gives tokens for client credentials")
 	f.StringVar(&o.SASL.ClientID, "sasl-client-id", "", "oauthbearer: the client's `ID`")
 	secretVar(cmd, &o.SASLClientSecret, "sasl-client-secret", "oauthbearer: the client's `SECRET`")
 	f.StringSliceVar(&o.SASL.Scopes, "sasl-scopes", nil, "oauthbearer: the `SCOPES` to ask for")
+	f.StringVar(&o.SASL.KeytabFile, "sasl-keytab-file", "", "gssapi: the keytab `FILE` of the principal in --sasl-username")
+	f.StringVar(&o.SASL.Krb5ConfFile, "sasl-krb5-conf-file", "",
+		"gssapi: the `FILE` that names the KDCs (default $KRB5_CONFIG, or /etc/krb5.conf)")
+	f.StringVar(&o.SASL.ServiceName, "sasl-service-name", "", "gssapi: the `NAME` that the brokers' principals start with (default kafka)")
 	f.StringVar(&o.SASL.Region, "sasl-region", "", "aws-msk-iam: the `REGION` (default the one in the broker's name)")
 }
 

@@ -15,10 +15,11 @@ import (
 // ClusterOptions say which clusters to read, and how. With Brokers they describe one cluster by themselves.
 // Without, they apply to each cluster of the config, and Name picks one of those.
 type ClusterOptions struct {
-	Brokers []string
-	Name    string
-	Poll    yamldoc.Duration
-	Source  string
+	Brokers  []string
+	Name     string
+	Poll     yamldoc.Duration
+	Source   string
+	ClientID string
 
 	IncludeGroups, ExcludeGroups yamldoc.Pattern
 	IncludeTopics, ExcludeTopics yamldoc.Pattern
@@ -72,6 +73,7 @@ func (o ClusterOptions) applyTo(c *config.Cluster) {
 	c.Name = cmp.Or(o.Name, c.Name)
 	c.Poll = cmp.Or(o.Poll, c.Poll)
 	c.Source = cmp.Or(o.Source, c.Source)
+	c.ClientID = cmp.Or(o.ClientID, c.ClientID)
 	c.Groups.Include = patternOr(o.IncludeGroups, c.Groups.Include)
 	c.Groups.Exclude = patternOr(o.ExcludeGroups, c.Groups.Exclude)
 	c.Topics.Include = patternOr(o.IncludeTopics, c.Topics.Include)
@@ -109,6 +111,9 @@ func (o ClusterOptions) mergeSASL(configured *config.SASL) *config.SASL {
 	s.Region = cmp.Or(o.SASL.Region, s.Region)
 	s.TokenURL = cmp.Or(o.SASL.TokenURL, s.TokenURL)
 	s.ClientID = cmp.Or(o.SASL.ClientID, s.ClientID)
+	s.KeytabFile = cmp.Or(o.SASL.KeytabFile, s.KeytabFile)
+	s.Krb5ConfFile = cmp.Or(o.SASL.Krb5ConfFile, s.Krb5ConfFile)
+	s.ServiceName = cmp.Or(o.SASL.ServiceName, s.ServiceName)
 	if len(o.SASL.Scopes) > 0 {
 		s.Scopes = o.SASL.Scopes
 	}
@@ -120,7 +125,7 @@ func (o ClusterOptions) mergeSASL(configured *config.SASL) *config.SASL {
 	s.ClientSecret = clientSecret.Value
 	s.ClientSecretFile = clientSecret.File
 
-	if cmp.Or(s.Mechanism, s.Username, s.Password, s.PasswordFile, s.TokenURL, s.ClientID) == "" {
+	if cmp.Or(s.Mechanism, s.Username, s.Password, s.PasswordFile, s.TokenURL, s.ClientID, s.KeytabFile) == "" {
 		return configured
 	}
 	return &s

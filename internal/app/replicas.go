@@ -60,7 +60,7 @@ func (p *Process) newReplica(source offsets.Config) *replica.Replica {
 		return nil
 	}
 	c.Brokers = source.Brokers
-	c.Security = kafka.Security{TLS: source.TLS, SASL: source.SASL}
+	c.Security = kafka.Security{TLS: source.TLS, SASL: source.SASL, ClientID: source.ClientID}
 	c.Dispatcher = p.dispatcher
 	c.Log = source.Log
 	return replica.New(c)

@@ -23,14 +23,15 @@ const (
 
 // A Cluster is a Kafka cluster to watch. It comes from the config file or from flags.
 type Cluster struct {
-	Name    string           `yaml:"name" jsonschema_description:"the cluster label; by default Kafka's cluster id"`
-	Brokers []string         `yaml:"brokers" jsonschema:"required" jsonschema_description:"HOST:PORT of a few; the rest are found through them"`
-	TLS     *TLS             `yaml:"tls" jsonschema_description:"{} for the system's authorities"`
-	SASL    *SASL            `yaml:"sasl"`
-	Source  string           `yaml:"source" jsonschema:"enum=auto,enum=topic,enum=poll" jsonschema_description:"where commits are read from"`
-	Poll    yamldoc.Duration `yaml:"poll" jsonschema_description:"the time between watermark polls; by default 2s"`
-	Groups  Filter           `yaml:"groups"`
-	Topics  Filter           `yaml:"topics"`
+	Name     string           `yaml:"name" jsonschema_description:"the cluster label; by default Kafka's cluster id"`
+	Brokers  []string         `yaml:"brokers" jsonschema:"required" jsonschema_description:"HOST:PORT of a few; the rest are found through them"`
+	TLS      *TLS             `yaml:"tls" jsonschema_description:"{} for the system's authorities"`
+	SASL     *SASL            `yaml:"sasl"`
+	ClientID string           `yaml:"client_id" jsonschema_description:"what lagwatch is called in the brokers' logs and quotas; by default lagwatch"`
+	Source   string           `yaml:"source" jsonschema:"enum=auto,enum=topic,enum=poll" jsonschema_description:"where commits are read from"`
+	Poll     yamldoc.Duration `yaml:"poll" jsonschema_description:"the time between watermark polls; by default 2s"`
+	Groups   Filter           `yaml:"groups"`
+	Topics   Filter           `yaml:"topics"`
 }
 
 // A Filter selects the names that match a pattern in Include and none in Exclude. An empty Include matches all.
@@ -50,6 +51,8 @@ var methods = map[string]offsets.Method{
 	"topic": offsets.FromTopic,
 	"poll":  offsets.ByPolling,
 }
+
+var clientID = regexp.MustCompile(`^[[:print:]]{0,255}$`)
 
 var listenerPrefix = regexp.MustCompile(`^(PLAINTEXT|SSL|SASL_PLAINTEXT|SASL_SSL)://`)
 
@@ -78,6 +81,9 @@ func (c *Cluster) Check(fail func(at any, format string, args ...any)) {
 	if len(c.Name) > maxClusterName || !utf8.ValidString(c.Name) {
 		fail(&c.Name, "a cluster's name must be UTF-8 text of at most %d bytes", maxClusterName)
 	}
+	if !clientID.MatchString(c.ClientID) {
+		fail(&c.ClientID, "a client id can have up to 255 printable ASCII characters")
+	}
 	if poll := time.Duration(c.Poll); poll != 0 && (poll < 100*time.Millisecond || poll > time.Minute) {
 		fail(&c.Poll, "poll must be from 100ms to 1m")
 	}
@@ -103,7 +109,7 @@ func (f *File) checkClusters() {
 			f.resolvePaths(&c.TLS.CAFile, &c.TLS.CertFile, &c.TLS.KeyFile)
 		}
 		if c.SASL != nil {
-			f.resolvePaths(&c.SASL.PasswordFile, &c.SASL.ClientSecretFile)
+			f.resolvePaths(&c.SASL.PasswordFile, &c.SASL.ClientSecretFile, &c.SASL.KeytabFile, &c.SASL.Krb5ConfFile)
 		}
 
 		if c.Name == "" && len(f.Clusters) > 1 {
@@ -118,12 +124,13 @@ func (f *File) checkClusters() {
 // report any that is missing. They are read again for each connection, so they can be rotated.
 func (c *Cluster) Open() (offsets.Config, error) {
 	config := offsets.Config{
-		Brokers: c.addrs(),
-		Cluster: c.Name,
-		Method:  methods[strings.ToLower(c.Source)],
-		Poll:    cmp.Or(time.Duration(c.Poll), offsets.DefaultPoll),
-		Groups:  c.Groups.compile(),
-		Topics:  c.Topics.compile(),
+		Brokers:  c.addrs(),
+		Cluster:  c.Name,
+		ClientID: c.ClientID,
+		Method:   methods[strings.ToLower(c.Source)],
+		Poll:     cmp.Or(time.Duration(c.Poll), offsets.DefaultPoll),
+		Groups:   c.Groups.compile(),
+		Topics:   c.Topics.compile(),
 	}
 
 	tlsSettings := c.TLS
@@ -147,6 +154,9 @@ func (c *Cluster) Open() (offsets.Config, error) {
 
 // Principal returns lagwatch's name in the cluster's ACLs, as far as the config reveals it.
 func (c *Cluster) Principal() string {
+	if c.SASL != nil && c.SASL.mechanism() == gssAPI {
+		return "User:" + c.SASL.kerberosUser()
+	}
 	if c.SASL != nil {
 		return "User:" + cmp.Or(c.SASL.Username, c.SASL.ClientID, "lagwatch")
 	}

@@ -25,13 +25,14 @@ import (
 const (
 	oauthBearer = "oauthbearer"
 	mskIAM      = "aws-msk-iam"
+	gssAPI      = "gssapi"
 )
 
-var mechanisms = []string{"plain", "scram-sha-256", "scram-sha-512", oauthBearer, mskIAM}
+var mechanisms = []string{"plain", "scram-sha-256", "scram-sha-512", oauthBearer, mskIAM, gssAPI}
 
 // SASL configures how lagwatch authenticates to the brokers.
 type SASL struct {
-	Mechanism    string `yaml:"mechanism" jsonschema:"required,enum=plain,enum=scram-sha-256,enum=scram-sha-512,enum=oauthbearer,enum=aws-msk-iam"`
+	Mechanism    string `yaml:"mechanism" jsonschema:"required,enum=plain,enum=scram-sha-256,enum=scram-sha-512,enum=oauthbearer,enum=aws-msk-iam,enum=gssapi,enum=GSSAPI"`
 	Username     string `yaml:"username"`
 	Password     string `yaml:"password"`
 	PasswordFile string `yaml:"password_file"`
@@ -44,6 +45,10 @@ type SASL struct {
 	Extensions       map[string]string `yaml:"extensions" jsonschema_description:"oauthbearer: such as Confluent Cloud's logicalCluster and identityPoolId"`
 
 	Region string `yaml:"region" jsonschema_description:"aws-msk-iam: by default the one in the broker's name"`
+
+	KeytabFile   string `yaml:"keytab_file" jsonschema_description:"gssapi: holds the key of the principal in username"`
+	Krb5ConfFile string `yaml:"krb5_conf_file" jsonschema_description:"gssapi: by default KRB5_CONFIG, or else /etc/krb5.conf"`
+	ServiceName  string `yaml:"service_name" jsonschema_description:"gssapi: the first part of the brokers' principals; by default kafka"`
 }
 
 func (s *SASL) mechanism() string { return strings.ReplaceAll(strings.ToLower(s.Mechanism), "_", "-") }
@@ -57,6 +62,8 @@ func (s *SASL) check() error {
 	case !slices.Contains(mechanisms, mechanism):
 		return fmt.Errorf("unknown SASL mechanism %.40q; %s", s.Mechanism, yamldoc.Suggest(mechanism, mechanisms))
 	case mechanism == mskIAM: // AWS's SDK finds the credentials
+	case mechanism == gssAPI:
+		return s.checkKerberos()
 	case mechanism == oauthBearer:
 		u, err := url.Parse(s.TokenURL)
 		hasTokenURL := err == nil && strings.HasPrefix(u.Scheme, "http")
@@ -77,6 +84,8 @@ func (s *SASL) open() (sasl.Mechanism, error) {
 	switch s.mechanism() {
 	case oauthBearer:
 		return bearer(s.Extensions, s.clientCredentials()), err
+	case gssAPI:
+		return s.openKerberos()
 	case mskIAM:
 		return bearer(nil, (&mskSigner{region: s.Region}).token), err
 	default:

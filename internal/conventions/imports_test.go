@@ -30,7 +30,7 @@ var layers = [][]string{
 	{"internal/topiclog", "internal/sim", "rules.d"},
 	{"rules", "offsets", "internal/series"},
 	{"internal/groupslog"},
-	{"internal/kafka"},
+	{"internal/kafka", "internal/kerberos"},
 	{"internal/yamldoc", "internal/slacktext", "internal/plot"},
 	{"internal/human", "internal/pattern", "internal/spool", "internal/dayfile", "internal/kafkatest", "internal/conventions", "docs"},
 }

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,7 @@ import (
 )
 
 const (
-	clientID = "lagwatch"
+	defaultClientID = "lagwatch"
 
 	// Timeout bounds one request.
 	Timeout = 5 * time.Second
@@ -28,14 +29,13 @@ const (
 	NoBroker = -1
 )
 
-var formatter = kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID))
-
 // A Broker is the connection pool for one address. It is safe for concurrent use.
 type Broker struct {
 	ID   int32
 	Addr string
 
 	security    Security
+	formatter   *kmsg.RequestFormatter
 	transport   *kafkago.Transport
 	versions    atomic.Pointer[kmsg.ApiVersionsResponse] // nil until the broker has been asked
 	correlation atomic.Int32
@@ -44,6 +44,8 @@ type Broker struct {
 
 // newBroker dials nothing until the first request.
 func newBroker(security Security, id int32, addr string) *Broker {
+	clientID := cmp.Or(security.ClientID, defaultClientID)
+	formatter := kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID))
 	transport := &kafkago.Transport{
 		ClientID:       clientID,
 		Dial:           security.dial, //nolint:forbidigo // the Transport's field, not the function
@@ -52,7 +54,7 @@ func newBroker(security Security, id int32, addr string) *Broker {
 		MetadataTopics: []string{},            // nil would have the pool poll every topic
 		MetadataTTL:    time.Hour,             // nothing here uses the pool's own metadata
 	}
-	return &Broker{ID: id, Addr: addr, security: security, transport: transport}
+	return &Broker{ID: id, Addr: addr, security: security, formatter: formatter, transport: transport}
 }
 
 // Close ends the idle connections, and forgets which API versions the broker offers.
@@ -118,7 +120,7 @@ func (b *Broker) attempt(ctx context.Context, req kmsg.Request, buf *[]byte) (km
 
 func (b *Broker) roundTrip(ctx context.Context, req kmsg.Request, buf *[]byte) (kmsg.Response, error) {
 	x := &exchange{key: req.Key(), correlation: b.correlation.Add(1)}
-	x.request = formatter.AppendRequest(nil, req, x.correlation)
+	x.request = b.formatter.AppendRequest(nil, req, x.correlation)
 	if buf != nil {
 		// An exchange that has timed out may still be writing, so the caller gets the buffer back only on success.
 		x.response = *buf

@@ -27,6 +27,8 @@ type Security struct {
 	TLS  func() (*tls.Config, error) // called for each connection, so that certificates can rotate
 	SASL sasl.Mechanism
 
+	ClientID string // by default lagwatch
+
 	// Simulated, if it is set, answers every request in place of a broker. Nothing is then dialled.
 	Simulated func(context.Context, kmsg.Request) (kmsg.Response, error)
 }
@@ -79,7 +81,7 @@ func (b *Broker) Ping(ctx context.Context) error {
 
 	sendErr := conn.SetDeadline(time.Now().Add(Timeout))
 	if sendErr == nil {
-		_, sendErr = conn.Write(formatter.AppendRequest(nil, kmsg.NewPtrApiVersionsRequest(), 0))
+		_, sendErr = conn.Write(b.formatter.AppendRequest(nil, kmsg.NewPtrApiVersionsRequest(), 0))
 	}
 	// Read even if the write failed, since the read's error says why the broker hung up.
 	if _, err := conn.Read(make([]byte, 1)); err != nil {

@@ -29,6 +29,9 @@ func (b *Broker) Explain(err error) string {
 		return "no answer in time; check that it is a Kafka listener, and that no firewall is in the way"
 	case errors.Is(err, errNotKafka):
 		return err.Error() + "; check the port"
+	case errors.Is(err, kafkago.SASLAuthenticationFailed) && b.security.SASL != nil && b.security.SASL.Name() == "GSSAPI":
+		return "it refused the Kerberos ticket; check that its own keytab is not stale and is for this host name, " +
+			"that its clock is right, and that its sasl.kerberos.principal.to.local.rules cover lagwatch's realm"
 	case errors.Is(err, kafkago.SASLAuthenticationFailed):
 		return "it refused the SASL login; check the username and password, or the token's audience and scope"
 	case errors.Is(err, kafkago.UnsupportedSASLMechanism):

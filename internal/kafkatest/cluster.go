@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -31,12 +32,13 @@ type node struct {
 	addr       string
 	configFile string
 	logFile    string
+	jvmOptions []string
 	process    *exec.Cmd
 	exited     chan struct{} // closed when the process has ended
 }
 
 // Start runs a cluster until the test ends. Each setting is a broker's KEY=VALUE, in which
-// $PLAINTEXT and $CONTROLLER stand for the addresses of those listeners.
+// $PLAINTEXT and $CONTROLLER stand for the addresses of those listeners. One that starts with -D is for the JVM.
 func Start(t testing.TB, brokers int, settings ...string) *Cluster {
 	t.Helper()
 	addrs := make([]string, brokers)
@@ -70,7 +72,11 @@ func start(t testing.TB, clusterID string, addrs, settings []string) *Cluster {
 		config := brokerConfig(id, brokers, n.addr, controller, dataDir)
 		addresses := strings.NewReplacer("$PLAINTEXT", n.addr, "$CONTROLLER", controller)
 		for _, setting := range settings {
-			config = append(config, addresses.Replace(setting))
+			if strings.HasPrefix(setting, "-D") {
+				n.jvmOptions = append(n.jvmOptions, setting)
+			} else {
+				config = append(config, addresses.Replace(setting))
+			}
 		}
 		if err := os.WriteFile(n.configFile, []byte(strings.Join(config, "\n")), 0o600); err != nil {
 			t.Fatal(err)
@@ -129,6 +135,7 @@ func (c *Cluster) launch(n *node) {
 	defer log.Close()
 
 	process := Java(c.t, "kafka.Kafka", n.configFile)
+	process.Args = slices.Insert(process.Args, 1, n.jvmOptions...)
 	process.Stdout = log
 	process.Stderr = log
 	if err := process.Start(); err != nil {

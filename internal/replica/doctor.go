@@ -17,7 +17,7 @@ import (
 // Examine checks the grants that a group of replicas needs. It joins no group, and creates no topic.
 // principal goes into the commands that would add the missing ones.
 func Examine(ctx context.Context, config offsets.Config, group, principal string) offsets.Finding {
-	cluster := kafka.NewCluster(kafka.Security{TLS: config.TLS, SASL: config.SASL}, config.Brokers)
+	cluster := kafka.NewCluster(kafka.Security{TLS: config.TLS, SASL: config.SASL, ClientID: config.ClientID}, config.Brokers)
 	defer cluster.Close()
 	topic := newStateTopic(cluster, group, slog.New(slog.DiscardHandler))
 	onGroup, groupErr := newMember(cluster, group).missingGrants(ctx)

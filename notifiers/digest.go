@@ -17,7 +17,7 @@ import (
 // maxDigestNames is how many firing groups a digest names, and how many resolved ones.
 const maxDigestNames = 30
 
-// A digestSummary sums up many incidents, for the one Slack message that replaces theirs during an alert storm.
+// A digestSummary sums up many incidents, for the one message that replaces theirs during an alert storm.
 type digestSummary struct {
 	firing, resolved []Message      // the latest message of each incident, worst first
 	opened           int            // how many of the messages opened an incident
@@ -54,14 +54,22 @@ func worstFirst(a, b Message) int {
 	)
 }
 
-func (s digestSummary) title() string {
+// state is the highest severity that fires, or else resolved.
+func (s digestSummary) state() string {
 	if len(s.firing) == 0 {
-		return slackIcons["resolved"] + " RESOLVED: " + human.Count(float64(len(s.resolved)), "consumer group")
+		return "resolved"
 	}
-	severity := s.firing[0].Alerts[0].Severity.String()
+	return s.firing[0].Alerts[0].Severity.String()
+}
+
+func (s digestSummary) title() string { return slackIcons[s.state()] + " " + s.headline() }
+
+func (s digestSummary) headline() string {
+	if len(s.firing) == 0 {
+		return "RESOLVED: " + human.Count(float64(len(s.resolved)), "consumer group")
+	}
 	groups := human.Count(float64(len(s.firing)), "consumer group")
-	return fmt.Sprintf("%s %s: %s in trouble (%d new, %d resolved)",
-		slackIcons[severity], strings.ToUpper(severity), groups, s.opened, len(s.resolved))
+	return fmt.Sprintf("%s: %s in trouble (%d new, %d resolved)", strings.ToUpper(s.state()), groups, s.opened, len(s.resolved))
 }
 
 // sharedKinds lists what incidents can have in common, with the annotation that holds each.

@@ -47,6 +47,10 @@ var everyNotifier = map[string]func(string) (Notifier, error){
 	"alertmanager": func(url string) (Notifier, error) {
 		return NewAlertmanager([]string{url}, Access{Username: "u", Password: theSecret}, &testNotes{})
 	},
+	"email": func(addr string) (Notifier, error) {
+		to := []string{"a@example.com", "On call <b@example.com>"}
+		return NewEmail(Email{To: to, From: "lagwatch@example.com", SMTP: addr, Encryption: "none", Username: "u", Password: theSecret})
+	},
 	"heartbeat": func(url string) (Notifier, error) {
 		call, err := NewHeartbeat(url)
 		return notifierFunc(func(ctx context.Context, _ Message) error { return call(ctx) }), err
@@ -229,6 +233,9 @@ func TestAnswersAreClassedAndNeverRevealTheURL(t *testing.T) {
 			_, _ = io.WriteString(w, test.body)
 		}))
 		for kind, open := range everyNotifier {
+			if kind == "email" { // smtp_test.go does the same in SMTP
+				continue
+			}
 			n, _ := open(server.URL + "/" + secret + "?token=" + secret)
 			err := n.Notify(t.Context(), message("g", Opened, "+W"))
 			refused := &receiverError{}

@@ -120,7 +120,7 @@ func TestEveryNotifierChecksItsMessageBeforeAndAfterItConnects(t *testing.T) {
 	defer server.Close()
 	for kind, open := range everyNotifier {
 		for checks := range int32(2) {
-			if kind == "heartbeat" {
+			if kind == "heartbeat" || kind == "email" { // smtp_test.go does the same in SMTP
 				continue
 			}
 			wanted := &wantedFor{}

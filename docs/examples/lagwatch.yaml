@@ -14,11 +14,14 @@ rules: [cookbook]
 receivers:
   - {name: payments-pager, pagerduty: {routing_key_file: pagerduty-key}}
   - {name: pager, webhook: {url: "https://pager.example.com/hook", bearer_token_file: token}}
+  - name: mail
+    email: {to: [data@example.com], from: lagwatch@example.com, smtp: "mail.example.com:587"}
   - name: chat
     slack: {token_file: slack-token, app_token_file: slack-app-token, channel: "#kafka", mentions: {critical: ["@here"]}}
 
 routes:
   - {match: {team: payments, severity: critical}, receivers: [payments-pager, chat]}
+  - {match: {team: data}, receivers: [mail], continue: true}
   - {match: {severity: critical}, receivers: [pager, chat]}
   - receivers: [chat]
     repeat_interval: 24h

@@ -129,6 +129,7 @@ receivers:
     pagerduty:
       routing_key: SECRET00000000
   - {name: am, alertmanager: {url: "http://u:SECRET@127.0.0.1:9"}}
+  - {name: mail, email: {to: [a@example.com], from: l@example.com, smtp: "127.0.0.1:9", username: u, password: SECRET}}
 routes:
   - receivers: [chat]
     repeat_interval: 1h

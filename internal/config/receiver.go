@@ -24,6 +24,7 @@ type Receiver struct {
 	Webhook      *Webhook      `yaml:"webhook"`
 	PagerDuty    *PagerDuty    `yaml:"pagerduty"`
 	Alertmanager *Alertmanager `yaml:"alertmanager"`
+	Email        *Email        `yaml:"email"`
 }
 
 // Slack configures a Slack receiver, with either an incoming webhook, or a bot's token and a channel.
@@ -93,11 +94,13 @@ func (f *File) checkReceivers() {
 		f.checkReceiverName(r, f.Receivers[:i])
 		switch {
 		case r.countKinds() != 1:
-			f.fail(r, "a receiver needs exactly one of slack, webhook, pagerduty and alertmanager")
+			f.fail(r, "a receiver needs exactly one of slack, webhook, pagerduty, alertmanager and email")
 		case r.Slack != nil:
 			f.checkSlack(r.Slack)
 		case r.Webhook != nil:
 			f.checkWebhook(r.Webhook)
+		case r.Email != nil:
+			f.checkEmail(r.Email)
 		case r.PagerDuty != nil:
 			f.checkRequiredSecret(r.PagerDuty, "routing_key", &r.PagerDuty.RoutingKey, &r.PagerDuty.RoutingKeyFile)
 		default:
@@ -118,7 +121,7 @@ func (f *File) checkReceiverName(r *Receiver, earlier []Receiver) {
 }
 
 func (r *Receiver) countKinds() (n int) {
-	for _, given := range []bool{r.Slack != nil, r.Webhook != nil, r.PagerDuty != nil, r.Alertmanager != nil} {
+	for _, given := range []bool{r.Slack != nil, r.Webhook != nil, r.PagerDuty != nil, r.Alertmanager != nil, r.Email != nil} {
 		if given {
 			n++
 		}
@@ -211,6 +214,8 @@ func (o *opener) open(r *Receiver, notes notifiers.Notes) (notifiers.Notifier, e
 		return notifiers.NewPagerDuty(key, r.PagerDuty.URL)
 	case r.Alertmanager != nil:
 		return o.alertmanager(r.Alertmanager, notes)
+	case r.Email != nil:
+		return o.email(r.Email)
 	default:
 		return o.webhook(r.Webhook)
 	}

@@ -1,0 +1,44 @@
+package config
+
+import (
+	"strings"
+
+	"lagwatch/notifiers"
+)
+
+// Email configures a receiver that sends mail through an SMTP server.
+type Email struct {
+	To           []string `yaml:"to" jsonschema:"required"`
+	From         string   `yaml:"from" jsonschema:"required"`
+	SMTP         string   `yaml:"smtp" jsonschema:"required" jsonschema_description:"the server's HOST:PORT"`
+	TLS          string   `yaml:"tls" jsonschema:"enum=starttls,enum=implicit,enum=none" jsonschema_description:"by default implicit on port 465, and otherwise starttls"`
+	CAFile       string   `yaml:"ca_file" jsonschema_description:"PEM; by default the system's authorities"`
+	ServerName   string   `yaml:"server_name" jsonschema_description:"the name in the server's certificate, if that is not the one dialled"`
+	Username     string   `yaml:"username"`
+	Password     string   `yaml:"password"`
+	PasswordFile string   `yaml:"password_file"`
+}
+
+func (f *File) checkEmail(e *Email) {
+	f.checkOptionalSecret("password", &e.Password, &e.PasswordFile)
+	f.checkOptionalSecret("ca", new(string), &e.CAFile)
+	if (e.Username == "") != (e.Password+e.PasswordFile == "") {
+		f.fail(e, "to log in, email needs both username, and password or password_file")
+	}
+	if strings.EqualFold(e.TLS, "none") && e.CAFile+e.ServerName != "" {
+		f.fail(&e.TLS, "with tls: none, no certificate is checked; leave out ca_file and server_name, or turn TLS on")
+	}
+}
+
+func (o *opener) email(e *Email) (notifiers.Notifier, error) {
+	access := o.access("", "", nil, &TLS{CAFile: e.CAFile, ServerName: e.ServerName})
+	return notifiers.NewEmail(notifiers.Email{
+		To:         e.To,
+		From:       e.From,
+		SMTP:       e.SMTP,
+		Encryption: strings.ToLower(e.TLS),
+		TLS:        access.TLS,
+		Username:   e.Username,
+		Password:   o.secret(e.Password, e.PasswordFile, "password"),
+	})
+}

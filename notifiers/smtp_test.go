@@ -1,0 +1,203 @@
+package notifiers
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net"
+	"net/textproto"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+// A mailServer stands in for an SMTP server that misbehaves to order. cmd/lagwatch tests against a real one.
+type mailServer struct {
+	addr string
+
+	mu      sync.Mutex
+	replies map[string]string // by a command's line or its verb, "greeting" or "."; "hang" and "close" do that
+	heard   []string
+	mails   []receivedMail
+}
+
+type receivedMail struct {
+	to   []string
+	text string
+}
+
+var usualReplies = map[string]string{
+	"greeting": "220 ready",
+	"EHLO":     "250-hello\r\n250 AUTH PLAIN",
+	"AUTH":     "235 welcome",
+	"DATA":     "354 go on",
+}
+
+func startMailServer(t *testing.T, replies map[string]string) *mailServer {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	s := &mailServer{addr: listener.Addr().String(), replies: replies}
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go s.serve(textproto.NewConn(conn))
+		}
+	}()
+	return s
+}
+
+func (s *mailServer) serve(conn *textproto.Conn) {
+	defer conn.Close()
+	var mail receivedMail
+	for line, err := "greeting", error(nil); err == nil; {
+		reply := s.replyTo(line, &mail)
+		if reply == "close" {
+			return
+		}
+		if reply != "hang" {
+			_ = conn.PrintfLine("%s", reply)
+		}
+		if !strings.HasPrefix(reply, "354") {
+			line, err = conn.ReadLine()
+			continue
+		}
+		var text []byte
+		text, err = conn.ReadDotBytes()
+		mail.text = string(text)
+		line = "."
+	}
+}
+
+func (s *mailServer) replyTo(line string, mail *receivedMail) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.heard = append(s.heard, line)
+	verb, _, _ := strings.Cut(line, " ")
+	reply := cmp.Or(s.replies[line], s.replies[verb], usualReplies[verb], "250 ok")
+	switch {
+	case reply[0] == '4' || reply[0] == '5':
+	case verb == "RCPT":
+		mail.to = append(mail.to, strings.Trim(line[len("RCPT TO:"):], "<>"))
+	case verb == ".":
+		s.mails = append(s.mails, *mail)
+	}
+	return reply
+}
+
+func (s *mailServer) setReplies(replies map[string]string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.replies = replies
+}
+
+func (s *mailServer) received() []receivedMail {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.mails)
+}
+
+func (s *mailServer) notifier(t *testing.T) *email {
+	n, err := everyNotifier["email"](s.addr)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return n.(*email)
+}
+
+func classOf(err error) errorClass {
+	if refused, isRefusal := errors.AsType[*receiverError](err); isRefusal {
+		return refused.class
+	}
+	return transient
+}
+
+func TestSMTPRepliesAreClassedAndNeverRevealThePassword(t *testing.T) {
+	for _, test := range []struct {
+		step, reply, want string
+		class             errorClass
+	}{
+		{"greeting", "421 busy", "the connection for now (SMTP 421)", transient},
+		{"greeting", "554 5.7.1 blocked", "the connection (SMTP 554 5.7.1)", needsOperator},
+		{"greeting", "HTTP/1.1 400", "does not answer in SMTP", transient},
+		{"greeting", "hang", "no answer within 30s", transient},
+		{"greeting", strings.Repeat("220-more\r\n", maxResponse/5), "", transient},
+		{"EHLO", "250 no extensions", "neither AUTH PLAIN nor AUTH LOGIN", needsOperator},
+		{"AUTH", "454 4.7.0 later", "the login for now", transient},
+		{"AUTH", "535 5.7.8 not", "check the username and password", needsOperator},
+		{"MAIL", "530 5.7.0 log in", "refused the sender", needsOperator},
+		{"MAIL", "close", "hung up", transient},
+		{"RCPT", "450 4.2.0 greylisted", "a@example.com (SMTP 450 4.2.0)", transient},
+		{"RCPT", "554 5.7.1 relay denied", "that the server relays for lagwatch", needsOperator},
+		{"DATA", "451 no disk", "SMTP 451", transient},
+		{".", "452 no disk", "SMTP 452", transient},
+		{".", "554 5.2.252 SendAsDenied", "send as the address in from", needsOperator},
+		{".", "554 5.6.0 spam", "content filters", permanent},
+	} {
+		reply := test.reply
+		if strings.Contains(reply, " ") {
+			reply += " " + theSecret
+		}
+		n := startMailServer(t, map[string]string{test.step: reply}).notifier(t)
+		if reply == "hang" {
+			n.server.timeout = 50 * time.Millisecond
+		}
+		err := n.Notify(t.Context(), message("g", Opened, "+C"))
+		said := fmt.Sprintf("%v %+v %#v", err, n, n.server)
+		if err == nil || classOf(err) != test.class || !strings.Contains(said, test.want) || strings.Contains(said, theSecret) {
+			t.Errorf("%s, %.40s: class %d: %.300s", test.step, test.reply, classOf(err), said)
+		}
+	}
+}
+
+func TestAMailThatIsTakenIsSentWhateverFollows(t *testing.T) {
+	s := startMailServer(t, map[string]string{"QUIT": "close"})
+	if err := s.notifier(t).Notify(t.Context(), message("g", Opened, "+C")); err != nil || len(s.received()) != 1 {
+		t.Errorf("%v, %d mails", err, len(s.received()))
+	}
+}
+
+func TestAuthLogin(t *testing.T) {
+	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+	s := startMailServer(t, map[string]string{
+		"EHLO":            "250-hello\r\n250 AUTH XOAUTH2 LOGIN",
+		"AUTH LOGIN":      "334 " + encode("Username:"),
+		encode("u"):       "334 " + encode("Password:"),
+		encode(theSecret): "235 welcome",
+	})
+	if err := s.notifier(t).Notify(t.Context(), message("g", Opened, "+C")); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestNothingIsSentWithoutTheSTARTTLSThatWasAskedFor(t *testing.T) {
+	s := startMailServer(t, nil)
+	n, _ := NewEmail(Email{To: []string{"a@example.com"}, From: "l@example.com", SMTP: s.addr, Username: "u", Password: theSecret})
+	err := n.Notify(t.Context(), message("g", Opened, "+C"))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if classOf(err) != needsOperator || len(s.heard) != 2 {
+		t.Errorf("%v, after %q", err, s.heard)
+	}
+}
+
+func TestAMailIsCheckedBeforeItConnectsAndBeforeItsLastLine(t *testing.T) {
+	s := startMailServer(t, nil)
+	for checks := range int32(2) {
+		wanted := &wantedFor{}
+		wanted.checks.Store(checks)
+		err := s.notifier(t).Notify(context.WithValue(t.Context(), attemptKey{}, wanted), message("g", Closed, "-C"))
+		if !errors.Is(err, errWithdrawn) || len(s.received()) > 0 {
+			t.Errorf("%v, %d mails", err, len(s.received()))
+		}
+	}
+}

@@ -1,0 +1,81 @@
+package notifiers
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net/textproto"
+	"regexp"
+	"strings"
+)
+
+const checkSender = "check that the server lets lagwatch send as the address in from, which may need a username and password"
+
+var (
+	errNotSMTP = errors.New("it does not answer in SMTP; check the address")
+
+	enhancedCode = regexp.MustCompile(`^[45]\.\d{1,3}\.\d{1,3}\b`)
+	// aboutTheSender matches the faults of the account that some servers report only once they have the mail.
+	aboutTheSender = regexp.MustCompile(`(?i)sender|send ?as|not verified|authenticat|relay|quota|sending limit`)
+)
+
+// replyCode returns a reply's codes, such as SMTP 550 5.7.1. Its text is never quoted, since that may echo the password.
+func replyCode(reply *textproto.Error) string {
+	return strings.TrimSpace(fmt.Sprintf("SMTP %d %s", reply.Code, enhancedCode.FindString(reply.Msg)))
+}
+
+func isTemporary(reply *textproto.Error) bool { return reply.Code < 500 }
+
+func forOperator(text, hint string) *receiverError {
+	return &receiverError{class: needsOperator, text: text, hint: hint}
+}
+
+// refusalOf classes a server's reply to a step that is the same for every mail. It leaves other errors as they are.
+func refusalOf(step, hint string, err error) error {
+	reply, isReply := errors.AsType[*textproto.Error](err)
+	switch {
+	case !isReply:
+		return err
+	case isTemporary(reply):
+		return &receiverError{text: fmt.Sprintf("the mail server refused %s for now (%s)", step, replyCode(reply))}
+	default:
+		return forOperator(fmt.Sprintf("the mail server refused %s (%s)", step, replyCode(reply)), hint)
+	}
+}
+
+// refusalOfContent is refusalOf for the last reply, the only one that can be about the mail itself.
+func refusalOfContent(err error) error {
+	reply, isReply := errors.AsType[*textproto.Error](err)
+	if !isReply || isTemporary(reply) || aboutTheSender.MatchString(reply.Msg) {
+		return refusalOf("the mail", checkSender, err)
+	}
+	return &receiverError{
+		class: permanent,
+		text:  fmt.Sprintf("the mail server refused the mail (%s)", replyCode(reply)),
+		hint:  "check its content filters",
+	}
+}
+
+// explain rewords the failures that are not replies.
+func (s *smtpServer) explain(ctx context.Context, err error) error {
+	certificate, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	switch {
+	case errors.As(err, new(*receiverError)), errors.Is(err, errWithdrawn):
+		return err
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return fmt.Errorf("no answer within %s; check smtp, and whether that port needs tls: implicit", smtpTimeout)
+	case isUntrusted:
+		return fmt.Errorf("%w; give the mail server's CA in ca_file, or the name in its certificate in server_name", certificate.Err)
+	case errors.As(err, new(tls.RecordHeaderError)):
+		return errors.New("the mail server does not speak TLS from the start; set tls: starttls, or use the port that does")
+	case errors.As(err, new(textproto.ProtocolError)), errors.As(err, new(base64.CorruptInputError)):
+		return errNotSMTP // the first quotes the answer
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return errors.New("the mail server hung up")
+	default:
+		return err
+	}
+}

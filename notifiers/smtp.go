@@ -24,6 +24,7 @@ const (
 	// quitTimeout is short, since the mail has been taken by then.
 	quitTimeout   = time.Second
 	maxCredential = 1024 // bytes
+	maxHostName   = 253  // bytes
 )
 
 // The values of [Email.Encryption].
@@ -34,7 +35,7 @@ const (
 )
 
 var (
-	hostName      = regexp.MustCompile(`^[\w.:-]{1,253}$`)
+	hostName      = regexp.MustCompile(`^[\w.:-]+$`)
 	loopbackNames = []string{"localhost", "127.0.0.1", "::1"}
 )
 
@@ -50,7 +51,7 @@ type smtpServer struct {
 
 func newSMTPServer(settings Email) (*smtpServer, error) {
 	host, port, _ := net.SplitHostPort(settings.SMTP)
-	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || !hostName.MatchString(host) {
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || len(host) > maxHostName || !hostName.MatchString(host) {
 		return nil, errors.New("smtp is not HOST:PORT; write it like mail.example.com:587")
 	}
 	s := &smtpServer{

@@ -19,6 +19,7 @@ const (
 	maxClusters    = 100
 	maxBrokers     = 100
 	maxClusterName = 128 // bytes
+	maxClientID    = 255 // bytes
 )
 
 // A Cluster is a Kafka cluster to watch. It comes from the config file or from flags.
@@ -52,7 +53,7 @@ var methods = map[string]offsets.Method{
 	"poll":  offsets.ByPolling,
 }
 
-var clientID = regexp.MustCompile(`^[[:print:]]{0,255}$`)
+var clientID = regexp.MustCompile(`^[[:print:]]*$`)
 
 var listenerPrefix = regexp.MustCompile(`^(PLAINTEXT|SSL|SASL_PLAINTEXT|SASL_SSL)://`)
 
@@ -81,8 +82,8 @@ func (c *Cluster) Check(fail func(at any, format string, args ...any)) {
 	if len(c.Name) > maxClusterName || !utf8.ValidString(c.Name) {
 		fail(&c.Name, "a cluster's name must be UTF-8 text of at most %d bytes", maxClusterName)
 	}
-	if !clientID.MatchString(c.ClientID) {
-		fail(&c.ClientID, "a client id can have up to 255 printable ASCII characters")
+	if !clientID.MatchString(c.ClientID) || len(c.ClientID) > maxClientID {
+		fail(&c.ClientID, "a client id can have up to %d printable ASCII characters", maxClientID)
 	}
 	if poll := time.Duration(c.Poll); poll != 0 && (poll < 100*time.Millisecond || poll > time.Minute) {
 		fail(&c.Poll, "poll must be from 100ms to 1m")

@@ -13,22 +13,25 @@ import (
 	"lagwatch/internal/yamldoc"
 )
 
-const maxKeytab = 1 << 20 // bytes
+const (
+	maxKeytab       = 1 << 20 // bytes
+	maxKerberosName = 256     // bytes
+)
 
 var (
-	kerberosPrincipal = regexp.MustCompile(`^[^@\s]{1,128}(@[^@\s]{1,127})?$`)
-	kerberosService   = regexp.MustCompile(`^[^@/\s]{0,128}$`)
+	kerberosPrincipal = regexp.MustCompile(`^[^@\s]+(@[^@\s]+)?$`)
+	kerberosService   = regexp.MustCompile(`^[^@/\s]*$`)
 )
 
 func (s *SASL) checkKerberos() error {
 	switch {
 	case s.Password+s.PasswordFile != "":
 		return errors.New("gssapi logs in with a keytab file; leave out the password")
-	case !kerberosPrincipal.MatchString(s.Username) || s.KeytabFile == "":
-		return errors.New("gssapi needs a keytab file, and a username like lagwatch@EXAMPLE.COM of at most 256 characters")
-	case !kerberosService.MatchString(s.ServiceName):
-		return errors.New("the service name is the part of the brokers' principals before the /, such as kafka, " +
-			"of at most 128 characters")
+	case !kerberosPrincipal.MatchString(s.Username) || len(s.Username) > maxKerberosName || s.KeytabFile == "":
+		return fmt.Errorf("gssapi needs a keytab file, and a username like lagwatch@EXAMPLE.COM of at most %d bytes", maxKerberosName)
+	case !kerberosService.MatchString(s.ServiceName) || len(s.ServiceName) > maxKerberosName:
+		return fmt.Errorf("the service name is the part of the brokers' principals before the /, such as kafka, "+
+			"of at most %d bytes", maxKerberosName)
 	default:
 		return nil
 	}

@@ -117,6 +117,8 @@ func TestEveryKindOfFileIsConfined(t *testing.T) {
 		"webhook: {url: 'http://a', headers_file: {X-Key: %s}}", "webhook: {url: 'http://a', signing_secret_file: %s}",
 		"webhook: {url: 'http://a', basic_auth: {username: u, password_file: %s}}", "webhook: {url: 'http://a', tls: {ca_file: %s}}",
 		"webhook: {url: 'http://a', tls: {cert_file: %[1]s, key_file: %[1]s}}",
+		"email: {to: [a@b.example], from: c@b.example, smtp: 'b.example:587', username: u, password_file: %s}",
+		"email: {to: [a@b.example], from: c@b.example, smtp: 'b.example:587', ca_file: %s}",
 	} {
 		text := "groups: [g]\nreceivers: [{name: r, " + fmt.Sprintf(receiver, "../../platform-url") + "}]"
 		if _, err := config.ParseTeam("teams/payments.yaml", []byte(text), ""); err == nil || !strings.Contains(err.Error(), "its own folder") {

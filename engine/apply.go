@@ -92,7 +92,7 @@ func (e *Engine) applyWatermarks(event *offsets.Event) {
 			e.observe(t, w.Partition, l, polled)
 		}
 	}
-	e.markReadersDirty(t)
+	e.noteAnswer(t, event, askedAt)
 	e.watchLog(t)
 }
 

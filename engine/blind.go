@@ -47,7 +47,11 @@ type blindSpot struct {
 var noBlindSpot = blindSpot{since: series.Never}
 
 // checkBlindnessSoon is called when something begins that could turn into a blind spot.
-func (e *Engine) checkBlindnessSoon() { e.blindness.due = min(e.blindness.due, e.now.NextSecond()) }
+func (e *Engine) checkBlindnessSoon() {
+	e.tallies.Lock()
+	defer e.tallies.Unlock()
+	e.blindness.due = min(e.blindness.due, e.now.NextSecond())
+}
 
 // checkBlindness fires and resolves BlindAlert. The check goes through every partition, so it runs once a second
 // while the alert fires, and otherwise only at the times when the alert could fire.

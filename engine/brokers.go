@@ -17,13 +17,16 @@ func (b *lagByBroker) noteBroker(broker int32) {
 	}
 }
 
-// move counts a group for another broker from the next step on. That is noLeader if no single broker fits.
-func (b *lagByBroker) move(g *group, leader int32) {
-	if leader != g.leader {
-		b.changes[g.leader]--
-		b.changes[leader]++
-		g.leader = leader
+// countLagOn counts a group for another broker from the next step on. That is noLeader if no single broker fits.
+func (e *Engine) countLagOn(leader int32, g *group) {
+	if leader == g.leader {
+		return
 	}
+	e.tallies.Lock()
+	defer e.tallies.Unlock()
+	e.lagByBroker.changes[g.leader]--
+	e.lagByBroker.changes[leader]++
+	g.leader = leader
 }
 
 func (b *lagByBroker) endStep() {

@@ -122,7 +122,7 @@ var catalogue = []signal{
 		func(s *subject) float64 { return float64(len(s.group.members)) }),
 	number("idle_members", rules.Count, topicOrGroup, "the members that own none of its partitions", (*subject).idleMembers),
 	number("partitions", rules.Count, topicOrGroup, "the partitions that are committed or assigned; of a log, all",
-		func(s *subject) float64 { return s.reading().partitions }).ofLogsToo(),
+		func(s *subject) float64 { return float64(s.reading().partitions) }).ofLogsToo(),
 	number("abandoned_topics", rules.Count, groupOnly, "the topics that it has offsets on, but no longer reads",
 		func(s *subject) float64 { return s.group.abandonedTopics() }),
 	function("rebalances", rules.Window, "the rebalances in this window that gave a partition another owner; at most 1,000",

@@ -18,7 +18,7 @@ func (e *Engine) takeCensus(c linking.Census) linking.Census {
 	}
 
 	hosts, brokers := map[string]bool{}, map[int32]bool{}
-	for _, g := range e.groups {
+	for _, g := range e.listed {
 		if !e.isJudged(g) {
 			continue
 		}

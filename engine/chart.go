@@ -55,9 +55,43 @@ func (e *Engine) AddTo(total Series, group string) {
 	if g == nil {
 		return
 	}
-	firstSlot := total.firstSlot()
-	for i := range total.Lag {
-		p := g.chart.Point(firstSlot + int64(i))
-		total.addAt(i, float64(p.Lag), float64(p.ProduceRate), float64(p.ConsumeRate))
+	total.addChart(&g.chart)
+}
+
+func (s Series) addChart(chart *series.Chart) {
+	chart.Points(s.firstSlot(), len(s.Lag), func(first int, points []series.Point) {
+		for i, p := range points {
+			s.addAt(first+i, float64(p.Lag), float64(p.ProduceRate), float64(p.ConsumeRate))
+		}
+	})
+}
+
+// AddAllTo adds the past of all groups to some series, for far less than it costs to add each.
+// A group that has gone still counts for the time that it was there.
+func (e *Engine) AddAllTo(total Series) {
+	total.addChart(&e.totalChart)
+	slot := e.now.Slot(series.ChartStep)
+	if i := int(slot - total.firstSlot()); 0 <= i && i < len(total.Lag) {
+		lag, produceRate, consumeRate := e.sumPoints(slot)
+		total.addAt(i, lag, produceRate, consumeRate)
 	}
+}
+
+// endChartPoint is called before a step's events, so that they count towards the next point.
+func (e *Engine) endChartPoint(previous series.Timestamp) {
+	if slot := previous.Slot(series.ChartStep); slot != e.now.Slot(series.ChartStep) && previous != 0 {
+		lag, produceRate, consumeRate := e.sumPoints(slot)
+		e.totalChart.Sample(previous, lag, produceRate, consumeRate)
+	}
+}
+
+func (e *Engine) sumPoints(slot int64) (lag, produceRate, consumeRate float64) {
+	lag, produceRate, consumeRate = nan, nan, nan
+	for _, g := range e.listed {
+		p := g.chart.Point(slot)
+		lag = series.Sum(lag, float64(p.Lag))
+		produceRate = series.Sum(produceRate, float64(p.ProduceRate))
+		consumeRate = series.Sum(consumeRate, float64(p.ConsumeRate))
+	}
+	return lag, produceRate, consumeRate
 }

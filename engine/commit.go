@@ -46,7 +46,7 @@ func (e *Engine) applyCommit(event *offsets.Event) {
 	}
 	e.learnFromCommit(s, p, event.Offset, at)
 	s.successor = ""
-	p.commit(event.Offset, at)
+	p.commit(event.Offset, at, e.now)
 	s.committedAt = max(s.committedAt, at)
 	g.committedAt = max(g.committedAt, at)
 	e.stats.Commits++

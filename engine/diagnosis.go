@@ -7,6 +7,7 @@ import (
 	"lagwatch/internal/diagnose"
 	"lagwatch/internal/habit"
 	"lagwatch/internal/linking"
+	"lagwatch/internal/series"
 )
 
 // A place is a partition of a group, with the owner and the offsets that it had when it was picked out.
@@ -30,8 +31,15 @@ func (p place) topic() string { return p.subscription.topic.name }
 
 // evidence is a group as package diagnose takes it. places[i] is where group.Partitions[i] came from.
 type evidence struct {
-	group  diagnose.Group
-	places []place
+	group   diagnose.Group
+	places  []place
+	commits series.History // of all the partitions, one after another
+}
+
+func (ev *evidence) commitsOf(p *position) series.History {
+	first := len(ev.commits)
+	ev.commits = p.commits.AppendTo(ev.commits)
+	return slices.Clip(ev.commits[first:])
 }
 
 // diagnose updates the cause of a group that was just measured.
@@ -50,7 +58,7 @@ func (e *Engine) diagnose(g *group) {
 
 	ev := e.gatherEvidence(g)
 	verdict := g.diagnosis.Update(&ev.group)
-	e.lagByBroker.move(g, verdict.Leader)
+	e.countLagOn(verdict.Leader, g)
 	if ev.group.NeedsTrace {
 		e.noteTrace(g, verdict.Trace, ev.places)
 	}
@@ -63,7 +71,7 @@ func (e *Engine) diagnose(g *group) {
 }
 
 func (e *Engine) clearDiagnosis(g *group) {
-	e.lagByBroker.move(g, noLeader)
+	e.countLagOn(noLeader, g)
 	g.diagnosis = diagnose.Diagnosis{}
 	g.places = nil
 	g.gauge.Recover()
@@ -102,6 +110,7 @@ func (e *Engine) isTolerated(s *subscription) bool {
 func (e *Engine) gatherEvidence(g *group) *evidence {
 	ev := &e.evidence
 	ev.places = slices.Delete(ev.places, 0, len(ev.places))
+	ev.commits = ev.commits[:0]
 	ev.group = diagnose.Group{
 		Now:          e.now,
 		Lag:          g.reading.lag,
@@ -183,7 +192,7 @@ func (e *Engine) partitionEvidence(s *subscription, p *position) diagnose.Partit
 		BlockedFor:  l.BlockedFor(p.offset),
 		AdvancedAt:  p.advancedAt,
 		Backlog:     p.backlog,
-		Commits:     p.commits,
+		Commits:     e.evidence.commitsOf(p),
 		Ends:        l.Ends,
 		Estimates:   l.Estimates,
 	}
@@ -209,7 +218,7 @@ func (e *Engine) othersStandAt(s *subscription, p *position) bool {
 			return false
 		}
 		theirs := other.positions[i]
-		return theirs.offset == p.offset && theirs.committed && theirs.isOwned() && e.now.Sub(theirs.advancedAt) >= stalledAfter
+		return theirs.committed && theirs.offset == p.offset && theirs.isOwned() && e.now.Sub(theirs.advancedAt) >= stalledAfter
 	})
 }
 
@@ -241,7 +250,7 @@ func (e *Engine) adviceFacts(g *group) diagnose.Facts {
 	}
 	for s := range whole.subscriptions() {
 		if s.reading.behind >= g.reading.behind/2 {
-			facts.MostPartitions = max(facts.MostPartitions, s.reading.partitions)
+			facts.MostPartitions = max(facts.MostPartitions, float64(s.reading.partitions))
 		}
 	}
 	if len(g.places) > 0 {

@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"sync"
 	"time"
 
 	"lagwatch/internal/habit"
@@ -45,66 +46,97 @@ type Stats struct {
 	Shards          map[offsets.ShardState]int
 }
 
-// An Engine judges one cluster. It is not safe for concurrent use.
+// An Engine judges one cluster. It is not safe for concurrent use, though a large step runs on several cores.
 type Engine struct {
+	*sharedModel
+	scratch
+	helpers []*Engine // see workers.go
+}
+
+// A sharedModel is all that an engine knows. Its helpers know the same.
+type sharedModel struct {
 	cluster    string
 	runbook    string
+	pollEvery  time.Duration
 	staleAfter time.Duration // a watermark that is older than this is not trusted
 	rules      []*rule
 	overrides  []Override
-	evaluator  *rules.Evaluator
+	maxWorkers func() int
 
 	now       series.Timestamp
 	due       series.Timestamp // no later than the earliest timer of any group
 	ready     bool
 	shards    map[int32]*shard
 	groups    map[string]*group
+	listed    []*group // the same groups, in about the order in which they lie in memory
 	topics    map[string]*topic
 	logs      map[string]*group // the stand-ins of the topics that rules of log scope watch
 	logFilter *LogFilter
 	logCount  int  // of all topics together
 	anyPolled bool // some watermark has arrived
 
+	awaited      map[*topic]bool // those whose readers have yet to be judged on their latest watermarks
+	awaitedUntil series.Timestamp
+
+	restored   map[string]*restored // by group
+	minute     Minute               // the last that ended, until it is taken
+	totalChart series.Chart         // the sum of the groups' charts, without the present point
+	stats      Stats
+	dirty      []*group // the groups to judge at the end of the current step
+
+	// Judging a group can change these, so it takes the lock to do so.
+	tallies       sync.Mutex
 	blindness     blindness
 	lagByBroker   lagByBroker
 	fleet         fleetState
-	restored      map[string]*restored // by group
-	changedHabits map[string]Habit     // by group
-	minute        Minute               // the last that ended, until it is taken
-	stats         Stats
-
-	// These belong to the current step.
-	dirty       []*group // the groups to judge at its end
-	transitions []Transition
+	changedHabits map[string]Habit // by group
 
 	// These only save time and allocations.
-	lastGroup    *group     // of the last event, since a group commits its partitions together
-	lastMatched  [4][]*rule // by scope
-	judgedReport *report    // of the group that is being judged, once an alert has needed it
-	subject      subject    // the one being evaluated; the evaluator takes a pointer to it
+	lastGroup   *group     // of the last event, since a group commits its partitions together
+	lastMatched [4][]*rule // by scope
+}
+
+// scratch is what each goroutine that judges groups needs for itself.
+type scratch struct {
+	// These are the results of the current step.
+	transitions          []Transition
+	evaluations, unknown int64
+	nextDueAt            series.Timestamp // the earliest timer of the groups that were judged
+
+	evaluator    *rules.Evaluator
+	judgedReport *report // of the group that is being judged, once an alert has needed it
+	subject      subject // the one being evaluated; the evaluator takes a pointer to it
 	lags         []float64
 	sorted       sortedTopic
 	evidence     evidence
 	excused      habit.Headway // of the excused partitions of the group that is being measured
 }
 
+func newScratch() scratch {
+	return scratch{nextDueAt: series.Never, evaluator: rules.NewEvaluator(signalList)}
+}
+
 // New gives an engine that knows nothing yet.
 func New(config Config) *Engine {
-	e := &Engine{
-		cluster:     config.Cluster,
-		runbook:     config.Runbook,
-		staleAfter:  stalePolls * cmp.Or(config.Poll, offsets.DefaultPoll),
-		evaluator:   rules.NewEvaluator(signalList),
-		due:         series.Never,
-		shards:      map[int32]*shard{},
-		groups:      map[string]*group{},
-		logs:        map[string]*group{},
-		topics:      map[string]*topic{},
-		blindness:   blindness{due: series.Never},
-		lagByBroker: newLagByBroker(),
-		fleet:       fleetState{unwell: map[*group]bool{}, comebacks: map[string]linking.Comeback{}},
-		restored:    map[string]*restored{},
-	}
+	pollEvery := cmp.Or(config.Poll, offsets.DefaultPoll)
+	e := &Engine{scratch: newScratch(), sharedModel: &sharedModel{
+		cluster:      config.Cluster,
+		runbook:      config.Runbook,
+		pollEvery:    pollEvery,
+		staleAfter:   stalePolls * pollEvery,
+		maxWorkers:   allCores,
+		due:          series.Never,
+		shards:       map[int32]*shard{},
+		groups:       map[string]*group{},
+		logs:         map[string]*group{},
+		topics:       map[string]*topic{},
+		awaited:      map[*topic]bool{},
+		awaitedUntil: series.Never,
+		blindness:    blindness{due: series.Never},
+		lagByBroker:  newLagByBroker(),
+		fleet:        fleetState{unwell: map[*group]bool{}, comebacks: map[string]linking.Comeback{}},
+		restored:     map[string]*restored{},
+	}}
 	e.setRules(config.Rules, config.Overrides)
 	return e
 }
@@ -115,10 +147,12 @@ func (e *Engine) Step(step offsets.Step) []Transition {
 	previous := e.now
 	e.now = max(e.now, series.TimestampOf(step.At))
 	e.endMinute(previous)
+	e.endChartPoint(previous)
 	for i := range step.Events {
 		e.apply(&step.Events[i])
 	}
 	e.sorted.of = nil // the events may have removed some of its partitions
+	e.endPolls()
 	if e.now >= e.due {
 		e.runTimers()
 	}
@@ -127,31 +161,28 @@ func (e *Engine) Step(step offsets.Step) []Transition {
 	e.link()
 	e.checkBlindness()
 	e.dropUnclaimed()
+	e.sorted.of = nil // so that nothing depends on which group this goroutine judged last
 
-	// Groups are judged independently of one another, so their order is all that map iteration could affect.
+	// Groups are judged independently of one another, so their order is all that maps and workers could affect.
 	transitions := e.transitions
 	e.transitions = nil
 	slices.SortStableFunc(transitions, func(a, b Transition) int { return cmp.Compare(a.Alert.Incident(), b.Alert.Incident()) })
 	return transitions
 }
 
-func (e *Engine) judgeDirtyGroups() {
-	for _, g := range e.dirty {
-		g.dirty = false
-		switch {
-		case g.deleted:
-			continue
-		case g.log != nil:
-			e.judgeLog(g)
-		case e.isThrottled(g):
-			g.due = min(g.due, e.now.NextSecond())
-		default:
-			e.judge(g)
-		}
-		e.due = min(e.due, g.due)
+func (e *Engine) judgeDirty(g *group) {
+	g.dirty = false
+	switch {
+	case g.deleted:
+		return
+	case g.log != nil:
+		e.judgeLog(g)
+	case e.isThrottled(g):
+		g.due = min(g.due, e.now.NextSecond())
+	default:
+		e.judge(g)
 	}
-	clear(e.dirty)
-	e.dirty = e.dirty[:0]
+	e.nextDueAt = min(e.nextDueAt, g.due)
 }
 
 // isThrottled reports whether a group was judged too recently to be judged again. Without this, a group with
@@ -170,7 +201,7 @@ func (e *Engine) isThrottled(g *group) bool {
 
 // Due gives the next time at which time alone could change an alert. It is always a whole second.
 func (e *Engine) Due() (at time.Time, ok bool) {
-	due := min(e.due, e.blindness.due)
+	due := min(e.due, e.awaitedUntil, e.blindness.due)
 	return due.Time(), due != series.Never
 }
 
@@ -189,11 +220,14 @@ func (e *Engine) runTimers() {
 // groupsAndLogs yields all that can have alerts.
 func (e *Engine) groupsAndLogs() iter.Seq[*group] {
 	return func(yield func(*group) bool) {
-		for _, groups := range [...]map[string]*group{e.groups, e.logs} {
-			for _, g := range groups {
-				if !yield(g) {
-					return
-				}
+		for _, g := range e.listed {
+			if !yield(g) {
+				return
+			}
+		}
+		for _, g := range e.logs {
+			if !yield(g) {
+				return
 			}
 		}
 	}

@@ -123,9 +123,8 @@ func (e *Engine) whyNotJudged(g *group) string {
 
 // alertOf gives nil if the rule has no alert on the subject.
 func (s *subject) alertOf(r *rule) *alert {
-	state := s.state()
-	if i := state.indexOfAlert(r); i >= 0 {
-		return &state.alerts[i]
+	if i := s.indexOfAlert(r); i >= 0 {
+		return &s.alerts()[i]
 	}
 	return nil
 }

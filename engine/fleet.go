@@ -73,6 +73,8 @@ func (e *Engine) openTrouble(g *group) *trouble {
 		g.trouble = &trouble{shownAt: e.now}
 		g.trouble.Group = g.name
 		g.trouble.Broker = noLeader
+		e.tallies.Lock()
+		defer e.tallies.Unlock()
 		e.fleet.unwell[g] = true
 	}
 	return g.trouble
@@ -109,6 +111,8 @@ func (e *Engine) endTrouble(g *group) {
 	if g.trouble == nil {
 		return
 	}
+	e.tallies.Lock()
+	defer e.tallies.Unlock()
 	if f := &e.fleet; len(f.ended) < maxEnded {
 		f.ended = append(f.ended, g.trouble.Episode())
 	}

@@ -55,6 +55,8 @@ func (e *Engine) TakeHabits() map[string]Habit {
 }
 
 func (e *Engine) noteChangedHabit(group string, h Habit) {
+	e.tallies.Lock()
+	defer e.tallies.Unlock()
 	if e.changedHabits == nil {
 		e.changedHabits = map[string]Habit{}
 	}

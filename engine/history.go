@@ -115,7 +115,7 @@ func (p *position) lagAt(at series.Timestamp) float64 {
 	if !p.hasOffset() || !p.log.Known() {
 		return nan
 	}
-	ends, commits := p.log.Ends, p.commits
+	ends, commits := p.log.Ends, p.commits.AppendTo(nil)
 	if at < max(ends[0].At, commits[0].At) || at > p.reading.at.Add(trendStep) {
 		return nan
 	}

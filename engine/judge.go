@@ -52,6 +52,7 @@ func (g *group) isExempt() bool { return g.dormant || g.reading.partitions == 0 
 
 func (e *Engine) judgeSubject(s subject) {
 	switch {
+	case len(s.rules()) == 0: // as is true of most partitions
 	case s.group.isExempt() || s.isAbandoned():
 		e.removeAlerts(s)
 		s.pauseWindows()

@@ -107,6 +107,5 @@ func (e *Engine) awaitsFirstCommit(s *subscription, p *position) bool {
 	if p.reassignedAt == 0 || s.group.paged > 0 {
 		return false
 	}
-	usualGap, _ := p.recentCommits()
-	return e.now < p.reassignedAt.Add(min(period, usualGap))
+	return e.now < p.reassignedAt.Add(min(period, p.rhythm.longestGap()))
 }

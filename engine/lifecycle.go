@@ -55,7 +55,7 @@ func (t *timer) hasStarted() bool { return *t != timer{} }
 // holdAlerts holds every alert of a subject that cannot be judged at present.
 func (s *subject) holdAlerts() {
 	s.pauseWindows()
-	alerts := s.state().alerts
+	alerts := s.alerts()
 	for i := range alerts {
 		alerts[i].hold()
 	}
@@ -64,9 +64,9 @@ func (s *subject) holdAlerts() {
 func (e *Engine) evaluate(s subject, c *rules.Condition) rules.Truth {
 	e.subject = s // a pointer to s itself would move it to the heap
 	truth := e.evaluator.Eval(c, &e.subject)
-	e.stats.Evaluations++
+	e.evaluations++
 	if truth == rules.Unknown {
-		e.stats.Unknown++
+		e.unknown++
 	}
 	return truth
 }
@@ -76,8 +76,7 @@ func (e *Engine) evaluateRule(s subject, rule *rule) {
 	truth := e.evaluate(s, rule.Expr)
 	rule.noteResult(truth, e.now)
 
-	state := s.state()
-	i := state.indexOfAlert(rule)
+	i := s.indexOfAlert(rule)
 	var severity rules.Severity
 	if truth == rules.True {
 		severity = s.severity(rule)
@@ -85,13 +84,15 @@ func (e *Engine) evaluateRule(s subject, rule *rule) {
 	if truth == rules.True && severity == muted {
 		truth = rules.False
 	}
+	if i < 0 && truth != rules.True {
+		return
+	}
+
+	state := s.state()
 	if i >= 0 && severity > state.alerts[i].severity { // the severity is a label, so another alert must take over
 		e.replaceAlert(s, &state.alerts[i], severity)
 	}
 	if i < 0 {
-		if truth != rules.True {
-			return
-		}
 		i = len(state.alerts)
 		state.alerts = append(state.alerts, alert{rule: rule, severity: severity, activeAt: e.now})
 		s.group.pending++
@@ -127,8 +128,8 @@ func (e *Engine) replaceAlert(s subject, a *alert, severity rules.Severity) {
 	e.fire(s, a)
 }
 
-func (r *ruleState) indexOfAlert(of *rule) int {
-	return slices.IndexFunc(r.alerts, func(a alert) bool { return a.rule == of })
+func (s *subject) indexOfAlert(of *rule) int {
+	return slices.IndexFunc(s.alerts(), func(a alert) bool { return a.rule == of })
 }
 
 func (e *Engine) advancePending(s subject, a *alert, truth rules.Truth) (ended bool) {
@@ -175,6 +176,9 @@ func (e *Engine) advanceFiring(s subject, a *alert, truth rules.Truth) (ended bo
 
 // removeAlerts ends the alerts of a subject that has gone away, or is no longer judged.
 func (e *Engine) removeAlerts(s subject) {
+	if !s.hasState() {
+		return
+	}
 	state := s.state()
 	for i := range state.alerts {
 		e.endAlert(s, &state.alerts[i], removed)

@@ -119,7 +119,7 @@ func (e *Engine) judgeLog(g *group) {
 func (e *Engine) measureLog(g *group) {
 	r := unknownReading
 	r.at = e.now
-	r.partitions = float64(len(g.log.logs))
+	r.partitions = int32(len(g.log.logs))
 	r.fresh = r.partitions > 0 && e.now.Sub(g.log.firstPolledAt) >= e.staleAfter // by then, every broker has given its part
 	r.produceRate = 0
 	for _, partition := range slices.Sorted(maps.Keys(g.log.logs)) { // in order, because that decides how floats are rounded

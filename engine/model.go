@@ -27,12 +27,19 @@ const (
 
 // A group is one consumer group.
 type group struct {
-	name   string
-	log    *topic // set only if this stands in for a topic; it then has no shard, members or subscriptions
-	shard  *shard
-	topics []*subscription   // sorted by name
-	labels map[string]string // from overrides
-	rules  []*rule           // the group rules that match it
+	due     series.Timestamp // when to judge it if no event comes first
+	dirty   bool
+	deleted bool
+	dormant bool
+	index   int32 // its place in Engine.listed
+
+	name    string
+	log     *topic // set only if this stands in for a topic; it then has no shard, members or subscriptions
+	shard   *shard
+	topics  []*subscription   // sorted by name
+	labels  map[string]string // from overrides
+	rules   []*rule           // the group rules that match it
+	reading reading
 	ruleState
 
 	team        string            // that owns it; may be empty
@@ -82,12 +89,8 @@ type group struct {
 	trouble   *trouble // nil while it has no cause
 	tie       linking.Tie
 
-	pending, firing int              // its alerts, at every scope
-	paged           int              // the firing ones that are more than info
-	due             series.Timestamp // when to judge it if no event comes first
-	dormant         bool
-	dirty           bool
-	deleted         bool
+	pending, firing int  // its alerts, at every scope
+	paged           int  // the firing ones that are more than info
 	unverified      bool // its shard is being read again, and has not yet given its members
 }
 
@@ -97,6 +100,7 @@ type subscription struct {
 	topic       *topic
 	readerIndex int         // its place in topic.readers
 	positions   []*position // sorted by partition
+	reading     reading
 	ruleState
 
 	rules, partitionRules []*rule
@@ -120,7 +124,6 @@ type subscription struct {
 type ruleState struct {
 	alerts  []alert
 	windows []*window
-	reading reading
 }
 
 // A topic is shared by all the groups that read it.
@@ -129,6 +132,7 @@ type topic struct {
 	logs     map[int32]*partitionLog
 	readers  []*subscription
 	polledAt series.Timestamp
+	poll     poll
 
 	firstPolledAt series.Timestamp
 	grewAt        series.Timestamp // when it was last seen to get new partitions
@@ -181,6 +185,8 @@ func (e *Engine) addGroup(name string, in *shard) *group {
 		g.restorePast(r.habit.Past)
 	}
 	e.groups[name] = g
+	g.index = int32(len(e.listed))
+	e.listed = append(e.listed, g)
 	return g
 }
 

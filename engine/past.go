@@ -52,7 +52,7 @@ func (e *Engine) endMinute(previous series.Timestamp) {
 		return
 	}
 	e.minute = Minute{From: series.SlotStart(slot, time.Minute).Time(), Samples: make([]Sample, 0, len(e.groups))}
-	for _, g := range e.groups {
+	for _, g := range e.listed {
 		if !g.highs.judged {
 			continue
 		}
@@ -162,7 +162,7 @@ func (g *group) restorePast(stored string) {
 
 // SaveHabits makes the next TakeHabits give the present habit of each of some groups, as before they move or lagwatch stops.
 func (e *Engine) SaveHabits(wanted func(group string) bool) {
-	for _, g := range e.groups {
+	for _, g := range e.listed {
 		if g.reading.at != 0 && wanted(g.name) { // one that has never been judged has learned nothing new
 			g.habitUnsaved = true
 			e.noteHabitIfChanged(g)

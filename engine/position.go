@@ -9,33 +9,60 @@ import (
 	"lagwatch/internal/topiclog"
 )
 
-// commitSamples is how many commits a position remembers.
-const commitSamples = 16
-
-// A position is one group on one partition.
+// A position is one group on one partition. There can be millions, so its size counts, and a test pins it.
+// The fields that each judgement needs come first, so that they share few lines of the processor's cache.
 type position struct {
+	log       *partitionLog
+	owner     *member    // nil when no member has it
+	ruleState *ruleState // nil until a rule needs it
+
 	partition    int32
 	committed    bool // otherwise its offset is only assumed: see assumeOffset
 	wasCommitted bool // it has had a commit at some time
 	unclaimed    bool // the group should read it, but has neither been assigned it nor committed on it
 	unverified   bool // its shard is being read again, and has not yet given this commit
 
-	log   *partitionLog
-	owner *member // nil when no member has it
+	offset     int64            // the next one to read; it can pass the log's end, which is polled separately
+	advancedAt series.Timestamp // when its offset last changed; committing the same offset is not progress
+	excusedAt  series.Timestamp // since when its backlog is no fault while it shrinks; else 0
+	wasAheadBy int64            // the most that its offset has been beyond the log's end, while it still is
+	reading    reading
+	trend      series.Trend // of its lag
+	oldest     oldestRecord
+	rhythm     rhythm
+	commits    series.ShortHistory // empty until it has an offset; a rewind starts it again
 
-	offset       int64               // the next one to read; it can pass the log's end, which is polled separately
-	commits      series.History      // empty until it has an offset; a rewind starts it again
-	advancedAt   series.Timestamp    // when its offset last changed; committing the same offset is not progress
-	commitTimes  [4]series.Timestamp // of its last commits, newest first; 0 where there is none
-	reassignedAt series.Timestamp    // when it first got a new owner since its offset changed; else 0
-	rewoundFrom  int64               // its offset before the last rewind
-	wasAheadBy   int64               // the most that its offset has been beyond the log's end, while it still is
-	excusedAt    series.Timestamp    // since when its backlog is no fault while it shrinks; else 0
-	oldest       oldestRecord
 	backlog      habit.Backlog
-	trend        series.Trend // of its lag
+	reassignedAt series.Timestamp // when it first got a new owner since its offset changed; else 0
+	rewoundFrom  int64            // its offset before the last rewind
+}
 
-	ruleState
+// A rhythm is the times of a position's last commits.
+type rhythm struct {
+	lastAt     series.Timestamp // 0 if there is none
+	gaps       [3]uint32        // the milliseconds between them, newest first; 0 where there is none
+	isMeasured bool             // the position's reading has the consume rate up to the last one
+}
+
+func (r *rhythm) note(at series.Timestamp) {
+	r.isMeasured = false
+	gap := at.Sub(r.lastAt)
+	if gap < commitBurst {
+		return
+	}
+	if r.lastAt != 0 {
+		r.gaps = [...]uint32{uint32(min(gap.Milliseconds(), math.MaxUint32)), r.gaps[0], r.gaps[1]}
+	}
+	r.lastAt = at
+}
+
+func (r *rhythm) longestGap() time.Duration {
+	return time.Duration(max(r.gaps[0], r.gaps[1], r.gaps[2])) * time.Millisecond
+}
+
+func (r *rhythm) firstAt() series.Timestamp {
+	span := time.Duration(r.gaps[0]) + time.Duration(r.gaps[1]) + time.Duration(r.gaps[2])
+	return r.lastAt.Add(-span * time.Millisecond)
 }
 
 // An oldestRecord is the first that a position has not read. It is kept because the log's history of it gets coarser.
@@ -55,11 +82,11 @@ func (p *position) arrivalOf(first int64) series.Timestamp {
 
 func (p *position) isOwned() bool { return p.owner != nil }
 
-func (p *position) hasOffset() bool { return len(p.commits) > 0 }
+func (p *position) hasOffset() bool { return p.commits.Len() > 0 }
 
-func (p *position) lastCommitAt() series.Timestamp { return p.commitTimes[0] }
+func (p *position) lastCommitAt() series.Timestamp { return p.rhythm.lastAt }
 
-func (p *position) commit(offset int64, at series.Timestamp) {
+func (p *position) commit(offset int64, at, now series.Timestamp) {
 	if !p.hasOffset() || offset < p.offset {
 		p.forgetCommits()
 	}
@@ -68,15 +95,13 @@ func (p *position) commit(offset int64, at series.Timestamp) {
 		p.advancedAt = at
 		p.reassignedAt = 0
 	}
-	if at.Sub(p.lastCommitAt()) >= commitBurst {
-		p.commitTimes = [...]series.Timestamp{at, p.commitTimes[0], p.commitTimes[1], p.commitTimes[2]}
-	}
+	p.rhythm.note(at)
 	p.offset = offset
 	p.committed = true
 	p.wasCommitted = true
 	p.unclaimed = false
 	p.unverified = false
-	p.commits.Add(series.Sample{At: at, Offset: offset}, commitSamples)
+	p.commits.Add(series.Sample{At: at, Offset: offset}, now)
 }
 
 // assumeOffset gives an offset to a partition that has no commit. If it has an owner, that may have read all of it.
@@ -86,7 +111,7 @@ func (p *position) assumeOffset(now series.Timestamp) {
 		p.offset = p.log.Start
 	}
 	p.advancedAt = now
-	p.commits.Add(series.Sample{At: now, Offset: p.offset}, commitSamples)
+	p.commits.Add(series.Sample{At: now, Offset: p.offset}, now)
 }
 
 func (p *position) uncommit() {
@@ -98,35 +123,27 @@ func (p *position) uncommit() {
 }
 
 func (p *position) forgetCommits() {
-	p.commits = p.commits[:0]
-	clear(p.commitTimes[:])
+	p.commits.Clear()
+	p.rhythm = rhythm{}
 }
 
-// recentCommits gives the longest gap between the position's last commits, and the time of the oldest of them.
-func (p *position) recentCommits() (longestGap time.Duration, oldest series.Timestamp) {
-	oldest = p.commitTimes[0]
-	for _, at := range p.commitTimes[1:] {
-		if at != 0 {
-			longestGap = max(longestGap, oldest.Sub(at))
-			oldest = at
-		}
+// measureConsumeRate measures from commit to commit, so that the rate does not sag between two commits.
+// The time since the last one counts only once the next is overdue. Until then, the rate stays as it is.
+func (p *position) measureConsumeRate(now series.Timestamp) {
+	gap := p.rhythm.longestGap()
+	isOverdue := now.Sub(p.lastCommitAt()) > gap
+	switch r := &p.reading; {
+	case now.Sub(p.advancedAt) >= topiclog.RateWindow+2*gap:
+		r.consumeRate = 0
+	case p.rhythm.isMeasured && !isOverdue:
+	case p.commits.Len() < 2:
+		r.consumeRate = nan
+	default:
+		to := max(p.commits.Last().At, now.Add(-gap))
+		from := min(to.Add(-topiclog.RateWindow), p.rhythm.firstAt())
+		r.consumeRate = p.commits.AppendTo(make(series.History, 0, series.ShortSamples)).Rate(from, to)
 	}
-	return longestGap, oldest
-}
-
-// consumeRate is measured from commit to commit, so that it does not sag between two commits.
-// The time since the last one counts only once the next is overdue.
-func (p *position) consumeRate(now series.Timestamp) float64 {
-	gap, oldest := p.recentCommits()
-	if now.Sub(p.advancedAt) >= topiclog.RateWindow+2*gap {
-		return 0
-	}
-	if len(p.commits) < 2 {
-		return nan
-	}
-	to := max(p.commits.Last().At, now.Add(-gap))
-	from := min(to.Add(-topiclog.RateWindow), oldest)
-	return p.commits.Rate(from, to)
+	p.rhythm.isMeasured = true
 }
 
 // aheadBy gives how far the commit lies beyond the log's end. Only a watermark that was asked for after the commit

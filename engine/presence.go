@@ -24,7 +24,7 @@ func (e *Engine) notePresence(s *subscription, at series.Timestamp) {
 		return
 	}
 	if g.membersArePolled {
-		presence.SeenLate = e.staleAfter / stalePolls * polledMembersEvery
+		presence.SeenLate = e.pollEvery * polledMembersEvery
 	}
 	for _, p := range s.positions {
 		presence.AdvancedAt = max(presence.AdvancedAt, p.advancedAt)

@@ -20,7 +20,7 @@ func (e *Engine) Questions() []offsets.Question {
 			questions = append(questions, q)
 		}
 	}
-	for _, g := range e.groups {
+	for _, g := range e.listed {
 		if !e.isWorthAsking(g) {
 			continue
 		}

@@ -11,14 +11,14 @@ import (
 // A reading holds the signals that are needed whenever a partition, a topic or a group is judged.
 // The other signals are worked out when a rule or a view asks for them. Times are in seconds, and NaN is unknown.
 type reading struct {
-	fresh bool             // it was measured just now; otherwise it holds the last values that were measured
-	at    series.Timestamp // when those were measured
+	partitions int32
+	fresh      bool             // it was measured just now; otherwise it holds the last values that were measured
+	at         series.Timestamp // when those were measured
 
 	lag, lost                  float64
 	produceRate, consumeRate   float64
 	lagAge, stalledFor, behind float64
 	lateness                   float64
-	partitions                 float64
 }
 
 var (
@@ -112,7 +112,7 @@ func (e *Engine) measurePartition(s *subscription, p *position) {
 	r.lag = float64(records)
 	r.lost = float64(l.Lost(p.offset))
 	r.produceRate = l.ProduceRate
-	r.consumeRate = p.consumeRate(e.now)
+	p.measureConsumeRate(e.now)
 	p.trend.Sample(r.lag)
 
 	if records == 0 {

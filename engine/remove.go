@@ -63,6 +63,15 @@ func (e *Engine) deleteGroup(g *group) {
 		e.noteChangedHabit(g.name, Habit{})
 	}
 	g.deleted = true
+	e.unlist(g)
+}
+
+// unlist moves the last group into the place of the one that goes.
+func (e *Engine) unlist(g *group) {
+	last := len(e.listed) - 1
+	e.listed[last].index = g.index
+	e.listed[g.index] = e.listed[last]
+	e.listed = slices.Delete(e.listed, last, last+1)
 	delete(e.groups, g.name)
 }
 

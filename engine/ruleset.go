@@ -2,6 +2,8 @@ package engine
 
 import (
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"lagwatch/internal/series"
 	"lagwatch/rules"
@@ -10,16 +12,26 @@ import (
 // A rule is a loaded rule, with how its evaluations have gone.
 type rule struct {
 	*rules.Rule
-	unknownSince series.Timestamp // since when it has been unknown on every subject; else 0
-	replacedBy   []string         // the teams that have a rule of the same name
+	unknownSince atomic.Int64 // the timestamp since when it has been unknown on every subject; else 0
+	replacedBy   []string     // the teams that have a rule of the same name
 }
 
+// noteResult is called by all workers, so it writes only what has changed.
 func (r *rule) noteResult(truth rules.Truth, now series.Timestamp) {
-	if truth != rules.Unknown {
-		r.unknownSince = 0
-	} else if r.unknownSince == 0 {
-		r.unknownSince = now
+	switch wasUnknown := r.unknownSince.Load() != 0; {
+	case truth != rules.Unknown && wasUnknown:
+		r.unknownSince.Store(0)
+	case truth == rules.Unknown && !wasUnknown:
+		r.unknownSince.Store(int64(now))
 	}
+}
+
+// unknownFor gives how long the rule has been unknown on every subject.
+func (r *rule) unknownFor(now series.Timestamp) time.Duration {
+	if since := r.unknownSince.Load(); since != 0 {
+		return now.Sub(series.Timestamp(since))
+	}
+	return 0
 }
 
 // readsAges reports whether the rule reads a signal that is too low just after a restart.
@@ -103,8 +115,10 @@ func (e *Engine) Reload(ruleSet []*rules.Rule, overrides []Override) {
 			e.configureSubscription(s)
 		}
 		for s := range e.subjects(g) {
-			s.moveAlertsToNewRules(before)
-			s.dropUnusedWindows()
+			if s.hasState() {
+				s.moveAlertsToNewRules(before)
+				s.dropUnusedWindows()
+			}
 		}
 		e.markDirty(g)
 	}

@@ -36,7 +36,7 @@ func (e *Engine) Rules() []RuleView {
 			for _, r := range s.rules() {
 				viewOf[r].Subjects++
 			}
-			for _, a := range s.state().alerts {
+			for _, a := range s.alerts() {
 				if a.isFiring() {
 					viewOf[a.rule].Firing++
 				} else {
@@ -60,7 +60,7 @@ func (e *Engine) ruleHealth(r *rule, subjects int) string {
 	switch {
 	case subjects == 0 && e.ready:
 		return "unmatched"
-	case r.unknownSince != 0 && e.now.Sub(r.unknownSince) > tolerated:
+	case r.unknownFor(e.now) > tolerated:
 		return "unknown"
 	default:
 		return "ok"

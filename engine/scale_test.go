@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/internal/series"
 	"lagwatch/internal/sim"
 	"lagwatch/offsets"
 	"lagwatch/rules"
@@ -177,7 +178,7 @@ func BenchmarkShapes(b *testing.B) {
 		b.Run(shape.name, func(b *testing.B) {
 			before := liveMB()
 			f := newFleet(b, shape.groups, int32(shape.partitions), shape.rules)
-			for range commitSamples {
+			for range series.ShortSamples {
 				f.round(shape.groups * shape.partitions / 10)
 			}
 			for b.Loop() {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"lagwatch/internal/series"
@@ -141,7 +142,7 @@ func (e *Engine) setShardState(s *shard, state offsets.ShardState, reset bool) {
 	s.rereading = s.rereading || reset
 	hasBeenReread := s.rereading && state == offsets.Live
 
-	for _, g := range e.groups {
+	for _, g := range slices.Backward(e.listed) { // from the end, because a group may be deleted
 		if g.shard != s {
 			continue
 		}

@@ -63,7 +63,8 @@ func (g *group) appendSnapshot(events []offsets.Event) []offsets.Event {
 			if !p.committed {
 				continue
 			}
-			for _, commit := range p.commits[max(0, len(p.commits)-snapshotCommits):] {
+			commits := p.commits.AppendTo(nil)
+			for _, commit := range commits[max(0, len(commits)-snapshotCommits):] {
 				events = append(events, offsets.Event{
 					Kind: offsets.KindCommit, Shard: g.shard.id, Group: g.name, TS: commit.At.Time(),
 					Topic: s.topic.name, Partition: p.partition, Offset: commit.Offset,

@@ -51,7 +51,7 @@ func (e *Engine) subjects(g *group) iter.Seq[subject] {
 func (e *Engine) alerts(g *group) iter.Seq2[subject, *alert] {
 	return func(yield func(subject, *alert) bool) {
 		for s := range e.subjects(g) {
-			alerts := s.state().alerts
+			alerts := s.alerts()
 			for i := range alerts {
 				if !yield(s, &alerts[i]) {
 					return
@@ -91,18 +91,48 @@ func (s *subject) scope() rules.Scope {
 	}
 }
 
+// hasState is false for a partition on which no rule has ever had an alert or a window.
+func (s *subject) hasState() bool { return s.position == nil || s.position.ruleState != nil }
+
+// state is for changing a subject's alerts or windows. It gives a partition the memory for those.
 func (s *subject) state() *ruleState {
-	switch s.scope() {
-	case rules.Partition:
-		return &s.position.ruleState
-	case rules.Topic:
+	switch {
+	case s.position != nil:
+		if !s.hasState() {
+			s.position.ruleState = &ruleState{}
+		}
+		return s.position.ruleState
+	case s.subscription != nil:
 		return &s.subscription.ruleState
 	default:
 		return &s.group.ruleState
 	}
 }
 
-func (s *subject) reading() *reading { return &s.state().reading }
+func (s *subject) alerts() []alert {
+	if !s.hasState() {
+		return nil
+	}
+	return s.state().alerts
+}
+
+func (s *subject) windows() []*window {
+	if !s.hasState() {
+		return nil
+	}
+	return s.state().windows
+}
+
+func (s *subject) reading() *reading {
+	switch {
+	case s.position != nil:
+		return &s.position.reading
+	case s.subscription != nil:
+		return &s.subscription.reading
+	default:
+		return &s.group.reading
+	}
+}
 
 // rules gives the rules that are evaluated on the subject.
 func (s *subject) rules() []*rule {

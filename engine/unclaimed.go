@@ -10,7 +10,7 @@ import (
 // been assigned nor committed on. Without one, nothing would show that those records wait.
 func (e *Engine) claimPartitions(s *subscription) {
 	g, t := s.group, s.topic
-	if len(s.positions) >= len(t.logs) || s.abandoned || g.isShareGroup {
+	if !s.lacksPartitions() || s.abandoned || g.isShareGroup {
 		return
 	}
 	// Members share out all of a topic, once their rebalance is over.
@@ -30,6 +30,8 @@ func (e *Engine) claimPartitions(s *subscription) {
 		}
 	}
 }
+
+func (s *subscription) lacksPartitions() bool { return len(s.positions) < len(s.topic.logs) }
 
 func (s *subscription) readsAllButNewPartitions() bool {
 	for partition, l := range s.topic.logs {

@@ -83,7 +83,7 @@ func (e *Engine) Now() time.Time { return e.now.Time() }
 // Groups lists every group, worst first.
 func (e *Engine) Groups() []GroupView {
 	views := make([]GroupView, 0, len(e.groups))
-	for _, g := range e.groups {
+	for _, g := range e.listed {
 		views = append(views, e.groupView(g))
 	}
 	slices.SortFunc(views, GroupView.Compare)
@@ -108,19 +108,9 @@ type Summary struct {
 // Summaries lists every group, worst first, with some of its signals.
 // A name that is not a numeric signal of a group gives an unknown value.
 func (e *Engine) Summaries(signals ...string) []Summary {
-	readers := make([]func(*subject) float64, len(signals))
-	for i, name := range signals {
-		readers[i] = groupNumberReader(name)
-	}
 	summaries := make([]Summary, 0, len(e.groups))
-	numbers := make([]float64, 0, len(e.groups)*len(readers)) // one allocation for all the groups
-	for _, g := range e.groups {
-		e.subject = e.groupSubject(g)
-		first := len(numbers)
-		for _, read := range readers {
-			numbers = append(numbers, read(&e.subject))
-		}
-		summaries = append(summaries, Summary{GroupView: e.viewWithoutSignals(g), Numbers: slices.Clip(numbers[first:])})
+	for tour := NewTour(signals...); !tour.Done(); {
+		summaries = tour.Visit(e, summaries)
 	}
 	slices.SortFunc(summaries, func(a, b Summary) int { return a.Compare(b.GroupView) })
 	return summaries

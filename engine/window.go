@@ -18,7 +18,7 @@ func (w *window) serves(call rules.Call) bool {
 
 // windowFor gives nil if no rule has had the subject keep such a window.
 func (s *subject) windowFor(call rules.Call) *window {
-	for _, w := range s.state().windows {
+	for _, w := range s.windows() {
 		if w.serves(call) {
 			return w
 		}
@@ -62,7 +62,7 @@ func (s *subject) sampleWindows() {
 
 // pauseWindows is for a subject that is not judged. Its windows count the time until their next sample as unknown.
 func (s *subject) pauseWindows() {
-	for _, w := range s.state().windows {
+	for _, w := range s.windows() {
 		w.Pause()
 	}
 }

@@ -5,6 +5,10 @@ import "time"
 // DefaultPoll is the time between two watermark polls unless another is chosen.
 const DefaultPoll = 2 * time.Second
 
+// PollLead is how long before a whole second a [Source] polls. An engine judges each group that has lag on every
+// whole second, so it can then do that and judge the new watermarks in one go.
+const PollLead = 100 * time.Millisecond
+
 // A Step is the events that lagwatch received at one time, in order.
 type Step struct {
 	At     time.Time

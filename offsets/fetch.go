@@ -15,8 +15,8 @@ const (
 	fetchWait  = 500 * time.Millisecond
 	fetchBytes = 4 << 20
 	// minFetchInterval gathers a busy cluster's commits into fewer requests. It is also the most that
-	// doing so can delay a page.
-	minFetchInterval = 30 * time.Millisecond
+	// doing so can delay a page. The fetchers of all brokers keep in step, so that they wake lagwatch together.
+	minFetchInterval = 50 * time.Millisecond
 	// maxKeptBuffer is the most bytes that a fetcher keeps once it has caught up. Only loading needs more.
 	maxKeptBuffer = 1 << 20
 	// flushEvents is how many events a shard gathers before it queues them, at the end of a batch.
@@ -27,8 +27,12 @@ const (
 type fetcher struct {
 	*Source
 	broker   *kafka.Broker
-	requests int    // made so far
-	buf      []byte // for responses
+	requests int // made so far
+
+	// These are reused from one request to the next.
+	buf        []byte // for responses
+	cursors    map[int32]cursor
+	partitions []kmsg.FetchRequestTopicPartition
 }
 
 // A cursor is where a shard stood when the request for it was made.
@@ -54,7 +58,6 @@ func (f *fetcher) run(ctx context.Context) {
 
 // fetch makes one request, and returns how long to wait before the next.
 func (f *fetcher) fetch(ctx context.Context) time.Duration {
-	began := time.Now()
 	req, cursors := f.nextRequest()
 	if len(cursors) == 0 {
 		return kafka.RetryDelay
@@ -85,7 +88,7 @@ func (f *fetcher) fetch(ctx context.Context) time.Duration {
 	case outcome.failed && !outcome.gotRecords: // an error ends the long poll at once, so this would spin
 		return kafka.RetryDelay
 	default:
-		return minFetchInterval - time.Since(began)
+		return untilNext(minFetchInterval, time.Now())
 	}
 }
 
@@ -98,8 +101,8 @@ func (f *fetcher) nextRequest() (*kmsg.FetchRequest, map[int32]cursor) {
 	shards := *f.shards.Load()
 	f.requests++
 
-	cursors := make(map[int32]cursor, len(shards))
-	live := make([]kmsg.FetchRequestTopicPartition, 0, len(shards))
+	cursors, live := f.cursors, f.partitions[:0]
+	clear(cursors)
 	var loading []kmsg.FetchRequestTopicPartition
 	for i := range shards {
 		sh := shards[(i+f.requests)%len(shards)]
@@ -132,7 +135,9 @@ func (f *fetcher) nextRequest() (*kmsg.FetchRequest, map[int32]cursor) {
 		req.MinBytes = 1
 		req.MaxWaitMillis = int32(fetchWait.Milliseconds())
 	}
-	req.Topics = []kmsg.FetchRequestTopic{{Topic: kafka.OffsetsTopic, Partitions: append(live, loading...)}}
+	live = append(live, loading...)
+	f.partitions = live
+	req.Topics = []kmsg.FetchRequestTopic{{Topic: kafka.OffsetsTopic, Partitions: f.partitions}}
 	return req, cursors
 }
 

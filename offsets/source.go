@@ -172,7 +172,12 @@ func (s *Source) metadata() *kafka.Metadata { return s.watchlist.metadata.Load()
 
 // untilNextPoll keeps the pollers of all brokers in step, so that a topic's partitions are sampled together.
 func (s *Source) untilNextPoll() time.Duration {
-	return s.config.Poll - time.Since(s.started)%s.config.Poll
+	return untilNext(s.config.Poll, s.clock.now().Add(PollLead))
+}
+
+// untilNext gives the time from one moment to the next that is a whole number of intervals after 1970.
+func untilNext(interval time.Duration, from time.Time) time.Duration {
+	return interval - time.Duration(from.UnixNano())%interval
 }
 
 // requestFailed counts a failure. It also asks for new metadata, since the usual cause is that a leader has moved.

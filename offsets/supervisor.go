@@ -256,7 +256,7 @@ func (s *supervisor) startWorkers(ctx context.Context, b *kafka.Broker) *brokerW
 		(&questionWorker{Source: s.Source, broker: b}).run,
 	}
 	if s.method == FromTopic {
-		jobs = append(jobs, (&fetcher{Source: s.Source, broker: b}).run)
+		jobs = append(jobs, (&fetcher{Source: s.Source, broker: b, cursors: map[int32]cursor{}}).run)
 	}
 
 	ctx, stop := context.WithCancel(ctx)

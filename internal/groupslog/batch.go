@@ -75,7 +75,7 @@ func (d *Decoder) readRecords(batch *kafka.Batch) error {
 
 	var raw kmsg.Record
 	for range batch.RecordCount {
-		rest, ok := kafka.CutRecord(&raw, data)
+		rest, ok := kafka.CutBareRecord(&raw, data)
 		if !ok {
 			return errBadBatch
 		}

@@ -11,15 +11,16 @@ const noCommit = -1
 // commitState is what the log holds for one group on one partition.
 type commitState struct {
 	group     *groupState
-	topic     string
+	topic     unique.Handle[string] // thousands of groups can name one topic
 	partition int32
+	pending   int32 // commits in open transactions, which keep this state in memory
 
-	offset    int64
+	offset    int64 // negative if the group has none here
 	unixMilli int64
 	logOffset int64 // of the record that last set or deleted the offset; -1 before any
-	pending   int32 // commits in open transactions, which keep this state in memory
-	stored    bool  // the group has an offset here
 }
+
+func (c *commitState) isStored() bool { return c.offset > noCommit }
 
 // readCommit takes a key that has been read up to the group.
 func (d *Decoder) readCommit(group []byte, key *fields, r *record) error {
@@ -84,11 +85,10 @@ func (d *Decoder) commitState(g *groupState, topic []byte, partition int32) *com
 		return nil
 	}
 
-	// Thousands of groups can name one topic, so they share the string.
-	name := unique.Make(ValidText(topic)).Value()
-	i, found := g.searchCommits([]byte(name), partition) // repairing the name may have changed it
+	name := unique.Make(ValidText(topic))
+	i, found := g.searchCommits([]byte(name.Value()), partition) // repairing the name may have changed it
 	if !found {
-		g.commits = slices.Insert(g.commits, i, &commitState{group: g, topic: name, partition: partition, logOffset: -1})
+		g.commits = slices.Insert(g.commits, i, &commitState{group: g, topic: name, partition: partition, offset: noCommit, logOffset: -1})
 	}
 	return g.commits[i]
 }
@@ -100,11 +100,11 @@ func (g *groupState) searchCommits(topic []byte, partition int32) (index int, fo
 	guess := min(int(partition), high-1)
 	for low < high {
 		c := g.commits[guess]
-		sameTopic := c.topic == string(topic)
+		sameTopic := c.topic.Value() == string(topic)
 		switch {
 		case sameTopic && c.partition == partition:
 			return guess, true
-		case sameTopic && c.partition < partition, c.topic < string(topic):
+		case sameTopic && c.partition < partition, c.topic.Value() < string(topic):
 			low = guess + 1
 		default:
 			high = guess
@@ -120,29 +120,28 @@ func (d *Decoder) store(c *commitState, offset, logOffset, unixMilli int64) {
 	if logOffset < c.logOffset {
 		return
 	}
-	wasStored := c.stored
+	wasStored := c.isStored()
 	c.offset = offset
 	c.logOffset = logOffset
 	c.unixMilli = unixMilli
-	c.stored = offset > noCommit
 
 	switch {
-	case c.stored && !wasStored:
-		d.topics.Watch(c.topic, +1)
-	case wasStored && !c.stored:
-		d.topics.Watch(c.topic, -1)
+	case c.isStored() && !wasStored:
+		d.topics.Watch(c.topic.Value(), +1)
+	case wasStored && !c.isStored():
+		d.topics.Watch(c.topic.Value(), -1)
 	}
-	if c.stored || wasStored {
+	if c.isStored() || wasStored {
 		d.reportCommit(c)
 	}
 }
 
 func (d *Decoder) forgetIfUnused(c *commitState) {
-	if c.stored || c.pending != 0 {
+	if c.isStored() || c.pending != 0 {
 		return
 	}
 	g := c.group
-	if i, found := g.searchCommits([]byte(c.topic), c.partition); found {
+	if i, found := g.searchCommits([]byte(c.topic.Value()), c.partition); found {
 		g.commits = slices.Delete(g.commits, i, i+1)
 	}
 	d.touch(g)

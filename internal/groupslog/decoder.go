@@ -90,8 +90,8 @@ func (d *Decoder) Close() {
 	for _, g := range d.groups {
 		g.watched.Replace(d.topics, nil)
 		for _, c := range g.commits {
-			if c.stored {
-				d.topics.Watch(c.topic, -1)
+			if c.isStored() {
+				d.topics.Watch(c.topic.Value(), -1)
 			}
 		}
 	}

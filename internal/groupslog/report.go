@@ -38,7 +38,7 @@ func (d *Decoder) reportState(isChosen func(topic string) bool) {
 			d.reportMembers(g)
 		}
 		for _, c := range g.commits {
-			if c.stored && isChosen(c.topic) {
+			if c.isStored() && isChosen(c.topic.Value()) {
 				d.reportCommit(c)
 			}
 		}
@@ -53,12 +53,12 @@ func (d *Decoder) reportCommit(c *commitState) {
 	c.group.reported = true
 	commit := Commit{
 		Group:     c.group.name,
-		Topic:     c.topic,
+		Topic:     c.topic.Value(),
 		Partition: c.partition,
 		Offset:    c.offset,
 		UnixMilli: c.unixMilli,
 	}
-	if c.stored {
+	if c.isStored() {
 		d.sink.Commit(commit)
 	} else {
 		d.sink.CommitDeleted(commit)

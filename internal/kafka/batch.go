@@ -5,7 +5,6 @@ import (
 	"errors"
 	"hash/crc32"
 
-	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -143,15 +142,50 @@ func CutBatch(data []byte) (batch Batch, rest []byte, err error) {
 
 // CutRecord reads the first record in data, and returns the bytes that follow it. The record aliases data.
 func CutRecord(r *kmsg.Record, data []byte) (rest []byte, ok bool) {
-	length, lengthSize := kbin.Varint(data)
-	if lengthSize <= 0 || length < 0 || int(length) > len(data)-lengthSize {
+	_, rest, ok = cutBytes(data)
+	if !ok || r.ReadFrom(data[:len(data)-len(rest)]) != nil {
 		return nil, false
 	}
-	end := lengthSize + int(length)
-	if r.ReadFrom(data[:end]) != nil {
+	return rest, true
+}
+
+// CutBareRecord is [CutRecord] without the headers, in half the time. A cold start calls it millions of times.
+func CutBareRecord(r *kmsg.Record, data []byte) (rest []byte, ok bool) {
+	body, rest, _ := cutBytes(data)
+	if len(body) == 0 {
 		return nil, false
 	}
-	return data[end:], true
+	r.TimestampDelta64, body = cutVarint(body[1:]) // after a byte of attributes, which Kafka does not use
+	offsetDelta, body := cutVarint(body)
+	r.OffsetDelta = int32(offsetDelta)
+	r.Key, body, _ = cutBytes(body)
+	r.Value, body, ok = cutBytes(body)
+	if !ok || len(body) == 0 { // the count of its headers must follow
+		return nil, false
+	}
+	return rest, true
+}
+
+// cutVarint gives no rest if the data is cut off, so that whatever is read next fails too.
+func cutVarint(data []byte) (value int64, rest []byte) {
+	value, size := binary.Varint(data)
+	if size <= 0 {
+		return 0, nil
+	}
+	return value, data[size:]
+}
+
+// cutBytes reads a length and so many bytes. A negative length stands for nil.
+func cutBytes(data []byte) (field, rest []byte, ok bool) {
+	length, rest := cutVarint(data)
+	switch {
+	case rest == nil || length > int64(len(rest)):
+		return nil, nil, false
+	case length < 0:
+		return nil, rest, true
+	default:
+		return rest[:length:length], rest[length:], true
+	}
 }
 
 // EncodeRecord serializes a record, and fills in its length.

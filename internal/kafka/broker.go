@@ -120,12 +120,13 @@ func (b *Broker) attempt(ctx context.Context, req kmsg.Request, buf *[]byte) (km
 
 func (b *Broker) roundTrip(ctx context.Context, req kmsg.Request, buf *[]byte) (kmsg.Response, error) {
 	x := &exchange{key: req.Key(), correlation: b.correlation.Add(1)}
-	x.request = b.formatter.AppendRequest(nil, req, x.correlation)
 	if buf != nil {
 		// An exchange that has timed out may still be writing, so the caller gets the buffer back only on success.
 		x.response = *buf
 		*buf = nil
 	}
+	// The request has been sent by the time that its response overwrites it.
+	x.request = b.formatter.AppendRequest(x.response[:0], req, x.correlation)
 	if _, err := b.transport.RoundTrip(ctx, kafkago.TCP(b.Addr), x); err != nil {
 		return nil, err
 	}

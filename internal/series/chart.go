@@ -61,3 +61,16 @@ func (c *Chart) Point(slot int64) Point {
 	}
 	return *c.at(slot)
 }
+
+// Points calls use with the points that the chart has among so many slots, in at most two runs.
+// It also passes how far each run begins after the first of those slots.
+func (c *Chart) Points(firstSlot int64, slots int, use func(after int, points []Point)) {
+	from := max(firstSlot, c.newest-int64(len(c.points))+1)
+	to := min(firstSlot+int64(slots), c.newest+1)
+	for from < to {
+		run := c.points[(from-c.first)%ChartPoints:]
+		run = run[:min(int64(len(run)), to-from)]
+		use(int(from-firstSlot), run)
+		from += int64(len(run))
+	}
+}

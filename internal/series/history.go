@@ -35,7 +35,7 @@ func (h *History) Add(s Sample, limit int) {
 		s.At = max(s.At, samples[n-1].At)
 	}
 	switch {
-	case samples.canReplaceLast(s):
+	case n >= 2 && canReplace(samples[max(0, n-3)], samples[n-2], samples[n-1], s, resolution):
 		samples[n-1] = s
 	case n == limit:
 		i := samples.leastUseful(s.At)
@@ -49,16 +49,16 @@ func (h *History) Add(s Sample, limit int) {
 	}
 }
 
-// canReplaceLast reports whether the last sample adds nothing once the next one is there.
-func (h History) canReplaceLast(next Sample) bool {
-	n := len(h)
-	if n >= 2 && h[n-2].Offset == next.Offset {
+// canReplace reports whether the last of three samples adds nothing once the next one is there.
+// Where a history has only two, the earliest is the same as the middle one.
+func canReplace(earliest, middle, last, next Sample, resolution time.Duration) bool {
+	if middle.Offset == next.Offset {
 		return true // a flat stretch needs only its two ends
 	}
-	if n < 3 || h[n-3].Offset == h[n-2].Offset {
+	if earliest.Offset == middle.Offset {
 		return false // the first rise after a flat stretch is kept
 	}
-	return h[n-1].At.Sub(h[n-2].At) < resolution && next.At.Sub(h[n-1].At) < resolution
+	return last.At.Sub(middle.At) < resolution && next.At.Sub(last.At) < resolution
 }
 
 // Insert adds a sample of any time, unless the history has one of that time. Where samples disagree, because an
@@ -86,7 +86,7 @@ func (h History) leastUseful(now Timestamp) int {
 	const spacingCost = 1.0 / 64
 
 	// Each cost is a fraction, and they are compared by cross-multiplying. Dividing would be slow,
-	// and a cold start comes here for most of its commits.
+	// and most commits come here.
 	best := 1
 	bestCost, bestDivisor := math.Inf(1), 1.0
 	for i := 1; i < len(h)-1; i++ {

@@ -13,10 +13,17 @@ const windowBuckets = 16
 type Window struct {
 	length time.Duration
 
-	value     float64 // of the last sample
+	value     float64   // of the last sample
+	since     Timestamp // when it took that value
 	sampledAt Timestamp
-	newest    int64                     // the slot of the newest bucket
-	buckets   [windowBuckets + 1]bucket // a ring, with one extra for the bucket that is partly out of the window
+	past      *ring // nil while no other value lies in the window, as is true of most signals of a healthy group
+}
+
+// A ring has a bucket for each slot of a window, and one extra for the slot that is partly out of the window.
+type ring struct {
+	width   time.Duration // of a slot
+	newest  int64         // the slot of the newest bucket
+	buckets [windowBuckets + 1]bucket
 }
 
 // A bucket sums up the values of one slot.
@@ -57,33 +64,59 @@ func (w *Window) Length() time.Duration { return w.length }
 
 func (w *Window) bucketWidth() time.Duration { return w.length / windowBuckets }
 
-func (w *Window) bucket(slot int64) *bucket { return &w.buckets[slot%int64(len(w.buckets))] }
+func (r *ring) bucket(slot int64) *bucket { return &r.buckets[slot%int64(len(r.buckets))] }
+
+// hold moves the ring on to a time, and credits a value with the time since an earlier one.
+func (r *ring) hold(value float64, from, now Timestamp) {
+	newest := now.Slot(r.width)
+	oldest := newest - windowBuckets
+	for slot := max(r.newest+1, oldest); slot <= newest; slot++ {
+		*r.bucket(slot) = bucket{}
+	}
+	r.newest = newest
+
+	from = max(from, SlotStart(oldest, r.width))
+	for from < now && !math.IsNaN(value) {
+		slot := from.Slot(r.width)
+		start := SlotStart(slot, r.width)
+		to := min(now, start.Add(r.width))
+		r.bucket(slot).add(value, Seconds(from.Sub(start)), Seconds(to.Sub(from)))
+		from = to
+	}
+}
+
+// flatRing gives the ring of a window that holds only its present value.
+func (w *Window) flatRing() ring {
+	r := ring{width: w.bucketWidth()}
+	r.hold(w.value, w.since, w.sampledAt)
+	return r
+}
 
 // Sample credits the time since the last sample to that sample's value, and then takes a new value.
 func (w *Window) Sample(now Timestamp, value float64) {
-	width := w.bucketWidth()
-	newest := now.Slot(width)
-	oldest := newest - windowBuckets
-	for slot := max(w.newest+1, oldest); slot <= newest; slot++ {
-		*w.bucket(slot) = bucket{}
+	if w.past != nil {
+		w.past.hold(w.value, w.sampledAt, now)
 	}
-
-	from := max(w.sampledAt, SlotStart(oldest, width))
-	for from < now && !math.IsNaN(w.value) {
-		slot := from.Slot(width)
-		start := SlotStart(slot, width)
-		to := min(now, start.Add(width))
-		w.bucket(slot).add(w.value, Seconds(from.Sub(start)), Seconds(to.Sub(from)))
-		from = to
-	}
-
-	w.value = value
 	w.sampledAt = now
-	w.newest = newest
+	w.take(value)
+	if w.past != nil && now.Sub(w.since) > w.length+w.past.width {
+		w.past = nil
+	}
+}
+
+func (w *Window) take(value float64) {
+	if value == w.value || (math.IsNaN(value) && math.IsNaN(w.value)) {
+		return
+	}
+	if w.past == nil && !math.IsNaN(w.value) {
+		w.past = new(w.flatRing())
+	}
+	w.value = value
+	w.since = w.sampledAt
 }
 
 // Pause makes the time from the last sample until the next one count as unknown.
-func (w *Window) Pause() { w.value = math.NaN() }
+func (w *Window) Pause() { w.take(math.NaN()) }
 
 // Stats are what a window's values come to. Slope is the change each second.
 type Stats struct{ Min, Max, Mean, Stddev, Slope float64 }
@@ -91,7 +124,14 @@ type Stats struct{ Min, Max, Mean, Stddev, Slope float64 }
 // Stats sums up the window. Everything is unknown unless the value was known for at least half of its length.
 func (w *Window) Stats() Stats {
 	unknown := Stats{math.NaN(), math.NaN(), math.NaN(), math.NaN(), math.NaN()}
-	buckets := w.appendFilled(make([]bucket, 0, len(w.buckets)))
+	if w.sampledAt == 0 {
+		return unknown
+	}
+	past := w.past
+	if past == nil {
+		past = new(w.flatRing())
+	}
+	buckets := past.appendFilled(make([]bucket, 0, len(past.buckets)), w.sampledAt)
 	if len(buckets) == 0 {
 		return unknown
 	}
@@ -119,16 +159,15 @@ func (w *Window) Stats() Stats {
 
 // appendFilled appends the buckets that are not empty, with their times counted from the window's start.
 // The oldest bucket counts only for the share of it that still lies in the window.
-func (w *Window) appendFilled(buckets []bucket) []bucket {
-	width := w.bucketWidth()
-	for i := range int64(len(w.buckets)) {
-		b := *w.bucket(w.newest - windowBuckets + i)
+func (r *ring) appendFilled(buckets []bucket, now Timestamp) []bucket {
+	for i := range int64(len(r.buckets)) {
+		b := *r.bucket(r.newest - windowBuckets + i)
 		if i == 0 {
-			share := 1 - float64(w.sampledAt.Sub(SlotStart(w.newest, width)))/float64(width)
+			share := 1 - float64(now.Sub(SlotStart(r.newest, r.width)))/float64(r.width)
 			b.covered *= share
 			b.squares *= share
 		}
-		b.middle += Seconds(time.Duration(i) * width)
+		b.middle += Seconds(time.Duration(i) * r.width)
 		if b.covered > 0 {
 			buckets = append(buckets, b)
 		}

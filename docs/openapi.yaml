@@ -64,6 +64,8 @@ paths:
         - $ref: "#/components/parameters/team"
         - $ref: "#/components/parameters/page"
         - {name: and_earlier, in: query, schema: {type: string}, description: "\"true\" adds the groups of the pages before."}
+        - {name: brief, in: query, schema: {type: string}, description: "\"true\" leaves out the groups' charts and most of their signals."}
+        - {name: group, in: query, schema: {type: array, items: {type: string}}, description: "Gives only these groups, and counts nothing."}
         - $ref: "#/components/parameters/local"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Overview"}}}}

@@ -2,6 +2,8 @@ package engine
 
 import (
 	"fmt"
+	"math"
+	"reflect"
 	"runtime"
 	"strings"
 	"testing"
@@ -75,6 +77,27 @@ func liveMB() float64 {
 	runtime.GC()
 	runtime.ReadMemStats(&m)
 	return float64(m.HeapAlloc) / (1 << 20)
+}
+
+func TestAPositionFitsItsSizeClass(t *testing.T) {
+	if size := reflect.TypeFor[position]().Size(); size > 448 {
+		t.Errorf("a position takes %d bytes, and the sizes in the manual rest on 448", size)
+	}
+}
+
+func TestTheTotalChartIsTheSumOfTheGroups(t *testing.T) {
+	f := newFleet(t, 150, 2, "")
+	for range 4*series.ChartPoints + 30 {
+		f.round(100)
+	}
+	all, each := NewSeries(f.Now()), NewSeries(f.Now())
+	f.AddAllTo(all)
+	for _, name := range f.names {
+		f.AddTo(each, name)
+	}
+	if !reflect.DeepEqual(all.Lag, each.Lag) || all.Lag[0].Number == 0 || math.Abs(all.ProduceRate[100].Number-300*20) > 30 {
+		t.Errorf("all:\n%v\neach:\n%v", all, each)
+	}
 }
 
 func TestMemoryIsGivenBackAfterChurn(t *testing.T) {

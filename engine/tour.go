@@ -34,6 +34,7 @@ func (t *Tour) Visit(e *Engine, summaries []Summary) []Summary {
 	visited := t.groups[:min(len(t.groups), groupsPerVisit)]
 	t.groups = t.groups[len(visited):]
 
+	summaries = slices.Grow(summaries, len(visited))
 	numbers := make([]float64, 0, len(visited)*len(t.readers)) // one allocation for all the groups
 	for _, g := range visited {
 		if g.deleted {

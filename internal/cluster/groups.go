@@ -27,7 +27,7 @@ func (s *Set) Groups(ctx context.Context, q Query) (Groups, error) {
 	}
 	var parts []Groups
 	for _, w := range clusters {
-		part, err := w.groups.get(ctx, w.loop, readGroups)
+		part, err := w.groups.getInParts(ctx, w.loop, readGroups)
 		if err != nil {
 			return Groups{}, err
 		}
@@ -40,7 +40,37 @@ func (s *Set) Groups(ctx context.Context, q Query) (Groups, error) {
 	return all, nil
 }
 
-func readGroups(e *engine.Engine) Groups { return Groups{At: e.Now(), Groups: e.Groups()} }
+func readGroups(visit visit) (Groups, error) {
+	summaries, err := readSummaries(visit)
+	if err != nil {
+		return Groups{}, err
+	}
+	all := Groups{Groups: make([]engine.GroupView, 0, len(summaries))}
+	for part := range slices.Chunk(summaries, viewsAtOnce) {
+		if err := visit(func(e *engine.Engine) { all.addViews(e, part) }); err != nil {
+			return Groups{}, err
+		}
+	}
+	slices.SortFunc(all.Groups, engine.GroupView.Compare)
+	err = visit(func(e *engine.Engine) { all.At = e.Now() })
+	return all, err
+}
+
+func (g *Groups) addViews(e *engine.Engine, of []engine.Summary) {
+	for _, summary := range of {
+		if view, found := e.View(summary.Group); found {
+			g.Groups = append(g.Groups, view)
+		}
+	}
+}
+
+func readSummaries(visit visit, signals ...string) (summaries []engine.Summary, err error) {
+	for tour := engine.NewTour(signals...); !tour.Done() && err == nil; {
+		err = visit(func(e *engine.Engine) { summaries = tour.Visit(e, summaries) })
+		summaries = slices.Grow(summaries, tour.Left())
+	}
+	return summaries, err
+}
 
 func mergeGroups(parts []Groups) Groups {
 	if len(parts) == 1 {
@@ -78,9 +108,13 @@ var SummarySignals = []string{
 	"commit_interval", "produce_rate", "consume_rate", "capacity", "lost", "poll_usage",
 }
 
-// Summaries returns a light view of each group that this process judges. The caller must not change it.
+// Summaries returns a light view of each group that this process judges, worst first. The caller must not change it.
 func (w *Watched) Summaries(ctx context.Context) ([]engine.Summary, error) {
-	return w.summaries.get(ctx, w.loop, func(e *engine.Engine) []engine.Summary { return e.Summaries(SummarySignals...) })
+	return w.summaries.getInParts(ctx, w.loop, func(visit visit) ([]engine.Summary, error) {
+		summaries, err := readSummaries(visit, SummarySignals...)
+		slices.SortFunc(summaries, func(a, b engine.Summary) int { return a.Compare(b.GroupView) })
+		return summaries, err
+	})
 }
 
 // Positions returns each of those groups' positions in its partitions. The caller must not change it.

@@ -14,7 +14,14 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-const fileName = "state.db"
+const (
+	fileName = "state.db"
+
+	// mappedBytes is address space, and not memory. Each time that bbolt needs more, it copies all that is being written.
+	mappedBytes = 256 << 20
+	// growthBytes is how much the file grows at a time.
+	growthBytes = 256 << 10
+)
 
 var (
 	// ErrUnwritable means that the state file can be neither created nor written to. All that it holds has been read.
@@ -92,11 +99,13 @@ func (d *fileDisk) exists() bool {
 func (d *fileDisk) open() error {
 	err := d.createIfMissing()
 	if err == nil {
-		d.db, err = bolt.Open(d.path, 0o600, &bolt.Options{Timeout: time.Second, FreelistType: bolt.FreelistMapType})
+		options := bolt.Options{Timeout: time.Second, FreelistType: bolt.FreelistMapType, InitialMmapSize: mappedBytes}
+		d.db, err = bolt.Open(d.path, 0o600, &options)
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrUnwritable, err)
 	}
+	d.db.AllocSize = growthBytes
 	return nil
 }
 

@@ -47,8 +47,9 @@ func writeGroupMetrics(out io.Writer, groups []engine.Summary) {
 	}
 	t.write("lagwatch_group_info", "Always 1, with the group's status and cause as labels.", func(int) float64 { return 1 })
 
-	for _, row := range t.rows {
-		row.Label = row.Label[1:3] // the other metrics have only the cluster and the group
+	t = table{out: out, labels: t.labels[:0], ends: t.ends[:0]}
+	for _, g := range groups {
+		t.add("cluster", g.Cluster, "group", g.Group)
 	}
 	write := func(name, help string, value func(*engine.Summary) float64) {
 		t.write("lagwatch_group_"+name, help, func(row int) float64 {

@@ -1,49 +1,56 @@
 package web
 
 import (
+	"fmt"
 	"io"
 	"math"
+	"strconv"
 	"strings"
-
-	dto "github.com/prometheus/client_model/go"
-	"github.com/prometheus/common/expfmt"
 )
 
-// A table writes many metrics that have the same rows of labels. It reuses the rows for each metric, where a
-// registry would hold every series of every group in memory at once.
+// A table writes many metrics that have the same rows of labels, in Prometheus's text format. It spells out each row once.
+// Prometheus's own encoder does that for each series, which took a tenth of all of lagwatch's CPU at 10,000 groups.
 type table struct {
-	out   io.Writer
-	rows  []*dto.Metric
-	known []*dto.Metric // the rows that have a value in the metric being written
+	out    io.Writer
+	labels []byte // of all rows, one after another
+	ends   []int  // where each row's labels end
 }
+
+var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
 // add adds a row. Its labels are given as names and values in turn.
 func (t *table) add(labels ...string) {
-	row := &dto.Metric{Gauge: &dto.Gauge{Value: new(0.0)}}
+	t.labels = append(t.labels, '{')
 	for i := 0; i < len(labels); i += 2 {
-		labels[i+1] = strings.ToValidUTF8(labels[i+1], "\uFFFD")
-		row.Label = append(row.Label, &dto.LabelPair{Name: &labels[i], Value: &labels[i+1]})
+		if i > 0 {
+			t.labels = append(t.labels, ',')
+		}
+		value := labelEscaper.Replace(strings.ToValidUTF8(labels[i+1], "\uFFFD"))
+		for _, part := range [...]string{labels[i], `="`, value, `"`} {
+			t.labels = append(t.labels, part...)
+		}
 	}
-	t.rows = append(t.rows, row)
+	t.labels = append(t.labels, "} "...)
+	t.ends = append(t.ends, len(t.labels))
 }
 
 // write writes one metric. It leaves out a row whose value is NaN, because a gap in a graph is truer than a 0.
 func (t *table) write(name, help string, value func(row int) float64) {
-	kind := dto.MetricType_GAUGE
+	kind := "gauge"
 	if strings.HasSuffix(name, "_total") {
-		kind = dto.MetricType_COUNTER
+		kind = "counter"
 	}
-	t.known = t.known[:0]
-	for i, row := range t.rows {
-		*row.Gauge.Value = value(i)
-		if math.IsNaN(*row.Gauge.Value) {
-			continue
+	text := fmt.Appendf(nil, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", name, help, kind) // it goes out with the first series
+	start := 0
+	for row, end := range t.ends {
+		if v := value(row); !math.IsNaN(v) {
+			text = append(text, name...)
+			text = append(text, t.labels[start:end]...)
+			text = strconv.AppendFloat(text, v, 'g', -1, 64)
+			text = append(text, '\n')
+			_, _ = t.out.Write(text) // this fails only if the client has gone
+			text = text[:0]
 		}
-		t.known = append(t.known, row)
-		if kind == dto.MetricType_COUNTER {
-			row.Counter = &dto.Counter{Value: row.Gauge.Value}
-		}
+		start = end
 	}
-	// This fails only if there are no series, or the client has gone.
-	_, _ = expfmt.MetricFamilyToText(t.out, &dto.MetricFamily{Name: &name, Help: &help, Type: &kind, Metric: t.known})
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // replicate makes some sites the replicas of one cluster, each on a loopback server of its own.
-func replicate(t *testing.T, sites ...site) (servers []*httptest.Server) {
+func replicate(t testing.TB, sites ...site) (servers []*httptest.Server) {
 	var peers []replica.Peer
 	for i, s := range sites {
 		s.ReplicaID = fmt.Sprint("replica-", i)

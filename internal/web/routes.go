@@ -98,6 +98,8 @@ func (s *Server) overview(r *http.Request) (any, error) {
 		Status:     engine.Status(params.Get("status")),
 		Page:       int(page),
 		AndEarlier: params.Get("and_earlier") == "true",
+		Brief:      params.Get("brief") == "true",
+		Groups:     params["group"],
 	})
 }
 

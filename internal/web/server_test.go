@@ -32,13 +32,16 @@ var dawn = time.Date(2026, 1, 31, 3, 0, 0, 0, time.UTC)
 
 // A stillLoop answers queries from an engine that nothing else drives.
 type stillLoop struct {
-	engine *engine.Engine
-	err    error
+	longestQuery time.Duration
+	engine       *engine.Engine
+	err          error
 }
 
 func (l *stillLoop) Query(_ context.Context, read func(*engine.Engine)) error {
 	if l.err == nil {
+		began := time.Now()
 		read(l.engine)
+		l.longestQuery = max(l.longestQuery, time.Since(began))
 	}
 	return l.err
 }

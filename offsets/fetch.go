@@ -13,7 +13,7 @@ import (
 
 const (
 	fetchWait  = 500 * time.Millisecond
-	fetchBytes = 4 << 20
+	fetchBytes = 2 << 20
 	// minFetchInterval gathers a busy cluster's commits into fewer requests. It is also the most that
 	// doing so can delay a page. The fetchers of all brokers keep in step, so that they wake lagwatch together.
 	minFetchInterval = 50 * time.Millisecond

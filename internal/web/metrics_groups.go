@@ -47,7 +47,7 @@ func writeGroupMetrics(out io.Writer, groups []engine.Summary) {
 	}
 	t.write("lagwatch_group_info", "Always 1, with the group's status and cause as labels.", func(int) float64 { return 1 })
 
-	t = table{out: out, labels: t.labels[:0], ends: t.ends[:0]}
+	t.dropRows()
 	for _, g := range groups {
 		t.add("cluster", g.Cluster, "group", g.Group)
 	}

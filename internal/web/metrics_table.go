@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"math"
@@ -12,26 +13,32 @@ import (
 // Prometheus's own encoder does that for each series, which took a tenth of all of lagwatch's CPU at 10,000 groups.
 type table struct {
 	out    io.Writer
-	labels []byte // of all rows, one after another
-	ends   []int  // where each row's labels end
+	labels bytes.Buffer // of all rows, one after another
+	ends   []int        // where each row's labels end
 }
 
 var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
 // add adds a row. Its labels are given as names and values in turn.
 func (t *table) add(labels ...string) {
-	t.labels = append(t.labels, '{')
+	t.labels.WriteByte('{')
 	for i := 0; i < len(labels); i += 2 {
 		if i > 0 {
-			t.labels = append(t.labels, ',')
+			t.labels.WriteByte(',')
 		}
 		value := labelEscaper.Replace(strings.ToValidUTF8(labels[i+1], "\uFFFD"))
 		for _, part := range [...]string{labels[i], `="`, value, `"`} {
-			t.labels = append(t.labels, part...)
+			t.labels.WriteString(part)
 		}
 	}
-	t.labels = append(t.labels, "} "...)
-	t.ends = append(t.ends, len(t.labels))
+	t.labels.WriteString("} ")
+	t.ends = append(t.ends, t.labels.Len())
+}
+
+// dropRows keeps their memory for the next rows.
+func (t *table) dropRows() {
+	t.labels.Reset()
+	t.ends = t.ends[:0]
 }
 
 // write writes one metric. It leaves out a row whose value is NaN, because a gap in a graph is truer than a 0.
@@ -45,7 +52,7 @@ func (t *table) write(name, help string, value func(row int) float64) {
 	for row, end := range t.ends {
 		if v := value(row); !math.IsNaN(v) {
 			text = append(text, name...)
-			text = append(text, t.labels[start:end]...)
+			text = append(text, t.labels.Bytes()[start:end]...)
 			text = strconv.AppendFloat(text, v, 'g', -1, 64)
 			text = append(text, '\n')
 			_, _ = t.out.Write(text) // this fails only if the client has gone

@@ -27,6 +27,7 @@ func (c *channel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var edited int
 	_, _ = fmt.Sscan(r.FormValue("ts"), &edited)
 	switch {
+	case strings.Contains(r.URL.Path, "files."): // the upload of a chart is no message
 	case edited > 0:
 		c.messages[edited-1] = r.FormValue("blocks")
 	case r.FormValue("thread_ts") != "":
@@ -55,6 +56,7 @@ func (c *channel) await(t *testing.T, messages, replies int, texts ...string) {
 }
 
 func TestReplicasLinkTheirGroupsInOneThreadAndWatchALogOnce(t *testing.T) {
+	t.Parallel()
 	broker := kafkatest.Start(t, 1, "offsets.topic.num.partitions=2")
 	client := broker.Client(t)
 	client.CreateTopic("orders", 1)

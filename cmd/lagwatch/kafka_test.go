@@ -175,6 +175,7 @@ func gist(t *testing.T, bodies string) (lines []string) {
 // This is the main job, with the built-in rules and Kafka's own Java consumer, so it
 // takes the two minutes that such an incident does.
 func TestAStoppedConsumerPagesOnceAndResolvesOnce(t *testing.T) {
+	t.Parallel()
 	kafka := kafkatest.Start(t, 1)
 	broker, client, listen := kafka.Addr(1), kafka.Client(t), kafkatest.FreeAddr(t)
 	webhook, slack := newInbox(t), newInbox(t)

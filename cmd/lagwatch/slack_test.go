@@ -33,6 +33,7 @@ func timelineOf(t *testing.T, group, server string) string {
 }
 
 func TestAStalledConsumerIsSilencedFromSlack(t *testing.T) {
+	t.Parallel()
 	cluster := kafkatest.Start(t, 1, "offsets.topic.num.partitions=1")
 	client, slack, listen := cluster.Client(t), slacktest.Start(t), kafkatest.FreeAddr(t)
 	client.CreateTopic("orders", 3)
@@ -68,6 +69,7 @@ func TestAStalledConsumerIsSilencedFromSlack(t *testing.T) {
 }
 
 func TestAClickMayReachAReplicaThatDoesNotOwnTheGroup(t *testing.T) {
+	t.Parallel()
 	cluster := kafkatest.Start(t, 1, "offsets.topic.num.partitions=2")
 	client, slack := cluster.Client(t), slacktest.Start(t)
 	client.CreateTopic("orders", 1)

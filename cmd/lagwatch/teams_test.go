@@ -97,6 +97,7 @@ func (f firm) silences(user, want, matcher, length string, more ...string) (id s
 }
 
 func TestThreeTeams(t *testing.T) {
+	t.Parallel()
 	cluster := kafkatest.Start(t, 1)
 	client := cluster.Client(t)
 	f := firm{t: t, dir: t.TempDir(), listen: kafkatest.FreeAddr(t), receivers: newSwitchboard(t)}

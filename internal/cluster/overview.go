@@ -13,12 +13,12 @@ import (
 type Overview struct {
 	At       time.Time             `json:"at"`
 	Matched  int                   `json:"matched"`
-	Page     int                   `json:"page"`
 	PageSize int                   `json:"page_size"`
 	Statuses map[engine.Status]int `json:"statuses"` // counted before the filter by status
-	Held     int                   `json:"held"`     // how many of those have a firing alert, but cannot be judged
-	Owners   []string              `json:"owners"`   // every label that overrides give, as name=value
-	Total    engine.Series         `json:"total"`    // the sum of all the groups that matched
+	Page     int                   `json:"page"`
+	Held     int                   `json:"held"`   // how many of the groups in Statuses have a firing alert, but cannot be judged
+	Owners   []string              `json:"owners"` // every label that overrides give, as name=value
+	Total    engine.Series         `json:"total"`  // the sum of all the groups that matched
 	Groups   []OverviewRow         `json:"groups"`
 	Missing  []string              `json:"missing,omitempty"` // why some replicas' groups are left out
 }

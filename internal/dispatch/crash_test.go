@@ -293,7 +293,7 @@ func TestALastingFailureIsToldThroughTheOtherReceivers(t *testing.T) {
 		p.steps(70)
 		p.kill()
 		p = w.start()
-		p.steps(70)
+		p.steps(90) // past the change of its cause, which would otherwise race with the next retry
 		w.change(func() { w.failing = nil })
 		p.steps(120)
 		p.kill()

@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -24,19 +25,22 @@ type channel struct {
 func (c *channel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	var edited int
-	_, _ = fmt.Sscan(r.FormValue("ts"), &edited)
+	ts := r.FormValue("ts")
+	edited, err := strconv.Atoi(ts)
 	switch {
 	case strings.Contains(r.URL.Path, "files."): // the upload of a chart is no message
-	case edited > 0:
+	case err == nil:
 		c.messages[edited-1] = r.FormValue("blocks")
+	case ts != "": // the edit of a reply
 	case r.FormValue("thread_ts") != "":
 		c.replies++
+		ts = fmt.Sprint("0.", c.replies)
 	default:
 		c.messages = append(c.messages, r.FormValue("blocks"))
+		ts = fmt.Sprint(len(c.messages))
 	}
 	w.Header().Set("Content-Type", "application/json")
-	fmt.Fprintf(w, `{"ok":true,"channel":"C1","ts":"%d"}`, len(c.messages))
+	fmt.Fprintf(w, `{"ok":true,"channel":"C1","ts":%q}`, ts)
 }
 
 // await waits until the channel has so many messages and replies, and one message has all of some texts.

@@ -141,6 +141,7 @@ func (s *httpServer) serve(clusters *cluster.Set, log *slog.Logger) (stop func()
 		ConnState:      newConnectionLimit().note,
 		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
+	stopProbes := serveProbes(s.probes, server.Handler, log) // first, because the toolkit puts that handler behind the password
 	go func() {
 		warningsOnly := slog.New(slog.NewTextHandler(toolkitLog{log}, &slog.HandlerOptions{Level: slog.LevelWarn}))
 		err := toolkit.Serve(s.listener, server, &toolkit.FlagConfig{WebConfigFile: &s.webConfigFile}, warningsOnly)
@@ -148,7 +149,6 @@ func (s *httpServer) serve(clusters *cluster.Set, log *slog.Logger) (stop func()
 			log.Error("the HTTP server has stopped", "error", withoutQuotations(err.Error()))
 		}
 	}()
-	stopProbes := serveProbes(s.probes, server.Handler, log)
 	return func() {
 		stopProbes()
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)

@@ -91,14 +91,14 @@ func Fingerprint(labels map[string]string) string {
 }
 
 // Firing gives a group's firing alerts, with the numbers of its last evaluation.
-// BlindAlert counts among the alerts of the group with the empty name. A log's are under [Alert.Incident].
+// lagwatch's own alerts, and a log's, are under [Alert.Incident].
 func (e *Engine) Firing(group string) []Alert {
 	return slices.DeleteFunc(e.alertsOf(group), func(a Alert) bool { return a.State != StateFiring })
 }
 
 // Alerts lists the pending and firing alerts, by group.
 func (e *Engine) Alerts() []Alert {
-	names := slices.AppendSeq([]string{""}, maps.Keys(e.restored))
+	names := slices.AppendSeq([]string{"", unwatchedIncident}, maps.Keys(e.restored))
 	for g := range e.groupsAndLogs() {
 		if g.hasAlerts() {
 			names = append(names, g.name)
@@ -121,6 +121,11 @@ func (e *Engine) Alerts() []Alert {
 func (e *Engine) alertsOf(group string) (alerts []Alert) {
 	if group == "" && e.blindness.firing != nil {
 		alerts = append(alerts, *e.blindness.firing)
+	}
+	if group == unwatchedIncident {
+		for _, fingerprint := range slices.Sorted(maps.Keys(e.unwatched)) {
+			alerts = append(alerts, e.unwatched[fingerprint].Alert)
+		}
 	}
 	if r := e.restored[group]; r != nil {
 		alerts = append(alerts, r.alerts...)

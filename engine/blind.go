@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +14,8 @@ import (
 	"lagwatch/rules"
 )
 
-// BlindAlert is the name of the one alert which says that lagwatch cannot read some of a cluster. It has no group.
+// BlindAlert is the name of the alerts which say that lagwatch cannot read some of a cluster. They have no group.
+// One is critical, and unwatched.go has the warnings.
 const BlindAlert = "LagwatchBlind"
 
 const (
@@ -48,13 +50,12 @@ var noBlindSpot = blindSpot{since: series.Never}
 
 // checkBlindnessSoon is called when something begins that could turn into a blind spot.
 func (e *Engine) checkBlindnessSoon() {
-	e.tallies.Lock()
-	defer e.tallies.Unlock()
 	e.blindness.due = min(e.blindness.due, e.now.NextSecond())
 }
 
 // checkBlindness fires and resolves BlindAlert. The check goes through every partition, so it runs once a second
-// while the alert fires, and otherwise only at the times when the alert could fire.
+// while the alert fires, and otherwise only at the times when the alert could fire. A blind spot that begins
+// just after one check is due at the next, so nothing needs to foresee it.
 func (e *Engine) checkBlindness() {
 	b := &e.blindness
 	isDue := e.now >= b.due || (b.firing != nil && !e.now.SameSecond(b.checkedAt))
@@ -62,7 +63,7 @@ func (e *Engine) checkBlindness() {
 		return
 	}
 	b.checkedAt = e.now
-	b.due = series.Never
+	b.due = e.checkUnwatched()
 
 	spots := []blindSpot{e.unreadableShards(), e.unfinishedStart(), e.staleWatermarks()}
 	oldest := slices.MinFunc(spots, func(a, b blindSpot) int { return cmp.Compare(a.since, b.since) })
@@ -73,33 +74,37 @@ func (e *Engine) checkBlindness() {
 			e.fireBlindAlert(oldest)
 			return
 		}
-		b.due = oldest.since.Add(blindAfter).NextSecond()
+		b.due = min(b.due, oldest.since.Add(blindAfter).NextSecond())
+	}
+	if len(e.groups)+len(e.unwatched) > 0 {
+		b.due = min(b.due, e.now.Add(blindAfter).CeilSecond())
 	}
 	if b.firing != nil {
 		e.clearBlindAlert(blindFor <= e.staleAfter && e.allShardsLive())
 	}
 }
 
-// fireBlindAlert fires the alert, or brings its description up to date if it fires already.
-func (e *Engine) fireBlindAlert(spot blindSpot) {
-	labels := map[string]string{"alertname": BlindAlert, "severity": rules.Critical.String(), "cluster": e.cluster}
-	a := &Alert{
+// newBlindAlert adds lagwatch's own labels to those that it is given.
+func (e *Engine) newBlindAlert(severity rules.Severity, summary string, spot blindSpot, labels map[string]string) Alert {
+	maps.Copy(labels, map[string]string{"alertname": BlindAlert, "severity": severity.String(), "cluster": e.cluster})
+	a := Alert{
 		Fingerprint: Fingerprint(labels),
 		State:       StateFiring,
-		Severity:    rules.Critical,
+		Severity:    severity,
 		Labels:      labels,
 		ActiveAt:    spot.since.Time(),
 		FiredAt:     e.now.Time(),
-		Annotations: map[string]string{
-			"summary":     "lagwatch cannot see all of " + e.cluster,
-			"description": spot.description,
-			"next_step":   spot.nextStep,
-		},
+		Annotations: map[string]string{"summary": summary, "description": spot.description, "next_step": spot.nextStep},
 	}
 	if e.runbook != "" {
 		a.Annotations["runbook_url"] = e.runbook + "#lagwatchblind"
 	}
+	return a
+}
 
+// fireBlindAlert fires the alert, or brings its description up to date if it fires already.
+func (e *Engine) fireBlindAlert(spot blindSpot) {
+	a := new(e.newBlindAlert(rules.Critical, "lagwatch cannot see all of "+e.cluster, spot, map[string]string{}))
 	b := &e.blindness
 	if b.firing == nil {
 		e.emit(Fired, *a)
@@ -172,10 +177,8 @@ func (e *Engine) unfinishedStart() blindSpot {
 }
 
 // staleWatermarks finds the partition that has gone longest without a watermark. It leaves out a topic that has
-// never had one while other topics have, because lagwatch may not be meant to see that topic.
+// never had one while other topics have, which is one of the hiddenTopics.
 func (e *Engine) staleWatermarks() blindSpot {
-	// With a longer poll than the default, the alert waits longer by as much as it takes watermarks to go stale.
-	extraWait := max(0, e.staleAfter-stalePolls*offsets.DefaultPoll)
 
 	since := series.Never
 	stalePartitions := 0.0
@@ -190,7 +193,7 @@ func (e *Engine) staleWatermarks() blindSpot {
 				continue
 			}
 			silentSince := max(neededSince, l.addedAt)
-			since = min(since, silentSince.Add(extraWait))
+			since = min(since, silentSince.Add(e.extraWait()))
 			if e.now.Sub(silentSince) > e.staleAfter {
 				stalePartitions++
 				firstTopic = min(cmp.Or(firstTopic, t.name), t.name)
@@ -200,6 +203,11 @@ func (e *Engine) staleWatermarks() blindSpot {
 	description := fmt.Sprintf("Watermarks have stopped coming for %s, such as those of %s.",
 		human.Count(stalePartitions, "partition"), firstTopic)
 	return blindSpot{since: since, description: description, nextStep: checkKafka}
+}
+
+// extraWait is for a longer poll than the default. An alert then waits longer by as much as it takes watermarks to go stale.
+func (e *Engine) extraWait() time.Duration {
+	return max(0, e.staleAfter-stalePolls*offsets.DefaultPoll)
 }
 
 // neededSince gives since when a group that is judged has waited for a partition's next watermark, or Never if none does.

@@ -8,6 +8,7 @@ import (
 
 	"lagwatch/internal/sim"
 	"lagwatch/offsets"
+	"lagwatch/rules"
 )
 
 func TestBlindnessIsOneAlertWithItsReason(t *testing.T) {
@@ -51,10 +52,18 @@ func TestAStartThatDoesNotFinishIsBlindness(t *testing.T) {
 	}
 }
 
-func TestATopicThatLagwatchMayNotSeeIsNoBlindness(t *testing.T) {
+func TestATopicThatLagwatchMayNotSeeIsAWarningThatHidesNoOutage(t *testing.T) {
 	h := newHarness(t, 1, 1, "")
 	h.run(5*time.Minute, commit("hidden", 0, 1))
-	h.expect()
+	h.expect("32s fired LagwatchBlind")
+	warning := h.lastAlert()
+	if warning.Severity != rules.Warning || warning.Labels["unwatched"] != "the topic hidden" || warning.Incident() == "" || h.Stats().Blind {
+		t.Errorf("%+v", warning)
+	}
+
+	h.apply(offsets.Event{Kind: offsets.KindTopicDeleted, Topic: "hidden"})
+	h.run(time.Minute)
+	h.expect("5m17s resolved LagwatchBlind")
 }
 
 func TestAPartitionThatHasGoneIsNoBlindness(t *testing.T) {
@@ -92,7 +101,10 @@ func TestAGroupThatIsDeniedIsHeldAndNamed(t *testing.T) {
 	h.expect("12s fired Lag")
 	h.apply(offsets.Event{Kind: offsets.KindGroupDenied, Group: "g", Reason: "it is denied"})
 	h.run(5 * time.Minute)
-	h.expect()
+	h.expect("1m1s fired LagwatchBlind")
+	if a := h.lastAlert(); a.Severity != rules.Warning || a.Labels["unwatched"] != "the group g" {
+		t.Errorf("%+v", a)
+	}
 	if x, _ := h.Explain("g"); x.Status != StatusBlind || x.Held != "its commits cannot be read: it is denied" || h.Stats().Blind {
 		t.Errorf("it is %s, and held because %q", x.Status, x.Held)
 	}

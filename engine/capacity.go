@@ -131,6 +131,22 @@ func (e *Engine) Forecasts(multiple float64) (forecasts []capacity.Forecast) {
 	return forecasts
 }
 
+// noteStrength is called for a group that was just diagnosed.
+func (e *Engine) noteStrength(g *group) {
+	whole, r := e.groupSubject(g), &g.reading
+	switch {
+	case !g.strength.IsKnown() && g.bornAt != 0:
+		g.strength.NoteWell(len(g.members), e.now)
+	case g.diagnosis.Cause != diagnose.None || r.behind >= diagnose.HealthyWithin.Seconds() || (len(g.members) == 0 && r.lag > 0):
+		g.strength.NoteTrouble()
+	case g.strength.IsKnown() || !whole.predatesHistory(): // just after a start, an old backlog looks new
+		g.strength.NoteWell(len(g.members), e.now)
+	}
+	if g.hasOwners() && g.strength.MarkForStoring(g.scaler != nil) {
+		g.habitUnsaved = true
+	}
+}
+
 // Scale says how many members a group should have, or why it cannot tell. found is false if there is no such group.
 // It remembers what it has said, so that its advice does not flap. That changes no alert.
 func (e *Engine) Scale(name string) (advice capacity.Advice, found bool, err error) {
@@ -170,6 +186,6 @@ func (e *Engine) Scale(name string) (advice capacity.Advice, found bool, err err
 	if g.scaler == nil {
 		g.scaler = &capacity.Scaler{}
 	}
-	advice, err = g.scaler.Advise(state)
+	advice, err = g.scaler.Advise(state, &g.strength)
 	return advice, true, err
 }

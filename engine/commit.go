@@ -29,6 +29,9 @@ func (e *Engine) applyCommit(event *offsets.Event) {
 		p.owner = g.findOwner(event.Topic, event.Partition)
 	}
 	at := e.recordTime(g.shard, event)
+	if event.TS.After(e.kafkaTime) && !g.membersArePolled {
+		e.kafkaTime = event.TS
+	}
 	if p.isOwned() && !s.habit.IsPresent() {
 		e.notePresence(s, at)
 	}

@@ -41,7 +41,7 @@ type Stats struct {
 	Partitions      int     // watched, counted once for each group
 	Pending, Firing int     // alerts
 	Loaded          float64 // how far the shards have got in loading, from 0 to 1
-	Blind           bool    // BlindAlert fires
+	Blind           bool    // the critical BlindAlert fires
 	BlindReason     string  // what cannot be read, and why; it is known before BlindAlert fires
 	Shards          map[offsets.ShardState]int
 }
@@ -59,9 +59,13 @@ type sharedModel struct {
 	runbook    string
 	pollEvery  time.Duration
 	staleAfter time.Duration // a watermark that is older than this is not trusted
-	rules      []*rule
+	ruleSet    []*rules.Rule // as it was given
+	rules      []*rule       // those of it that are in force
 	overrides  []Override
 	maxWorkers func() int
+
+	accounts       map[string]*account // by team, for those that have rules
+	accountsAreDue bool
 
 	now       series.Timestamp
 	due       series.Timestamp // no later than the earliest timer of any group
@@ -78,9 +82,12 @@ type sharedModel struct {
 	awaited      map[*topic]bool // those whose readers have yet to be judged on their latest watermarks
 	awaitedUntil series.Timestamp
 
-	restored   map[string]*restored // by group
-	minute     Minute               // the last that ended, until it is taken
-	totalChart series.Chart         // the sum of the groups' charts, without the present point
+	restored   map[string]*restored       // by group
+	unseen     map[string]Habit           // of the groups that an earlier run knew, and this one has not found
+	unwatched  map[string]*unwatchedAlert // by fingerprint
+	kafkaTime  time.Time                  // of the newest commit, by its broker's clock; zero if none has had one
+	minute     Minute                     // the last that ended, until it is taken
+	totalChart series.Chart               // the sum of the groups' charts, without the present point
 	stats      Stats
 	dirty      []*group // the groups to judge at the end of the current step
 
@@ -136,6 +143,8 @@ func New(config Config) *Engine {
 		lagByBroker:  newLagByBroker(),
 		fleet:        fleetState{unwell: map[*group]bool{}, comebacks: map[string]linking.Comeback{}},
 		restored:     map[string]*restored{},
+		unseen:       map[string]Habit{},
+		unwatched:    map[string]*unwatchedAlert{},
 	}}
 	e.setRules(config.Rules, config.Overrides)
 	return e
@@ -152,6 +161,9 @@ func (e *Engine) Step(step offsets.Step) []Transition {
 		e.apply(&step.Events[i])
 	}
 	e.sorted.of = nil // the events may have removed some of its partitions
+	if e.accountsAreDue && e.suspendCostlyRules() {
+		e.reconfigure()
+	}
 	e.endPolls()
 	if e.now >= e.due {
 		e.runTimers()
@@ -261,6 +273,7 @@ func (e *Engine) Stats() Stats {
 		stats.Pending += g.pending
 		stats.Firing += g.firing
 	}
+	stats.Firing += len(e.unwatched)
 	stats.BlindReason = e.unreadableShards().description
 	if a := e.blindness.firing; a != nil {
 		stats.Blind = true

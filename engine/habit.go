@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"lagwatch/internal/habit"
+	"lagwatch/internal/series"
 )
 
 // A Habit is what has been learned of a group's commits. The zero Habit stands for none.
@@ -15,6 +16,9 @@ type Habit struct {
 
 	Topics Envelopes `json:"topics,omitempty"`
 	Past   string    `json:"past,omitempty"` // its usual levels, capacity and objective, which only an engine needs to read
+
+	Team        string           `json:"team,omitempty"`         // that owns the group
+	UnseenSince series.Timestamp `json:"unseen_since,omitempty"` // when a run first started without finding the group
 }
 
 // Envelopes is what has been learned of each of a group's topics, as a JSON object that only an engine needs to read.
@@ -91,6 +95,7 @@ func (g *group) saveHabit() (h Habit) {
 	encoded, _ := json.Marshal(topics)
 	h.Topics = Envelopes(encoded)
 	h.Past = g.savePast()
+	h.Team = g.team
 	return h
 }
 

@@ -15,22 +15,19 @@ func (e *Engine) judge(g *group) {
 		return
 	}
 
-	wasDormant := g.dormant
 	e.measure(g)
 	if g.reading.fresh && !g.isExempt() {
 		e.countObjective(g)
 		g.noteHighs()
 	}
 	e.noteHabitIfChanged(g)
-	if wasDormant && !g.dormant {
-		e.checkBlindnessSoon() // its topics' watermarks matter again
-	}
 
 	previousCause := g.diagnosis.Cause
 	if g.isExempt() {
 		e.clearDiagnosis(g)
 	} else if g.reading.fresh {
 		e.diagnose(g)
+		e.noteStrength(g)
 		g.chart.Sample(e.now, g.reading.lag, g.reading.produceRate, g.reading.consumeRate)
 	}
 

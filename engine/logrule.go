@@ -26,12 +26,20 @@ const logGoneAfter = 5 * time.Minute
 const logGone = "It is no longer watched: lagwatch does not find its topic."
 
 // Incident names what an alert is grouped by: its group or, for a rule of log scope, its topic behind a prefix.
-// It is empty for lagwatch's own alerts.
+// For lagwatch's own alerts, see [IsAboutLagwatch].
 func (a Alert) Incident() string {
+	if a.Labels["alertname"] == BlindAlert && a.Labels[unwatchedLabel] != "" && a.Group() == "" {
+		return unwatchedIncident
+	}
 	if _, hasGroup := a.Labels["group"]; !hasGroup && a.Labels["topic"] != "" {
 		return logPrefix + a.Labels["topic"]
 	}
 	return a.Group()
+}
+
+// IsAboutGroup reports whether an [Alert.Incident] is a consumer group's.
+func IsAboutGroup(incident string) bool {
+	return !IsAboutLagwatch(incident) && !strings.HasPrefix(incident, logPrefix)
 }
 
 // LogFilter says which topics the rules of log scope need watermarks of. It may be used on any goroutine.

@@ -40,6 +40,8 @@ func (e *Engine) setMembers(g *group, members []offsets.Member, generation int32
 		g.emptiedAt = at
 		g.lastMember = g.members[0]
 	}
+	g.strength.NoteMembers(len(g.members), at)
+	g.strength.NoteMembers(len(members), at)
 	departed := g.replaceMembers(members, at)
 	if len(departed) > 0 {
 		g.rebalances.noteLoss(at)

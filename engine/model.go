@@ -18,7 +18,7 @@ import (
 // The model has two sides. A group has a subscription for each topic that it reads, and a subscription has a
 // position for each partition. A topic has a log for each partition, which the positions of all groups share.
 
-// These bound the model. What does not fit is counted in Stats.Dropped.
+// These bound the model. What does not fit is counted in Stats.Dropped, and alerted on.
 const (
 	maxGroups    = 500_000
 	maxPositions = 2_000_000
@@ -76,7 +76,8 @@ type group struct {
 	catchUp       habit.CatchUp
 	gauge         capacity.Gauge
 	scaler        *capacity.Scaler // nil until someone asks how many members it should have
-	budget        *budget          // nil unless it has an objective
+	budget        *budget          // nil unless it has had an objective
+	strength      capacity.Strength
 	weeks         []signalWeeks
 	highs         highs
 	periods       series.Periods // of its partitions' trends
@@ -179,11 +180,18 @@ func (e *Engine) addGroup(name string, in *shard) *group {
 		g.bornAt = e.now
 	}
 	g.reading = unknownReading
-	e.configureGroup(g)
+	if h, isBack := e.unseen[name]; isBack {
+		delete(e.unseen, name)
+		e.restored[name] = &restored{habit: h}
+		g.habitUnsaved = true
+	}
 	if r := e.restored[name]; r != nil {
 		g.habitIsStored = true
-		g.restorePast(r.habit.Past)
+		g.team = r.habit.Team
+		g.restorePast(r.habit.Past, e.now)
 	}
+	e.assignOwner(g)
+	e.configureGroup(g)
 	e.groups[name] = g
 	g.index = int32(len(e.listed))
 	e.listed = append(e.listed, g)
@@ -265,6 +273,7 @@ func (e *Engine) position(g *group, topic string, partition int32) (*subscriptio
 	i, _ := s.searchPartition(partition)
 	s.positions = slices.Insert(s.positions, i, p)
 	e.stats.Partitions++
+	e.noteTeamGrew(g.team)
 	return s, p
 }
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -23,9 +24,10 @@ const saveMissesEvery = time.Minute
 // A budget is a group's account with its objective. If its topics have several, it misses whenever one of them does.
 type budget struct {
 	objective.Ledger
-	strictest Objective
-	countedAt series.Timestamp // 0 until the group has been judged
-	unsaved   time.Duration    // of the time that it missed
+	former    []objective.Ledger // against other limits that it has had, the latest first
+	strictest Objective          // zero while the group has none
+	countedAt series.Timestamp   // 0 until the group has been judged
+	unsaved   time.Duration      // of the time that it missed
 }
 
 // countObjective is called for a group that was just measured. The time since it last was counts as it stands now.
@@ -43,14 +45,19 @@ func (e *Engine) countObjective(g *group) {
 		missed = missed || s.reading.lagAge > series.Seconds(s.objective.Within+s.declaredDelay)
 	}
 	if strictest == (Objective{}) {
-		g.budget = nil
+		if g.budget != nil { // its objective may be back in a moment
+			g.budget.strictest = Objective{}
+		}
 		return
 	}
-	if g.budget == nil || g.budget.Within != strictest.Within {
+	if g.budget == nil {
 		g.budget = &budget{Ledger: objective.Ledger{Within: strictest.Within}}
 	}
 
 	b := g.budget
+	if b.Within != strictest.Within {
+		b.switchTo(strictest.Within)
+	}
 	b.strictest = strictest
 	if elapsed := e.now.Sub(b.countedAt); elapsed <= e.staleAfter { // a longer time is one in which it was not judged
 		b.Add(e.now, elapsed, missed)
@@ -63,6 +70,18 @@ func (e *Engine) countObjective(g *group) {
 		b.unsaved = 0
 		g.habitUnsaved = true
 	}
+}
+
+// switchTo takes up the ledger for another limit where that was left, or starts one.
+func (b *budget) switchTo(within time.Duration) {
+	const maxFormer = 3
+	all := append([]objective.Ledger{b.Ledger}, b.former...)
+	b.Ledger = objective.Ledger{Within: within}
+	if i := slices.IndexFunc(all, func(l objective.Ledger) bool { return l.Within == within }); i >= 0 {
+		b.Ledger = all[i]
+		all = slices.Delete(all, i, i+1)
+	}
+	b.former = all[:min(len(all), maxFormer)]
 }
 
 // objectiveShare gives 0 for a group that has no objective.

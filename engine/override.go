@@ -28,7 +28,7 @@ type Override struct {
 	Objective   Objective
 
 	Team         string         // if it is set, the override applies only to the groups that this team owns
-	IsClaim      bool           // Team asks to own the groups that the override matches
+	Claim        *Claim         // if it is set, Team asks to own the groups that the override matches
 	ExcludeGroup *regexp.Regexp // nil leaves none out
 }
 
@@ -101,7 +101,7 @@ func mergeLabels(winning, others map[string]string) map[string]string {
 
 // Labels gives the labels that an alert of a group would get from its name and from overrides. topic may be empty.
 func (e *Engine) Labels(group, topic string) map[string]string {
-	team, _ := e.ownerOf(group)
+	team, _ := e.ownerOf(group, "")
 	override := e.overrideFor(team, group, nil)
 	if topic != "" {
 		override = e.overrideFor(team, group, &topic)

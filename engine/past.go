@@ -26,6 +26,8 @@ type Sample struct {
 type Minute struct {
 	From    time.Time
 	Samples []Sample
+
+	KafkaTime time.Time // of the newest commit, by its broker's clock; zero if that is not known
 }
 
 // TakeMinute gives the minute that has ended since it was last called, if one has.
@@ -51,24 +53,40 @@ func (e *Engine) endMinute(previous series.Timestamp) {
 	if slot == e.now.Slot(time.Minute) || previous == 0 {
 		return
 	}
-	e.minute = Minute{From: series.SlotStart(slot, time.Minute).Time(), Samples: make([]Sample, 0, len(e.groups))}
+	e.sample(slot, func(string) bool { return true })
 	for _, g := range e.listed {
-		if !g.highs.judged {
-			continue
+		if g.highs.judged {
+			g.highs = highs{}
+			e.learnFromMinute(g, previous)
 		}
-		r := &g.reading
-		e.minute.Samples = append(e.minute.Samples, Sample{
-			Group: g.name, Lag: g.highs.lag, Behind: g.highs.behind, ProduceRate: float32(r.produceRate), ConsumeRate: float32(r.consumeRate),
-		})
-		g.highs = highs{}
-		e.learnFromMinute(g, previous)
+	}
+}
+
+// SampleEarly makes TakeMinute give the present minute of some groups, as before they move or lagwatch stops.
+func (e *Engine) SampleEarly(wanted func(group string) bool) {
+	if e.now != 0 {
+		e.sample(e.now.Slot(time.Minute), wanted)
+	}
+}
+
+func (e *Engine) sample(slot int64, wanted func(group string) bool) {
+	e.minute = Minute{From: series.SlotStart(slot, time.Minute).Time(), Samples: make([]Sample, 0, len(e.groups)), KafkaTime: e.kafkaTime}
+	for _, g := range e.listed {
+		if r := &g.reading; g.highs.judged && wanted(g.name) {
+			e.minute.Samples = append(e.minute.Samples, Sample{
+				Group: g.name, Lag: g.highs.lag, Behind: g.highs.behind, ProduceRate: float32(r.produceRate), ConsumeRate: float32(r.consumeRate),
+			})
+		}
 	}
 }
 
 func (e *Engine) learnFromMinute(g *group, at series.Timestamp) {
 	whole := e.groupSubject(g)
+	g.weeks = slices.DeleteFunc(g.weeks, func(w signalWeeks) bool { return !w.isAskedFor && w.IsOver(at) })
 	for i := range g.weeks {
-		g.weeks[i].Sample(at, whole.Number(g.weeks[i].signal))
+		if w := &g.weeks[i]; w.isAskedFor {
+			w.Sample(at, whole.Number(w.signal))
+		}
 	}
 	hasNewPeak := g.gauge.NoteLoad(e.load(g), at)
 	g.gauge.NoteBusiest(e.busiestRate(g), at)
@@ -81,23 +99,25 @@ func (e *Engine) learnFromMinute(g *group, at series.Timestamp) {
 
 // signalWeeks is the past of one signal, for usual(signal).
 type signalWeeks struct {
-	signal int
+	signal     int
+	isAskedFor bool
 	series.Weeks
 }
 
-// keepWeeks has a group keep its usual traffic always, and its other signals while a rule asks for them.
+// keepWeeks has a group sample its usual traffic always, and its other signals while a rule asks for them.
+// What it has of the others stays until it is too old, since the rule may come back.
 func (g *group) keepWeeks() {
 	var kept []signalWeeks
 	for i := range signalList {
-		isAskedFor := func(r *rule) bool { return r.ReadsUsual(i) }
-		if !signalList[i].HasUsual || (signalList[i].Name != "produce_rate" && !slices.ContainsFunc(g.rules, isAskedFor)) {
-			continue
-		}
+		asksForIt := func(r *rule) bool { return r.ReadsUsual(i) }
 		weeks := signalWeeks{signal: i}
+		weeks.isAskedFor = signalList[i].HasUsual && (signalList[i].Name == "produce_rate" || slices.ContainsFunc(g.rules, asksForIt))
 		if known := g.weeksOf(i); known != nil {
 			weeks.Weeks = *known
 		}
-		kept = append(kept, weeks)
+		if weeks.isAskedFor || len(weeks.Codes) > 0 {
+			kept = append(kept, weeks)
+		}
 	}
 	g.weeks = kept
 }
@@ -123,6 +143,9 @@ type storedPast struct {
 	Usual     map[string]*series.Weeks `json:"usual,omitempty"` // by signal
 	Capacity  *capacity.Gauge          `json:"capacity,omitempty"`
 	Objective *objective.Ledger        `json:"objective,omitempty"`
+
+	FormerObjectives []objective.Ledger `json:"former_objectives,omitempty"`
+	Members          *int               `json:"members,omitempty"` // when it was last well
 }
 
 func (g *group) savePast() string {
@@ -137,26 +160,33 @@ func (g *group) savePast() string {
 	}
 	if g.budget != nil {
 		past.Objective = &g.budget.Ledger
+		past.FormerObjectives = g.budget.former
 	}
-	if len(past.Usual) == 0 && past.Capacity == nil && past.Objective == nil {
+	if g.strength.IsWorthStoring() {
+		past.Members = new(g.strength.Members())
+	}
+	if len(past.Usual) == 0 && past.Capacity == nil && past.Objective == nil && past.Members == nil {
 		return ""
 	}
 	encoded, _ := json.Marshal(past) // its numbers are all finite, so this cannot fail
 	return string(encoded)
 }
 
-func (g *group) restorePast(stored string) {
+func (g *group) restorePast(stored string, now series.Timestamp) {
 	past := storedPast{Capacity: &g.gauge}
 	if stored == "" || json.Unmarshal([]byte(stored), &past) != nil { // what cannot be read is learned again
 		return
 	}
-	for i := range g.weeks {
-		if weeks := past.Usual[signalList[g.weeks[i].signal].Name]; weeks != nil {
-			g.weeks[i].Weeks = *weeks
+	for i := range signalList {
+		if weeks := past.Usual[signalList[i].Name]; weeks != nil {
+			g.weeks = append(g.weeks, signalWeeks{signal: i, Weeks: *weeks})
 		}
 	}
+	if past.Members != nil {
+		g.strength.Restore(*past.Members, now)
+	}
 	if past.Objective != nil {
-		g.budget = &budget{Ledger: *past.Objective}
+		g.budget = &budget{Ledger: *past.Objective, former: past.FormerObjectives}
 	}
 }
 

@@ -24,6 +24,7 @@ func (e *Engine) Release(shards []int32, released func(group string) bool) {
 	e.changedHabits = habits
 
 	maps.DeleteFunc(e.restored, func(group string, _ *restored) bool { return released(group) })
+	maps.DeleteFunc(e.unseen, func(group string, _ Habit) bool { return released(group) })
 	maps.DeleteFunc(e.shards, func(id int32, _ *shard) bool { return slices.Contains(shards, id) })
 	for _, t := range e.topics {
 		// If the groups came back, the topic's old watermarks would count as stale and start a grace period.
@@ -34,7 +35,7 @@ func (e *Engine) Release(shards []int32, released func(group string) bool) {
 	e.checkBlindnessSoon()
 }
 
-// Retire resolves the alerts of a cluster that is no longer watched under this name, and deletes its habits.
+// Retire resolves the alerts of a cluster that is no longer watched under this name, and sets its habits aside.
 func (e *Engine) Retire(at time.Time) (transitions []Transition) {
 	description := "lagwatch no longer watches a cluster named " + e.cluster + "."
 	for _, a := range e.Alerts() {
@@ -44,7 +45,7 @@ func (e *Engine) Retire(at time.Time) (transitions []Transition) {
 		}
 	}
 	for name := range e.restored {
-		e.noteChangedHabit(name, Habit{})
+		e.setAside(name, series.TimestampOf(at))
 	}
 	return transitions
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"lagwatch/internal/diagnose"
 	"lagwatch/internal/series"
@@ -32,8 +33,13 @@ func (e *Engine) Restore(alerts []Alert, habits map[string]Habit) {
 		e.restored[name] = &restored{habit: habit}
 	}
 	for _, a := range alerts {
-		if a.Labels["alertname"] == BlindAlert {
-			a.Held = false
+		a.Held = false
+		switch a.Incident() {
+		case unwatchedIncident:
+			e.unwatched[a.Fingerprint] = &unwatchedAlert{Alert: a}
+			e.checkBlindnessSoon()
+			continue
+		case "":
 			e.blindness.firing = &a
 			continue
 		}
@@ -178,7 +184,7 @@ func (s *subject) predatesHistory() bool {
 	return false
 }
 
-// dropUnclaimed resolves the restored alerts of groups that have gone, and deletes their habits.
+// dropUnclaimed resolves the restored alerts of groups that have gone, and sets their habits aside.
 // That a group has gone is known only once every shard has loaded.
 func (e *Engine) dropUnclaimed() {
 	if len(e.restored) == 0 || !e.ready || !e.allShardsLive() {
@@ -195,7 +201,23 @@ func (e *Engine) dropUnclaimed() {
 		for _, a := range e.restored[name].alerts {
 			e.emit(Resolved, a.resolved(e.now, removed, why))
 		}
-		e.noteChangedHabit(name, Habit{})
-		delete(e.restored, name)
+		e.setAside(name, e.now)
 	}
+}
+
+// keepUnseenFor is how long a habit outlasts a group that no run can find. A filter or a grant may only be wrong for a while.
+const keepUnseenFor = 7 * 24 * time.Hour
+
+func (e *Engine) setAside(name string, now series.Timestamp) {
+	h := e.restored[name].habit
+	delete(e.restored, name)
+	switch {
+	case h == Habit{} || (h.UnseenSince != 0 && now.Sub(h.UnseenSince) > keepUnseenFor):
+		e.noteChangedHabit(name, Habit{})
+		return
+	case h.UnseenSince == 0:
+		h.UnseenSince = now
+		e.noteChangedHabit(name, h)
+	}
+	e.unseen[name] = h
 }

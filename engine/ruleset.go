@@ -46,12 +46,21 @@ func (r *rule) readsAges() bool {
 
 func (e *Engine) setRules(ruleSet []*rules.Rule, overrides []Override) {
 	e.overrides = slices.Clone(overrides)
-	e.rules = make([]*rule, len(ruleSet))
-	for i, r := range ruleSet {
-		e.rules[i] = &rule{Rule: r}
+	e.ruleSet = ruleSet
+	e.accounts = openAccounts(ruleSet)
+	e.setLogRules(ruleSet)
+	e.admitRules()
+}
+
+// admitRules puts in force all the rules that are not suspended.
+func (e *Engine) admitRules() {
+	e.rules = nil
+	for _, r := range e.ruleSet {
+		if !e.isSuspended(r) {
+			e.rules = append(e.rules, &rule{Rule: r})
+		}
 	}
 	noteReplacements(e.rules)
-	e.setLogRules(ruleSet)
 }
 
 // rulesFor gives the rules of one scope that match a topic and a group, which some team owns.
@@ -75,7 +84,6 @@ func (e *Engine) configureGroup(g *group) {
 		e.configureLog(g)
 		return
 	}
-	g.team, g.rivals = e.ownerOf(g.name)
 	o := e.overrideFor(g.team, g.name, nil)
 	g.rules = e.rulesFor(rules.Group, g.team, g.name, "")
 	g.labels = o.Labels
@@ -103,6 +111,17 @@ func (e *Engine) configureSubscription(s *subscription) {
 // name and scope still gives it the same labels. Otherwise it is resolved as removed.
 func (e *Engine) Reload(ruleSet []*rules.Rule, overrides []Override) {
 	e.setRules(ruleSet, overrides)
+	for _, g := range e.listed {
+		e.assignOwner(g)
+	}
+	e.suspendCostlyRules()
+	e.reconfigure()
+}
+
+// reconfigure gives every group the rules that are admitted now, and what the overrides say of it.
+func (e *Engine) reconfigure() {
+	e.admitRules()
+	e.checkBlindnessSoon()
 	for g := range e.groupsAndLogs() {
 		// The alerts are rendered first, while the group still has the labels that they were sent with.
 		before := map[*alert]Alert{}

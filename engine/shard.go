@@ -24,6 +24,7 @@ type shard struct {
 	state  offsets.ShardState
 	liveAt series.Timestamp // when it last became live
 
+	isDenial      bool // it only holds a group that lagwatch may not describe
 	interrupted   bool // it is not live, and is not merely loading for the first time
 	interruptedAt series.Timestamp
 	reason        string           // why it was interrupted
@@ -64,7 +65,6 @@ func (e *Engine) isFresh(l *partitionLog) bool {
 func (e *Engine) startGraceIfStale(l *partitionLog) {
 	if l.Known() && e.now >= e.staleAt(l) {
 		l.graceEndsAt = e.now.Add(gracePeriod)
-		e.checkBlindnessSoon()
 	}
 }
 
@@ -123,10 +123,11 @@ func (e *Engine) applyShardState(event *offsets.Event) {
 }
 
 // denyGroup holds a group that lagwatch may not ask about. It puts the group on a blind shard of its own, which is
-// none of the cluster's and so raises no alert. The group's next event puts it back.
+// none of the cluster's and so raises only a warning. The group's next event puts it back.
 func (e *Engine) denyGroup(event *offsets.Event) {
 	if g := e.group(event.Group, event.Shard); g != nil {
-		g.shard = &shard{id: offsets.NoShard, state: offsets.Blind, reason: event.Reason}
+		g.shard = &shard{id: offsets.NoShard, state: offsets.Blind, reason: event.Reason, isDenial: true}
+		e.checkBlindnessSoon()
 	}
 }
 

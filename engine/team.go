@@ -1,28 +1,72 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
+	"time"
 )
 
 // TeamLabel is the label that names a group's owner.
 const TeamLabel = "team"
 
-// ownerOf finds the team that owns a group. An override that is no team's decides that, if it gives TeamLabel.
-// Otherwise it is the one team that claims the group. If several do, none owns it, and rivals names them.
-func (e *Engine) ownerOf(group string) (team string, rivals []string) {
+// A Claim is how strongly a team asks to own the groups that an override matches.
+type Claim struct {
+	Since      time.Time // when the team first made it
+	IsCatchAll bool      // its patterns spell out no part of a name
+}
+
+// ownerOf finds the team that owns a group, and names the teams that claim it if several do. incumbent is its last owner.
+//
+// An override that is no team's decides, if it gives TeamLabel. Otherwise no team can take a group by claiming it:
+// a catch-all gives way to any other claim, an owner keeps its group, and a new group goes to the oldest claim.
+// If the oldest are as old as each other, no team owns it.
+func (e *Engine) ownerOf(group, incumbent string) (team string, rivals []string) {
+	var claims []*Override
 	for i := range e.overrides {
 		o := &e.overrides[i]
 		switch {
 		case o.Team == "" && o.Labels[TeamLabel] != "" && o.matches(e.cluster, group, nil):
 			return o.Labels[TeamLabel], nil
-		case o.IsClaim && o.matches(e.cluster, group, nil):
+		case o.Claim != nil && o.matches(e.cluster, group, nil):
+			claims = append(claims, o)
 			rivals = append(rivals, o.Team)
 		}
 	}
-	if len(rivals) == 1 {
-		return rivals[0], nil
+	rivals = slices.Compact(rivals) // a team's overrides stand together
+	if len(rivals) <= 1 {
+		return cmp.Or(rivals...), nil
 	}
-	return "", rivals
+
+	strongerFirst := func(a, b *Override) int {
+		return cmp.Or(
+			falseFirst(a.Claim.IsCatchAll, b.Claim.IsCatchAll),
+			falseFirst(a.Team != incumbent, b.Team != incumbent),
+			a.Claim.Since.Compare(b.Claim.Since),
+		)
+	}
+	best := slices.MinFunc(claims, strongerFirst)
+	if slices.ContainsFunc(claims, func(o *Override) bool { return o.Team != best.Team && strongerFirst(o, best) == 0 }) {
+		return "", rivals
+	}
+	return best.Team, rivals
+}
+
+func falseFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	default:
+		return 1
+	}
+}
+
+// assignOwner has a change of owner saved, so that it outlasts a restart.
+func (e *Engine) assignOwner(g *group) {
+	incumbent := g.team
+	g.team, g.rivals = e.ownerOf(g.name, incumbent)
+	g.habitUnsaved = g.habitUnsaved || g.team != incumbent
 }
 
 // isFor reports whether a rule may judge the groups of a team, which is empty for those that have no owner.

@@ -52,7 +52,7 @@ func NewAlertmanager(urls []string, access Access, notes Notes) (Notifier, error
 	am := &alertmanager{client: access.client(), notes: notes}
 	for _, raw := range urls {
 		base := strings.TrimRight(strings.TrimSpace(raw), "/")
-		peer, err := parseSecretURL(strings.TrimSuffix(base, path) + path)
+		peer, err := access.parseURL(strings.TrimSuffix(base, path) + path)
 		if err != nil {
 			return nil, err
 		}
@@ -86,6 +86,8 @@ func (am *alertmanager) Notify(ctx context.Context, m Message) error {
 	}
 	return nil
 }
+
+func (am *alertmanager) refreshEvery() time.Duration { return time.Minute }
 
 func (am *alertmanager) refresh(ctx context.Context) error {
 	am.posting.Lock()

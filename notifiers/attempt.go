@@ -1,6 +1,7 @@
 package notifiers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -25,9 +26,10 @@ type attempt struct {
 	parts  []attemptPart
 	cancel context.CancelFunc
 
-	isWaiting   bool // for a rate limit, so that it can be cancelled without a doubt about what was sent
-	mayHaveLeft bool // the notifier has been told to go ahead
-	withdrawn   bool // it has been told to stop
+	leftAt      time.Time // when its latest request left; zero before the first
+	isWaiting   bool      // for a rate limit, so that it can be cancelled without a doubt about what was sent
+	mayHaveLeft bool      // the notifier has been told to go ahead
+	withdrawn   bool      // it has been told to stop
 }
 
 // An attemptPart is what an attempt has taken from one queue.
@@ -74,7 +76,13 @@ func (a *attempt) confirm() error {
 		return errWithdrawn
 	}
 	a.mayHaveLeft = true
+	a.leftAt = time.Now().UTC()
 	return nil
+}
+
+// hangs is false of a nil attempt.
+func (a *attempt) hangs() bool {
+	return a != nil && !a.isWaiting && !a.leftAt.IsZero() && time.Since(a.leftAt) > hangsAfter
 }
 
 func (o *Outbox) isUnwanted(p attemptPart) bool {
@@ -109,19 +117,43 @@ func (o *Outbox) try(ctx context.Context, parts []attemptPart, logged Message, s
 		p.queue.attempt = nil
 	}
 	switch {
-	case err != nil && ctx.Err() != nil: // interrupted by Close; the messages stay in the journal
-	case err != nil && a.withdrawn:
-		o.putBack(a, 0)
-	case err != nil && !errors.Is(err, ErrRejected):
-		a.mayHaveLeft = true
-		for _, p := range parts {
-			o.noteFailure(p, err)
-		}
-		o.putBack(a, o.recordAttempt(logged, err))
-	default:
+	case err == nil || classOf(err) == partlyDelivered:
 		o.recordAttempt(logged, err)
 		o.finish(a, err)
+	case ctx.Err() != nil: // interrupted by Close; the messages stay in the journal
+	case a.withdrawn:
+		o.putBack(a, o.ready.add)
+	default:
+		o.fail(a, logged, err)
 	}
+}
+
+// fail has an attempt's messages tried again: at once if a plainer form is left to try, and otherwise after a pause.
+func (o *Outbox) fail(a *attempt, logged Message, err error) {
+	a.mayHaveLeft = true
+	isRejected, tried := classOf(err) == rejected, a.parts[0].queue.form
+	for _, p := range a.parts {
+		o.noteFailure(p, err)
+	}
+
+	if isRejected && tried < bareForm {
+		o.stats.Rejected++
+		o.log.Warn("the receiver refused a message, so it gets a plainer one", "receiver", logged.Receiver, "group", logged.Group, "error", err)
+		o.putBack(a, func(q *incidentQueue) {
+			q.form = tried + 1
+			o.ready.add(q)
+		})
+		return
+	}
+
+	wait := o.recordAttempt(logged, err)
+	o.putBack(a, func(q *incidentQueue) {
+		if isRejected {
+			q.form = fullForm
+			q.refusedAt = cmp.Or(q.refusedAt, time.Now().UTC())
+		}
+		o.retryIn(q, max(wait, q.backoff.NextBackOff()))
+	})
 }
 
 func (o *Outbox) noteFailure(p attemptPart, err error) {
@@ -131,8 +163,8 @@ func (o *Outbox) noteFailure(p attemptPart, err error) {
 	p.queue.lastError = err.Error()
 }
 
-// putBack returns an attempt's messages to their queues. A failure, unlike a withdrawal, makes those wait.
-func (o *Outbox) putBack(a *attempt, wait time.Duration) {
+// putBack returns an attempt's messages to their queues. It calls schedule with each queue that is still this outbox's.
+func (o *Outbox) putBack(a *attempt, schedule func(*incidentQueue)) {
 	for _, p := range a.parts {
 		q := p.queue
 		if q.released {
@@ -144,11 +176,7 @@ func (o *Outbox) putBack(a *attempt, wait time.Duration) {
 			}
 		}
 		o.requeue(q, p.taken, q.messages...)
-		if a.withdrawn {
-			o.ready <- q
-		} else {
-			o.retryIn(q, max(wait, q.backoff.NextBackOff()))
-		}
+		schedule(q)
 	}
 }
 
@@ -184,8 +212,10 @@ func (o *Outbox) finish(a *attempt, err error) {
 		q := p.queue
 		q.backoff.Reset()
 		q.lastError = ""
+		q.form = fullForm
+		q.refusedAt = time.Time{}
 		if len(q.messages) > 0 {
-			o.ready <- q
+			o.ready.add(q)
 		} else if !q.released {
 			o.remove(q)
 		}

@@ -1,20 +1,34 @@
 package notifiers
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"text/template"
 	"time"
 	"unicode/utf8"
 
 	"lagwatch/engine"
+	"lagwatch/internal/meter"
 )
 
-// A bodyTemplate renders a custom webhook body: a JSON value whose strings are templates. The value is marshalled
+const (
+	maxBodySource  = 64 << 10 // bytes of JSON
+	bodyAllowance  = 2 << 20  // bytes of work for one message
+	maxStandInText = 1000     // bytes
+)
+
+// A customBody is a webhook's body: a JSON value whose strings are templates. The value is marshalled
 // only after rendering, so no template and no name from Kafka can break the JSON.
-type bodyTemplate func(*templateData) (any, error)
+type customBody struct {
+	parsed any
+
+	mu    sync.Mutex // the templates share the meter, so one message is rendered at a time
+	meter meter.Meter
+}
 
 // templateData is what a body's templates can use.
 type templateData struct {
@@ -46,7 +60,7 @@ func newTemplateData(m Message) *templateData {
 		Text:        text.plain(m),
 		Labels:      lead.Labels,
 		Annotations: lead.Annotations,
-		Alerts:      m.Alerts,
+		Alerts:      m.Alerts[:m.listed(len(m.Alerts))],
 	}
 }
 
@@ -74,93 +88,72 @@ func cutToBytes(limit int, text string) string {
 
 // parseBody compiles a body and renders it with test messages, so that a misspelt field is reported when the
 // config loads and not during an incident.
-func parseBody(body map[string]any) (bodyTemplate, error) {
-	withHint := func(err error) error {
-		return fmt.Errorf("%w; a template can use fields such as {{ .Summary }} and {{ .Text }}", err)
+func parseBody(fields map[string]any) (*customBody, error) {
+	if source, _ := json.Marshal(fields); len(source) > maxBodySource {
+		return nil, fmt.Errorf("a body can have up to %d kB; shorten it", maxBodySource>>10)
 	}
 
-	render, err := parseValue("body", body)
-	if err != nil {
-		return nil, withHint(err)
-	}
+	b := &customBody{}
+	var err error
+	b.parsed, err = mapStrings("body", fields, b.parse)
 	for _, resolved := range []bool{false, true} {
-		if _, err := render(newTemplateData(Trial("receiver", time.Unix(0, 0), resolved))); err != nil {
-			return nil, withHint(err)
+		if err == nil {
+			_, err = b.render(Trial("receiver", time.Unix(0, 0), resolved))
 		}
 	}
-	return render, nil
-}
-
-// parseValue compiles any JSON value. path names the value in errors.
-func parseValue(path string, value any) (bodyTemplate, error) {
-	switch value := value.(type) {
-	case string:
-		return parseString(path, value)
-	case []any:
-		return parseList(path, value)
-	case map[string]any:
-		return parseObject(path, value)
-	default:
-		return func(*templateData) (any, error) { return value, nil }, nil
-	}
-}
-
-func parseString(path, source string) (bodyTemplate, error) {
-	t, err := template.New(path).Option("missingkey=zero").Funcs(templateFunctions).Parse(source)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; a template can use fields such as {{ .Summary }} and {{ .Text }}", err)
 	}
-
-	return func(data *templateData) (any, error) {
-		var text strings.Builder
-		err := t.Execute(&text, data)
-		return text.String(), err
-	}, nil
+	return b, nil
 }
 
-func parseList(path string, list []any) (bodyTemplate, error) {
-	items := make([]bodyTemplate, len(list))
-	for i, item := range list {
-		var err error
-		items[i], err = parseValue(fmt.Sprint(path, ".", i), item)
-		if err != nil {
-			return nil, err
-		}
+func (b *customBody) parse(path, source string) (any, error) {
+	t, err := template.New(path).Option("missingkey=zero").Funcs(templateFunctions).Funcs(b.meter.Functions()).Parse(source)
+	if err == nil {
+		meter.Rewrite(t)
 	}
+	return t, err
+}
 
-	return func(data *templateData) (any, error) {
-		rendered := make([]any, len(items))
-		for i, render := range items {
-			value, err := render(data)
+// render fails only for a message in its full form. In a plainer one, the message's text stands in for a template that fails.
+func (b *customBody) render(m Message) (any, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.meter.Reset(bodyAllowance)
+	data := newTemplateData(m)
+	return mapStrings("body", b.parsed, func(_ string, t *template.Template) (any, error) {
+		text, err := b.meter.Execute(t, data)
+		if err != nil && m.form != fullForm {
+			return cutToBytes(maxStandInText, chatLookalikes.Replace(data.Text)), nil
+		}
+		return text, err
+	})
+}
+
+// mapStrings copies a JSON value, and replaces each of its strings, which may have become templates. path names it in errors.
+func mapStrings[T any](path string, value any, replace func(path string, leaf T) (any, error)) (_ any, err error) {
+	switch value := value.(type) {
+	case T:
+		return replace(path, value)
+	case []any:
+		list := make([]any, len(value))
+		for i, item := range value {
+			list[i], err = mapStrings(fmt.Sprint(path, ".", i), item, replace)
 			if err != nil {
 				return nil, err
 			}
-			rendered[i] = value
 		}
-		return rendered, nil
-	}, nil
-}
-
-func parseObject(path string, object map[string]any) (bodyTemplate, error) {
-	names := slices.Sorted(maps.Keys(object))
-	fields := make([]bodyTemplate, len(names))
-	for i, name := range names {
-		var err error
-		fields[i], err = parseValue(path+"."+name, object[name])
-		if err != nil {
-			return nil, err
-		}
-	}
-
-	return func(data *templateData) (any, error) {
-		rendered := make(map[string]any, len(names))
-		for i, render := range fields {
-			value, err := render(data)
+		return list, nil
+	case map[string]any:
+		object := make(map[string]any, len(value))
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			object[name], err = mapStrings(path+"."+name, value[name], replace)
 			if err != nil {
 				return nil, err
 			}
-			rendered[names[i]] = value
 		}
-		return rendered, nil
-	}, nil
+		return object, nil
+	default:
+		return value, nil
+	}
 }

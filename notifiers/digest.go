@@ -134,7 +134,10 @@ func digestMessage(messages []Message, mentions Mentions) slackPost {
 		blocks = append(blocks, markupSection(link))
 	}
 
-	post := slackPost{text: slacktext.Inert(s.title()+". "+shared, maxSlackSection), blocks: blocks}
+	post := textOnly(s.title() + ". " + shared).withBlocks(blocks)
+	if messages[0].form != fullForm {
+		post = textOnly(s.title() + ": " + groupNames(slices.Concat(s.firing, s.resolved)))
+	}
 	return post.mentioning(mentions[s.severity])
 }
 

@@ -13,6 +13,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"lagwatch/internal/human"
+	"lagwatch/internal/netguard"
 )
 
 const (
@@ -37,6 +38,8 @@ type Email struct {
 	Encryption         string      // starttls, implicit or none; by default implicit on port 465, and otherwise starttls
 	TLS                *tls.Config // by default the system's authorities are trusted
 	Username, Password string
+	Token              func(context.Context) (string, error) // gives an OAuth token, in place of the password; may be nil
+	Guard              *netguard.Guard
 }
 
 type email struct {
@@ -156,7 +159,7 @@ func (d partialDelivery) failure(refusals []refusedRecipient) *receiverError {
 	}
 
 	failure.hint = "check the addresses in to, and that the server relays for lagwatch, which may need a username and password"
-	failure.class = permanent // waiting for an operator would hold back the others' next mail
+	failure.class = partlyDelivered
 	if len(d.reached) == 0 {
 		failure.class = needsOperator
 	}

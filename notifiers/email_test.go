@@ -1,7 +1,6 @@
 package notifiers
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"mime"
@@ -115,7 +114,7 @@ func TestARefusedRecipientDoesNotCostTheOthersTheirMail(t *testing.T) {
 	s := startMailServer(t, map[string]string{second: "550 5.1.1 unknown"})
 	n := s.notifier(t)
 	err := n.Notify(t.Context(), message("refused", Opened, "+C"))
-	if !errors.Is(err, ErrRejected) || !strings.Contains(err.Error(), "b@example.com (SMTP 550 5.1.1), but did for a@example.com") {
+	if classOf(err) != partlyDelivered || !strings.Contains(err.Error(), "b@example.com (SMTP 550 5.1.1), but did for a@example.com") {
 		t.Errorf("got %v", err)
 	}
 
@@ -127,7 +126,7 @@ func TestARefusedRecipientDoesNotCostTheOthersTheirMail(t *testing.T) {
 	}
 	abandoned := message("abandoned", Opened, "+C")
 	n.partial.Add(incidentLetter(abandoned).key, partialDelivery{time.Now().Add(-deferralLimit), []string{"a@example.com"}})
-	if err := n.Notify(t.Context(), abandoned); !errors.Is(err, ErrRejected) {
+	if err := n.Notify(t.Context(), abandoned); classOf(err) != partlyDelivered {
 		t.Errorf("got %v", err)
 	}
 	s.setReplies(nil)

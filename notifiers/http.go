@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"lagwatch/internal/netguard"
 )
 
 const (
@@ -25,13 +28,24 @@ type Access struct {
 	Username, Password string
 	Headers            map[string]string
 	TLS                *tls.Config
+	Guard              *netguard.Guard
+}
+
+// parseURL is parseSecretURL for an address that the guard must allow.
+func (a Access) parseURL(raw string) (secret, error) {
+	address, err := parseSecretURL(raw)
+	if err != nil {
+		return nil, err
+	}
+	parsed, _ := url.Parse(address()) // it has just been parsed
+	return address, a.Guard.CheckHost(parsed.Hostname())
 }
 
 func (a Access) client() *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = workers
 	transport.TLSClientConfig = a.TLS
-	return &http.Client{Timeout: sendTimeout, Transport: statusChecker{next: transport, setHeaders: a.setHeaders}}
+	return &http.Client{Timeout: sendTimeout, Transport: statusChecker{next: a.Guard.Transport(transport), setHeaders: a.setHeaders}}
 }
 
 func (a Access) setHeaders(req *http.Request) {

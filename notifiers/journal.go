@@ -1,5 +1,7 @@
 package notifiers
 
+import "time"
+
 // A Journal keeps unsent messages across a restart, and identifies them by their Serial. Its methods must not block.
 type Journal interface {
 	// Holds reports whether this process owns an incident now, and so may send its messages. While it returns
@@ -60,6 +62,8 @@ func (o *Outbox) release(q *incidentQueue) {
 	if a := q.attempt; a != nil && a.isWaiting {
 		a.withdrawn = true
 		a.cancel()
+	} else if a != nil {
+		time.AfterFunc(hangsAfter, a.cancel) // the next owner cannot wait for as long as a mail server may take
 	}
 }
 

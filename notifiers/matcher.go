@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"lagwatch/engine"
 	"lagwatch/internal/pattern"
 )
 
@@ -73,6 +74,8 @@ func (m Matcher) Matches(labels map[string]string) bool {
 	return equal
 }
 
+// matchesAll tries the matcher on the team first, so that one team's patterns cost the alerts of others nothing.
 func matchesAll(matchers []Matcher, labels map[string]string) bool {
-	return !slices.ContainsFunc(matchers, func(m Matcher) bool { return !m.Matches(labels) })
+	return !slices.ContainsFunc(matchers, func(m Matcher) bool { return m.name == engine.TeamLabel && !m.Matches(labels) }) &&
+		!slices.ContainsFunc(matchers, func(m Matcher) bool { return m.name != engine.TeamLabel && !m.Matches(labels) })
 }

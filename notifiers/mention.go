@@ -68,8 +68,9 @@ func (p slackPost) mentioning(names []string) slackPost {
 		mentions[i] = mention(name)
 	}
 	line := strings.Join(mentions, " ")
-	return slackPost{
-		text:   line + " " + p.text,
-		blocks: slices.Insert(slices.Clone(p.blocks), 1, markupSection(line)),
+	p.text = line + " " + p.text
+	if len(p.blocks) > 0 {
+		p.blocks = slices.Insert(slices.Clone(p.blocks), 1, markupSection(line))
 	}
+	return p
 }

@@ -13,8 +13,8 @@ import (
 	"lagwatch/rules"
 )
 
-// A Notifier makes one attempt to deliver a message. An [Outbox] retries its errors,
-// unless they wrap [ErrRejected]. It must be safe for concurrent use.
+// A Notifier makes one attempt to deliver a message. An [Outbox] retries its errors.
+// It must be safe for concurrent use.
 type Notifier interface {
 	Notify(ctx context.Context, m Message) error
 }
@@ -46,7 +46,7 @@ type Notes interface {
 type NoteKey struct{ Cluster, Group, Name string }
 
 // A Message is the whole state of one incident: one consumer group, for one receiver.
-// In a message about lagwatch's own alerts, Group is empty. For a rule of log scope, it is as [engine.Alert.Incident] gives it.
+// For lagwatch's own alerts and for a rule of log scope, Group is as [engine.Alert.Incident] gives it.
 type Message struct {
 	Receiver string    `json:"receiver"`
 	Cluster  string    `json:"cluster"`
@@ -63,6 +63,7 @@ type Message struct {
 
 	newAlerts []string // fingerprints of the alerts that the receiver cannot have heard of yet
 	news      []string // the same, but also those that a failed attempt may have told it of
+	form      form     // in which this attempt sends it
 	silenced  bool     // a silence has held it back
 	merged    bool     // it has superseded another message, so the journal's copy is out of date
 }
@@ -102,7 +103,7 @@ func sha256Hex(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]by
 
 // isOfLog reports whether the message is about a topic, and no group.
 func (m Message) isOfLog() bool {
-	return len(m.Alerts) > 0 && m.Alerts[0].Group() != m.Alerts[0].Incident()
+	return len(m.Alerts) > 0 && m.Alerts[0].Group() != m.Alerts[0].Incident() && !engine.IsAboutLagwatch(m.Group)
 }
 
 // subject names the message's group or topic for people.
@@ -110,12 +111,15 @@ func (m Message) subject() string {
 	if m.isOfLog() {
 		return "topic " + m.Alerts[0].Labels["topic"]
 	}
+	if engine.IsAboutLagwatch(m.Group) {
+		return ""
+	}
 	return m.Group
 }
 
 // link returns the address of the group's page on the dashboard, or "" without an ExternalURL.
 func (m Message) link() string {
-	if m.ExternalURL == "" || m.Group == "" {
+	if m.ExternalURL == "" || engine.IsAboutLagwatch(m.Group) {
 		return m.ExternalURL
 	}
 	if m.isOfLog() {

@@ -26,7 +26,7 @@ var update = flag.Bool("update", false, "rewrite the files in testdata")
 
 var overHTTP = map[string]func(string) (Notifier, error){
 	"webhook": func(url string) (Notifier, error) { return NewWebhook(Webhook{URL: url}) },
-	"slack":   func(url string) (Notifier, error) { return NewSlack(url, nil) },
+	"slack":   func(url string) (Notifier, error) { return NewSlack(url, nil, nil) },
 }
 
 // theSecret is the URL's path, and every other credential.
@@ -42,7 +42,7 @@ var everyNotifier = map[string]func(string) (Notifier, error){
 		return NewSlackBot(SlackBot{Token: theSecret, Channel: "#c", APIURL: url + " "}, &testNotes{})
 	},
 	"pagerduty": func(url string) (Notifier, error) {
-		return NewPagerDuty(theSecret+strings.Repeat("0", 21), url+" ")
+		return NewPagerDuty(theSecret+strings.Repeat("0", 21), url+" ", nil, &testNotes{})
 	},
 	"alertmanager": func(url string) (Notifier, error) {
 		return NewAlertmanager([]string{url}, Access{Username: "u", Password: theSecret}, &testNotes{})
@@ -241,9 +241,8 @@ func TestAnswersAreClassedAndNeverRevealTheURL(t *testing.T) {
 			refused := &receiverError{}
 			errors.As(err, &refused)
 			said := fmt.Sprintf("%v %+v %#v", err, n, n)
-			rejected := test.rejected && kind != "pagerduty" // there, a 400 is about the routing key, which can be mended
 			if (err == nil) != (test.want == "") || !strings.Contains(said, test.want) || strings.Contains(said, secret) ||
-				errors.Is(err, ErrRejected) != rejected || refused.retryAfter != test.wait {
+				errors.Is(err, ErrRejected) != test.rejected || refused.retryAfter != test.wait {
 				t.Errorf("%s, on %+v: %s; wait %v", kind, test, said, refused.retryAfter)
 			}
 		}

@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	maxQueues    = 50_000 // incidents with unsent messages
-	workers      = 4      // so that one slow request does not hold up other incidents
+	// Once so many incidents have unsent messages, one that opens and closes unsent is dropped. An open one never is.
+	crowdedFrom  = 50_000
+	workers      = 4 // so that one slow request does not hold up other incidents
 	firstRetry   = time.Second
 	longestRetry = time.Minute
 	// longestPause bounds a Retry-After. Asking too early costs one more refusal, and waiting too long costs a page.
@@ -23,24 +24,11 @@ const (
 	operatorRetry = 5 * time.Minute
 )
 
-// OutboxStats counts what became of an outbox's messages.
-type OutboxStats struct {
-	Sent     int64 `json:"sent"`
-	Retried  int64 `json:"retried"`  // attempts that failed, and will be made again
-	Rejected int64 `json:"rejected"` // messages that the receiver refused permanently
-	Dropped  int64 `json:"dropped"`  // messages lost because the outbox was full
-	Waiting  int   `json:"waiting"`  // incidents with unsent messages that are not silenced
-
-	FailingSince time.Time `json:"failing_since,omitzero"` // zero if the last attempt succeeded
-	LastError    string    `json:"last_error"`             // empty if the last attempt succeeded
-	Refused      bool      `json:"refused"`                // LastError will not go away by itself
-}
-
 // An Outbox delivers one receiver's messages: at least once, and in order for each incident.
 type Outbox struct {
 	journal Journal
 	log     *slog.Logger
-	ready   chan *incidentQueue // has room for every queue, so sending to it does not block
+	ready   *readyList
 	turn    turn
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -65,9 +53,11 @@ type incidentQueue struct {
 	messages   []Message // not including those in flight
 	backoff    *backoff.ExponentialBackOff
 	retry      *time.Timer
-	skipDigest bool   // send the next message by itself, even during a storm
-	withheld   bool   // see Outbox.withheld
-	lastError  string // of its last attempt; empty unless that failed
+	skipDigest bool      // send the next message by itself, even during a storm
+	withheld   bool      // see Outbox.withheld
+	lastError  string    // of its last attempt; empty unless that failed
+	form       form      // for its next attempt
+	refusedAt  time.Time // when its message was first refused in every form; else zero
 
 	attempt  *attempt // nil unless a notifier has its messages
 	inFlight sync.WaitGroup
@@ -80,7 +70,7 @@ func NewOutbox(notifier Notifier, journal Journal, log *slog.Logger) *Outbox {
 	o := &Outbox{
 		journal:  cmp.Or[Journal](journal, noJournal{}),
 		log:      cmp.Or(log, slog.New(slog.DiscardHandler)),
-		ready:    make(chan *incidentQueue, maxQueues),
+		ready:    newReadyList(),
 		turn:     make(turn, 1),
 		stop:     stop,
 		notifier: notifier,
@@ -117,26 +107,32 @@ func (o *Outbox) Send(messages ...Message) {
 	for _, m := range messages {
 		key := groupKey{m.Cluster, m.Group}
 		q := o.queues[key]
-		if q == nil && len(o.queues) == maxQueues {
-			o.drop(m)
-			continue
-		}
 		if q == nil {
 			q = o.addQueue(key)
 		}
 		o.storm.count(time.Now())
 		o.requeue(q, q.messages, m)
-		if q.withheld && q.retry.Stop() {
-			o.ready <- q
+		switch {
+		case len(o.queues) > crowdedFrom && q.cameAndWent():
+			o.drop(q)
+		case q.withheld && q.retry.Stop():
+			o.ready.add(q)
 		}
 	}
 }
 
-func (o *Outbox) drop(m Message) {
-	o.stats.Dropped++
-	o.log.Error("a message is lost: too many incidents are unsent",
-		"receiver", m.Receiver, "group", m.Group, "limit", maxQueues)
-	o.journal.Done(m, errors.New("too many incidents are unsent"))
+func (q *incidentQueue) cameAndWent() bool {
+	return q.attempt == nil && len(q.messages) == 2 && q.messages[0].Reason == Opened && !q.messages[1].Firing()
+}
+
+func (o *Outbox) drop(q *incidentQueue) {
+	o.log.Error("an incident that has already ended is not sent, since too many wait",
+		"receiver", q.messages[0].Receiver, "group", q.key.group, "limit", crowdedFrom)
+	for _, m := range q.messages {
+		o.stats.Dropped++
+		o.journal.Done(m, errors.New("too many incidents are unsent"))
+	}
+	o.release(q)
 }
 
 func (o *Outbox) addQueue(key groupKey) *incidentQueue {
@@ -150,7 +146,7 @@ func (o *Outbox) addQueue(key groupKey) *incidentQueue {
 		RandomizationFactor: 0.25,
 	}}
 	o.queues[key] = q
-	o.ready <- q
+	o.ready.add(q)
 	return q
 }
 
@@ -188,10 +184,8 @@ func (o *Outbox) work(ctx context.Context) {
 		if passTurn == nil {
 			return
 		}
-		select {
-		case q := <-o.ready:
+		if q := o.ready.take(ctx); q != nil {
 			o.deliver(ctx, q, passTurn)
-		case <-ctx.Done():
 		}
 		passTurn()
 	}
@@ -228,11 +222,11 @@ func (o *Outbox) deliver(ctx context.Context, q *incidentQueue, passTurn func())
 		return
 	}
 
-	notifier := o.notifier
+	notifier, inForm := o.notifier, m.inForm(q.form)
 	o.try(ctx, []attemptPart{part}, *m, func(ctx context.Context) error {
 		overlap := time.AfterFunc(overlapAfter, passTurn)
 		defer overlap.Stop()
-		return notifier.Notify(ctx, *m)
+		return notifier.Notify(ctx, inForm)
 	})
 }
 
@@ -254,44 +248,6 @@ func (o *Outbox) postpone(q *incidentQueue) bool {
 	return true
 }
 
-// recordAttempt logs an attempt and updates the stats. It returns the least time to wait before the next attempt.
-func (o *Outbox) recordAttempt(m Message, err error) (wait time.Duration) {
-	log := o.log.With("receiver", m.Receiver, "group", m.Group, "reason", m.Reason)
-	if err == nil {
-		o.stats.FailingSince = time.Time{}
-		o.stats.LastError = ""
-		o.stats.Refused = false
-		log.Debug("sent")
-		return 0
-	}
-
-	if o.stats.FailingSince.IsZero() {
-		o.stats.FailingSince = time.Now().UTC()
-	}
-	o.stats.LastError = err.Error()
-	o.stats.Refused = errors.Is(err, ErrRejected)
-	if o.stats.Refused {
-		log.Error("a message is lost", "error", err)
-		return 0
-	}
-
-	o.stats.Retried++
-	var refused *receiverError
-	if errors.As(err, &refused) {
-		wait = min(refused.retryAfter, longestPause)
-		if wait > 0 {
-			o.pausedUntil = time.Now().Add(wait)
-		}
-		if refused.class == needsOperator {
-			o.stats.Refused = true
-			log.Error("cannot send until the receiver is mended", "error", err)
-			return operatorRetry
-		}
-	}
-	log.Warn("cannot send yet", "error", err)
-	return wait
-}
-
 func (o *Outbox) remove(q *incidentQueue) {
 	o.setWithheld(q, false)
 	delete(o.queues, q.key)
@@ -301,29 +257,15 @@ func (o *Outbox) remove(q *incidentQueue) {
 }
 
 func (o *Outbox) retryIn(q *incidentQueue, wait time.Duration) {
-	q.retry = time.AfterFunc(wait, func() { o.ready <- q })
+	q.retry = time.AfterFunc(wait, func() { o.ready.add(q) })
 }
 
 func (o *Outbox) retryNow() {
 	for _, q := range o.queues {
 		if q.retry != nil && q.retry.Stop() {
-			o.ready <- q
+			o.ready.add(q)
 		}
 	}
-}
-
-// Stats returns the outbox's counters. It may be called from any goroutine.
-func (o *Outbox) Stats() OutboxStats {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.stats.Waiting = len(o.queues) - o.withheld
-
-	// A failure that could pass is over once nothing is left to try, as when its messages have gone to another replica.
-	if o.stats.Waiting == 0 && !o.stats.Refused && !o.refreshFails {
-		o.stats.FailingSince = time.Time{}
-		o.stats.LastError = ""
-	}
-	return o.stats
 }
 
 // Close keeps delivering until every message is sent or ctx ends. Unsent messages stay in the journal.

@@ -157,7 +157,7 @@ func TestOneBadIncidentHoldsUpNoOther(t *testing.T) {
 			o.Send(message(group, Opened, "+W"))
 		}
 		r.expect(t, "first notification: +W")
-		if stats := o.Stats(); stats.Rejected != 1 || stats.Waiting != 1 {
+		if stats := o.Stats(); stats.Rejected == 0 || stats.Waiting != 2 || !stats.Refused {
 			t.Errorf("%+v", stats)
 		}
 	})
@@ -170,14 +170,15 @@ func TestAHungReceiverNeverBlocksSendOrClose(t *testing.T) {
 			return ctx.Err()
 		}), nil, nil)
 		began, m := time.Now(), message("", Opened, "+W")
-		for i := range maxQueues + 1 {
+		for i := range crowdedFrom + 1 {
 			m.Group = fmt.Sprint(i)
 			o.Send(m)
 		}
+		o.Send(message("brief", Opened, "+W"), message("brief", Closed, "-W")) // only what has ended may be dropped
 		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
 		defer cancel()
 		o.Close(ctx)
-		if stats := o.Stats(); time.Since(began) != 5*time.Second || stats != (OutboxStats{Dropped: 1, Waiting: maxQueues}) {
+		if stats := o.Stats(); time.Since(began) != 5*time.Second || stats != (OutboxStats{Dropped: 2, Waiting: crowdedFrom + 1}) {
 			t.Errorf("after %v: %+v", time.Since(began), stats)
 		}
 	})

@@ -40,7 +40,7 @@ func (m Message) MarshalJSON() ([]byte, error) {
 	p := payload{
 		Version:         "4",
 		GroupKey:        m.groupKey(),
-		TruncatedAlerts: max(0, len(m.Alerts)-maxPayloadAlerts),
+		TruncatedAlerts: len(m.Alerts) - m.listed(maxPayloadAlerts),
 		Status:          m.status(),
 		Receiver:        m.Receiver,
 		Reason:          m.Reason,

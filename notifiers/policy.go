@@ -50,6 +50,7 @@ type Policy struct {
 	routing         Routing
 	silences        []Silence
 	blindAlertMuted bool
+	failures        Failures
 	latestAlerts    func(cluster, group string) []engine.Alert
 
 	// reviewAll makes the next step review every group. It is set when one of the settings above changes, and
@@ -100,7 +101,19 @@ func (p *Policy) SetSilences(silences []Silence) {
 	p.reviewAll = true
 }
 
-// MuteBlindAlert holds back [engine.BlindAlert] from the next step on, or lets it through again.
+// Failures say what cannot be delivered at present.
+type Failures struct {
+	Receivers map[string]bool // those that are failing
+	Pages     map[Stuck]bool
+}
+
+// SetFailures has each page that none of its receivers takes sent to a stand-in too, from the next step on.
+func (p *Policy) SetFailures(failures Failures) {
+	p.failures = failures
+	p.reviewAll = true
+}
+
+// MuteBlindAlert holds back the critical [engine.BlindAlert] from the next step on, or lets it through again.
 // A replica mutes it while it is another replica's turn to announce that the cluster cannot be read.
 // A receiver that has already been notified of the alert still gets its resolve.
 func (p *Policy) MuteBlindAlert(muted bool) {
@@ -218,7 +231,7 @@ func (p *Policy) route(g *groupState, at time.Time) (byReceiver map[string]route
 	}
 
 	for fingerprint, a := range g.firing {
-		if p.blindAlertMuted && a.Labels["alertname"] == engine.BlindAlert {
+		if p.blindAlertMuted && a.Labels["alertname"] == engine.BlindAlert && a.Severity == rules.Critical {
 			continue
 		}
 		if i := slices.IndexFunc(p.silences, func(s Silence) bool { return s.Mutes(a.Labels, at) }); i >= 0 {
@@ -226,12 +239,12 @@ func (p *Policy) route(g *groupState, at time.Time) (byReceiver map[string]route
 			continue
 		}
 
-		for _, d := range g.destinations[fingerprint] {
-			if p.routing.Muted(d, at) {
-				nextMinute := at.Truncate(time.Minute).Add(time.Minute) // mute windows end on whole minutes
-				muteMayEnd = earliest(muteMayEnd, nextMinute)
-				continue
-			}
+		open := slices.DeleteFunc(slices.Clone(g.destinations[fingerprint]), func(d Destination) bool { return p.routing.Muted(d, at) })
+		if len(open) < len(g.destinations[fingerprint]) {
+			nextMinute := at.Truncate(time.Minute).Add(time.Minute) // mute windows end on whole minutes
+			muteMayEnd = earliest(muteMayEnd, nextMinute)
+		}
+		for _, d := range p.withStandIn(a, open) {
 
 			repeatInterval := p.routing.repeatInterval(d)
 			routed := byReceiver[d.Receiver]
@@ -246,11 +259,26 @@ func (p *Policy) route(g *groupState, at time.Time) (byReceiver map[string]route
 	return byReceiver, muteMayEnd
 }
 
+// withStandIn adds a receiver that works to the destinations of a page that is stuck at every one of them.
+func (p *Policy) withStandIn(a engine.Alert, destinations []Destination) []Destination {
+	takesIt := func(d Destination) bool { return !p.failures.Pages[Stuck{d.Receiver, a.Cluster(), a.Incident()}] }
+	if a.Severity == rules.Info || len(destinations) == 0 || slices.ContainsFunc(destinations, takesIt) {
+		return destinations
+	}
+	for _, name := range p.routing.standIns(a.Labels) {
+		if !p.failures.Receivers[name] {
+			return append(destinations, Destination{Receiver: name})
+		}
+	}
+	return destinations
+}
+
 // review returns the messages that are due for one group, and schedules the group's next review.
 func (p *Policy) review(key groupKey, g *groupState, at time.Time) (messages []Message) {
 	if severity := g.severity(); severity > g.acknowledged || severity <= rules.Info {
 		g.acknowledged = 0
 	}
+	g.clampTo(at)
 	byReceiver, due := p.route(g, at)
 	for _, receiver := range slices.Sorted(maps.Keys(byReceiver)) {
 		id := incidentKey{receiver, key}
@@ -292,6 +320,20 @@ func (p *Policy) review(key groupKey, g *groupState, at time.Time) (messages []M
 		p.due = earliest(p.due, g.due)
 	}
 	return messages
+}
+
+// clampTo takes the times that were stored while the clock was ahead to be now. Each would hold back a message until it came.
+func (g *groupState) clampTo(now time.Time) {
+	clamp := func(at *time.Time) {
+		if at.Sub(now) > time.Minute { // replicas' clocks differ a little
+			*at = now
+		}
+	}
+	clamp(&g.causeAt)
+	for _, in := range g.incidents {
+		clamp(&in.SentAt)
+		clamp(&in.ResolvedAt)
+	}
 }
 
 // awaitReturn keeps the incident of a receiver that has been removed, until it has been over for AbsenceLimit.

@@ -6,39 +6,43 @@ import (
 	"time"
 )
 
-const refreshEvery = time.Minute
-
-// A refresher is a notifier whose receiver expires alerts unless they are sent again regularly, as Alertmanager does.
+// A refresher is a notifier that has work to do between messages, as Alertmanager's has, whose alerts expire unless
+// they are sent again.
 type refresher interface {
 	refresh(ctx context.Context) error
+	refreshEvery() time.Duration
 }
 
-// refreshLoop refreshes the receiver's alerts at once and then periodically, until ctx ends.
+// refreshLoop has the notifier refresh at once and then periodically, until ctx ends.
 func (o *Outbox) refreshLoop(ctx context.Context) {
-	tick := time.Tick(refreshEvery)
 	for ctx.Err() == nil {
-		o.refresh(ctx)
+		o.mu.Lock()
+		notifier, needsRefresh := o.notifier.(refresher)
+		o.mu.Unlock()
+
+		wait, err := time.Minute, errNothingToRefresh // a reload may bring a notifier that needs it
+		began := time.Now()
+		if needsRefresh {
+			wait, err = notifier.refreshEvery(), notifier.refresh(ctx)
+		}
+		o.recordRefresh(ctx, err)
 		select {
-		case <-tick:
+		case <-time.After(wait - time.Since(began)):
 		case <-ctx.Done():
 		}
 	}
 }
 
-func (o *Outbox) refresh(ctx context.Context) {
-	o.mu.Lock()
-	notifier, needsRefresh := o.notifier.(refresher)
-	o.mu.Unlock()
-	err := errNothingToRefresh
-	if needsRefresh {
-		err = notifier.refresh(ctx)
-	}
-
+func (o *Outbox) recordRefresh(ctx context.Context, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	wasTried := ctx.Err() == nil && !errors.Is(err, errNothingToRefresh)
-	o.refreshFails = wasTried && err != nil
-	if wasTried {
+	o.refreshFails = false
+	switch {
+	case ctx.Err() != nil || errors.Is(err, errNothingToRefresh):
+	case errors.Is(err, errEditWaits):
+		o.log.Warn("a message in Slack is out of date, and will be edited later", "error", err)
+	default:
+		o.refreshFails = err != nil
 		o.recordAttempt(Message{Reason: Reminder}, err)
 	}
 }

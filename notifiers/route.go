@@ -2,6 +2,7 @@ package notifiers
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -26,6 +27,7 @@ type Routing struct {
 type TeamRouting struct {
 	Receivers []string
 	Routes    []Route
+	Labels    map[string][]string // the values that the team's own file gives each label, its rules' names among them
 }
 
 // A Route sends the alerts that it matches to its receivers. The first route that matches wins.
@@ -66,41 +68,91 @@ type Destination struct {
 	Route    int    `json:"route"` // the route's number among the team's or the common ones, from 1; 0 if the alert goes there without a route
 }
 
-// Destinations returns where an alert with these labels goes.
+// Destinations returns where an alert with these labels goes. The list is empty only if a route says so.
 //
 // An alert that its team routes also goes by the common routes that match on the label team, and by no others.
-// lagwatch's own alerts, which have no group, go to every common receiver if no route sends them anywhere. An alert
-// about a failing receiver goes to the other receivers of its team too, and never to that receiver.
+// One that matches no route goes to the first common receiver.
 func (r Routing) Destinations(labels map[string]string) []Destination {
-	_, hasGroup := labels["group"]
+	if isAboutLagwatch(labels) {
+		return r.destinationsOfOwnAlert(labels)
+	}
+
 	team := r.Teams[labels[engine.TeamLabel]]
-	found, isTaken := follow(team.Routes, labels, func(Route) bool { return true })
+	found, isTaken := follow(team.Routes, func(route Route) bool { return matchesAll(route.Match, labels) })
 	if len(team.Routes) == 0 && len(team.Receivers) > 0 {
 		found = appendDestinations(found, 0, team.Receivers)
 		isTaken = true
 	}
-	common, _ := follow(r.Routes, labels, func(route Route) bool { return !isTaken || route.namesTeam() })
-	found = append(found, common...)
+	if isTaken {
+		copies, _ := follow(r.Routes, func(route Route) bool { return route.namesTeam() && matchesAll(route.Match, labels) })
+		return appendDestinations(append(found, copies...), 0, r.Always)
+	}
+	return r.commonDestinations(labels)
+}
 
-	isFailingReceiver := func(d Destination) bool { return !hasGroup && d.Receiver == labels["receiver"] }
-	found = slices.DeleteFunc(found, isFailingReceiver)
-	unroutedOwnAlert := !hasGroup && len(found) == 0
-	if !isTaken && (len(r.Routes) == 0 || unroutedOwnAlert) {
-		found = appendDestinations(found, 0, r.commonReceivers())
+// commonDestinations lets a label that a team has chosen pick a route only if that route is meant for teams.
+func (r Routing) commonDestinations(labels map[string]string) []Destination {
+	chosen := r.Teams[labels[engine.TeamLabel]].Labels
+	trusted := maps.Clone(labels)
+	maps.DeleteFunc(trusted, func(name, value string) bool { return slices.Contains(chosen[name], value) })
+	found, matched := follow(r.Routes, func(route Route) bool {
+		if route.namesTeam() {
+			return matchesAll(route.Match, labels)
+		}
+		return matchesAll(route.Match, trusted)
+	})
+
+	switch {
+	case len(r.Routes) == 0:
+		return appendDestinations(found, 0, r.CommonReceivers())
+	case matched || len(r.Always) > 0:
+		return appendDestinations(found, 0, r.Always)
+	default:
+		common := r.CommonReceivers()
+		return appendDestinations(found, 0, common[:min(1, len(common))])
+	}
+}
+
+// isAboutLagwatch is true of the alerts that have neither a group nor a topic.
+func isAboutLagwatch(labels map[string]string) bool {
+	_, hasGroup := labels["group"]
+	return !hasGroup && labels["topic"] == ""
+}
+
+// destinationsOfOwnAlert gives every common receiver if no route sends the alert anywhere. An alert about a failing
+// receiver goes to the other receivers of its team too, and never to that receiver. One about a team's rules is that team's.
+func (r Routing) destinationsOfOwnAlert(labels map[string]string) []Destination {
+	if own := r.Teams[labels[engine.TeamLabel]].Receivers; len(own) > 0 {
+		return appendDestinations(appendDestinations(nil, 0, own), 0, r.Always)
+	}
+
+	isFailing := func(d Destination) bool { return d.Receiver == labels["receiver"] }
+	found, _ := follow(r.Routes, func(route Route) bool { return matchesAll(route.Match, labels) })
+	found = slices.DeleteFunc(found, isFailing)
+	if len(found) == 0 {
+		found = appendDestinations(found, 0, r.CommonReceivers())
 	} else {
 		found = appendDestinations(found, 0, r.Always)
 	}
-	if !hasGroup {
-		found = appendDestinations(found, 0, r.teamOfReceiver(labels["receiver"]).Receivers)
-	}
-	return slices.DeleteFunc(found, isFailingReceiver)
+	found = appendDestinations(found, 0, r.teamOfReceiver(labels["receiver"]).Receivers)
+	return slices.DeleteFunc(found, isFailing)
 }
 
-// follow tries an alert on the routes that are eligible, and reports whether any matched. The list is never nil.
-func follow(routes []Route, labels map[string]string, isEligible func(Route) bool) (found []Destination, matched bool) {
+// standIns lists who may get an alert that none of its receivers takes, best first: its team's receivers, then those
+// that the common routes would give it, and then the other common ones.
+func (r Routing) standIns(labels map[string]string) []string {
+	names := slices.Clone(r.Teams[labels[engine.TeamLabel]].Receivers)
+	for _, d := range r.commonDestinations(labels) {
+		names = append(names, d.Receiver)
+	}
+	return append(names, r.CommonReceivers()...)
+}
+
+// follow tries some routes in order, and reports whether any matched. The list is never nil.
+func follow(routes []Route, matches func(Route) bool) (found []Destination, matched bool) {
 	found = []Destination{}
 	for i, route := range routes {
-		if isEligible(route) && matchesAll(route.Match, labels) {
+		if matches(route) {
 			found = appendDestinations(found, i+1, route.Receivers)
 			matched = true
 			if !route.Continue {
@@ -130,7 +182,8 @@ func (r Routing) teamOfReceiver(name string) TeamRouting {
 	return TeamRouting{}
 }
 
-func (r Routing) commonReceivers() []string {
+// CommonReceivers lists those that are no team's.
+func (r Routing) CommonReceivers() []string {
 	return slices.DeleteFunc(slices.Clone(r.Receivers), func(name string) bool { return len(r.teamOfReceiver(name).Receivers) > 0 })
 }
 

@@ -62,7 +62,7 @@ func TestRoutesGiveEachReceiverItsOwnIncident(t *testing.T) {
 func TestOwnAlertsAlwaysReachSomeoneElse(t *testing.T) {
 	routing := Routing{Receivers: []string{"a", "b"}, Routes: []Route{{Match: matchers(t, "severity=warning"), Receivers: []string{"a"}}}}
 	for want, labels := range map[string]map[string]string{
-		"[]": {"group": "g"}, "[{a 0} {b 0}]": {"severity": "critical"}, "[{b 0}]": {"severity": "warning", "receiver": "a"},
+		"[{a 0}]": {"group": "g"}, "[{a 0} {b 0}]": {"severity": "critical"}, "[{b 0}]": {"severity": "warning", "receiver": "a"},
 	} {
 		if got := fmt.Sprint(routing.Destinations(labels)); got != want {
 			t.Errorf("%v goes to %s, want %s", labels, got, want)

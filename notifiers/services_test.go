@@ -105,7 +105,7 @@ func newSlack(t *testing.T, notes Notes, errs *[]string) (*Outbox, *standIn) {
 			fmt.Fprintf(w, `{"ok":false,"error":%q}`, (*errs)[0])
 			*errs = (*errs)[1:]
 		case r.FormValue("token") != "xoxb-1" || r.FormValue("link_names") != "" || (method == "update" && r.FormValue("channel") != "C1"),
-			text == "" || utf8.RuneCountInString(text) > 4000 || json.Unmarshal([]byte(r.FormValue("blocks")), &blocks) != nil || len(blocks) > 50:
+			text == "" || len(text) > 4000 || json.Unmarshal([]byte(r.FormValue("blocks")), &blocks) != nil || len(blocks) > 50:
 			t.Errorf("Slack would refuse %.300v", r.Form)
 		default:
 			posted++
@@ -134,9 +134,9 @@ func TestASlackBotKeepsOneThreadAnIncident(t *testing.T) {
 		o.Send(message("<!channel>", Opened, "+W"))
 		slack.expect(`^update ts=1 .*WARNING`)
 		o.Send(message("<!channel>", Escalated, "+C", "+W"))
-		slack.expect(`^update ts=1 thread= broadcast= 🔴 CRITICAL`, `^postMessage ts= thread=1 broadcast=true <!here> <!subteam\^S012AB> 🔴`)
+		slack.expect(`^postMessage ts= thread= broadcast= <!here> <!subteam\^S012AB> 🔴`, `^update ts=1 thread= broadcast= 🔴 CRITICAL`)
 		o.Send(message("<!channel>", Closed, "-C", "-W"))
-		slack.expect(`^update ts=1 .*RESOLVED`, `^postMessage ts= thread=1 broadcast= ✅`)
+		slack.expect(`^update ts=2 .*RESOLVED`, `^update ts=1 .*RESOLVED`, `^postMessage ts= thread=1 broadcast= ✅`)
 
 		o.Send(message("g", Opened, "+W"))
 		slack.expect(`^postMessage ts= thread= `)
@@ -204,7 +204,7 @@ func TestPagerDutyGetsEachIncidentInOrderOnAStableKey(t *testing.T) {
 			open[e.Dedup] = e.Action == "trigger"
 			w.WriteHeader(http.StatusAccepted)
 		}
-		n, _ := NewPagerDuty(strings.Repeat("k", 32), "")
+		n, _ := NewPagerDuty(strings.Repeat("k", 32), "", nil, &testNotes{})
 		s.reach(n.(*pagerDuty).client)
 		o := NewOutbox(n, nil, nil)
 		o.Send(message("quiet", Opened, "+I"))
@@ -306,7 +306,7 @@ func TestABodyTemplateIsCheckedAtOnceAndCannotBreakItsJSON(t *testing.T) {
 		Body: map[string]any{"group": "{{ .Group }}", "short": "{{ .Group | inert | cut 11 }}", "n": 7},
 	})
 	s.reach(n.(*webhook).client)
-	for given, want := range map[string]string{`{"code":0}`: "<nil>", `{"code":-1}`: "code -1 0", `{"code":19021}`: "documentation 1", `ok`: "status_field 1"} {
+	for given, want := range map[string]string{`{"code":0}`: "<nil>", `{"code":-1}`: "code -1 0", `{"code":19021}`: "documentation 2", `ok`: "status_field 1"} {
 		answer = given
 		err := n.Notify(t.Context(), message("\"},\n<@é", Opened, "+W"))
 		got := fmt.Sprint(err)

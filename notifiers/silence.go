@@ -27,6 +27,8 @@ type Silence struct {
 	UntilCaughtUp bool   `json:"until_caught_up"`
 	Author        string `json:"author"`
 	Reason        string `json:"reason"`
+	// Team is that of whoever added it, and it counts against that team's limits. It is empty for an admin's.
+	Team string `json:"team,omitempty"`
 }
 
 // Check returns an error that says what is wrong with a silence and how to fix it, or nil.

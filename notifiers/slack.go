@@ -14,6 +14,7 @@ import (
 	"github.com/slack-go/slack/slackutilsx"
 	"golang.org/x/time/rate"
 
+	"lagwatch/internal/netguard"
 	"lagwatch/internal/slacktext"
 )
 
@@ -34,8 +35,9 @@ type slackWebhook struct {
 }
 
 // NewSlack returns a notifier that posts each message to a Slack incoming webhook. Errors never contain the URL.
-func NewSlack(webhookURL string, mentions Mentions) (Notifier, error) {
-	address, err := parseSecretURL(webhookURL)
+func NewSlack(webhookURL string, mentions Mentions, guard *netguard.Guard) (Notifier, error) {
+	access := Access{Guard: guard}
+	address, err := access.parseURL(webhookURL)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +47,7 @@ func NewSlack(webhookURL string, mentions Mentions) (Notifier, error) {
 	return &slackWebhook{
 		url:      address,
 		mentions: mentions,
-		client:   Access{}.client(),
+		client:   access.client(),
 		limiter:  rate.NewLimiter(rate.Every(time.Second), 1),
 	}, nil
 }
@@ -63,7 +65,10 @@ func (s *slackWebhook) post(ctx context.Context, p slackPost) error {
 		return err
 	}
 
-	message := &slack.WebhookMessage{Text: p.text, Blocks: &slack.Blocks{BlockSet: p.blocks}}
+	message := &slack.WebhookMessage{Text: p.text}
+	if len(p.blocks) > 0 {
+		message.Blocks = &slack.Blocks{BlockSet: p.blocks}
+	}
 	err := slack.PostWebhookCustomHTTPContext(ctx, s.url(), s.client, message)
 
 	// slack-go fails on any status but 200. statusChecker has already caught all but 2xx, so this is a success
@@ -75,7 +80,7 @@ func (s *slackWebhook) post(ctx context.Context, p slackPost) error {
 
 	// Slack answers 400 for some faults of the webhook or its channel too.
 	refused, isRefusal := errors.AsType[*receiverError](err)
-	if isRefusal && refused.class == permanent && refused.word != "" && !slices.Contains(slackPermanent, refused.word) {
+	if isRefusal && refused.class == rejected && refused.word != "" && !slices.Contains(slackRejected, refused.word) {
 		refused.class = needsOperator
 		refused.hint = "check that the webhook and its channel are still active"
 	}
@@ -84,12 +89,30 @@ func (s *slackWebhook) post(ctx context.Context, p slackPost) error {
 
 // A slackPost is a formatted message, for an incoming webhook or a bot.
 type slackPost struct {
-	text   string // what a phone's notification shows
-	blocks []slack.Block
+	text   string        // what a phone's notification shows
+	blocks []slack.Block // none in a plainer form, so that Slack shows the text
+}
+
+// textOnly gives a post that has no blocks. Slack takes the text of an edit only up to 4,000 bytes, mentions included.
+func textOnly(text string) slackPost {
+	const longestText = 3300 // bytes
+	for limit := maxSlackSection; ; limit = limit * 3 / 4 {
+		if inert := slacktext.Inert(text, limit); len(inert) <= longestText {
+			return slackPost{text: inert}
+		}
+	}
+}
+
+func (p slackPost) withBlocks(blocks []slack.Block) slackPost {
+	return slackPost{text: p.text, blocks: blocks}
 }
 
 func slackMessage(m Message) slackPost {
 	text := newMessageText(m)
+	if m.form != fullForm {
+		return textOnly(text.plain(m))
+	}
+
 	title := fmt.Sprintf("%s %s: %s", slackIcons[text.state], strings.ToUpper(text.state), text.headline)
 
 	blocks := []slack.Block{slack.NewHeaderBlock(slacktext.Plain(title, maxSlackHeader))}
@@ -114,7 +137,7 @@ func slackMessage(m Message) slackPost {
 	blocks = append(blocks, slack.NewContextBlock("", slacktext.Plain(footer, maxSlackField)))
 
 	notification := strings.TrimSpace(title + ". " + text.description)
-	return slackPost{text: slacktext.Inert(notification, maxSlackSection), blocks: blocks}
+	return textOnly(notification).withBlocks(blocks)
 }
 
 func factsSection(facts []fact, since time.Time) slack.Block {

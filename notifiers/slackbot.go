@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"lagwatch/internal/netguard"
+
 	"github.com/slack-go/slack"
 	"golang.org/x/time/rate"
 )
@@ -19,6 +21,7 @@ type SlackBot struct {
 	Token, Channel string
 	Mentions       Mentions
 	APIURL         string // by default Slack's
+	Guard          *netguard.Guard
 }
 
 type slackBot struct {
@@ -26,6 +29,7 @@ type slackBot struct {
 	token       secret
 	apiURL      secret
 	client      *http.Client
+	guard       *netguard.Guard
 	channel     string
 	mentions    Mentions
 	threads     Notes
@@ -33,6 +37,7 @@ type slackBot struct {
 	pages       pageKeeper
 	postLimiter *rate.Limiter
 	editLimiter *rate.Limiter
+	editor      editor
 }
 
 // A thread locates the first message of an incident in Slack.
@@ -40,6 +45,8 @@ type thread struct {
 	Channel string    `json:"channel"` // the channel's id, because editing a message does not work with its name
 	TS      string    `json:"ts"`      // Slack's id for the message
 	Since   time.Time `json:"since"`   // the incident's Message.Since
+
+	Rise string `json:"rise,omitempty"` // the id of the message that told the channel of its last rise in severity
 }
 
 // NewSlackBot returns a notifier that gives each incident a Slack thread. It edits the thread's first message
@@ -49,7 +56,8 @@ func NewSlackBot(config SlackBot, threads Notes) (Notifier, error) {
 	if token() == "" || config.Channel == "" {
 		return nil, errors.New("a Slack bot needs a token and a channel")
 	}
-	apiURL, err := parseSecretURL(strings.TrimRight(cmp.Or(config.APIURL, slack.APIURL), "/ \r\n") + "/")
+	access := Access{Guard: config.Guard}
+	apiURL, err := access.parseURL(strings.TrimRight(cmp.Or(config.APIURL, slack.APIURL), "/ \r\n") + "/")
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +65,7 @@ func NewSlackBot(config SlackBot, threads Notes) (Notifier, error) {
 		return nil, err
 	}
 
-	client := Access{}.client()
+	client := access.client()
 	api := slack.New(token(), slack.OptionAPIURL(apiURL()), slack.OptionHTTPClient(client))
 	turns, isShared := threads.(turnTaker)
 	if !isShared {
@@ -70,6 +78,7 @@ func NewSlackBot(config SlackBot, threads Notes) (Notifier, error) {
 		pages:       plainPages{},
 		api:         func() *slack.Client { return api },
 		client:      client,
+		guard:       config.Guard,
 		channel:     config.Channel,
 		mentions:    config.Mentions,
 		threads:     threads,
@@ -111,22 +120,53 @@ func (s *slackBot) send(ctx context.Context, m Message) error {
 	return nil
 }
 
-// updateThread edits the first message of the incident's thread, and replies in it. It returns errThreadGone if
-// there is no thread that can be used.
+// updateThread tells of a message, and brings the first message of the incident's thread up to date.
+// It returns errThreadGone if there is no thread that can be used.
 func (s *slackBot) updateThread(ctx context.Context, m Message, post slackPost) error {
 	t, found := s.findThread(m)
 	if !found {
 		return errThreadGone
 	}
+	isRepeat := m.Reason == Opened && t.Since.Equal(m.Since) // of the message that started the thread
+	if m.opensOrEscalates() && !isRepeat {
+		return s.announceRise(ctx, m, t, post)
+	}
 
 	// Edit before replying. If the reply fails and the message is retried, a second edit does no harm.
-	if err := s.editPage(ctx, m, t, post); err != nil {
+	if err := s.editThread(ctx, m, t, post); err != nil || isRepeat {
 		return err
 	}
-	if m.Reason == Opened && t.Since.Equal(m.Since) {
-		return nil // this opening is a repeat of the message that started the thread
+	_, err := s.postPage(ctx, m, t.Channel, t.TS, post, slack.MsgOptionTS(t.TS))
+	return inThread(err)
+}
+
+// announceRise posts to the channel itself. In a thread, @here notifies nobody, and a reply's copy in the channel has no buttons.
+func (s *slackBot) announceRise(ctx context.Context, m Message, t thread, post slackPost) error {
+	rise, err := s.postPage(ctx, m, s.channel, "", post.mentioning(s.mentions.of(m)))
+	if err != nil {
+		return err
 	}
-	return s.reply(ctx, t, m)
+	if s.editThread(ctx, m, t, post) != nil || rise.Channel != t.Channel {
+		t = rise // the old thread is gone
+	} else {
+		t.Rise = rise.TS
+	}
+	s.saveThread(m, t)
+	return nil
+}
+
+// editThread edits the messages of an incident that the channel shows.
+func (s *slackBot) editThread(ctx context.Context, m Message, t thread, post slackPost) error {
+	if t.Rise != "" {
+		_ = s.editPage(ctx, m, thread{Channel: t.Channel, TS: t.Rise}, post) // the thread goes on even if this has gone
+	}
+	return s.editPage(ctx, m, t, post)
+}
+
+func (s *slackBot) saveThread(m Message, t thread) {
+	t.Since = m.Since
+	note, _ := json.Marshal(t) // none of its types can fail to marshal
+	s.threads.Set(threadKey(m), note)
 }
 
 func (s *slackBot) startThread(ctx context.Context, m Message, post slackPost) error {
@@ -136,20 +176,9 @@ func (s *slackBot) startThread(ctx context.Context, m Message, post slackPost) e
 	}
 
 	if m.Firing() {
-		t.Since = m.Since
-		note, _ := json.Marshal(t) // none of its types can fail to marshal
-		s.threads.Set(threadKey(m), note)
+		s.saveThread(m, t)
 	}
 	return nil
-}
-
-func (s *slackBot) reply(ctx context.Context, t thread, m Message) error {
-	options := []slack.MsgOption{slack.MsgOptionTS(t.TS)}
-	if m.opensOrEscalates() {
-		options = append(options, slack.MsgOptionBroadcast())
-	}
-	_, err := s.postPage(ctx, m, t.Channel, t.TS, slackMessage(m).mentioning(s.mentions.of(m)), options...)
-	return inThread(err)
 }
 
 func (s *slackBot) digest(ctx context.Context, messages []Message) error {
@@ -184,8 +213,7 @@ func (s *slackBot) editOwnThread(ctx context.Context, m Message) error {
 	if !found {
 		return nil
 	}
-	err := s.editPage(ctx, m, t, slackMessage(m))
-	if worthRetrying := err != nil && !errors.Is(err, errThreadGone) && !errors.Is(err, ErrRejected); worthRetrying {
+	if err := s.editThread(ctx, m, t, slackMessage(m)); err != nil && !errors.Is(err, errThreadGone) {
 		return err
 	}
 	if !m.Firing() {
@@ -206,14 +234,6 @@ func (s *slackBot) post(ctx context.Context, channel string, p slackPost, option
 		return t, errors.New("its answer does not say that the message was posted")
 	}
 	return t, classifySlack(err)
-}
-
-func (s *slackBot) edit(ctx context.Context, t thread, p slackPost) error {
-	if err := awaitPace(ctx, s.editLimiter); err != nil {
-		return err
-	}
-	_, _, _, err := s.api().UpdateMessageContext(ctx, t.Channel, t.TS, p.options()...)
-	return inThread(classifySlack(err))
 }
 
 // inThread says what an error means for a request about an existing thread.
@@ -240,7 +260,7 @@ var (
 		"ratelimited", "rate_limited", "service_unavailable", "request_timeout", "fatal_error", "internal_error",
 		"team_added_to_org", "org_login_required", "update_failed", "external_channel_migrating",
 	}
-	slackPermanent = []string{
+	slackRejected = []string{
 		"invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long", "no_text",
 		"too_many_attachments", "invalid_payload", "invalid_attachments",
 	}
@@ -248,7 +268,7 @@ var (
 	slackChannelGone = []string{"channel_not_found", "not_in_channel", "is_archived", "is_inactive"}
 	slackThreadGone  = []string{
 		"message_not_found", "cant_update_message", "edit_window_closed", "cannot_reply_to_message",
-		"restricted_action_thread_locked",
+		"restricted_action_thread_locked", "restricted_action_non_threadable_channel",
 	}
 )
 
@@ -267,8 +287,8 @@ func classifySlack(err error) error {
 	switch {
 	case slices.Contains(slackThreadGone, failed.Err):
 		return errThreadGone
-	case slices.Contains(slackPermanent, failed.Err):
-		refused.class = permanent
+	case slices.Contains(slackRejected, failed.Err):
+		refused.class = rejected
 	case !slices.Contains(slackTransient, failed.Err):
 		refused.class = needsOperator
 		refused.hint = "check the token, its scope chat:write, and that the app has joined the channel"

@@ -3,6 +3,9 @@ package notifiers
 import (
 	"context"
 	"errors"
+	"time"
+
+	"lagwatch/internal/netguard"
 
 	"github.com/slack-go/slack"
 )
@@ -30,6 +33,9 @@ func (s *slackBot) Client(appToken string) *slack.Client {
 	return slack.New(s.token(), slack.OptionAPIURL(s.apiURL()), slack.OptionHTTPClient(s.client), slack.OptionAppLevelToken(appToken))
 }
 
+// Guard says where the bot's other connections may go.
+func (s *slackBot) Guard() *netguard.Guard { return s.guard }
+
 // Identity is the same for two bots if they have the same token and API. It reveals neither.
 func (s *slackBot) Identity() string { return sha256Hex(s.token() + "\n" + s.apiURL()) }
 
@@ -41,7 +47,9 @@ func (s *slackBot) CanSpareEdit() bool { return s.editLimiter.Tokens() >= spareE
 
 // Edit replaces a message. Its error wraps [ErrRejected] if that message can never be edited.
 func (s *slackBot) Edit(ctx context.Context, channel, ts, text string, blocks []slack.Block) error {
-	err := s.edit(ctx, thread{Channel: channel, TS: ts}, slackPost{text: text, blocks: blocks})
+	s.editor.turn.Lock()
+	defer s.editor.turn.Unlock()
+	err := s.tryEdit(ctx, thread{Channel: channel, TS: ts}, slackPost{text: text, blocks: blocks}, time.Now())
 	if errors.Is(err, errThreadGone) {
 		return ErrRejected
 	}
@@ -50,23 +58,29 @@ func (s *slackBot) Edit(ctx context.Context, channel, ts, text string, blocks []
 
 // postPage posts a message about one incident. threadTS is empty unless it is a reply.
 func (s *slackBot) postPage(ctx context.Context, m Message, channel, threadTS string, p slackPost, options ...slack.MsgOption) (thread, error) {
+	if m.form != fullForm { // a button may be what Slack has refused
+		return s.post(ctx, channel, p, options...)
+	}
 	var t thread
 	err := s.pages.Show(ctx, m, threadTS, p.text, p.blocks, func(blocks []slack.Block) (_, _ string, err error) {
-		t, err = s.post(ctx, channel, slackPost{text: p.text, blocks: blocks}, options...)
+		t, err = s.post(ctx, channel, p.withBlocks(blocks), options...)
 		return t.Channel, t.TS, err
 	})
 	return t, err
 }
 
-// editPage edits the first message of an incident's own thread.
+// editPage edits a message about one incident that is no reply.
 func (s *slackBot) editPage(ctx context.Context, m Message, t thread, p slackPost) error {
+	if m.form != fullForm {
+		return s.edit(ctx, m, t, p)
+	}
 	return s.pages.Show(ctx, m, "", p.text, p.blocks, func(blocks []slack.Block) (_, _ string, err error) {
-		return t.Channel, t.TS, s.edit(ctx, t, slackPost{text: p.text, blocks: blocks})
+		return t.Channel, t.TS, s.edit(ctx, m, t, p.withBlocks(blocks))
 	})
 }
 
 func (s *slackBot) finishPages(ctx context.Context, err error, messages ...Message) {
-	if err != nil && !errors.Is(err, ErrRejected) {
+	if err != nil {
 		return
 	}
 	for _, m := range messages {

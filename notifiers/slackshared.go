@@ -166,19 +166,24 @@ func (s *slackBot) tell(ctx context.Context, key string, messages []Message) err
 	table := newTable(notes, own, own[messages[0].Group].Since)
 	table.complete = complete
 	table.dashboard = messages[0].ExternalURL
+	table.form = messages[0].form
 
-	t, isNew, err := s.showTable(ctx, table, s.mentionsOfAll(replies))
+	t, isNew, err := s.showTable(ctx, messages[0], table, s.mentionsOfAll(replies))
 	if err != nil {
 		return err
 	}
 	if isNew && table.isOpen() {
 		s.saveSeats(key, messages, own, t, false)
 	}
-	if err := s.replyAtTable(ctx, t, table, replies, isNew); err != nil {
+	inChannel, err := s.replyAtTable(ctx, t, table, replies, isNew)
+	if err != nil {
 		return err
 	}
 	if err := s.updateOwnThreads(ctx, replies); err != nil {
 		return err
+	}
+	if inChannel.TS != "" && len(replies) == 1 && replies[0].Firing() {
+		s.keepCurrent(replies[0], inChannel)
 	}
 	s.saveSeats(key, messages, own, t, true)
 	if !table.isOpen() {
@@ -213,11 +218,11 @@ func (s seat) after(m Message, leaves bool) seat {
 }
 
 // showTable edits the thread's first message, or posts one if there is none.
-func (s *slackBot) showTable(ctx context.Context, table table, mentions []string) (t thread, isNew bool, err error) {
+func (s *slackBot) showTable(ctx context.Context, about Message, table table, mentions []string) (t thread, isNew bool, err error) {
 	post := table.post()
 	// Replicas that could not reach each other may have started several. The newest that still exists goes on.
 	for _, candidate := range table.threads {
-		err := s.edit(ctx, candidate, post)
+		err := s.edit(ctx, about, candidate, post)
 		if err != nil && !errors.Is(err, errThreadGone) {
 			return t, false, err
 		}
@@ -236,29 +241,46 @@ func (s *slackBot) mentionsOfAll(messages []Message) []string {
 	return s.mentions[summarise(messages).severity]
 }
 
-// replyAtTable shows a reply in the channel too, if it tells of something worse than the thread did, or of something new in an old one.
-func (s *slackBot) replyAtTable(ctx context.Context, t thread, table table, messages []Message, isNew bool) error {
+// replyAtTable posts to the channel in place of the thread, if the news is worse than the thread's, or the thread is old
+// or takes no replies. It then returns that message.
+func (s *slackBot) replyAtTable(ctx context.Context, t thread, table table, messages []Message, isNew bool) (inChannel thread, err error) {
 	if len(messages) == 0 {
-		return nil
+		return inChannel, nil
 	}
 	mentions := s.mentions
 	if isNew {
 		mentions = nil // the first message had them
 	}
 
-	options := []slack.MsgOption{slack.MsgOptionTS(t.TS)}
+	m := messages[0]
 	severity := summarise(messages).severity
-	isOld := messages[0].At.Sub(table.began) > threadIsOldAfter
-	if !isNew && severity != 0 && (severity > table.severityBefore || isOld) {
-		options = append(options, slack.MsgOptionBroadcast())
+	isOld := m.At.Sub(table.began) > threadIsOldAfter
+	err = errThreadGone
+	if isNew || severity == 0 || (severity <= table.severityBefore && !isOld) {
+		_, err = s.postNews(ctx, t, messages, mentions, slack.MsgOptionTS(t.TS))
 	}
+	if !errors.Is(err, errThreadGone) {
+		return inChannel, err
+	}
+	return s.postNews(ctx, thread{Channel: t.Channel}, messages, mentions)
+}
+
+// keepCurrent makes a message in the channel part of its group's own thread, so that it is edited as the incident goes on.
+func (s *slackBot) keepCurrent(m Message, posted thread) {
+	if own, hasThread := s.findThread(m); hasThread {
+		own.Rise = posted.TS
+		posted = own
+	}
+	s.saveThread(m, posted)
+}
+
+// postNews posts one message, or a digest of several, to a thread or, if that has no id, to its channel.
+func (s *slackBot) postNews(ctx context.Context, in thread, messages []Message, mentions Mentions, options ...slack.MsgOption) (thread, error) {
 	if len(messages) > 1 {
-		_, err := s.post(ctx, t.Channel, digestMessage(messages, mentions), options...)
-		return err
+		return s.post(ctx, in.Channel, digestMessage(messages, mentions), options...)
 	}
 	m := messages[0]
-	_, err := s.postPage(ctx, m, t.Channel, t.TS, slackMessage(m).mentioning(mentions.of(m)), options...)
-	return err
+	return s.postPage(ctx, m, in.Channel, in.TS, slackMessage(m).mentioning(mentions.of(m)), options...)
 }
 
 // updateOwnThreads is for groups that were paged for before their origin was known, and so have a thread of their own too.

@@ -82,7 +82,7 @@ func TestNewsInASharedThreadIsNotOverlooked(t *testing.T) {
 		o.Send(linked(sickHost, "a", Opened, "+W"))
 		slack.expect(`^postMessage ts= thread= `, `^postMessage ts= thread=1 `)
 		o.Send(linked(sickHost, "b", Opened, "+C"))
-		slack.expect(`^update ts=1 `, `^postMessage ts= thread=1 broadcast=true `)
+		slack.expect(`^update ts=1 `, `^postMessage ts= thread= broadcast= <!here>`)
 
 		errs = []string{"message_not_found"}
 		o.Send(linked(sickHost, "c", Opened, "+C"))
@@ -153,7 +153,7 @@ func TestANewOriginIsAnnouncedAndRecoveriesAreNot(t *testing.T) {
 func TestAPagerKeepsItsKeyAndIsToldTheOrigin(t *testing.T) {
 	var event pagerDutyEvent
 	m := linked(sickHost, "a", Opened, "+C")
-	event.trigger(m)
+	event.describe(m)
 	if summary := event.Payload["summary"]; summary != "a is behind (origin: host 192.0.2.7)" {
 		t.Error(summary)
 	}

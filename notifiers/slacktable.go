@@ -24,6 +24,7 @@ type table struct {
 	severityBefore rules.Severity // the highest that the thread has told of, among its open seats
 	complete       bool           // every replica has given its seats
 	dashboard      string
+	form           form
 }
 
 // newTable takes the stored seats of an origin, and those that are about to replace some of them.
@@ -80,6 +81,9 @@ func (t table) title() string {
 func (t table) post() slackPost {
 	latest := slices.MaxFunc(t.seats, func(a, b seat) int { return cmp.Or(len(a.Related)-len(b.Related), a.At.Compare(b.At)) })
 	evidence := human.Printable(latest.Evidence)
+	if t.form != fullForm {
+		return textOnly(t.title() + "\n" + strings.Join(t.lines(), "\n"))
+	}
 	blocks := []slack.Block{
 		slack.NewHeaderBlock(slacktext.Plain(t.title(), maxSlackHeader)),
 		plainSection(evidence),
@@ -96,7 +100,7 @@ func (t table) post() slackPost {
 		footer += " A replica of lagwatch did not answer, so this list may lack groups that still fire."
 	}
 	blocks = append(blocks, slack.NewContextBlock("", slacktext.Plain(footer, maxSlackField)))
-	return slackPost{text: slacktext.Inert(t.title()+". "+evidence, maxSlackSection), blocks: blocks}
+	return textOnly(t.title() + ". " + evidence).withBlocks(blocks)
 }
 
 // lines has one for each group, and one for the related groups that have no seat.

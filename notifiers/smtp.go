@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
 	"net/smtp"
 	"net/textproto"
 	"os"
@@ -16,11 +17,15 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"lagwatch/internal/netguard"
 )
 
 const (
-	// smtpTimeout bounds one whole attempt. It is longer than sendTimeout, since servers pause on purpose to deter spam.
+	// smtpTimeout bounds an attempt up to the end of the mail. It is longer than sendTimeout, since servers pause on purpose to deter spam.
 	smtpTimeout = 30 * time.Second
+	// lastReplyTimeout is that of RFC 5321. The server has the mail by then, so giving up sooner would only send it twice.
+	lastReplyTimeout = 10 * time.Minute
 	// quitTimeout is short, since the mail has been taken by then.
 	quitTimeout   = time.Second
 	maxCredential = 1024 // bytes
@@ -46,6 +51,8 @@ type smtpServer struct {
 	tls        *tls.Config
 	username   string
 	password   secret
+	token      func(context.Context) (string, error)
+	guard      *netguard.Guard
 	timeout    time.Duration
 }
 
@@ -62,6 +69,8 @@ func newSMTPServer(settings Email) (*smtpServer, error) {
 		username:   settings.Username,
 		password:   hide(settings.Password),
 		timeout:    smtpTimeout,
+		token:      settings.Token,
+		guard:      settings.Guard,
 	}
 	s.tls.ServerName = cmp.Or(s.tls.ServerName, host)
 	if settings.Encryption == "" && port == "465" {
@@ -76,7 +85,7 @@ func newSMTPServer(settings Email) (*smtpServer, error) {
 	case s.encryption == noTLS && s.username != "" && !slices.Contains(loopbackNames, host):
 		return nil, errors.New("with tls: none, the password would cross the network as plain text; use starttls or implicit")
 	default:
-		return s, nil
+		return s, s.guard.CheckHost(host)
 	}
 }
 
@@ -97,23 +106,25 @@ func (s *smtpServer) send(ctx context.Context, from string, to []string, mail []
 	if err := StillWanted(ctx); err != nil {
 		return smtpResult{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	deadline := time.Now().Add(s.timeout)
+	dialCtx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", s.addr)
+	conn, err := s.guard.DialContext(dialCtx, "tcp", s.addr)
 	if err != nil {
-		return smtpResult{}, s.explain(ctx, err)
+		return smtpResult{}, s.explain(err)
 	}
 	defer conn.Close()
-	context.AfterFunc(ctx, func() { _ = conn.Close() }) // net/smtp takes no context
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })() // net/smtp takes no context
+	_ = conn.SetDeadline(deadline)                              // a connection on which this fails is closed
 
 	client, err := s.greet(ctx, limitedConn{conn, io.LimitReader(conn, maxResponse)})
 	if err != nil {
-		return smtpResult{}, s.explain(ctx, err)
+		return smtpResult{}, s.explain(err)
 	}
-	result, err := transfer(ctx, client, from, to, mail)
+	result, err := transfer(ctx, conn, client, from, to, mail)
 	if err != nil {
-		return result, s.explain(ctx, err)
+		return result, s.explain(err)
 	}
 	_ = conn.SetDeadline(time.Now().Add(quitTimeout))
 	_ = client.Quit() // the outcome is settled
@@ -139,7 +150,7 @@ func (s *smtpServer) greet(ctx context.Context, conn net.Conn) (*smtp.Client, er
 	}
 	client, err := smtp.NewClient(conn, s.host)
 	if err == nil {
-		err = client.Hello(ownName())
+		err = client.Hello(ownName(conn))
 	}
 	if err != nil {
 		return nil, refusalOf("the connection", "check that it takes mail from this host", err)
@@ -156,18 +167,31 @@ func (s *smtpServer) greet(ctx context.Context, conn net.Conn) (*smtp.Client, er
 	if s.username == "" {
 		return client, nil
 	}
-	return client, s.logIn(client)
+	return client, s.logIn(ctx, client)
 }
 
-// ownName is not net/smtp's default, localhost, which some servers turn away.
-func ownName() string {
-	if name, err := os.Hostname(); err == nil && hostName.MatchString(name) {
+// ownName gives a full domain name or else the connection's own address, since RFC 5321 allows EHLO nothing else.
+func ownName(conn net.Conn) string {
+	if name, err := os.Hostname(); err == nil && hostName.MatchString(name) && strings.Contains(name, ".") {
 		return name
 	}
-	return "lagwatch"
+	local, _ := netip.ParseAddrPort(conn.LocalAddr().String()) // it is an address of TCP
+	addr := local.Addr().Unmap().WithZone("")
+	if addr.Is6() {
+		return "[IPv6:" + addr.String() + "]"
+	}
+	return "[" + addr.String() + "]"
 }
 
-func (s *smtpServer) logIn(client *smtp.Client) error {
+func (s *smtpServer) logIn(ctx context.Context, client *smtp.Client) error {
+	if s.token != nil {
+		token, err := s.token(ctx)
+		if err != nil {
+			return err
+		}
+		return refusalOf("the token", "check the scopes, and that the app may send as the username", client.Auth(oauth{s.username, token}))
+	}
+
 	_, offer := client.Extension("AUTH")
 	offered := strings.Fields(strings.ToUpper(offer))
 	var auth smtp.Auth
@@ -180,6 +204,21 @@ func (s *smtpServer) logIn(client *smtp.Client) error {
 		return forOperator("the mail server offers neither AUTH PLAIN nor AUTH LOGIN", "check the port, or leave out the username")
 	}
 	return refusalOf("the login", "check the username and password", client.Auth(auth))
+}
+
+// oauth is AUTH XOAUTH2, as Microsoft and Google define it.
+type oauth struct{ username, token string }
+
+func (a oauth) Start(*smtp.ServerInfo) (string, []byte, error) {
+	return "XOAUTH2", []byte("user=" + a.username + "\x01auth=Bearer " + a.token + "\x01\x01"), nil
+}
+
+// Next answers a challenge, which only describes an error, with an empty line. The server then refuses the login.
+func (oauth) Next(_ []byte, more bool) ([]byte, error) {
+	if more {
+		return []byte{}, nil
+	}
+	return nil, nil
 }
 
 // loginAuth is AUTH LOGIN, the only way to give Exchange a password. net/smtp lacks it.
@@ -199,7 +238,7 @@ func (a *loginAuth) Next(_ []byte, more bool) ([]byte, error) {
 	return []byte(answer), nil
 }
 
-func transfer(ctx context.Context, client *smtp.Client, from string, to []string, mail []byte) (result smtpResult, err error) {
+func transfer(ctx context.Context, conn net.Conn, client *smtp.Client, from string, to []string, mail []byte) (result smtpResult, err error) {
 	if err := client.Mail(from); err != nil {
 		return result, refusalOf("the sender", checkSender, err)
 	}
@@ -230,6 +269,7 @@ func transfer(ctx context.Context, client *smtp.Client, from string, to []string
 	if err := StillWanted(ctx); err != nil {
 		return result, err
 	}
+	_ = conn.SetDeadline(time.Now().Add(lastReplyTimeout))
 	err = data.Close()
 	_, isRefused := errors.AsType[*textproto.Error](err)
 	result.mayHaveArrived = !isRefused

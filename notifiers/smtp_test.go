@@ -114,13 +114,6 @@ func (s *mailServer) notifier(t *testing.T) *email {
 	return n.(*email)
 }
 
-func classOf(err error) errorClass {
-	if refused, isRefusal := errors.AsType[*receiverError](err); isRefusal {
-		return refused.class
-	}
-	return transient
-}
-
 func TestSMTPRepliesAreClassedAndNeverRevealThePassword(t *testing.T) {
 	for _, test := range []struct {
 		step, reply, want string
@@ -141,7 +134,10 @@ func TestSMTPRepliesAreClassedAndNeverRevealThePassword(t *testing.T) {
 		{"DATA", "451 no disk", "SMTP 451", transient},
 		{".", "452 no disk", "SMTP 452", transient},
 		{".", "554 5.2.252 SendAsDenied", "send as the address in from", needsOperator},
-		{".", "554 5.6.0 spam", "content filters", permanent},
+		{".", "554 5.6.0 spam", "content filters", rejected},
+		{".", "552 5.2.2 mailbox full", "the mailbox has room", rejected},
+		{"AUTH", "535 5.7.139 basic authentication is disabled", "give oauth in its place", needsOperator},
+		{"AUTH", "550 5.7.30 basic authentication is not supported", "give oauth in its place", needsOperator},
 	} {
 		reply := test.reply
 		if strings.Contains(reply, " ") {

@@ -8,8 +8,11 @@ import (
 	"fmt"
 	"io"
 	"net/textproto"
+	"os"
 	"regexp"
 	"strings"
+
+	"lagwatch/internal/netguard"
 )
 
 const checkSender = "check that the server lets lagwatch send as the address in from, which may need a username and password"
@@ -41,6 +44,9 @@ func refusalOf(step, hint string, err error) error {
 		return err
 	case isTemporary(reply):
 		return &receiverError{text: fmt.Sprintf("the mail server refused %s for now (%s)", step, replyCode(reply))}
+	case strings.HasPrefix(reply.Msg, "5.7.30") || strings.HasPrefix(reply.Msg, "5.7.139"):
+		hint = "Microsoft 365 takes no password for this mailbox; give oauth in its place"
+		fallthrough
 	default:
 		return forOperator(fmt.Sprintf("the mail server refused %s (%s)", step, replyCode(reply)), hint)
 	}
@@ -53,19 +59,19 @@ func refusalOfContent(err error) error {
 		return refusalOf("the mail", checkSender, err)
 	}
 	return &receiverError{
-		class: permanent,
+		class: rejected,
 		text:  fmt.Sprintf("the mail server refused the mail (%s)", replyCode(reply)),
-		hint:  "check its content filters",
+		hint:  "check its content filters, its limit on size, and that the mailbox has room",
 	}
 }
 
 // explain rewords the failures that are not replies.
-func (s *smtpServer) explain(ctx context.Context, err error) error {
+func (s *smtpServer) explain(err error) error {
 	certificate, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
-	case errors.As(err, new(*receiverError)), errors.Is(err, errWithdrawn):
+	case errors.As(err, new(*receiverError)), errors.Is(err, errWithdrawn), errors.Is(err, netguard.ErrRefused):
 		return err
-	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+	case errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("no answer within %s; check smtp, and whether that port needs tls: implicit", smtpTimeout)
 	case isUntrusted:
 		return fmt.Errorf("%w; give the mail server's CA in ca_file, or the name in its certificate in server_name", certificate.Err)

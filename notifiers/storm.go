@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"lagwatch/engine"
 )
 
 const (
@@ -42,11 +44,11 @@ func (s *storm) sendNow() {
 	}
 }
 
-// belongsInDigest reports whether a queue should wait for the next digest. lagwatch's own alerts, which have no
-// group, never do. The caller holds o.mu.
+// belongsInDigest reports whether a queue should wait for the next digest. lagwatch's own alerts
+// never do. The caller holds o.mu.
 func (o *Outbox) belongsInDigest(q *incidentQueue) bool {
 	_, canDigest := o.notifier.(digester)
-	if !canDigest || q.key.group == "" || q.skipDigest {
+	if !canDigest || engine.IsAboutLagwatch(q.key.group) || q.skipDigest {
 		return false
 	}
 	return time.Since(o.storm.recent[0]) < time.Minute || len(o.queues)-o.withheld >= stormSize
@@ -61,7 +63,7 @@ func (o *Outbox) holdForDigest(ctx context.Context, q *incidentQueue) {
 	}
 
 	wait := max(digestWait, digestInterval-time.Since(s.sentAt))
-	if o.closing {
+	if o.closing || q.form != fullForm {
 		wait = digestWait
 	}
 	timer := time.NewTimer(wait)
@@ -90,7 +92,7 @@ func (o *Outbox) sendDigest(ctx context.Context) {
 	for _, q := range queues {
 		if isTooFew || !canDigest || slices.ContainsFunc(q.messages, o.isMuted) {
 			q.skipDigest = true
-			o.ready <- q
+			o.ready.add(q)
 			continue
 		}
 		parts = append(parts, attemptPart{queue: q, taken: q.messages, sent: q.messages})
@@ -102,6 +104,10 @@ func (o *Outbox) sendDigest(ctx context.Context) {
 	if len(all) == 0 {
 		o.finish(&attempt{parts: parts}, nil)
 		return
+	}
+	// A digest has one form, so all its queues take that of the first.
+	for i := range all {
+		all[i] = all[i].inForm(parts[0].queue.form)
 	}
 	logged := Message{Receiver: all[0].Receiver, Reason: "digest"}
 	o.try(ctx, parts, logged, func(ctx context.Context) error { return notifier.digest(ctx, all) })

@@ -10,6 +10,9 @@ import (
 	"github.com/mitchellh/go-wordwrap"
 )
 
+// TerminalReceiver is the name of the receiver that prints alerts.
+const TerminalReceiver = "terminal"
+
 const (
 	timeLayout    = "2006-01-02 15:04:05 UTC"
 	terminalWidth = 100

@@ -40,7 +40,7 @@ func newMessageText(m Message) messageText {
 		state:       lead.Severity.String(),
 		headline:    annotation("summary"),
 		description: annotation("description"),
-		others:      listAlerts(m.Alerts[1:]),
+		others:      listAlerts(m.Alerts[1:m.listed(len(m.Alerts))]),
 		note:        reasonNote(m),
 	}
 	if m.Firing() {

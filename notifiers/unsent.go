@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/rules"
 )
 
 // An Unsent is a message that an outbox has yet to deliver.
@@ -79,4 +80,26 @@ func (p *Policy) Notified(a engine.Alert) map[string]time.Time {
 		}
 	}
 	return sentAt
+}
+
+// A Stuck is a page that one receiver has failed to take.
+type Stuck struct{ Receiver, Cluster, Group string }
+
+// Stuck lists the incidents with a warning or critical alert that the receiver has yet to hear of, if an attempt to tell
+// it has failed, or if they have waited since before some time. It is of use only for a receiver that is failing.
+func (o *Outbox) Stuck(before time.Time) (stuck []Stuck) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, q := range o.queues {
+		messages := slices.Concat(q.messagesInFlight(), q.messages)
+		if q.withheld || len(messages) == 0 {
+			continue
+		}
+		m := messages[len(messages)-1]
+		pages := slices.ContainsFunc(m.Alerts, func(a engine.Alert) bool { return a.Severity > rules.Info && m.isNews(a) })
+		if pages && (q.lastError != "" || m.At.Before(before)) {
+			stuck = append(stuck, Stuck{m.Receiver, m.Cluster, m.Group})
+		}
+	}
+	return stuck
 }

@@ -30,7 +30,7 @@ type webhook struct {
 	url         secret
 	client      *http.Client
 	sign        signer
-	body        bodyTemplate // nil for Alertmanager's payload
+	body        *customBody // nil for Alertmanager's payload
 	statusField string
 	retryCodes  []int
 	limiter     *rate.Limiter
@@ -49,7 +49,7 @@ func NewWebhook(config Webhook) (Notifier, error) {
 	}
 
 	var err error
-	w.url, err = parseSecretURL(config.URL)
+	w.url, err = config.parseURL(config.URL)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func (w *webhook) encode(m Message) ([]byte, error) {
 	if w.body == nil {
 		return json.Marshal(m)
 	}
-	content, err := w.body(newTemplateData(m))
+	content, err := w.body.render(m)
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func (w *webhook) checkStatus(response []byte) error {
 		return &receiverError{class: transient, text: fmt.Sprint(w.statusField, " ", int(code))}
 	default:
 		return &receiverError{
-			class: needsOperator,
+			class: rejected, // as for a text that is too long
 			text:  fmt.Sprint(w.statusField, " ", int(code)),
 			hint:  "look that code up in the service's documentation",
 		}

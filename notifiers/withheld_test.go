@@ -178,7 +178,7 @@ func TestASlackWebhookDropsOnlyABadPayload(t *testing.T) {
 	}))
 	defer server.Close()
 	for word, dropped := range map[string]bool{"invalid-payload": true, "no-active-hooks": false, "channel-not-found": false} {
-		n, _ := NewSlack(server.URL+"/"+word, nil)
+		n, _ := NewSlack(server.URL+"/"+word, nil, nil)
 		if err := n.Notify(t.Context(), message("g", Opened, "+W")); err == nil || errors.Is(err, ErrRejected) != dropped {
 			t.Errorf("%s: %v", word, err)
 		}

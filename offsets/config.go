@@ -34,6 +34,9 @@ type Config struct {
 	// its error becomes the reason for which that shard goes blind.
 	Lease func(shard int32) error
 
+	// Known names the groups that an earlier run watched. Where groups are polled, those that no broker lists are asked for by name.
+	Known []string
+
 	// Patient lets Open succeed when no broker answers. The source then reports that it is
 	// blind, and goes on trying.
 	Patient bool

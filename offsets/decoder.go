@@ -48,10 +48,14 @@ func (d *shardDecoder) Group(g groupslog.Group) {
 	e.Generation = g.Generation
 	e.Members = copyMembers(g.Members)
 	e.Share = g.Share
+	if g.Share {
+		d.source.shareGroups.Store(g.Name, nil)
+	}
 }
 
 func (d *shardDecoder) GroupDeleted(name string, unixMilli int64) {
 	d.addEvent(KindGroupDeleted, name, unixMilli)
+	d.source.shareGroups.Delete(name)
 }
 
 func (d *shardDecoder) Skipped(skip groupslog.Skip) {

@@ -24,6 +24,9 @@ type groupPoller struct {
 	table  *groupTable
 	broker *kafka.Broker
 	polls  int // made so far
+
+	hasAskedForKnown bool
+	spellings        map[string]string // of the topics that the metadata has in another case
 }
 
 func (p *groupPoller) run(ctx context.Context) {
@@ -54,6 +57,10 @@ func (p *groupPoller) poll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := p.addKnownGroups(ctx, listed); err != nil {
+		return err
+	}
+	p.hasAskedForKnown = true
 	groups, anyMoved := p.table.setCoordinator(p.broker.ID, listed)
 
 	var described descriptions
@@ -69,10 +76,14 @@ func (p *groupPoller) poll(ctx context.Context) error {
 		return p.broker.Unreachable(err)
 	}
 
+	p.respellTopics(ctx, described, answers)
+	if err := p.keepHiddenOffsets(ctx, answers); err != nil {
+		return p.broker.Unreachable(err)
+	}
 	if err := p.updateTable(listed, described, answers); err != nil {
 		return err
 	}
-	if p.table.isFallback && !p.table.shareOnly && p.table.isEmpty() {
+	if p.table.isFallback && !p.table.shareOnly && p.table.isEmpty() && !p.mayDescribeAnyGroup(ctx) {
 		return errNoGroups // a broker silently leaves out the groups that may not be described
 	}
 	return nil
@@ -95,10 +106,12 @@ func (p *groupPoller) updateTable(
 		_, isListed := listed[name]
 		hasVanished := answer.errorCode == 0 && !isListed && len(answer.offsets) == 0
 
+		isDenied := kafkago.Error(answer.errorCode) == kafkago.GroupAuthorizationFailed
+		wasDeleted := p.table.shareOnly && !isListed && !p.shareGroups.has(name) // which its broker may refuse to say
 		switch {
-		case hasVanished, kafkago.Error(answer.errorCode) == kafkago.GroupIdNotFound:
+		case hasVanished, wasDeleted && isDenied, kafkago.Error(answer.errorCode) == kafkago.GroupIdNotFound:
 			p.table.remove(p.broker.ID, name)
-		case kafkago.Error(answer.errorCode) == kafkago.GroupAuthorizationFailed:
+		case isDenied:
 			p.table.deny(p.broker.ID, name)
 		case answer.errorCode != 0: // as while the group moves to another coordinator, which will list it
 			lastErr = brokerError(answer.errorCode)

@@ -94,6 +94,35 @@ func (t *groupTable) isEmpty() bool {
 	return true
 }
 
+func (t *groupTable) has(name string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.groups[name] != nil
+}
+
+// offsetsMissingFrom gives, by group, the offsets that the last poll found and some answers lack.
+func (t *groupTable) offsetsMissingFrom(answers map[string]groupOffsets) map[string]partitionOffsets {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	missing := map[string]partitionOffsets{}
+	for name, answer := range answers {
+		g := t.groups[name]
+		if g == nil || answer.errorCode != 0 {
+			continue
+		}
+		for tp, offset := range g.offsets {
+			if _, isGiven := answer.offsets[tp]; isGiven {
+				continue
+			}
+			if missing[name] == nil {
+				missing[name] = partitionOffsets{}
+			}
+			missing[name][tp] = offset
+		}
+	}
+	return missing
+}
+
 func (t *groupTable) hasGroupsOn(broker int32) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -242,7 +271,7 @@ func (t *groupTable) remove(broker int32, name string) {
 	t.source.queue.push(e)
 }
 
-// deny reports once that a group may not be described. The broker's other groups go on being judged.
+// deny reports that a group may not be described. The broker's other groups go on being judged.
 func (t *groupTable) deny(broker int32, name string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -250,17 +279,18 @@ func (t *groupTable) deny(broker int32, name string) {
 	if g == nil || g.coordinator != broker {
 		return
 	}
-	g.moved = false // or all the broker's groups would be described in every poll
-	if g.denied {
+	g.moved = false               // or all the broker's groups would be described in every poll
+	if g.denied && !t.shareOnly { // a share group's members come from the topic, and each change of those ends its denial
 		return
 	}
-
-	g.denied = true
-	g.reportAgain = true
 	e := t.newEvent(name, g)
 	e.Kind = KindGroupDenied
 	e.Reason = "lagwatch may not describe it; grant it Describe on that group, or exclude the group"
-	t.source.config.Log.Warn("a group is not judged", "group", e.Group, "reason", e.Reason)
+	if !g.denied {
+		t.source.config.Log.Warn("a group is not judged", "group", e.Group, "reason", e.Reason)
+	}
+	g.denied = true
+	g.reportAgain = true
 	t.source.queue.push(e)
 }
 

@@ -35,12 +35,13 @@ type Source struct {
 	queue     *queue
 	watchlist *watchlist
 
-	clusterName atomic.Pointer[string]
-	shards      atomic.Pointer[[]*shard]   // replaced under stateMu, and never changed in place
-	groupTable  atomic.Pointer[groupTable] // nil until the method is chosen
-	questions   atomic.Pointer[[]Question]
-	chooser     atomic.Pointer[TopicChooser] // nil until Follow is called
-	answered    *lru.Cache[Question, struct{}]
+	clusterName, clusterID atomic.Pointer[string]
+	shards                 atomic.Pointer[[]*shard]   // replaced under stateMu, and never changed in place
+	groupTable             atomic.Pointer[groupTable] // nil until the method is chosen
+	questions              atomic.Pointer[[]Question]
+	chooser                atomic.Pointer[TopicChooser] // nil until Follow is called
+	shareGroups            nameSet                      // those that the offsets topic has told of
+	answered               *lru.Cache[Question, struct{}]
 
 	stateMu sync.Mutex // taken after a shard's mu, never before
 	notLive int        // how many shards are loading or blind
@@ -106,6 +107,7 @@ func newSource(config Config, cluster *kafka.Cluster) *Source {
 		config:    config,
 		cluster:   cluster,
 		started:   time.Now(),
+		clock:     clock{log: config.Log},
 		queue:     newQueue(),
 		watchlist: newWatchlist(),
 		skipLog:   rate.Sometimes{First: 10, Interval: time.Minute},
@@ -118,16 +120,31 @@ func newSource(config Config, cluster *kafka.Cluster) *Source {
 
 // setClusterName takes nil while no broker has answered.
 func (s *Source) setClusterName(metadata *kafka.Metadata) {
-	name := s.config.Cluster
+	name, id := s.config.Cluster, ""
 	if metadata != nil {
-		name = cmp.Or(name, metadata.ClusterID, "kafka")
+		name, id = cmp.Or(name, metadata.ClusterID, "kafka"), metadata.ClusterID
 	}
+	s.clusterID.Store(&id)
 	s.clusterName.Store(&name)
 }
 
 // Header describes the steps that the source gives. Its Cluster is empty while a patient
 // source that was given no name has yet to reach a broker.
 func (s *Source) Header() Header { return Header{Cluster: *s.clusterName.Load(), Poll: s.config.Poll} }
+
+// ClusterID gives Kafka's own id, whatever the cluster has been named. It is empty until the source has its first metadata.
+func (s *Source) ClusterID() string { return *s.clusterID.Load() }
+
+// Identify asks for a cluster's id, and reads nothing else. It is empty if no broker answers before ctx ends.
+func Identify(ctx context.Context, config Config) string {
+	cluster := config.newCluster()
+	defer cluster.Close()
+	metadata, err := cluster.Bootstrap(ctx)
+	if err != nil {
+		return ""
+	}
+	return metadata.ClusterID
+}
 
 // Arrived is ready when there are events to take.
 func (s *Source) Arrived() <-chan struct{} { return s.queue.arrived }
@@ -139,8 +156,13 @@ func (s *Source) Take() Step {
 	if len(events) == 0 {
 		events = []Event{{Kind: KindTick}}
 	}
+	s.clock.hear(events)
 	return Step{At: s.clock.now(), Events: events}
 }
+
+// ClockWasSetBack reports whether the steps' times are ahead of the machine's clock for good. They never go back, so only
+// a new source and a new engine can follow that clock.
+func (s *Source) ClockWasSetBack() bool { return s.clock.wasSetBack() }
 
 // Stats may be called from any goroutine.
 func (s *Source) Stats() Stats {

@@ -252,7 +252,7 @@ func (s *supervisor) updateWorkers(ctx context.Context, metadata *kafka.Metadata
 func (s *supervisor) startWorkers(ctx context.Context, b *kafka.Broker) *brokerWorkers {
 	jobs := []func(context.Context){
 		(&watermarkPoller{Source: s.Source, broker: b}).run,
-		(&groupPoller{Source: s.Source, table: s.groupTable.Load(), broker: b}).run,
+		(&groupPoller{Source: s.Source, table: s.groupTable.Load(), broker: b, spellings: map[string]string{}}).run,
 		(&questionWorker{Source: s.Source, broker: b}).run,
 	}
 	if s.method == FromTopic {

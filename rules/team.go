@@ -2,6 +2,7 @@ package rules
 
 import (
 	"errors"
+	"regexp"
 
 	"go.yaml.in/yaml/v3"
 
@@ -51,4 +52,29 @@ func teamRuleNodes(root *yaml.Node) []*yaml.Node {
 // listsNames tells a team's groups from those of a Prometheus rule file, which are mappings.
 func listsNames(n *yaml.Node) bool {
 	return n.Kind == yaml.SequenceNode && len(n.Content) > 0 && n.Content[0].Kind == yaml.ScalarNode
+}
+
+// Cost is a measure of the time and the memory that the rule may take on one subject, with the alert that it may fire.
+func (r *Rule) Cost() int {
+	const (
+		alertCost      = 40
+		windowCost     = 10
+		annotationCost = 10
+		bytesPerCost   = 8 // of an expression or a template, and of the cost of an expression's patterns
+	)
+	cost := alertCost + windowCost*len(r.windows) + len(r.Labels)
+	for _, c := range []*Condition{r.Expr, r.Clear} {
+		if c != nil {
+			cost += (len(c.source) + c.patternCost) / bytesPerCost
+		}
+	}
+	for _, a := range r.annotations {
+		cost += annotationCost + len(a.source)/bytesPerCost
+	}
+	return cost
+}
+
+// Patterns gives those of the rule's match and exclude. Some may be nil.
+func (r *Rule) Patterns() []*regexp.Regexp {
+	return []*regexp.Regexp{r.match.cluster, r.match.group, r.match.topic, r.exclude.cluster, r.exclude.group, r.exclude.topic}
 }

@@ -7,10 +7,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"text/template"
 	"text/template/parse"
 	"unicode/utf8"
 
+	"lagwatch/internal/meter"
 	"lagwatch/internal/yamldoc"
 )
 
@@ -21,6 +23,9 @@ type annotation struct {
 	source   string
 	template *template.Template
 	labels   []string // those that it names as {{ .labels.name }}
+
+	mu    sync.Mutex // groups are judged on several cores
+	meter meter.Meter
 }
 
 // Annotate renders the rule's own annotations. values holds the alert's labels and its subject's signals, by name.
@@ -51,6 +56,9 @@ func (a *annotation) render(values map[string]any) (string, error) {
 		values["labels"] = labels
 	}
 
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.meter.Reset(8 * maxAnnotation)
 	var out cappedText
 	if err := a.template.Execute(&out, values); err != nil && !errors.Is(err, errFull) {
 		return "", err
@@ -80,7 +88,8 @@ func (r *Rule) parseAnnotation(name, source string, catalogue Catalogue) (*annot
 		return nil, []mistake{{0, message}}
 	}
 
-	t, err := template.New(name).Option("missingkey=error").Funcs(templateComparisons).Parse(source)
+	a := &annotation{source: source}
+	t, err := template.New(name).Option("missingkey=error").Funcs(templateComparisons).Funcs(a.meter.Functions()).Parse(source)
 	if err != nil {
 		message := templateErrorPrefix.ReplaceAllString(err.Error(), "")
 		return nil, []mistake{{0, message + "; write a label or signal as {{ .group }}"}}
@@ -91,7 +100,9 @@ func (r *Rule) parseAnnotation(name, source string, catalogue Catalogue) (*annot
 
 	c := templateCheck{rule: r, catalogue: catalogue, source: source, labelsOnly: name == "summary"}
 	c.walk(t.Root)
-	return &annotation{source, t, c.groupLabels}, c.mistakes
+	a.template = t
+	a.labels = c.groupLabels
+	return a, c.mistakes
 }
 
 const unsupportedAction = "annotations can use {{ .name }}, if and functions such as printf, " +

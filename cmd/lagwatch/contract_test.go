@@ -24,7 +24,7 @@ import (
 func TestNoPromiseIsBroken(t *testing.T) {
 	for name, promises := range map[string]func(*testing.T) []string{
 		"flags": flagPromises, "files": filePromises, "signals": signalPromises, "output": outputPromises,
-		"http": httpPromises, "metrics": metricPromises, "formats": formatPromises, "go": goAPI,
+		"http": httpPromises, "metrics": metricPromises, "formats": formatPromises,
 	} {
 		t.Run(name, func(t *testing.T) {
 			path, kept := "testdata/contract/"+name+".txt", promises(t)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -58,9 +59,13 @@ func serveDemo(cmd *cobra.Command, d app.Demo, settings app.Settings) error {
 	d.Settings = settings
 	d.Log = newLogger(cmd, slog.LevelWarn)
 	d.Receivers.Terminal = alertPrinter(out)
-	d.Started = func(url string) {
+	d.Started = func(url, signInLink string) {
 		fmt.Fprintf(out, "%s\nIt plays fast up to those incidents, and then in real time, until Ctrl-C.\n\n", demo.Story)
-		fmt.Fprintf(out, "Dashboard: %s/\n\n", url)
+		link := url + "/"
+		if isTerminal(out) {
+			link = cmp.Or(signInLink, link)
+		}
+		fmt.Fprintf(out, "Dashboard: %s\n\n", link)
 	}
 	return d.Run(cmd.Context())
 }

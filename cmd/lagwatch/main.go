@@ -43,7 +43,7 @@ func rootCommand() *cobra.Command {
 	root.SetVersionTemplate("{{.Version}}\n")
 	root.AddCommand(
 		runCommand(), statusCommand(), explainCommand(), silenceCommand(), incidentsCommand(), reportCommand(), teamsCommand(), planCommand(),
-		doctorCommand(), checkCommand(), testCommand(),
+		dashboardCommand(), doctorCommand(), checkCommand(), testCommand(),
 		recordCommand(), replayCommand(), demoCommand(), signalsCommand(), schemaCommand(), versionCommand(),
 	)
 	return root

@@ -65,7 +65,7 @@ func addServerFlags(cmd *cobra.Command, o *app.ServerOptions) {
 	f := cmd.Flags()
 	f.StringVar(&o.Listen, "listen", "", "serve the dashboard, API and metrics on this `ADDR` (default "+app.DefaultListen+")")
 	addExternalURLFlag(cmd, &o.ExternalURL)
-	secretVar(cmd, &o.Token, "api-token", "the `TOKEN` that a request needs to change anything")
+	secretVar(cmd, &o.Token, "api-token", "the `TOKEN` that a request needs to change anything (default one of lagwatch's own)")
 	f.StringVar(&o.WebConfigFile, "web-config-file", "", "TLS and basic auth for the server, from this `FILE` in Prometheus's form")
 	f.BoolVar(&o.PartitionMetrics, "partition-metrics", false, "add series for each partition to /metrics")
 	f.BoolVar(&o.ExporterMetrics, "kafka-exporter-metrics", false, "add kafka_exporter's series of groups and offsets to /metrics")

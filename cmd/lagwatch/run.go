@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -54,6 +55,7 @@ func (f *runFlags) run(cmd *cobra.Command, _ []string) error {
 
 	// Pages must go on when the log's reader has stopped, or has gone.
 	signal.Ignore(syscall.SIGPIPE)
+	hasTerminal := isTerminal(cmd.ErrOrStderr())
 	log := spool.New(cmd.ErrOrStderr())
 	defer log.Close()
 	cmd.SetErr(log)
@@ -62,6 +64,9 @@ func (f *runFlags) run(cmd *cobra.Command, _ []string) error {
 	options := f.options
 	options.Reload = hangUps
 	options.Stdout = out
+	if hasTerminal { // anywhere else, the link's token would be in a log
+		options.SignIn = func(link string) { fmt.Fprintf(log, "Dashboard: %s\n", link) }
+	}
 	options.Log = f.logLevel.logger(cmd)
 	options.Receivers.Terminal = alertPrinter(out)
 	dryRun := &tallier{printer: alertPrinter(out), headings: out}
@@ -69,12 +74,8 @@ func (f *runFlags) run(cmd *cobra.Command, _ []string) error {
 		options.DryRun = dryRun
 	}
 
-	process, err := app.NewProcess(cmd.Context(), options)
-	if err != nil {
-		return err
-	}
-	err = process.Run(cmd.Context())
-	if f.dryRun {
+	err := app.Run(cmd.Context(), options)
+	if f.dryRun && err == nil {
 		dryRun.tally.End(time.Now())
 		_ = printTally(out, &dryRun.tally) // how the run ended matters more than a failure to print
 	}

@@ -31,7 +31,7 @@ func silenceCommand() *cobra.Command {
 func silenceClient(cmd *cobra.Command) *app.Client {
 	client := &app.Client{}
 	addClientFlag(cmd, client)
-	secretVar(cmd, &client.Token, "api-token", "the server's `TOKEN`, if it has one")
+	secretVar(cmd, &client.Token, "api-token", "the server's `TOKEN`, if it was given one")
 	return client
 }
 

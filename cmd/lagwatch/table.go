@@ -12,6 +12,7 @@ import (
 
 const (
 	emptyCell     = "-"
+	widestColumn  = 100 // a longer cell juts out of its own row, and leaves the others as they are
 	columnGap     = 2
 	headingColour = "1"
 )
@@ -38,7 +39,9 @@ func printTable(out io.Writer, table [][]string) error {
 	for _, row := range table {
 		for i, cell := range row {
 			row[i] = cmp.Or(human.Printable(cell), emptyCell)
-			widths[i] = max(widths[i], runewidth.StringWidth(row[i]))
+			if width := runewidth.StringWidth(row[i]); width <= widestColumn {
+				widths[i] = max(widths[i], width)
+			}
 		}
 	}
 
@@ -55,7 +58,7 @@ func printTable(out io.Writer, table [][]string) error {
 			}
 			text.WriteString(inColour(cell, colour))
 			if i < len(row)-1 {
-				text.WriteString(strings.Repeat(" ", widths[i]-runewidth.StringWidth(cell)+columnGap))
+				text.WriteString(strings.Repeat(" ", max(0, widths[i]-runewidth.StringWidth(cell))+columnGap))
 			}
 		}
 		text.WriteString("\n")

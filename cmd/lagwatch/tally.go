@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"lagwatch/internal/app"
 	"lagwatch/internal/backtest"
 	"lagwatch/internal/human"
 	"lagwatch/notifiers"
@@ -33,7 +32,7 @@ func (t *tallier) Notify(ctx context.Context, m notifiers.Message) error {
 		return nil
 	}
 	t.progress.clear()
-	if t.headings != nil && m.Receiver != app.TerminalReceiver {
+	if t.headings != nil && m.Receiver != notifiers.TerminalReceiver {
 		fmt.Fprintf(t.headings, "To %s:\n", m.Receiver)
 	}
 	return t.printer.Notify(ctx, m)

@@ -65,13 +65,21 @@ func showTeamFile(t cluster.Team) string {
 func showStrays(title string, strays cluster.Strays) string {
 	table := [][]string{{"CLUSTER", "GROUP", "CLAIMED BY"}}
 	for _, g := range strays.Groups {
-		table = append(table, []string{g.Cluster, g.Group, cmp.Or(strings.Join(g.ClaimedBy, ", "), emptyCell)})
+		table = append(table, []string{g.Cluster, g.Group, showClaims(g)})
 	}
 	text := showSection(title, table, "There are none.")
 	if more := strays.Count - len(strays.Groups); more > 0 {
 		text += fmt.Sprintf("  There are %d more. \"lagwatch status --unowned\" lists them.\n", more)
 	}
 	return text
+}
+
+func showClaims(g cluster.Stray) string {
+	claims := cmp.Or(strings.Join(g.ClaimedBy, ", "), emptyCell)
+	if g.Owner != "" {
+		claims += "; " + g.Owner + " has it"
+	}
+	return claims
 }
 
 // teamOwner gives a team as an owner, which is a label and its value.

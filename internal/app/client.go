@@ -8,7 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strings"
 	"time"
@@ -125,23 +127,75 @@ func inCluster(name string) url.Values {
 	return url.Values{"cluster": {name}}
 }
 
+// SignInLink gives a link to the dashboard that holds the server's own token.
+func (c Client) SignInLink(ctx context.Context) (string, error) {
+	own, err := c.send(ctx, http.MethodPost, "/api/v1/silences", nil, &web.SilenceBody{}) // with no token and no body, it only asks
+	switch {
+	case own != nil:
+		return own.link(), nil
+	case errors.As(err, new(refusal)):
+		return "", errors.New("cannot find a token that this lagwatch has made; run this as its user and on its machine, " +
+			"or give the dashboard the token that lagwatch was started with")
+	default:
+		return "", err
+	}
+}
+
 // call sends one request, with a JSON body unless that is nil, and decodes the answer.
 func (c Client) call(ctx context.Context, method, route string, params url.Values, body, answer any) error {
+	target := "/api/v1/" + route + "?" + params.Encode()
+	own, err := c.send(ctx, method, target, body, answer)
+	if own != nil && c.Token == (SecretOption{}) {
+		c.Token.Value = own.Token
+		_, err = c.send(ctx, method, target, body, answer)
+	}
+	return err
+}
+
+// send gives the server's own token too, if the server asks for that and this user can read it.
+func (c Client) send(ctx context.Context, method, target string, body, answer any) (*ownToken, error) {
 	ctx, cancel := context.WithTimeout(ctx, clientTimeout)
 	defer cancel()
-	req, err := c.newRequest(ctx, method, "/api/v1/"+route+"?"+params.Encode(), body)
+	var conns []net.Conn
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { conns = append(conns, got.Conn) }})
+	req, err := c.newRequest(ctx, method, target, body)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	resp, err := http.DefaultClient.Do(req)
+
+	resp, err := (&http.Client{CheckRedirect: keepTokenAtHome}).Do(req)
 	if err != nil {
 		// The outer error quotes the URL, which may hold a password.
-		return fmt.Errorf(`cannot reach lagwatch at %s: %w; check that "lagwatch run" is up, and its --listen`,
+		return nil, fmt.Errorf(`cannot reach lagwatch at %s: %w; check that "lagwatch run" is up, and its --listen`,
 			req.URL.Host, errors.Unwrap(err))
 	}
 	defer resp.Body.Close()
-	return readAnswer(resp, req.URL, answer)
+	err = readAnswer(resp, req.URL, answer)
+
+	path, _ := url.PathUnescape(resp.Header.Get(web.TokenFileHeader)) // a path that is malformed leads to no token
+	server, _, _ := strings.Cut(req.URL.Scheme+"://"+req.URL.Host+req.URL.EscapedPath(), "/api/v1/")
+	if own, found := readOwnToken(path); found && own.isFor(server, conns[0]) { // the first is to --server, whatever redirects follow
+		return &own, err
+	}
+	return nil, err
 }
+
+// keepTokenAtHome does for the token what net/http does for a password: a redirect does not take it to another host.
+func keepTokenAtHome(req *http.Request, via []*http.Request) error {
+	const maxRedirects = 10
+	if req.URL.Host != via[0].URL.Host {
+		req.Header.Del(web.TokenHeader)
+	}
+	if len(via) >= maxRedirects {
+		return errors.New("it redirects without end")
+	}
+	return nil
+}
+
+// A refusal is an error that lagwatch itself has answered with.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
 
 func (c Client) newRequest(ctx context.Context, method, target string, body any) (*http.Request, error) {
 	server := cmp.Or(c.Server, DefaultServer)
@@ -181,7 +235,7 @@ func readAnswer(resp *http.Response, server *url.URL, answer any) error {
 	answerErr := json.Unmarshal(data, answer)
 	switch {
 	case common.Error != "":
-		return errors.New(common.Error)
+		return refusal(common.Error)
 	case resp.StatusCode == http.StatusUnauthorized:
 		return fmt.Errorf("%s wants a password; give it in --server, as in %s://USER:PASSWORD@HOST", server.Host, server.Scheme)
 	case cmp.Or(readErr, commonErr, answerErr) != nil || common.At.IsZero():

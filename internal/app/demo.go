@@ -13,6 +13,7 @@ import (
 	"lagwatch/internal/demo"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/store"
+	"lagwatch/notifiers"
 	"lagwatch/offsets"
 )
 
@@ -21,8 +22,8 @@ type Demo struct {
 	Settings  Settings
 	Receivers ReceiverOptions // the terminal gets every alert, whatever other receivers there are
 	Server    ServerOptions
-	Speed     float64          // how many times faster than real time to play up to the incidents
-	Started   func(url string) // is given the dashboard's URL, once that answers
+	Speed     float64                      // how many times faster than real time to play up to the incidents
+	Started   func(url, signInLink string) // is called once the dashboard answers; see [Options.SignIn]
 	Log       *slog.Logger
 }
 
@@ -34,6 +35,7 @@ func (d Demo) Run(ctx context.Context) error {
 	}
 	defer server.close()
 	server.config.Demo = true
+	server.makeToken("", d.Log)
 
 	dispatcher, err := dispatch.New(store.New(nil, d.Log), nil, server.config.ExternalURL, d.Log)
 	if err != nil {
@@ -63,7 +65,7 @@ func (d Demo) Run(ctx context.Context) error {
 	go clusters.EndCaughtUpSilences(ctx)
 	stopServing := server.serve(clusters, d.Log)
 	defer stopServing()
-	d.Started(server.config.ExternalURL)
+	d.Started(server.config.ExternalURL, server.signInLink)
 	return loop.Serve(ctx, feed, func(offsets.Step) error { return nil })
 }
 
@@ -82,8 +84,8 @@ func (d Demo) configure(dispatcher *dispatch.Dispatcher) error {
 	if err != nil {
 		return err
 	}
-	if !slices.Contains(all.routing.Receivers, TerminalReceiver) {
-		all.add(TerminalReceiver, d.Receivers.Terminal)
+	if !slices.Contains(all.routing.Receivers, notifiers.TerminalReceiver) {
+		all.add(notifiers.TerminalReceiver, d.Receivers.Terminal)
 	}
 	return dispatcher.Configure(all.routing, all.notifiers)
 }

@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"lagwatch/internal/cluster"
 	"lagwatch/internal/config"
 	"lagwatch/notifiers"
@@ -15,17 +17,18 @@ import (
 
 const (
 	defaultHeartbeatInterval = time.Minute
-	// heartbeatRecheck is how soon the heartbeat looks again while some cluster is not being judged.
+	// heartbeatRecheck is how soon the heartbeat looks again while it holds back its call.
 	heartbeatRecheck = time.Second
 )
 
-// A heartbeat calls a URL for as long as every cluster is being judged. The service behind that URL pages when
-// the calls stop, which covers a lagwatch that is dead as well as one that cannot read Kafka.
+// A heartbeat calls a URL for as long as every cluster is being judged, and someone can be told. The service behind that
+// URL pages when the calls stop, which covers a lagwatch that is dead, that cannot read Kafka, or that reaches no receiver.
 type heartbeat struct {
 	call     func(context.Context) error
 	interval time.Duration
 	clusters *cluster.Set
 	log      *slog.Logger
+	warn     rate.Sometimes
 }
 
 // newHeartbeat returns nil if there is no URL to call.
@@ -40,7 +43,7 @@ func (p *Process) newHeartbeat() (*heartbeat, error) {
 		return nil, fmt.Errorf("the heartbeat's URL: %w", err)
 	}
 	interval := cmp.Or(time.Duration(configured.Interval), defaultHeartbeatInterval)
-	return &heartbeat{call: call, interval: interval, clusters: p.clusters, log: p.log}, nil
+	return &heartbeat{call: call, interval: interval, clusters: p.clusters, log: p.log, warn: rate.Sometimes{Interval: time.Minute}}, nil
 }
 
 func (h *heartbeat) run(ctx context.Context) {
@@ -51,7 +54,7 @@ func (h *heartbeat) run(ctx context.Context) {
 			return
 		case <-time.After(wait):
 		}
-		if !h.clusters.JudgesAll(ctx) {
+		if !h.clusters.JudgesAll(ctx) || !h.reachesSomeone(ctx) {
 			wait = heartbeatRecheck
 			continue
 		}
@@ -60,4 +63,13 @@ func (h *heartbeat) run(ctx context.Context) {
 		}
 		wait = h.interval
 	}
+}
+
+// reachesSomeone asks the other replicas too, since one that has nothing to send cannot know that the receivers fail.
+func (h *heartbeat) reachesSomeone(ctx context.Context) bool {
+	status, err := h.clusters.Status(ctx, cluster.Query{})
+	if status.DeliveryError != "" {
+		h.warn.Do(func() { h.log.Error("the heartbeat has stopped", "reason", status.DeliveryError) })
+	}
+	return err == nil && status.DeliveryError == ""
 }

@@ -34,8 +34,12 @@ func serveProbes(listener net.Listener, site http.Handler, log *slog.Logger) (st
 		return func() {}
 	}
 	mux := http.NewServeMux()
-	mux.Handle("GET /healthz", site)
-	mux.Handle("GET /readyz", site)
+	check := func(w http.ResponseWriter, r *http.Request) {
+		r.Host = "" // a probe may use any name, even if the site is on loopback
+		site.ServeHTTP(w, r)
+	}
+	mux.HandleFunc("GET /healthz", check)
+	mux.HandleFunc("GET /readyz", check)
 	server := &http.Server{
 		Handler:        mux,
 		ReadTimeout:    10 * time.Second,

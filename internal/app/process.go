@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"lagwatch/internal/config"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/replica"
+	"lagwatch/internal/slackapp"
 	"lagwatch/notifiers"
 	"lagwatch/offsets"
 )
@@ -34,6 +36,9 @@ type Options struct {
 	// DryRun, if it is set, gets every message in place of its receiver. A dry run stores nothing, calls no heartbeat
 	// and joins no replicas.
 	DryRun notifiers.Notifier
+
+	// SignIn is given a link that opens the dashboard with the token, if lagwatch has made that itself. It may be nil.
+	SignIn func(link string)
 
 	Reload <-chan os.Signal // each signal makes the process read its files again; may be nil
 	Stdout io.Writer
@@ -57,6 +62,21 @@ type Process struct {
 	clusters   *cluster.Set
 	reloader   *reloader
 	unnamed    atomic.Int32 // how many clusters have yet to give their id
+}
+
+// Run runs a process until ctx ends or something fails. It starts another if the machine's clock has been set back, since
+// all that a process holds in memory is dated by the wrong one.
+func Run(ctx context.Context, options Options) error {
+	for {
+		process, err := NewProcess(ctx, options)
+		if err == nil {
+			err = process.Run(ctx)
+		}
+		if !errors.Is(err, errClockSetBack) {
+			return err
+		}
+		options.Log.Warn("starting again, since the machine's clock has been set back")
+	}
 }
 
 // NewProcess checks the options and the config, and starts to listen. It creates no file and dials nothing.
@@ -89,12 +109,12 @@ func NewProcess(ctx context.Context, options Options) (*Process, error) {
 		return nil, err
 	}
 
-	if file.Access != nil && replicas.Group != "" && server.config.Token == "" {
-		server.close()
-		return nil, UsageErrorf("replicas pass a user's acknowledgement on with the API token; give api_token_file beside access")
-	}
 	replicas.Self.URL = options.Replica.ownURL(file, server.ownURL)
+	if replicas.Peers != nil {
+		replicas.Self = replicas.Peers.Introduce(replicas.Self)
+	}
 	server.config.ReplicaID = replicas.Self.ID
+	server.config.OtherURLs = append(server.config.OtherURLs, replicas.Self.URL)
 	return &Process{
 		options: options, log: options.Log,
 		config: file, sources: sources, replicas: replicas, server: server, recordings: recordings,
@@ -109,7 +129,7 @@ func (p *Process) URL() string { return p.server.config.ExternalURL }
 func (p *Process) Run(ctx context.Context) (err error) {
 	defer p.server.close()
 	var damage string
-	p.dispatcher, damage, err = p.openState()
+	p.dispatcher, damage, err = p.openState(ctx)
 	if err != nil {
 		return err
 	}
@@ -125,7 +145,7 @@ func (p *Process) Run(ctx context.Context) (err error) {
 	if dir := p.dataDir(); dir != "" && p.options.DryRun == nil {
 		p.reloader.teams.KeepIn = filepath.Join(dir, "teams")
 	}
-	p.reloader.slack = p.newSlackApp()
+	p.reloader.slack = slackapp.New(p.clusters, p.URL(), p.log)
 	if err := p.reloader.loadFirst(p.config); err != nil {
 		return err
 	}
@@ -138,6 +158,9 @@ func (p *Process) Run(ctx context.Context) (err error) {
 	defer stopServing()
 	p.log.Info("starting", "listen", p.server.listener.Addr(), "dashboard", p.URL(), "receivers", p.dispatcher.Routing().Receivers)
 	defer p.log.Info("stopping")
+	if p.options.SignIn != nil && p.server.signInLink != "" {
+		p.options.SignIn(p.server.signInLink)
+	}
 
 	jobs, ctx := errgroup.WithContext(ctx)
 	start := func(job func(context.Context)) {

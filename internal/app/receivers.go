@@ -16,9 +16,6 @@ import (
 )
 
 const (
-	// TerminalReceiver is the name of the receiver that prints alerts.
-	TerminalReceiver = "terminal"
-
 	webhookReceiver    = "webhook"
 	slackReceiver      = "slack"
 	maxReceiversOfKind = 20
@@ -61,7 +58,7 @@ func (o ReceiverOptions) open(file *config.File, notes func(receiver string) not
 		all.add(name, given[name])
 	}
 	if len(all.notifiers) == 0 {
-		all.add(TerminalReceiver, o.Terminal)
+		all.add(notifiers.TerminalReceiver, o.Terminal)
 	}
 	return all, err
 }
@@ -80,7 +77,9 @@ func openWebhook(url string) (notifiers.Notifier, error) {
 	return notifiers.NewWebhook(notifiers.Webhook{URL: url})
 }
 
-func openSlackWebhook(url string) (notifiers.Notifier, error) { return notifiers.NewSlack(url, nil) }
+func openSlackWebhook(url string) (notifiers.Notifier, error) {
+	return notifiers.NewSlack(url, nil, nil)
+}
 
 // urlReceivers are a kind of receiver that a URL alone describes.
 type urlReceivers struct {

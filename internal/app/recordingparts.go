@@ -70,6 +70,7 @@ func (p recordingParts) next(isFirst bool, now time.Time) (string, error) {
 	}
 	isPart := regexp.MustCompile(`^` + regexp.QuoteMeta(stem) + `\d{8}T\d{6}\.\d{3}Z` + regexp.QuoteMeta(extension) + `$`)
 	isNameFree := used == 0
+	var undeletable int64
 	for _, entry := range slices.Backward(entries) { // the newest first
 		info, err := entry.Info()
 		if err != nil || !isPart.MatchString(entry.Name()) {
@@ -79,8 +80,12 @@ func (p recordingParts) next(isFirst bool, now time.Time) (string, error) {
 		if used+p.partSize() <= p.budget {
 			continue
 		}
+		// One part that stays must not stop the recording. Once they fill a second budget, nothing else can protect the disk.
 		if err := os.Remove(filepath.Join(dir, entry.Name())); err != nil {
-			return "", fmt.Errorf("%w; let lagwatch delete its old recordings", err)
+			undeletable += info.Size()
+			if undeletable > p.budget {
+				return "", fmt.Errorf("%w; let lagwatch delete its old recordings", err)
+			}
 		}
 	}
 

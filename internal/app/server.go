@@ -45,6 +45,9 @@ type httpServer struct {
 	config        web.Config
 	webConfigFile string
 	ownURL        string // at which it listens, whatever the external URL is
+
+	// These are set only if it has made its own token.
+	signInLink, temporaryDir string
 }
 
 func (o ServerOptions) listen(ctx context.Context, file *config.File) (*httpServer, error) {
@@ -83,6 +86,7 @@ func (o ServerOptions) listen(ctx context.Context, file *config.File) (*httpServ
 			ExternalURL:      cmp.Or(string(o.ExternalURL), string(file.ExternalURL), ownURL),
 			Token:            strings.TrimSpace(token),
 			Loopback:         bound.IP.IsLoopback(),
+			OtherURLs:        []string{"http://" + addr},
 			ChecksPasswords:  func() bool { return len(readWebConfig(webConfigFile).Users) > 0 },
 			PartitionMetrics: o.PartitionMetrics || file.Metrics.Partitions,
 			ExporterMetrics:  o.ExporterMetrics || file.Metrics.KafkaExporter,
@@ -94,6 +98,7 @@ func (o ServerOptions) listen(ctx context.Context, file *config.File) (*httpServ
 // close gives up the server's addresses. Its errors would only say that stopping the server has done so already.
 func (s *httpServer) close() {
 	_ = s.listener.Close()
+	_ = os.RemoveAll(s.temporaryDir)
 	if s.probes != nil {
 		_ = s.probes.Close()
 	}

@@ -2,23 +2,15 @@ package app
 
 import (
 	"context"
-	"net/http"
 	"slices"
 	"strings"
 
 	"lagwatch/internal/config"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/slackapp"
-	"lagwatch/internal/web"
 	"lagwatch/internal/yamldoc"
 	"lagwatch/offsets"
 )
-
-func (p *Process) newSlackApp() *slackapp.App {
-	// Replicas have one config, so this process's token is theirs too.
-	credentials := http.Header{web.TokenHeader: {p.server.config.Token}}
-	return slackapp.New(p.clusters, p.URL(), credentials, p.log)
-}
 
 // configureSlack must come before the dispatcher gets the same receivers. A dry run has no bots among them, so it
 // opens no connection, and takes no clicks from the lagwatch that pages.

@@ -2,15 +2,11 @@ package app
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -19,7 +15,6 @@ import (
 	"lagwatch/internal/history"
 	"lagwatch/internal/incident"
 	"lagwatch/internal/store"
-	"lagwatch/offsets"
 )
 
 // maxOpenWait is how long a start waits for the state file. Reading even a large one takes far less.
@@ -27,6 +22,7 @@ const maxOpenWait = 15 * time.Second
 
 // An openedDisk is where a run keeps its state, and what it found there.
 type openedDisk struct {
+	dir    string // empty unless the state file could be opened for writing
 	disk   store.Disk
 	state  store.Changes
 	damage string // what became of a damaged file; empty if there was none
@@ -34,13 +30,18 @@ type openedDisk struct {
 }
 
 // openState returns a dispatcher that holds what the last run stored.
-func (p *Process) openState() (d *dispatch.Dispatcher, damage string, err error) {
-	opened := openDiskInTime(p.openDisk)
+func (p *Process) openState(ctx context.Context) (d *dispatch.Dispatcher, damage string, err error) {
+	opened := openDiskInTime(func() openedDisk { return p.openDisk(ctx) })
 	if opened.err != nil {
 		return nil, "", opened.err
 	}
+	p.server.makeToken(opened.dir, p.log)
+
 	s := store.New(opened.disk, p.log)
 	s.Probe()
+	if opened.damage != "" {
+		s.Write(opened.state, nil)
+	}
 	newDispatcher := dispatch.New
 	if p.replicas.Group != "" {
 		newDispatcher = dispatch.NewReplica
@@ -89,7 +90,7 @@ func inMemory(reason error) openedDisk { return openedDisk{disk: store.Missing{R
 
 // openDisk opens the state file. Paging matters more than remembering, so the run goes on whatever is wrong with
 // the disk. It stops for a mistake of the user's, such as a second lagwatch in the same folder.
-func (p *Process) openDisk() (opened openedDisk) {
+func (p *Process) openDisk(ctx context.Context) (opened openedDisk) {
 	if p.options.DryRun != nil {
 		return opened
 	}
@@ -99,6 +100,10 @@ func (p *Process) openDisk() (opened openedDisk) {
 		return inMemory(errors.New("the user has no home; give a --data-dir"))
 	}
 
+	if chosenDir == "" {
+		adoptDataDir(ctx, dir, p.sources, p.log)
+	}
+
 	var err error
 	opened.disk, opened.state, err = store.OpenFile(dir)
 	if errors.Is(err, store.ErrDamaged) {
@@ -106,14 +111,18 @@ func (p *Process) openDisk() (opened openedDisk) {
 		if renameErr != nil {
 			return inMemory(fmt.Errorf("%w, and cannot be set aside (%w); move it away, and restart lagwatch", err, renameErr))
 		}
-		opened.damage = fmt.Sprintf("%v, and has been set aside as %s. Silences and what was learned are lost, and open "+
-			"incidents are announced again. Close by hand any page whose group recovered while lagwatch was not running.", err, aside)
+		salvaged := store.Salvage(aside)
+		opened.damage = fmt.Sprintf("%v, and has been set aside as %s. Of its entries, %d were whole and are kept. Check the silences. "+
+			"An open incident whose entry was lost is announced again, and if its group has recovered, its page must be closed by hand.",
+			err, aside, len(salvaged))
 		p.log.Error(opened.damage)
-		opened.disk, opened.state, err = store.OpenFile(dir)
+		opened.disk, _, err = store.OpenFile(dir)
+		opened.state = salvaged
 	}
 
 	switch {
 	case err == nil:
+		opened.dir = dir
 		p.log.Info("keeping state", "dir", dir)
 	case !errors.Is(err, store.ErrUnwritable):
 		opened.err = err
@@ -121,26 +130,4 @@ func (p *Process) openDisk() (opened openedDisk) {
 		opened.err = fmt.Errorf("%w; give a --data-dir that lagwatch may write to", err)
 	}
 	return opened
-}
-
-// defaultDataDir is named after a hash of the clusters, so that one user can run several lagwatches. The hash must
-// not change, or an upgrade would lose the state. The result is empty for a user with no home folder.
-func defaultDataDir(sources []offsets.Config) string {
-	base := os.Getenv("XDG_STATE_HOME")
-	if base == "" {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return ""
-		}
-		base = filepath.Join(home, ".local", "state")
-	}
-
-	var clusters []string
-	for _, s := range sources {
-		brokers := strings.Join(slices.Sorted(slices.Values(s.Brokers)), ",")
-		clusters = append(clusters, cmp.Or(s.Cluster, brokers))
-	}
-	slices.Sort(clusters)
-	hash := sha256.Sum256([]byte(strings.Join(clusters, "\n")))
-	return filepath.Join(base, "lagwatch", hex.EncodeToString(hash[:6]))
 }

@@ -13,7 +13,10 @@ import (
 	"lagwatch/offsets"
 )
 
-var errRenamed = errors.New("the cluster has given its id")
+var (
+	errRenamed      = errors.New("the cluster has given its id")
+	errClockSetBack = errors.New("the clock has been set back")
+)
 
 // watch judges one cluster until ctx ends.
 //
@@ -22,6 +25,7 @@ var errRenamed = errors.New("the cluster has given its id")
 // id, the incidents under the first name are resolved, and watching starts again.
 func (p *Process) watch(ctx context.Context, config offsets.Config) error {
 	config.Patient = true
+	config.Known = p.dispatcher.SavedGroups(cmp.Or(config.Cluster, p.dispatcher.ClusterID(config.Brokers, "")))
 	for {
 		err := p.watchUnderOneName(ctx, config)
 		if !errors.Is(err, errRenamed) {
@@ -44,6 +48,7 @@ func ignoreIfStopping(ctx context.Context, err error) error {
 type watcher struct {
 	process   *Process
 	log       *slog.Logger
+	config    offsets.Config
 	source    *offsets.Source
 	header    offsets.Header   // with the name that the cluster goes by
 	replica   *replica.Replica // nil if there are no replicas
@@ -53,7 +58,7 @@ type watcher struct {
 }
 
 func (p *Process) watchUnderOneName(ctx context.Context, config offsets.Config) (err error) {
-	w := &watcher{process: p, log: config.Log, replica: p.newReplica(config)}
+	w := &watcher{process: p, log: config.Log, config: config, replica: p.newReplica(config)}
 	if w.replica != nil {
 		config.Lease = w.replica.Lease
 	}
@@ -95,6 +100,9 @@ func (w *watcher) run(ctx context.Context) error {
 		jobs.Go(func() error { return w.replica.Run(jobsCtx) })
 	}
 	afterStep := func(step offsets.Step) error {
+		if w.source.ClockWasSetBack() {
+			return errClockSetBack
+		}
 		if err := w.confirmName(joinReplicas); err != nil {
 			return err
 		}
@@ -135,6 +143,9 @@ func (w *watcher) confirmName(joinReplicas func()) error {
 	w.log.Info("watching " + w.header.Cluster)
 
 	p := w.process
+	if w.config.Cluster != "" {
+		p.dispatcher.NoteName(w.config.Cluster, w.config.Brokers, w.source.ClusterID())
+	}
 	if w.replica != nil {
 		joinReplicas()
 	}

@@ -41,13 +41,16 @@ func TestAScalerStopsWhenMoreMembersDidNotHelp(t *testing.T) {
 	members, most := 2, 0
 	now := series.TimestampOf(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))
 	changedAt := now.Add(-time.Hour)
+	var strength Strength
+	strength.NoteWell(members, now)
+	strength.NoteTrouble()
 	var advice Advice
 	for range 100 {
 		now = now.Add(30 * time.Second)
 		advice, _ = s.Advise(State{
 			Now: now, Load: Load{Traffic: 400, Hottest: 4, Partitions: 100}, Latest: 400, Members: members, ChangedAt: changedAt,
 			ConsumeRate: database, Backlog: 10_000, HasLag: true, PerMember: database / float64(members),
-		})
+		}, &strength)
 		if advice.Members != members {
 			members = advice.Members
 			changedAt = now

@@ -71,12 +71,16 @@ type trial struct {
 }
 
 // Advise returns an error if it cannot tell.
-func (s *Scaler) Advise(g State) (Advice, error) {
+// It never goes below the group's strength while that is in trouble. It lowers the strength of one that can do with less.
+func (s *Scaler) Advise(g State, strength *Strength) (Advice, error) {
+	if !strength.isKnown {
+		return Advice{}, errors.New("it has had a backlog since before lagwatch saw it, so how many members it had is not known")
+	}
 	if math.IsNaN(g.Load.Traffic) {
 		return Advice{}, errors.New("its traffic is not known yet")
 	}
 	if len(s.wanted) == 0 || g.Now.Sub(s.wanted[len(s.wanted)-1].at) > holdTime { // nothing is known of what it needed lately
-		s.wanted = []want{{members: g.Members, at: g.Now}}
+		s.wanted = []want{{members: max(g.Members, strength.members), at: g.Now}}
 	}
 	s.judgeTrial(g)
 	g.PerMember = s.perMember(g)
@@ -96,11 +100,16 @@ func (s *Scaler) Advise(g State) (Advice, error) {
 			human.Count(float64(s.ceiling), "member"))}
 	}
 
+	if strength.isTroubled && advice.Members < strength.members {
+		advice = Advice{strength.members, fmt.Sprintf("it had %s before its trouble", human.Count(float64(strength.members), "member"))}
+	}
+
 	s.wanted = slices.DeleteFunc(s.wanted, func(w want) bool { return w.members <= advice.Members || g.Now.Sub(w.at) > holdTime })
 	s.wanted = append(s.wanted, want{members: advice.Members, at: g.Now})
 	if held := s.wanted[0].members; held > advice.Members {
-		return Advice{held, fmt.Sprintf("%d would do now, but not yet for %s", advice.Members, human.Seconds(holdTime.Seconds()))}, nil
+		advice = Advice{held, fmt.Sprintf("%d would do now, but not yet for %s", advice.Members, human.Seconds(holdTime.Seconds()))}
 	}
+	strength.members = min(strength.members, max(advice.Members, g.Members))
 	return advice, nil
 }
 

@@ -180,9 +180,10 @@ type Status struct {
 	StoreError string          `json:"store_error"` // why state is not being saved; empty if it is
 	Replicas   []ReplicaStatus `json:"replicas"`    // this one first
 
-	BrokenTeams  []string `json:"broken_teams,omitempty"` // those whose files have a mistake
-	HistoryError string   `json:"history_error"`          // why history or incidents are not being kept; empty if they are
-	StateDamage  string   `json:"state_damage"`           // what became of a state file that was damaged at the start; else empty
+	BrokenTeams   []string `json:"broken_teams,omitempty"`   // those whose files have a mistake
+	HistoryError  string   `json:"history_error"`            // why history or incidents are not being kept; empty if they are
+	DeliveryError string   `json:"delivery_error,omitempty"` // why nobody can be told of an alert
+	StateDamage   string   `json:"state_damage"`             // what became of a state file that was damaged at the start; else empty
 }
 
 // A ReplicaStatus says how much work one replica has.
@@ -211,6 +212,9 @@ func (s *Set) Status(ctx context.Context, q Query) (Status, error) {
 	if err := s.Dispatcher.Archive().Err(); err != nil {
 		status.HistoryError = err.Error()
 	}
+	if err := s.Dispatcher.DeliveryErr(); err != nil {
+		status.DeliveryError = err.Error()
+	}
 	if views := s.Replicas().Clusters; len(views) > 0 {
 		status.Replicas = append(status.Replicas, newReplicaStatus(views[0].Self, states, nil))
 	}
@@ -226,6 +230,7 @@ func (s *Set) Status(ctx context.Context, q Query) (Status, error) {
 func (s *Status) add(other Status) {
 	s.StoreError = cmp.Or(s.StoreError, other.StoreError)
 	s.HistoryError = cmp.Or(s.HistoryError, other.HistoryError)
+	s.DeliveryError = cmp.Or(s.DeliveryError, other.DeliveryError)
 	s.StateDamage = cmp.Or(s.StateDamage, other.StateDamage)
 	s.BrokenTeams = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.BrokenTeams, other.BrokenTeams))))
 	awaitsRestart := slices.Concat(s.Reload.AwaitsRestart, other.Reload.AwaitsRestart)

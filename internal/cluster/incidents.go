@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"slices"
 	"time"
@@ -182,8 +181,8 @@ type ConflictError string
 
 func (e ConflictError) Error() string { return string(e) }
 
-// Acknowledge stops an incident's reminders, on whichever replica has it. credentials are passed on to the others.
-func (s *Set) Acknowledge(ctx context.Context, q Query, id string, request AckRequest, credentials http.Header) (Incident, error) {
+// Acknowledge stops an incident's reminders, on whichever replica has it.
+func (s *Set) Acknowledge(ctx context.Context, q Query, id string, request AckRequest) (Incident, error) {
 	summary, err := s.Dispatcher.Acknowledge(ctx, id, request.Author)
 	switch {
 	case err != nil:
@@ -195,7 +194,7 @@ func (s *Set) Acknowledge(ctx context.Context, q Query, id string, request AckRe
 	}
 
 	var failed error
-	for _, answer := range replica.Tell[Incident](ctx, s.Peers, s.peers(), apiPrefix+"incidents/"+url.PathEscape(id)+"/ack", credentials, request) {
+	for _, answer := range replica.Tell[Incident](ctx, s.Peers, s.peers(), apiPrefix+"incidents/"+url.PathEscape(id)+"/ack", request) {
 		if answer.Found {
 			return s.Incident(ctx, q, id)
 		}

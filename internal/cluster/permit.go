@@ -24,6 +24,10 @@ func (s *Set) Permit(ctx context.Context, u access.User, wanted notifiers.Silenc
 	if len(u.Teams) == 0 {
 		return wanted, u.Beyond("")
 	}
+	wanted.Team = u.Teams[0]
+	if i := slices.IndexFunc(u.Teams, func(team string) bool { return isConfined(wanted.Matchers, []string{team}) }); i >= 0 {
+		wanted.Team = u.Teams[i]
+	}
 	if isConfined(wanted.Matchers, u.Teams) {
 		return wanted, nil
 	}

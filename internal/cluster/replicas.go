@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"net/http"
 	"net/url"
 	"slices"
 
@@ -81,4 +82,9 @@ func peerParts[T any](ctx context.Context, s *Set, q Query, route string, params
 		}
 	}
 	return parts, missing
+}
+
+// IsFromReplica reports whether another replica has signed a request with this body.
+func (s *Set) IsFromReplica(r *http.Request, body []byte) bool {
+	return s.Peers != nil && s.Peers.IsFromPeer(r, body, s.peers())
 }

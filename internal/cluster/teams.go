@@ -56,17 +56,18 @@ type Teams struct {
 	Missing   []string  `json:"missing,omitempty"`
 }
 
-// Strays are groups that have no owner.
+// Strays are groups that no team claims, or that several do.
 type Strays struct {
 	Count  int     `json:"count"`
 	Groups []Stray `json:"groups"` // the first few, by name
 }
 
-// A Stray is a group that has no owner.
+// A Stray is one of those.
 type Stray struct {
 	Cluster   string   `json:"cluster"`
 	Group     string   `json:"group"`
 	ClaimedBy []string `json:"claimed_by,omitempty"`
+	Owner     string   `json:"owner,omitempty"` // the one of those that has it
 }
 
 func (s *Strays) add(count int, groups ...Stray) {
@@ -116,12 +117,12 @@ func (s *Set) Teams(ctx context.Context, q Query) (Teams, error) {
 
 func (t *Teams) count(g *engine.GroupView, owned map[string]int) {
 	stray := Stray{Cluster: g.Cluster, Group: g.Group, ClaimedBy: g.ClaimedBy}
-	switch team := g.Labels[engine.TeamLabel]; {
-	case team != "":
-		owned[team]++
+	stray.Owner = g.Labels[engine.TeamLabel]
+	owned[stray.Owner]++
+	switch {
 	case len(g.ClaimedBy) > 0:
 		t.Contested.add(1, stray)
-	default:
+	case stray.Owner == "":
 		t.Unowned.add(1, stray)
 	}
 }

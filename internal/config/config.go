@@ -21,30 +21,32 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"lagwatch/internal/netguard"
 	"lagwatch/internal/yamldoc"
 	"lagwatch/notifiers"
 )
 
 // A File is the whole config. The zero File stands for running without a config file.
 type File struct {
-	Clusters       []Cluster  `yaml:"clusters" jsonschema_description:"the Kafka clusters to watch"`
-	Overrides      []Override `yaml:"overrides" jsonschema_description:"what cannot be learned of some groups; the first to give a setting wins"`
-	Rules          []string   `yaml:"rules" jsonschema_description:"rule files, and folders of them"`
-	NoBuiltinRules bool       `yaml:"no_builtin_rules" jsonschema_description:"drop the built-in rules"`
-	Receivers      []Receiver `yaml:"receivers" jsonschema_description:"where alerts can be sent"`
-	Routes         []Route    `yaml:"routes" jsonschema_description:"the first that matches wins; with none, every receiver gets everything"`
-	Teams          []string   `yaml:"teams" jsonschema_description:"folders with one file for each team"`
-	TeamSecrets    string     `yaml:"team_secrets" jsonschema_description:"the folder with a folder of secrets for each team; by default that of its file"`
-	Access         *Access    `yaml:"access" jsonschema_description:"lets named users silence their own teams' groups, without the token"`
-	Heartbeat      *Heartbeat `yaml:"heartbeat" jsonschema_description:"a dead man's switch, called only while lagwatch can see"`
-	Listen         string     `yaml:"listen" jsonschema_description:"HOST:PORT of the HTTP server"`
-	DataDir        string     `yaml:"data_dir" jsonschema_description:"the folder for state"`
-	ExternalURL    BaseURL    `yaml:"external_url" jsonschema_description:"where people reach lagwatch, for the links in alerts"`
-	APIToken       string     `yaml:"api_token" jsonschema_description:"the bearer token for routes that change anything"`
-	APITokenFile   string     `yaml:"api_token_file"`
-	WebConfigFile  string     `yaml:"web_config_file" jsonschema_description:"TLS and basic auth for the server, in Prometheus's form"`
-	Replica        Replica    `yaml:"replica" jsonschema_description:"share the work with other lagwatches, through Kafka"`
-	History        History    `yaml:"history" jsonschema_description:"how much of the past to keep, in the folder for state"`
+	Clusters       []Cluster     `yaml:"clusters" jsonschema_description:"the Kafka clusters to watch"`
+	Overrides      []Override    `yaml:"overrides" jsonschema_description:"what cannot be learned of some groups; the first to give a setting wins"`
+	Rules          []string      `yaml:"rules" jsonschema_description:"rule files, and folders of them"`
+	NoBuiltinRules bool          `yaml:"no_builtin_rules" jsonschema_description:"drop the built-in rules"`
+	Receivers      []Receiver    `yaml:"receivers" jsonschema_description:"where alerts can be sent"`
+	Routes         []Route       `yaml:"routes" jsonschema_description:"the first that matches wins; with none, every receiver gets everything"`
+	Teams          []string      `yaml:"teams" jsonschema_description:"folders with one file for each team"`
+	TeamSecrets    string        `yaml:"team_secrets" jsonschema_description:"the folder with a folder of secrets for each team; by default that of its file"`
+	TeamReceivers  TeamReceivers `yaml:"team_receivers" jsonschema_description:"where the teams' receivers may connect"`
+	Access         *Access       `yaml:"access" jsonschema_description:"lets named users silence their own teams' groups, without the token"`
+	Heartbeat      *Heartbeat    `yaml:"heartbeat" jsonschema_description:"a dead man's switch, called only while lagwatch can see"`
+	Listen         string        `yaml:"listen" jsonschema_description:"HOST:PORT of the HTTP server"`
+	DataDir        string        `yaml:"data_dir" jsonschema_description:"the folder for state"`
+	ExternalURL    BaseURL       `yaml:"external_url" jsonschema_description:"where people reach lagwatch, for the links in alerts"`
+	APIToken       string        `yaml:"api_token" jsonschema_description:"the bearer token for routes that change anything"`
+	APITokenFile   string        `yaml:"api_token_file"`
+	WebConfigFile  string        `yaml:"web_config_file" jsonschema_description:"TLS and basic auth for the server, in Prometheus's form"`
+	Replica        Replica       `yaml:"replica" jsonschema_description:"share the work with other lagwatches, through Kafka"`
+	History        History       `yaml:"history" jsonschema_description:"how much of the past to keep, in the folder for state"`
 	Metrics        struct {
 		Partitions    bool `yaml:"partitions" jsonschema_description:"add series for each partition"`
 		KafkaExporter bool `yaml:"kafka_exporter" jsonschema_description:"add kafka_exporter's series of groups and offsets"`
@@ -54,7 +56,8 @@ type File struct {
 	secrets    []string // see SecretFiles
 	pathsAt    map[string]yamldoc.Position
 	hasContent bool
-	confinedTo *confinement // for a team's file, the folder that its paths must stay in
+	confinedTo *confinement    // for a team's file, the folder that its paths must stay in
+	guard      *netguard.Guard // for a team's file, where its receivers may connect
 }
 
 // A Heartbeat is a dead man's switch: a URL that raises an alarm when lagwatch stops calling it.
@@ -182,7 +185,7 @@ func (b *BaseURL) UnmarshalText(text []byte) error {
 func (b BaseURL) MarshalText() ([]byte, error) { return []byte(b), nil }
 
 // reloadedKeys are those whose changes take effect without a restart.
-var reloadedKeys = []string{"overrides", "rules", "no_builtin_rules", "receivers", "routes", "teams", "team_secrets", "access"}
+var reloadedKeys = []string{"overrides", "rules", "no_builtin_rules", "receivers", "routes", "teams", "team_secrets", "team_receivers", "access"}
 
 // AwaitsRestart lists the keys that a reload cannot change, and that differ from those with which the process started.
 func (f *File) AwaitsRestart(first *File) (keys []string) {
@@ -199,6 +202,7 @@ func (f *File) AwaitsRestart(first *File) (keys []string) {
 // configKeys are top-level keys that mark a file as a config.
 var configKeys = []string{
 	"clusters", "receivers", "routes", "overrides", "listen", "data_dir", "external_url", "heartbeat", "replica", "teams", "access",
+	"team_receivers",
 }
 
 // IsConfig reports whether a file is a config rather than a rule file, judging by its top-level keys.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"lagwatch/internal/netguard"
 	"lagwatch/internal/yamldoc"
 )
 
@@ -94,4 +95,21 @@ func isInside(folder, path string) bool {
 	absolutePath, _ := filepath.Abs(path)
 	inside, err := filepath.Rel(absoluteFolder, absolutePath)
 	return err == nil && filepath.IsLocal(inside)
+}
+
+// TeamReceivers says where the teams' receivers may connect.
+type TeamReceivers struct {
+	Allow []network `yaml:"allow" jsonschema_description:"loopback and link-local addresses, which are otherwise refused, such as 127.0.0.0/8"`
+}
+
+// TeamGuard gives nil, which allows all, for a team's file that is checked without a config.
+func (f *File) TeamGuard() *netguard.Guard {
+	if f.doc == nil {
+		return nil
+	}
+	guard := &netguard.Guard{}
+	for _, n := range f.TeamReceivers.Allow {
+		guard.Allow = append(guard.Allow, n.prefix)
+	}
+	return guard
 }

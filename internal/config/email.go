@@ -1,6 +1,8 @@
 package config
 
 import (
+	"context"
+	"net/url"
 	"strings"
 
 	"lagwatch/notifiers"
@@ -17,13 +19,21 @@ type Email struct {
 	Username     string   `yaml:"username"`
 	Password     string   `yaml:"password"`
 	PasswordFile string   `yaml:"password_file"`
+	OAuth        *OAuth   `yaml:"oauth" jsonschema_description:"logs in with XOAUTH2, in place of a password"`
 }
 
 func (f *File) checkEmail(e *Email) {
 	f.checkOptionalSecret("password", &e.Password, &e.PasswordFile)
 	f.checkOptionalSecret("ca", new(string), &e.CAFile)
-	if (e.Username == "") != (e.Password+e.PasswordFile == "") {
-		f.fail(e, "to log in, email needs both username, and password or password_file")
+	hasPassword := e.Password+e.PasswordFile != ""
+	if (e.Username != "") != (hasPassword || e.OAuth != nil) || (hasPassword && e.OAuth != nil) {
+		f.fail(e, "to log in, email needs both username, and password or password_file; or username and oauth")
+	}
+	if o := e.OAuth; o != nil {
+		f.checkRequiredSecret(o, "client_secret", &o.ClientSecret, &o.ClientSecretFile)
+		if u, err := url.Parse(o.TokenURL); o.TokenURL != "" && (err != nil || !strings.HasPrefix(u.Scheme, "http")) {
+			f.fail(&o.TokenURL, "token_url must start with https://")
+		}
 	}
 	if strings.EqualFold(e.TLS, "none") && e.CAFile+e.ServerName != "" {
 		f.fail(&e.TLS, "with tls: none, no certificate is checked; leave out ca_file and server_name, or turn TLS on")
@@ -32,7 +42,15 @@ func (f *File) checkEmail(e *Email) {
 
 func (o *opener) email(e *Email) (notifiers.Notifier, error) {
 	access := o.access("", "", nil, &TLS{CAFile: e.CAFile, ServerName: e.ServerName})
+	var token func(context.Context) (string, error)
+	if e.OAuth != nil {
+		oauth := *e.OAuth // with its secret read now, while its file is known to be the team's own
+		oauth.ClientSecret, oauth.ClientSecretFile = o.secret(oauth.ClientSecret, oauth.ClientSecretFile, "secret"), ""
+		token = oauth.tokens(o.guard)
+	}
 	return notifiers.NewEmail(notifiers.Email{
+		Token:      token,
+		Guard:      o.guard,
 		To:         e.To,
 		From:       e.From,
 		SMTP:       e.SMTP,

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"lagwatch/internal/netguard"
 	"lagwatch/internal/yamldoc"
 	"lagwatch/notifiers"
 	"lagwatch/rules"
@@ -81,6 +82,9 @@ type Alertmanager struct {
 	BearerTokenFile string     `yaml:"bearer_token_file"`
 	BasicAuth       *BasicAuth `yaml:"basic_auth"`
 	TLS             *TLS       `yaml:"tls"`
+
+	Headers     map[string]string `yaml:"headers" jsonschema_description:"such as X-Scope-OrgID, for Mimir"`
+	HeadersFile map[string]string `yaml:"headers_file" jsonschema_description:"for each header, the file that holds its value"`
 }
 
 var receiverName = regexp.MustCompile(`^[\pL\d_][\pL\d_.@ -]*$`)
@@ -106,6 +110,7 @@ func (f *File) checkReceivers() {
 		default:
 			am := r.Alertmanager
 			f.checkAccess(&am.BearerToken, &am.BearerTokenFile, am.BasicAuth, am.TLS)
+			f.checkHeaderFiles(am.HeadersFile)
 		}
 	}
 }
@@ -150,12 +155,16 @@ func (f *File) checkWebhook(w *Webhook) {
 	f.checkRequiredSecret(w, "url", &w.URL, &w.URLFile)
 	f.checkOptionalSecret("signing_secret", &w.SigningSecret, &w.SigningSecretFile)
 	f.checkAccess(&w.BearerToken, &w.BearerTokenFile, w.BasicAuth, w.TLS)
-	for name, file := range w.HeadersFile {
-		f.checkOptionalSecret("headers", new(string), &file)
-		w.HeadersFile[name] = file
-	}
+	f.checkHeaderFiles(w.HeadersFile)
 	if w.Signature != "" && w.SigningSecret+w.SigningSecretFile == "" {
 		f.fail(&w.Signature, "a signature needs signing_secret, or signing_secret_file")
+	}
+}
+
+func (f *File) checkHeaderFiles(files map[string]string) {
+	for name, file := range files {
+		f.checkOptionalSecret("headers", new(string), &file)
+		files[name] = file
 	}
 }
 
@@ -180,7 +189,10 @@ func (f *File) checkAccess(token, tokenFile *string, basic *BasicAuth, t *TLS) {
 
 // An opener reads one receiver's secrets, and builds its notifier. If it cannot read a secret, it records the
 // error and goes on with a placeholder, so that the receiver's other settings are still checked.
-type opener struct{ errs []error }
+type opener struct {
+	guard *netguard.Guard
+	errs  []error
+}
 
 func (o *opener) secret(value, file, placeholder string) string {
 	text, err := Secret(value, file)
@@ -192,7 +204,7 @@ func (o *opener) secret(value, file, placeholder string) string {
 }
 
 func (o *opener) access(token, tokenFile string, basic *BasicAuth, t *TLS) notifiers.Access {
-	access := notifiers.Access{BearerToken: o.secret(token, tokenFile, "")}
+	access := notifiers.Access{BearerToken: o.secret(token, tokenFile, ""), Guard: o.guard}
 	if basic != nil {
 		access.Username = basic.Username
 		access.Password = o.secret(basic.Password, basic.PasswordFile, "")
@@ -211,7 +223,7 @@ func (o *opener) open(r *Receiver, notes notifiers.Notes) (notifiers.Notifier, e
 		return o.slack(r.Slack, notes)
 	case r.PagerDuty != nil:
 		key := o.secret(r.PagerDuty.RoutingKey, r.PagerDuty.RoutingKeyFile, strings.Repeat("0", 32))
-		return notifiers.NewPagerDuty(key, r.PagerDuty.URL)
+		return notifiers.NewPagerDuty(key, r.PagerDuty.URL, o.guard, notes)
 	case r.Alertmanager != nil:
 		return o.alertmanager(r.Alertmanager, notes)
 	case r.Email != nil:
@@ -223,7 +235,7 @@ func (o *opener) open(r *Receiver, notes notifiers.Notes) (notifiers.Notifier, e
 
 func (o *opener) slack(s *Slack, notes notifiers.Notes) (notifiers.Notifier, error) {
 	if s.Channel == "" {
-		return notifiers.NewSlack(o.secret(s.WebhookURL, s.WebhookURLFile, placeholderURL), s.Mentions)
+		return notifiers.NewSlack(o.secret(s.WebhookURL, s.WebhookURLFile, placeholderURL), s.Mentions, o.guard)
 	}
 	_, err := s.ReadAppToken()
 	o.errs = append(o.errs, err)
@@ -232,6 +244,7 @@ func (o *opener) slack(s *Slack, notes notifiers.Notes) (notifiers.Notifier, err
 		Channel:  s.Channel,
 		Mentions: s.Mentions,
 		APIURL:   s.APIURL,
+		Guard:    o.guard,
 	}
 	return notifiers.NewSlackBot(bot, notes)
 }
@@ -239,6 +252,7 @@ func (o *opener) slack(s *Slack, notes notifiers.Notes) (notifiers.Notifier, err
 func (o *opener) alertmanager(a *Alertmanager, notes notifiers.Notes) (notifiers.Notifier, error) {
 	urls := slices.DeleteFunc(append([]string{a.URL}, a.URLs...), func(url string) bool { return url == "" })
 	access := o.access(a.BearerToken, a.BearerTokenFile, a.BasicAuth, a.TLS)
+	access.Headers = o.headers(a.Headers, a.HeadersFile)
 	return notifiers.NewAlertmanager(urls, access, notes)
 }
 
@@ -256,17 +270,23 @@ func (o *opener) webhook(w *Webhook) (notifiers.Notifier, error) {
 		hook.RetryCodes = append(hook.RetryCodes, int(code))
 	}
 
-	hook.Headers = map[string]string{}
-	maps.Copy(hook.Headers, w.Headers)
-	for name, file := range w.HeadersFile {
-		hook.Headers[name] = o.secret("", file, "")
+	hook.Headers = o.headers(w.Headers, w.HeadersFile)
+	return notifiers.NewWebhook(hook)
+}
+
+func (o *opener) headers(values, files map[string]string) map[string]string {
+	headers := map[string]string{}
+	maps.Copy(headers, values)
+	for name, file := range files {
+		headers[name] = o.secret("", file, "")
 	}
-	for name, value := range hook.Headers {
+	for name, value := range headers {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(strings.TrimSpace(value)) {
-			return nil, errors.New("a header's name can have only letters, digits and -, and its value only one line")
+			o.errs = append(o.errs, errors.New("a header's name can have only letters, digits and -, and its value only one line"))
+			break
 		}
 	}
-	return notifiers.NewWebhook(hook)
+	return headers
 }
 
 // OpenReceivers builds a notifier for each receiver, which reads its secrets and checks its templates. It opens no
@@ -276,7 +296,7 @@ func (f *File) OpenReceivers(notes func(receiver string) notifiers.Notes) (map[s
 	var problems []error
 	for i := range f.Receivers {
 		r := &f.Receivers[i]
-		var o opener
+		o := opener{guard: f.guard}
 		notifier, err := o.open(r, notes(r.Name))
 		all[r.Name] = notifier
 		for _, err := range append(o.errs, err) {

@@ -5,19 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/segmentio/kafka-go/sasl"
 	"github.com/segmentio/kafka-go/sasl/plain"
 	"github.com/segmentio/kafka-go/sasl/scram"
-	"golang.org/x/oauth2"
-	"golang.org/x/oauth2/clientcredentials"
 
 	"lagwatch/internal/yamldoc"
 )
@@ -83,7 +77,8 @@ func (s *SASL) open() (sasl.Mechanism, error) {
 	_, err := Secret("", cmp.Or(s.PasswordFile, s.ClientSecretFile))
 	switch s.mechanism() {
 	case oauthBearer:
-		return bearer(s.Extensions, s.clientCredentials()), err
+		oauth := OAuth{s.TokenURL, s.ClientID, s.ClientSecret, s.ClientSecretFile, s.Scopes}
+		return bearer(s.Extensions, oauth.tokens(nil)), err
 	case gssAPI:
 		return s.openKerberos()
 	case mskIAM:
@@ -145,51 +140,4 @@ func (bearerAnswer) Next(_ context.Context, challenge []byte) (bool, []byte, err
 			"check its audience, issuer and scope against the listener's settings")
 	}
 	return true, nil, nil
-}
-
-var oauthErrorCode = regexp.MustCompile(`^[a-z]+(_[a-z]+){1,3}$`)
-
-// clientCredentials returns a function that gets a token by OAuth's client credentials flow, and caches it until
-// shortly before it expires.
-func (s *SASL) clientCredentials() func(context.Context) (string, error) {
-	var mu sync.Mutex
-	var token *oauth2.Token
-	return func(ctx context.Context) (string, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		if token.Valid() && !token.Expiry.IsZero() {
-			return token.AccessToken, nil
-		}
-
-		secret, err := Secret(s.ClientSecret, s.ClientSecretFile)
-		if err != nil {
-			return "", err
-		}
-		client := clientcredentials.Config{
-			ClientID:     s.ClientID,
-			ClientSecret: secret,
-			TokenURL:     s.TokenURL,
-			Scopes:       s.Scopes,
-		}
-		token, err = client.Token(context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Timeout: 10 * time.Second}))
-		if err != nil {
-			return "", tokenError(err)
-		}
-		return token.AccessToken, nil
-	}
-}
-
-// tokenError rewords a failure to get a token. It leaves out the endpoint's response, which may echo a secret.
-func tokenError(err error) error {
-	var refused *oauth2.RetrieveError
-	var failed *url.Error
-	switch {
-	case errors.As(err, &refused):
-		return fmt.Errorf("the token endpoint answered HTTP %d %s; check the client id and secret",
-			refused.Response.StatusCode, oauthErrorCode.FindString(refused.ErrorCode))
-	case errors.As(err, &failed):
-		return fmt.Errorf("cannot reach the token endpoint: %s; check its URL", failed.Err.Error())
-	default:
-		return errors.New("the token endpoint gave no token; check its URL")
-	}
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -8,11 +9,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
 	"lagwatch/engine"
 	"lagwatch/internal/access"
+	"lagwatch/internal/pattern"
 	"lagwatch/internal/yamldoc"
 	"lagwatch/notifiers"
 	"lagwatch/rules"
@@ -25,6 +28,8 @@ const (
 	maxTeamOverrides = 200
 	maxTeamRules     = 100
 	maxTeamPatterns  = 1000 // in groups, and in each other list
+	// maxTeamEffort bounds its patterns together, which the loop matches against every group at each reload.
+	maxTeamEffort = 5000
 )
 
 // A Team is one team's file. The file's name is the team's, so that no file can speak for another team.
@@ -41,6 +46,8 @@ type Team struct {
 	name  string
 	parts *File // its receivers, routes and overrides, which are checked and opened as the config's are
 	rules []*rules.Rule
+
+	claimedAt map[string]time.Time // by claimKey
 }
 
 var teamName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$`)
@@ -64,19 +71,18 @@ func IsTeamFile(path string) bool {
 }
 
 // ParseTeam reads the data of the team file at a path, and reports all its mistakes. The team's secrets are in the folder
-// of its name, inside secrets, which by default is the file's own folder. ParseTeam reads none of them.
-func ParseTeam(path string, data []byte, secrets string) (*Team, error) {
+// of its name, inside the platform's team_secrets, which by default is the file's own folder. ParseTeam reads none of them.
+func ParseTeam(path string, data []byte, platform *File) (*Team, error) {
 	doc := &yamldoc.Document{Name: path, Secretive: true}
 	t := &Team{name: TeamName(path)}
 	roots := doc.Roots(data)
 	for _, root := range roots {
 		doc.Decode(root, "a team's file", t)
 	}
-	if secrets == "" {
-		secrets = filepath.Dir(path)
-	}
+	secrets := cmp.Or(platform.TeamSecrets, filepath.Dir(path))
 	f := &File{Receivers: t.Receivers, Routes: t.Routes, Overrides: t.Overrides, doc: doc, pathsAt: map[string]yamldoc.Position{}}
 	f.confinedTo = &confinement{base: secrets, name: t.name}
+	f.guard = platform.TeamGuard()
 	t.parts = f
 
 	switch {
@@ -99,6 +105,7 @@ func ParseTeam(path string, data []byte, secrets string) (*Team, error) {
 	if len(t.RuleList) > 0 {
 		t.rules, rulesErr = rules.ParseTeam(t.name, path, data, engine.Catalogue())
 	}
+	t.checkEffort()
 	return t, errors.Join(doc.Err(), rulesErr)
 }
 
@@ -117,6 +124,30 @@ func (t *Team) checkSizes() (ok bool) {
 	check(&t.Overrides, "overrides", len(t.Overrides), maxTeamOverrides)
 	check(&t.RuleList, "rules", len(t.RuleList), maxTeamRules)
 	return t.parts.doc.Mistakes() == before
+}
+
+func (t *Team) checkEffort() {
+	patterns := slices.Concat(t.Groups, t.ExcludeGroups, t.InClusters)
+	for _, o := range t.Overrides {
+		patterns = append(patterns, o.Match.Cluster, o.Match.Group, o.Match.Topic)
+	}
+	for _, r := range t.Routes {
+		patterns = slices.AppendSeq(patterns, maps.Values(r.Match))
+	}
+
+	effort := 0
+	for _, p := range patterns {
+		effort += pattern.Effort(p.Regexp())
+	}
+	for _, r := range t.rules {
+		for _, re := range r.Patterns() {
+			effort += pattern.Effort(re)
+		}
+	}
+	if effort > maxTeamEffort {
+		t.parts.fail(&t.Groups, "the file's patterns cost %d, and a team's may cost %d; "+
+			`write names, or their starts as in "pay-.*", which cost nothing`, effort, maxTeamEffort)
+	}
 }
 
 func (t *Team) checkLabels() {
@@ -159,18 +190,9 @@ func (t *Team) SecretFiles() []string { return t.parts.SecretFiles() }
 // No receiver of the config can have such a name.
 func (t *Team) ReceiverName(name string) string { return t.name + "/" + name }
 
-// EngineOverrides gives the team's claim to its groups, and then its overrides.
+// EngineOverrides gives the team's claims to its groups, and then its overrides.
 func (t *Team) EngineOverrides() []engine.Override {
-	overrides := t.parts.EngineOverrides()
-	if groups := yamldoc.AnyOf(t.Groups); groups != nil {
-		overrides = slices.Insert(overrides, 0, engine.Override{
-			IsClaim:      true,
-			Cluster:      yamldoc.AnyOf(t.InClusters),
-			Group:        groups,
-			ExcludeGroup: yamldoc.AnyOf(t.ExcludeGroups),
-			Labels:       map[string]string{engine.TeamLabel: t.name},
-		})
-	}
+	overrides := append(t.claims(), t.parts.EngineOverrides()...)
 	for i := range overrides {
 		overrides[i].Team = t.name
 	}
@@ -189,7 +211,24 @@ func (t *Team) Routing() notifiers.TeamRouting {
 	for i := range own.Routes {
 		own.Routes[i].Receivers = fullNames(own.Routes[i].Receivers)
 	}
-	return notifiers.TeamRouting{Receivers: fullNames(own.Receivers), Routes: own.Routes}
+	return notifiers.TeamRouting{Receivers: fullNames(own.Receivers), Routes: own.Routes, Labels: t.chosenLabels()}
+}
+
+func (t *Team) chosenLabels() map[string][]string {
+	chosen := map[string][]string{}
+	add := func(labels map[string]string) {
+		for name, value := range labels {
+			chosen[name] = append(chosen[name], value)
+		}
+	}
+	for _, o := range t.Overrides {
+		add(o.Labels)
+	}
+	for _, r := range t.rules {
+		add(r.Labels)
+		add(map[string]string{"alertname": r.Name})
+	}
+	return chosen
 }
 
 // OpenReceivers is [File.OpenReceivers] for a team. It gives the notifiers by their full names.

@@ -33,7 +33,7 @@ var layers = [][]string{
 	{"internal/groupslog"},
 	{"internal/kafka", "internal/kerberos"},
 	{"internal/access", "internal/yamldoc", "internal/slacktext", "internal/plot"},
-	{"internal/human", "internal/pattern", "internal/spool", "internal/dayfile", "internal/kafkatest", "internal/conventions", "docs"},
+	{"internal/human", "internal/meter", "internal/netguard", "internal/pattern", "internal/spool", "internal/dayfile", "internal/kafkatest", "internal/conventions", "docs"},
 }
 
 // withoutIO are the packages that must do no I/O and read no clock, so that a replay equals a live run.

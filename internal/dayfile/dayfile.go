@@ -3,7 +3,6 @@
 package dayfile
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,6 +41,8 @@ type Folder struct {
 	wake      chan struct{}
 	done      chan struct{}
 
+	undeletable map[string]bool // the files that have been reported as such; only the jobs use this
+
 	mu         sync.Mutex
 	jobs       []func() error
 	waiting    int           // the size of those jobs
@@ -53,7 +54,7 @@ type Folder struct {
 
 // Open touches no disk, so it cannot fail. what names the content in messages.
 func Open(dir, what string, log *slog.Logger) *Folder {
-	f := &Folder{dir: dir, what: what, log: log, wake: make(chan struct{}, 1), done: make(chan struct{})}
+	f := &Folder{dir: dir, what: what, log: log, wake: make(chan struct{}, 1), done: make(chan struct{}), undeletable: map[string]bool{}}
 	go f.run()
 	return f
 }
@@ -181,35 +182,4 @@ func (f *Folder) List() (files []File, err error) {
 	}
 	slices.SortStableFunc(files, func(a, b File) int { return a.Day.Compare(b.Day) })
 	return files, err
-}
-
-// Expire deletes the files whose day ended longer ago than their retention. If the others exceed a budget in bytes,
-// it goes on with those that have used up the most of their retention. It never deletes today's, and fails if those alone exceed it.
-// A file whose retention is 0 is of a kind that the caller does not know, and stays.
-func (f *Folder) Expire(now time.Time, budget int64, retention func(File) time.Duration) error {
-	files, err := f.List()
-	if err != nil {
-		return err
-	}
-	files = slices.DeleteFunc(files, func(file File) bool { return retention(file) == 0 })
-	used := func(file File) float64 { return float64(now.Sub(file.Day.Add(Day))) / float64(retention(file)) }
-	slices.SortStableFunc(files, func(a, b File) int { return cmp.Compare(used(b), used(a)) })
-
-	var total int64
-	for _, file := range files {
-		total += file.Size
-	}
-	for _, file := range files {
-		if used(file) < 0 || (used(file) < 1 && total <= budget) {
-			break
-		}
-		if err := os.Remove(file.Path); err != nil {
-			return err
-		}
-		total -= file.Size
-	}
-	if total > budget {
-		return errors.New("today alone takes more than its share of the budget; raise history.budget")
-	}
-	return nil
 }

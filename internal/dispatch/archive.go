@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"lagwatch/engine"
 	"lagwatch/internal/history"
 	"lagwatch/internal/incident"
 	"lagwatch/internal/pipeline"
@@ -17,6 +18,9 @@ import (
 type Archive struct {
 	History   *history.Store
 	Incidents *incident.Log
+
+	// The first minute that it was given, and when that was by the monotonic clock. The dispatcher's lock guards them.
+	firstMinute, firstAddedAt time.Time
 }
 
 // Err says why the past is not being kept. It is nil while that works, and for a nil archive.
@@ -39,9 +43,21 @@ func (a *Archive) add(c pipeline.Changes) {
 	}
 	a.Incidents.Add(c.Notes)
 	if !c.Minute.From.IsZero() {
-		a.History.Add(c.Cluster, c.Minute)
-		a.Incidents.Tidy(c.Minute.From)
+		surely := a.surelyReached(c.Minute)
+		a.History.Add(c.Cluster, c.Minute, surely)
+		a.Incidents.Tidy(c.Minute.From, surely)
 	}
+}
+
+// surelyReached gives the time by which files expire. A clock that is ahead must not delete the past, so that time is no later
+// than Kafka's, and it passes at most twice as fast as this process has run.
+func (a *Archive) surelyReached(m engine.Minute) time.Time {
+	if a.firstMinute.IsZero() {
+		a.firstMinute = m.From
+		a.firstAddedAt = time.Now()
+	}
+	times := []time.Time{m.From, cmp.Or(m.KafkaTime, m.From), a.firstMinute.Add(2 * time.Since(a.firstAddedAt))}
+	return slices.MinFunc(times, time.Time.Compare)
 }
 
 func (a *Archive) addDelivery(m notifiers.Message, err error) {

@@ -16,12 +16,32 @@ import (
 func (d *Dispatcher) ClusterID(brokers []string, id string) string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+
 	list := strings.Join(slices.Sorted(slices.Values(brokers)), ",")
 	if id != "" && id != d.clusterIDs[list] {
 		d.clusterIDs[list] = id
 		d.store.Write(store.Changes{{Kind: store.KindName, Name: list}: []byte(id)}, nil)
 	}
 	return d.clusterIDs[list]
+}
+
+// NoteName stores the name that the user has given the cluster of some brokers, by which a later run can know its state.
+func (d *Dispatcher) NoteName(name string, brokers []string, id string) {
+	list := strings.Join(slices.Sorted(slices.Values(brokers)), ",")
+	d.store.Write(store.Changes{{Kind: store.KindName, Cluster: name, Name: list}: []byte(id)}, nil)
+}
+
+// SavedGroups lists those that an earlier run watched in a cluster, or in any if its name is empty.
+// It must be called before the cluster's loop is made.
+func (d *Dispatcher) SavedGroups(cluster string) (groups []string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for name, saved := range d.saved {
+		if cluster == "" || cluster == name {
+			groups = slices.AppendSeq(groups, maps.Keys(saved.groups))
+		}
+	}
+	return groups
 }
 
 // Retire resolves the open incidents of a loop that has stopped for good.

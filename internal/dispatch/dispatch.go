@@ -49,13 +49,15 @@ type Dispatcher struct {
 	loops       []*pipeline.Loop
 	shares      []*Share
 	silences    silence.List
-	caughtUp    map[string]bool   // the ids of the silences whose groups have caught up in some loop
-	clusterIDs  map[string]string // by list of brokers
+	seenEndedAt map[string]time.Time // of the silences that have ended, by id
+	caughtUp    map[string]bool      // the ids of the silences whose groups have caught up in some loop
+	clusterIDs  map[string]string    // by list of brokers
 	watchdog    watchdog
 
 	// These hold stored state that has not been handed on yet.
 	saved      map[string]*savedCluster // by cluster, until its loop is made
 	unsent     []notifiers.Message      // until the receivers are configured
+	copies     store.Changes            // until their replicas take them
 	standalone store.Changes            // what a run without replicas left, until this replica adopts shards
 }
 
@@ -71,6 +73,7 @@ func New(s *store.Store, state store.Changes, externalURL string, log *slog.Logg
 		outboxes:    map[string]*notifiers.Outbox{},
 		absentSince: map[string]time.Time{},
 		caughtUp:    map[string]bool{},
+		copies:      store.Changes{},
 		clusterIDs:  map[string]string{},
 		saved:       map[string]*savedCluster{},
 	}
@@ -128,6 +131,8 @@ func (d *Dispatcher) NewLoop(config engine.Config) (*pipeline.Loop, error) {
 		return nil, err
 	}
 	loop.SetSilences(d.silences)
+	failures := d.watchdog.failures
+	loop.Update(func(_ *engine.Engine, p *notifiers.Policy) { p.SetFailures(failures) })
 	d.loops = append(d.loops, loop)
 	return loop, nil
 }

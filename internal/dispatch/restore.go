@@ -26,6 +26,13 @@ type savedCluster struct {
 	records   [][]byte                // the policy's record of each group's incident
 	incidents [][]byte                // the summary of each that is open
 	habits    map[string]engine.Habit // by group
+	groups    map[string]bool         // the consumer groups that any of those are of
+}
+
+func (s *savedCluster) noteGroup(incident string) {
+	if engine.IsAboutGroup(incident) {
+		s.groups[incident] = true
+	}
 }
 
 func (d *Dispatcher) restoreAll(state store.Changes) error {
@@ -46,6 +53,7 @@ func (d *Dispatcher) restore(key store.Key, value []byte) (err error) {
 	case store.KindGroup:
 		saved := d.savedOf(key.Cluster)
 		saved.records = append(saved.records, value)
+		saved.noteGroup(key.Group)
 	case store.KindIncident:
 		saved := d.savedOf(key.Cluster)
 		saved.incidents = append(saved.incidents, value)
@@ -53,6 +61,9 @@ func (d *Dispatcher) restore(key store.Key, value []byte) (err error) {
 		var habit engine.Habit
 		err = json.Unmarshal(value, &habit)
 		d.savedOf(key.Cluster).habits[key.Group] = habit
+		if habit.UnseenSince == 0 {
+			d.savedOf(key.Cluster).noteGroup(key.Group)
+		}
 	case store.KindUnsent:
 		var m notifiers.Message
 		err = m.UnmarshalBinary(value)
@@ -64,15 +75,19 @@ func (d *Dispatcher) restore(key store.Key, value []byte) (err error) {
 		var s notifiers.Silence
 		err = json.Unmarshal(value, &s)
 		d.silences = d.silences.With(s)
+	case store.KindCopy:
+		d.copies[key] = value
 	case store.KindName:
-		d.clusterIDs[key.Name] = string(value)
+		if key.Cluster == "" {
+			d.clusterIDs[key.Name] = string(value)
+		}
 	}
 	return err
 }
 
 func (d *Dispatcher) savedOf(cluster string) *savedCluster {
 	if d.saved[cluster] == nil {
-		d.saved[cluster] = &savedCluster{habits: map[string]engine.Habit{}}
+		d.saved[cluster] = &savedCluster{habits: map[string]engine.Habit{}, groups: map[string]bool{}}
 	}
 	return d.saved[cluster]
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"lagwatch/engine"
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/store"
 )
@@ -33,7 +34,7 @@ func (d *Dispatcher) Join(s *Share) {
 // It takes no lock, so the outboxes can call it.
 func (d *Dispatcher) share(cluster, group string) *Share {
 	s, shared := d.shareOf.Load(cluster)
-	if !shared || group == "" {
+	if !shared || engine.IsAboutLagwatch(group) {
 		return nil
 	}
 	return s.(*Share)
@@ -118,4 +119,29 @@ func (d *Dispatcher) releaseOutboxes(isGone func(cluster, group string) bool) {
 	for _, wait := range waits {
 		wait()
 	}
+}
+
+// SaveCopies writes a replica's copy of some entries of its cluster's topic to the dispatcher's own store.
+func (d *Dispatcher) SaveCopies(cluster string, changes store.Changes) {
+	copies := store.Changes{}
+	for key, value := range changes {
+		text, _ := key.MarshalText() // a key is only strings
+		copies[store.Key{Kind: store.KindCopy, Cluster: cluster, Name: string(text)}] = value
+	}
+	d.store.Write(copies, nil)
+}
+
+// TakeCopies gives what an earlier run passed to SaveCopies.
+func (d *Dispatcher) TakeCopies(cluster string) store.Changes {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	entries := store.Changes{}
+	for stored, value := range d.copies {
+		var key store.Key
+		if stored.Cluster == cluster && key.UnmarshalText([]byte(stored.Name)) == nil {
+			entries[key] = value
+			delete(d.copies, stored)
+		}
+	}
+	return entries
 }

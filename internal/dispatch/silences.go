@@ -1,9 +1,9 @@
 package dispatch
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -14,11 +14,8 @@ import (
 	"lagwatch/notifiers"
 )
 
-const (
-	maxSilences = 1000
-	// maxSilencesCost bounds the patterns of all silences together, since the loops run them on every firing alert.
-	maxSilencesCost = 100_000
-)
+// keepEndedFor is how long a silence must have seemed over before it is deleted, in case the clock is only ahead.
+const keepEndedFor = time.Hour
 
 // Silences returns the silences that have not ended, the soonest to end first.
 func (d *Dispatcher) Silences() silence.List {
@@ -41,12 +38,15 @@ func (d *Dispatcher) PutSilence(s notifiers.Silence) (notifiers.Silence, error) 
 	defer d.flush() // runs after the lock is released
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if len(d.silences) >= maxSilences {
-		return s, fmt.Errorf("there are %d silences already; expire some, or cover several groups with one pattern",
-			maxSilences)
+	if d.silences.CheckRoomFor(s) != nil { // those that have ended make room
+		for _, old := range d.silences {
+			if old.Team == s.Team && !old.EndsAt.After(time.Now()) {
+				d.removeSilence(old.ID)
+			}
+		}
 	}
-	if d.silences.With(s).Cost() > maxSilencesCost {
-		return s, fmt.Errorf("the patterns of all silences would cost more than %d; expire some, or use simpler ones", maxSilencesCost)
+	if err := d.silences.CheckRoomFor(s); err != nil {
+		return s, err
 	}
 
 	value, _ := json.Marshal(s) // a silence that passed Check can be encoded
@@ -61,7 +61,8 @@ func (d *Dispatcher) ExpireSilence(id string) bool {
 	defer d.flush() // runs after the lock is released
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.removeSilence(id)
+	isInForce := slices.ContainsFunc(d.silences.Unexpired(time.Now()), func(s notifiers.Silence) bool { return s.ID == id })
+	return isInForce && d.removeSilence(id)
 }
 
 // CaughtUpSilences returns the ids of the silences whose groups have caught up in at least one loop. They stay in
@@ -97,14 +98,21 @@ func (d *Dispatcher) HearSilences(changes store.Changes) {
 	d.setSilences(silences)
 }
 
+// removeExpiredSilences takes a time with a monotonic reading.
 func (d *Dispatcher) removeExpiredSilences(now time.Time) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	seenEndedAt := map[string]time.Time{}
 	for _, s := range d.silences {
-		if !s.EndsAt.After(now) {
+		if s.EndsAt.After(now) {
+			continue
+		}
+		seenEndedAt[s.ID] = cmp.Or(d.seenEndedAt[s.ID], now)
+		if now.Sub(seenEndedAt[s.ID]) >= keepEndedFor {
 			d.removeSilence(s.ID)
 		}
 	}
+	d.seenEndedAt = seenEndedAt
 }
 
 func (d *Dispatcher) removeSilence(id string) (found bool) {

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,6 +30,8 @@ const (
 type watchdog struct {
 	policy *notifiers.Policy       // nil until the dispatcher is first configured
 	firing map[string]engine.Alert // by receiver
+
+	failures notifiers.Failures // as the policies last heard of them
 }
 
 // restoreWatchdog makes the watchdog, with the alerts that were firing when the last run ended.
@@ -73,6 +76,7 @@ func (d *Dispatcher) checkReceivers(now time.Time) {
 		}
 	}
 
+	d.reportFailures(receivers, now)
 	messages := w.policy.Step(now, transitions)
 	for i := range messages {
 		messages[i].ExternalURL = d.externalURL
@@ -81,6 +85,47 @@ func (d *Dispatcher) checkReceivers(now time.Time) {
 	if len(changes.Messages) > 0 || len(changes.Records) > 0 {
 		d.saveLocked(changes)
 	}
+}
+
+// reportFailures tells the loops which pages are stuck, so that they find a stand-in for each.
+func (d *Dispatcher) reportFailures(receivers map[string]notifiers.OutboxStats, now time.Time) {
+	w := &d.watchdog
+	failures := notifiers.Failures{Receivers: map[string]bool{}, Pages: map[notifiers.Stuck]bool{}}
+	for name := range w.firing {
+		if receivers[name].Waiting == 0 { // it has only left out some recipients
+			continue
+		}
+		failures.Receivers[name] = true
+		for _, page := range d.outboxes[name].Stuck(now.Add(-failingFor)) {
+			failures.Pages[page] = true
+		}
+	}
+	if maps.Equal(failures.Receivers, w.failures.Receivers) && maps.Equal(failures.Pages, w.failures.Pages) {
+		return
+	}
+
+	w.failures = failures
+	w.policy.SetFailures(failures)
+	for _, loop := range d.loops {
+		loop.Update(func(_ *engine.Engine, p *notifiers.Policy) { p.SetFailures(failures) })
+	}
+}
+
+// DeliveryErr says why nobody can be told of some alerts: all the common receivers are failing, so those have no stand-in.
+// Where there are none, all the teams' are. The terminal does not count, since it wakes nobody.
+func (d *Dispatcher) DeliveryErr() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	isUnread := func(name string) bool { return name == notifiers.TerminalReceiver }
+	lastResort := slices.DeleteFunc(d.routing.CommonReceivers(), isUnread)
+	if len(lastResort) == 0 {
+		lastResort = slices.DeleteFunc(slices.Clone(d.routing.Receivers), isUnread)
+	}
+	works := func(name string) bool { return !d.watchdog.failures.Receivers[name] }
+	if len(lastResort) == 0 || slices.ContainsFunc(lastResort, works) {
+		return nil
+	}
+	return errors.New("nobody can be told, since lagwatch cannot deliver to " + human.List(lastResort, 5))
 }
 
 func isFailing(stats notifiers.OutboxStats, now time.Time) bool {
@@ -117,7 +162,7 @@ func newFailingAlert(receiver string, stats notifiers.OutboxStats, now time.Time
 			"summary":     "lagwatch cannot deliver to " + receiver,
 			"description": fmt.Sprintf("%s. It has %s waiting.", stats.LastError, waiting),
 			"next_step": fmt.Sprintf(`Mend the receiver, and try it with "lagwatch check --send-test %s". `+
-				"Until then, watch its groups on the dashboard.", receiver),
+				"Until then, a page that no other receiver gets goes to one that works.", receiver),
 		},
 	}
 }

@@ -1,13 +1,14 @@
 package history
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
 	"os"
+	"regexp"
+	"slices"
 
 	"lagwatch/internal/series"
 )
@@ -20,6 +21,7 @@ import (
 //	cell    four series.Codes, for the group at that place: lag, behind, produce rate and consume rate
 //
 // So one group's cell is read without the others', and a damaged chunk costs 64 groups one point.
+// Each record of names is written twice, since all the day's cells would be lost with it.
 const (
 	magic = "lagwatch history 1\n"
 
@@ -54,12 +56,14 @@ type dayFile struct {
 	frames []frame
 	end    int64 // of its last whole record
 
+	isDamaged bool // some of it fails its checksum. A last record that a crash has cut off does not count
+
 	// Only a file that is written to has these.
 	places map[string]int
 	names  int // how many places are taken, even by names that were damaged
 }
 
-// scan finds the records, and stops at one that is cut off or has a damaged header.
+// scan finds the records, and passes over what is damaged.
 // It calls onName with each name and its place. The bytes are valid only during that call.
 func (f *dayFile) scan(onName func(name []byte, place int)) error {
 	info, err := f.Stat()
@@ -71,21 +75,23 @@ func (f *dayFile) scan(onName func(name []byte, place int)) error {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	if string(start[:n]) != magic {
-		if n == len(magic) && bytes.HasPrefix(start, []byte("lagwatch history ")) {
-			return fmt.Errorf("%s is from a newer lagwatch, or damaged; upgrade, or delete it", f.Name())
-		}
-		return nil // it is new, or nothing in it can be trusted
+	switch {
+	case n < len(magic): // it is new
+		return nil
+	case string(start) != magic && otherFormat.Match(start):
+		return fmt.Errorf("%s is from a newer lagwatch, or damaged; upgrade, or delete it", f.Name())
 	}
+	f.isDamaged = string(start) != magic
 
-	var header [headerSize]byte
-	for f.end = int64(len(magic)); f.end+headerSize <= info.Size(); {
-		if _, err := f.ReadAt(header[:], f.end); err != nil {
+	f.end = int64(len(magic))
+	for {
+		header, at, err := f.nextHeader(info.Size())
+		if header == nil {
 			return err
 		}
 		kind, number := littleEndian.Uint32(header[0:]), int64(littleEndian.Uint32(header[4:]))
-		content := extent{offset: f.end + headerSize, length: int64(littleEndian.Uint32(header[8:]))}
-		if verified(header[:]) == nil || content.offset+content.length > info.Size() {
+		content := extent{offset: at + headerSize, length: int64(littleEndian.Uint32(header[8:]))}
+		if content.offset+content.length > info.Size() {
 			return nil
 		}
 		switch kind {
@@ -96,11 +102,40 @@ func (f *dayFile) scan(onName func(name []byte, place int)) error {
 		}
 		f.end = content.offset + content.length
 	}
-	return nil
+}
+
+var otherFormat = regexp.MustCompile(`^lagwatch history [2-9]\n`)
+
+// nextHeader finds the first whole header after the last record. It gives nil if there is none.
+func (f *dayFile) nextHeader(size int64) (header []byte, at int64, err error) {
+	window := int64(headerSize) // nearly always it is right there
+	for at = f.end; at+headerSize <= size; window = 1 << 20 {
+		data := make([]byte, min(window, size-at))
+		if _, err := f.ReadAt(data, at); err != nil {
+			return nil, 0, err
+		}
+		for ; len(data) >= headerSize; data = data[1:] {
+			kind := littleEndian.Uint32(data)
+			if (kind == namesRecord || kind == frameRecord || at == f.end) && verified(data[:headerSize]) != nil {
+				return data[:headerSize], at, nil
+			}
+			f.isDamaged = true
+			at++
+		}
+	}
+	return nil, 0, nil
+}
+
+// isInPlace is false once the file has been deleted or replaced, after which all that is written to it would be lost.
+func (f *dayFile) isInPlace() bool {
+	own, _ := f.Stat() // SameFile is false of one that is missing
+	named, _ := os.Stat(f.Name())
+	return os.SameFile(own, named)
 }
 
 func (f *dayFile) scanNames(content extent, place int, onName func([]byte, int)) {
-	for names := verified(f.read(content)); len(names) >= 4 && place < maxNames; place++ {
+	names := f.check(f.read(content))
+	for ; len(names) >= 4 && place < maxNames; place++ {
 		length := min(int(littleEndian.Uint32(names)), len(names)-4)
 		onName(names[4:4+length], place)
 		names = names[4+length:]
@@ -125,6 +160,13 @@ func verified(data []byte) []byte {
 	return data[:body]
 }
 
+// check is verified for a part of the file.
+func (f *dayFile) check(data []byte) []byte {
+	body := verified(data)
+	f.isDamaged = f.isDamaged || body == nil
+	return body
+}
+
 // seal appends the checksum of all that follows some index.
 func seal(data []byte, from int) []byte {
 	return littleEndian.AppendUint32(data, crc32.ChecksumIEEE(data[from:]))
@@ -143,7 +185,7 @@ func (f *dayFile) cell(fr frame, place int) cell {
 	if from >= fr.length {
 		return cell{}
 	}
-	cells := verified(f.read(extent{fr.offset + from, min(chunkSize, fr.length-from)}))
+	cells := f.check(f.read(extent{fr.offset + from, min(chunkSize, fr.length-from)}))
 	if at := place % chunkCells * cellSize; at+cellSize <= len(cells) {
 		return cellAt(cells[at:])
 	}
@@ -206,7 +248,8 @@ func (f *dayFile) append(slot int64, groups []namedCell) error {
 		}
 	}
 	if newNames != nil {
-		out = appendRecord(out, namesRecord, int64(firstNew), seal(newNames, 0))
+		record := appendRecord(nil, namesRecord, int64(firstNew), seal(newNames, 0))
+		out = slices.Concat(out, record, record)
 	}
 
 	cells := make([]cell, f.names)

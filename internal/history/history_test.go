@@ -36,7 +36,8 @@ func write(t testing.TB, s *Store, from, to, others int) {
 			samples = append(samples, engine.Sample{Group: fmt.Sprint("other-", i), Lag: 1})
 		}
 		samples = append(samples, engine.Sample{Group: "g", Lag: float32(minute), ProduceRate: float32(minute), ConsumeRate: float32(math.NaN())})
-		if err := s.add("c", engine.Minute{From: dawn.Add(time.Duration(minute) * time.Minute), Samples: samples}); err != nil {
+		at := dawn.Add(time.Duration(minute) * time.Minute)
+		if err := s.add("c", engine.Minute{From: at, Samples: samples}, at); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -126,7 +127,7 @@ func TestADiskThatCannotBeWrittenIsReportedAndRecovers(t *testing.T) {
 	_ = os.WriteFile(dir, nil, 0o600)
 	s := open(t, dir, roomy)
 	for _, fails := range []bool{true, false} {
-		s.Add("c", engine.Minute{From: dawn, Samples: []engine.Sample{{Group: "g", Lag: 5}}})
+		s.Add("c", engine.Minute{From: dawn, Samples: []engine.Sample{{Group: "g", Lag: 5}}}, dawn)
 		s.Flush(t.Context())
 		if err := s.Err(); (err != nil) != fails {
 			t.Errorf("its error is %v", err)
@@ -142,11 +143,12 @@ func checkDamaged(t *testing.T, data []byte, wasOurs bool) {
 	if err := os.WriteFile(s.Path(minutes.kind("c"), dawn), data, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	err := s.add("c", engine.Minute{From: dawn.Add(20 * time.Minute), Samples: []engine.Sample{{Group: "new", Lag: 999}, {Group: "g", Lag: 20}}})
+	err := s.add("c", engine.Minute{From: dawn.Add(20 * time.Minute), Samples: []engine.Sample{{Group: "new", Lag: 999}, {Group: "g", Lag: 20}}}, dawn)
 	if err != nil && strings.Contains(err.Error(), "newer lagwatch") {
 		return
 	}
-	for minute, v := range read(t, s, 0, 20, time.Minute).Lag {
+	got, _ := s.Read("c", "g", Range{From: dawn, To: dawn.Add(20 * time.Minute), Step: time.Minute}) // it reports the damage
+	for minute, v := range got.Lag {
 		if wasOurs && v.Number != float64(minute) && (minute == 20 || !math.IsNaN(v.Number)) {
 			t.Fatalf("minute %d has %v, after the error %v", minute, v.Number, err)
 		}

@@ -2,6 +2,7 @@ package history
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"os"
 	"slices"
@@ -114,7 +115,7 @@ func (s *Store) eachCell(t tier, cluster, group string, r Range, use func(at tim
 		f := &dayFile{File: file}
 		var places []int // there are several only if the file was damaged
 		failed = cmp.Or(failed, f.scan(func(name []byte, place int) {
-			if string(name) == group {
+			if string(name) == group && !slices.Contains(places, place) {
 				places = append(places, place)
 			}
 		}))
@@ -126,6 +127,9 @@ func (s *Store) eachCell(t tier, cluster, group string, r Range, use func(at tim
 			}
 		}
 		_ = file.Close() // it was only read
+		if f.isDamaged {
+			failed = cmp.Or(failed, fmt.Errorf("%s is damaged, so some of that day may be missing", file.Name()))
+		}
 	}
 	return failed
 }

@@ -52,6 +52,7 @@ type Limits struct {
 type Store struct {
 	*dayfile.Folder
 	limits Limits
+	log    *slog.Logger
 
 	// Only the folder's jobs use these.
 	open     map[string]*dayFile // the file that was last written, by kind
@@ -60,13 +61,13 @@ type Store struct {
 
 // Open touches no disk, so it cannot fail.
 func Open(dir string, limits Limits, log *slog.Logger) *Store {
-	return &Store{Folder: dayfile.Open(dir, "the history", log), limits: limits, open: map[string]*dayFile{}, rolledUp: map[string]int64{}}
+	return &Store{Folder: dayfile.Open(dir, "the history", log), limits: limits, log: log, open: map[string]*dayFile{}, rolledUp: map[string]int64{}}
 }
 
-// Add stores a minute in the background. It never waits.
-func (s *Store) Add(cluster string, minute engine.Minute) {
+// Add stores a minute in the background. It never waits. Files expire by surely, a time that has surely come.
+func (s *Store) Add(cluster string, minute engine.Minute, surely time.Time) {
 	const sampleSize = 32
-	s.Write(sampleSize*len(minute.Samples), func() error { return s.add(cluster, minute) })
+	s.Write(sampleSize*len(minute.Samples), func() error { return s.add(cluster, minute, surely) })
 }
 
 // Close writes what is waiting, unless the disk hangs.
@@ -80,9 +81,10 @@ func (s *Store) Close() {
 	s.Folder.Close()
 }
 
-func (s *Store) add(cluster string, minute engine.Minute) error {
+func (s *Store) add(cluster string, minute engine.Minute, surely time.Time) error {
 	rollUpErr := s.rollUp(cluster, quarters.slot(minute.From))
-	if err := s.Expire(minute.From, s.limits.Budget, s.retention); err != nil || len(minute.Samples) == 0 {
+	limits := dayfile.Limits{Budget: s.limits.Budget, Retention: s.retention}
+	if err := s.Expire(minute.From, surely, limits); err != nil || len(minute.Samples) == 0 {
 		return errors.Join(rollUpErr, err)
 	}
 
@@ -111,15 +113,19 @@ func (s *Store) retention(file dayfile.File) time.Duration {
 func (s *Store) file(t tier, cluster string, slot int64) (*dayFile, error) {
 	kind := t.kind(cluster)
 	path := s.Path(kind, t.start(slot))
-	if f := s.open[kind]; f != nil && f.Name() == path {
+	if f := s.open[kind]; f != nil && f.Name() == path && f.isInPlace() {
 		return f, nil
 	}
 	_ = s.closeFile(kind) // its day is over, and nothing can be done about a failure
 	f, err := openToAppend(path)
-	if err == nil {
-		s.open[kind] = f
+	if err != nil {
+		return nil, err
 	}
-	return f, err
+	if f.isDamaged {
+		s.log.Warn("a file of the history is damaged; what is whole in it is kept", "file", path)
+	}
+	s.open[kind] = f
+	return f, nil
 }
 
 func (s *Store) closeFile(kind string) error {

@@ -22,6 +22,8 @@ const (
 
 	// closingDelay is the longest that a closing message is held back, which it is for an incident that flaps.
 	closingDelay = 11 * time.Minute
+	// Once a day's notes take this part of the budget, charts are left out. In a long storm they are most of it, and the history has their values.
+	chartsShare = 8
 	// MaxListed bounds a list of incidents. The newest are kept.
 	MaxListed = 10_000
 )
@@ -32,7 +34,9 @@ type Log struct {
 	retention time.Duration
 	budget    int64
 
-	overBudget error // only the folder's jobs use this
+	// Only the folder's jobs use these.
+	overBudget  error
+	omitsCharts bool
 }
 
 // OpenLog touches no disk, so it cannot fail. budget is in bytes.
@@ -48,13 +52,20 @@ func (l *Log) Add(notes Notes) {
 	}
 }
 
-// Tidy deletes in the background what has expired by some time.
-func (l *Log) Tidy(now time.Time) {
+// Tidy deletes in the background what has expired by surely, a time that has surely come.
+func (l *Log) Tidy(now, surely time.Time) {
+	retention := func(file dayfile.File) time.Duration {
+		return map[string]time.Duration{summaryFiles: l.retention, noteFiles: l.retention}[file.Kind]
+	}
 	l.Write(1, func() error {
-		l.overBudget = l.Expire(now, l.budget, func(file dayfile.File) time.Duration {
-			return map[string]time.Duration{summaryFiles: l.retention, noteFiles: l.retention}[file.Kind]
-		})
-		return l.overBudget
+		err := l.Expire(now, surely, dayfile.Limits{Budget: l.budget, Retention: retention})
+		l.overBudget = nil
+		if errors.Is(err, dayfile.ErrFull) {
+			l.overBudget = err
+		}
+		today, statErr := os.Stat(l.Path(noteFiles, now))
+		l.omitsCharts = statErr == nil && today.Size() > l.budget/chartsShare
+		return err
 	})
 }
 
@@ -69,7 +80,7 @@ func (l *Log) add(notes Notes) error {
 	}
 	err := l.overBudget
 	for _, n := range notes.Notes {
-		if l.overBudget == nil { // summaries are small, and matter most
+		if l.overBudget == nil && (n.Kind != charted || !l.omitsCharts) { // summaries are small, and matter most
 			put(l.Path(noteFiles, n.Decided), n)
 		}
 	}

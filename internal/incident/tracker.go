@@ -63,7 +63,7 @@ func (t *Tracker) SetSilences(silences []notifiers.Silence) {
 func (t *Tracker) Step(at time.Time, transitions []engine.Transition, messages []notifiers.Message) {
 	t.now = at.UTC()
 	for _, tr := range transitions {
-		if tr.Alert.Severity > rules.Info {
+		if isTracked(tr.Alert) {
 			t.apply(tr)
 		}
 	}
@@ -80,11 +80,16 @@ func (t *Tracker) Step(at time.Time, transitions []engine.Transition, messages [
 		t.review(key, in)
 	}
 	for key, in := range t.touched {
-		in.UpdatedAt = t.now
+		in.UpdatedAt = slices.MaxFunc([]time.Time{in.UpdatedAt, t.now}, time.Time.Compare) // the clock may have been set back
 		t.notes.Summaries = append(t.notes.Summaries, in.copy())
 		t.unsaved[key] = true
 	}
 	clear(t.touched)
+}
+
+// isTracked leaves out the warnings about what lagwatch cannot watch, which have no story to tell.
+func isTracked(a engine.Alert) bool {
+	return a.Severity == rules.Critical || (a.Severity == rules.Warning && !engine.IsAboutLagwatch(a.Incident()))
 }
 
 func (t *Tracker) apply(tr engine.Transition) {
@@ -238,13 +243,24 @@ func (t *Tracker) Restore(states [][]byte, firing []engine.Alert) {
 	byTime := func(a, b engine.Alert) int { return a.FiredAt.Compare(b.FiredAt) }
 	for _, a := range slices.SortedStableFunc(slices.Values(firing), byTime) {
 		switch in := t.open[a.Incident()]; {
-		case a.Severity == rules.Info:
+		case !isTracked(a):
 		case in != nil:
 			in.firing[a.Fingerprint] = a.Labels
 		default:
 			t.now = a.FiredAt
 			a.Diagnosis.Cause = cmp.Or(a.Diagnosis.Cause, a.Annotations["cause"])
 			t.apply(engine.Transition{Kind: engine.Fired, Alert: a})
+		}
+	}
+}
+
+// ChartUpTo adds what is not yet charted to some open incidents, as before they move or lagwatch stops.
+func (t *Tracker) ChartUpTo(at time.Time, wanted func(key string) bool) {
+	t.now = at.UTC()
+	for key, in := range t.open {
+		if wanted(key) {
+			t.noteChart(in, true)
+			t.unsaved[key] = true
 		}
 	}
 }

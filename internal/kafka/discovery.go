@@ -93,3 +93,17 @@ func (c *Cluster) LookUpTopic(ctx context.Context, name string) (topic *Topic, f
 	}
 	return topic, firstLeader, nil
 }
+
+// Controller finds the broker that takes changes to topics. Under ZooKeeper no other does.
+func (c *Cluster) Controller(ctx context.Context) (*Broker, error) {
+	resp, err := AskAny[*kmsg.MetadataResponse](ctx, c, topicRequest(OffsetsTopic)) // with no topic, it would list them all
+	if err != nil {
+		return nil, err
+	}
+	for _, listed := range resp.Brokers {
+		if listed.NodeID == resp.ControllerID {
+			return c.BrokerAt(listed.Host, listed.Port), nil
+		}
+	}
+	return c.Next(), nil
+}

@@ -115,17 +115,26 @@ func (b *Broker) FetchMetadata(ctx context.Context, previous *Metadata) (*Metada
 
 // UnknownTopics returns those of some topics that the broker says do not exist. It does not say so of one that
 // lagwatch may not describe.
-func (b *Broker) UnknownTopics(ctx context.Context, names []string) (unknown []string, err error) {
+func (b *Broker) UnknownTopics(ctx context.Context, names []string) ([]string, error) {
+	return b.topicsThatGive(ctx, kafkago.UnknownTopicOrPartition, names)
+}
+
+// DeniedTopics returns those of some topics that lagwatch may not describe.
+func (b *Broker) DeniedTopics(ctx context.Context, names []string) ([]string, error) {
+	return b.topicsThatGive(ctx, kafkago.TopicAuthorizationFailed, names)
+}
+
+func (b *Broker) topicsThatGive(ctx context.Context, code kafkago.Error, names []string) (found []string, err error) {
 	resp, err := Ask[*kmsg.MetadataResponse](ctx, b, topicRequest(names...))
 	if err != nil {
 		return nil, err
 	}
 	for _, t := range resp.Topics {
-		if t.Topic != nil && kafkago.Error(t.ErrorCode) == kafkago.UnknownTopicOrPartition {
-			unknown = append(unknown, *t.Topic)
+		if t.Topic != nil && kafkago.Error(t.ErrorCode) == code {
+			found = append(found, *t.Topic)
 		}
 	}
-	return unknown, nil
+	return found, nil
 }
 
 func topicRequest(names ...string) *kmsg.MetadataRequest {

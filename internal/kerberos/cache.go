@@ -16,7 +16,8 @@ const (
 	// fetchPause is the least time between two requests for one broker's ticket.
 	fetchPause = 2 * time.Second
 	// wrongKeyPause is how long keys that the KDC has refused rest, since each try counts towards locking the account.
-	wrongKeyPause = time.Minute
+	// Active Directory forgets the count after 10 to 30 minutes without a try.
+	wrongKeyPause = 35 * time.Minute
 )
 
 // A cache keeps a ticket for each broker. A ticket is needed only to open a connection, so only that renews it.
@@ -25,8 +26,13 @@ type cache struct {
 
 	mu    sync.Mutex
 	hosts *simplelru.LRU[string, *entry]
+}
 
-	loginMu     sync.Mutex // one login at a time, so that a wrong key is tried once, and not once for each broker
+// accounts has an *account for each principal. Clusters that log in as the same one share it, as they share its lockout.
+var accounts sync.Map
+
+type account struct {
+	mu          sync.Mutex // one login at a time, so that a wrong key is tried once, and not once for each broker
 	refusedKeys []keyVersion
 	refusedAt   time.Time
 	refusal     error
@@ -132,25 +138,27 @@ func (c *cache) fetch(ctx context.Context, host string) (t *ticket, err error) {
 	if err != nil {
 		return nil, err
 	}
-	granting, err := c.login(ctx, client)
+	granting, err := logIn(ctx, client)
 	if err != nil {
 		return nil, err
 	}
 	return client.serviceTicket(ctx, granting, c.config.Service, host)
 }
 
-func (c *cache) login(ctx context.Context, client *client) (*ticket, error) {
-	c.loginMu.Lock()
-	defer c.loginMu.Unlock()
-	if time.Since(c.refusedAt) < wrongKeyPause && reflect.DeepEqual(client.keys, c.refusedKeys) {
-		return nil, c.refusal
+func logIn(ctx context.Context, client *client) (*ticket, error) {
+	known, _ := accounts.LoadOrStore(client.principal(), &account{})
+	a := known.(*account)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if time.Since(a.refusedAt) < wrongKeyPause && reflect.DeepEqual(client.keys, a.refusedKeys) {
+		return nil, a.refusal
 	}
 
 	t, err := client.login(ctx)
 	if errors.Is(err, errWrongKey) {
-		c.refusedKeys = client.keys
-		c.refusedAt = time.Now()
-		c.refusal = err
+		a.refusedKeys = client.keys
+		a.refusedAt = time.Now()
+		a.refusal = err
 	}
 	return t, err
 }

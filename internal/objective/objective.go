@@ -2,6 +2,7 @@
 package objective
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -38,21 +39,21 @@ type Bucket struct {
 func (l *Ledger) Add(now series.Timestamp, elapsed time.Duration, missed bool) {
 	l.Days = add(l.Days, now.Slot(day), keptDays, elapsed, missed)
 	if missed {
-		l.Misses = add(l.Misses, now.Slot(time.Minute), int64(LongestWindow/time.Minute)+1, elapsed, true)
+		l.Misses = add(l.Misses, now.Slot(time.Minute), int(LongestWindow/time.Minute)+1, elapsed, true)
 	}
 }
 
-func add(buckets []Bucket, slot, kept int64, elapsed time.Duration, missed bool) []Bucket {
-	if len(buckets) == 0 || buckets[len(buckets)-1].Slot < slot {
-		buckets = slices.DeleteFunc(buckets, func(b Bucket) bool { return b.Slot <= slot-kept })
-		buckets = append(buckets, Bucket{Slot: slot})
+// add keeps a number of buckets, and not a span of time, so that a clock which is wrong for a while costs few of them.
+func add(buckets []Bucket, slot int64, kept int, elapsed time.Duration, missed bool) []Bucket {
+	i, found := slices.BinarySearchFunc(buckets, slot, func(b Bucket, slot int64) int { return cmp.Compare(b.Slot, slot) })
+	if !found {
+		buckets = slices.Insert(buckets, i, Bucket{Slot: slot})
 	}
-	last := &buckets[len(buckets)-1]
-	last.Watched += elapsed.Seconds()
+	buckets[i].Watched += elapsed.Seconds()
 	if missed {
-		last.Missed += elapsed.Seconds()
+		buckets[i].Missed += elapsed.Seconds()
 	}
-	return buckets
+	return slices.Delete(buckets, 0, max(0, len(buckets)-kept))
 }
 
 // Between sums the days, in UTC, from that of one time to that of another.
@@ -81,7 +82,9 @@ func (l *Ledger) BurnRate(now series.Timestamp, window time.Duration, share floa
 		if inWindow <= 0 {
 			break
 		}
-		missed += b.Missed * math.Min(1, inWindow.Minutes())
+		if b.Slot <= now.Slot(time.Minute) { // a later one is from when the clock was ahead
+			missed += b.Missed * math.Min(1, inWindow.Minutes())
+		}
 	}
 	return min(1, missed/window.Seconds()) / (1 - share)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 )
 
 const (
@@ -81,4 +82,60 @@ func Whole(source string) (*regexp.Regexp, int, error) {
 	}
 	re, err := regexp.Compile(Anchored(source))
 	return re, cost, err
+}
+
+// Effort is Cost for time alone. A name, or the start of one followed by .*, takes none to speak of. re may be nil.
+func Effort(re *regexp.Regexp) int {
+	if re == nil {
+		return 0
+	}
+	parsed, _ := syntax.Parse(re.String(), syntax.Perl) // it has been compiled
+	return effortOf(parsed)
+}
+
+// effortOf takes a part of a pattern after which the name must end.
+func effortOf(re *syntax.Regexp) (effort int) {
+	switch {
+	case re.Op == syntax.OpLiteral, re.Op == syntax.OpStar && re.Sub[0].Op == syntax.OpAnyChar:
+		return 0
+	case re.Op == syntax.OpAlternate || re.Op == syntax.OpCapture:
+		for _, sub := range re.Sub {
+			effort += effortOf(sub)
+		}
+		return effort
+	case re.Op != syntax.OpConcat:
+		return costOf(re)
+	}
+
+	isFixed := func(sub *syntax.Regexp) bool {
+		return sub.Op == syntax.OpLiteral || sub.Op == syntax.OpBeginText || sub.Op == syntax.OpEndText
+	}
+	loose := slices.IndexFunc(re.Sub, func(sub *syntax.Regexp) bool { return !isFixed(sub) })
+	switch {
+	case loose < 0:
+		return 0
+	case slices.ContainsFunc(re.Sub[loose+1:], func(sub *syntax.Regexp) bool { return sub.Op != syntax.OpEndText }):
+		return costOf(re)
+	default:
+		return effortOf(re.Sub[loose])
+	}
+}
+
+// IsCatchAll reports whether a pattern can match a name without spelling out any part of it, as .* and [a-z-]+ do.
+func IsCatchAll(re *regexp.Regexp) bool {
+	parsed, _ := syntax.Parse(re.String(), syntax.Perl) // it has been compiled
+	return !spellsOut(parsed)
+}
+
+func spellsOut(re *syntax.Regexp) bool {
+	switch re.Op {
+	case syntax.OpLiteral:
+		return true
+	case syntax.OpAlternate:
+		return !slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return !spellsOut(sub) })
+	case syntax.OpStar, syntax.OpQuest:
+		return false
+	default:
+		return slices.ContainsFunc(re.Sub, spellsOut)
+	}
 }

@@ -153,17 +153,28 @@ func (l *Loop) runUpdates() {
 	}
 }
 
-// Release saves the habits that the loop has learned, and then forgets some shards and their groups.
+// Release saves all that the loop has of some groups, and then forgets them and their shards.
 func (l *Loop) Release(shards []int32, isReleased func(group string) bool) {
 	l.notify(l.engine.Now(), nil)
-	l.saveHabits(isReleased)
+	l.saveAll(isReleased)
 	l.engine.Release(shards, isReleased)
 	l.policy.Release(isReleased)
 	l.incidents.Release(isReleased)
 }
 
-func (l *Loop) saveHabits(wanted func(group string) bool) {
+// SaveHabits saves every group's habit again. It may be called from any goroutine, and never waits.
+func (l *Loop) SaveHabits() {
+	l.Update(func(e *engine.Engine, _ *notifiers.Policy) {
+		e.SaveHabits(func(string) bool { return true })
+		l.habitsSavedAt = time.Time{}
+	})
+}
+
+// saveAll saves what is otherwise saved only from time to time.
+func (l *Loop) saveAll(wanted func(group string) bool) {
 	if l.config.Save != nil {
+		l.incidents.ChartUpTo(l.engine.Now(), wanted)
+		l.engine.SampleEarly(wanted)
 		l.engine.SaveHabits(wanted)
 		l.habitsSavedAt = time.Time{} // so that they are saved now
 		l.save(l.engine.Now(), nil)

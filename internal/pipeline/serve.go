@@ -47,7 +47,7 @@ func (l *Loop) Serve(ctx context.Context, feed Feed, afterStep func(offsets.Step
 		var q query
 		select {
 		case <-ctx.Done():
-			l.saveHabits(func(string) bool { return true })
+			l.saveAll(func(string) bool { return true })
 			return nil
 		case q = <-l.queries:
 			if !q.afterStep {

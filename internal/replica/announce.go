@@ -28,14 +28,14 @@ type announcer struct {
 // step updates the decision. It also reports whether the others have gone on without the replica,
 // in which case no group is unwatched and there is nothing to announce.
 func (a *announcer) step(now time.Time, blind bool, own View, others []View) (replaced bool) {
-	excludesSelf := func(v View) bool { return v.Leased && !slices.Contains(v.Peers, own.Self) }
+	excludesSelf := func(v View) bool { return v.Leased && !slices.ContainsFunc(v.Peers, own.Self.is) }
 	replaced = !own.Leased && slices.ContainsFunc(others, excludesSelf)
 	if !blind {
 		*a = announcer{}
 		return replaced
 	}
 
-	place := max(0, slices.Index(own.Peers, own.Self))
+	place := max(0, slices.IndexFunc(own.Peers, own.Self.is))
 	delay := delayPerPeer * time.Duration(place)
 	anotherAnnounces := slices.ContainsFunc(others, func(v View) bool { return v.Announcing })
 	switch {

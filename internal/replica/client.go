@@ -3,6 +3,7 @@ package replica
 import (
 	"bytes"
 	"context"
+	"crypto/ed25519"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +14,8 @@ import (
 	"net/url"
 	"sync"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"lagwatch/notifiers"
 )
@@ -31,10 +34,19 @@ const (
 type Client struct {
 	http   *http.Client
 	access notifiers.Access
+	id     string // of this replica
+	key    ed25519.PrivateKey
+
+	proving sync.Mutex // so that no proof is worked out twice
+	proofs  *lru.Cache[string, string]
 }
 
 // NewClient makes a client with the TLS settings, username and password of access.
 func NewClient(access notifiers.Access) *Client {
+	const maxProofs = 1000
+	proofs, _ := lru.New[string, string](maxProofs) // it fails only for a size below 1
+	_, key, _ := ed25519.GenerateKey(nil)           // the system's randomness does not fail
+
 	// A replica that hangs stays in the group until its session ends, and must not hold up a dashboard for so long.
 	transport := &http.Transport{
 		TLSClientConfig:       access.TLS,
@@ -43,7 +55,7 @@ func NewClient(access notifiers.Access) *Client {
 		ResponseHeaderTimeout: 4 * time.Second,
 		IdleConnTimeout:       time.Minute,
 	}
-	return &Client{access: access, http: &http.Client{
+	return &Client{key: key, proofs: proofs, access: access, http: &http.Client{
 		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Timeout:       30 * time.Second,
@@ -63,16 +75,15 @@ func Gather[T any](ctx context.Context, c *Client, peers []Peer, path string, qu
 	return askAll[T](ctx, c, peers, peerRequest{method: http.MethodGet, path: path, query: query})
 }
 
-// Tell is Gather for a change, which is posted as JSON with some headers.
-func Tell[T any](ctx context.Context, c *Client, peers []Peer, path string, header http.Header, change any) []Answer[T] {
+// Tell is Gather for a change, which is posted as JSON, and signed.
+func Tell[T any](ctx context.Context, c *Client, peers []Peer, path string, change any) []Answer[T] {
 	body, _ := json.Marshal(change) // none of lagwatch's requests can fail to encode
-	return askAll[T](ctx, c, peers, peerRequest{method: http.MethodPost, path: path, header: header, body: body})
+	return askAll[T](ctx, c, peers, peerRequest{method: http.MethodPost, path: path, body: body})
 }
 
 type peerRequest struct {
 	method, path string
 	query        url.Values
-	header       http.Header
 	body         []byte
 }
 
@@ -104,7 +115,13 @@ func (c *Client) ask(ctx context.Context, peer Peer, r peerRequest, body any) (f
 	if err != nil {
 		return false, errors.New("has an address that is no URL; check its --replica-url")
 	}
-	maps.Copy(req.Header, r.header)
+	if !c.knowsPassword(peer) {
+		return false, errors.New("has not shown that it knows the password, so it is not asked; " +
+			"give all replicas the same replica.basic_auth and release, and check who may join their group")
+	}
+	if r.method != http.MethodGet {
+		req.Header.Set(signatureHeader, c.sign(peer, r.path, r.body))
+	}
 	if c.access.Username != "" {
 		req.SetBasicAuth(c.access.Username, c.access.Password)
 	}
@@ -117,7 +134,7 @@ func (c *Client) ask(ctx context.Context, peer Peer, r peerRequest, body any) (f
 	defer resp.Body.Close()
 
 	switch {
-	case resp.StatusCode == http.StatusUnauthorized:
+	case resp.StatusCode == http.StatusUnauthorized && resp.Header.Get(IDHeader) == "":
 		return false, errors.New("wants a password; give one under replica.basic_auth in the config")
 	case resp.Header.Get(IDHeader) != peer.ID:
 		return false, errors.New("is not the one that answers there; " +

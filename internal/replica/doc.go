@@ -14,4 +14,5 @@
 //
 // Replicas also call each other over HTTP (client.go), to show all groups on any dashboard, to link
 // their unwell groups (fleet.go), and to agree which of them announces that Kafka cannot be read (announce.go).
+// trust.go says what they may believe of each other, and refill.go what they do if their topic is lost.
 package replica

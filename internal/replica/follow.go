@@ -30,6 +30,7 @@ func (r *Replica) readSilences(ctx context.Context) (*reading, error) {
 
 func (r *Replica) passOnSilences(read *reading) {
 	if len(read.state) > 0 {
+		r.copy.keep(read.state)
 		r.Dispatcher.HearSilences(read.state)
 		clear(read.state)
 	}
@@ -38,20 +39,27 @@ func (r *Replica) passOnSilences(read *reading) {
 // follow returns when ctx ends, or the topic proves unusable.
 func (r *Replica) follow(ctx context.Context, read *reading) (err error) {
 	for ctx.Err() == nil {
+		if r.topic.wasLost.Swap(false) {
+			again, err := r.readSilences(ctx)
+			if err != nil || r.refill() != nil {
+				r.topic.wasLost.Store(true)
+				kafka.Sleep(ctx, followRetryDelay)
+				continue
+			}
+			read = again
+		}
+
 		read.next, err = r.topic.fetch(ctx, read.next, read.add)
 		r.passOnSilences(read)
 		r.noteVoid(read)
-
 		switch {
 		case err == nil:
 			r.repair(ctx)
 			continue
 		case errors.Is(err, errUnusable):
 			return err
-		case errors.Is(err, kafkago.OffsetOutOfRange): // the topic was truncated, or recreated
-			if again, err := r.readSilences(ctx); err == nil {
-				read = again
-			}
+		case errors.Is(err, kafkago.OffsetOutOfRange):
+			r.topic.wasLost.Store(true)
 		}
 		kafka.Sleep(ctx, followRetryDelay)
 	}

@@ -12,7 +12,7 @@ import (
 
 // emptyAssignment is for a replica that does not know its shards. Awaiting NoShard keeps its source
 // from being ready meanwhile.
-func emptyAssignment(shards int, peers []Peer) assignment {
+func emptyAssignment(shards int, peers []credentialedPeer) assignment {
 	return assignment{Shards: shards, Awaited: []int32{offsets.NoShard}, Peers: peers}
 }
 
@@ -60,6 +60,7 @@ func (r *Replica) shrinkTo(ctx context.Context, next assignment) error {
 		}
 	}
 	r.setHeldAssignment(next)
+	r.copy.forget(func(k store.Key) bool { return k.Group != "" && !r.owns(k.Group) })
 
 	if len(next.Owned) < len(held.Owned) {
 		r.share.Store.Settle() // drops what could not be written, which must not reappear if the shards come back
@@ -96,6 +97,7 @@ func (r *Replica) acquire(ctx context.Context, assigned assignment) error {
 	r.noteVoid(read)
 
 	r.setHeldAssignment(assigned)
+	r.copy.keep(read.state)
 	if err := r.Dispatcher.Adopt(ctx, r.share, read.state, isAdopted); err != nil {
 		return err
 	}

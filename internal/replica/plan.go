@@ -8,8 +8,9 @@ import (
 // memberMetadata is what a replica says of itself as it joins. Its JSON, like an assignment's, must
 // stay readable by other releases, since they meet in a rolling upgrade.
 type memberMetadata struct {
-	ID    string  `json:"id"`
-	URL   string  `json:"url"`
+	ID  string `json:"id"`
+	URL string `json:"url"`
+	credentials
 	Owned []int32 `json:"owned"`
 	// Unsaved says that the topic lacks some of its state. It keeps its shards, or their next owner would repeat pages.
 	Unsaved bool `json:"unsaved,omitempty"`
@@ -17,17 +18,21 @@ type memberMetadata struct {
 
 // An assignment is what the group's leader tells one replica.
 type assignment struct {
-	Shards  int     `json:"shards"` // how many the offsets topic has
-	Owned   []int32 `json:"owned"`
-	Awaited []int32 `json:"awaited"` // to be owned in the next generation, once their owner has let go
-	Peers   []Peer  `json:"peers"`   // every replica, sorted by id
+	Shards  int                `json:"shards"` // how many the offsets topic has
+	Owned   []int32            `json:"owned"`
+	Awaited []int32            `json:"awaited"` // to be owned in the next generation, once their owner has let go
+	Peers   []credentialedPeer `json:"peers"`   // every replica, sorted by id
 }
 
 // A Peer is one replica of the group.
 type Peer struct {
 	ID  string `json:"id"` // new at each start
 	URL string `json:"url"`
+
+	credentials credentials
 }
+
+func (p Peer) is(other Peer) bool { return p.ID == other.ID }
 
 // plan returns an assignment for each member, in the same order. It shares the shards evenly, moves as
 // few as it can, and never gives one replica a shard that another still owns.
@@ -79,12 +84,12 @@ func plan(members []memberMetadata, shards int) []assignment {
 	return assignments
 }
 
-func peersOf(members []memberMetadata) []Peer {
-	peers := make([]Peer, len(members))
+func peersOf(members []memberMetadata) []credentialedPeer {
+	peers := make([]credentialedPeer, len(members))
 	for i, m := range members {
-		peers[i] = Peer{ID: m.ID, URL: m.URL}
+		peers[i] = credentialedPeer{ID: m.ID, URL: m.URL, credentials: m.credentials}
 	}
-	slices.SortFunc(peers, func(a, b Peer) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(peers, func(a, b credentialedPeer) int { return cmp.Compare(a.ID, b.ID) })
 	return peers
 }
 

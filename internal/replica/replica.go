@@ -48,6 +48,7 @@ type Replica struct {
 	cluster *kafka.Cluster
 	member  *member
 	topic   *stateTopic
+	copy    *topicCopy
 	share   *dispatch.Share
 	source  Source
 	warn    rate.Sometimes
@@ -89,6 +90,10 @@ func New(config Config) *Replica {
 // Attach must be called before the loop's first step. From then on, closing the dispatcher closes the replica.
 func (r *Replica) Attach(loop *pipeline.Loop, source Source) {
 	r.source = source
+	r.copy = &topicCopy{
+		entries: r.Dispatcher.TakeCopies(loop.Cluster()),
+		save:    func(changes store.Changes) { r.Dispatcher.SaveCopies(loop.Cluster(), changes) },
+	}
 	r.share = &dispatch.Share{
 		Loop:  loop,
 		Store: store.New(stateWriter{r}, r.Log),
@@ -171,6 +176,9 @@ func (r *Replica) prepare(ctx context.Context) (*reading, error) {
 	if _, err := r.member.findCoordinator(ctx); err != nil {
 		return nil, err
 	}
+	if err := r.refillAtStart(ctx); err != nil {
+		return nil, err
+	}
 	read, err := r.readSilences(ctx)
 	if err != nil {
 		return nil, err
@@ -211,7 +219,7 @@ func (r *Replica) stayInGroup(ctx context.Context) error {
 
 // runGeneration joins the group, carries out the assignment, and returns when it is time to join again.
 func (r *Replica) runGeneration(ctx context.Context) error {
-	self := memberMetadata{ID: r.Self.ID, URL: r.Self.URL, Owned: r.heldAssignment().Owned, Unsaved: r.isUnsaved()}
+	self := memberMetadata{ID: r.Self.ID, URL: r.Self.URL, credentials: r.Self.credentials, Owned: r.heldAssignment().Owned, Unsaved: r.isUnsaved()}
 	assigned, err := r.member.join(ctx, self)
 	if err != nil {
 		if errors.Is(err, kafkago.UnknownMemberId) || r.isReplaced() {

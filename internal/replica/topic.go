@@ -2,6 +2,7 @@ package replica
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -42,7 +43,13 @@ type stateTopic struct {
 	resource kafka.Resource // the topic, for errors
 	log      *slog.Logger
 	leader   atomic.Pointer[leader] // nil when it must be found again
+
+	lastID  atomic.Pointer[kafka.TopicID] // nil until the topic has been found
+	wasLost atomic.Bool                   // it has been made anew, or cut back, and has yet to be filled again
 }
+
+// id must not be called before a request has succeeded.
+func (t *stateTopic) id() string { return hex.EncodeToString(t.lastID.Load()[:]) }
 
 type leader struct {
 	broker *kafka.Broker
@@ -93,6 +100,9 @@ func (t *stateTopic) findLeader(ctx context.Context) (*leader, error) {
 	case broker == nil:
 		return nil, t.resource.Err(kafkago.LeaderNotAvailable)
 	}
+	if former := t.lastID.Swap(&topic.ID); former != nil && *former != topic.ID {
+		t.wasLost.Store(true)
+	}
 	return &leader{broker: broker, epoch: topic.Leaders[0].Epoch}, nil
 }
 
@@ -112,8 +122,11 @@ func (t *stateTopic) create(ctx context.Context, validateOnly bool) error {
 			Configs:           topicSettings,
 		}},
 	}
-	// Under ZooKeeper only the controller accepts this. If another broker refuses, the retry asks the next.
-	resp, err := ask[*kmsg.CreateTopicsResponse](ctx, t.cluster.Next(), req)
+	controller, err := t.cluster.Controller(ctx)
+	if err != nil {
+		return err
+	}
+	resp, err := ask[*kmsg.CreateTopicsResponse](ctx, controller, req)
 	if err != nil {
 		return err
 	}
@@ -122,6 +135,7 @@ func (t *stateTopic) create(ctx context.Context, validateOnly bool) error {
 		switch code := kafkago.Error(result.ErrorCode); code {
 		case 0:
 			t.log.Info("made the replicas' topic", "topic", t.name)
+			t.wasLost.Store(true) // before Kafka 2.8, it has no id to tell by
 		case kafkago.TopicAlreadyExists: // another replica was quicker
 		default:
 			return fmt.Errorf("%w; or make it yourself, with one partition and cleanup.policy=compact", t.resource.Err(code))

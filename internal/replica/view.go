@@ -31,7 +31,7 @@ func (r *Replica) View() View {
 		Leased:     r.member.lease() == nil,
 		Shards:     len(r.held.Owned),
 		Announcing: r.announcing,
-		Peers:      append([]Peer{}, r.held.Peers...),
+		Peers:      peersFrom(r.held.Peers),
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -25,6 +26,8 @@ type stateWriter struct{ *Replica }
 // have gone to another replica are dropped. Without a lease, those of all other groups are held back.
 func (w stateWriter) Write(changes store.Changes) error {
 	defer w.takeWriteTurn()()
+	maps.DeleteFunc(changes, w.isOfAnother)
+	w.copy.keep(changes)
 	return w.write(changes)
 }
 
@@ -33,22 +36,64 @@ func (r *Replica) takeWriteTurn() (end func()) {
 	return func() { <-r.writing }
 }
 
-// write is Write for a caller that has the turn.
-func (r *Replica) write(changes store.Changes) error {
-	maps.DeleteFunc(changes, func(k store.Key, _ []byte) bool { return k.Group != "" && !r.owns(k.Group) })
-	keys := slices.SortedFunc(maps.Keys(changes), func(a, b store.Key) int { return cmp.Compare(a.Group, b.Group) })
+func (r *Replica) isOfAnother(k store.Key, _ []byte) bool { return k.Group != "" && !r.owns(k.Group) }
 
+// write is Write for a caller that has the turn.
+func (r *Replica) write(changes store.Changes) (tooLarge error) {
+	maps.DeleteFunc(changes, r.isOfAnother)
+	keys := slices.SortedFunc(maps.Keys(changes), func(a, b store.Key) int {
+		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(writeOrder(a, changes[a]), writeOrder(b, changes[b])))
+	})
+
+	var batches [][]store.Key
 	for len(keys) > 0 {
 		batch := firstBatch(keys, changes)
-		if err := r.writeBatch(batch, changes); err != nil {
-			return err
-		}
-		for _, key := range batch {
-			delete(changes, key)
-		}
+		batches = append(batches, batch)
 		keys = keys[len(batch):]
 	}
-	return nil
+	for len(batches) > 0 {
+		batch := batches[0]
+		batches = batches[1:]
+		err := r.writeBatch(batch, changes)
+		isTooLarge := errors.Is(err, kafkago.MessageSizeTooLarge) || errors.Is(err, kafkago.RecordListTooLarge)
+		switch {
+		case isTooLarge && len(batch) > 1:
+			half := middleOf(batch)
+			batches = slices.Insert(batches, 0, batch[:half], batch[half:])
+		case isTooLarge: // it stays unsaved, and holds up no other
+			tooLarge = fmt.Errorf("an entry of the group %.200q is too large for the topic %s; raise its max.message.bytes",
+				batch[0].Group, r.topic.name)
+		case err != nil:
+			return err
+		default:
+			for _, key := range batch {
+				delete(changes, key)
+			}
+		}
+	}
+	return tooLarge
+}
+
+// writeOrder matters only for a group that must be split. Its new messages go first, so that a crash can repeat one, and not lose it.
+func writeOrder(key store.Key, value []byte) int {
+	if key.Kind == store.KindUnsent && value != nil {
+		return 0
+	}
+	return 1
+}
+
+// middleOf splits a batch between two groups, unless it has only one.
+func middleOf(keys []store.Key) int {
+	var borders []int
+	for i := 1; i < len(keys); i++ {
+		if keys[i].Group != keys[i-1].Group {
+			borders = append(borders, i)
+		}
+	}
+	if len(borders) == 0 {
+		return len(keys) / 2
+	}
+	return borders[len(borders)/2]
 }
 
 // firstBatch takes enough keys for one batch. They are sorted by group, and a group is never split,
@@ -95,12 +140,6 @@ func (r *Replica) writeBatch(keys []store.Key, changes store.Changes) (err error
 		}
 	}
 
-	if errors.Is(err, kafkago.MessageSizeTooLarge) {
-		// Retrying this batch would hold up every other group's state for ever.
-		r.Log.Error("some state is not saved, so a takeover could repeat or lose a page; raise the topic's max.message.bytes",
-			"topic", r.topic.name, "group", lastGroup, "bytes", len(batch))
-		return nil
-	}
 	return err
 }
 

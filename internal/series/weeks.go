@@ -28,8 +28,11 @@ type Weeks struct {
 func (w *Weeks) Sample(now Timestamp, value float64) {
 	const fewestSamples = 10 // an hour that was seen for less stays unknown
 	hour := now.Slot(time.Hour)
-	if math.IsNaN(value) || math.IsInf(value, 0) || hour < w.Newest {
+	if math.IsNaN(value) || math.IsInf(value, 0) {
 		return
+	}
+	if hour < w.Newest {
+		w.goBackTo(hour)
 	}
 	if hour > w.Newest || len(w.Codes) < 2 {
 		w.advanceTo(hour)
@@ -40,6 +43,15 @@ func (w *Weeks) Sample(now Timestamp, value float64) {
 		binary.LittleEndian.PutUint16(w.Codes[len(w.Codes)-2:], uint16(CodeOf(w.Sum/float64(w.Samples))))
 	}
 }
+
+// goBackTo drops the hours that were sampled while the clock was ahead.
+func (w *Weeks) goBackTo(hour int64) {
+	dropped := min(w.Newest-hour, int64(len(w.Codes)/2))
+	*w = Weeks{Newest: hour, Codes: w.Codes[:int64(len(w.Codes))-2*dropped]}
+}
+
+// IsOver reports whether all that it has is too old to be of use.
+func (w *Weeks) IsOver(now Timestamp) bool { return now.Slot(time.Hour)-w.Newest >= keptHours }
 
 func (w *Weeks) advanceTo(hour int64) {
 	added := int(min(hour-w.Newest, keptHours))

@@ -3,6 +3,7 @@
 package silence
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -45,10 +46,34 @@ func (l List) Muting(labels map[string]string, at time.Time) []string {
 	return ids
 }
 
-// Cost sums the cost of the silences' patterns.
-func (l List) Cost() (cost int) {
+// A limit bounds the silences of one team, or those of the admins. The loops match their patterns against each firing alert.
+type limit struct{ count, cost int }
+
+var (
+	adminLimit = limit{count: 1000, cost: 100_000}
+	teamLimit  = limit{count: 200, cost: 20_000}
+)
+
+// CheckRoomFor refuses a silence that its team has no room for. No team can use up another's, or the admins'.
+func (l List) CheckRoomFor(added notifiers.Silence) error {
+	used := limit{count: 1, cost: added.Cost()}
 	for _, s := range l {
-		cost += s.Cost()
+		if s.Team == added.Team {
+			used.count++
+			used.cost += s.Cost()
+		}
 	}
-	return cost
+
+	allowed, whose := adminLimit, ""
+	if added.Team != "" {
+		allowed, whose = teamLimit, " of the team "+added.Team
+	}
+	switch {
+	case used.count > allowed.count:
+		return fmt.Errorf("there are %d silences%s already; expire some, or cover several groups with one pattern", allowed.count, whose)
+	case used.cost > allowed.cost:
+		return fmt.Errorf("the patterns of all silences%s would cost more than %d; expire some, or use simpler ones", whose, allowed.cost)
+	default:
+		return nil
+	}
 }

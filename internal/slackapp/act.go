@@ -67,7 +67,11 @@ func (a *App) act(ctx context.Context, u user, rights access.User, r request) er
 	if r.silenceFor == 0 {
 		return a.acknowledge(ctx, in, u.author())
 	}
-	return a.silence(in, u.author(), r.silenceFor)
+	team := in.Labels[engine.TeamLabel] // whose limit the silence counts against
+	if rights.IsAdmin {
+		team = ""
+	}
+	return a.silence(in, u.author(), team, r.silenceFor)
 }
 
 // findIncident asks every replica for the incident, which must still be open.
@@ -88,7 +92,7 @@ func (a *App) findIncident(ctx context.Context, t target) (incident.Summary, err
 
 func (a *App) acknowledge(ctx context.Context, in incident.Summary, author string) error {
 	if in.Acknowledged == nil {
-		acknowledged, err := a.clusters.Acknowledge(ctx, cluster.Query{}, in.ID, cluster.AckRequest{Author: author}, a.credentials())
+		acknowledged, err := a.clusters.Acknowledge(ctx, cluster.Query{}, in.ID, cluster.AckRequest{Author: author})
 		if err != nil {
 			return err
 		}
@@ -101,7 +105,7 @@ func (a *App) acknowledge(ctx context.Context, in incident.Summary, author strin
 }
 
 // silence mutes every alert of the incident's subject.
-func (a *App) silence(in incident.Summary, author string, length time.Duration) error {
+func (a *App) silence(in incident.Summary, author, team string, length time.Duration) error {
 	matchers, err := matchersOf(in)
 	if err != nil {
 		return err
@@ -112,6 +116,7 @@ func (a *App) silence(in incident.Summary, author string, length time.Duration) 
 		StartsAt: now,
 		EndsAt:   now.Add(length),
 		Author:   author,
+		Team:     team,
 		Reason:   "Silenced from Slack, during incident " + in.ID + ".",
 	}
 

@@ -9,13 +9,13 @@ package slackapp
 import (
 	"context"
 	"log/slog"
-	"net/http"
 	"sync"
 	"time"
 
 	"github.com/slack-go/slack"
 
 	"lagwatch/internal/cluster"
+	"lagwatch/internal/netguard"
 	"lagwatch/notifiers"
 )
 
@@ -24,6 +24,7 @@ type bot interface {
 	KeepPagesWith(pageKeeper)
 	Client(appToken string) *slack.Client
 	Identity() string
+	Guard() *netguard.Guard
 	WithoutURL(error) error
 	CanSpareEdit() bool
 	Edit(ctx context.Context, channel, ts, text string, blocks []slack.Block) error
@@ -49,7 +50,6 @@ type Receiver struct {
 type App struct {
 	clusters    *cluster.Set
 	externalURL string
-	credentials func() http.Header // a function, so that printing the app cannot show them
 	log         *slog.Logger
 
 	locks      pageLocks // they outlast a reload, during which a receiver's old and new bots both send
@@ -73,12 +73,11 @@ type receiver struct {
 	edits, charts setback // each belongs to the one goroutine that does that work
 }
 
-// New makes an app with no receivers. credentials let it acknowledge an incident on another replica.
-func New(clusters *cluster.Set, externalURL string, credentials http.Header, log *slog.Logger) *App {
+// New makes an app with no receivers.
+func New(clusters *cluster.Set, externalURL string, log *slog.Logger) *App {
 	return &App{
 		clusters:    clusters,
 		externalURL: externalURL,
-		credentials: func() http.Header { return credentials },
 		log:         log,
 		clicks:      make(chan click, maxWaitingClicks),
 		configured:  make(chan struct{}, 1),

@@ -76,7 +76,7 @@ func (d *doctor) checkToken(ctx context.Context) (offsets.Verdict, string) {
 	switch {
 	case err != nil:
 		return offsets.Failed, d.failure(err, botTokenCure)
-	case auth.UserID == "":
+	case auth.BotID == "": // a user's token has a user id too
 		return offsets.Failed, "the token is not that of a bot\n" + botTokenCure
 	}
 	d.user = human.Shorten(auth.User, 80)

@@ -22,6 +22,9 @@ func TestWhoDidWhatStaysThroughUpdatesAndARestart(t *testing.T) {
 
 	w.setLag("billing", 90)
 	rise := w.slack.Find("CRITICAL: billing lags badly", "on-call (Slack) acknowledged it")[1]
+	if rise.ThreadTS != "" {
+		t.Error("the rise is a reply, where @here notifies nobody")
+	}
 	w.awaitEdit(page, "CRITICAL", "It has got worse", "[Acknowledge]")
 	w.press(rise, "4 hours", "backup")
 	w.awaitEdit(page, "backup (Slack) silenced it until")
@@ -33,7 +36,7 @@ func TestWhoDidWhatStaysThroughUpdatesAndARestart(t *testing.T) {
 
 	w.setLag("billing", 0)
 	w.awaitEdit(page, "RESOLVED", "on-call (Slack) acknowledged it", "backup (Slack) silenced it", "![")
-	w.awaitEdit(rise, "CRITICAL", "![")
+	w.awaitEdit(rise, "RESOLVED", "![")
 	w.slack.Until("no notes", func() bool {
 		w.review(t.Context(), time.Now())
 		return len(w.dispatcher.Notes("chat").All()) == 0

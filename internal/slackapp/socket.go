@@ -2,11 +2,15 @@ package slackapp
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
 	"sync"
 	"time"
+
+	"lagwatch/internal/netguard"
 
 	"github.com/gorilla/websocket"
 	"github.com/slack-go/slack"
@@ -74,6 +78,7 @@ type connection struct {
 	*receiver
 	log          *slog.Logger
 	isUp, isDown bool // which of these was last logged
+	awaitsHello  bool // Slack has accepted a socket, and has not yet said that it will use it
 }
 
 // listen goes on until ctx ends. slack-go connects again by itself, unless Slack refuses the token.
@@ -98,7 +103,7 @@ func (r *receiver) listen(ctx context.Context) {
 }
 
 func (c *connection) serve(ctx context.Context) error {
-	client := socketmode.New(c.bot.Client(c.appToken()), socketmode.OptionDialer(pacedDialer()), socketmode.OptionReadLimit(maxEnvelope))
+	client := socketmode.New(c.bot.Client(c.appToken()), socketmode.OptionDialer(pacedDialer(c.bot.Guard())), socketmode.OptionReadLimit(maxEnvelope))
 	ended := make(chan error, 1)
 	go func() { ended <- client.RunContext(ctx) }()
 	for {
@@ -125,10 +130,26 @@ func (c *connection) handle(ctx context.Context, client *socketmode.Client, even
 		}
 	case *socketmode.ErrorBadMessage:
 		c.log.Warn("Slack sent something that lagwatch cannot read", "bytes", len(data.Message))
-	case *socketmode.ConnectedEvent:
+	}
+	c.followHandshake(event.Type)
+}
+
+// errTurnedAway stands for Slack's too_many_websockets, which slack-go does not pass on.
+var errTurnedAway = errors.New("Slack accepted a connection and then closed it, as it does once an app has 10; " + //nolint:staticcheck // a name
+	"give this lagwatch an app of its own, or run fewer replicas")
+
+// followHandshake takes only Slack's hello to mean that clicks will come.
+func (c *connection) followHandshake(event socketmode.EventType) {
+	switch {
+	case event == socketmode.EventTypeConnected:
+		c.awaitsHello = true
+	case event == socketmode.EventTypeConnecting && c.awaitsHello:
+		c.logFailure(errTurnedAway)
+	case event == socketmode.EventTypeHello:
 		if !c.isUp { // Slack asks for a new connection every few hours, which is no news
 			c.log.Info("connected to Slack, so the buttons work")
 		}
+		c.awaitsHello = false
 		c.isUp = true
 		c.isDown = false
 	}
@@ -148,16 +169,24 @@ func (c *connection) logFailure(err error) {
 }
 
 // pacedDialer is needed because slack-go dials again at once, however often a connection is closed.
-func pacedDialer() *websocket.Dialer {
+func pacedDialer(guard *netguard.Guard) *websocket.Dialer {
 	pace := rate.NewLimiter(rate.Every(5*time.Second), 3)
+	var nextGuard *netguard.Guard // for the dial that follows; the proxy is the platform's, and may be anywhere
 	return &websocket.Dialer{
-		Proxy:            http.ProxyFromEnvironment,
 		HandshakeTimeout: handshakeTimeout,
+		Proxy: func(req *http.Request) (*url.URL, error) {
+			proxy, err := guard.Proxy(req)
+			nextGuard = guard
+			if proxy != nil {
+				nextGuard = nil
+			}
+			return proxy, err
+		},
 		NetDialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 			if err := pace.Wait(ctx); err != nil {
 				return nil, err
 			}
-			return new(net.Dialer).DialContext(ctx, network, address)
+			return nextGuard.DialContext(ctx, network, address)
 		},
 	}
 }

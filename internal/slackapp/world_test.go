@@ -90,7 +90,7 @@ func (w *world) start() {
 	w.dispatcher, err = dispatch.New(store.New(disk, log), state, "", log)
 	must(t, err)
 	clusters := cluster.NewSet(cluster.Config{Expected: 1, Dispatcher: w.dispatcher})
-	w.App = New(clusters, "https://lagwatch.example.com", nil, log)
+	w.App = New(clusters, "https://lagwatch.example.com", log)
 	w.configure(slacktest.AppToken)
 
 	ruleSet, err := rules.Parse("test.yaml", []byte(testRules), engine.Catalogue())

@@ -26,7 +26,7 @@ const (
 var (
 	// ErrUnwritable means that the state file can be neither created nor written to. All that it holds has been read.
 	ErrUnwritable = errors.New("cannot write the state file")
-	// ErrDamaged means that the state file is not as lagwatch wrote it. [SetAside] makes way for a new one.
+	// ErrDamaged means that the state file is not as lagwatch wrote it. [SetAside] makes way for a new one, and [Salvage] fills that.
 	ErrDamaged = errors.New("is corrupt")
 )
 
@@ -34,6 +34,8 @@ var (
 type fileDisk struct {
 	path string
 	db   *bolt.DB // nil until the file could be opened for writing
+
+	opened os.FileInfo // of the file that db has
 }
 
 // OpenFile opens or creates the state file in a folder, and returns everything in it. If the file is locked,
@@ -53,6 +55,17 @@ func OpenFile(dir string) (Disk, Changes, error) {
 		return nil, nil, explainReadError(d.path, err)
 	}
 	return d, state, err
+}
+
+// Peek gives what the state file in a folder holds, and when that was last written. It fails for one that is in use.
+func Peek(dir string) (state Changes, writtenAt time.Time, err error) {
+	path := filepath.Join(dir, fileName)
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, writtenAt, err
+	}
+	state = Changes{}
+	return state, info.ModTime(), guard(func() error { return read(path, state) })
 }
 
 // SetAside renames a damaged state file, and returns its new path.
@@ -106,6 +119,7 @@ func (d *fileDisk) open() error {
 		return fmt.Errorf("%w: %w", ErrUnwritable, err)
 	}
 	d.db.AllocSize = growthBytes
+	d.opened, _ = os.Stat(d.path) // without it, the next write puts a copy in place
 	return nil
 }
 
@@ -167,6 +181,9 @@ func (d *fileDisk) Write(changes Changes) error {
 }
 
 func (d *fileDisk) write(changes Changes) error {
+	if err := d.putBack(); err != nil {
+		return err
+	}
 	if d.db == nil {
 		if err := d.open(); err != nil {
 			return err
@@ -175,9 +192,32 @@ func (d *fileDisk) write(changes Changes) error {
 	return d.db.Update(func(tx *bolt.Tx) error { return writeEntries(tx, changes) })
 }
 
-func (d *fileDisk) Close() error {
-	if d.db == nil {
+// putBack writes the file anew if it has been deleted or replaced while it was open, and closes the one that has lost its name.
+func (d *fileDisk) putBack() error {
+	if named, _ := os.Stat(d.path); d.db == nil || os.SameFile(d.opened, named) {
 		return nil
 	}
-	return d.db.Close()
+	if err := os.MkdirAll(filepath.Dir(d.path), 0o700); err != nil {
+		return err
+	}
+
+	temporary := fmt.Sprint(d.path, ".new", os.Getpid())
+	defer os.RemoveAll(temporary)
+	if err := d.db.View(func(tx *bolt.Tx) error { return tx.CopyFile(temporary, 0o600) }); err != nil {
+		return err
+	}
+	if err := os.Rename(temporary, d.path); err != nil {
+		return err
+	}
+	former := d.db
+	d.db = nil
+	return former.Close()
+}
+
+func (d *fileDisk) Close() error {
+	err := guard(d.putBack)
+	if d.db == nil {
+		return err
+	}
+	return errors.Join(err, d.db.Close())
 }

@@ -10,7 +10,8 @@ const (
 	KindUnsent   = "unsent"   // Cluster, Group, Name (the serial number): a message that has not been delivered
 	KindNote     = "note"     // Cluster, Group, Receiver, Name: what a notifier remembers, such as a Slack thread
 	KindSilence  = "silence"  // Name (the id): a silence
-	KindName     = "name"     // Name (a list of brokers): the cluster id that those brokers last reported
+	KindName     = "name"     // Cluster (if the user has named it), Name (a list of brokers): the cluster id that those last reported
+	KindCopy     = "copy"     // Cluster, Name (a key, as text): a replica's own copy of that entry of the replicas' topic
 )
 
 // A Key names a stored value. A key with a Group belongs to the replica that evaluates that group.

@@ -90,26 +90,25 @@ func checkPages(file *os.File, pageSize int) error {
 
 func badPage(id uint64) error { return fmt.Errorf("page %d is not as it was written", id) }
 
-// newestMeta needs both meta pages to be whole, since a damaged one cannot show that it was the older.
-func (c *pageChecker) newestMeta() (newest page, err error) {
-	var metas [2]page
+// newestMeta fails unless both meta pages are whole, since a damaged one cannot show that it was the older.
+// It still gives the one that is whole, if there is one.
+func (c *pageChecker) newestMeta() (newest page, failed error) {
 	for id := range uint64(2) {
 		p := make(page, pageHeaderSize+metaSize)
-		if _, err := c.file.ReadAt(p, int64(id*c.pageSize)); err != nil {
-			return nil, err
-		}
+		_, err := c.file.ReadAt(p, int64(id*c.pageSize))
 		fields, checksum := p[pageHeaderSize:len(p)-8], native.Uint64(p[len(p)-8:])
 		hash := fnv.New64a()
 		hash.Write(fields)
-		if p.id() != id || p.kind() != metaPage || hash.Sum64() != checksum {
-			return nil, badPage(id)
+		switch {
+		case err != nil:
+			failed = err
+		case p.id() != id || p.kind() != metaPage || hash.Sum64() != checksum:
+			failed = badPage(id)
+		case newest == nil || p.transaction() >= newest.transaction():
+			newest = p
 		}
-		metas[id] = p
 	}
-	if metas[0].transaction() > metas[1].transaction() {
-		return metas[0], nil
-	}
-	return metas[1], nil
+	return newest, failed
 }
 
 func (c *pageChecker) use(id uint64) error {

@@ -121,7 +121,7 @@ func TestEveryKindOfFileIsConfined(t *testing.T) {
 		"email: {to: [a@b.example], from: c@b.example, smtp: 'b.example:587', ca_file: %s}",
 	} {
 		text := "groups: [g]\nreceivers: [{name: r, " + fmt.Sprintf(receiver, "../../platform-url") + "}]"
-		if _, err := config.ParseTeam("teams/payments.yaml", []byte(text), ""); err == nil || !strings.Contains(err.Error(), "its own folder") {
+		if _, err := config.ParseTeam("teams/payments.yaml", []byte(text), &config.File{}); err == nil || !strings.Contains(err.Error(), "its own folder") {
 			t.Errorf("%s: %v", receiver, err)
 		}
 	}
@@ -203,7 +203,7 @@ func TestThePlatformsFilesMayNotLieAmongTheTeams(t *testing.T) {
 func FuzzParseTeam(f *testing.F) {
 	f.Add(fileWith("url") + "rules: [{alert: A, expr: lag > 1}]\noverrides: [{late_after: 5m}]\nroutes: [{receivers: pager}]")
 	f.Fuzz(func(t *testing.T, text string) {
-		team, err := config.ParseTeam("teams/payments.yaml", []byte(text), "")
+		team, err := config.ParseTeam("teams/payments.yaml", []byte(text), &config.File{})
 		if err != nil {
 			return
 		}
@@ -213,7 +213,7 @@ func FuzzParseTeam(f *testing.F) {
 			}
 		}
 		for _, o := range team.EngineOverrides() {
-			if o.Team != "payments" || (!o.IsClaim && o.Labels["team"] != "") {
+			if o.Team != "payments" || (!(o.Claim != nil) && o.Labels["team"] != "") {
 				t.Errorf("it has the override %+v", o)
 			}
 		}

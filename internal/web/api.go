@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -52,6 +53,9 @@ func (s *Server) serveRoute(endpoints map[string]endpoint) http.HandlerFunc {
 			return
 		}
 		if err := s.authorise(r); err != nil {
+			if statusOf(err) == http.StatusUnauthorized && s.TokenFile != "" {
+				w.Header().Set(TokenFileHeader, url.PathEscape(s.TokenFile))
+			}
 			replyError(w, err)
 			return
 		}

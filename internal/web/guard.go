@@ -1,8 +1,10 @@
 package web
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"crypto/subtle"
+	"io"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -10,20 +12,22 @@ import (
 	"strings"
 
 	"lagwatch/internal/access"
+	"lagwatch/internal/replica"
 )
 
 // TokenHeader carries the API token when the Authorization header is in use, as it is for a proxy's basic auth.
 const TokenHeader = "X-Lagwatch-Token"
 
+// TokenFileHeader is on an answer that asks for a token which lagwatch has made itself. It names the file that has it, escaped as in a URL.
+const TokenFileHeader = "X-Lagwatch-Token-File"
+
 // pageHeader carries the origin of the dashboard's page. A browser lets no other site add a header to a request.
 const pageHeader = "X-Lagwatch-Page"
 
-// proxyHeaders are those that a proxy adds.
-var proxyHeaders = []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-Ip", "Via"}
-
 var crossOrigin = http.NewCrossOriginProtection()
 
-// authorise lets anybody read, and decides who may change anything.
+// authorise lets anybody read, and lets only a token or a named user change anything. Where a request comes from counts for nothing,
+// since a proxy makes anyone look local.
 func (s *Server) authorise(r *http.Request) error {
 	namesSuffice := s.Clusters.AccessPolicy().NamesSuffice
 	switch {
@@ -33,17 +37,11 @@ func (s *Server) authorise(r *http.Request) error {
 		return statusError{http.StatusForbidden, "requests from other sites may change nothing"}
 	case r.Header[access.TeamHeader] != nil:
 		return statusError{http.StatusForbidden, "a team's webhook may change nothing"}
-	case namesSuffice && s.userOf(r).Name != "":
+	case namesSuffice && s.userOf(r).Name != "", s.isPassedOn(r):
 		return nil
-	case namesSuffice && s.Token == "":
-		return statusError{http.StatusForbidden, "only a user who has signed in may change anything, through basic auth or the trusted proxy"}
-	case s.Token == "" && s.Loopback && isLocal(r):
-		return nil
-	case s.Token == "":
-		return statusError{http.StatusForbidden,
-			"changes from beyond loopback, or through a proxy, need a token; start lagwatch with --api-token-file"}
 	case givenToken(r) == "":
-		return statusError{http.StatusUnauthorized, "this needs lagwatch's API token, as a bearer token or with --api-token"}
+		return statusError{http.StatusUnauthorized, "this needs lagwatch's API token, as a bearer token or with --api-token; " +
+			`"lagwatch dashboard" prints it, for lagwatch's own user on its machine`}
 	case !hasToken(r, s.Token):
 		return statusError{http.StatusUnauthorized, "that is not lagwatch's API token; give the one that lagwatch was started with"}
 	default:
@@ -65,19 +63,27 @@ func (s *Server) isCrossSite(r *http.Request) bool {
 	return !isExternalURL && origin != r.Header.Get(pageHeader)
 }
 
-// isLocal reports whether a request that came in on loopback also began on this machine.
-func isLocal(r *http.Request) bool {
-	if slices.ContainsFunc(proxyHeaders, func(name string) bool { return r.Header[name] != nil }) {
+// servesHost refuses, on loopback, a name that is not lagwatch's. Any site can point its own name at 127.0.0.1, and
+// its pages could then read the API.
+func (s *Server) servesHost(hostPort string) bool {
+	host := strings.ToLower(strings.TrimSuffix((&url.URL{Host: hostPort}).Hostname(), "."))
+	addr, err := netip.ParseAddr(host)
+	isLoopback := host == "localhost" || strings.HasSuffix(host, ".localhost") || (err == nil && addr.IsLoopback())
+	isOwn := func(own string) bool {
+		u, err := url.Parse(own)
+		return err == nil && strings.EqualFold(u.Hostname(), host)
+	}
+	return !s.Loopback || host == "" || isLoopback || isOwn(s.ExternalURL) || slices.ContainsFunc(s.OtherURLs, isOwn)
+}
+
+// isPassedOn reports whether another replica has signed a request. That replica has checked the user, and settled the author.
+func (s *Server) isPassedOn(r *http.Request) bool {
+	if r.Pattern != ackRoute || !queryOf(r).Local || !replica.IsSigned(r) {
 		return false
 	}
-	if !r.ProtoAtLeast(1, 1) { // nginx adds no header unless it is told to, but by default it speaks HTTP/1.0
-		return false
-	}
-	origin, err := url.Parse(r.Header.Get("Origin"))
-	if err != nil || (origin.Host != "" && !isLoopbackName(origin.Host)) {
-		return false
-	}
-	return isLoopbackName(r.Host) // a hostile site can point its own name at 127.0.0.1
+	body, _ := io.ReadAll(io.LimitReader(r.Body, maxRequestBytes)) // one that is cut off fails its signature
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	return s.Clusters.IsFromReplica(r, body)
 }
 
 func givenToken(r *http.Request) string {
@@ -91,11 +97,5 @@ func givenToken(r *http.Request) string {
 func hasToken(r *http.Request, token string) bool {
 	got := sha256.Sum256([]byte(givenToken(r)))
 	want := sha256.Sum256([]byte(token))
-	return subtle.ConstantTimeCompare(got[:], want[:]) == 1
-}
-
-func isLoopbackName(hostPort string) bool {
-	host := (&url.URL{Host: hostPort}).Hostname()
-	addr, err := netip.ParseAddr(host)
-	return host == "localhost" || (err == nil && addr.IsLoopback())
+	return token != "" && subtle.ConstantTimeCompare(got[:], want[:]) == 1
 }

@@ -111,7 +111,7 @@ func BenchmarkMetrics(b *testing.B) {
 			owner := engine.Override{Labels: map[string]string{"team": "payments", "tier": "1"}}
 			s := newSite(b).judgingBy(ruleText, owner).crowded(100_000)
 			for b.Loop() {
-				s.ServeHTTP(&httptest.ResponseRecorder{}, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+				s.ServeHTTP(&httptest.ResponseRecorder{}, httptest.NewRequest(http.MethodGet, "http://localhost/metrics", nil))
 			}
 		})
 	}

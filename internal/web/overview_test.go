@@ -86,7 +86,7 @@ func timeRequests(b *testing.B, s site, path string) {
 	b.Run(strings.TrimPrefix(path, "/api/v1/"), func(b *testing.B) {
 		s.longestQuery = 0
 		for b.Loop() {
-			s.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, path, nil))
+			s.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "http://localhost"+path, nil))
 			b.StopTimer()
 			time.Sleep(time.Second)
 			b.StartTimer()

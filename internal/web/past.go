@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"lagwatch/internal/access"
 	"lagwatch/internal/cluster"
 	"lagwatch/internal/history"
 	"lagwatch/internal/incident"
@@ -86,21 +87,25 @@ func (s *Server) incidentPart(r *http.Request) (any, error) {
 }
 
 func (s *Server) acknowledge(r *http.Request) (any, error) {
+	isPassedOn := s.isPassedOn(r)
 	var request cluster.AckRequest
 	if r.ContentLength != 0 { // the body may be left out
 		if err := readJSON(r, &request); err != nil {
 			return nil, err
 		}
 	}
-	request.Author = s.authorOf(r, request.Author)
+	user := access.User{IsAdmin: true}
+	if !isPassedOn {
+		user = s.userOf(r)
+		request.Author = s.authorOf(r, request.Author)
+	}
 	if len(request.Author) > maxAuthor {
 		return nil, cluster.QueryError(fmt.Sprintf("the author is longer than %d bytes; give only a name", maxAuthor))
 	}
-	if err := s.Clusters.MayAcknowledge(r.Context(), s.userOf(r), r.PathValue("id")); err != nil {
+	if err := s.Clusters.MayAcknowledge(r.Context(), user, r.PathValue("id")); err != nil {
 		return nil, err
 	}
-	// Replicas have one config, so the token that this request has shown is theirs too.
-	return s.Clusters.Acknowledge(r.Context(), queryOf(r), r.PathValue("id"), request, http.Header{TokenHeader: {s.Token}})
+	return s.Clusters.Acknowledge(r.Context(), queryOf(r), r.PathValue("id"), request)
 }
 
 func (s *Server) series(r *http.Request) (any, error) {

@@ -52,7 +52,9 @@ rules:
   - {alert: Late, expr: lateness > 1, clear: lateness < 0.2}
   - {alert: VeryLate, expr: lateness > 20, clear: lateness < 0.2, severity: critical}`
 
-func newPastSite(t *testing.T, dir string) *pastSite {
+func newPastSite(t *testing.T, dir string) *pastSite { return restartedAt(t, dir, sim.Epoch) }
+
+func restartedAt(t *testing.T, dir string, now time.Time) *pastSite {
 	log := slog.New(slog.DiscardHandler)
 	disk, state, err := store.OpenFile(dir)
 	must(t, err)
@@ -62,7 +64,7 @@ func newPastSite(t *testing.T, dir string) *pastSite {
 		History:   history.Open(filepath.Join(dir, "history"), history.Limits{Retention: 35 * 24 * time.Hour, Budget: 1 << 30}, log),
 		Incidents: incident.OpenLog(filepath.Join(dir, "incidents"), 90*24*time.Hour, 1<<30, log),
 	})
-	s := &pastSite{steps: make(chan offsets.Step, 1), arrived: make(chan struct{})}
+	s := &pastSite{steps: make(chan offsets.Step, 1), arrived: make(chan struct{}), last: now}
 	pager := []string{"pager"}
 	routing := notifiers.Routing{Receivers: pager, Routes: []notifiers.Route{{Receivers: pager, RepeatInterval: 5 * time.Minute}}}
 	must(t, d.Configure(routing, map[string]notifiers.Notifier{"pager": s}))
@@ -74,7 +76,7 @@ func newPastSite(t *testing.T, dir string) *pastSite {
 	must(t, err)
 	clusters := cluster.NewSet(cluster.Config{Expected: 1, Dispatcher: d})
 	watched := clusters.Watch("prod", s.loop, func() offsets.Stats { return offsets.Stats{} })
-	s.site = site{Server: NewServer(Config{Clusters: clusters, Dispatcher: d, Loopback: true}), watched: watched, t: t}
+	s.site = site{Server: NewServer(Config{Clusters: clusters, Dispatcher: d, Loopback: true, Token: "t0ken"}), watched: watched, t: t}
 
 	ctx, cancel := context.WithCancel(t.Context())
 	var serving sync.WaitGroup
@@ -177,7 +179,7 @@ func TestAnIncidentIsRememberedThroughAnAcknowledgementAndARestart(t *testing.T)
 
 	s.stop()
 	first := s.reasons
-	s = newPastSite(t, dir)
+	s = restartedAt(t, dir, s.last)
 	startAgain(g)
 	g.Run(30 * time.Minute)
 	g.Restart(0)
@@ -189,7 +191,7 @@ func TestAnIncidentIsRememberedThroughAnAcknowledgementAndARestart(t *testing.T)
 		t.Errorf("the pager was sent %q", got)
 	}
 
-	s = newPastSite(t, dir)
+	s = restartedAt(t, dir, s.last)
 	closed := s.onlyIncident()
 	if closed.ID != opened.ID || closed.Resolution != "recovered" || closed.Severity != "critical" || closed.Acknowledged != nil {
 		t.Errorf("%+v", closed.Summary)
@@ -223,7 +225,7 @@ func TestAReceiptOutlastsARestart(t *testing.T) {
 	s := newPastSite(t, dir)
 	g := stalledGroup(&s)
 	s.stop()
-	s = newPastSite(t, dir)
+	s = restartedAt(t, dir, s.last)
 	s.expect("GET /api/v1/troubles", 200, `"held":true`, `"receiver":"pager","state":"delivered","at":"20`)
 	startAgain(g)
 	s.expect("GET /api/v1/overview?search=Stall", 200, `"matched":1`)
@@ -252,9 +254,9 @@ func TestAnyReplicaAnswersForThePastOfAGroupThatHasMoved(t *testing.T) {
 
 	former := newPastSite(t, dirs[0])
 	former.step(offsets.Step{At: sim.Epoch.Add(g.Now()), Events: []offsets.Event{{Kind: offsets.KindReady}}})
-	s = newPastSite(t, dirs[1])
+	s = restartedAt(t, dirs[1], s.last)
 	former.Token = "secret"
-	s.Token = "secret"
+	s.Token = "another" // each replica may have made its own
 	servers := replicate(t, former.site, s.site)
 	startAgain(g)
 	g.Run(3 * time.Minute)
@@ -287,7 +289,7 @@ func TestAnIncidentWhoseEndWasLostDoesNotStayOpen(t *testing.T) {
 	g := stalledGroup(&s)
 	s.stop()
 	must(t, os.Remove(filepath.Join(dir, "state.db")))
-	s = newPastSite(t, dir)
+	s = restartedAt(t, dir, s.last)
 	s.expect("GET /api/v1/incidents", 200, `"closed_at":null`)
 	s.step(offsets.Step{At: sim.Epoch.Add(g.Now()), Events: []offsets.Event{{Kind: offsets.KindReady}}})
 	s.expect("GET /api/v1/incidents", 200, `"resolution":"unknown"`)

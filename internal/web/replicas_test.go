@@ -23,7 +23,7 @@ func replicate(t testing.TB, sites ...site) (servers []*httptest.Server) {
 		server := httptest.NewServer(s)
 		t.Cleanup(server.Close)
 		servers = append(servers, server)
-		peers = append(peers, replica.Peer{ID: s.ReplicaID, URL: server.URL})
+		peers = append(peers, s.Clusters.Peers.Introduce(replica.Peer{ID: s.ReplicaID, URL: server.URL}))
 	}
 	for i, s := range sites {
 		s.watched.Replicate(func() replica.View { return replica.View{Cluster: "prod", Self: peers[i], Peers: peers} })

@@ -14,6 +14,9 @@ import (
 	"lagwatch/internal/incident"
 )
 
+// ackRoute takes the one change that replicas pass on.
+const ackRoute = "/api/v1/incidents/{id}/ack"
+
 // routes lists the API by path and method. A test holds it to docs/openapi.yaml.
 func (s *Server) routes() map[string]map[string]endpoint {
 	return map[string]map[string]endpoint{
@@ -26,7 +29,7 @@ func (s *Server) routes() map[string]map[string]endpoint {
 		"/api/v1/scale/{group...}":     {http.MethodGet: s.scale},
 		"/api/v1/incidents":            {http.MethodGet: s.incidents},
 		"/api/v1/incidents/{id}":       {http.MethodGet: s.incident},
-		"/api/v1/incidents/{id}/ack":   {http.MethodPost: s.acknowledge},
+		ackRoute:                       {http.MethodPost: s.acknowledge},
 		"/api/v1/incident-parts":       {http.MethodGet: s.incidentPart},
 		"/api/v1/objectives":           {http.MethodGet: s.objectives},
 		"/api/v1/report":               {http.MethodGet: s.report},

@@ -23,8 +23,11 @@ type Config struct {
 	ReplicaID   string // empty if there are no replicas
 	Demo        bool   // the clusters are played from a recording
 
-	Token    string // a request needs it to change anything; may be empty
-	Loopback bool   // the server listens only on loopback, so it accepts changes even if there is no token
+	Token     string // a request needs it to change anything, unless it is a named user's
+	TokenFile string // that holds the token, if lagwatch has made that itself
+
+	Loopback  bool     // the server listens only on loopback, so it answers only to its own names
+	OtherURLs []string // at which it is reached, besides the external one
 	// ChecksPasswords reports whether a request's basic auth has been checked before it gets here. It may be nil.
 	ChecksPasswords func() bool
 
@@ -63,6 +66,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-cache")
 	if s.ReplicaID != "" {
 		w.Header().Set(replica.IDHeader, s.ReplicaID)
+	}
+	if !s.servesHost(r.Host) {
+		replyError(w, statusError{http.StatusForbidden, "lagwatch does not answer to that name; behind a proxy, give the proxy's address in --external-url"})
+		return
 	}
 	s.handler.ServeHTTP(w, r)
 }

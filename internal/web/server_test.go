@@ -90,7 +90,7 @@ func newSite(t testing.TB) site {
 	clusters := cluster.NewSet(cluster.Config{Expected: 1, Dispatcher: d})
 	clusters.RecordReload(nil, nil)
 	watched := clusters.Watch("prod", loop, func() offsets.Stats { return offsets.Stats{Skipped: 3} })
-	server := NewServer(Config{Version: "v1", Clusters: clusters, Dispatcher: d, Loopback: true})
+	server := NewServer(Config{Version: "v1", Clusters: clusters, Dispatcher: d, Loopback: true, Token: "t0ken"})
 	return site{stillLoop: loop, Server: server, watched: watched, t: t}
 }
 
@@ -114,7 +114,9 @@ func (s site) expect(request string, status int, parts ...string) string {
 	method, target, _ := strings.Cut(request, " ")
 	target, body, _ := strings.Cut(target, " ")
 	w := httptest.NewRecorder()
-	s.ServeHTTP(w, httptest.NewRequest(method, "http://127.0.0.1:9740"+target, strings.NewReader(body)))
+	r := httptest.NewRequest(method, "http://127.0.0.1:9740"+target, strings.NewReader(body))
+	r.Header.Set(TokenHeader, s.Token)
+	s.ServeHTTP(w, r)
 	if w.Code != status || (strings.HasPrefix(target, "/api/") && !json.Valid(w.Body.Bytes())) {
 		s.t.Errorf("%s: %d %s", request, w.Code, w.Body)
 	}
@@ -279,17 +281,21 @@ func TestWhoMayChangeAnything(t *testing.T) {
 		token, host, header string
 		want                int
 	}{
-		{true, "", "localhost:9740", "Sec-Fetch-Site: same-origin", 200},
+		{true, "t0ken", "localhost:9740", "Sec-Fetch-Site: same-origin", 401},
+		{true, "", "localhost:9740", TokenHeader + ": ", 401},
+		{true, "t0ken", "localhost:9740", "X-Lagwatch-Signature: a b c", 401},
+		{true, "t0ken", "rebound.example:9740", "Authorization: Bearer t0ken", 403},
+		{true, "t0ken", "OPS.example:443", "Authorization: Bearer t0ken", 200},
 		{true, "", "127.0.0.1:9740", "Sec-Fetch-Site: cross-site", 403},
 		{true, "", "127.0.0.1:9740", "Origin: https://evil.example", 403},
 		{true, "", "rebound.example:9740", "Sec-Fetch-Site: same-origin", 403},
-		{false, "", "127.0.0.1:9740", "Accept: */*", 403},
+		{false, "", "127.0.0.1:9740", "Accept: */*", 401},
 		{false, "t0ken", "lagwatch.example", "Authorization: Bearer t0ken", 200},
 		{false, "t0ken", "lagwatch.example", TokenHeader + ": t0ken", 200},
 		{true, "t0ken", "127.0.0.1:9740", "Authorization: Bearer other", 401},
-		{true, "", "127.0.0.1:9740", "X-Forwarded-For: 127.0.0.1", 403},
-		{true, "", "127.0.0.1:9740", "Forwarded: for=192.0.2.1", 403},
-		{true, "", "127.0.0.1:9740", "Origin: http://ops.example", 403},
+		{true, "", "127.0.0.1:9740", "X-Forwarded-For: 127.0.0.1", 401},
+		{true, "", "127.0.0.1:9740", "Forwarded: for=192.0.2.1", 401},
+		{true, "", "127.0.0.1:9740", "Origin: http://ops.example", 401},
 		{true, "t0ken", "127.0.0.1:9740", "Origin: http://ops.example|" + TokenHeader + ": t0ken", 200},
 		{true, "t0ken", "127.0.0.1:9740", "Origin: http://ops|" + TokenHeader + ": t0ken", 403},
 		{true, "t0ken", "127.0.0.1:9740", "Origin: http://other|" + pageHeader + ": http://other|" + TokenHeader + ": t0ken", 200},

@@ -22,7 +22,7 @@ func (s *Server) userOf(r *http.Request) access.User {
 	if name != "" {
 		u = policy.User(name, groups)
 	}
-	u.IsAdmin = u.IsAdmin || !policy.NamesSuffice || (s.Token != "" && hasToken(r, s.Token))
+	u.IsAdmin = u.IsAdmin || !policy.NamesSuffice || hasToken(r, s.Token)
 	return u
 }
 
@@ -45,10 +45,8 @@ func (s *Server) signedIn(r *http.Request, proxy access.Proxy) (name string, gro
 // authorOf gives the name to record for a change, in whose body some author was typed.
 func (s *Server) authorOf(r *http.Request, typed string) string {
 	name := human.Shorten(human.Printable(s.userOf(r).Name), maxUserName)
-	// A replica passes on a change with the token, and with an author that it has already settled.
-	isPassedOn := queryOf(r).Local && s.Token != "" && hasToken(r, s.Token)
 	switch {
-	case name == "" || isPassedOn:
+	case name == "":
 		return typed
 	case s.Clusters.AccessPolicy().NamesSuffice || cmp.Or(typed, name) == name:
 		return name

@@ -23,14 +23,14 @@ func TestANameCountsOnlyIfSomethingVouchesForIt(t *testing.T) {
 	}{
 		{named, false, "192.0.2.1:1", "X-User: lead", `"author":"lead"`},
 		{named, false, "[::ffff:192.0.2.1]:1", "X-User: lead", `"author":"lead"`},
-		{named, false, "198.51.100.1:1", "X-User: lead", "has signed in"},
-		{named, false, "192.0.2.1:1", "X-User: lead|X-User: visitor", "has signed in"},
-		{named, false, "127.0.0.1:1", "Accept: */*", "has signed in"},
-		{named, false, "127.0.0.1:1", basic, "has signed in"},
+		{named, false, "198.51.100.1:1", "X-User: lead", "needs lagwatch's API token"},
+		{named, false, "192.0.2.1:1", "X-User: lead|X-User: visitor", "needs lagwatch's API token"},
+		{named, false, "127.0.0.1:1", "Accept: */*", "needs lagwatch's API token"},
+		{named, false, "127.0.0.1:1", basic, "needs lagwatch's API token"},
 		{named, true, "127.0.0.1:1", basic, `"author":"lead"`},
-		{access.Policy{}, false, "127.0.0.1:1", basic, `"author":"ops"`},
-		{access.Policy{}, true, "127.0.0.1:1", basic, `"author":"ops, signed in as lead"`},
-		{access.Policy{}, true, "127.0.0.1:1", basic + "|X-Forwarded-For: 192.0.2.1", "need a token"},
+		{access.Policy{}, false, "127.0.0.1:1", basic + "|" + TokenHeader + ": t0ken", `"author":"ops"`},
+		{access.Policy{}, true, "127.0.0.1:1", basic + "|" + TokenHeader + ": t0ken", `"author":"ops, signed in as lead"`},
+		{access.Policy{}, true, "127.0.0.1:1", basic, "needs lagwatch's API token"},
 	} {
 		s, w := newSite(t), httptest.NewRecorder()
 		s.Clusters.SetTeams(nil, test.policy)

@@ -1,7 +1,7 @@
 // The dashboard's entry point. The URL alone determines what a page shows, so that links can be shared.
 import { alerts } from "./alerts.js";
 import { get, Refusal } from "./api.js";
-import { session } from "./change.js";
+import { session, signInFromLink } from "./change.js";
 import { element, fill, flatten, h } from "./dom.js";
 import { Freshness } from "./freshness.js";
 import { group } from "./group.js";
@@ -28,6 +28,7 @@ let timer = 0;
 let turn = 0;
 
 function navigate() {
+  signInFromLink();
   const [name, query] = location.hash.slice(2).split(/\?(.*)/s);
   page?.leave?.();
   page = (pages.get(name) ?? overview)(Object.fromEntries(new URLSearchParams(query)), refreshForUser);

@@ -26,13 +26,22 @@ export function ask(message, question) {
   }));
 }
 
+/** Takes the token out of a link that "lagwatch dashboard" has printed, and keeps it in this browser. */
+export function signInFromLink() {
+  const token = /^#token=(\w+)$/.exec(location.hash)?.[1];
+  if (!token) return;
+  localStorage.setItem("token", token);
+  sessionStorage.removeItem("token");
+  history.replaceState(null, "", "#/");
+}
+
 /**
- * Makes a change, and asks for the API token for as long as the server refuses it. The token is kept until the tab is closed.
+ * Makes a change, and asks for the API token for as long as the server refuses it. A token that is typed is kept until the tab is closed.
  * @param {string} method @param {string} path @param {object} [body]
  */
 export async function change(method, path, body) {
   for (;;) {
-    const token = sessionStorage.getItem("token") ?? "";
+    const token = sessionStorage.getItem("token") || localStorage.getItem("token") || "";
     const headers = { "Content-Type": "application/json", "X-Lagwatch-Token": token, "X-Lagwatch-Page": location.origin };
     try {
       await call(path, { method, headers, body: body && JSON.stringify(body) });
@@ -42,7 +51,9 @@ export async function change(method, path, body) {
       if (!(error instanceof Refusal && error.isFromLagwatch && error.status === 401)) throw error;
     }
     const input = h("input", { name: "token", type: "password", autocomplete: "off", required: true, pattern: "[ -~]+" });
-    const given = await ask(token ? "That token is wrong, so nothing was changed." : "This needs lagwatch's API token.", { label: "API token", input });
+    const need = token ? "That token is wrong, so nothing was changed." : "This needs lagwatch's API token.";
+    const typed = await ask(`${need} If you gave lagwatch none, paste the link that "lagwatch dashboard" prints.`, { label: "API token", input });
+    const given = typed.replace(/^http.*#token=/, "");
     sessionStorage.setItem("token", given);
     if (!given) throw new Refusal(401, "Nothing was changed, because that needs the API token.");
   }

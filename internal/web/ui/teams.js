@@ -22,10 +22,11 @@ const fileState = (team) => [
 
 /** @param {string} title @param {Strays} strays */
 const strayCard = (title, strays) => strays.count > 0 && card(title,
-  h("p", "faint", "Their alerts go by the config's routes."),
+  h("p", "faint", "The alerts of those that have no owner go by the config's routes."),
   table(strays.groups, [
     ["Group", "name", (g) => [groupLink(g), h("span", "faint", ` · ${g.cluster}`)]],
     ["Claimed by", "name", (g) => g.claimed_by?.join(", ") ?? "–"],
+    ["Owner", "name", (g) => g.owner ?? "–"],
   ], "", (g) => ({ "data-key": keyOf(g.cluster, g.group) })),
   strays.count > strays.groups.length && h("p", "", h("a", { href: address("", { owner: noTeam }) }, `All ${count(strays.count)}`)));
 

@@ -64,7 +64,7 @@ interface Rule { name: string; team?: string; scope: string; severity: string; e
 interface Reload { at: string; ok: boolean; awaits_restart?: string[]; problems: Problem[] }
 interface Problem { file: string; line: number; column: number; message: string; warning: boolean }
 interface Team { name: string; ok: boolean; in_force: boolean; problems: Problem[]; receivers: string[]; groups: number }
-interface Strays { count: number; groups: { cluster: string; group: string; claimed_by?: string[] }[] }
+interface Strays { count: number; groups: { cluster: string; group: string; claimed_by?: string[]; owner?: string }[] }
 interface Teams { teams: Team[]; unowned: Strays; contested: Strays; missing?: string[] }
 interface User { name: string; teams: string[]; admin: boolean }
 interface Trial { true: number; false: number; unknown: number; matches: { cluster: string; group: string; subject: string; signals: Part[] }[] }

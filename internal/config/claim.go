@@ -1,0 +1,63 @@
+package config
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"time"
+
+	"lagwatch/engine"
+	"lagwatch/internal/pattern"
+	"lagwatch/internal/yamldoc"
+)
+
+// DateClaims takes when the team first made each of its earlier claims, and returns the same for its present ones.
+// Those that are new date from now.
+func (t *Team) DateClaims(earlier map[string]time.Time, now time.Time) map[string]time.Time {
+	t.claimedAt = map[string]time.Time{}
+	limits := t.claimLimits()
+	for _, p := range t.Groups {
+		key := claimKey(p, limits)
+		t.claimedAt[key] = cmp.Or(earlier[key], now)
+	}
+	return t.claimedAt
+}
+
+// claimLimits is part of each claim, since a pattern whose exclusion is dropped claims other groups than before.
+func (t *Team) claimLimits() string {
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q %q", t.ExcludeGroups, t.InClusters)))
+}
+
+func claimKey(p yamldoc.Pattern, limits string) string { return limits + " " + p.String() }
+
+// claims gives an override for each set of patterns that are as strong as each other.
+func (t *Team) claims() (overrides []engine.Override) {
+	var claims []engine.Claim
+	patterns := map[engine.Claim][]yamldoc.Pattern{}
+	limits := t.claimLimits()
+	for _, p := range t.Groups {
+		if p.Regexp() == nil {
+			continue
+		}
+		claim := engine.Claim{Since: t.claimedAt[claimKey(p, limits)], IsCatchAll: pattern.IsCatchAll(p.Regexp())}
+		if patterns[claim] == nil {
+			claims = append(claims, claim)
+		}
+		if !slices.ContainsFunc(patterns[claim], func(other yamldoc.Pattern) bool { return other.String() == p.String() }) {
+			patterns[claim] = append(patterns[claim], p)
+		}
+	}
+
+	clusters, excluded := yamldoc.AnyOf(t.InClusters), yamldoc.AnyOf(t.ExcludeGroups)
+	for _, claim := range claims {
+		overrides = append(overrides, engine.Override{
+			Claim:        &claim,
+			Cluster:      clusters,
+			Group:        yamldoc.AnyOf(patterns[claim]),
+			ExcludeGroup: excluded,
+			Labels:       map[string]string{engine.TeamLabel: t.name},
+		})
+	}
+	return overrides
+}

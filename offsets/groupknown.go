@@ -1,0 +1,62 @@
+package offsets
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	kafkago "github.com/segmentio/kafka-go"
+)
+
+// A broker's list of groups is not the whole truth. Kafka leaves out those that may not be described, and Event Hubs those
+// that have no members. Taking such a group to have gone would end its alerts, so the ones that are known are asked for by name.
+
+// addKnownGroups adds to a broker's list the known groups that it has offsets of, or refuses to tell of.
+func (p *groupPoller) addKnownGroups(ctx context.Context, listed map[string]groupType) error {
+	known, kind := p.config.Known, classicGroup
+	switch {
+	case p.table.shareOnly:
+		known, kind = p.shareGroups.names(), shareGroup
+	case p.hasAskedForKnown:
+		return nil
+	}
+
+	unlisted := slices.DeleteFunc(slices.Clone(known), func(name string) bool {
+		return listed[name] != "" || !p.table.wants(name) || p.table.has(name)
+	})
+	answers, err := fetchGroupOffsets(ctx, p.broker, groupsByType{kind: unlisted})
+	if err != nil {
+		return p.broker.Unreachable(err)
+	}
+	for name, answer := range answers {
+		switch code := kafkago.Error(answer.errorCode); {
+		case code == kafkago.GroupLoadInProgress:
+			return brokerError(answer.errorCode)
+		case code == kafkago.GroupAuthorizationFailed, code == 0 && len(answer.offsets) > 0:
+			listed[name] = kind
+		}
+	}
+	return nil
+}
+
+// mayDescribeAnyGroup tells a cluster that has no groups yet from one that hides them, by asking for one that does not exist.
+func (p *groupPoller) mayDescribeAnyGroup(ctx context.Context) bool {
+	const probe = "lagwatch-asks-whether-it-may-describe-groups"
+	answers, err := fetchGroupOffsets(ctx, p.broker, groupsByType{classicGroup: {probe}})
+	return err == nil && kafkago.Error(answers[probe].errorCode) != kafkago.GroupAuthorizationFailed
+}
+
+// A nameSet is safe for concurrent use.
+type nameSet struct{ sync.Map }
+
+func (s *nameSet) names() (names []string) {
+	for name := range s.Range {
+		names = append(names, name.(string))
+	}
+	return names
+}
+
+func (s *nameSet) has(name string) bool {
+	_, found := s.Load(name)
+	return found
+}

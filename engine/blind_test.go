@@ -154,3 +154,38 @@ func TestAShareGroupIsJudgedByItsOffsetsAlone(t *testing.T) {
 		t.Errorf("%+v", h.view())
 	}
 }
+
+func TestABrokerThatStopsIsFoundWheneverItsGroupsBegan(t *testing.T) {
+	both := offsets.Event{Kind: offsets.KindWatermarks, Topic: "t", Watermarks: []offsets.Watermark{{End: 1, Stable: 1}, {Partition: 1, End: 1, Stable: 1}}}
+	h := emptyHarness(t, Config{Cluster: "c"})
+	h.apply(offsets.Event{Kind: offsets.KindReady})
+	h.run(time.Minute)
+	h.apply(offsets.Event{Kind: offsets.KindGroup, Group: "g", Generation: 1, Members: []offsets.Member{{ID: "m", Assigned: map[string][]int32{"t": {0, 1}}}}})
+	h.run(10 * time.Second)
+	h.run(4*time.Minute, both, commit("t", 0, 1), commit("t", 1, 1))
+	h.run(5*time.Minute, watermark("t", 1), commit("t", 0, 1))
+	h.expect("5m41s fired LagwatchBlind")
+}
+
+func TestWhatIsOverTheLimitIsAWarning(t *testing.T) {
+	h := newHarness(t, 1, 1, "")
+	h.stats.Partitions = maxPositions
+	h.run(time.Minute, commit("more", 0, 1))
+	if told := h.Firing(unwatchedIncident); len(told) != 1 || told[0].Labels[unwatchedLabel] != "new groups and partitions" {
+		t.Errorf("%+v", told)
+	}
+}
+
+func TestAWarningOutlastsARestartAndManyShareOne(t *testing.T) {
+	h := newHarness(t, 1, 1, "")
+	var hidden []offsets.Event
+	for i := range 2 * maxUnwatched {
+		hidden = append(hidden, commit(fmt.Sprint("hidden-", i), 0, 1))
+	}
+	h.run(time.Minute, hidden...)
+	h.restartWith(h.Firing(unwatchedIncident), 1)
+	h.run(5*time.Minute, hidden...)
+	if len(h.transitions) != maxUnwatched+1 {
+		t.Errorf("%d transitions", len(h.transitions))
+	}
+}

@@ -124,6 +124,7 @@ func (b *customBody) render(m Message) (any, error) {
 	return mapStrings("body", b.parsed, func(_ string, t *template.Template) (any, error) {
 		text, err := b.meter.Execute(t, data)
 		if err != nil && m.form != fullForm {
+			b.meter.Reset(bodyAllowance / 64) // so that one endless template does not cost the others their text
 			return cutToBytes(maxStandInText, chatLookalikes.Replace(data.Text)), nil
 		}
 		return text, err

@@ -127,6 +127,9 @@ func (s *slackBot) refreshEvery() time.Duration { return editsEvery }
 
 // refresh makes the edits that wait, as far as the rate limit allows.
 func (s *slackBot) refresh(ctx context.Context) error {
+	if len(s.waitingEdits()) == 0 { // then it must not make a new edit wait for the turn
+		return errNothingToRefresh
+	}
 	s.editor.turn.Lock()
 	defer s.editor.turn.Unlock()
 	if time.Now().Before(s.editor.restUntil) {

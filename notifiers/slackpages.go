@@ -72,7 +72,7 @@ func (s *slackBot) postPage(ctx context.Context, m Message, channel, threadTS st
 // editPage edits a message about one incident that is no reply.
 func (s *slackBot) editPage(ctx context.Context, m Message, t thread, p slackPost) error {
 	if m.form != fullForm {
-		return s.edit(ctx, m, t, p)
+		p.blocks = []slack.Block{markupSection(p.text)} // the keeper must know of each edit, or its next would undo this one
 	}
 	return s.pages.Show(ctx, m, "", p.text, p.blocks, func(blocks []slack.Block) (_, _ string, err error) {
 		return t.Channel, t.TS, s.edit(ctx, m, t, p.withBlocks(blocks))

@@ -197,3 +197,30 @@ func TestAMailIsCheckedBeforeItConnectsAndBeforeItsLastLine(t *testing.T) {
 		}
 	}
 }
+
+func TestTheGreetingHasAFullNameAndTheLoginCanBeOAuth(t *testing.T) {
+	s := startMailServer(t, map[string]string{"EHLO": "250-hello\r\n250 AUTH XOAUTH2"})
+	token := func(context.Context) (string, error) { return "t0ken", nil }
+	n, err := NewEmail(Email{To: []string{"a@example.com"}, From: "l@example.com", SMTP: s.addr, Encryption: "none", Username: "u", Token: token})
+	if err == nil {
+		err = n.Notify(t.Context(), message("g", Opened, "+C"))
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	login := "AUTH XOAUTH2 " + base64.StdEncoding.EncodeToString([]byte("user=u\x01auth=Bearer t0ken\x01\x01"))
+	if err != nil || !strings.Contains(s.heard[1], ".") || s.heard[2] != login {
+		t.Errorf("%v, after %q", err, s.heard)
+	}
+}
+
+func TestTheLastReplyIsWaitedForLongerThanTheOthers(t *testing.T) {
+	s := startMailServer(t, map[string]string{".": "hang"})
+	n := s.notifier(t)
+	n.server.timeout = 500 * time.Millisecond
+	ctx, cancel := context.WithTimeout(t.Context(), 3*n.server.timeout)
+	defer cancel()
+	if err := n.Notify(ctx, message("g", Opened, "+C")); ctx.Err() == nil {
+		t.Errorf("it gave up by itself, and would send the mail again: %v", err)
+	}
+}

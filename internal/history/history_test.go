@@ -211,3 +211,25 @@ func BenchmarkFiveWeeks(b *testing.B) {
 	}
 	b.ReportMetric(float64(total)/1e6, "MB")
 }
+
+func TestOneFlippedBitCostsAtMostOnePoint(t *testing.T) {
+	s := open(t, t.TempDir(), roomy)
+	write(t, s, 0, 10, 0)
+	path := s.Path(minutes.kind("c"), dawn)
+	whole, _ := os.ReadFile(path)
+	for at := range whole {
+		data := slices.Clone(whole)
+		data[at] ^= 1
+		s := open(t, t.TempDir(), roomy)
+		if err := os.WriteFile(s.Path(minutes.kind("c"), dawn), data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		write(t, s, 10, 11, 0)
+		got, err := s.Read("c", "g", Range{From: dawn, To: dawn.Add(10 * time.Minute), Step: time.Minute})
+		lost := len(slices.DeleteFunc(got.Lag, func(v engine.Value) bool { return !math.IsNaN(v.Number) }))
+		isInLastRecord := at >= len(whole)-headerSize-cellSize-checksumSize // which looks like a crash
+		if lost > 1 || (err == nil && !isInLastRecord) {
+			t.Errorf("a flip in byte %d lost %d points, with the error %v", at, lost, err)
+		}
+	}
+}

@@ -40,3 +40,15 @@ func FuzzTheCostBoundsTheProgram(f *testing.F) {
 		}
 	})
 }
+
+func TestEffortAndCatchAlls(t *testing.T) {
+	for source, want := range map[string]struct{ isFree, isCatchAll bool }{
+		"ledger": {true, false}, "pay-.*": {true, false}, "a-.*|b-.*|cd": {true, false}, ".*": {true, true},
+		".*-pay": {false, false}, "[a-z-]+": {false, true}, "pay|.+": {false, true}, "(pay)?.*": {false, true}, "a.*.*b.*": {false, false},
+	} {
+		re, _, _ := Whole(source)
+		if (Effort(re) == 0) != want.isFree || IsCatchAll(re) != want.isCatchAll {
+			t.Errorf("%s takes %d, and is a catch-all: %v", source, Effort(re), IsCatchAll(re))
+		}
+	}
+}

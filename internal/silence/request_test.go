@@ -3,6 +3,8 @@ package silence
 import (
 	"testing"
 	"time"
+
+	"lagwatch/notifiers"
 )
 
 func TestWhenARequestedSilenceEnds(t *testing.T) {
@@ -31,5 +33,15 @@ func TestWhenARequestedSilenceEnds(t *testing.T) {
 		case test.endsIn != refused && (err != nil || s.EndsAt.Sub(now) != test.endsIn):
 			t.Errorf("%s ends in %s, want %s; error: %v", name, s.EndsAt.Sub(now), test.endsIn, err)
 		}
+	}
+}
+
+func TestNoTeamUsesUpTheSilencesOfOthers(t *testing.T) {
+	var list List
+	for list.CheckRoomFor(notifiers.Silence{Team: "search"}) == nil {
+		list = list.With(notifiers.Silence{Team: "search"})
+	}
+	if len(list) != teamLimit.count || list.CheckRoomFor(notifiers.Silence{Team: "payments"}) != nil || list.CheckRoomFor(notifiers.Silence{}) != nil {
+		t.Errorf("search has %d, and others have no room", len(list))
 	}
 }

@@ -198,3 +198,15 @@ func TestAClickIsHeldToItsTeamAndToTheLongestSilence(t *testing.T) {
 		t.Errorf("the silences are %+v", silences)
 	}
 }
+
+func TestASocketThatSlackTurnsAwayIsReported(t *testing.T) {
+	w := newWorld(t)
+	w.slack.AwaitSockets(slacktest.AppToken)
+	w.slack.Until("the log", func() bool { return w.logged.count("the buttons work") == 1 })
+	w.slack.SetOtherSockets(10)
+	w.slack.HangUp()
+	w.slack.Until("a warning", func() bool { return w.logged.count("once an app has 10") == 1 })
+
+	w.slack.SetOtherSockets(0)
+	w.slack.Until("the log", func() bool { return w.logged.count("the buttons work") == 2 })
+}

@@ -17,6 +17,7 @@ import (
 // The tokens that the server takes, and the one channel that it has. An app token may have any suffix.
 const (
 	BotToken  = "xoxb-5ECRET"
+	UserToken = "xoxp-5ECRET"
 	AppToken  = "xapp-5ECRET"
 	Channel   = "#kafka"
 	channelID = "C1"
@@ -35,6 +36,7 @@ type Server struct {
 	messages []Message
 	uploads  [][]byte // a file's id is its index
 	sockets  []*socket
+	others   int // the sockets that the app has elsewhere
 	clicks   int
 }
 
@@ -124,6 +126,8 @@ func (s *Server) call(method string, r *http.Request) answer {
 		return refusal(s.refusals[method])
 	case method == "apps.connections.open" && strings.HasPrefix(bearer, AppToken):
 		return answer{"url": "ws://" + r.Host + "/socket?ticket=" + bearer}
+	case method == "auth.test" && r.FormValue("token") == UserToken:
+		return answer{"user": "someone", "user_id": "U1", "team": "Example"}
 	case r.FormValue("token") != BotToken:
 		return refusal("invalid_auth")
 	case !strings.Contains(s.scopes, neededScopes[family]):
@@ -177,6 +181,9 @@ func (s *Server) update(r *http.Request) answer {
 	i := slices.IndexFunc(s.messages, func(m Message) bool { return m.TS == r.FormValue("ts") })
 	if i < 0 || r.FormValue("channel") != channelID {
 		return refusal("message_not_found")
+	}
+	if len(r.FormValue("text")) > 4000 { // bytes, where a post counts characters
+		return refusal("msg_too_long")
 	}
 	s.messages[i].Text = r.FormValue("text")
 	s.messages[i].Blocks = s.readBlocks(r)

@@ -26,6 +26,10 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer conn.Close()
+	if s.isFull() {
+		_ = conn.WriteJSON(answer{"type": "disconnect", "reason": "too_many_websockets"}) // it is closed either way
+		return
+	}
 	_ = conn.WriteJSON(answer{"type": "hello"}) // if this fails, so does the read below
 	own := &socket{Conn: conn, appToken: r.FormValue("ticket"), acknowledged: make(chan string, 100)}
 	go own.ping()
@@ -45,6 +49,19 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.sockets = slices.DeleteFunc(s.sockets, func(other *socket) bool { return other == own })
+}
+
+// SetOtherSockets says how many sockets the app has from elsewhere. Slack turns away those beyond its 10.
+func (s *Server) SetOtherSockets(count int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.others = count
+}
+
+func (s *Server) isFull() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.others+len(s.sockets) >= 10
 }
 
 // ping goes on until the socket is closed. A client that gets no pings connects again.

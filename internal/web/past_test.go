@@ -338,3 +338,19 @@ func TestTheRoutesOfThePastAreAsDescribed(t *testing.T) {
 		}
 	}
 }
+
+func TestACleanRestartLosesNoneOfAnIncidentsChart(t *testing.T) {
+	dir := t.TempDir()
+	s := newPastSite(t, dir)
+	g := stalledGroup(&s)
+	g.Run(time.Minute + 30*time.Second)
+	s.stop()
+	s = restartedAt(t, dir, s.last)
+
+	chart := s.onlyIncident().Series
+	end := chart.From.Add(time.Duration(float64(len(chart.Lag))*chart.StepSeconds) * time.Second)
+	if end.Before(s.last) {
+		t.Errorf("lagwatch stopped at %v, and the chart ends at %v", s.last, end)
+	}
+	s.expect("GET /api/v1/series/billing?step=60&from=2026-01-31T03:09:00Z&to=2026-01-31T03:09:00Z", 200, `"produce_rate":[20]`)
+}

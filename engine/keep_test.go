@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"maps"
+	"strings"
+	"testing"
+	"time"
+
+	"lagwatch/internal/sim"
+	"lagwatch/offsets"
+)
+
+func TestABudgetOutlastsEditsOfItsObjective(t *testing.T) {
+	within := func(d time.Duration) []Override { return []Override{{Objective: Objective{Within: d, Share: 0.99}}} }
+	for name, meanwhile := range map[string][]Override{"taken away": nil, "changed": within(time.Hour)} {
+		h := newHarness(t, 1, 1, "")
+		ruleSet := h.Engine.ruleSet
+		h.Reload(ruleSet, within(10*time.Second))
+		h.all(stop)
+		h.run(10 * time.Minute)
+		h.all(resume)
+		h.run(10 * time.Minute)
+		before := h.view().Signals["budget_left"].Number
+
+		h.Reload(ruleSet, meanwhile)
+		h.run(10 * time.Second)
+		h.SaveHabits(func(string) bool { return true })
+		h.restart(1)
+		h.Reload(ruleSet, within(10*time.Second))
+		h.run(10 * time.Second)
+		if after := h.view().Signals["budget_left"].Number; before > 0.99 || after != before {
+			t.Errorf("%s: %v was left, and now %v", name, before, after)
+		}
+	}
+}
+
+func TestAUsualLevelOutlastsItsRule(t *testing.T) {
+	h := newHarness(t, 1, 1, "  - {alert: A, expr: lag > usual(lag)}")
+	ruleSet := h.Engine.ruleSet
+	h.run(2 * time.Hour)
+	before := h.groups["g"].savePast()
+	h.Reload(nil, nil)
+	h.run(10 * time.Second)
+	h.SaveHabits(func(string) bool { return true })
+	h.restart(1)
+	h.Reload(ruleSet, nil)
+	if after := h.groups["g"].savePast(); !strings.Contains(before, `"lag"`) || after != before {
+		t.Errorf("%s\nbecame %s", before, after)
+	}
+}
+
+func TestAHabitOutlastsARunThatCannotFindItsGroup(t *testing.T) {
+	stored := map[string]Habit{"g": {Interval: time.Minute, Team: "a"}}
+	startWithout := func(day int) *Engine {
+		e := New(Config{})
+		e.Restore(nil, stored)
+		e.Step(offsets.Step{At: sim.Epoch.AddDate(0, 0, day), Events: []offsets.Event{{Kind: offsets.KindReady}}})
+		maps.Copy(stored, e.TakeHabits())
+		return e
+	}
+	startWithout(0)
+	e := startWithout(6)
+	e.Step(offsets.Step{Events: []offsets.Event{commit("t", 0, 1)}})
+	if back := e.TakeHabits()["g"]; back.Interval != time.Minute || back.UnseenSince != 0 {
+		t.Errorf("it came back with %+v", back)
+	}
+	startWithout(8)
+	if stored["g"] != (Habit{}) {
+		t.Errorf("after a week, %+v is still stored", stored)
+	}
+}
+
+func TestAGroupInTroubleIsNeverToldToShrink(t *testing.T) {
+	for _, survivors := range []int{0, 1, 3} {
+		for _, wasAsked := range []bool{false, true} {
+			h := newHarness(t, 12, 6, "")
+			expectSix := func(when string) {
+				t.Helper()
+				if advice, _, err := h.Scale("g"); err != nil || advice.Members < 6 {
+					t.Fatalf("%d survivors, %s: %+v, %v", survivors, when, advice, err)
+				}
+			}
+			h.run(10 * time.Minute)
+			if wasAsked {
+				expectSix("before the crash")
+			}
+			h.apply(h.membership(survivors))
+			h.all(consuming(float64(survivors)))
+			if survivors == 0 {
+				h.all(stop)
+			}
+			for range 30 {
+				h.run(time.Minute)
+				expectSix("after the crash")
+			}
+
+			h.restart(survivors)
+			for range 10 {
+				h.run(time.Minute)
+				expectSix("after a restart")
+			}
+
+			h.TakeHabits() // which loses them
+			h.restartWith(nil, survivors)
+			h.run(10 * time.Minute)
+			if advice, _, err := h.Scale("g"); err == nil {
+				t.Errorf("with %d survivors and no state, it says %+v", survivors, advice)
+			}
+		}
+	}
+}

@@ -209,7 +209,7 @@ paths:
       summary: Stop an open incident's reminders; 409 once it has closed
       parameters:
         - $ref: "#/components/parameters/incident"
-      security: [{}, {bearer: []}, {header: []}]
+      security: [{bearer: []}, {header: []}, {namedUser: []}]
       requestBody: {content: {application/json: {schema: {type: object, properties: {author: {type: string}}}}}}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Incident"}}}}
@@ -302,7 +302,7 @@ paths:
     post:
       operationId: addSilence
       summary: Add a silence
-      security: [{}, {bearer: []}, {header: []}]
+      security: [{bearer: []}, {header: []}, {namedUser: []}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewSilence"}}}}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/OneSilence"}}}}
@@ -313,7 +313,7 @@ paths:
       summary: End a silence, and list the rest
       parameters:
         - $ref: "#/components/parameters/id"
-      security: [{}, {bearer: []}, {header: []}]
+      security: [{bearer: []}, {header: []}, {namedUser: []}]
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Silences"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -321,6 +321,7 @@ components:
   securitySchemes:
     bearer: {type: http, scheme: bearer}
     header: {type: apiKey, in: header, name: X-Lagwatch-Token}
+    namedUser: {type: http, scheme: basic, description: "Only with access in the config. A trusted proxy can name the user too."}
   responses:
     Error: {description: What is wrong and how to mend it, content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
   parameters:
@@ -741,7 +742,7 @@ components:
         active_at: {type: string, format: date-time}
         fired_at: {type: [string, "null"], format: date-time}
         recovering: {type: boolean, description: "Its group is catching up. Absent if not."}
-        receipts: {type: array, items: {$ref: "#/components/schemas/Receipt"}, description: "Only in a trouble. Empty while it is pending, and if no route takes it."}
+        receipts: {type: array, items: {$ref: "#/components/schemas/Receipt"}, description: "Only in a trouble. Empty while it is pending, and if its route has no receiver."}
     Receipt:
       type: object
       description: Whether one alert has reached one receiver.
@@ -864,6 +865,7 @@ components:
         reload: {$ref: "#/components/schemas/Reload"}
         store_error: {type: string}
         history_error: {type: string, description: "Why history or incidents are not being kept. Empty if they are."}
+        delivery_error: {type: string, description: "Why nobody can be told of an alert. Absent if someone can."}
         state_damage: {type: string}
         broken_teams: {type: array, items: {type: string}, description: "Those whose files have a mistake. Absent if there are none."}
         user: {$ref: "#/components/schemas/User", description: "Who has asked. Absent unless they are signed in."}
@@ -909,6 +911,7 @@ components:
         cluster: {type: string}
         group: {type: string}
         claimed_by: {type: array, items: {type: string}}
+        owner: {type: string, description: "The team that has it all the same. Absent if none does."}
     Replica:
       type: object
       required: [id, url, groups, shards, error]
@@ -974,6 +977,7 @@ components:
         until_caught_up: {type: boolean}
         author: {type: string}
         reason: {type: string}
+        team: {type: string, description: "The team whose allowance it counts towards. Absent for an admin's."}
     NewSilence:
       type: object
       description: The name of a user who is signed in replaces author, or is added to it.

@@ -179,7 +179,6 @@ func (e *Engine) unfinishedStart() blindSpot {
 // staleWatermarks finds the partition that has gone longest without a watermark. It leaves out a topic that has
 // never had one while other topics have, which is one of the hiddenTopics.
 func (e *Engine) staleWatermarks() blindSpot {
-
 	since := series.Never
 	stalePartitions := 0.0
 	firstTopic := ""

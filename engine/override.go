@@ -30,6 +30,9 @@ type Override struct {
 	Team         string         // if it is set, the override applies only to the groups that this team owns
 	Claim        *Claim         // if it is set, Team asks to own the groups that the override matches
 	ExcludeGroup *regexp.Regexp // nil leaves none out
+
+	// IsSpokenFor may be nil. It takes the labels that a group has without a team, and a catch-all Claim leaves the group alone if it says so.
+	IsSpokenFor func(labels map[string]string) bool
 }
 
 // A Schedule says when a job runs.
@@ -106,6 +109,10 @@ func (e *Engine) Labels(group, topic string) map[string]string {
 	if topic != "" {
 		override = e.overrideFor(team, group, &topic)
 	}
+	return e.labelsWith(override, group)
+}
+
+func (e *Engine) labelsWith(override Override, group string) map[string]string {
 	labels := map[string]string{"cluster": e.cluster, "group": group}
 	maps.Copy(labels, override.Labels)
 	return labels

@@ -27,7 +27,7 @@ func (e *Engine) ownerOf(group, incumbent string) (team string, rivals []string)
 		switch {
 		case o.Team == "" && o.Labels[TeamLabel] != "" && o.matches(e.cluster, group, nil):
 			return o.Labels[TeamLabel], nil
-		case o.Claim != nil && o.matches(e.cluster, group, nil):
+		case o.Claim != nil && o.matches(e.cluster, group, nil) && !e.givesWay(o, group):
 			claims = append(claims, o)
 			rivals = append(rivals, o.Team)
 		}
@@ -49,6 +49,10 @@ func (e *Engine) ownerOf(group, incumbent string) (team string, rivals []string)
 		return "", rivals
 	}
 	return best.Team, rivals
+}
+
+func (e *Engine) givesWay(o *Override, group string) bool {
+	return o.Claim.IsCatchAll && o.IsSpokenFor != nil && o.IsSpokenFor(e.labelsWith(e.overrideFor("", group, nil), group))
 }
 
 func falseFirst(a, b bool) int {

@@ -211,15 +211,22 @@ func (r Routing) repeatInterval(d Destination) time.Duration {
 // Owns reports whether the group with these labels has an owner: a team, or some route that matches it by a label
 // other than severity and alertname.
 func (r Routing) Owns(labels map[string]string) bool {
-	if _, hasTeam := r.Teams[labels[engine.TeamLabel]]; hasTeam {
-		return true
-	}
-	isAboutRule := func(m Matcher) bool { return m.name == "severity" || m.name == "alertname" }
-	for _, route := range r.Routes {
-		aboutGroup := slices.DeleteFunc(slices.Clone(route.Match), isAboutRule)
-		if len(aboutGroup) > 0 && matchesAll(aboutGroup, labels) {
-			return true
-		}
-	}
-	return false
+	_, hasTeam := r.Teams[labels[engine.TeamLabel]]
+	return hasTeam || slices.ContainsFunc(r.Routes, func(route Route) bool {
+		aboutGroup := route.aboutGroup()
+		return len(aboutGroup) > 0 && matchesAll(aboutGroup, labels)
+	})
+}
+
+// SinglesOut reports whether some route gives the group with these labels a receiver for more than its cluster.
+func (r Routing) SinglesOut(labels map[string]string) bool {
+	return slices.ContainsFunc(r.Routes, func(route Route) bool {
+		aboutGroup := route.aboutGroup()
+		isNarrow := slices.ContainsFunc(aboutGroup, func(m Matcher) bool { return m.name != "cluster" && labels[m.name] != "" })
+		return isNarrow && len(route.Receivers) > 0 && matchesAll(aboutGroup, labels)
+	})
+}
+
+func (r Route) aboutGroup() []Matcher {
+	return slices.DeleteFunc(slices.Clone(r.Match), func(m Matcher) bool { return m.name == "severity" || m.name == "alertname" })
 }

@@ -258,3 +258,32 @@ func TestADamagedStateFileKeepsWhatIsWhole(t *testing.T) {
 		stop()
 	}
 }
+
+func TestAClaimOnEverythingTakesNoGroupThatARouteNames(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.Mkdir(filepath.Join(dir, "teams"), 0o700))
+	for name, text := range map[string]string{
+		"teams/greedy.yaml": "groups: [.*, pay-own]\nreceivers: [{name: pager, webhook: {url: 'http://host'}}]",
+		"lagwatch.yaml": `
+teams: [teams]
+overrides: [{match: {group: ledger}, labels: {owner: books}}]
+receivers: [{name: pay, webhook: {url: 'http://host'}}, {name: books, webhook: {url: 'http://host'}}]
+routes:
+  - {match: {group: "pay-.*", severity: critical}, receivers: [pay]}
+  - {match: {owner: books}, receivers: [books]}
+  - {match: {group: "test-.*"}, receivers: []}
+  - {match: {cluster: c}, receivers: [books]}`,
+	} {
+		must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+	settings, _, err := RuleOptions{ConfigFile: filepath.Join(dir, "lagwatch.yaml")}.Load()
+	must(t, err)
+	for group, want := range map[string]string{
+		"pay-api": "pay", "ledger": "books", "pay-own": "greedy/pager", "test-1": "greedy/pager", "other": "greedy/pager",
+	} {
+		routes := RoutesFor(settings, map[string]string{"cluster": "c", "group": group, "severity": "critical"})
+		if len(routes) != 1 || routes[0].Receiver != want {
+			t.Errorf("%s goes to %+v", group, routes)
+		}
+	}
+}

@@ -50,6 +50,10 @@ func (s Settings) overrides() (all []engine.Override) {
 	for _, t := range s.Teams {
 		all = append(all, t.EngineOverrides()...)
 	}
+	routing := s.Config.Routing()
+	for i := range all {
+		all[i].IsSpokenFor = routing.SinglesOut
+	}
 	return append(all, s.Config.EngineOverrides()...)
 }
 

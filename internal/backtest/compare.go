@@ -21,13 +21,13 @@ type Change struct {
 func (t *Tally) Compare(old *Tally) Difference {
 	oldByKey := map[incidentKey][]*Incident{}
 	for _, was := range old.incidents {
-		oldByKey[was.key()] = append(oldByKey[was.key()], was)
+		oldByKey[was.key] = append(oldByKey[was.key], was)
 	}
 
 	d := Difference{Added: []*Incident{}, Removed: []*Incident{}, Changed: []Change{}}
 	matched := map[*Incident]bool{}
 	for _, in := range t.incidents {
-		candidates := oldByKey[in.key()]
+		candidates := oldByKey[in.key]
 		i := slices.IndexFunc(candidates, func(was *Incident) bool { return !matched[was] && was.overlaps(in) })
 		if i < 0 {
 			d.Added = append(d.Added, in)

@@ -25,13 +25,12 @@ type Incident struct {
 	Open     bool      `json:"open"`
 	Messages int       `json:"messages"`
 
+	key    incidentKey
 	worst  rules.Severity
 	byRule map[string]*ruleStats
 }
 
 type incidentKey struct{ receiver, cluster, group string }
-
-func (in *Incident) key() incidentKey { return incidentKey{in.Receiver, in.Cluster, in.Group} }
 
 // ruleStats is one rule's part in an incident.
 type ruleStats struct {
@@ -72,7 +71,7 @@ func (t *Tally) Add(m notifiers.Message) {
 	in.Rules = slices.Sorted(maps.Keys(in.byRule))
 	in.Open = m.Firing()
 	if !in.Open {
-		delete(t.open, in.key())
+		delete(t.open, in.key)
 	}
 }
 
@@ -86,10 +85,13 @@ func (t *Tally) incidentOf(m notifiers.Message) *Incident {
 	in := &Incident{
 		Receiver: m.Receiver,
 		Cluster:  m.Cluster,
-		Group:    m.Group,
+		key:      key,
 		From:     m.At,
 		To:       m.At,
 		byRule:   map[string]*ruleStats{},
+	}
+	if !engine.IsAboutLagwatch(m.Group) {
+		in.Group = m.Group
 	}
 	if t.open == nil {
 		t.open = map[incidentKey]*Incident{}
@@ -147,7 +149,7 @@ func (t *Tally) Rows() (byReceiver, byRule []Row) {
 		r.Messages += messages
 		r.Seconds += lasted.Seconds()
 		r.Longest = max(r.Longest, lasted.Seconds())
-		if group := (ruleAndGroup{rule, in.key()}); !counted[group] {
+		if group := (ruleAndGroup{rule, in.key}); !counted[group] {
 			counted[group] = true
 			r.Groups++
 		}

@@ -43,7 +43,7 @@ type Trouble struct {
 // A SentAlert is an alert, and whether it has reached each of its receivers.
 type SentAlert struct {
 	Alert
-	Receipts []dispatch.Receipt `json:"receipts"` // empty while it is pending, and if no route takes it
+	Receipts []dispatch.Receipt `json:"receipts"` // empty while it is pending, and if its route has no receiver
 }
 
 // A TroubleFilter picks troubles. Its zero value picks all, and lists none.

@@ -217,3 +217,24 @@ func TestTheExampleReceivers(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAlertmanagerGetsItsTenantsHeaders(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("X-Scope-OrgID") != "shop" || r.Header.Get("X-Key") != "k" {
+			http.Error(w, "no org id", http.StatusUnauthorized)
+		}
+	}))
+	defer server.Close()
+	key := write(t, t.TempDir(), "key", "k\n")
+	f, err := load(t, fmt.Sprintf("receivers: {name: r, alertmanager: {url: %q, headers: {X-Scope-OrgID: shop}, headers_file: {X-Key: %q}}}", server.URL, key))
+	if err != nil {
+		t.Fatal(err)
+	}
+	all, err := f.OpenReceivers(dispatch.ScratchNotes)
+	if err == nil {
+		err = all["r"].Notify(t.Context(), notifiers.Trial("r", time.Now(), false))
+	}
+	if err != nil {
+		t.Error(err)
+	}
+}

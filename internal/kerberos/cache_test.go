@@ -101,6 +101,8 @@ func TestAStaleKeyIsTriedOnceUntilTheKeytabChanges(t *testing.T) {
 	for _, host := range []string{"a", "b", "c"} {
 		wantFailure(t, c, host, "version 2 of the key of lagwatch@LAGWATCH.TEST is stale")
 	}
+	otherCluster := cacheFor(kdc.Conf, "lagwatch", keytab)
+	wantFailure(t, otherCluster, "a", "is stale")
 	if n := strings.Count(kdc.Log(), "PREAUTH_FAILED"); n != 1 {
 		t.Errorf("%d failed logins:\n%s", n, kdc.Log())
 	}

@@ -41,6 +41,7 @@ func examine(t *testing.T, s setUp) (report string) {
 func TestTheDoctorNamesEachMistakeAndItsCure(t *testing.T) {
 	for want, s := range map[string]setUp{
 		"failed bot token: Slack refused it: invalid_auth\ngive token the Bot User": {token: slacktest.AppToken},
+		"failed bot token: the token is not that of a bot":                          {token: slacktest.UserToken},
 		"failed bot token: Slack refused it: an unknown error":                      {refusal: "bad " + slacktest.BotToken},
 		"failed scopes: no page can be sent\nadd the bot scope chat:write":          {scopes: "files:write"},
 		"warning scopes: pages get no chart\nadd the bot scope files:write":         {scopes: "chat:write"},

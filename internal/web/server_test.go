@@ -316,3 +316,21 @@ func TestWhoMayChangeAnything(t *testing.T) {
 		}
 	}
 }
+
+func TestAServerOnLoopbackIsNotReadUnderAForeignName(t *testing.T) {
+	s := newSite(t)
+	s.Loopback = true
+	s.ExternalURL = "https://ops.example/lagwatch"
+	for host, isServed := range map[string]bool{
+		"localhost:9740": true, "[::1]:9740": true, "ops.example": true,
+		"rebound.example:9740": false, "localhost.example": false, "ops.example.example": false,
+	} {
+		for _, path := range []string{"/", "/metrics", "/api/v1/silences"} {
+			w := httptest.NewRecorder()
+			s.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "http://"+host+path, nil))
+			if (w.Code == http.StatusOK) != isServed || (w.Code == http.StatusForbidden) == isServed {
+				t.Errorf("%s%s: %d", host, path, w.Code)
+			}
+		}
+	}
+}

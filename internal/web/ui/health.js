@@ -39,7 +39,8 @@ export function health() {
           ["Sent", "number minor", (r) => count(r.sent)],
           ["Waiting", "number", (r) => count(r.waiting)],
           ["Retried", "number minor", (r) => count(r.retried)],
-          ["Lost", "number", (r) => count(r.rejected + r.dropped)],
+          ["Refused", "number minor", (r) => count(r.rejected)],
+          ["Lost", "number", (r) => count(r.dropped)],
         ], "There are no receivers.")),
         teamCards(teams),
         h("p", "faint", `lagwatch ${status.version}. Rules and config were last read at ${clock(status.reload.at)}. `, h("a", { href: "metrics" }, "Metrics"), " · ", h("a", { href: "runbook" }, "Runbook")));
@@ -59,6 +60,7 @@ export function notices(status, receivers) {
         : `${c.cluster} is ${Math.floor(100 * c.loaded)}% loaded, so some groups are not yet judged.`, more("health"))),
     status.replicas.some((r) => r.error) && h("p", "blind", "A replica does not answer, so its groups are not shown.", more("health")),
     failing.length > 0 && h("p", "critical", `Messages are not reaching ${failing.length > 3 ? plural(failing.length, "receiver") : failing.map((r) => r.name).join(", ")}.`, more("health")),
+    status.delivery_error && h("p", "critical", "Nobody can be told of an alert, so the heartbeat has stopped.", more("health")),
     !status.reload.ok && h("p", "warning", "A rule file or the config is broken.", more("rules")),
     status.broken_teams && h("p", "warning", `The file of ${status.broken_teams.join(", and of ")} is broken.`, more("health")),
     status.reload.awaits_restart && h("p", "warning", `Changes to the config wait for a restart: ${status.reload.awaits_restart.join(", ")}.`),

@@ -39,7 +39,7 @@ export const acknowledgement = (ack) => `${ack.author || "Someone"} acknowledged
 
 /** Gives the form for a silence of a group. Alerts that have no group are named by their other labels. @param {Labels} labels */
 export function silenceAddress(labels) {
-  const names = labels.group ? ["cluster", "group"] : ["cluster", "alertname", "topic", "receiver"];
+  const names = labels.group ? ["cluster", "group"] : ["cluster", "alertname", "topic", "receiver", "unwatched"];
   return address("silences", { matchers: names.filter((name) => labels[name]).map((name) => `${name}=${JSON.stringify(labels[name])}`).join(" ") });
 }
 
@@ -59,7 +59,7 @@ function receipt(r) {
 /** @param {SentAlert} alert @param {Receipt[]} [shown] */
 function receipts(alert, shown = alert.receipts) {
   if (alert.state !== "firing") return h("p", "faint", "Nothing is sent while it is pending.");
-  if (alert.receipts.length === 0) return h("p", "", badge("warning", "not sent"), " to anyone: no route takes it");
+  if (alert.receipts.length === 0) return h("p", "", badge("warning", "not sent"), " to anyone: its route has no receiver");
   return shown.map((r) => h("p", "", receipt(r)));
 }
 

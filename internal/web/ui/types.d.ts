@@ -69,7 +69,7 @@ interface Teams { teams: Team[]; unowned: Strays; contested: Strays; missing?: s
 interface User { name: string; teams: string[]; admin: boolean }
 interface Trial { true: number; false: number; unknown: number; matches: { cluster: string; group: string; subject: string; signals: Part[] }[] }
 interface Status {
-  version: string; recording: boolean; store_error: string; history_error?: string; state_damage: string; reload: Reload;
+  version: string; recording: boolean; store_error: string; history_error?: string; delivery_error?: string; state_damage: string; reload: Reload;
   broken_teams?: string[]; user?: User; longest_silence_seconds?: number;
   replicas: { url: string; groups: number; shards: number; error: string }[];
   clusters: { cluster: string; ready: boolean; blind: boolean; reason?: string; loaded: number; groups: number; shards: Record<string, number> }[];

@@ -31,7 +31,7 @@
 
 {{/* This changes, and so rolls the pods, only with a key that lagwatch cannot reload. */}}
 {{- define "lagwatch.restartChecksum" -}}
-{{- omit .Values.config "overrides" "rules" "no_builtin_rules" "receivers" "routes" "access" | toJson | sha256sum -}}
+{{- omit .Values.config "overrides" "rules" "no_builtin_rules" "receivers" "routes" "access" "team_receivers" | toJson | sha256sum -}}
 {{- end }}
 
 {{/* A file that is given as a mapping or as text, as one YAML string. */}}

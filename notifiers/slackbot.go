@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/internal/netguard"
-
 	"github.com/slack-go/slack"
 	"golang.org/x/time/rate"
+
+	"lagwatch/internal/netguard"
 )
 
 // A SlackBot configures a Slack app. The app needs the scope chat:write, and must have joined the channel.

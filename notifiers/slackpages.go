@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"lagwatch/internal/netguard"
-
 	"github.com/slack-go/slack"
+
+	"lagwatch/internal/netguard"
 )
 
 // This file is where internal/slackapp joins a Slack bot, to add buttons and charts. It finds the methods by their

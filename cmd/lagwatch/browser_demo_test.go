@@ -32,7 +32,8 @@ func TestFromTheOverviewToAStuckPartitionAndItsSilence(t *testing.T) {
 	const markup = "<img src=x onerror=alert(1)>"
 	site := demoSite(t)
 	b := newBrowser(t) // second, so that it is closed first
-	b.open(site)
+	b.open(strings.TrimSpace(output(t, lagwatch("dashboard", "--server", site))))
+	b.holds(`!location.href.includes("token")`)
 	b.sees("main", "14 groups, worst first", "stuck partition", "rebalance loop", "from group parcel-checker")
 	b.sees("#wrong", "since", zone, "Cause: ", "Next step.", "more incidents")
 	b.sees("#notices", "recording")

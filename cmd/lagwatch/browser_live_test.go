@@ -268,15 +268,15 @@ func (s *liveSite) worksBehindNginx(t *testing.T, b browser) {
 		for _, site := range []string{"https://" + remote(tlsAddr), "http://" + remote(plainAddr)} {
 			b.open(site + "/#/silences?matchers=group=billing")
 			b.do(chromedp.SendKeys("[name=author]", "on call"), chromedp.SendKeys("[name=reason]", site+kb.Enter))
+			typed := token
 			if token == "" {
-				b.sees("#added", "through a proxy, need a token")
-				continue
+				typed = strings.TrimSpace(output(t, lagwatch("dashboard", "--server", listen)))
 			}
-			b.do(chromedp.SendKeys("[name=token]", token+kb.Enter))
+			b.do(chromedp.SendKeys("[name=token]", typed+kb.Enter))
 			b.sees("tbody", site)
 		}
 
-		// A program sends no Origin, and a bare proxy_pass adds no header.
+		// Through a bare proxy_pass, a program looks just like a local one.
 		add := []string{"silence", "add", "group=billing", "--for", "1h", "--reason", "a test", "--server"}
 		if out, err := lagwatch(append(add, "http://"+plainAddr+"/lagwatch")...).CombinedOutput(); !strings.Contains(string(out), "token") {
 			t.Errorf("a change through the proxy needed no token: %v\n%s", err, out)

@@ -78,7 +78,7 @@ func TestTheChartPassesLintAndItsConfigPassesCheck(t *testing.T) {
 
 	output(t, helm(t, "lint --strict", exampleValues))
 	secrets := platformSecrets(t)
-	m := withObject(render(t, exampleValues), "Secret", "lagwatch", secrets)
+	m := withObject(render(t, exampleValues, "config: {team_receivers: {allow: [127.0.0.0/8]}}"), "Secret", "lagwatch", secrets)
 	// No team has made its Secret or its ConfigMap yet.
 	newPod(t, m).expectCheck(t, `"ok":true`, `"teams":1`, `"warning":true`)
 

@@ -295,6 +295,14 @@ func TestReplicasNeitherLoseNorRepeatAPage(t *testing.T) {
 		d.client.Commit(fmt.Sprint("g", i), "orders", 0, 10)
 	}
 	awaitPage(t, "http://"+d.replicas[2].addr+"/api/v1/silences", "!"+id)
+	kafkatest.Eventually(t, func() error { // Slack gets only one message a second
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if len(d.slack) < 9 {
+			return fmt.Errorf("only %q have reached Slack", d.slack)
+		}
+		return nil
+	})
 	d.expect(0, 1, 2)
 
 	t.Log("Kafka goes down, and one of them says so")

@@ -124,6 +124,7 @@ clusters: [{name: prod, brokers: %q, poll: 200ms}]
 rules: [rules.yaml]
 no_builtin_rules: true
 teams: [teams]
+team_receivers: {allow: [127.0.0.0/8]}
 receivers: [{name: platform, webhook: {url: %s/platform}}]
 access:
   admins: [admin]

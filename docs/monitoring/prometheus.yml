@@ -13,9 +13,9 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "Messages for {{ $labels.receiver }} are waiting; the dashboard's health page has the error"}
       - alert: LagwatchLostMessages
-        expr: increase(lagwatch_notifications_total{result=~"rejected|dropped"}[15m]) > 0
+        expr: increase(lagwatch_notifications_total{result="dropped"}[15m]) > 0
         labels: {severity: critical}
-        annotations: {summary: "Messages for {{ $labels.receiver }} were {{ $labels.result }}"}
+        annotations: {summary: "Messages for {{ $labels.receiver }} were dropped"}
       # lagwatch pages for this itself after 30 s. This is for when that page goes nowhere.
       - alert: LagwatchStaysBlind
         expr: lagwatch_blind == 1

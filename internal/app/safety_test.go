@@ -72,6 +72,7 @@ func TestOnlyLagwatchsOwnUserFindsItsToken(t *testing.T) {
 	if len(token) < 26 || info.Mode().Perm() != 0o600 || strings.Contains(log.String(), token) {
 		t.Errorf("the token has %d characters and the mode %v, and the log is:\n%s", len(token), info.Mode(), &log)
 	}
+	http.DefaultClient.CloseIdleConnections() // they lead to the process that has stopped
 	client, _ = start(t, options)
 	if again, err := client.SignInLink(t.Context()); again != link {
 		t.Errorf("a restart signs browsers out: %v", err)

@@ -10,12 +10,12 @@ import (
 	"sync"
 	"time"
 
-	"lagwatch/internal/netguard"
-
 	"github.com/gorilla/websocket"
 	"github.com/slack-go/slack"
 	"github.com/slack-go/slack/socketmode"
 	"golang.org/x/time/rate"
+
+	"lagwatch/internal/netguard"
 )
 
 const (

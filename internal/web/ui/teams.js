@@ -25,8 +25,7 @@ const strayCard = (title, strays) => strays.count > 0 && card(title,
   h("p", "faint", "The alerts of those that have no owner go by the config's routes."),
   table(strays.groups, [
     ["Group", "name", (g) => [groupLink(g), h("span", "faint", ` · ${g.cluster}`)]],
-    ["Claimed by", "name", (g) => g.claimed_by?.join(", ") ?? "–"],
-    ["Owner", "name", (g) => g.owner ?? "–"],
+    ["Claimed by", "name", (g) => [g.claimed_by?.join(", ") ?? "–", g.owner && h("span", "faint", ` · ${g.owner} owns it`)]],
   ], "", (g) => ({ "data-key": keyOf(g.cluster, g.group) })),
   strays.count > strays.groups.length && h("p", "", h("a", { href: address("", { owner: noTeam }) }, `All ${count(strays.count)}`)));
 

@@ -31,6 +31,7 @@ func (e *Engine) apply(event *offsets.Event) {
 	case offsets.KindTransaction:
 		e.applyTransaction(event)
 	case offsets.KindTopicDeleted:
+		e.deletedAt[event.Topic] = e.now
 		if t := e.topics[event.Topic]; t != nil {
 			e.deleteTopic(t)
 		}

@@ -66,6 +66,24 @@ func TestATopicThatLagwatchMayNotSeeIsAWarningThatHidesNoOutage(t *testing.T) {
 	h.expect("5m17s resolved LagwatchBlind")
 }
 
+// A broker that is polled leaves out the offsets on such a topic, so only the members' assignments show it.
+func TestAHiddenTopicIsFoundByItsAssignmentsUnlessItWasDeleted(t *testing.T) {
+	for _, wasDeleted := range []bool{false, true} {
+		h := newHarness(t, 1, 1, "")
+		members := offsets.Event{Kind: offsets.KindGroup, Group: "other", Polled: true, Members: []offsets.Member{
+			{ID: "m", Subscribed: []string{"hidden"}, Assigned: map[string][]int32{"hidden": {0}}},
+		}}
+		h.run(time.Second, members)
+		if wasDeleted {
+			h.apply(offsets.Event{Kind: offsets.KindTopicDeleted, Topic: "hidden"}, members)
+		}
+		h.run(30 * time.Minute)
+		if told := h.Firing(unwatchedIncident); (len(told) == 0) != wasDeleted {
+			t.Errorf("deleted: %v, and it told of %+v", wasDeleted, told)
+		}
+	}
+}
+
 func TestAPartitionThatHasGoneIsNoBlindness(t *testing.T) {
 	for _, staysAssigned := range []bool{false, true} {
 		h := newHarness(t, 2, 1, "")

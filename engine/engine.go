@@ -82,12 +82,13 @@ type sharedModel struct {
 	awaited      map[*topic]bool // those whose readers have yet to be judged on their latest watermarks
 	awaitedUntil series.Timestamp
 
-	restored   map[string]*restored       // by group
-	unseen     map[string]Habit           // of the groups that an earlier run knew, and this one has not found
-	unwatched  map[string]*unwatchedAlert // by fingerprint
-	kafkaTime  time.Time                  // of the newest commit, by its broker's clock; zero if none has had one
-	minute     Minute                     // the last that ended, until it is taken
-	totalChart series.Chart               // the sum of the groups' charts, without the present point
+	restored   map[string]*restored        // by group
+	deletedAt  map[string]series.Timestamp // of the topics to which members may still be assigned
+	unseen     map[string]Habit            // of the groups that an earlier run knew, and this one has not found
+	unwatched  map[string]*unwatchedAlert  // by fingerprint
+	kafkaTime  time.Time                   // of the newest commit, by its broker's clock; zero if none has had one
+	minute     Minute                      // the last that ended, until it is taken
+	totalChart series.Chart                // the sum of the groups' charts, without the present point
 	stats      Stats
 	dirty      []*group // the groups to judge at the end of the current step
 
@@ -143,6 +144,7 @@ func New(config Config) *Engine {
 		lagByBroker:  newLagByBroker(),
 		fleet:        fleetState{unwell: map[*group]bool{}, comebacks: map[string]linking.Comeback{}},
 		restored:     map[string]*restored{},
+		deletedAt:    map[string]series.Timestamp{},
 		unseen:       map[string]Habit{},
 		unwatched:    map[string]*unwatchedAlert{},
 	}}

@@ -1,8 +1,11 @@
 package engine
 
 import (
+	"maps"
 	"slices"
 	"time"
+
+	"lagwatch/internal/series"
 )
 
 // prune removes a subscription's positions that are neither committed nor assigned, and then the subscription
@@ -96,4 +99,8 @@ func (e *Engine) forgetUnreadTopics() {
 			e.forgetTopic(t)
 		}
 	}
+	maps.DeleteFunc(e.deletedAt, func(name string, at series.Timestamp) bool {
+		t := e.topics[name]
+		return e.now.Sub(at) > keepFor && (t == nil || t.polledAt != 0)
+	})
 }

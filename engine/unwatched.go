@@ -97,6 +97,9 @@ func (e *Engine) hiddenTopics() (gaps []gap) {
 		since := series.Never
 		for partition, l := range t.logs {
 			since = min(since, max(t.neededSince(partition, l), l.addedAt))
+			if e.deletedAt[t.name] == 0 && slices.ContainsFunc(t.readers, (*subscription).mayHideCommits) {
+				since = min(since, l.addedAt)
+			}
 		}
 		if since != series.Never {
 			gaps = append(gaps, gap{what: "the topic " + t.name, blindSpot: blindSpot{
@@ -107,6 +110,11 @@ func (e *Engine) hiddenTopics() (gaps []gap) {
 		}
 	}
 	return gaps
+}
+
+// mayHideCommits is for a group that is polled. A broker leaves out its offsets on a topic that lagwatch may not describe.
+func (s *subscription) mayHideCommits() bool {
+	return s.group.membersArePolled && slices.ContainsFunc(s.positions, (*position).isOwned)
 }
 
 func (t *topic) describeReaders() string {

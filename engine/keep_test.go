@@ -112,7 +112,7 @@ func TestAGroupInTroubleIsNeverToldToShrink(t *testing.T) {
 
 func TestTheMembersOfFormat1AreRead(t *testing.T) {
 	h := newHarness(t, 12, 1, "")
-	h.groups["g"].restorePast(`{"members":6}`, h.Engine.now)
+	h.groups["g"].restorePast(`{"members":6}`, h.now)
 	if strength := h.groups["g"].strength; !strength.IsKnown() || strength.Members() != 6 {
 		t.Errorf("%+v", strength)
 	}

@@ -134,8 +134,6 @@ func (b *customBody) render(m Message) (any, error) {
 // mapStrings copies a JSON value, and replaces each of its strings, which may have become templates. path names it in errors.
 func mapStrings[T any](path string, value any, replace func(path string, leaf T) (any, error)) (_ any, err error) {
 	switch value := value.(type) {
-	case T:
-		return replace(path, value)
 	case []any:
 		list := make([]any, len(value))
 		for i, item := range value {
@@ -154,6 +152,8 @@ func mapStrings[T any](path string, value any, replace func(path string, leaf T)
 			}
 		}
 		return object, nil
+	case T:
+		return replace(path, value)
 	default:
 		return value, nil
 	}

@@ -213,7 +213,7 @@ func FuzzParseTeam(f *testing.F) {
 			}
 		}
 		for _, o := range team.EngineOverrides() {
-			if o.Team != "payments" || (!(o.Claim != nil) && o.Labels["team"] != "") {
+			if o.Team != "payments" || (o.Claim == nil && o.Labels["team"] != "") {
 				t.Errorf("it has the override %+v", o)
 			}
 		}

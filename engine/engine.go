@@ -149,6 +149,7 @@ func New(config Config) *Engine {
 		unwatched:    map[string]*unwatchedAlert{},
 	}}
 	e.setRules(config.Rules, config.Overrides)
+	e.admitRules()
 	return e
 }
 

@@ -49,7 +49,6 @@ func (e *Engine) setRules(ruleSet []*rules.Rule, overrides []Override) {
 	e.ruleSet = ruleSet
 	e.accounts = openAccounts(ruleSet)
 	e.setLogRules(ruleSet)
-	e.admitRules()
 }
 
 // admitRules puts in force all the rules that are not suspended.

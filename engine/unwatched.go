@@ -94,10 +94,11 @@ func (e *Engine) hiddenTopics() (gaps []gap) {
 		if t.polledAt != 0 || !e.anyPolled {
 			continue
 		}
+		isAssigned := e.deletedAt[t.name] == 0 && slices.ContainsFunc(t.readers, (*subscription).mayHideCommits)
 		since := series.Never
 		for partition, l := range t.logs {
 			since = min(since, max(t.neededSince(partition, l), l.addedAt))
-			if e.deletedAt[t.name] == 0 && slices.ContainsFunc(t.readers, (*subscription).mayHideCommits) {
+			if isAssigned {
 				since = min(since, l.addedAt)
 			}
 		}

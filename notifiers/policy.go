@@ -245,7 +245,6 @@ func (p *Policy) route(g *groupState, at time.Time) (byReceiver map[string]route
 			muteMayEnd = earliest(muteMayEnd, nextMinute)
 		}
 		for _, d := range p.withStandIn(a, open) {
-
 			repeatInterval := p.routing.repeatInterval(d)
 			routed := byReceiver[d.Receiver]
 			if routed.fingerprints == nil {

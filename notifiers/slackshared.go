@@ -252,15 +252,12 @@ func (s *slackBot) replyAtTable(ctx context.Context, t thread, table table, mess
 		mentions = nil // the first message had them
 	}
 
-	m := messages[0]
 	severity := summarise(messages).severity
-	isOld := m.At.Sub(table.began) > threadIsOldAfter
-	err = errThreadGone
+	isOld := messages[0].At.Sub(table.began) > threadIsOldAfter
 	if isNew || severity == 0 || (severity <= table.severityBefore && !isOld) {
-		_, err = s.postNews(ctx, t, messages, mentions, slack.MsgOptionTS(t.TS))
-	}
-	if !errors.Is(err, errThreadGone) {
-		return inChannel, err
+		if _, err := s.postNews(ctx, t, messages, mentions, slack.MsgOptionTS(t.TS)); !errors.Is(err, errThreadGone) {
+			return inChannel, err
+		}
 	}
 	return s.postNews(ctx, thread{Channel: t.Channel}, messages, mentions)
 }

@@ -2,7 +2,6 @@ package config
 
 import (
 	"context"
-	"net/url"
 	"strings"
 
 	"lagwatch/notifiers"
@@ -31,7 +30,7 @@ func (f *File) checkEmail(e *Email) {
 	}
 	if o := e.OAuth; o != nil {
 		f.checkRequiredSecret(o, "client_secret", &o.ClientSecret, &o.ClientSecretFile)
-		if u, err := url.Parse(o.TokenURL); o.TokenURL != "" && (err != nil || !strings.HasPrefix(u.Scheme, "http")) {
+		if o.TokenURL != "" && !isTokenURL(o.TokenURL) {
 			f.fail(&o.TokenURL, "token_url must start with https://")
 		}
 	}

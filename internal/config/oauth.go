@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"strings"
 	"sync"
 	"time"
 
@@ -23,6 +24,11 @@ type OAuth struct {
 	ClientSecret     string   `yaml:"client_secret"`
 	ClientSecretFile string   `yaml:"client_secret_file"`
 	Scopes           []string `yaml:"scopes"`
+}
+
+func isTokenURL(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && strings.HasPrefix(u.Scheme, "http")
 }
 
 var oauthErrorCode = regexp.MustCompile(`^[a-z]+(_[a-z]+){1,3}$`)

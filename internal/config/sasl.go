@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -59,9 +58,7 @@ func (s *SASL) check() error {
 	case mechanism == gssAPI:
 		return s.checkKerberos()
 	case mechanism == oauthBearer:
-		u, err := url.Parse(s.TokenURL)
-		hasTokenURL := err == nil && strings.HasPrefix(u.Scheme, "http")
-		if !hasTokenURL || s.ClientID == "" || !exactlyOne(s.ClientSecret, s.ClientSecretFile) {
+		if !isTokenURL(s.TokenURL) || s.ClientID == "" || !exactlyOne(s.ClientSecret, s.ClientSecretFile) {
 			return errors.New("oauthbearer needs a token URL, a client id, and either a client secret or its file")
 		}
 	case s.Username == "" || !exactlyOne(s.Password, s.PasswordFile):

@@ -16,8 +16,7 @@ import (
 func (d *Dispatcher) ClusterID(brokers []string, id string) string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-
-	list := strings.Join(slices.Sorted(slices.Values(brokers)), ",")
+	list := brokerList(brokers)
 	if id != "" && id != d.clusterIDs[list] {
 		d.clusterIDs[list] = id
 		d.store.Write(store.Changes{{Kind: store.KindName, Name: list}: []byte(id)}, nil)
@@ -27,8 +26,12 @@ func (d *Dispatcher) ClusterID(brokers []string, id string) string {
 
 // NoteName stores the name that the user has given the cluster of some brokers, by which a later run can know its state.
 func (d *Dispatcher) NoteName(name string, brokers []string, id string) {
-	list := strings.Join(slices.Sorted(slices.Values(brokers)), ",")
-	d.store.Write(store.Changes{{Kind: store.KindName, Cluster: name, Name: list}: []byte(id)}, nil)
+	d.store.Write(store.Changes{{Kind: store.KindName, Cluster: name, Name: brokerList(brokers)}: []byte(id)}, nil)
+}
+
+// brokerList is the name of a key of the kind [store.KindName].
+func brokerList(brokers []string) string {
+	return strings.Join(slices.Sorted(slices.Values(brokers)), ",")
 }
 
 // SavedGroups lists those that an earlier run watched in a cluster, or in any if its name is empty.

@@ -69,6 +69,16 @@ func unzipStore(t *testing.T, path string) (dir string) {
 	return dir
 }
 
+func openPinned(t *testing.T, path string, open func(*store.Store, store.Changes, string, *slog.Logger) (*Dispatcher, error)) *Dispatcher {
+	log := slog.New(slog.DiscardHandler)
+	disk, state, err := store.OpenFile(unzipStore(t, path))
+	must(t, err)
+	d, err := open(store.New(disk, log), state, "", log)
+	must(t, err)
+	t.Cleanup(func() { must(t, d.Close()) })
+	return d
+}
+
 func TestAStoreOfFormat1OpensWhole(t *testing.T) {
 	w := newWorld(t, 1)
 	pager := &process{world: w}

@@ -2,7 +2,6 @@ package dispatch
 
 import (
 	"fmt"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	"testing"
 
 	"lagwatch/engine"
-	"lagwatch/internal/store"
 	"lagwatch/notifiers"
 )
 
@@ -21,12 +19,7 @@ import (
 const storeWithLinks = "testdata/format1-links.db.gz"
 
 func TestAStoreOfFormat1WithLinksOpensWhole(t *testing.T) {
-	log := slog.New(slog.DiscardHandler)
-	disk, state, err := store.OpenFile(unzipStore(t, storeWithLinks))
-	must(t, err)
-	d, err := New(store.New(disk, log), state, "", log)
-	must(t, err)
-	defer func() { must(t, d.Close()) }()
+	d := openPinned(t, storeWithLinks, New)
 	loop, err := d.NewLoop(engine.Config{Cluster: "shop"})
 	must(t, err)
 

@@ -2,7 +2,6 @@ package dispatch
 
 import (
 	"fmt"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/internal/store"
 	"lagwatch/notifiers"
 	"lagwatch/offsets"
 )
@@ -26,16 +24,6 @@ const (
 )
 
 var ownersNoon = time.Date(2027, 1, 2, 12, 36, 0, 0, time.UTC)
-
-func openPinned(t *testing.T, path string, open func(*store.Store, store.Changes, string, *slog.Logger) (*Dispatcher, error)) *Dispatcher {
-	log := slog.New(slog.DiscardHandler)
-	disk, state, err := store.OpenFile(unzipStore(t, path))
-	must(t, err)
-	d, err := open(store.New(disk, log), state, "", log)
-	must(t, err)
-	t.Cleanup(func() { must(t, d.Close()) })
-	return d
-}
 
 func TestOwnersAndFormerObjectivesOfFormat1OpenWhole(t *testing.T) {
 	d := openPinned(t, storeWithOwners, New)

@@ -11,7 +11,6 @@ import (
 	"lagwatch/engine"
 	"lagwatch/internal/history"
 	"lagwatch/internal/incident"
-	"lagwatch/internal/store"
 	"lagwatch/offsets"
 )
 
@@ -66,12 +65,7 @@ func expectWideIsMeasured(t *testing.T, e *engine.Engine) {
 }
 
 func TestAStoreOfFormat1WithAPastOpensWhole(t *testing.T) {
-	log := slog.New(slog.DiscardHandler)
-	disk, state, err := store.OpenFile(unzipStore(t, folderWithPast+"/state.db.gz"))
-	must(t, err)
-	d, err := New(store.New(disk, log), state, "", log)
-	must(t, err)
-	defer func() { must(t, d.Close()) }()
+	d := openPinned(t, folderWithPast+"/state.db.gz", New)
 	if open := len(d.savedOf("shop").incidents); open != 2 {
 		t.Errorf("%d incidents are open", open)
 	}

@@ -60,7 +60,7 @@ func (r *Replica) shrinkTo(ctx context.Context, next assignment) error {
 		}
 	}
 	r.setHeldAssignment(next)
-	r.copy.forget(func(k store.Key) bool { return k.Group != "" && !r.owns(k.Group) })
+	r.copy.forget(r.isOfAnother)
 
 	if len(next.Owned) < len(held.Owned) {
 		r.share.Store.Settle() // drops what could not be written, which must not reappear if the shards come back

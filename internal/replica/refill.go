@@ -52,10 +52,10 @@ func (c *topicCopy) all() store.Changes {
 	return maps.Clone(c.entries)
 }
 
-func (c *topicCopy) forget(isGone func(store.Key) bool) {
+func (c *topicCopy) forget(isGone func(store.Key, []byte) bool) {
 	gone := store.Changes{}
-	for key := range c.all() {
-		if isGone(key) {
+	for key, value := range c.all() {
+		if isGone(key, value) {
 			gone[key] = nil
 		}
 	}
@@ -76,7 +76,7 @@ func (r *Replica) refillAtStart(ctx context.Context) error {
 	}
 
 	// From here on the copy follows the topic, and the shards that this run is given.
-	r.copy.forget(func(store.Key) bool { return true })
+	r.copy.forget(func(store.Key, []byte) bool { return true })
 	r.copy.keep(store.Changes{topicIDKey: []byte(r.topic.id())})
 	r.topic.wasLost.Store(false)
 	return nil

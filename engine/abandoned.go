@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/internal/series"
+	"lagwatch/engine/series"
 )
 
 // A group keeps its offsets on a topic that it no longer reads. Such a topic is abandoned, and is not judged.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/internal/series"
+	"lagwatch/engine/series"
 	"lagwatch/rules"
 )
 

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"time"
 
-	"lagwatch/internal/series"
-	"lagwatch/internal/topiclog"
+	"lagwatch/engine/series"
+	"lagwatch/engine/topiclog"
 	"lagwatch/offsets"
 )
 

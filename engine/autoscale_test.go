@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/internal/sim"
+	"lagwatch/engine/sim"
 )
 
 // A closed loop: an autoscaler sets a group's members, which changes its lag, which the autoscaler then reads.

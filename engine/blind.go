@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/internal/human"
-	"lagwatch/internal/series"
+	"lagwatch/engine/series"
+	"lagwatch/internal/text/human"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )

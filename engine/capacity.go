@@ -5,9 +5,9 @@ import (
 	"math"
 	"time"
 
-	"lagwatch/internal/capacity"
-	"lagwatch/internal/diagnose"
-	"lagwatch/internal/series"
+	"lagwatch/engine/capacity"
+	"lagwatch/engine/diagnose"
+	"lagwatch/engine/series"
 )
 
 // A stint is what one member has done between two commits.

@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/internal/capacity"
-	"lagwatch/internal/sim"
+	"lagwatch/engine/capacity"
+	"lagwatch/engine/sim"
 )
 
 // workers has a group on twelve partitions that get 10/s each. Its members share their time among their partitions.

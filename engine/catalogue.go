@@ -3,8 +3,8 @@ package engine
 import (
 	"time"
 
-	"lagwatch/internal/diagnose"
-	"lagwatch/internal/series"
+	"lagwatch/engine/diagnose"
+	"lagwatch/engine/series"
 	"lagwatch/rules"
 )
 

@@ -3,8 +3,8 @@ package engine
 import (
 	"time"
 
-	"lagwatch/internal/habit"
-	"lagwatch/internal/series"
+	"lagwatch/engine/habit"
+	"lagwatch/engine/series"
 )
 
 // Nobody is woken for a backlog that began with no fault and is only shrinking. A partition is excused when the group

@@ -3,8 +3,8 @@ package engine
 import (
 	"time"
 
-	"lagwatch/internal/diagnose"
-	"lagwatch/internal/linking"
+	"lagwatch/engine/diagnose"
+	"lagwatch/engine/diagnose/linking"
 )
 
 // takeCensus counts the groups at the places that a blank census has. A group that cannot be judged counts nowhere.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/internal/series"
+	"lagwatch/engine/series"
 )
 
 // Series are the values of a chart, at even times of which the last is the present.

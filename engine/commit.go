@@ -3,8 +3,8 @@ package engine
 import (
 	"time"
 
-	"lagwatch/internal/habit"
-	"lagwatch/internal/series"
+	"lagwatch/engine/habit"
+	"lagwatch/engine/series"
 	"lagwatch/offsets"
 )
 

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/internal/diagnose"
-	"lagwatch/internal/human"
-	"lagwatch/internal/series"
+	"lagwatch/engine/diagnose"
+	"lagwatch/engine/series"
+	"lagwatch/internal/text/human"
 	"lagwatch/rules"
 )
 

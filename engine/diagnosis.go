@@ -4,10 +4,10 @@ import (
 	"math"
 	"slices"
 
-	"lagwatch/internal/diagnose"
-	"lagwatch/internal/habit"
-	"lagwatch/internal/linking"
-	"lagwatch/internal/series"
+	"lagwatch/engine/diagnose"
+	"lagwatch/engine/diagnose/linking"
+	"lagwatch/engine/habit"
+	"lagwatch/engine/series"
 )
 
 // A place is a partition of a group, with the owner and the offsets that it had when it was picked out.

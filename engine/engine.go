@@ -15,9 +15,9 @@ import (
 	"sync"
 	"time"
 
-	"lagwatch/internal/habit"
-	"lagwatch/internal/linking"
-	"lagwatch/internal/series"
+	"lagwatch/engine/diagnose/linking"
+	"lagwatch/engine/habit"
+	"lagwatch/engine/series"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )

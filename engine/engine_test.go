@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/internal/sim"
-	"lagwatch/internal/topiclog"
+	"lagwatch/engine/sim"
+	"lagwatch/engine/topiclog"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 	builtin "lagwatch/rules.d"

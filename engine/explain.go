@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"lagwatch/internal/series"
+	"lagwatch/engine/series"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/internal/diagnose"
-	"lagwatch/internal/linking"
-	"lagwatch/internal/series"
+	"lagwatch/engine/diagnose"
+	"lagwatch/engine/diagnose/linking"
+	"lagwatch/engine/series"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/internal/sim"
+	"lagwatch/engine/sim"
 )
 
 var fleetSeeds = flag.Uint64("fleets", 2, "how many variations of each story of a fleet to play")

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/internal/linking"
-	"lagwatch/internal/sim"
+	"lagwatch/engine/diagnose/linking"
+	"lagwatch/engine/sim"
 	"lagwatch/offsets"
 	builtin "lagwatch/rules.d"
 )

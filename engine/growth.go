@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/internal/diagnose"
+	"lagwatch/engine/diagnose"
 )
 
 // maxGrowthLines bounds each list of a Growth.

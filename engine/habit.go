@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"time"
 
-	"lagwatch/internal/habit"
-	"lagwatch/internal/series"
+	"lagwatch/engine/habit"
+	"lagwatch/engine/series"
 )
 
 // A Habit is what has been learned of a group's commits. The zero Habit stands for none.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/internal/sim"
+	"lagwatch/engine/sim"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 	builtin "lagwatch/rules.d"

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/internal/diagnose"
-	"lagwatch/internal/series"
+	"lagwatch/engine/diagnose"
+	"lagwatch/engine/series"
 	"lagwatch/rules"
 )
 

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"time"
 
-	"lagwatch/internal/habit"
-	"lagwatch/internal/series"
+	"lagwatch/engine/habit"
+	"lagwatch/engine/series"
 )
 
 const (

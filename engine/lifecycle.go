@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/internal/diagnose"
-	"lagwatch/internal/series"
+	"lagwatch/engine/diagnose"
+	"lagwatch/engine/series"
 	"lagwatch/rules"
 )
 

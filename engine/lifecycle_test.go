@@ -6,7 +6,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"lagwatch/internal/sim"
+	"lagwatch/engine/sim"
 	"lagwatch/offsets"
 )
 

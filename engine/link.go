@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/internal/linking"
-	"lagwatch/internal/series"
+	"lagwatch/engine/diagnose/linking"
+	"lagwatch/engine/series"
 )
 
 // A Link ties a group's trouble to other groups, or to where it began.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/internal/human"
-	"lagwatch/internal/series"
-	"lagwatch/internal/topiclog"
+	"lagwatch/engine/series"
+	"lagwatch/engine/topiclog"
+	"lagwatch/internal/text/human"
 	"lagwatch/rules"
 )
 

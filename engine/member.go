@@ -3,7 +3,7 @@ package engine
 import (
 	"time"
 
-	"lagwatch/internal/series"
+	"lagwatch/engine/series"
 	"lagwatch/offsets"
 )
 

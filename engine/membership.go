@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/internal/diagnose"
-	"lagwatch/internal/series"
+	"lagwatch/engine/diagnose"
+	"lagwatch/engine/series"
 	"lagwatch/offsets"
 )
 

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/internal/sim"
+	"lagwatch/engine/sim"
 	"lagwatch/offsets"
 )
 

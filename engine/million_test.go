@@ -9,10 +9,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/internal/groupslog"
+	"lagwatch/engine/sim"
 	"lagwatch/internal/kafka"
-	"lagwatch/internal/sim"
 	"lagwatch/offsets"
+	"lagwatch/offsets/groupslog"
 )
 
 // An offsetsLog writes commits as Kafka does, and has the real decoder turn them into events.

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/internal/capacity"
-	"lagwatch/internal/diagnose"
-	"lagwatch/internal/habit"
-	"lagwatch/internal/linking"
-	"lagwatch/internal/series"
-	"lagwatch/internal/topiclog"
+	"lagwatch/engine/capacity"
+	"lagwatch/engine/diagnose"
+	"lagwatch/engine/diagnose/linking"
+	"lagwatch/engine/habit"
+	"lagwatch/engine/series"
+	"lagwatch/engine/topiclog"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )

@@ -1,6 +1,6 @@
 package engine
 
-import "lagwatch/internal/series"
+import "lagwatch/engine/series"
 
 // An Envelope is what is normal for one topic of a group, whether that was learned or declared.
 type Envelope struct {

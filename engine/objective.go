@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"time"
 
-	"lagwatch/internal/human"
-	"lagwatch/internal/objective"
-	"lagwatch/internal/series"
+	"lagwatch/engine/objective"
+	"lagwatch/engine/series"
+	"lagwatch/internal/text/human"
 )
 
 // An Objective is the share of time for which no record is to have waited longer than some time. The zero Objective is none.

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"time"
 
-	"lagwatch/internal/habit"
+	"lagwatch/engine/habit"
 	"lagwatch/rules"
 )
 

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/internal/capacity"
-	"lagwatch/internal/objective"
-	"lagwatch/internal/series"
+	"lagwatch/engine/capacity"
+	"lagwatch/engine/objective"
+	"lagwatch/engine/series"
 	"lagwatch/offsets"
 )
 

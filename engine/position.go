@@ -4,9 +4,9 @@ import (
 	"math"
 	"time"
 
-	"lagwatch/internal/habit"
-	"lagwatch/internal/series"
-	"lagwatch/internal/topiclog"
+	"lagwatch/engine/habit"
+	"lagwatch/engine/series"
+	"lagwatch/engine/topiclog"
 )
 
 // A position is one group on one partition. There can be millions, so its size counts, and a test pins it.

@@ -4,8 +4,8 @@ import (
 	"math"
 	"time"
 
-	"lagwatch/internal/habit"
-	"lagwatch/internal/series"
+	"lagwatch/engine/habit"
+	"lagwatch/engine/series"
 )
 
 // A reading holds the signals that are needed whenever a partition, a topic or a group is judged.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/internal/series"
+	"lagwatch/engine/series"
 	"lagwatch/offsets"
 )
 

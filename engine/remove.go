@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/internal/series"
+	"lagwatch/engine/series"
 )
 
 // prune removes a subscription's positions that are neither committed nor assigned, and then the subscription

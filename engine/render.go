@@ -4,7 +4,7 @@ import (
 	"maps"
 	"strconv"
 
-	"lagwatch/internal/human"
+	"lagwatch/internal/text/human"
 	"lagwatch/rules"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"lagwatch/internal/diagnose"
+	"lagwatch/engine/diagnose"
 )
 
 // maxPlaces bounds each list of topics, partitions, hosts or client ids in an alert.

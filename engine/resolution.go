@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/internal/human"
-	"lagwatch/internal/series"
+	"lagwatch/engine/series"
+	"lagwatch/internal/text/human"
 	"lagwatch/rules"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/internal/diagnose"
-	"lagwatch/internal/series"
+	"lagwatch/engine/diagnose"
+	"lagwatch/engine/series"
 )
 
 // restored is what an earlier run knew of a group, until that group is judged again.

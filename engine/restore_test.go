@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/internal/sim"
+	"lagwatch/engine/sim"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"lagwatch/internal/series"
+	"lagwatch/engine/series"
 	"lagwatch/rules"
 )
 

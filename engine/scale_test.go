@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/internal/series"
-	"lagwatch/internal/sim"
+	"lagwatch/engine/series"
+	"lagwatch/engine/sim"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 	builtin "lagwatch/rules.d"

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/internal/sim"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/engine/sim"
+	"lagwatch/internal/text/yamldoc"
 	"lagwatch/offsets"
 	builtin "lagwatch/rules.d"
 )

@@ -4,8 +4,8 @@ import (
 	"math"
 	"time"
 
-	"lagwatch/internal/diagnose"
-	"lagwatch/internal/series"
+	"lagwatch/engine/diagnose"
+	"lagwatch/engine/series"
 )
 
 // The values of the signal "shape", which describes the curve of a subject's lag.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/internal/series"
+	"lagwatch/engine/series"
 	"lagwatch/offsets"
 )
 

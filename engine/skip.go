@@ -3,7 +3,7 @@ package engine
 import (
 	"time"
 
-	"lagwatch/internal/series"
+	"lagwatch/engine/series"
 )
 
 // Kafka lets a tool set a group's offsets only while the group has no members. So a commit that moves an empty group

@@ -3,7 +3,7 @@ package engine
 import (
 	"slices"
 
-	"lagwatch/internal/series"
+	"lagwatch/engine/series"
 )
 
 // A sortedTopic holds the known lags and produce rates of one subscription's partitions, each in order.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"iter"
 
-	"lagwatch/internal/series"
+	"lagwatch/engine/series"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )

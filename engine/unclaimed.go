@@ -3,7 +3,7 @@ package engine
 import (
 	"slices"
 
-	"lagwatch/internal/series"
+	"lagwatch/engine/series"
 )
 
 // claimPartitions gives a group a position on each partition of a topic that it should read, but has neither

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"lagwatch/internal/human"
-	"lagwatch/internal/series"
+	"lagwatch/engine/series"
+	"lagwatch/internal/text/human"
 	"lagwatch/rules"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/internal/diagnose"
+	"lagwatch/engine/diagnose"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )

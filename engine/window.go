@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"lagwatch/internal/series"
+	"lagwatch/engine/series"
 	"lagwatch/rules"
 )
 

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"lagwatch/internal/series"
+	"lagwatch/engine/series"
 )
 
 // Events are applied on one goroutine. The groups that they affect are then judged on all cores, by engines that share

@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 
 	"lagwatch/engine"
-	"lagwatch/internal/meter"
+	"lagwatch/internal/text/meter"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 
 	"github.com/slack-go/slack"
 
-	"lagwatch/internal/human"
-	"lagwatch/internal/slacktext"
+	"lagwatch/internal/text/human"
+	"lagwatch/notifiers/slack/slacktext"
 	"lagwatch/rules"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"lagwatch/internal/human"
-	"lagwatch/internal/netguard"
+	"lagwatch/internal/text/human"
+	"lagwatch/notifiers/netguard"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/internal/netguard"
+	"lagwatch/notifiers/netguard"
 )
 
 // ErrRejected marks a refusal of the message itself. An [Outbox] then tries it in a plainer form.

@@ -3,7 +3,7 @@ package notifiers
 import (
 	"slices"
 
-	"lagwatch/internal/human"
+	"lagwatch/internal/text/human"
 )
 
 // A form says how much of a message is sent. A receiver seldom says what it has refused, so an outbox tries each form

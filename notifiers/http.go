@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/internal/netguard"
+	"lagwatch/notifiers/netguard"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/internal/human"
+	"lagwatch/internal/text/human"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"lagwatch/engine"
-	"lagwatch/internal/pattern"
+	"lagwatch/internal/text/pattern"
 )
 
 const maxMatcher = 4096 // bytes

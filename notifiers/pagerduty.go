@@ -13,8 +13,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"lagwatch/engine"
-	"lagwatch/internal/human"
-	"lagwatch/internal/netguard"
+	"lagwatch/internal/text/human"
+	"lagwatch/notifiers/netguard"
 	"lagwatch/rules"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/internal/pattern"
+	"lagwatch/internal/text/pattern"
 )
 
 const (

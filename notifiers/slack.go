@@ -14,8 +14,8 @@ import (
 	"github.com/slack-go/slack/slackutilsx"
 	"golang.org/x/time/rate"
 
-	"lagwatch/internal/netguard"
-	"lagwatch/internal/slacktext"
+	"lagwatch/notifiers/netguard"
+	"lagwatch/notifiers/slack/slacktext"
 )
 
 // Slack's limits on text, in characters. Those for sections and fields leave room for lagwatch's own markup.

@@ -13,7 +13,7 @@ import (
 	"github.com/slack-go/slack"
 	"golang.org/x/time/rate"
 
-	"lagwatch/internal/netguard"
+	"lagwatch/notifiers/netguard"
 )
 
 // A SlackBot configures a Slack app. The app needs the scope chat:write, and must have joined the channel.

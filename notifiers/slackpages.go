@@ -7,10 +7,10 @@ import (
 
 	"github.com/slack-go/slack"
 
-	"lagwatch/internal/netguard"
+	"lagwatch/notifiers/netguard"
 )
 
-// This file is where internal/slackapp joins a Slack bot, to add buttons and charts. It finds the methods by their
+// This file is where notifiers/slack/slackapp joins a Slack bot, to add buttons and charts. It finds the methods by their
 // signatures, so that they are no part of this package's API.
 
 // spareEdits is how much of the edit limiter's burst is left for the messages of the outbox.

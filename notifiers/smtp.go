@@ -18,7 +18,7 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/internal/netguard"
+	"lagwatch/notifiers/netguard"
 )
 
 const (

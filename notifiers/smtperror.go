@@ -12,7 +12,7 @@ import (
 	"regexp"
 	"strings"
 
-	"lagwatch/internal/netguard"
+	"lagwatch/notifiers/netguard"
 )
 
 const checkSender = "check that the server lets lagwatch send as the address in from, which may need a username and password"

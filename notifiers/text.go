@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"lagwatch/engine"
-	"lagwatch/internal/human"
+	"lagwatch/internal/text/human"
 )
 
 // maxListed limits each list in a message: the other alerts, and the topics, partitions, clients and hosts.

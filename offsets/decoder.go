@@ -3,8 +3,8 @@ package offsets
 import (
 	"time"
 
-	"lagwatch/internal/groupslog"
 	"lagwatch/internal/kafka"
+	"lagwatch/offsets/groupslog"
 )
 
 // A shardDecoder decodes one shard's log into events. It is the [groupslog.Sink] of its own decoder.

@@ -28,7 +28,7 @@ func checkEventsSurviveARecording(t *testing.T, events []Event) {
 
 // brokerLogs returns partitions of the offsets topic from real brokers.
 func brokerLogs(t testing.TB) (logs [][]byte) {
-	paths, _ := filepath.Glob("../internal/groupslog/testdata/logs/*/*.bin")
+	paths, _ := filepath.Glob("groupslog/testdata/logs/*/*.bin")
 	if len(paths) == 0 {
 		t.Fatal("no broker logs")
 	}

@@ -9,9 +9,9 @@ import (
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/internal/groupslog"
-	"lagwatch/internal/human"
 	"lagwatch/internal/kafka"
+	"lagwatch/internal/text/human"
+	"lagwatch/offsets/groupslog"
 )
 
 // missingACLs gathers what the ACL check finds. Its verdict is the worst of them.

@@ -7,7 +7,7 @@ import (
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/internal/kafkatest"
+	"lagwatch/internal/kafka/kafkatest"
 )
 
 // A hiddenService acts as Event Hubs is reported to: it hides the offsets topic, lists no group that lacks members, and

@@ -1,8 +1,8 @@
 package offsets
 
 import (
-	"lagwatch/internal/groupslog"
 	"lagwatch/internal/kafka"
+	"lagwatch/offsets/groupslog"
 )
 
 // A TopicChooser picks topics by name. It must be comparable, and must always give the same answer for one name.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/internal/groupslog"
 	"lagwatch/internal/kafka"
+	"lagwatch/offsets/groupslog"
 )
 
 // A description is a group's members, as its coordinator gives them.

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"lagwatch/internal/groupslog"
 	"lagwatch/internal/kafka"
+	"lagwatch/offsets/groupslog"
 )
 
 // dormantAge is how old the first offsets of a polled group with no members are taken to be. Nothing

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/internal/kafkatest"
+	"lagwatch/internal/kafka/kafkatest"
 )
 
 var logTime = time.Date(2026, 1, 31, 3, 0, 0, 0, time.UTC)

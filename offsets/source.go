@@ -12,8 +12,8 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
 
-	"lagwatch/internal/groupslog"
 	"lagwatch/internal/kafka"
+	"lagwatch/offsets/groupslog"
 )
 
 // Stats counts what a [Source] has done since it was opened.

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"lagwatch/engine"
-	"lagwatch/internal/ruletest"
 	builtin "lagwatch/rules.d"
+	"lagwatch/rules/ruletest"
 )
 
 func TestEachRuleShipsWithItsStories(t *testing.T) {

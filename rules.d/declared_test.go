@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/internal/sim"
+	"lagwatch/engine/sim"
 	"lagwatch/rules"
 )
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"lagwatch/engine"
-	"lagwatch/internal/human"
-	"lagwatch/internal/sim"
+	"lagwatch/engine/sim"
+	"lagwatch/internal/text/human"
 )
 
 // ends lets some minutes pass. The incident must then have closed, and each of its alerts must have ended in this way.

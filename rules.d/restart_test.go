@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/engine/sim"
 	"lagwatch/internal/pipeline"
-	"lagwatch/internal/sim"
 	"lagwatch/offsets"
 )
 

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/engine/sim"
 	"lagwatch/internal/pipeline"
-	"lagwatch/internal/sim"
 	"lagwatch/notifiers"
 	"lagwatch/offsets"
 	"lagwatch/rules"

@@ -6,9 +6,9 @@ import (
 
 	"github.com/expr-lang/expr/ast"
 
-	"lagwatch/internal/pattern"
+	"lagwatch/internal/text/pattern"
 
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/yamldoc"
 )
 
 // A mistake is an error by a rule's author, at a rune offset in an expression or template.

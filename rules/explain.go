@@ -6,7 +6,7 @@ import (
 
 	"github.com/expr-lang/expr/ast"
 
-	"lagwatch/internal/human"
+	"lagwatch/internal/text/human"
 )
 
 // A Part is a piece of an expression, with its value formatted for people.

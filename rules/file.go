@@ -10,8 +10,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"lagwatch/internal/pattern"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/pattern"
+	"lagwatch/internal/text/yamldoc"
 )
 
 const (

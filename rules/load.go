@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/yamldoc"
 )
 
 // Load reads the rules at some paths, each a rule file or a folder. In a folder it reads the files that [Files]

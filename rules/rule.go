@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/yamldoc"
 )
 
 // Severity says how urgent an alert is. A greater one is more urgent.

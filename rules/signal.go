@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/yamldoc"
 )
 
 // Scope says what a rule is evaluated on. The rule gives one alert for each partition, topic, group or log.

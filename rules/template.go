@@ -12,8 +12,8 @@ import (
 	"text/template/parse"
 	"unicode/utf8"
 
-	"lagwatch/internal/meter"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/meter"
+	"lagwatch/internal/text/yamldoc"
 )
 
 // maxAnnotation is the most bytes in an annotation's template, and in its rendered text.

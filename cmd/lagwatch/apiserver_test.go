@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"lagwatch/internal/kafkatest"
+	"lagwatch/internal/kafka/kafkatest"
 )
 
 // startAPIServer runs Kubernetes's API server with no nodes, and gives a kubeconfig for it.

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"lagwatch/internal/kafka"
-	"lagwatch/internal/kafkatest"
+	"lagwatch/internal/kafka/kafkatest"
 	"lagwatch/offsets"
 )
 

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"lagwatch/internal/api/query"
 	"lagwatch/internal/app"
-	"lagwatch/internal/cluster"
-	"lagwatch/internal/human"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/human"
+	"lagwatch/internal/text/yamldoc"
 )
 
 type checkFlags struct {
@@ -24,7 +24,7 @@ type checkFlags struct {
 
 type checkOutput struct {
 	app.CheckReport
-	GoesTo []cluster.Route `json:"goes_to,omitzero"` // only with --route
+	GoesTo []query.Route `json:"goes_to,omitzero"` // only with --route
 }
 
 func checkCommand() *cobra.Command {
@@ -123,7 +123,7 @@ func showProblem(p *yamldoc.Problem) string {
 	return text + fmt.Sprintf("    %s\n    %*s^\n", excerpt, caretColumn, "")
 }
 
-func showRoutes(routes []cluster.Route) string {
+func showRoutes(routes []query.Route) string {
 	var parts []string
 	for _, r := range routes {
 		part := r.Receiver

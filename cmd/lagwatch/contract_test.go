@@ -122,7 +122,7 @@ func filePromises(t *testing.T) (lines []string) {
 
 func httpPromises(t *testing.T) []string {
 	var doc map[string]any
-	text, err := os.ReadFile("../../docs/openapi.yaml") // internal/web holds the server to it
+	text, err := os.ReadFile("../../docs/openapi.yaml") // internal/api/web holds the server to it
 	must(t, err)
 	must(t, yaml.Unmarshal(text, &doc))
 	return append(schemaFacts("path", doc["paths"]), schemaFacts("component", doc["components"])...)
@@ -161,7 +161,7 @@ func shape(path string, value any) (lines []string) {
 }
 
 func outputPromises(t *testing.T) (lines []string) {
-	const shop = "../../internal/demo/shop.jsonl.gz"
+	const shop = "../../internal/app/demo/shop.jsonl.gz"
 	for name, args := range map[string][]string{
 		"webhook": {"replay", shop, "--external-url", "https://lagwatch.example.com"},
 		"summary": {"replay", shop, "--summary"},
@@ -179,7 +179,7 @@ func outputPromises(t *testing.T) (lines []string) {
 
 var labelValue = regexp.MustCompile(`="(?:[^"\\]|\\.)*"| \S+$`)
 
-// metricPromises plays the demo. Its members gave no max.poll.interval.ms, so internal/web holds the name of that metric.
+// metricPromises plays the demo. Its members gave no max.poll.interval.ms, so internal/api/web holds the name of that metric.
 func metricPromises(t *testing.T) (lines []string) {
 	resp, err := http.Get("http://" + startDemo(t, "--speed", "100000", "--partition-metrics", "--kafka-exporter-metrics") + "/metrics")
 	must(t, err)
@@ -214,7 +214,7 @@ func formatPromises(t *testing.T) (lines []string) {
 		"internal/dispatch/testdata/format1-past/state.db.gz",
 		"internal/replica/testdata/format1.batch",
 		"internal/replica/testdata/format1-stamps.batch",
-		"internal/slackapp/testdata/format1-pages.db.gz",
+		"notifiers/slack/slackapp/testdata/format1-pages.db.gz",
 		"offsets/testdata/format1.jsonl",
 	} {
 		data, err := os.ReadFile("../../" + path)

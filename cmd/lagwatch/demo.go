@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"lagwatch/internal/app"
-	"lagwatch/internal/demo"
+	"lagwatch/internal/app/demo"
 )
 
 type demoFlags struct {

@@ -10,8 +10,8 @@ import (
 
 	"lagwatch/internal/app"
 	"lagwatch/internal/config"
-	"lagwatch/internal/human"
 	"lagwatch/internal/replica"
+	"lagwatch/internal/text/human"
 	"lagwatch/offsets"
 )
 

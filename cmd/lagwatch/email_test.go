@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"lagwatch/internal/kafkatest"
+	"lagwatch/internal/kafka/kafkatest"
 )
 
 // A mailpit is a real SMTP server, which shows what it got through an API.

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"lagwatch/engine"
+	"lagwatch/internal/api/query"
 	"lagwatch/internal/app"
-	"lagwatch/internal/cluster"
-	"lagwatch/internal/human"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/human"
+	"lagwatch/internal/text/yamldoc"
 	"lagwatch/rules"
 )
 
@@ -65,7 +65,7 @@ func (f *explainFlags) run(cmd *cobra.Command, args []string) error {
 	return f.output.print(cmd.OutOrStdout(), explanation, showExplanation(explanation))
 }
 
-func (f *explainFlags) explain(cmd *cobra.Command, group string) (cluster.Explanation, error) {
+func (f *explainFlags) explain(cmd *cobra.Command, group string) (query.Explanation, error) {
 	given := cmd.Flags().Changed
 	hasRecordingFlags := given("at") || given("rules") || given("config")
 	switch {
@@ -74,22 +74,22 @@ func (f *explainFlags) explain(cmd *cobra.Command, group string) (cluster.Explan
 	case f.recording == "" && !hasRecordingFlags:
 		return f.client.Explain(cmd.Context(), f.cluster, group)
 	default:
-		return cluster.Explanation{}, app.UsageErrorf("give either --server, or --recording with its --at, --rules and --config")
+		return query.Explanation{}, app.UsageErrorf("give either --server, or --recording with its --at, --rules and --config")
 	}
 }
 
-func (f *explainFlags) explainRecording(cmd *cobra.Command, group string) (cluster.Explanation, error) {
+func (f *explainFlags) explainRecording(cmd *cobra.Command, group string) (query.Explanation, error) {
 	at, err := parseAt(f.at)
 	if err != nil {
-		return cluster.Explanation{}, err
+		return query.Explanation{}, err
 	}
 	settings, err := loadSettings(cmd, f.rules)
 	if err != nil {
-		return cluster.Explanation{}, err
+		return query.Explanation{}, err
 	}
 	player, progress, err := openPlayer(cmd, f.recording)
 	if err != nil {
-		return cluster.Explanation{}, err
+		return query.Explanation{}, err
 	}
 	defer player.Close()
 	defer progress.clear()
@@ -114,8 +114,8 @@ func parseAt(text string) (func(start time.Time) time.Time, error) {
 	return func(start time.Time) time.Time { return start.Add(time.Duration(sinceStart)) }, nil
 }
 
-func onlyRule(verdicts []cluster.RoutedVerdict, name string) ([]cluster.RoutedVerdict, error) {
-	var kept []cluster.RoutedVerdict
+func onlyRule(verdicts []query.RoutedVerdict, name string) ([]query.RoutedVerdict, error) {
+	var kept []query.RoutedVerdict
 	var names []string
 	for _, v := range verdicts {
 		names = append(names, v.Rule)
@@ -129,7 +129,7 @@ func onlyRule(verdicts []cluster.RoutedVerdict, name string) ([]cluster.RoutedVe
 	return kept, nil
 }
 
-func showExplanation(x cluster.Explanation) string {
+func showExplanation(x query.Explanation) string {
 	text := fmt.Sprintf("At %s in %s:\n", x.At.Format(time.RFC3339), human.Printable(x.Group.Cluster))
 	text += showSignals(x.Group)
 	if x.Held != "" {

@@ -17,7 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"lagwatch/engine"
-	"lagwatch/internal/kafkatest"
+	"lagwatch/internal/kafka/kafkatest"
 )
 
 var chaos = flag.Duration("chaos", 0, "how long TestRandomFaults goes on; it is skipped without this")

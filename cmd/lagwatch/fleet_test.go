@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/internal/kafkatest"
+	"lagwatch/internal/kafka/kafkatest"
 )
 
 // A channel stands in for Slack, and keeps each message as it would be shown now.

@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"lagwatch/engine"
-	"lagwatch/internal/human"
+	"lagwatch/internal/text/human"
 )
 
 var signalHeadings = []string{"LAG", "BEHIND", "LAG TIME", "LAG AGE", "PRODUCE", "CONSUME"}

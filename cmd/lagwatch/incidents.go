@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"lagwatch/internal/api/query"
 	"lagwatch/internal/app"
-	"lagwatch/internal/cluster"
-	"lagwatch/internal/human"
+	"lagwatch/internal/text/human"
 )
 
 // paramFlags are flags that go to the server as they are, as the parameters of the same names.
@@ -103,7 +103,7 @@ func ackCommand() *cobra.Command {
 	return cmd
 }
 
-func printIncidents(out io.Writer, list cluster.Incidents) error {
+func printIncidents(out io.Writer, list query.Incidents) error {
 	if len(list.Incidents) == 0 {
 		return printText(out, "There are no incidents.\n")
 	}

@@ -22,8 +22,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"lagwatch/engine"
-	"lagwatch/internal/cluster"
-	"lagwatch/internal/kafkatest"
+	"lagwatch/internal/api/query"
+	"lagwatch/internal/kafka/kafkatest"
 )
 
 // An inbox stands in for a receiver. It turns its first request away with a 429.
@@ -128,7 +128,7 @@ func produce(t *testing.T, client *kafkatest.Client) (stop func()) {
 
 func lagsIn(t *testing.T, statusJSON string) map[string]string {
 	t.Helper()
-	var body cluster.Group
+	var body query.Group
 	if err := json.Unmarshal([]byte(statusJSON), &body); err != nil {
 		t.Fatal(err)
 	}
@@ -192,7 +192,7 @@ func TestAStoppedConsumerPagesOnceAndResolvesOnce(t *testing.T) {
 	client.CreateTopic("orders", 3)
 	stopProducing, stopConsumer := produce(t, client), consume()
 	kafkatest.Eventually(t, func() error {
-		var body cluster.Group
+		var body query.Group
 		out, err := lagwatch("status", "--server", listen, "billing", "--output", "json").Output()
 		if err == nil && (json.Unmarshal(out, &body) != nil || body.Group.Status != engine.StatusOK ||
 			!(body.Group.Signals["consume_rate"].Number > 0)) {

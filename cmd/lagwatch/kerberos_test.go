@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"lagwatch/internal/kafkatest"
+	"lagwatch/internal/kafka/kafkatest"
 )
 
 func TestAKerberizedCluster(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"lagwatch/internal/kafkatest"
+	"lagwatch/internal/kafka/kafkatest"
 )
 
 // awaitPage waits until an address answers with some text, or without it if it starts with !.

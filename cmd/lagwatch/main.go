@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"lagwatch/internal/app"
-	"lagwatch/internal/human"
+	"lagwatch/internal/text/human"
 )
 
 func main() {

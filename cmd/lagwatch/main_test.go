@@ -9,7 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"lagwatch/internal/kafkatest"
+	"lagwatch/internal/kafka/kafkatest"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected output in testdata")

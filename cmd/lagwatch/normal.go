@@ -8,7 +8,7 @@ import (
 	"github.com/mitchellh/go-wordwrap"
 
 	"lagwatch/engine"
-	"lagwatch/internal/human"
+	"lagwatch/internal/text/human"
 )
 
 // showNormal says what is normal for each topic of a group.

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"lagwatch/engine/capacity"
+	"lagwatch/internal/api/query"
 	"lagwatch/internal/app"
-	"lagwatch/internal/capacity"
-	"lagwatch/internal/cluster"
-	"lagwatch/internal/human"
+	"lagwatch/internal/text/human"
 )
 
 func planCommand() *cobra.Command {
@@ -38,7 +38,7 @@ func planCommand() *cobra.Command {
 	return cmd
 }
 
-func printPlan(out io.Writer, plan cluster.Plan) error {
+func printPlan(out io.Writer, plan query.Plan) error {
 	if len(plan.Groups) == 0 {
 		return printText(out, "No group has had any traffic yet.\n")
 	}

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/crypto/bcrypt"
 
-	"lagwatch/internal/kafkatest"
+	"lagwatch/internal/kafka/kafkatest"
 )
 
 func TestPrometheusAnswersTheGrafanaDashboard(t *testing.T) {

@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"lagwatch/internal/app"
-	"lagwatch/internal/backtest"
 	"lagwatch/internal/config"
-	"lagwatch/internal/human"
+	"lagwatch/internal/text/human"
 	"lagwatch/notifiers"
 	"lagwatch/offsets"
+	"lagwatch/rules/backtest"
 )
 
 type replayFlags struct {

@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/internal/cluster"
-	"lagwatch/internal/kafkatest"
+	"lagwatch/internal/api/query"
+	"lagwatch/internal/kafka/kafkatest"
 )
 
 const groupCount, shardCount = 60, 12
@@ -126,7 +126,7 @@ func (d *deployment) awaitBalance(replicas ...int) (owned map[int][]string) {
 	kafkatest.Eventually(d.t, func() error {
 		owned = map[int][]string{}
 		for _, i := range replicas {
-			var own cluster.Groups
+			var own query.Groups
 			var status struct {
 				Clusters []struct{ Shards map[string]int }
 			}

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"lagwatch/engine/objective"
+	"lagwatch/internal/api/query"
 	"lagwatch/internal/app"
-	"lagwatch/internal/cluster"
-	"lagwatch/internal/human"
-	"lagwatch/internal/objective"
+	"lagwatch/internal/text/human"
 )
 
 func reportCommand() *cobra.Command {
@@ -37,7 +37,7 @@ func reportCommand() *cobra.Command {
 	return cmd
 }
 
-func showReport(r cluster.Report) string {
+func showReport(r query.Report) string {
 	objectives := [][]string{{"CLUSTER", "GROUP", "OBJECTIVE", "MET FOR", "MISSED FOR", "WATCHED FOR", "BUDGET LEFT"}}
 	for _, o := range r.Objectives {
 		objectives = append(objectives, objectiveCells(o))
@@ -81,7 +81,7 @@ func showPercent(share float64, decimals int) string {
 	return strconv.FormatFloat(math.Floor(share*math.Pow10(decimals+2))/math.Pow10(decimals), 'f', -1, 64) + "%"
 }
 
-func countRows(heading string, counts []cluster.Count) [][]string {
+func countRows(heading string, counts []query.Count) [][]string {
 	rows := [][]string{{heading, "INCIDENTS", "MESSAGES", "OPEN FOR"}}
 	for _, c := range counts {
 		rows = append(rows, []string{c.Name, strconv.Itoa(c.Incidents), strconv.Itoa(c.Pages), human.Seconds(c.Seconds)})

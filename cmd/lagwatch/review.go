@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"lagwatch/engine"
-	"lagwatch/internal/cluster"
-	"lagwatch/internal/human"
-	"lagwatch/internal/series"
+	"lagwatch/engine/series"
+	"lagwatch/internal/api/query"
+	"lagwatch/internal/text/human"
 )
 
 // markdownEscaper keeps names from Kafka text. An underscore inside a word formats nothing, and names are full of them.
@@ -37,7 +37,7 @@ func markdownTable(rows [][]string) string {
 }
 
 // incidentMarkdown gives the facts that a review starts from.
-func incidentMarkdown(in cluster.Incident) string {
+func incidentMarkdown(in query.Incident) string {
 	ended := "still open"
 	if in.ClosedAt != nil {
 		ended = showTime(*in.ClosedAt) + ", as " + in.Resolution
@@ -62,12 +62,12 @@ func incidentMarkdown(in cluster.Incident) string {
 	}
 	facts = slices.DeleteFunc(facts, func(fact []string) bool { return fact[1] == "" })
 
-	timeline := [][]string{{"Time", "Event", "What happened"}}
+	events := [][]string{{"Time", "Event", "What happened"}}
 	for _, e := range in.Timeline {
-		timeline = append(timeline, []string{showTime(e.At), e.Kind, e.Text})
+		events = append(events, []string{showTime(e.At), e.Kind, e.Text})
 	}
 	return "# " + markdownText(in.Summary.Summary) + "\n\n" + markdownTable(facts) + showCharts(in.Series) +
-		"\n## Timeline\n\n" + markdownTable(timeline)
+		"\n## Timeline\n\n" + markdownTable(events)
 }
 
 func showCharts(s *engine.Series) string {

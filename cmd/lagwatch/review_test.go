@@ -10,10 +10,10 @@ import (
 	"github.com/yuin/goldmark/extension"
 
 	"lagwatch/engine"
-	"lagwatch/internal/capacity"
-	"lagwatch/internal/cluster"
-	"lagwatch/internal/incident"
-	"lagwatch/internal/objective"
+	"lagwatch/engine/capacity"
+	"lagwatch/engine/objective"
+	"lagwatch/internal/api/query"
+	"lagwatch/internal/storage/timeline"
 )
 
 func expectParts(t *testing.T, text string, parts ...string) {
@@ -29,9 +29,9 @@ func TestANameStaysTextInAReview(t *testing.T) {
 	const name = "<b>a</b> | [x](y) *z* `q` @all\n# \x1b[2J"
 	at := time.Date(2026, 1, 31, 3, 0, 0, 0, time.UTC)
 	lag := []engine.Value{{Number: 0}, {Number: math.NaN()}, {Number: 700}}
-	review := incidentMarkdown(cluster.Incident{At: at.Add(time.Hour), Incident: incident.Incident{
-		Summary:  incident.Summary{ID: "id", Group: name, Summary: name, OnsetAt: at, OpenedAt: at.Add(time.Minute)},
-		Timeline: []incident.Entry{{At: at, Kind: incident.Fired, Text: name}},
+	review := incidentMarkdown(query.Incident{At: at.Add(time.Hour), Incident: timeline.Incident{
+		Summary:  timeline.Summary{ID: "id", Group: name, Summary: name, OnsetAt: at, OpenedAt: at.Add(time.Minute)},
+		Timeline: []timeline.Entry{{At: at, Kind: timeline.Fired, Text: name}},
 		Series:   &engine.Series{From: at, StepSeconds: 20, Lag: lag, ProduceRate: make([]engine.Value, 3), ConsumeRate: make([]engine.Value, 3)},
 	}})
 	expectParts(t, review, "1m after the onset", "| Ended | still open |", "lag      ▁ █  up to 700", "produce  ▁▁▁")
@@ -50,11 +50,11 @@ func TestAPlanAndAReportSayWhatIsNotKnown(t *testing.T) {
 		{Group: "calm", MemberRate: 15, Headroom: 1, Verdict: capacity.Unproven, MembersNeeded: 10},
 	}
 	var plan strings.Builder
-	must(t, printPlan(&plan, cluster.Plan{Traffic: 5, Groups: groups}))
+	must(t, printPlan(&plan, query.Plan{Traffic: 5, Groups: groups}))
 	expectParts(t, plan.String(), "no number of members will do", "9 members, and so more partitions", "at least 15/s", "at most 10 members",
 		"2 of 3 would fall behind", "For 1 it is not known")
 
 	justMissed := objective.Standing{Within: 30, Share: 0.999, Watched: 1_000_000, Missed: 1001, BudgetLeft: 0.586}
-	report := showReport(cluster.Report{Objectives: []objective.Standing{justMissed}, Headroom: groups[:1], Unmeasured: 7})
+	report := showReport(query.Report{Objectives: []objective.Standing{justMissed}, Headroom: groups[:1], Unmeasured: 7})
 	expectParts(t, report, "99.9% within 30s", "99.899%", "58%", "There were none.", "7 other groups has not been measured")
 }

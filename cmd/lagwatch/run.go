@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"lagwatch/internal/app"
-	"lagwatch/internal/spool"
+	"lagwatch/internal/app/spool"
 )
 
 type runFlags struct {

@@ -6,13 +6,13 @@ import (
 	"strings"
 	"testing"
 
-	"lagwatch/internal/diagnose"
+	"lagwatch/engine/diagnose"
 )
 
 func TestTheRunbookHasTheSectionOfEachCause(t *testing.T) {
 	var sections strings.Builder
 	sections.WriteString("## Causes\n\n")
-	sections.WriteString("<!-- This section is generated from internal/diagnose/causes.go by: " + updateCommand + " -->\n\n")
+	sections.WriteString("<!-- This section is generated from engine/diagnose/causes.go by: " + updateCommand + " -->\n\n")
 
 	// "none" comes last, because it is the section that a reader is least likely to want.
 	for _, cause := range slices.Concat(diagnose.Causes()[1:], []diagnose.Cause{diagnose.None}) {

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"lagwatch/internal/config"
-	"lagwatch/internal/ruletest"
 	"lagwatch/rules"
+	"lagwatch/rules/ruletest"
 )
 
 var schemas = map[string]any{"config": config.File{}, "rules": rules.FileSchema(), "team": config.Team{}, "tests": ruletest.File{}}

@@ -20,7 +20,7 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"lagwatch/engine"
-	"lagwatch/internal/kafkatest"
+	"lagwatch/internal/kafka/kafkatest"
 )
 
 func must(t testing.TB, err error) {

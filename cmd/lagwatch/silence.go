@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"lagwatch/internal/app"
-	"lagwatch/internal/silence"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/yamldoc"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/silence"
 )
 
 func silenceCommand() *cobra.Command {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"lagwatch/internal/kafkatest"
-	"lagwatch/internal/slacktest"
+	"lagwatch/internal/kafka/kafkatest"
+	"lagwatch/notifiers/slack/slacktest"
 )
 
 // slackConfig writes a config whose one receiver is a Slack bot with buttons. more is added to it.

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"lagwatch/internal/api/query"
+	"lagwatch/internal/api/web"
 	"lagwatch/internal/app"
-	"lagwatch/internal/cluster"
-	"lagwatch/internal/human"
-	"lagwatch/internal/web"
+	"lagwatch/internal/text/human"
 )
 
 const watchEvery = 2 * time.Second
@@ -75,12 +75,12 @@ func (f *statusFlags) run(cmd *cobra.Command, args []string) error {
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()
 	var err error
-	query := f.serverQuery(args)
+	ask := f.serverQuery(args)
 	if useBrokers {
-		query, err = f.brokerQuery(ctx, cmd, args)
+		ask, err = f.brokerQuery(ctx, cmd, args)
 	}
 	if err == nil {
-		err = f.showStatus(ctx, cmd.OutOrStdout(), query)
+		err = f.showStatus(ctx, cmd.OutOrStdout(), ask)
 	}
 	switch {
 	case err == nil:
@@ -123,9 +123,9 @@ func (f *statusFlags) brokerQuery(ctx context.Context, cmd *cobra.Command, args 
 
 	return func(ctx context.Context) (any, error) {
 		if len(args) > 0 {
-			return clusters.Group(ctx, cluster.Query{}, args[0])
+			return clusters.Group(ctx, query.Query{}, args[0])
 		}
-		groups, err := clusters.Groups(ctx, cluster.Query{})
+		groups, err := clusters.Groups(ctx, query.Query{})
 		if f.unowned {
 			groups = groups.Unowned(settings.Routing())
 		}
@@ -173,9 +173,9 @@ func (f *statusFlags) draw(out io.Writer, answer any) error {
 
 func printStatus(out io.Writer, answer any) error {
 	switch answer := answer.(type) {
-	case cluster.Group:
+	case query.Group:
 		return printGroup(out, answer.Group)
-	case cluster.Groups:
+	case query.Groups:
 		for _, why := range answer.Missing {
 			fmt.Fprintln(out, "Some groups are missing:", human.Printable(why))
 		}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
-	"lagwatch/internal/human"
+	"lagwatch/internal/text/human"
 )
 
 const (

@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"lagwatch/internal/backtest"
-	"lagwatch/internal/human"
+	"lagwatch/internal/text/human"
 	"lagwatch/notifiers"
+	"lagwatch/rules/backtest"
 )
 
 // A tallier stands in for every receiver in a replay or a dry run. It counts the messages, and can print them.

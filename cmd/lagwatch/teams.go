@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"lagwatch/engine"
+	"lagwatch/internal/api/query"
 	"lagwatch/internal/app"
-	"lagwatch/internal/cluster"
 )
 
 func teamsCommand() *cobra.Command {
@@ -33,7 +33,7 @@ func teamsCommand() *cobra.Command {
 	return cmd
 }
 
-func showTeams(all cluster.Teams) string {
+func showTeams(all query.Teams) string {
 	table := [][]string{{"TEAM", "FILE", "GROUPS", "RECEIVERS"}}
 	var problems strings.Builder
 	for _, t := range all.Teams {
@@ -51,7 +51,7 @@ func showTeams(all cluster.Teams) string {
 	return strings.TrimPrefix(text, "\n")
 }
 
-func showTeamFile(t cluster.Team) string {
+func showTeamFile(t query.Team) string {
 	switch {
 	case t.OK:
 		return "ok"
@@ -62,7 +62,7 @@ func showTeamFile(t cluster.Team) string {
 	}
 }
 
-func showStrays(title string, strays cluster.Strays) string {
+func showStrays(title string, strays query.Strays) string {
 	table := [][]string{{"CLUSTER", "GROUP", "CLAIMED BY"}}
 	for _, g := range strays.Groups {
 		table = append(table, []string{g.Cluster, g.Group, showClaims(g)})
@@ -74,7 +74,7 @@ func showStrays(title string, strays cluster.Strays) string {
 	return text
 }
 
-func showClaims(g cluster.Stray) string {
+func showClaims(g query.Stray) string {
 	claims := cmp.Or(strings.Join(g.ClaimedBy, ", "), emptyCell)
 	if g.Owner != "" {
 		claims += "; " + g.Owner + " has it"

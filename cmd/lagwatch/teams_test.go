@@ -17,7 +17,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"golang.org/x/crypto/bcrypt"
 
-	"lagwatch/internal/kafkatest"
+	"lagwatch/internal/kafka/kafkatest"
 )
 
 // A switchboard stands in for every team's receiver, and notes each alert as "PATH STATUS ALERT GROUP".

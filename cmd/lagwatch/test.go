@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"lagwatch/internal/app"
-	"lagwatch/internal/human"
-	"lagwatch/internal/ruletest"
+	"lagwatch/internal/text/human"
+	"lagwatch/rules/ruletest"
 )
 
 func testCommand() *cobra.Command {

@@ -15,7 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"lagwatch/engine"
-	"lagwatch/internal/kafkatest"
+	"lagwatch/internal/kafka/kafkatest"
 )
 
 // A scene is a lone broker with a steady producer, and a lagwatch with the built-in rules.

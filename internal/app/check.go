@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/internal/cluster"
+	"lagwatch/internal/api/query"
 	"lagwatch/internal/config"
+	"lagwatch/internal/config/team"
 	"lagwatch/internal/dispatch"
-	"lagwatch/internal/ruletest"
-	"lagwatch/internal/team"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/yamldoc"
 	"lagwatch/rules"
+	"lagwatch/rules/ruletest"
 )
 
 // A CheckReport lists the mistakes and warnings in some files.
@@ -128,9 +128,9 @@ func sortProblems(problems []*yamldoc.Problem) []*yamldoc.Problem {
 
 // RoutesFor returns where an alert with some labels would go now. It adds the labels that the teams and the overrides
 // would give the alert's group.
-func RoutesFor(settings Settings, labels map[string]string) []cluster.Route {
+func RoutesFor(settings Settings, labels map[string]string) []query.Route {
 	e := engine.New(engine.Config{Cluster: labels["cluster"], Overrides: settings.overrides()})
 	all := e.Labels(labels["group"], labels["topic"])
 	maps.Copy(all, labels)
-	return cluster.Routes(settings.Routing(), all, time.Now())
+	return query.Routes(settings.Routing(), all, time.Now())
 }

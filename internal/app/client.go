@@ -15,9 +15,9 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/internal/cluster"
-	"lagwatch/internal/silence"
-	"lagwatch/internal/web"
+	"lagwatch/internal/api/query"
+	"lagwatch/internal/api/web"
+	"lagwatch/notifiers/silence"
 )
 
 const (
@@ -37,7 +37,7 @@ type Client struct {
 }
 
 // Groups lists the groups of one cluster, or of all if its name is empty.
-func (c Client) Groups(ctx context.Context, clusterName string, unownedOnly bool) (groups cluster.Groups, err error) {
+func (c Client) Groups(ctx context.Context, clusterName string, unownedOnly bool) (groups query.Groups, err error) {
 	params := inCluster(clusterName)
 	if unownedOnly {
 		params.Set("unowned", "true")
@@ -47,19 +47,19 @@ func (c Client) Groups(ctx context.Context, clusterName string, unownedOnly bool
 }
 
 // Group returns one group.
-func (c Client) Group(ctx context.Context, clusterName, name string) (group cluster.Group, err error) {
+func (c Client) Group(ctx context.Context, clusterName, name string) (group query.Group, err error) {
 	err = c.call(ctx, http.MethodGet, "groups/"+escapeName(name), inCluster(clusterName), nil, &group)
 	return group, err
 }
 
 // Explain says how each rule stands on one group.
-func (c Client) Explain(ctx context.Context, clusterName, name string) (explanation cluster.Explanation, err error) {
+func (c Client) Explain(ctx context.Context, clusterName, name string) (explanation query.Explanation, err error) {
 	err = c.call(ctx, http.MethodGet, "explain/"+escapeName(name), inCluster(clusterName), nil, &explanation)
 	return explanation, err
 }
 
 // Teams says who owns what.
-func (c Client) Teams(ctx context.Context) (teams cluster.Teams, err error) {
+func (c Client) Teams(ctx context.Context) (teams query.Teams, err error) {
 	err = c.call(ctx, http.MethodGet, "teams", nil, nil, &teams)
 	return teams, err
 }
@@ -77,7 +77,7 @@ func (c Client) AddSilence(ctx context.Context, request silence.Request) (body w
 }
 
 // SilenceReach says what a silence with some matchers would hold back.
-func (c Client) SilenceReach(ctx context.Context, matchers []string) (reach cluster.Reach, err error) {
+func (c Client) SilenceReach(ctx context.Context, matchers []string) (reach query.Reach, err error) {
 	err = c.call(ctx, http.MethodGet, "silence-reach", url.Values{"matcher": matchers}, nil, &reach)
 	return reach, err
 }
@@ -88,31 +88,31 @@ func (c Client) ExpireSilence(ctx context.Context, id string) error {
 }
 
 // Incidents lists the incidents that some parameters of the route pick.
-func (c Client) Incidents(ctx context.Context, params url.Values) (list cluster.Incidents, err error) {
+func (c Client) Incidents(ctx context.Context, params url.Values) (list query.Incidents, err error) {
 	err = c.call(ctx, http.MethodGet, "incidents", params, nil, &list)
 	return list, err
 }
 
 // Incident returns one incident, with its timeline.
-func (c Client) Incident(ctx context.Context, id string) (one cluster.Incident, err error) {
+func (c Client) Incident(ctx context.Context, id string) (one query.Incident, err error) {
 	err = c.call(ctx, http.MethodGet, "incidents/"+escapeName(id), nil, nil, &one)
 	return one, err
 }
 
 // Acknowledge stops an incident's reminders.
-func (c Client) Acknowledge(ctx context.Context, id, author string) (one cluster.Incident, err error) {
-	err = c.call(ctx, http.MethodPost, "incidents/"+escapeName(id)+"/ack", nil, cluster.AckRequest{Author: author}, &one)
+func (c Client) Acknowledge(ctx context.Context, id, author string) (one query.Incident, err error) {
+	err = c.call(ctx, http.MethodPost, "incidents/"+escapeName(id)+"/ack", nil, query.AckRequest{Author: author}, &one)
 	return one, err
 }
 
 // Report sums up the period that some parameters of the route give.
-func (c Client) Report(ctx context.Context, params url.Values) (report cluster.Report, err error) {
+func (c Client) Report(ctx context.Context, params url.Values) (report query.Report, err error) {
 	err = c.call(ctx, http.MethodGet, "report", params, nil, &report)
 	return report, err
 }
 
 // Plan says how the groups would do under the traffic that some parameters of the route give.
-func (c Client) Plan(ctx context.Context, params url.Values) (plan cluster.Plan, err error) {
+func (c Client) Plan(ctx context.Context, params url.Values) (plan query.Plan, err error) {
 	err = c.call(ctx, http.MethodGet, "plan", params, nil, &plan)
 	return plan, err
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"lagwatch/internal/config"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/yamldoc"
 	"lagwatch/offsets"
 )
 

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 	"lagwatch/offsets"
 )
 

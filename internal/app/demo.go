@@ -8,11 +8,11 @@ import (
 	"slices"
 	"syscall"
 
-	"lagwatch/internal/cluster"
+	"lagwatch/internal/api/query"
+	"lagwatch/internal/app/demo"
 	"lagwatch/internal/config"
-	"lagwatch/internal/demo"
 	"lagwatch/internal/dispatch"
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
 	"lagwatch/offsets"
 )
@@ -59,7 +59,7 @@ func (d Demo) Run(ctx context.Context) error {
 		return err
 	}
 
-	clusters := cluster.NewSet(cluster.Config{Expected: 1, Dispatcher: dispatcher})
+	clusters := query.NewSet(query.Config{Expected: 1, Dispatcher: dispatcher})
 	clusters.RecordReload(nil, RuleOptions{NoBuiltin: true}.warnings(&config.File{}, d.Settings.Rules))
 	clusters.Watch(feed.Header.Cluster, loop, func() offsets.Stats { return offsets.Stats{} })
 	go clusters.EndCaughtUpSilences(ctx)

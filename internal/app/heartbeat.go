@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"lagwatch/internal/cluster"
+	"lagwatch/internal/api/query"
 	"lagwatch/internal/config"
 	"lagwatch/notifiers"
 )
@@ -26,7 +26,7 @@ const (
 type heartbeat struct {
 	call     func(context.Context) error
 	interval time.Duration
-	clusters *cluster.Set
+	clusters *query.Set
 	log      *slog.Logger
 	warn     rate.Sometimes
 }
@@ -67,7 +67,7 @@ func (h *heartbeat) run(ctx context.Context) {
 
 // reachesSomeone asks the other replicas too, since one that has nothing to send cannot know that the receivers fail.
 func (h *heartbeat) reachesSomeone(ctx context.Context) bool {
-	status, err := h.clusters.Status(ctx, cluster.Query{})
+	status, err := h.clusters.Status(ctx, query.Query{})
 	if status.DeliveryError != "" {
 		h.warn.Do(func() { h.log.Error("the heartbeat has stopped", "reason", status.DeliveryError) })
 	}

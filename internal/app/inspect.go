@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/internal/cluster"
+	"lagwatch/internal/api/query"
 	"lagwatch/internal/pipeline"
 	"lagwatch/offsets"
 )
@@ -76,9 +76,9 @@ func (in *Inspection) Progress() float64 {
 }
 
 // Clusters waits for the loading to end, and returns the clusters that loaded. It fails only if none did.
-func (in *Inspection) Clusters() (*cluster.Set, error) {
+func (in *Inspection) Clusters() (*query.Set, error) {
 	<-in.loaded
-	set := cluster.NewSet(cluster.Config{Expected: len(in.clusters)})
+	set := query.NewSet(query.Config{Expected: len(in.clusters)})
 	var failures error
 	for _, c := range in.clusters {
 		if c.err == nil {

@@ -17,9 +17,9 @@ import (
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/internal/kafkatest"
-	"lagwatch/internal/silence"
+	"lagwatch/internal/kafka/kafkatest"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/silence"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )

@@ -9,7 +9,7 @@ import (
 	"os"
 	"time"
 
-	"lagwatch/internal/cluster"
+	"lagwatch/internal/api/query"
 	"lagwatch/internal/config"
 	"lagwatch/internal/pipeline"
 	"lagwatch/notifiers"
@@ -158,22 +158,22 @@ func (p *Player) Summary() ReplaySummary {
 // from the recording's start. If at is nil, the whole recording is played.
 func (p *Player) Explain(
 	ctx context.Context, settings Settings, group string, at func(start time.Time) time.Time,
-) (cluster.Explanation, error) {
+) (query.Explanation, error) {
 	loopConfig := settings.replayConfig(p.reader.Header(), "")
 	loop := pipeline.New(loopConfig)
 	p.loops = append(p.loops, loop)
 	p.stopAt = at
 	if err := p.Play(ctx); err != nil && !errors.Is(err, offsets.ErrCutOff) {
-		return cluster.Explanation{}, err
+		return query.Explanation{}, err
 	}
 	if at != nil && !at(p.first).Equal(loop.Engine().Now()) {
-		return cluster.Explanation{}, fmt.Errorf("--at lies outside the recording, which starts at %s and was read up to %s",
+		return query.Explanation{}, fmt.Errorf("--at lies outside the recording, which starts at %s and was read up to %s",
 			p.first.Format(time.RFC3339), cmp.Or(p.last, p.first).Format(time.RFC3339))
 	}
 
-	explanation, found := cluster.ReadExplanation(loop.Engine(), group, loopConfig.Routing, nil)
+	explanation, found := query.ReadExplanation(loop.Engine(), group, loopConfig.Routing, nil)
 	if !found {
-		return cluster.Explanation{}, cluster.NoSuchGroup(loop.Cluster(), group)
+		return query.Explanation{}, query.NoSuchGroup(loop.Cluster(), group)
 	}
 	return explanation, nil
 }

@@ -11,12 +11,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"lagwatch/internal/cluster"
+	"lagwatch/internal/api/query"
 	"lagwatch/internal/config"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/replica"
-	"lagwatch/internal/slackapp"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/slack/slackapp"
 	"lagwatch/offsets"
 )
 
@@ -59,7 +59,7 @@ type Process struct {
 
 	// Run sets these.
 	dispatcher *dispatch.Dispatcher
-	clusters   *cluster.Set
+	clusters   *query.Set
 	reloader   *reloader
 	unnamed    atomic.Int32 // how many clusters have yet to give their id
 }
@@ -135,7 +135,7 @@ func (p *Process) Run(ctx context.Context) (err error) {
 	}
 	defer p.closeState()
 
-	p.clusters = cluster.NewSet(cluster.Config{
+	p.clusters = query.NewSet(query.Config{
 		Expected:    len(p.sources),
 		Dispatcher:  p.dispatcher,
 		Peers:       p.replicas.Peers,

@@ -18,7 +18,7 @@ import (
 	"testing"
 
 	"lagwatch/engine"
-	"lagwatch/internal/kafkatest"
+	"lagwatch/internal/kafka/kafkatest"
 	"lagwatch/offsets"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"lagwatch/internal/config"
 	"lagwatch/internal/dispatch"
-	"lagwatch/internal/slackapp"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/yamldoc"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/slack/slackapp"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/internal/sim"
+	"lagwatch/engine/sim"
 	"lagwatch/offsets"
 )
 

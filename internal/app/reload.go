@@ -8,15 +8,15 @@ import (
 	"sync"
 
 	"lagwatch/engine"
-	"lagwatch/internal/cluster"
+	"lagwatch/internal/api/query"
 	"lagwatch/internal/config"
+	"lagwatch/internal/config/reload"
+	"lagwatch/internal/config/team"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/pipeline"
-	"lagwatch/internal/reload"
-	"lagwatch/internal/slackapp"
-	"lagwatch/internal/team"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/yamldoc"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/slack/slackapp"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )
@@ -27,7 +27,7 @@ type reloader struct {
 	options    Options
 	log        *slog.Logger
 	dispatcher *dispatch.Dispatcher
-	clusters   *cluster.Set
+	clusters   *query.Set
 	slack      *slackapp.App // nil if the Slack bots are to have no buttons and no charts
 
 	// Only the goroutine that reloads uses these.
@@ -45,7 +45,7 @@ type reloader struct {
 	loops    []*pipeline.Loop
 }
 
-func newReloader(options Options, clusters *cluster.Set) *reloader {
+func newReloader(options Options, clusters *query.Set) *reloader {
 	return &reloader{
 		options:    options,
 		log:        options.Log,

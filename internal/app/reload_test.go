@@ -13,10 +13,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"lagwatch/internal/cluster"
+	"lagwatch/internal/api/query"
+	"lagwatch/internal/config/reload"
 	"lagwatch/internal/dispatch"
-	"lagwatch/internal/reload"
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 )
 
 // newTestReloader has loaded the config lagwatch.yaml in a folder. It logs to a buffer.
@@ -26,7 +26,7 @@ func newTestReloader(t *testing.T, dir string) (*reloader, *bytes.Buffer) {
 	d, err := dispatch.New(store.New(nil, options.Log), nil, "", options.Log)
 	must(t, err)
 	t.Cleanup(func() { must(t, d.Close()) })
-	r := newReloader(options, cluster.NewSet(cluster.Config{Dispatcher: d}))
+	r := newReloader(options, query.NewSet(query.Config{Dispatcher: d}))
 	file, err := ReadConfig(options.Rules.ConfigFile)
 	must(t, err)
 	must(t, r.loadFirst(file))

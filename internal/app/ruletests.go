@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"lagwatch/engine"
-	"lagwatch/internal/ruletest"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/yamldoc"
+	"lagwatch/rules/ruletest"
 )
 
 // A TestReport holds the results of some rule tests, and the mistakes that kept others from running.

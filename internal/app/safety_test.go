@@ -19,11 +19,11 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"lagwatch/internal/kafkatest"
-	"lagwatch/internal/silence"
-	"lagwatch/internal/store"
-	"lagwatch/internal/web"
+	"lagwatch/internal/api/web"
+	"lagwatch/internal/kafka/kafkatest"
+	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/silence"
 	"lagwatch/offsets"
 )
 

@@ -17,9 +17,9 @@ import (
 	toolkit "github.com/prometheus/exporter-toolkit/web"
 	"go.yaml.in/yaml/v3"
 
-	"lagwatch/internal/cluster"
+	"lagwatch/internal/api/query"
+	"lagwatch/internal/api/web"
 	"lagwatch/internal/config"
-	"lagwatch/internal/web"
 )
 
 // DefaultListen is where lagwatch serves HTTP unless it is told otherwise.
@@ -134,7 +134,7 @@ func readWebConfig(path string) (file webConfig) {
 
 // serve answers requests about some clusters until stop is called. If the server fails, that is only logged,
 // because pages must go on.
-func (s *httpServer) serve(clusters *cluster.Set, log *slog.Logger) (stop func()) {
+func (s *httpServer) serve(clusters *query.Set, log *slog.Logger) (stop func()) {
 	s.config.Clusters = clusters
 	s.config.Dispatcher = clusters.Dispatcher
 	server := &http.Server{

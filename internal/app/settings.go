@@ -6,9 +6,9 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/internal/config"
+	"lagwatch/internal/config/team"
 	"lagwatch/internal/pipeline"
-	"lagwatch/internal/team"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/yamldoc"
 	"lagwatch/notifiers"
 	"lagwatch/offsets"
 	"lagwatch/rules"

@@ -7,8 +7,8 @@ import (
 
 	"lagwatch/internal/config"
 	"lagwatch/internal/dispatch"
-	"lagwatch/internal/slackapp"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/yamldoc"
+	"lagwatch/notifiers/slack/slackapp"
 	"lagwatch/offsets"
 )
 

@@ -12,9 +12,9 @@ import (
 
 	"lagwatch/internal/config"
 	"lagwatch/internal/dispatch"
-	"lagwatch/internal/history"
-	"lagwatch/internal/incident"
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/history"
+	"lagwatch/internal/storage/store"
+	"lagwatch/internal/storage/timeline"
 )
 
 // maxOpenWait is how long a start waits for the state file. Reading even a large one takes far less.
@@ -59,7 +59,7 @@ func openArchive(dir string, keep config.History, log *slog.Logger) *dispatch.Ar
 	limits := history.Limits{Retention: time.Duration(keep.Retention), Budget: int64(keep.Budget) - forIncidents}
 	return &dispatch.Archive{
 		History:   history.Open(filepath.Join(dir, "history"), limits, log),
-		Incidents: incident.OpenLog(filepath.Join(dir, "incidents"), time.Duration(keep.IncidentRetention), forIncidents, log),
+		Incidents: timeline.OpenLog(filepath.Join(dir, "incidents"), time.Duration(keep.IncidentRetention), forIncidents, log),
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"lagwatch/internal/kafkatest"
+	"lagwatch/internal/kafka/kafkatest"
 )
 
 func TestADamagedStateFileIsSetAsideAndReported(t *testing.T) {

@@ -4,11 +4,11 @@ import (
 	"maps"
 	"slices"
 
-	"lagwatch/internal/cluster"
-	"lagwatch/internal/slackapp"
-	"lagwatch/internal/team"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/api/query"
+	"lagwatch/internal/config/team"
+	"lagwatch/internal/text/yamldoc"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/slack/slackapp"
 )
 
 // withTeams adds the teams' receivers and routes to the config's, which it leaves as they are.
@@ -41,9 +41,9 @@ func (o ReceiverOptions) openWithTeams(settings Settings, notes func(string) not
 }
 
 // describeTeams gives the teams as the API shows them.
-func describeTeams(teams []team.Standing) (described []cluster.Team) {
+func describeTeams(teams []team.Standing) (described []query.Team) {
 	for _, t := range teams {
-		d := cluster.Team{Name: t.Name, File: t.Path, OK: !t.IsBroken(), InForce: t.InForce != nil, Receivers: []string{}}
+		d := query.Team{Name: t.Name, File: t.Path, OK: !t.IsBroken(), InForce: t.InForce != nil, Receivers: []string{}}
 		d.Problems = append([]*yamldoc.Problem{}, t.Problems...)
 		if t.InForce != nil {
 			d.Receivers = append(d.Receivers, t.InForce.Routing().Receivers...)

@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/yamldoc"
 )
 
 // With no token given, lagwatch makes one, and keeps it in a file that only its user can read. A command learns from the

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"lagwatch/internal/cluster"
+	"lagwatch/internal/api/query"
 	"lagwatch/internal/replica"
 	"lagwatch/offsets"
 )
@@ -81,7 +81,7 @@ func (w *watcher) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	watched := p.clusters.Watch(w.header.Cluster, cluster.LiveLoop{Loop: loop, Source: w.source}, w.source.Stats)
+	watched := p.clusters.Watch(w.header.Cluster, query.LiveLoop{Loop: loop, Source: w.source}, w.source.Stats)
 	defer p.clusters.Unwatch(watched)
 	defer p.reloader.forgetLoop(loop)
 	w.progress = newProgressLog(w.log, loop.Engine())

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"lagwatch/internal/access"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/config/access"
+	"lagwatch/internal/text/yamldoc"
 )
 
 const maxUsers = 1000 // in one list

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/internal/pattern"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/pattern"
+	"lagwatch/internal/text/yamldoc"
 )
 
 // DateClaims takes when the team first made each of its earlier claims, and returns the same for its present ones.

@@ -21,9 +21,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"lagwatch/internal/netguard"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/yamldoc"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/netguard"
 )
 
 // A File is the whole config. The zero File stands for running without a config file.

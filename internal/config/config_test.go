@@ -18,7 +18,7 @@ import (
 	"github.com/segmentio/kafka-go/sasl"
 
 	"lagwatch/internal/dispatch"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/yamldoc"
 	"lagwatch/notifiers"
 )
 

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"lagwatch/internal/netguard"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/yamldoc"
+	"lagwatch/notifiers/netguard"
 )
 
 // A confinement is the one entry of a folder that a team may read: its file, or its folder of secrets.

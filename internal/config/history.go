@@ -8,7 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"lagwatch/engine"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/yamldoc"
 )
 
 const day = 24 * time.Hour

@@ -9,8 +9,8 @@ import (
 
 	"github.com/segmentio/kafka-go/sasl"
 
-	"lagwatch/internal/kerberos"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/kafka/kerberos"
+	"lagwatch/internal/text/yamldoc"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
-	"lagwatch/internal/netguard"
+	"lagwatch/notifiers/netguard"
 )
 
 // OAuth says how to get tokens by the client credentials flow.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/yamldoc"
 	"lagwatch/rules"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"lagwatch/internal/netguard"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/yamldoc"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/netguard"
 	"lagwatch/rules"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 	_ "time/tzdata" // a container may have no time zone database
 
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/yamldoc"
 	"lagwatch/notifiers"
 )
 

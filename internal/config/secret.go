@@ -12,7 +12,7 @@ import (
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/yamldoc"
 )
 
 // An unreadableFile is a secret or certificate that cannot be read, as is normal in a pull request's CI checks.

@@ -14,9 +14,9 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"lagwatch/engine"
-	"lagwatch/internal/access"
-	"lagwatch/internal/pattern"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/config/access"
+	"lagwatch/internal/text/pattern"
+	"lagwatch/internal/text/yamldoc"
 	"lagwatch/notifiers"
 	"lagwatch/rules"
 )

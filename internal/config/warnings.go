@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"lagwatch/engine"
-	"lagwatch/internal/yamldoc"
+	"lagwatch/internal/text/yamldoc"
 	"lagwatch/rules"
 )
 

@@ -15,31 +15,31 @@ import (
 var layers = [][]string{
 	{"cmd/lagwatch"},
 	{"internal/app"},
-	{"internal/team"},
-	{"internal/web", "internal/config", "internal/reload", "internal/ruletest", "internal/backtest", "internal/demo"},
-	{"internal/slackapp", "internal/slacktest"},
-	{"internal/cluster"},
+	{"internal/config/team"},
+	{"internal/api/web", "internal/config", "internal/config/reload", "rules/ruletest", "rules/backtest", "internal/app/demo"},
+	{"notifiers/slack/slackapp", "notifiers/slack/slacktest"},
+	{"internal/api/query"},
 	{"internal/replica"},
 	{"internal/dispatch"},
-	{"internal/pipeline", "internal/silence", "internal/store"},
-	{"internal/incident", "internal/history"},
+	{"internal/pipeline", "notifiers/silence", "internal/storage/store"},
+	{"internal/storage/timeline", "internal/storage/history"},
 	{"notifiers"},
 	{"engine"},
-	{"internal/linking"},
-	{"internal/diagnose"},
-	{"internal/habit", "internal/capacity", "internal/objective"},
-	{"internal/topiclog", "internal/sim", "rules.d"},
-	{"rules", "offsets", "internal/series"},
-	{"internal/groupslog"},
-	{"internal/kafka", "internal/kerberos"},
-	{"internal/access", "internal/yamldoc", "internal/slacktext", "internal/plot"},
-	{"internal/human", "internal/meter", "internal/netguard", "internal/pattern", "internal/spool", "internal/dayfile", "internal/kafkatest", "internal/conventions", "docs"},
+	{"engine/diagnose/linking"},
+	{"engine/diagnose"},
+	{"engine/habit", "engine/capacity", "engine/objective"},
+	{"engine/topiclog", "engine/sim", "rules.d"},
+	{"rules", "offsets", "engine/series"},
+	{"offsets/groupslog"},
+	{"internal/kafka", "internal/kafka/kerberos"},
+	{"internal/config/access", "internal/text/yamldoc", "notifiers/slack/slacktext", "notifiers/slack/plot"},
+	{"internal/text/human", "internal/text/meter", "notifiers/netguard", "internal/text/pattern", "internal/app/spool", "internal/storage/dayfile", "internal/kafka/kafkatest", "internal/conventions", "docs"},
 }
 
 // withoutIO are the packages that must do no I/O and read no clock, so that a replay equals a live run.
 var withoutIO = []string{
-	"engine", "internal/linking", "internal/diagnose", "internal/habit", "internal/capacity", "internal/objective",
-	"internal/topiclog", "internal/series",
+	"engine", "engine/diagnose/linking", "engine/diagnose", "engine/habit", "engine/capacity", "engine/objective",
+	"engine/topiclog", "engine/series",
 }
 
 func eachImport(t *testing.T, visit func(file, imported string)) {

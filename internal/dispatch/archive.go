@@ -8,16 +8,16 @@ import (
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/internal/history"
-	"lagwatch/internal/incident"
 	"lagwatch/internal/pipeline"
+	"lagwatch/internal/storage/history"
+	"lagwatch/internal/storage/timeline"
 	"lagwatch/notifiers"
 )
 
 // An Archive is where the past is kept. Nothing that pages depends on it, and nothing waits for it.
 type Archive struct {
 	History   *history.Store
-	Incidents *incident.Log
+	Incidents *timeline.Log
 
 	// The first minute that it was given, and when that was by the monotonic clock. The dispatcher's lock guards them.
 	firstMinute, firstAddedAt time.Time
@@ -64,12 +64,12 @@ func (a *Archive) addDelivery(m notifiers.Message, err error) {
 	if a == nil {
 		return
 	}
-	entry := incident.Entry{At: time.Now().UTC(), Kind: incident.Delivered, Text: fmt.Sprintf("Delivered to %s: %s.", m.Receiver, m.Reason)}
+	entry := timeline.Entry{At: time.Now().UTC(), Kind: timeline.Delivered, Text: fmt.Sprintf("Delivered to %s: %s.", m.Receiver, m.Reason)}
 	if err != nil {
 		entry.Error = err.Error()
 		entry.Text = fmt.Sprintf("Not delivered to %s (%s): %v.", m.Receiver, m.Reason, err)
 	}
-	a.Incidents.Add(incident.Notes{Notes: []incident.Note{incident.NoteOf(m, entry)}})
+	a.Incidents.Add(timeline.Notes{Notes: []timeline.Note{timeline.NoteOf(m, entry)}})
 }
 
 func (a *Archive) addDelay(m notifiers.Message, err error) {
@@ -77,8 +77,8 @@ func (a *Archive) addDelay(m notifiers.Message, err error) {
 		return
 	}
 	text := fmt.Sprintf("Not delivered to %s (%s), and will be tried again: %v.", m.Receiver, m.Reason, err)
-	entry := incident.Entry{At: time.Now().UTC(), Kind: incident.Delayed, Text: text}
-	a.Incidents.Add(incident.Notes{Notes: []incident.Note{incident.NoteOf(m, entry)}})
+	entry := timeline.Entry{At: time.Now().UTC(), Kind: timeline.Delayed, Text: text}
+	a.Incidents.Add(timeline.Notes{Notes: []timeline.Note{timeline.NoteOf(m, entry)}})
 }
 
 func (a *Archive) close() {
@@ -95,7 +95,7 @@ func (d *Dispatcher) allLoops() []*pipeline.Loop {
 }
 
 // OpenIncidents gives those of the groups that this process judges.
-func (d *Dispatcher) OpenIncidents(ctx context.Context) (open []incident.Summary, err error) {
+func (d *Dispatcher) OpenIncidents(ctx context.Context) (open []timeline.Summary, err error) {
 	for _, loop := range d.allLoops() {
 		summaries, err := loop.OpenIncidents(ctx)
 		if err != nil {
@@ -107,7 +107,7 @@ func (d *Dispatcher) OpenIncidents(ctx context.Context) (open []incident.Summary
 }
 
 // Acknowledge stops an incident's reminders, and returns once that is saved. It gives nil if this process has no such open incident.
-func (d *Dispatcher) Acknowledge(ctx context.Context, id, author string) (*incident.Summary, error) {
+func (d *Dispatcher) Acknowledge(ctx context.Context, id, author string) (*timeline.Summary, error) {
 	for _, loop := range d.allLoops() {
 		if summary, err := loop.Acknowledge(ctx, id, author); summary != nil || err != nil {
 			d.flush()

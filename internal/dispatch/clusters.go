@@ -8,7 +8,7 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/internal/pipeline"
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 )
 
 // ClusterID returns the cluster id that some brokers last gave, or "" if they never gave one. If id is not empty,

@@ -16,7 +16,7 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/internal/pipeline"
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
 	"lagwatch/offsets"
 	"lagwatch/rules"

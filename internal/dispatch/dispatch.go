@@ -16,9 +16,9 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/internal/pipeline"
-	"lagwatch/internal/silence"
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/silence"
 )
 
 // drainTimeout is how long an outbox may go on delivering once it is told to close. It is well inside

@@ -8,9 +8,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"lagwatch/engine"
+	"lagwatch/engine/sim"
 	"lagwatch/internal/pipeline"
-	"lagwatch/internal/sim"
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
 	"lagwatch/offsets"
 )

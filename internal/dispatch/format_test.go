@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
 	"lagwatch/offsets"
 	"lagwatch/rules"

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strconv"
 
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
 )
 

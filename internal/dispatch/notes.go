@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
 )
 

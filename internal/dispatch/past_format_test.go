@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/internal/history"
-	"lagwatch/internal/incident"
+	"lagwatch/internal/storage/history"
+	"lagwatch/internal/storage/timeline"
 	"lagwatch/offsets"
 )
 
@@ -33,8 +33,8 @@ func TestHistoryOfFormat1OpensWhole(t *testing.T) {
 }
 
 func TestIncidentsOfFormat1OpenWhole(t *testing.T) {
-	kept := incident.OpenLog(folderWithPast+"/incidents", 0, 0, slog.New(slog.DiscardHandler))
-	all, err := kept.Summaries(incident.Filter{})
+	kept := timeline.OpenLog(folderWithPast+"/incidents", 0, 0, slog.New(slog.DiscardHandler))
+	all, err := kept.Summaries(timeline.Filter{})
 	must(t, err)
 	found, err := kept.Find("20261229-044338-8b6b7793")
 	must(t, err)
@@ -43,9 +43,9 @@ func TestIncidentsOfFormat1OpenWhole(t *testing.T) {
 	}
 	notes, err := kept.Notes("shop", "even", found[0].OpenedAt, *found[0].ClosedAt)
 	must(t, err)
-	one := incident.Assemble(found[0], notes)
-	for _, kind := range []string{incident.Onset, incident.Fired, incident.Silenced, incident.Delivered, incident.Closed} {
-		if !slices.ContainsFunc(one.Timeline, func(e incident.Entry) bool { return e.Kind == kind }) || one.Series == nil {
+	one := timeline.Assemble(found[0], notes)
+	for _, kind := range []string{timeline.Onset, timeline.Fired, timeline.Silenced, timeline.Delivered, timeline.Closed} {
+		if !slices.ContainsFunc(one.Timeline, func(e timeline.Entry) bool { return e.Kind == kind }) || one.Series == nil {
 			t.Errorf("it has no %s, or no chart: %+v", kind, one)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/internal/pipeline"
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
 )
 

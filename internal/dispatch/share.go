@@ -7,7 +7,7 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/internal/pipeline"
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 )
 
 // A Share is a replica's part in one cluster. The state of its groups and the silences go to the share's store,

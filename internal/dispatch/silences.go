@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/internal/silence"
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/silence"
 )
 
 // keepEndedFor is how long a silence must have seemed over before it is deleted, in case the clock is only ahead.

@@ -4,7 +4,7 @@ import (
 	"log/slog"
 
 	"lagwatch/engine"
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 )
 
 // NewReplica is New for a dispatcher that will Join a group of replicas.

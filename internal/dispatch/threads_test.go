@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
 )
 

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/internal/human"
 	"lagwatch/internal/pipeline"
+	"lagwatch/internal/text/human"
 	"lagwatch/notifiers"
 	"lagwatch/rules"
 )

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/internal/incident"
+	"lagwatch/internal/storage/timeline"
 	"lagwatch/notifiers"
 )
 
@@ -18,13 +18,13 @@ func (l *Loop) SetSilences(silences []notifiers.Silence) {
 }
 
 // OpenIncidents asks a loop that is being served.
-func (l *Loop) OpenIncidents(ctx context.Context) (open []incident.Summary, err error) {
+func (l *Loop) OpenIncidents(ctx context.Context) (open []timeline.Summary, err error) {
 	err = l.Query(ctx, func(*engine.Engine) { open = l.incidents.Open() })
 	return open, err
 }
 
 // Acknowledge is for a loop that is being served. It gives nil if no incident with that id is open.
-func (l *Loop) Acknowledge(ctx context.Context, id, author string) (acknowledged *incident.Summary, err error) {
+func (l *Loop) Acknowledge(ctx context.Context, id, author string) (acknowledged *timeline.Summary, err error) {
 	err = l.Between(ctx, func() error {
 		if summary, found := l.incidents.Acknowledge(id, author, l.engine.Now()); found {
 			acknowledged = &summary

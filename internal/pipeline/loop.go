@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/internal/incident"
+	"lagwatch/internal/storage/timeline"
 	"lagwatch/notifiers"
 	"lagwatch/offsets"
 )
@@ -41,7 +41,7 @@ type Changes struct {
 	Incidents map[string][]byte // the state of each group's open incident; nil once it has closed
 
 	// These are for the archive, and nothing waits for them.
-	Notes  incident.Notes
+	Notes  timeline.Notes
 	Minute engine.Minute // zero unless one has just ended
 }
 
@@ -54,7 +54,7 @@ type Loop struct {
 	config        Config
 	engine        *engine.Engine
 	policy        *notifiers.Policy
-	incidents     *incident.Tracker // of use only if the state is stored
+	incidents     *timeline.Tracker // of use only if the state is stored
 	queries       chan query
 	stopped       chan struct{} // closed when Serve returns
 	habitsSavedAt time.Time
@@ -75,7 +75,7 @@ func New(config Config) *Loop {
 		config:    config,
 		engine:    e,
 		policy:    notifiers.NewPolicy(config.Routing, firing),
-		incidents: incident.NewTracker(e),
+		incidents: timeline.NewTracker(e),
 		queries:   make(chan query),
 		stopped:   make(chan struct{}),
 		updated:   make(chan struct{}, 1),

@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"lagwatch/internal/kafka"
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 )
 
 // In format 1 of the state topic, each record has the header lagwatch-format, and the same key and

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 )
 
 // A lease cannot stop a write that has already left, and that may reach the topic after the shard has moved on.

@@ -8,9 +8,9 @@ import (
 	"golang.org/x/time/rate"
 
 	"lagwatch/engine"
+	"lagwatch/engine/diagnose/linking"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/kafka"
-	"lagwatch/internal/linking"
 	"lagwatch/notifiers"
 )
 

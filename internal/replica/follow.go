@@ -8,7 +8,7 @@ import (
 	kafkago "github.com/segmentio/kafka-go"
 
 	"lagwatch/internal/kafka"
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 )
 
 // Every replica follows the state topic: for the silences, which belong to no shard, and for void records.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"lagwatch/engine"
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
 	"lagwatch/offsets"
 )

@@ -6,7 +6,7 @@ import (
 	kafkago "github.com/segmentio/kafka-go"
 
 	"lagwatch/internal/kafka"
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 )
 
 // A reading is what the state topic holds, up to some offset.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"lagwatch/internal/kafka"
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 )
 
 // The state topic can be deleted, and lagwatch then makes it anew. So each replica keeps a copy of the silences and of its

@@ -15,7 +15,7 @@ import (
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/kafka"
 	"lagwatch/internal/pipeline"
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 	"lagwatch/offsets"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"lagwatch/internal/kafka"
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 )
 
 const simShards = 4

@@ -15,7 +15,7 @@ import (
 	"lagwatch/engine"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/kafka"
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
 	"lagwatch/offsets"
 )

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/internal/store"
+	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
 	"lagwatch/rules"
 )

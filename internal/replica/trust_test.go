@@ -14,7 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"lagwatch/internal/kafka"
-	"lagwatch/internal/kafkatest"
+	"lagwatch/internal/kafka/kafkatest"
 	"lagwatch/notifiers"
 )
 

@@ -1,0 +1,179 @@
+// Package diagnose says why a consumer group is unhealthy, where the fault lies, and what to do about it.
+//
+// The engine describes a group as a [Group], which is plain numbers. [Diagnosis.Update] finds the first cause that
+// fits them, and decides whether that cause replaces the one that was named before. Everything that is particular to
+// one cause is in its row of the table in causes.go.
+package diagnose
+
+import (
+	"slices"
+	"time"
+
+	"lagwatch/engine/habit"
+	"lagwatch/engine/series"
+)
+
+// These stand for a member or a broker where there is none.
+const (
+	NoOwner  = -1
+	NoLeader = -1
+)
+
+// A Group is the evidence on one unhealthy group. Its floats are signals, so times among them are in seconds.
+type Group struct {
+	Now                     series.Timestamp
+	Lag, Behind, StalledFor float64
+
+	CommitInterval time.Duration    // the period of its topic that is furthest behind
+	AdvancedAt     series.Timestamp // when it last moved forward on any partition
+	SkippedAt      series.Timestamp // when it last jumped over records that retention had deleted
+	Stops          habit.Stops
+
+	Members      int
+	HadMembers   bool
+	MemberLosses [3]series.Timestamp // the last times that it lost members, newest first
+
+	Paged      bool        // a warning or critical alert fires on it, so someone has been told its cause
+	NeedsTrace bool        // the verdict is to have a Trace
+	Partitions []Partition // those that it reads, and whose lag is known
+}
+
+// A Partition is the evidence on one partition of a group.
+type Partition struct {
+	Owner  int    // the same number for all partitions of one member, or NoOwner
+	Host   string // the owner's
+	Leader int32  // the broker that leads it, or NoLeader
+
+	Lost, AheadBy, Skipped     float64
+	LagAge, Behind, StalledFor float64
+	ProduceRate, ConsumeRate   float64
+	TrafficSkew                float64
+
+	Rereading  bool             // its offset was moved back, and has not yet got to where it was
+	BlockedFor time.Duration    // how long the transaction that it has run into has been open; else 0
+	AdvancedAt series.Timestamp // when the group last moved forward on it
+	Period     time.Duration    // how long it may go without a commit while it has records ready
+	Backlog    habit.Backlog
+
+	Unassigned bool // members should have it, and none has
+	Shared     bool // another group stands still at the same offset
+	// These are of the first poll that showed its oldest unread record: its time, and how many were unread by then.
+	FirstSeenAt series.Timestamp
+	UnreadThen  int64
+
+	Commits   series.History // the group's offsets
+	Ends      series.History // the polled high-watermarks
+	Estimates series.History // the high-watermarks before the first poll
+
+	index int // its place in Group.Partitions
+	sum   Sum // only if it lags
+}
+
+// partitions is some of a group's partitions, in the group's order.
+type partitions []*Partition
+
+func (ps partitions) where(keep func(*Partition) bool) (kept partitions) {
+	for _, p := range ps {
+		if keep(p) {
+			kept = append(kept, p)
+		}
+	}
+	return kept
+}
+
+func (ps partitions) any(holds func(*Partition) bool) bool { return slices.ContainsFunc(ps, holds) }
+
+func (ps partitions) all(holds func(*Partition) bool) bool {
+	return !ps.any(func(p *Partition) bool { return !holds(p) })
+}
+
+// byOwner puts the partitions that have no owner together, under NoOwner.
+func (ps partitions) byOwner() map[int]partitions {
+	owners := map[int]partitions{}
+	for _, p := range ps {
+		owners[p.Owner] = append(owners[p.Owner], p)
+	}
+	return owners
+}
+
+func hasTraffic(p *Partition) bool { return p.ProduceRate > 0 }
+
+// evidence is a group whose partitions have been sorted into those that lag and those that keep up.
+type evidence struct {
+	*Group
+	onset                   series.Timestamp // when the oldest backlog began
+	all, lagging, keepingUp partitions
+}
+
+func newEvidence(g *Group) *evidence {
+	ev := &evidence{Group: g, onset: g.Now}
+	// Beside a partition that is an hour behind, another one's brief delay is not part of the incident.
+	laggingFrom := max(5, g.Behind/6)
+	for i := range g.Partitions {
+		p := &g.Partitions[i]
+		p.index = i
+		ev.all = append(ev.all, p)
+		if p.Behind < laggingFrom {
+			ev.keepingUp = append(ev.keepingUp, p)
+			continue
+		}
+		ev.lagging = append(ev.lagging, p)
+		ev.onset = min(ev.onset, g.Now.Add(-series.Duration(p.LagAge)))
+		if p.Backlog.Exists() {
+			ev.onset = min(ev.onset, p.Backlog.Onset())
+		}
+	}
+	for _, p := range ev.lagging {
+		p.sum = ev.sumOf(p)
+	}
+	return ev
+}
+
+// stoodStillFor gives how long the group has not moved forward on any partition.
+func (ev *evidence) stoodStillFor() time.Duration { return ev.Now.Sub(ev.AdvancedAt) }
+
+// isStopped reports whether the whole group has stood still for longer than its commits can explain.
+func (ev *evidence) isStopped() bool {
+	return ev.stoodStillFor() >= habit.ShortestStop(ev.CommitInterval)
+}
+
+// standsStill is for a lagging partition. A Java consumer that is merely slow commits rarely, so a partition must stand
+// still for twice as long as it did before its last commits. That does not hold if those achieved next to nothing.
+func standsStill(p *Partition) bool {
+	const nextToNothing = 0.02 // of the usual rate
+	still := series.Duration(p.StalledFor)
+	crawls := p.sum.Consume < nextToNothing*p.sum.Usual
+	return still >= p.Period+5*time.Second && (still >= 2*p.Backlog.Stall() || crawls)
+}
+
+// isDraining reports whether the backlog is shrinking. It counts every partition of the members that lag,
+// because a Java consumer drains its partitions one after another.
+func (ev *evidence) isDraining() bool {
+	const margin = 1.05
+	laggingOwners := ev.lagging.byOwner()
+	var produce, consume float64
+	for _, p := range ev.all {
+		if laggingOwners[p.Owner] != nil {
+			produce = series.Sum(produce, p.ProduceRate)
+			consume = series.Sum(consume, p.ConsumeRate)
+		}
+	}
+	return (consume > produce*margin || (len(ev.lagging) > 0 && ev.lagging.all(gainsByRareCommits))) && !ev.isStopped()
+}
+
+// gainsByRareCommits is for a partition whose consume rate spans minutes, and so still holds the stall that has ended.
+func gainsByRareCommits(p *Partition) bool {
+	return p.Period >= time.Minute && p.Backlog.HasGained() && !standsStill(p)
+}
+
+// soleLeader gives the broker that leads every lagging partition, or NoLeader if there is no such broker.
+func (ev *evidence) soleLeader() int32 {
+	if len(ev.lagging) == 0 {
+		return NoLeader
+	}
+	leader := ev.lagging[0].Leader
+	if ev.lagging.any(func(p *Partition) bool { return p.Leader != leader }) {
+		return NoLeader
+	}
+	return leader
+}

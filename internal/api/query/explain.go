@@ -1,0 +1,71 @@
+package query
+
+import (
+	"context"
+	"time"
+
+	"lagwatch/engine"
+	"lagwatch/notifiers"
+	"lagwatch/notifiers/silence"
+)
+
+// An Explanation says how each rule stands on one group.
+type Explanation struct {
+	At    time.Time        `json:"at"`
+	Group engine.GroupView `json:"group"`
+	Held  string           `json:"held"` // why the group is not being judged; empty if it is
+	Rules []RoutedVerdict  `json:"rules"`
+
+	Normal []engine.Envelope `json:"normal"` // for each topic that it reads
+	Growth *engine.Growth    `json:"growth"` // nil unless some partition lags
+	Link   *engine.Link      `json:"link"`   // nil unless its trouble is shared, or comes from another group
+}
+
+// A RoutedVerdict is a rule's verdict, with the silences that mute its alert and the receivers that it goes to.
+type RoutedVerdict struct {
+	engine.Verdict
+	SilencedBy []string `json:"silenced_by"`
+	GoesTo     []Route  `json:"goes_to"`
+}
+
+// A Route is a destination, and whether it is in a mute window.
+type Route struct {
+	notifiers.Destination
+	Muted bool `json:"muted"`
+}
+
+// Explain says how each rule stands on one group.
+func (s *Set) Explain(ctx context.Context, q Query, name string) (Explanation, error) {
+	routing := s.Dispatcher.Routing()
+	silences := s.Dispatcher.Silences()
+	return findGroup(ctx, s, q, "explain/", name, func(e *engine.Engine) (Explanation, bool) {
+		return ReadExplanation(e, name, routing, silences)
+	})
+}
+
+// ReadExplanation is Explain for a caller that holds the engine itself, as a replay does.
+func ReadExplanation(e *engine.Engine, name string, routing notifiers.Routing, silences silence.List) (Explanation, bool) {
+	explained, found := e.Explain(name)
+	x := Explanation{At: e.Now(), Group: explained.GroupView, Held: explained.Held, Rules: []RoutedVerdict{}}
+	x.Normal = explained.Normal
+	x.Growth = explained.Growth
+	x.Link = explained.Link
+	for _, verdict := range explained.Rules {
+		routed := RoutedVerdict{Verdict: verdict, SilencedBy: []string{}, GoesTo: []Route{}}
+		if len(verdict.Labels) > 0 {
+			routed.SilencedBy = silences.Muting(verdict.Labels, x.At)
+			routed.GoesTo = Routes(routing, verdict.Labels, x.At)
+		}
+		x.Rules = append(x.Rules, routed)
+	}
+	return x, found
+}
+
+// Routes returns where an alert with these labels goes at a time.
+func Routes(routing notifiers.Routing, labels map[string]string, at time.Time) []Route {
+	routes := []Route{}
+	for _, d := range routing.Destinations(labels) {
+		routes = append(routes, Route{Destination: d, Muted: routing.Muted(d, at)})
+	}
+	return routes
+}

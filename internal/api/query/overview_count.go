@@ -1,0 +1,106 @@
+package query
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"lagwatch/engine"
+)
+
+// rankSignals decide the order of the groups that are not calm.
+var rankSignals = []string{"behind", "lag_age", "lag"}
+
+// A counter goes through groups in any order. It keeps only those that can be on the page that is asked for, or before it.
+type counter struct {
+	*Overview
+	filter OverviewFilter
+	labels map[[2]string]bool // as name and value
+	worst  []engine.Summary
+	cutoff *engine.GroupView // no group that comes after this is worth keeping; nil until enough have been seen
+}
+
+// count adds this process's own groups to an overview, with brief rows.
+func (o *Overview) count(ctx context.Context, clusters []*Watched, filter OverviewFilter) error {
+	filter.Search = strings.ToLower(strings.TrimSpace(filter.Search))
+	c := counter{Overview: o, filter: filter, labels: map[[2]string]bool{}}
+	for _, w := range clusters {
+		if err := c.tour(ctx, w); err != nil {
+			return err
+		}
+	}
+
+	for label := range c.labels {
+		o.Owners = append(o.Owners, label[0]+"="+label[1])
+	}
+	for _, g := range c.worst {
+		g.Signals = map[string]engine.Value{}
+		for i, name := range rankSignals {
+			g.Signals[name] = engine.Value{Number: g.Numbers[i]}
+		}
+		o.Groups = append(o.Groups, OverviewRow{GroupView: g.GroupView})
+	}
+	return nil
+}
+
+// tour goes through a cluster in parts, so that no step of its engine waits for long.
+func (c *counter) tour(ctx context.Context, w *Watched) (err error) {
+	var part []engine.Summary
+	for tour := engine.NewTour(rankSignals...); !tour.Done() && err == nil; {
+		if err := w.read(ctx, func(e *engine.Engine) { part = tour.Visit(e, part[:0]) }); err != nil {
+			return err
+		}
+		matched := c.take(part)
+		if !c.filter.matchesAll() && len(matched) > 0 {
+			err = w.read(ctx, func(e *engine.Engine) { c.addCharts(e, matched) })
+		}
+	}
+	if c.filter.matchesAll() {
+		return w.read(ctx, func(e *engine.Engine) { e.AddAllTo(c.Total) })
+	}
+	return err
+}
+
+func (c *counter) addCharts(e *engine.Engine, groups []engine.Summary) {
+	for i := range groups {
+		if g := &groups[i]; g.Status != engine.StatusDormant {
+			e.AddTo(c.Total, g.Group)
+		}
+	}
+}
+
+// take counts some groups, and returns those that match. It overwrites its argument.
+func (c *counter) take(groups []engine.Summary) (matched []engine.Summary) {
+	matched = groups[:0]
+	for i := range groups {
+		g := &groups[i].GroupView
+		for name, value := range g.Labels {
+			c.labels[[2]string{name, value}] = true
+		}
+		if !c.filter.matchesSearch(g) || !c.filter.matchesOwner(g) {
+			continue
+		}
+		c.Statuses[g.Status]++
+		if g.Held {
+			c.Held++
+		}
+		if c.filter.matchesStatus(g) {
+			c.keepIfAmongWorst(&groups[i])
+			matched = append(matched, groups[i])
+		}
+	}
+	c.Matched += len(matched)
+	return matched
+}
+
+func (c *counter) keepIfAmongWorst(g *engine.Summary) {
+	if c.cutoff != nil && compareRows(&g.GroupView, c.cutoff) > 0 {
+		return
+	}
+	c.worst = append(c.worst, *g)
+	if wanted := (c.filter.Page + 1) * OverviewPageSize; len(c.worst) == 2*wanted {
+		slices.SortFunc(c.worst, func(a, b engine.Summary) int { return compareRows(&a.GroupView, &b.GroupView) })
+		c.worst = c.worst[:wanted]
+		c.cutoff = new(c.worst[wanted-1].GroupView)
+	}
+}

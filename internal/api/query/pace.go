@@ -1,0 +1,84 @@
+package query
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"lagwatch/engine"
+)
+
+const (
+	// Each kind of snapshot may take at most one part in so many of the loop's time.
+	snapshotTimeShare = 50
+	// All the reads that cannot be shared may together take at most one part in so many of the loop's time.
+	readTimeShare = 10
+	// They may get this far ahead of that share, so that one answer can be made of many reads.
+	readsAhead = 5 * time.Second
+	// viewsAtOnce is how many groups are viewed with all their signals between two steps.
+	viewsAtOnce = 200
+)
+
+// A snapshot is a copy of some view of the whole engine, which all callers share. The longer it took to make,
+// the longer it is kept. A small cluster's snapshot is therefore always fresh.
+type snapshot[T any] struct {
+	mu      sync.Mutex
+	value   T
+	expires time.Time
+}
+
+// A visit runs a function on the engine, between two steps.
+type visit func(read func(*engine.Engine)) error
+
+// get returns the copy, and calls read to make a new one if it has expired. The caller must not change it.
+func (s *snapshot[T]) get(ctx context.Context, loop Loop, read func(*engine.Engine) T) (T, error) {
+	return s.getInParts(ctx, loop, func(visit visit) (value T, err error) {
+		err = visit(func(e *engine.Engine) { value = read(e) })
+		return value, err
+	})
+}
+
+// getInParts is get for a copy that is too large for one visit.
+func (s *snapshot[T]) getInParts(ctx context.Context, loop Loop, build func(visit) (T, error)) (T, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if time.Now().Before(s.expires) {
+		return s.value, nil
+	}
+	var took time.Duration
+	value, err := build(func(read func(*engine.Engine)) error {
+		return loop.Query(ctx, func(e *engine.Engine) { took += timed(read, e) })
+	})
+	if err == nil {
+		s.value = value
+		s.expires = time.Now().Add((snapshotTimeShare - 1) * took)
+	}
+	return value, err
+}
+
+func timed(read func(*engine.Engine), e *engine.Engine) time.Duration {
+	began := time.Now()
+	read(e)
+	return time.Since(began)
+}
+
+// A pacer lets one read run at a time, and makes reads wait once they have had more than their share.
+type pacer struct {
+	mu       sync.Mutex
+	paidUpAt time.Time // when the reads so far will have had no more than their share
+}
+
+// read runs a function on the cluster's engine, for a view that callers cannot share.
+func (w *Watched) read(ctx context.Context, read func(*engine.Engine)) error {
+	w.pacer.mu.Lock()
+	defer w.pacer.mu.Unlock()
+	select {
+	case <-time.After(time.Until(w.pacer.paidUpAt.Add(-readsAhead))):
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	return w.loop.Query(ctx, func(e *engine.Engine) {
+		owed := max(0, time.Until(w.pacer.paidUpAt))
+		w.pacer.paidUpAt = time.Now().Add(owed + readTimeShare*timed(read, e))
+	})
+}

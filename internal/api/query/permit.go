@@ -1,0 +1,109 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"lagwatch/engine"
+	"lagwatch/internal/config/access"
+	"lagwatch/notifiers"
+)
+
+// Permit gives a silence as a user may add it, or an [access.Refusal].
+//
+// A silence by someone who is no admin must match only their teams' groups. It also gets a matcher on the team, so that
+// it cannot reach a group which appears later, or which lagwatch cannot see at present.
+func (s *Set) Permit(ctx context.Context, u access.User, wanted notifiers.Silence) (notifiers.Silence, error) {
+	if err := s.AccessPolicy().CheckLength(wanted.EndsAt.Sub(wanted.StartsAt)); err != nil || u.IsAdmin {
+		return wanted, err
+	}
+	if len(u.Teams) == 0 {
+		return wanted, u.Beyond("")
+	}
+	wanted.Team = u.Teams[0]
+	if i := slices.IndexFunc(u.Teams, func(team string) bool { return isConfined(wanted.Matchers, []string{team}) }); i >= 0 {
+		wanted.Team = u.Teams[i]
+	}
+	if isConfined(wanted.Matchers, u.Teams) {
+		return wanted, nil
+	}
+	if _, err := s.ownShareOf(ctx, u, wanted.Matchers); err != nil {
+		return wanted, err
+	}
+	own, err := teamMatcher("=", u.Teams)
+	wanted.Matchers = append(slices.Clone(wanted.Matchers), own)
+	return wanted, err
+}
+
+// MayExpire returns an [access.Refusal] unless a silence is of the user's teams' groups alone.
+func (s *Set) MayExpire(ctx context.Context, u access.User, silence notifiers.Silence) error {
+	switch {
+	case u.IsAdmin || isConfined(silence.Matchers, u.Teams):
+		return nil
+	case len(u.Teams) == 0:
+		return u.Beyond("")
+	}
+	reach, err := s.ownShareOf(ctx, u, silence.Matchers)
+	if err == nil && (reach.GroupCount == 0 || len(reach.Missing) > 0) {
+		return u.Beyond("for all that lagwatch can tell, that silence")
+	}
+	return err
+}
+
+// ownShareOf gives what some matchers reach, or a refusal if any of that is not of the user's teams.
+func (s *Set) ownShareOf(ctx context.Context, u access.User, matchers []notifiers.Matcher) (Reach, error) {
+	others, err := teamMatcher("!", u.Teams)
+	if err != nil {
+		return Reach{}, err
+	}
+	beyond, err := s.Reach(ctx, Query{}, append(slices.Clone(matchers), others))
+	if err != nil {
+		return Reach{}, err
+	}
+	if names := slices.Concat(beyond.Groups, beyond.Alerts); len(names) > 0 {
+		refusal := u.Beyond(fmt.Sprintf("%.200q", names[0]))
+		return Reach{}, fmt.Errorf("%w, or add the matcher %s=%s", refusal, engine.TeamLabel, u.Teams[0])
+	}
+	return s.Reach(ctx, Query{}, matchers)
+}
+
+// isConfined reports whether one of some matchers names one of some teams, or all of them as teamMatcher does.
+func isConfined(matchers []notifiers.Matcher, teams []string) bool {
+	hasMatcherFor := func(teams ...string) bool {
+		own, err := teamMatcher("=", teams)
+		return err == nil && slices.ContainsFunc(matchers, func(m notifiers.Matcher) bool { return m.String() == own.String() })
+	}
+	return len(teams) > 0 && (hasMatcherFor(teams...) || slices.ContainsFunc(teams, func(team string) bool { return hasMatcherFor(team) }))
+}
+
+// teamMatcher matches some teams if sign is "=", and all else if it is "!".
+func teamMatcher(sign string, teams []string) (m notifiers.Matcher, err error) {
+	var patterns []string
+	for _, team := range teams {
+		patterns = append(patterns, regexp.QuoteMeta(team))
+	}
+	text := sign + "~" + strconv.Quote(strings.Join(patterns, "|"))
+	if len(teams) == 1 && sign == "=" {
+		text = sign + strconv.Quote(teams[0])
+	}
+	if m.UnmarshalText([]byte(engine.TeamLabel+text)) != nil {
+		return m, access.Refusal("you are in too many teams to name them all; say which you mean, with a matcher such as team=payments")
+	}
+	return m, nil
+}
+
+// MayAcknowledge returns an [access.Refusal] unless an incident is of one of the user's teams.
+func (s *Set) MayAcknowledge(ctx context.Context, u access.User, id string) error {
+	if u.IsAdmin {
+		return nil
+	}
+	in, err := s.Incident(ctx, Query{}, id)
+	if err == nil && !u.MayActFor(in.Labels[engine.TeamLabel]) {
+		return u.Beyond("that incident")
+	}
+	return err
+}

@@ -1,0 +1,139 @@
+// Package query answers questions about the watched clusters: their groups, alerts, rules and health.
+//
+// An answer covers every cluster that this process watches, and the groups that other replicas own. Callers need
+// not know where a group is judged. The answers are the types that the API sends as JSON, because replicas ask
+// each other through that API.
+//
+// Reading an engine holds up its loop, so reads are shared and paced (pace.go). No number of questions can delay a page.
+package query
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/semaphore"
+
+	"lagwatch/engine"
+	"lagwatch/internal/config/access"
+	"lagwatch/internal/dispatch"
+	"lagwatch/internal/replica"
+	"lagwatch/internal/storage/timeline"
+	"lagwatch/offsets"
+)
+
+// A Loop lets another goroutine read its engine. It is an interface so that a test can step an engine by hand.
+type Loop interface {
+	Query(ctx context.Context, read func(*engine.Engine)) error
+}
+
+// Config is what a Set is made from.
+type Config struct {
+	Expected   int                  // how many clusters will be watched, once all have been opened
+	Dispatcher *dispatch.Dispatcher // may be nil if only Groups and Group are asked for
+	Peers      *replica.Client      // nil if there are no replicas
+
+	StateDamage string // see Status.StateDamage
+}
+
+// A Set is the clusters that one process watches. It is safe for concurrent use.
+type Set struct {
+	Config
+	trying  *semaphore.Weighted
+	reading *semaphore.Weighted // see readArchive
+
+	recalled *lru.Cache[sentMessage, timeline.Entry] // see recallDeliveries
+
+	mu      sync.Mutex
+	watched []*Watched // sorted by name, and never changed in place
+	reload  ReloadStatus
+	teams   []Team
+	policy  access.Policy
+}
+
+// NewSet makes a set that watches no cluster yet.
+func NewSet(config Config) *Set {
+	recalled, _ := lru.New[sentMessage, timeline.Entry](maxRecalled) // it fails only for a size below 1
+	return &Set{Config: config, trying: semaphore.NewWeighted(1), reading: semaphore.NewWeighted(2), recalled: recalled}
+}
+
+// Watched is one cluster of a Set, as far as this process judges it.
+type Watched struct {
+	Name        string
+	SourceStats func() offsets.Stats
+
+	loop        Loop
+	replicaView atomic.Pointer[func() replica.View] // nil if there are no replicas
+	pacer       pacer
+
+	groups    snapshot[Groups]
+	summaries snapshot[[]engine.Summary]
+	alerts    snapshot[[]engine.Alert]
+	rules     snapshot[[]engine.RuleView]
+	positions snapshot[[]engine.PositionView]
+
+	subscriptions snapshot[[]engine.SubscriptionView]
+}
+
+// Watch adds a cluster to the set, until Unwatch is called.
+func (s *Set) Watch(name string, loop Loop, sourceStats func() offsets.Stats) *Watched {
+	w := &Watched{Name: name, SourceStats: sourceStats, loop: loop}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	watched := append(slices.Clone(s.watched), w)
+	slices.SortFunc(watched, func(a, b *Watched) int { return strings.Compare(a.Name, b.Name) })
+	s.watched = watched
+	return w
+}
+
+// Unwatch removes a cluster from the set.
+func (s *Set) Unwatch(w *Watched) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.watched = slices.DeleteFunc(slices.Clone(s.watched), func(other *Watched) bool { return other == w })
+}
+
+// All returns the clusters, sorted by name. The caller must not change the list.
+func (s *Set) All() []*Watched {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.watched
+}
+
+// A Query says which clusters and replicas an answer should cover. Its zero value covers all.
+type Query struct {
+	Cluster string // only the cluster of this name
+	Local   bool   // only the groups that this replica owns; replicas set it when they ask each other
+}
+
+// choose returns the clusters that a query covers.
+func (s *Set) choose(q Query) ([]*Watched, error) {
+	all := s.All()
+	if q.Cluster == "" {
+		return all, nil
+	}
+	for _, w := range all {
+		if w.Name == q.Cluster {
+			return []*Watched{w}, nil
+		}
+	}
+	if len(all) < s.Expected && !q.Local {
+		return nil, errConnecting
+	}
+	return nil, NotFoundError(fmt.Sprintf("no cluster %.200q; this lagwatch watches %s", q.Cluster, namesOf(all)))
+}
+
+func namesOf(clusters []*Watched) string {
+	var names []string
+	for _, w := range clusters {
+		names = append(names, w.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+func now() time.Time { return time.Now().UTC() }

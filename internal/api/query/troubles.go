@@ -1,0 +1,206 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"lagwatch/engine"
+	"lagwatch/internal/dispatch"
+	"lagwatch/internal/storage/timeline"
+	"lagwatch/rules"
+)
+
+const (
+	// MaxTroubles is the most that one answer lists.
+	MaxTroubles      = 100
+	maxTroubleAlerts = 20
+)
+
+// Troubles says what is wrong at present, worst first.
+type Troubles struct {
+	At       time.Time `json:"at"`
+	Matched  int       `json:"matched"` // of which Troubles has only the worst
+	Paging   int       `json:"paging"`  // how many of those have a firing warning or critical alert
+	Troubles []Trouble `json:"troubles"`
+	Missing  []string  `json:"missing,omitempty"` // why some replicas' are left out
+}
+
+// A Trouble is the pending and firing alerts of one group, of one log, or of lagwatch itself.
+type Trouble struct {
+	Cluster    string            `json:"cluster"`
+	Key        string            `json:"key"`    // see [engine.Alert.Incident]
+	Alerts     []SentAlert       `json:"alerts"` // the worst few, and never empty
+	MoreAlerts int               `json:"more_alerts"`
+	Incident   *timeline.Summary `json:"incident"` // nil unless a warning or critical alert fires
+
+	alerts []engine.Alert // the same as Alerts, but only in the process that has them
+}
+
+// A SentAlert is an alert, and whether it has reached each of its receivers.
+type SentAlert struct {
+	Alert
+	Receipts []dispatch.Receipt `json:"receipts"` // empty while it is pending, and if its route has no receiver
+}
+
+// A TroubleFilter picks troubles. Its zero value picks all, and lists none.
+type TroubleFilter struct {
+	Group string
+	Owner string // a label, as name=value
+	Limit int
+}
+
+// Troubles lists the worst that a query and a filter cover.
+func (s *Set) Troubles(ctx context.Context, q Query, f TroubleFilter) (Troubles, error) {
+	all, err := s.ownTroubles(ctx, q, f)
+	if err != nil {
+		return Troubles{}, err
+	}
+	params := url.Values{"group": {f.Group}, "owner": {f.Owner}, "limit": {strconv.Itoa(f.Limit)}}
+	others, missing := peerParts[Troubles](ctx, s, q, "troubles", params)
+	all.Missing = missing
+	for _, other := range others {
+		all.add(other)
+	}
+	slices.SortStableFunc(all.Troubles, compareTroubles)
+	all.Troubles = all.Troubles[:min(len(all.Troubles), f.Limit)]
+	s.recallDeliveries(ctx, q, all.Troubles)
+	return all, nil
+}
+
+// add takes in another replica's part. Each replica has its own copy of lagwatch's own alerts, but only one may have
+// sent them, and that one is kept.
+func (t *Troubles) add(other Troubles) {
+	t.Matched += other.Matched
+	t.Paging += other.Paging
+	for _, trouble := range other.Troubles {
+		i := slices.IndexFunc(t.Troubles, func(own Trouble) bool { return own.Cluster == trouble.Cluster && own.Key == trouble.Key })
+		if i < 0 {
+			t.Troubles = append(t.Troubles, trouble)
+			continue
+		}
+		t.Matched--
+		if trouble.isPaging() {
+			t.Paging--
+		}
+		if trouble.wasTried() {
+			t.Troubles[i] = trouble
+		}
+	}
+}
+
+func (t Trouble) wasTried() bool {
+	return slices.ContainsFunc(t.Alerts[0].Receipts, func(r dispatch.Receipt) bool { return r.State != dispatch.Waiting })
+}
+
+func (t Trouble) isPaging() bool {
+	return t.Alerts[0].State == engine.StateFiring && t.severity() > rules.Info
+}
+
+func (t Trouble) severity() (severity rules.Severity) {
+	_ = severity.UnmarshalText([]byte(t.Alerts[0].Labels["severity"])) // an unknown severity counts as none
+	return severity
+}
+
+// compareTroubles uses no live number, so that a list keeps its order from one refresh to the next.
+func compareTroubles(a, b Trouble) int {
+	return cmp.Or(
+		trueFirst(a.isPaging(), b.isPaging()),
+		trueFirst(!a.Alerts[0].Recovering, !b.Alerts[0].Recovering),
+		cmp.Compare(b.severity(), a.severity()),
+		a.Alerts[0].ActiveAt.Compare(b.Alerts[0].ActiveAt),
+		cmp.Compare(a.Cluster, b.Cluster),
+		cmp.Compare(a.Key, b.Key),
+	)
+}
+
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	default:
+		return 1
+	}
+}
+
+func (s *Set) ownTroubles(ctx context.Context, q Query, f TroubleFilter) (Troubles, error) {
+	alerts, err := s.ownAlerts(ctx, q)
+	if err != nil {
+		return Troubles{}, err
+	}
+	owner := timeline.Filter{Owner: f.Owner}
+	alerts = slices.DeleteFunc(alerts, func(a engine.Alert) bool {
+		return (f.Group != "" && f.Group != a.Group()) || !owner.Owns(a.Labels)
+	})
+
+	troubles := groupAlerts(alerts)
+	slices.SortFunc(troubles, compareTroubles)
+	all := Troubles{At: now(), Matched: len(troubles), Troubles: troubles[:min(len(troubles), f.Limit)]}
+	for _, t := range troubles {
+		if t.isPaging() {
+			all.Paging++
+		}
+	}
+	return all, s.completeTroubles(ctx, all.Troubles)
+}
+
+// groupAlerts gives each trouble only its worst alert in Alerts, which is enough to sort them by.
+func groupAlerts(alerts []engine.Alert) []Trouble {
+	slices.SortStableFunc(alerts, func(a, b engine.Alert) int {
+		return cmp.Or(cmp.Compare(a.State, b.State), cmp.Compare(b.Severity, a.Severity)) // "firing" sorts before "pending"
+	})
+	troubles := []Trouble{}
+	indexOf := map[[2]string]int{}
+	for _, a := range alerts {
+		key := [2]string{a.Cluster(), a.Incident()}
+		if _, isKnown := indexOf[key]; !isKnown {
+			indexOf[key] = len(troubles)
+			troubles = append(troubles, Trouble{Cluster: key[0], Key: key[1], Alerts: []SentAlert{{Alert: newAlert(a, nil)}}})
+		}
+		if t := &troubles[indexOf[key]]; len(t.alerts) < maxTroubleAlerts {
+			t.alerts = append(t.alerts, a)
+		} else {
+			t.MoreAlerts++
+		}
+	}
+	return troubles
+}
+
+// completeTroubles adds their other alerts, their silences, their receipts and their incidents.
+func (s *Set) completeTroubles(ctx context.Context, troubles []Trouble) error {
+	var firing []engine.Alert
+	for _, t := range troubles {
+		firing = append(firing, t.alerts...)
+	}
+	firing = slices.DeleteFunc(firing, func(a engine.Alert) bool { return a.State != engine.StateFiring })
+	receipts, err := s.Dispatcher.Receipts(ctx, firing)
+	if err != nil {
+		return err
+	}
+	open, err := s.Dispatcher.OpenIncidents(ctx)
+	if err != nil {
+		return err
+	}
+	incidentOf := map[[2]string]*timeline.Summary{}
+	for i := range open {
+		incidentOf[[2]string{open[i].Cluster, open[i].Key()}] = &open[i]
+	}
+
+	silences := s.Dispatcher.Silences()
+	for i := range troubles {
+		t := &troubles[i]
+		t.Incident = incidentOf[[2]string{t.Cluster, t.Key}]
+		t.Alerts = nil
+		for _, a := range t.alerts {
+			sent := SentAlert{Alert: newAlert(a, silences.Muting(a.Labels, now()))}
+			sent.Receipts = append([]dispatch.Receipt{}, receipts[a.Fingerprint]...)
+			t.Alerts = append(t.Alerts, sent)
+		}
+	}
+	return nil
+}

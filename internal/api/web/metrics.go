@@ -1,0 +1,114 @@
+package web
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+
+	"github.com/klauspost/compress/gzhttp"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/common/expfmt"
+
+	"lagwatch/engine"
+	"lagwatch/internal/api/query"
+)
+
+// metrics serves /metrics. The few series about lagwatch itself go through a Prometheus registry. The many about
+// groups and partitions are streamed after them, from tables.
+func (s *Server) metrics() http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		ownCollector{s},
+	)
+	return gzhttp.GzipHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		families, gatherErr := registry.Gather()
+		all, scrapeErr := s.scrape(r.Context())
+		if err := cmp.Or(gatherErr, scrapeErr); err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+
+		// From here on, writing fails only if the client has gone.
+		w.Header().Set("Content-Type", string(expfmt.NewFormat(expfmt.TypeTextPlain)))
+		out := bufio.NewWriterSize(w, 64<<10)
+		for _, family := range families {
+			_, _ = expfmt.MetricFamilyToText(out, family)
+		}
+		writeGroupMetrics(out, all.groups)
+		writeGroupLabels(out, all.groups)
+		writeFiringAlerts(out, all.firing, s.Dispatcher.Silences())
+		if s.PartitionMetrics {
+			writePartitionMetrics(out, all.positions)
+		}
+		if s.ExporterMetrics {
+			exporter{out: out, labelsCluster: s.Clusters.Expected > 1}.write(all)
+		}
+		_ = out.Flush()
+	}))
+}
+
+// A scrape is what this process judges, in every cluster.
+type scrape struct {
+	groups    []engine.Summary
+	firing    []engine.FiringView
+	positions []engine.PositionView // only if some metric needs them
+	topics    []topicSize           // likewise
+}
+
+type topicSize struct {
+	cluster, topic string
+	partitions     int
+}
+
+func (s *Server) scrape(ctx context.Context) (all scrape, err error) {
+	for _, a := range s.Dispatcher.Alerts() {
+		all.firing = append(all.firing, engine.FiringView{Labels: a.Labels})
+	}
+	for _, w := range s.Clusters.All() {
+		if err := s.scrapeCluster(ctx, w, &all); err != nil {
+			return scrape{}, err
+		}
+	}
+	return all, nil
+}
+
+func (s *Server) scrapeCluster(ctx context.Context, w *query.Watched, all *scrape) error {
+	groups, err := w.Summaries(ctx)
+	if err != nil {
+		return err
+	}
+	if all.groups == nil {
+		all.groups = slices.Clip(groups) // the list is shared, and clipping makes a later append copy it
+	} else {
+		all.groups = append(all.groups, groups...)
+	}
+
+	firing, err := w.Firing(ctx)
+	if err != nil {
+		return err
+	}
+	all.firing = append(all.firing, firing...)
+
+	if s.PartitionMetrics || s.ExporterMetrics {
+		positions, err := w.Positions(ctx)
+		if err != nil {
+			return err
+		}
+		all.positions = append(all.positions, positions...)
+	}
+	if s.ExporterMetrics {
+		counts, err := w.PartitionCounts(ctx)
+		if err != nil {
+			return err
+		}
+		for topic, partitions := range counts {
+			all.topics = append(all.topics, topicSize{w.Name, topic, partitions})
+		}
+	}
+	return nil
+}

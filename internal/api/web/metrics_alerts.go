@@ -1,0 +1,45 @@
+package web
+
+import (
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"lagwatch/engine"
+	"lagwatch/notifiers"
+	"lagwatch/notifiers/silence"
+)
+
+// writeFiringAlerts counts the alerts that differ only in their partition as one series, so that a stalled group
+// of a thousand partitions does not leave a thousand series behind.
+func writeFiringAlerts(out io.Writer, alerts []engine.FiringView, silences silence.List) {
+	now := time.Now()
+	t := table{out: out}
+	rows := map[string]int{}
+	var counts []float64
+	labels := map[string]string{}
+	for _, a := range alerts {
+		isSilenced := slices.ContainsFunc(silences, func(s notifiers.Silence) bool { return s.Mutes(a.Labels, now) })
+		clear(labels)
+		maps.Copy(labels, a.Labels)
+		delete(labels, "partition")
+		labels["held"] = strconv.FormatBool(a.Held)
+		labels["silenced"] = strconv.FormatBool(isSilenced)
+
+		pairs := labelPairs(labels)
+		key := strings.Join(pairs, "\xff") // a byte that UTF-8 never has
+		row, seen := rows[key]
+		if !seen {
+			row = len(counts)
+			rows[key] = row
+			counts = append(counts, 0)
+			t.add(pairs...)
+		}
+		counts[row]++
+	}
+	t.write("lagwatch_alerts_firing", "Firing alerts with these labels, counted over partitions.",
+		func(row int) float64 { return counts[row] })
+}

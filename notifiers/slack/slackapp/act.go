@@ -1,0 +1,168 @@
+package slackapp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"lagwatch/engine"
+	"lagwatch/internal/api/query"
+	"lagwatch/internal/config/access"
+	"lagwatch/internal/storage/timeline"
+	"lagwatch/internal/text/human"
+	"lagwatch/notifiers"
+)
+
+// sameClickWithin is how much later a silence must end than one that is in force, to be more than a double click.
+const sameClickWithin = time.Minute
+
+var (
+	errSuperseded = errors.New("this message is about an incident that has ended; a newer one is open, so use its message")
+	errEnded      = errors.New("this incident has ended, or it is of another lagwatch that uses the same Slack app")
+	errUnsure     = errors.New("lagwatch is starting, or cannot reach all its replicas; try again in a moment")
+)
+
+// A user is whoever has clicked.
+type user struct{ id, name string }
+
+// author names the user in a timeline or a silence.
+func (u user) author() string {
+	const longestName = 50 // characters, so that an author stays within the API's 256 bytes
+	return human.Shorten(human.Printable(cmp.Or(u.name, u.id)), longestName) + " (Slack)"
+}
+
+// rightsOf gives a click the rights of the receivers whose app it came from. A team's app acts only for that team,
+// since the team decides who sees its pages, and even which server stands for Slack.
+func (a *App) rightsOf(c click) access.User {
+	rights := access.User{Name: c.user.name}
+	for _, r := range a.allReceivers() {
+		switch {
+		case r.appID() != c.appID:
+		case r.team == "":
+			rights.IsAdmin = true
+		case !slices.Contains(rights.Teams, r.team):
+			rights.Teams = append(rights.Teams, r.team)
+		}
+	}
+	return rights
+}
+
+// act is the one place where a click changes anything. Its error is for the user to read.
+func (a *App) act(ctx context.Context, u user, rights access.User, r request) error {
+	in, err := a.findIncident(ctx, r.target)
+	if err != nil {
+		return err
+	}
+	if !rights.MayActFor(in.Labels[engine.TeamLabel]) {
+		return rights.Beyond("that incident")
+	}
+	if err := a.clusters.AccessPolicy().CheckLength(r.silenceFor); err != nil {
+		return err
+	}
+	a.log.Info("a button was pressed in Slack", "user", u.id, "name", u.name, "incident", in.ID, "silence_for", r.silenceFor)
+	if r.silenceFor == 0 {
+		return a.acknowledge(ctx, in, u.author())
+	}
+	team := in.Labels[engine.TeamLabel] // whose limit the silence counts against
+	if rights.IsAdmin {
+		team = ""
+	}
+	return a.silence(in, u.author(), team, r.silenceFor)
+}
+
+// findIncident asks every replica for the incident, which must still be open.
+func (a *App) findIncident(ctx context.Context, t target) (timeline.Summary, error) {
+	open, complete, err := a.clusters.OpenIncidents(ctx)
+	i := slices.IndexFunc(open, func(in timeline.Summary) bool { return subjectOf(in).hash() == t.subject })
+	switch {
+	case err != nil || (i < 0 && !complete):
+		return timeline.Summary{}, errUnsure
+	case i < 0:
+		return timeline.Summary{}, errEnded
+	case open[i].OpenedAt.After(t.firedAt):
+		return timeline.Summary{}, errSuperseded
+	default:
+		return open[i], nil
+	}
+}
+
+func (a *App) acknowledge(ctx context.Context, in timeline.Summary, author string) error {
+	if in.Acknowledged == nil {
+		acknowledged, err := a.clusters.Acknowledge(ctx, query.Query{}, in.ID, query.AckRequest{Author: author})
+		if err != nil {
+			return err
+		}
+		in = acknowledged.Summary
+	}
+	if first := in.Acknowledged; first != nil && first.Author != author {
+		return fmt.Errorf("%s has acknowledged it already", cmp.Or(first.Author, "someone"))
+	}
+	return nil
+}
+
+// silence mutes every alert of the incident's subject.
+func (a *App) silence(in timeline.Summary, author, team string, length time.Duration) error {
+	matchers, err := matchersOf(in)
+	if err != nil {
+		return err
+	}
+	now := time.Now().UTC()
+	wanted := notifiers.Silence{
+		Matchers: matchers,
+		StartsAt: now,
+		EndsAt:   now.Add(length),
+		Author:   author,
+		Team:     team,
+		Reason:   "Silenced from Slack, during incident " + in.ID + ".",
+	}
+
+	existing := a.clusters.Dispatcher.Silences()
+	for _, s := range existing {
+		switch {
+		case !covers(s, wanted):
+		case s.Author == author && now.Sub(s.StartsAt) < sameClickWithin && s.EndsAt.Sub(s.StartsAt) == length:
+			return nil // a double click
+		default:
+			return fmt.Errorf("%s has silenced it already, until %s", s.Author, human.Minute(s.EndsAt))
+		}
+	}
+	wanted.ID = silenceID(in, length, existing)
+	_, err = a.clusters.Dispatcher.PutSilence(wanted)
+	return err
+}
+
+func matchersOf(in timeline.Summary) ([]notifiers.Matcher, error) {
+	texts := []string{"cluster=" + strconv.Quote(in.Cluster), "group=" + strconv.Quote(in.Group)}
+	if in.Topic != "" {
+		texts = append(texts, "topic="+strconv.Quote(in.Topic))
+	}
+	matchers := make([]notifiers.Matcher, len(texts))
+	for i, text := range texts {
+		if matchers[i].UnmarshalText([]byte(text)) != nil {
+			return nil, errors.New("the group's name is too long for a silence; add one with a pattern")
+		}
+	}
+	return matchers, nil
+}
+
+// covers reports whether a silence leaves a wanted one nothing to do. One that ends on catching up may end too soon.
+func covers(s, wanted notifiers.Silence) bool {
+	hasStarted := !s.StartsAt.After(wanted.StartsAt.Add(sameClickWithin)) // another replica's clock may be ahead
+	lastsAsLong := s.EndsAt.After(wanted.EndsAt.Add(-sameClickWithin)) && !s.UntilCaughtUp
+	return hasStarted && lastsAsLong && slices.Equal(s.Matchers, wanted.Matchers)
+}
+
+// silenceID is the same on two replicas that each get half of a double click, before either has heard of the other's
+// silence. They then store one silence, and not two.
+func silenceID(in timeline.Summary, length time.Duration, existing []notifiers.Silence) string {
+	for repeats := 0; ; repeats++ {
+		id := hashOf([]any{in.ID, length, repeats})[:10]
+		if !slices.ContainsFunc(existing, func(s notifiers.Silence) bool { return s.ID == id }) {
+			return id
+		}
+	}
+}

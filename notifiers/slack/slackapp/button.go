@@ -1,0 +1,85 @@
+package slackapp
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/slack-go/slack"
+
+	"lagwatch/internal/storage/timeline"
+)
+
+// Buttons stay in Slack through an upgrade, and a click may reach a replica of any release. So these ids and the form
+// of a button's value must not change.
+const (
+	acknowledgeAction   = "acknowledge"
+	silenceAction       = "silence"
+	silenceLongerAction = "silence_longer"
+	openAction          = "open"
+
+	// valueFormat has a subject's hash, a time in Unix nanoseconds, and the seconds of a silence or else 0.
+	valueFormat = "%s %d %d"
+)
+
+type silenceChoice struct {
+	name   string
+	length time.Duration
+}
+
+var longerSilences = []silenceChoice{
+	{"4 hours", 4 * time.Hour},
+	{"12 hours", 12 * time.Hour},
+	{"1 day", 24 * time.Hour},
+	{"3 days", 3 * 24 * time.Hour},
+	{"1 week", 7 * 24 * time.Hour},
+}
+
+var errUnknownButton = errors.New("this release of lagwatch does not know that button; use the dashboard")
+
+// A target names one incident: the one of some subject that was open at some time.
+type target struct {
+	subject string // a hash, since a group's name can be far longer than the 150 characters that a menu's value may have
+	firedAt time.Time
+}
+
+func (s subject) hash() string { return hashOf([]string{s.cluster, s.key}) }
+
+func subjectOf(in timeline.Summary) subject { return subject{in.Cluster, in.Key()} }
+
+func (t target) value(silenceFor time.Duration) string {
+	return fmt.Sprintf(valueFormat, t.subject, t.firedAt.UnixNano(), int64(silenceFor.Seconds()))
+}
+
+// A request is what a click asks for.
+type request struct {
+	target
+	silenceFor time.Duration // 0 to acknowledge
+}
+
+// parseRequest takes only what a button of lagwatch's can hold.
+func parseRequest(action *slack.BlockAction) (r request, err error) {
+	var nanoseconds, seconds int64
+	value := cmp.Or(action.Value, action.SelectedOption.Value)
+	if _, err := fmt.Sscanf(value, valueFormat, &r.subject, &nanoseconds, &seconds); err != nil {
+		return r, errUnknownButton
+	}
+	r.firedAt = time.Unix(0, nanoseconds)
+	r.silenceFor = time.Duration(seconds) * time.Second
+
+	isOffered := false
+	switch action.ActionID {
+	case acknowledgeAction:
+		isOffered = r.silenceFor == 0
+	case silenceAction:
+		isOffered = r.silenceFor == time.Hour
+	case silenceLongerAction:
+		isOffered = slices.ContainsFunc(longerSilences, func(c silenceChoice) bool { return c.length == r.silenceFor })
+	}
+	if !isOffered {
+		return r, errUnknownButton
+	}
+	return r, nil
+}

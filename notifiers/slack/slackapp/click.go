@@ -1,0 +1,100 @@
+package slackapp
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/slack-go/slack"
+
+	"lagwatch/internal/text/human"
+	"lagwatch/notifiers/slack/slacktext"
+)
+
+const (
+	maxWaitingClicks = 100
+	// rememberedClicks is how many are kept in order to recognise one that Slack delivers again.
+	rememberedClicks = 1000
+	clickTimeout     = 15 * time.Second
+	longestRefusal   = 1000 // characters
+)
+
+// A click is one press of a button, or one choice from a menu.
+type click struct {
+	id       string // the same each time that Slack delivers it
+	user     user
+	action   *slack.BlockAction
+	channel  string
+	threadTS string // empty if the channel itself shows the message
+	bot      bot
+	appID    string // of the connection that it came by
+}
+
+// enqueue never waits, so that the next envelope is acknowledged in time.
+func (a *App) enqueue(from *receiver, callback slack.InteractionCallback) {
+	actions := callback.ActionCallback.BlockActions
+	if callback.Type != slack.InteractionTypeBlockActions || len(actions) == 0 || actions[0].ActionID == openAction {
+		return // Slack itself opens a link
+	}
+	c := click{
+		id:      hashOf([]string{callback.User.ID, callback.Container.MessageTs, actions[0].ActionID, actions[0].ActionTs}),
+		user:    user{id: callback.User.ID, name: cmp.Or(callback.User.Username, callback.User.Name)},
+		action:  actions[0],
+		channel: cmp.Or(callback.Container.ChannelID, callback.Channel.ID),
+		bot:     from.bot,
+		appID:   from.appID(),
+	}
+	if callback.Container.ThreadTs != callback.Container.MessageTs && callback.Message.SubType != slack.MsgSubTypeThreadBroadcast {
+		c.threadTS = callback.Container.ThreadTs
+	}
+	select {
+	case a.clicks <- c:
+	default:
+		a.log.Error("a click in Slack is lost: too many are waiting", "user", c.user.id, "limit", maxWaitingClicks)
+	}
+}
+
+// answerClicks takes one at a time, so that the second half of a double click finds what the first has done.
+func (a *App) answerClicks(ctx context.Context) {
+	seen, _ := lru.New[string, bool](rememberedClicks) // fails only for a size below 1
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case c := <-a.clicks:
+			if isRepeat, _ := seen.ContainsOrAdd(c.id, true); !isRepeat {
+				a.answer(ctx, c)
+			}
+		}
+	}
+}
+
+func (a *App) answer(ctx context.Context, c click) {
+	actCtx, cancel := context.WithTimeout(ctx, clickTimeout)
+	defer cancel()
+	r, err := parseRequest(c.action)
+	if err == nil {
+		err = a.act(actCtx, c.user, a.rightsOf(c), r)
+	}
+	if err != nil {
+		a.refuse(ctx, c, err)
+	}
+}
+
+// refuse tells the user why the click did nothing, in a message that nobody else sees.
+func (a *App) refuse(ctx context.Context, c click, reason error) {
+	a.log.Info("a click in Slack did nothing", "user", c.user.id, "reason", reason)
+	text := "That did nothing: " + human.Printable(strings.ReplaceAll(reason.Error(), "\n", "; ")) + "."
+	options := []slack.MsgOption{
+		slack.MsgOptionText(slacktext.Inert(text, longestRefusal), false),
+		slack.MsgOptionBlocks(slack.NewSectionBlock(slacktext.Plain(text, longestRefusal), nil, nil)),
+	}
+	if c.threadTS != "" {
+		options = append(options, slack.MsgOptionTS(c.threadTS))
+	}
+	if _, err := c.bot.Client("").PostEphemeralContext(ctx, c.channel, c.user.id, options...); err != nil && ctx.Err() == nil {
+		a.log.Warn("cannot tell a Slack user that a click did nothing", "user", c.user.id, "error", describe(c.bot, err))
+	}
+}

@@ -1,0 +1,62 @@
+package slackapp
+
+import (
+	"errors"
+	"regexp"
+	"time"
+
+	"github.com/slack-go/slack"
+
+	"lagwatch/internal/text/human"
+)
+
+const (
+	firstPause   = 2 * time.Second
+	longestPause = 2 * time.Minute
+)
+
+// A setback is a run of failures of one job. Its zero value is a job that works.
+type setback struct {
+	pause time.Duration
+	until time.Time
+}
+
+// note starts a pause that is twice as long as the last. It is true of the first failure of a run, which alone is logged.
+func (s *setback) note(now time.Time) (isFirst bool) {
+	isFirst = s.pause == 0
+	s.pause = min(max(firstPause, 2*s.pause), longestPause)
+	s.until = now.Add(s.pause)
+	return isFirst
+}
+
+func (s *setback) clear() { *s = setback{} }
+
+func (s *setback) isPaused(now time.Time) bool { return now.Before(s.until) }
+
+var (
+	// codeSyntax matches Slack's error codes, such as missing_scope. Nothing else in its answer is shown.
+	codeSyntax = regexp.MustCompile(`^([a-z]+(_[a-z]+){1,6}|ratelimited)$`)
+	// credential matches Slack's tokens, and the addresses of sockets and uploads, which hold tickets.
+	credential = regexp.MustCompile(`(?i)xox[a-z]\S*|xapp-\S*|\w+://\S*|"[^"]*"`)
+)
+
+// slackCode gives the code with which Slack refused a request. It is "" for any other failure.
+func slackCode(err error) string {
+	refused, isRefusal := errors.AsType[slack.SlackErrorResponse](err)
+	switch {
+	case !isRefusal:
+		return ""
+	case codeSyntax.MatchString(refused.Err):
+		return refused.Err
+	default:
+		return "an unknown error"
+	}
+}
+
+// describe words an error of slack-go's so that it holds no secret.
+func describe(b bot, err error) string {
+	if code := slackCode(err); code != "" {
+		return "Slack refused it: " + code
+	}
+	return human.Shorten(credential.ReplaceAllString(b.WithoutURL(err).Error(), "…"), 300)
+}

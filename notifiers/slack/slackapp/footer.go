@@ -1,0 +1,98 @@
+package slackapp
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/slack-go/slack"
+	"github.com/slack-go/slack/slackutilsx"
+
+	"lagwatch/notifiers/slack/slacktext"
+)
+
+// Slack's limits, in characters. That for a link leaves room for its markup.
+const (
+	maxLabel = 75
+	maxLink  = 2900
+)
+
+const openLabel = "Open incident"
+
+// footer gives the blocks that follow a post's own: who did what, and the buttons.
+func (r *receiver) footer(s subject, p page, shown post) (blocks []slack.Block) {
+	var lines []string
+	for _, d := range p.Deeds {
+		lines = append(lines, d.line())
+	}
+	if len(lines) > 0 {
+		blocks = append(blocks, markupSection(strings.Join(lines, "\n")))
+	}
+	if shown.FiredAt.IsZero() {
+		return blocks
+	}
+
+	link := r.app.incidentLink(s.cluster, p.Alert["group"], shown.FiredAt)
+	switch {
+	case r.appToken() != "":
+		buttons := actionButtons(target{subject: s.hash(), firedAt: shown.FiredAt}, p.isAcknowledged())
+		if link != "" {
+			buttons = append(buttons, slack.NewButtonBlockElement(openAction, "", label(openLabel)).WithURL(link))
+		}
+		return append(blocks, slack.NewActionBlock("", buttons...))
+	case link != "": // Slack expects an answer even to a button that only opens a link
+		return append(blocks, markupSection("<"+slackutilsx.EscapeMessage(link)+"|"+openLabel+">"))
+	default:
+		return blocks
+	}
+}
+
+// footerHash changes whenever a post needs an edit. It leaves out the link: without an external URL each replica
+// gives its own address, and a handover should not edit every page.
+func (r *receiver) footerHash(p page, shown post) string {
+	parts := []any{shown.FiredAt, r.appToken() != ""}
+	for _, d := range p.Deeds {
+		parts = append(parts, d)
+	}
+	return hashOf(parts)
+}
+
+func markupSection(text string) slack.Block {
+	return slack.NewSectionBlock(slacktext.Markup(text), nil, nil)
+}
+
+func actionButtons(t target, isAcknowledged bool) (buttons []slack.BlockElement) {
+	if !isAcknowledged {
+		acknowledge := slack.NewButtonBlockElement(acknowledgeAction, t.value(0), label("Acknowledge"))
+		buttons = append(buttons, acknowledge.WithStyle(slack.StylePrimary))
+	}
+	var options []*slack.OptionBlockObject
+	for _, longer := range longerSilences {
+		options = append(options, slack.NewOptionBlockObject(t.value(longer.length), label(longer.name), nil))
+	}
+	return append(buttons,
+		slack.NewButtonBlockElement(silenceAction, t.value(time.Hour), label("Silence 1h")),
+		slack.NewOptionsSelectBlockElement(slack.OptTypeStatic, label("Silence for…"), silenceLongerAction, options...),
+	)
+}
+
+func label(text string) *slack.TextBlockObject { return slacktext.Plain(text, maxLabel) }
+
+// incidentLink returns "" if there is no external URL, if the incident is of no group, or if Slack would refuse the link.
+func (a *App) incidentLink(cluster, group string, firedAt time.Time) string {
+	// Rounded up, because the incident was not open yet at the start of that second.
+	at := firedAt.Add(time.Second - 1).UTC().Format(time.RFC3339)
+	link := a.externalURL + "/#/incident?cluster=" + url.QueryEscape(cluster) + "&group=" + url.QueryEscape(group) + "&at=" + at
+	if a.externalURL == "" || group == "" || len(link) > maxLink {
+		return ""
+	}
+	return link
+}
+
+func hashOf(value any) string {
+	text, _ := json.Marshal(value) // it is given nothing that can fail to marshal
+	return fmt.Sprintf("%.12x", sha256.Sum256(text))
+}

@@ -1,0 +1,125 @@
+package slackapp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/slack-go/slack"
+
+	"lagwatch/internal/storage/timeline"
+	"lagwatch/notifiers"
+)
+
+const (
+	reviewEvery = time.Second
+	// queuedWithin is ample time for a message to be saved, and so to reach its outbox.
+	queuedWithin = 10 * time.Second
+)
+
+// review brings this replica's pages up to date with what people have done.
+func (a *App) review(ctx context.Context, now time.Time) {
+	var open map[subject]timeline.Summary // nil until a page needs it, so that a quiet loop is asked nothing
+	for _, r := range a.allReceivers() {
+		subjects := r.subjects()
+		if len(subjects) == 0 {
+			continue
+		}
+		if open == nil {
+			open = a.ownIncidents(ctx)
+		}
+		r.editStale(ctx, r.recordDeeds(subjects, open, now), now)
+	}
+}
+
+// ownIncidents is empty if a loop is stopping.
+func (a *App) ownIncidents(ctx context.Context) map[subject]timeline.Summary {
+	summaries, _ := a.clusters.Dispatcher.OpenIncidents(ctx)
+	open := map[subject]timeline.Summary{}
+	for _, in := range summaries {
+		open[subjectOf(in)] = in
+	}
+	return open
+}
+
+// recordDeeds returns the subjects whose pages need an edit, the one with the latest deed first. So someone who has
+// just clicked does not wait behind the hundreds of pages that an earlier silence has matched.
+func (r *receiver) recordDeeds(subjects []subject, open map[subject]timeline.Summary, now time.Time) (stale []subject) {
+	silences := r.app.clusters.Dispatcher.Silences()
+	isIdle := r.app.clusters.Dispatcher.Receivers()[r.name].Waiting == 0
+	lastDeedAt := map[subject]time.Time{}
+	for _, s := range subjects {
+		r.change(s, func(p *page) {
+			in, isOpen := open[s]
+			if isOpen && p.adopt(in, isIdle && now.Sub(in.OpenedAt) > queuedWithin) {
+				p.record(deedsInForce(in, p.Alert, silences, now))
+			} else if p.lastWithButtons() != nil {
+				return // its closing is on its way, or was sent by a release that keeps no pages; an edit could undo that
+			}
+			if p.Closed || r.firstStale(*p) >= 0 {
+				stale = append(stale, s)
+				lastDeedAt[s] = p.lastDeedAt()
+			}
+		})
+	}
+	slices.SortFunc(stale, func(a, b subject) int { return lastDeedAt[b].Compare(lastDeedAt[a]) })
+	return stale
+}
+
+// adopt reports whether the page is about an open incident of its subject.
+//
+// While a group flaps, its closing message is held back, and no message tells of its return. So if a newer incident
+// is open and isAllTold, the page is still the group's current one, and its buttons move on to that incident.
+func (p *page) adopt(in timeline.Summary, isAllTold bool) bool {
+	last := p.lastWithButtons()
+	if last == nil || (in.OpenedAt.After(last.FiredAt) && !isAllTold) {
+		return false
+	}
+	for i, old := range p.Posts {
+		if !old.FiredAt.IsZero() && in.OpenedAt.After(old.FiredAt) {
+			p.Posts[i].FiredAt = in.OpenedAt
+		}
+	}
+	return true
+}
+
+// firstStale gives the index of a post whose footer in Slack is out of date, or -1.
+func (r *receiver) firstStale(p page) int {
+	return slices.IndexFunc(p.Posts, func(shown post) bool { return shown.Footer != r.footerHash(p, shown) })
+}
+
+// editStale edits one post of each page, as far as the rate limit allows. The next review goes on from there.
+func (r *receiver) editStale(ctx context.Context, stale []subject, now time.Time) {
+	for _, s := range stale {
+		r.change(s, func(p *page) {
+			if i := r.firstStale(*p); i >= 0 && !r.edits.isPaused(now) && r.bot.CanSpareEdit() {
+				r.edit(ctx, s, p, i, now)
+			}
+			if p.Closed && r.firstStale(*p) < 0 {
+				p.Posts = nil
+			}
+		})
+	}
+}
+
+func (r *receiver) edit(ctx context.Context, s subject, p *page, i int, now time.Time) {
+	shown := &p.Posts[i]
+	footer := r.footer(s, *p, *shown)
+	var own slack.Blocks
+	err := notifiers.ErrRejected // if its blocks cannot be read
+	if json.Unmarshal(shown.Blocks, &own) == nil {
+		err = r.bot.Edit(ctx, shown.Channel, shown.TS, shown.Text, slices.Concat(own.BlockSet, footer))
+	}
+
+	switch {
+	case err == nil:
+		shown.Footer = r.footerHash(*p, *shown)
+		r.edits.clear()
+	case errors.Is(err, notifiers.ErrRejected): // as when someone has deleted the message
+		shown.Footer = r.footerHash(*p, *shown)
+	case ctx.Err() == nil && r.edits.note(now):
+		r.app.log.Warn("cannot show in Slack who did what, and will try again", "receiver", r.name, "error", err)
+	}
+}

@@ -1,0 +1,51 @@
+// Package slacktext makes text for Slack in which no name from Kafka or from a user can format, link or mention.
+// Its limits are in characters.
+package slacktext
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/slack-go/slack"
+	"github.com/slack-go/slack/slackutilsx"
+
+	"lagwatch/internal/text/human"
+)
+
+// Plain escapes its text, since Slack decodes &amp;, &lt; and &gt; even in plain text.
+func Plain(text string, limit int) *slack.TextBlockObject {
+	return slack.NewTextBlockObject(slack.PlainTextType, escapeWithin(text, limit), false, false)
+}
+
+// Markup sets the flag verbatim, without which Slack would turn a group named @here into a mention.
+func Markup(text string) *slack.TextBlockObject {
+	return slack.NewTextBlockObject(slack.MarkdownType, text, false, true)
+}
+
+// lookalikes replaces Slack's formatting characters, which cannot be escaped. It leaves underscores: they
+// do not format inside a word, which is where names have them, and people need to be able to copy names.
+var lookalikes = strings.NewReplacer("*", "∗", "`", "ˋ", "~", "∼")
+
+// Inert makes text safe to put into markup.
+func Inert(text string, limit int) string {
+	return escapeWithin(lookalikes.Replace(text), limit)
+}
+
+// Date gives the markup for a time, which Slack shows in each reader's own time zone.
+func Date(at time.Time) string {
+	return fmt.Sprintf("<!date^%d^{date_short_pretty} {time_secs}|%s>", at.Unix(), at.UTC().Format("2006-01-02 15:04:05 UTC"))
+}
+
+// escapeWithin escapes text, and shortens it until the result has at most limit characters. It shortens before
+// it escapes, so it never cuts inside an entity such as &amp;.
+func escapeWithin(text string, limit int) string {
+	keep := limit
+	for {
+		escaped := slackutilsx.EscapeMessage(human.Shorten(text, keep))
+		if len([]rune(escaped)) <= limit {
+			return escaped
+		}
+		keep = keep * 3 / 4
+	}
+}

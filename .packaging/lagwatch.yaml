@@ -1,4 +1,4 @@
-# Every key is in /usr/share/doc/lagwatch/docs/config.md. With no receiver, alerts go to the journal.
+# Every key is in /usr/share/doc/lagwatch/docs/reference/config.md. With no receiver, alerts go to the journal.
 clusters:
   - brokers: [127.0.0.1:9092]
 

@@ -5,5 +5,5 @@ import _ "embed" // for Runbook
 
 // Runbook is Markdown, with a section for each cause.
 //
-//go:embed runbook.md
+//go:embed on-call/runbook.md
 var Runbook string

@@ -1,4 +1,4 @@
-# The Slack app for one lagwatch and its replicas. slack.md has the steps.
+# The Slack app for one lagwatch and its replicas. starting/slack.md has the steps.
 display_information:
   name: lagwatch
   description: Pages you when a Kafka consumer falls behind

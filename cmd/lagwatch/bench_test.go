@@ -78,7 +78,7 @@ func usage(b *testing.B, pid int) (cpu, peak float64) {
 	return (field("stat", ") ", 11) + field("stat", ") ", 12)) / 100, field("status", "VmHWM:", 0) / 1024
 }
 
-// BenchmarkOnKafka measures the whole program, by the method of docs/performance.md. It needs Linux.
+// BenchmarkOnKafka measures the whole program, by the method of docs/operating/performance.md. It needs Linux.
 func BenchmarkOnKafka(b *testing.B) {
 	b.Setenv("_JAVA_OPTIONS", "-Xmx6g -XX:TieredStopAtLevel=4") // this broker must run fast, and hold a million offsets
 	cluster, l := kafkatest.Start(b, 1, fmt.Sprint("offsets.topic.num.partitions=", benchShards), "log.cleaner.backoff.ms=3600000"), &load{}

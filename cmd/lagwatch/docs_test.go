@@ -25,6 +25,7 @@ func TestThePublishedSchemasAreTheCodesAndFitTheExamples(t *testing.T) {
 		"config": {"docs/examples/*.yaml", "docs/examples/receivers/*"},
 		"rules":  {"docs/examples/cookbook/cookbook.yaml", "rules.d/*[^t].yaml"},
 		"tests":  {"docs/examples/cookbook/*_test.yaml", "rules.d/*_test.yaml"},
+		"team":   nil, // its examples are in the pages
 	} {
 		path, text := "../../docs/schemas/"+kind+".json", output(t, lagwatch("schema", kind))
 		if published, _ := os.ReadFile(path); *update {

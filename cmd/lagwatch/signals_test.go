@@ -14,7 +14,7 @@ func TestTheManualListsTheCatalogue(t *testing.T) {
 	if err := printSignals(&table, "markdown"); err != nil {
 		t.Fatal(err)
 	}
-	checkGenerated(t, "docs/signals.md", `(?m)^\| signal \| unit .*\n(\|.*\n)*`, table.String())
+	checkGenerated(t, "docs/reference/signals.md", `(?m)^\| signal \| unit .*\n(\|.*\n)*`, table.String())
 }
 
 // checkGenerated fails unless the one part of a page that matches a pattern is the wanted text.

@@ -54,7 +54,7 @@ func (p *progressLog) update(at time.Time) {
 }
 
 // tightenHeap makes Go collect garbage sooner. After loading, the model is nearly all of the heap and makes little
-// garbage, so Go's usual 100% of headroom would only be idle memory. docs/performance.md has what this costs and saves.
+// garbage, so Go's usual 100% of headroom would only be idle memory. docs/operating/performance.md has what this costs and saves.
 func tightenHeap() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(10)

@@ -714,6 +714,7 @@ components:
         "false": {type: integer}
         unknown: {type: integer}
         matches: {type: array, items: {$ref: "#/components/schemas/Match"}}
+        missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
     Match:
       type: object
       required: [cluster, group, subject, signals]
@@ -788,6 +789,7 @@ components:
         at: {type: string, format: date-time}
         rules: {type: array, items: {$ref: "#/components/schemas/Rule"}}
         reload: {$ref: "#/components/schemas/Reload"}
+        missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
     Rule:
       type: object
       required: [name, scope, severity, expr, file, subjects, pending, firing, health]
@@ -828,6 +830,7 @@ components:
         receivers: {type: array, items: {$ref: "#/components/schemas/Receiver"}}
         deliveries: {type: array, items: {$ref: "#/components/schemas/Delivery"}, description: "The last 1,000 of this run."}
         unsent: {type: array, items: {$ref: "#/components/schemas/Delivery"}, description: "Those that wait, for up to 100 incidents of each receiver."}
+        missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
     Receiver:
       type: object
       required: [name, sent, retried, rejected, dropped, waiting, last_error, refused]

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -72,7 +73,7 @@ func (f *explainFlags) explain(cmd *cobra.Command, group string) (query.Explanat
 	case f.recording != "" && !given("server"):
 		return f.explainRecording(cmd, group)
 	case f.recording == "" && !hasRecordingFlags:
-		return f.client.Explain(cmd.Context(), f.cluster, group)
+		return app.Ask(cmd.Context(), f.client, query.Explain, url.Values{"cluster": {f.cluster}, "group": {group}})
 	default:
 		return query.Explanation{}, app.UsageErrorf("give either --server, or --recording with its --at, --rules and --config")
 	}

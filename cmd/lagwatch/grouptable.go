@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"lagwatch/engine"
+	"lagwatch/internal/api/query"
 	"lagwatch/internal/text/human"
 )
 
@@ -54,7 +55,8 @@ func printGroups(out io.Writer, groups []engine.GroupView) error {
 	return printTable(out, table)
 }
 
-func printGroup(out io.Writer, g engine.GroupDetail) error {
+func printGroup(out io.Writer, answer query.Group) error {
+	g := answer.Group
 	if err := printGroups(out, []engine.GroupView{g.GroupView}); err != nil {
 		return err
 	}

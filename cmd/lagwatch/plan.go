@@ -9,7 +9,6 @@ import (
 
 	"lagwatch/engine/capacity"
 	"lagwatch/internal/api/query"
-	"lagwatch/internal/app"
 	"lagwatch/internal/text/human"
 )
 
@@ -20,21 +19,8 @@ func planCommand() *cobra.Command {
 		Example: "  lagwatch plan --traffic 5x --owner team=payments",
 		Args:    cobra.NoArgs,
 	}
-	var client app.Client
-	addClientFlag(cmd, &client)
-	params := addParamFlags(cmd, "traffic", "cluster", "team", "owner")
-	output := outputFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		plan, err := client.Plan(cmd.Context(), params.values())
-		if err != nil {
-			return err
-		}
-		warnOfMissing(cmd, plan.Missing)
-		if output.isJSON() {
-			return printJSON(cmd.OutOrStdout(), plan)
-		}
-		return printPlan(cmd.OutOrStdout(), plan)
-	}
+	f := addAskFlags(cmd, "traffic", "cluster", "team", "owner")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return ask(cmd, f, query.GetPlan, printPlan) }
 	return cmd
 }
 

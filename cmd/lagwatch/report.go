@@ -10,7 +10,6 @@ import (
 
 	"lagwatch/engine/objective"
 	"lagwatch/internal/api/query"
-	"lagwatch/internal/app"
 	"lagwatch/internal/text/human"
 )
 
@@ -22,18 +21,8 @@ func reportCommand() *cobra.Command {
 		Example: "  lagwatch report --team payments --from 28d",
 		Args:    cobra.NoArgs,
 	}
-	var client app.Client
-	addClientFlag(cmd, &client)
-	params := addParamFlags(cmd, "cluster", "team", "owner", "from", "to")
-	output := outputFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		report, err := client.Report(cmd.Context(), params.values())
-		if err != nil {
-			return err
-		}
-		warnOfMissing(cmd, report.Missing)
-		return output.print(cmd.OutOrStdout(), report, showReport(report))
-	}
+	f := addAskFlags(cmd, "cluster", "team", "owner", "from", "to")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return ask(cmd, f, query.GetReport, asText(showReport)) }
 	return cmd
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"os/user"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"lagwatch/internal/api/query"
 	"lagwatch/internal/app"
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/notifiers"
@@ -62,8 +64,9 @@ func silenceAddCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		// The silence stands whatever becomes of this, and a server of an earlier release cannot say.
-		if reach, err := client.SilenceReach(cmd.Context(), matchers); err == nil && reach.IsEmpty() {
+		// The silence stands whatever becomes of this.
+		reach, err := app.Ask(cmd.Context(), *client, query.GetReach, url.Values{"matcher": matchers})
+		if err == nil && reach.IsEmpty() {
 			cmd.PrintErrln("lagwatch: warning: this silence matches no alert and no group that lagwatch knows; check its spelling")
 		}
 		return output.print(cmd.OutOrStdout(), added, added.Silence.ID+"\n")

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -55,9 +57,6 @@ func statusCommand() *cobra.Command {
 	return cmd
 }
 
-// A statusQuery returns a cluster.Group if a group was named, and otherwise a cluster.Groups.
-type statusQuery func(context.Context) (any, error)
-
 func (f *statusFlags) run(cmd *cobra.Command, args []string) error {
 	useServer := f.client.Server != ""
 	useBrokers := len(f.clusters.Brokers) > 0 || f.rules.ConfigFile != ""
@@ -74,14 +73,7 @@ func (f *statusFlags) run(cmd *cobra.Command, args []string) error {
 
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()
-	var err error
-	ask := f.serverQuery(args)
-	if useBrokers {
-		ask, err = f.brokerQuery(ctx, cmd, args)
-	}
-	if err == nil {
-		err = f.showStatus(ctx, cmd.OutOrStdout(), ask)
-	}
+	err := f.show(ctx, cmd, args, useBrokers)
 	switch {
 	case err == nil:
 		return nil
@@ -92,18 +84,26 @@ func (f *statusFlags) run(cmd *cobra.Command, args []string) error {
 	}
 }
 
-func (f *statusFlags) serverQuery(args []string) statusQuery {
-	return func(ctx context.Context) (any, error) {
-		if len(args) > 0 {
-			return f.client.Group(ctx, f.clusters.Name, args[0])
-		}
-		groups, err := f.client.Groups(ctx, f.clusters.Name, f.unowned)
-		return groups.OwnedBy(teamOwner(f.team)), err
+func (f *statusFlags) show(ctx context.Context, cmd *cobra.Command, args []string, useBrokers bool) (err error) {
+	params := url.Values{"team": {f.team}, "unowned": {strconv.FormatBool(f.unowned)}, "group": args}
+	var clusters *query.Set
+	if useBrokers {
+		clusters, err = f.inspect(ctx, cmd)
+	} else {
+		params.Set("cluster", f.clusters.Name)
+	}
+	switch {
+	case err != nil:
+		return err
+	case len(args) > 0:
+		return showStatus(ctx, f, cmd.OutOrStdout(), asker(f.client, clusters, query.GetGroup, params), printGroup)
+	default:
+		return showStatus(ctx, f, cmd.OutOrStdout(), asker(f.client, clusters, query.ListGroups, params), printGroupList)
 	}
 }
 
-// brokerQuery returns once the clusters have loaded. They are followed until ctx ends.
-func (f *statusFlags) brokerQuery(ctx context.Context, cmd *cobra.Command, args []string) (statusQuery, error) {
+// inspect returns once the clusters have loaded. They are followed until ctx ends.
+func (f *statusFlags) inspect(ctx context.Context, cmd *cobra.Command) (*query.Set, error) {
 	settings, err := loadSettings(cmd, f.rules)
 	if err != nil {
 		return nil, err
@@ -116,37 +116,33 @@ func (f *statusFlags) brokerQuery(ctx context.Context, cmd *cobra.Command, args 
 	if isTerminal(cmd.ErrOrStderr()) {
 		newProgressLine(cmd.ErrOrStderr(), "loading", inspection.Progress).showUntil(inspection.Loaded())
 	}
-	clusters, err := inspection.Clusters()
-	if err != nil {
-		return nil, err
-	}
+	return inspection.Clusters()
+}
 
-	return func(ctx context.Context) (any, error) {
-		if len(args) > 0 {
-			return clusters.Group(ctx, query.Query{}, args[0])
-		}
-		groups, err := clusters.Groups(ctx, query.Query{})
-		if f.unowned {
-			groups = groups.Unowned(settings.Routing())
-		}
-		return groups.OwnedBy(teamOwner(f.team)), err
-	}, nil
+// asker asks some clusters that this process has loaded, or the server if those are nil.
+func asker[P query.Params, A any](server app.Client, clusters *query.Set, q *query.Question[P, A], params url.Values) func(context.Context) (A, error) {
+	if clusters == nil {
+		return func(ctx context.Context) (A, error) { return app.Ask(ctx, server, q, params) }
+	}
+	return func(ctx context.Context) (A, error) { return q.AskWith(ctx, clusters, params) }
 }
 
 // showStatus shows the answer once, or with --watch until ctx ends. A watch that has begun outlasts a query that
 // fails, and shows the error in the answer's place.
-func (f *statusFlags) showStatus(ctx context.Context, out io.Writer, query statusQuery) error {
+func showStatus[A any](
+	ctx context.Context, f *statusFlags, out io.Writer, ask func(context.Context) (A, error), printAnswer func(io.Writer, A) error,
+) error {
 	for first := true; ; first = false {
 		asking, cancel := context.WithTimeout(ctx, f.timeout)
-		answer, err := query(asking)
+		answer, err := ask(asking)
 		cancel()
-		if err != nil {
-			if first || ctx.Err() != nil {
-				return err
-			}
-			answer = web.ErrorBody{Error: err.Error()}
+		switch {
+		case err == nil:
+			err = draw(f, out, answer, printAnswer)
+		case !first && ctx.Err() == nil:
+			err = draw(f, out, web.ErrorBody{Error: err.Error()}, printFailure)
 		}
-		if err := f.draw(out, answer); err != nil || !f.watch {
+		if err != nil || !f.watch {
 			return err
 		}
 		select {
@@ -157,30 +153,27 @@ func (f *statusFlags) showStatus(ctx context.Context, out io.Writer, query statu
 	}
 }
 
-func (f *statusFlags) draw(out io.Writer, answer any) error {
+func draw[A any](f *statusFlags, out io.Writer, answer A, printAnswer func(io.Writer, A) error) error {
 	switch {
 	case f.output.isJSON():
 		return printJSON(out, answer)
 	case f.watch && isTerminal(out):
 		next := newScreen(out)
 		fmt.Fprintf(next, "%s; Ctrl-C ends it\n\n", time.Now().Format(time.TimeOnly))
-		_ = printStatus(next, answer) // writing to a buffer cannot fail
+		_ = printAnswer(next, answer) // writing to a buffer cannot fail
 		return next.show()
 	default:
-		return printStatus(out, answer)
+		return printAnswer(out, answer)
 	}
 }
 
-func printStatus(out io.Writer, answer any) error {
-	switch answer := answer.(type) {
-	case query.Group:
-		return printGroup(out, answer.Group)
-	case query.Groups:
-		for _, why := range answer.Missing {
-			fmt.Fprintln(out, "Some groups are missing:", human.Printable(why))
-		}
-		return printGroups(out, answer.Groups)
-	default:
-		return printText(out, human.Printable(answer.(web.ErrorBody).Error)+"\n")
+func printGroupList(out io.Writer, list query.Groups) error {
+	for _, why := range list.Missing {
+		fmt.Fprintln(out, "Some groups are missing:", human.Printable(why))
 	}
+	return printGroups(out, list.Groups)
+}
+
+func printFailure(out io.Writer, failure web.ErrorBody) error {
+	return printText(out, human.Printable(failure.Error)+"\n")
 }

@@ -8,9 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"lagwatch/engine"
 	"lagwatch/internal/api/query"
-	"lagwatch/internal/app"
 )
 
 func teamsCommand() *cobra.Command {
@@ -19,17 +17,8 @@ func teamsCommand() *cobra.Command {
 		Short: "List the teams of a running lagwatch, and the groups that none owns or several claim",
 		Args:  cobra.NoArgs,
 	}
-	var client app.Client
-	addClientFlag(cmd, &client)
-	output := outputFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		teams, err := client.Teams(cmd.Context())
-		if err != nil {
-			return err
-		}
-		warnOfMissing(cmd, teams.Missing)
-		return output.print(cmd.OutOrStdout(), teams, showTeams(teams))
-	}
+	f := addAskFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return ask(cmd, f, query.ListTeams, asText(showTeams)) }
 	return cmd
 }
 
@@ -80,12 +69,4 @@ func showClaims(g query.Stray) string {
 		claims += "; " + g.Owner + " has it"
 	}
 	return claims
-}
-
-// teamOwner gives a team as an owner, which is a label and its value.
-func teamOwner(team string) string {
-	if team == "" {
-		return ""
-	}
-	return engine.TeamLabel + "=" + team
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os/exec"
 	"slices"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"lagwatch/engine"
+	"lagwatch/internal/api/query"
 	"lagwatch/internal/kafka/kafkatest"
 )
 
@@ -85,7 +87,7 @@ func (s *scene) consume(group string, topics ...string) (kill func()) {
 func (s *scene) awaitKeepingUp(group string, partitions int) {
 	s.t.Helper()
 	kafkatest.Eventually(s.t, func() error {
-		answer, err := s.client.Group(s.t.Context(), "", group)
+		answer, err := Ask(s.t.Context(), s.client, query.GetGroup, url.Values{"group": {group}})
 		g := answer.Group
 		keepsUp := g.Status == engine.StatusOK && g.Signals["consume_rate"].Number > 0 && g.Signals["lag_age"].Number < 8
 		isLearned := g.Signals["commit_interval"].Number < 30
@@ -166,7 +168,7 @@ func TestTopicsAndClustersThatGoLeaveNoBlindness(t *testing.T) {
 	s.produce("kept")
 	s.consume("new", "kept")
 	kafkatest.Eventually(t, func() error {
-		groups, err := s.client.Groups(t.Context(), "", false)
+		groups, err := Ask(t.Context(), s.client, query.ListGroups, nil)
 		if err != nil || len(groups.Groups) != 1 || s.heartbeats.Load() == beats {
 			return errors.Join(err, fmt.Errorf("%d heartbeats have come, and the groups are %+v", s.heartbeats.Load()-beats, groups.Groups))
 		}

@@ -36,32 +36,10 @@ type Client struct {
 	Token  SecretOption
 }
 
-// Groups lists the groups of one cluster, or of all if its name is empty.
-func (c Client) Groups(ctx context.Context, clusterName string, unownedOnly bool) (groups query.Groups, err error) {
-	params := inCluster(clusterName)
-	if unownedOnly {
-		params.Set("unowned", "true")
-	}
-	err = c.call(ctx, http.MethodGet, "groups", params, nil, &groups)
-	return groups, err
-}
-
-// Group returns one group.
-func (c Client) Group(ctx context.Context, clusterName, name string) (group query.Group, err error) {
-	err = c.call(ctx, http.MethodGet, "groups/"+escapeName(name), inCluster(clusterName), nil, &group)
-	return group, err
-}
-
-// Explain says how each rule stands on one group.
-func (c Client) Explain(ctx context.Context, clusterName, name string) (explanation query.Explanation, err error) {
-	err = c.call(ctx, http.MethodGet, "explain/"+escapeName(name), inCluster(clusterName), nil, &explanation)
-	return explanation, err
-}
-
-// Teams says who owns what.
-func (c Client) Teams(ctx context.Context) (teams query.Teams, err error) {
-	err = c.call(ctx, http.MethodGet, "teams", nil, nil, &teams)
-	return teams, err
+// Ask puts a question to a running lagwatch, which reads and checks the parameters.
+func Ask[P query.Params, A any](ctx context.Context, c Client, question *query.Question[P, A], params url.Values) (answer A, err error) {
+	err = c.call(ctx, http.MethodGet, question.Path(params), params, nil, &answer)
+	return answer, err
 }
 
 // Silences lists the silences that have not ended.
@@ -76,55 +54,14 @@ func (c Client) AddSilence(ctx context.Context, request silence.Request) (body w
 	return body, err
 }
 
-// SilenceReach says what a silence with some matchers would hold back.
-func (c Client) SilenceReach(ctx context.Context, matchers []string) (reach query.Reach, err error) {
-	err = c.call(ctx, http.MethodGet, "silence-reach", url.Values{"matcher": matchers}, nil, &reach)
-	return reach, err
-}
-
 // ExpireSilence ends a silence now.
 func (c Client) ExpireSilence(ctx context.Context, id string) error {
-	return c.call(ctx, http.MethodDelete, "silences/"+escapeName(id), nil, nil, &web.SilencesBody{})
-}
-
-// Incidents lists the incidents that some parameters of the route pick.
-func (c Client) Incidents(ctx context.Context, params url.Values) (list query.Incidents, err error) {
-	err = c.call(ctx, http.MethodGet, "incidents", params, nil, &list)
-	return list, err
-}
-
-// Incident returns one incident, with its timeline.
-func (c Client) Incident(ctx context.Context, id string) (one query.Incident, err error) {
-	err = c.call(ctx, http.MethodGet, "incidents/"+escapeName(id), nil, nil, &one)
-	return one, err
+	return c.call(ctx, http.MethodDelete, "silences/"+query.EscapeID(id), nil, nil, &web.SilencesBody{})
 }
 
 // Acknowledge stops an incident's reminders.
-func (c Client) Acknowledge(ctx context.Context, id, author string) (one query.Incident, err error) {
-	err = c.call(ctx, http.MethodPost, "incidents/"+escapeName(id)+"/ack", nil, query.AckRequest{Author: author}, &one)
-	return one, err
-}
-
-// Report sums up the period that some parameters of the route give.
-func (c Client) Report(ctx context.Context, params url.Values) (report query.Report, err error) {
-	err = c.call(ctx, http.MethodGet, "report", params, nil, &report)
-	return report, err
-}
-
-// Plan says how the groups would do under the traffic that some parameters of the route give.
-func (c Client) Plan(ctx context.Context, params url.Values) (plan query.Plan, err error) {
-	err = c.call(ctx, http.MethodGet, "plan", params, nil, &plan)
-	return plan, err
-}
-
-// escapeName escapes dots too, or a group named ".." would be taken for part of the path.
-func escapeName(name string) string { return strings.ReplaceAll(url.PathEscape(name), ".", "%2E") }
-
-func inCluster(name string) url.Values {
-	if name == "" {
-		return url.Values{}
-	}
-	return url.Values{"cluster": {name}}
+func (c Client) Acknowledge(ctx context.Context, id, author string) error {
+	return c.call(ctx, http.MethodPost, "incidents/"+query.EscapeID(id)+"/ack", nil, query.AckRequest{Author: author}, &query.Incident{})
 }
 
 // SignInLink gives a link to the dashboard that holds the server's own token.
@@ -143,7 +80,7 @@ func (c Client) SignInLink(ctx context.Context) (string, error) {
 
 // call sends one request, with a JSON body unless that is nil, and decodes the answer.
 func (c Client) call(ctx context.Context, method, route string, params url.Values, body, answer any) error {
-	target := "/api/v1/" + route + "?" + params.Encode()
+	target := query.Prefix + route + "?" + params.Encode()
 	own, err := c.send(ctx, method, target, body, answer)
 	if own != nil && c.Token == (SecretOption{}) {
 		c.Token.Value = own.Token

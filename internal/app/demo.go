@@ -61,7 +61,7 @@ func (d Demo) Run(ctx context.Context) error {
 
 	clusters := query.NewSet(query.Config{Expected: 1, Dispatcher: dispatcher})
 	clusters.RecordReload(nil, RuleOptions{NoBuiltin: true}.warnings(&config.File{}, d.Settings.Rules))
-	clusters.Watch(feed.Header.Cluster, loop, func() offsets.Stats { return offsets.Stats{} })
+	clusters.Watch(feed.Header.Cluster, loop, query.Source{})
 	go clusters.EndCaughtUpSilences(ctx)
 	stopServing := server.serve(clusters, d.Log)
 	defer stopServing()

@@ -67,7 +67,7 @@ func (h *heartbeat) run(ctx context.Context) {
 
 // reachesSomeone asks the other replicas too, since one that has nothing to send cannot know that the receivers fail.
 func (h *heartbeat) reachesSomeone(ctx context.Context) bool {
-	status, err := h.clusters.Status(ctx, query.Query{})
+	status, err := query.GetStatus.Ask(ctx, h.clusters, query.Query{})
 	if status.DeliveryError != "" {
 		h.warn.Do(func() { h.log.Error("the heartbeat has stopped", "reason", status.DeliveryError) })
 	}

@@ -12,6 +12,7 @@ import (
 	"lagwatch/engine"
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/pipeline"
+	"lagwatch/notifiers"
 	"lagwatch/offsets"
 )
 
@@ -29,6 +30,7 @@ type InspectOptions struct {
 // An Inspection is some clusters that are being loaded, to answer questions about their groups.
 type Inspection struct {
 	log      *slog.Logger
+	routing  func() notifiers.Routing
 	clusters []*inspected
 	loaded   chan struct{}
 }
@@ -49,7 +51,7 @@ func Inspect(ctx context.Context, o InspectOptions) (*Inspection, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := &Inspection{log: o.Log, loaded: make(chan struct{})}
+	in := &Inspection{log: o.Log, routing: o.Settings.Routing, loaded: make(chan struct{})}
 	var loading sync.WaitGroup
 	for _, source := range sources {
 		c := &inspected{}
@@ -78,11 +80,11 @@ func (in *Inspection) Progress() float64 {
 // Clusters waits for the loading to end, and returns the clusters that loaded. It fails only if none did.
 func (in *Inspection) Clusters() (*query.Set, error) {
 	<-in.loaded
-	set := query.NewSet(query.Config{Expected: len(in.clusters)})
+	set := query.NewSet(query.Config{Expected: len(in.clusters), Routing: in.routing})
 	var failures error
 	for _, c := range in.clusters {
 		if c.err == nil {
-			set.Watch(c.loop.Cluster(), c.loop, c.source.Stats)
+			set.Watch(c.loop.Cluster(), c.loop, query.Source{})
 		}
 		failures = errors.Join(failures, c.err)
 	}

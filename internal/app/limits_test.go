@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/internal/api/query"
 	"lagwatch/internal/kafka/kafkatest"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/silence"
@@ -119,7 +120,7 @@ func TestIdleConnectionsAreClosedToMakeRoom(t *testing.T) {
 		defer conn.Close()
 		conns = append(conns, conn)
 	}
-	if _, err := client.Groups(t.Context(), "", false); err != nil {
+	if _, err := Ask(t.Context(), client, query.ListGroups, nil); err != nil {
 		t.Errorf("a new client is not served: %v", err)
 	}
 	for _, conn := range conns[:maxConnections] {

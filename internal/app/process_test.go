@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,7 @@ import (
 	"testing"
 
 	"lagwatch/engine"
+	"lagwatch/internal/api/query"
 	"lagwatch/internal/kafka/kafkatest"
 	"lagwatch/offsets"
 )
@@ -132,7 +134,7 @@ func TestAProcessPagesOnceAcrossARestartAndThenResolves(t *testing.T) {
 	})
 	// The heartbeat waits only for the commits. A group is "loading" until its first watermarks have come too.
 	kafkatest.Eventually(t, func() error {
-		billing, err := client.Group(t.Context(), "shop", "billing")
+		billing, err := Ask(t.Context(), client, query.GetGroup, url.Values{"cluster": {"shop"}, "group": {"billing"}})
 		must(t, err)
 		switch billing.Group.Status {
 		case engine.StatusLoading:
@@ -154,7 +156,7 @@ func TestAProcessAnswersWhileKafkaIsDown(t *testing.T) {
 	options := testOptions(t, kafkatest.FreeAddr(t))
 	options.Receivers.Webhooks = []string{serve(t, &pager{})}
 	client, _ := start(t, options)
-	groups, err := client.Groups(t.Context(), "", false)
+	groups, err := Ask(t.Context(), client, query.ListGroups, nil)
 	if err != nil || len(groups.Groups) != 0 {
 		t.Errorf("the groups are %v; error: %v", groups.Groups, err)
 	}

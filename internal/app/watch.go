@@ -81,7 +81,7 @@ func (w *watcher) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	watched := p.clusters.Watch(w.header.Cluster, query.LiveLoop{Loop: loop, Source: w.source}, w.source.Stats)
+	watched := p.clusters.Watch(w.header.Cluster, loop, query.Source{Stats: w.source.Stats, PartitionCounts: w.source.PartitionCounts})
 	defer p.clusters.Unwatch(watched)
 	defer p.reloader.forgetLoop(loop)
 	w.progress = newProgressLog(w.log, loop.Engine())

@@ -7,13 +7,14 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/internal/dispatch"
 )
 
 // Alerts is a list of pending and firing alerts.
 type Alerts struct {
-	At      time.Time `json:"at"`
-	Alerts  []Alert   `json:"alerts"`
-	Missing []string  `json:"missing,omitempty"` // why some replicas' alerts are left out
+	At     time.Time `json:"at"`
+	Alerts []Alert   `json:"alerts"`
+	Gaps
 }
 
 // An Alert is a pending or firing alert, with the ids of the silences that mute it.
@@ -27,32 +28,35 @@ type Alert struct {
 	Annotations map[string]string `json:"annotations"`
 	ActiveAt    time.Time         `json:"active_at"`
 	FiredAt     *time.Time        `json:"fired_at"` // nil while it is pending
+
+	// Receipts say whether it has reached each of its receivers. Only a Trouble has them. They are empty while it is
+	// pending, and if its route has no receiver.
+	Receipts []dispatch.Receipt `json:"receipts,omitzero"`
 }
 
-// Alerts lists the alerts that a query covers, and those about failing receivers.
-func (s *Set) Alerts(ctx context.Context, q Query) (Alerts, error) {
+// The alerts include those about failing receivers.
+var listAlerts = serve(&Question[Query, Alerts]{
+	path:   "alerts",
+	params: func(q *Query) []param { return q.with(q.owner()) },
+	answer: (*Set).alerts,
+	merge:  adding((*Alerts).add),
+})
+
+func (s *Set) alerts(ctx context.Context, q Query) (Alerts, error) {
 	own, err := s.ownAlerts(ctx, q)
-	if err != nil {
-		return Alerts{}, err
-	}
 	all := Alerts{At: now(), Alerts: []Alert{}}
 	silences := s.Dispatcher.Silences()
 	for _, a := range own {
 		all.Alerts = append(all.Alerts, newAlert(a, silences.Muting(a.Labels, all.At)))
 	}
+	return all, err
+}
 
-	others, missing := peerParts[Alerts](ctx, s, q, "alerts", nil)
-	all.Missing = missing
-	if len(others) == 0 {
-		return all, nil
-	}
-	for _, other := range others {
-		all.Alerts = append(all.Alerts, other.Alerts...)
-	}
-	// Every replica has its own copy of LagwatchBlind, which is to be listed once.
+// add lists LagwatchBlind once, though every replica has its own copy.
+func (all *Alerts) add(other Alerts) {
+	all.Alerts = append(all.Alerts, other.Alerts...)
 	slices.SortStableFunc(all.Alerts, compareAlerts)
 	all.Alerts = slices.CompactFunc(all.Alerts, func(a, b Alert) bool { return a.Fingerprint == b.Fingerprint })
-	return all, nil
 }
 
 func (s *Set) ownAlerts(ctx context.Context, q Query) ([]engine.Alert, error) {
@@ -68,7 +72,7 @@ func (s *Set) ownAlerts(ctx context.Context, q Query) ([]engine.Alert, error) {
 		}
 		all = append(all, alerts...)
 	}
-	return all, nil
+	return slices.DeleteFunc(all, func(a engine.Alert) bool { return !q.picks(a.Group(), a.Labels) }), nil
 }
 
 func newAlert(a engine.Alert, silencedBy []string) Alert {

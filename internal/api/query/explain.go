@@ -35,13 +35,11 @@ type Route struct {
 }
 
 // Explain says how each rule stands on one group.
-func (s *Set) Explain(ctx context.Context, q Query, name string) (Explanation, error) {
+var Explain = serve(aboutGroup("explain", func(s *Set, ctx context.Context, q Query) (Explanation, error) {
 	routing := s.Dispatcher.Routing()
 	silences := s.Dispatcher.Silences()
-	return findGroup(ctx, s, q, "explain/", name, func(e *engine.Engine) (Explanation, bool) {
-		return ReadExplanation(e, name, routing, silences)
-	})
-}
+	return findOwnGroup(ctx, s, q, func(e *engine.Engine) (Explanation, bool) { return ReadExplanation(e, q.Group, routing, silences) })
+}))
 
 // ReadExplanation is Explain for a caller that holds the engine itself, as a replay does.
 func ReadExplanation(e *engine.Engine, name string, routing notifiers.Routing, silences silence.List) (Explanation, bool) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"time"
 
 	"lagwatch/engine"
@@ -16,13 +15,13 @@ type Group struct {
 	Group engine.GroupDetail `json:"group"`
 }
 
-// Group returns one group.
-func (s *Set) Group(ctx context.Context, q Query, name string) (Group, error) {
-	return findGroup(ctx, s, q, "groups/", name, func(e *engine.Engine) (Group, bool) {
-		detail, found := e.Group(name)
+// GetGroup asks for one group.
+var GetGroup = serve(aboutGroup("groups", func(s *Set, ctx context.Context, q Query) (Group, error) {
+	return findOwnGroup(ctx, s, q, func(e *engine.Engine) (Group, bool) {
+		detail, found := e.Group(q.Group)
 		return Group{At: e.Now(), Group: detail}, found
 	})
-}
+}))
 
 // History is the recent past of one group, for charts.
 type History struct {
@@ -30,20 +29,30 @@ type History struct {
 	History engine.History `json:"history"`
 }
 
-// History returns the recent past of one group.
-func (s *Set) History(ctx context.Context, q Query, name string) (History, error) {
-	return findGroup(ctx, s, q, "history/", name, func(e *engine.Engine) (History, bool) {
-		history, found := e.History(name)
+// GetHistory asks for the recent past of one group.
+var GetHistory = serve(aboutGroup("history", func(s *Set, ctx context.Context, q Query) (History, error) {
+	return findOwnGroup(ctx, s, q, func(e *engine.Engine) (History, bool) {
+		history, found := e.History(q.Group)
 		return History{At: e.Now(), History: history}, found
 	})
+}))
+
+// aboutGroup makes a question that only the owner of a group can answer. own gives a NotFoundError on any other replica.
+// There are no parts to add up, so the question fails if a replica that may be the owner does not answer.
+func aboutGroup[A any](path string, own func(*Set, context.Context, Query) (A, error)) *Question[Query, A] {
+	question := &Question[Query, A]{
+		path:   path + "/{group...}",
+		params: func(q *Query) []param { return q.with(text("group", &q.Group)) },
+	}
+	question.answer = func(s *Set, ctx context.Context, q Query) (A, error) {
+		view, err := own(s, ctx, q)
+		return findOwner(ctx, s, question, q, view, err)
+	}
+	return question
 }
 
-// A groupReader reads some view of one group, and reports whether the engine has that group.
-type groupReader[T any] func(*engine.Engine) (view T, found bool)
-
-// findGroup reads a group from the one cluster and replica that has it. route is where a replica gives the same view.
-func findGroup[T any](ctx context.Context, s *Set, q Query, route, name string, read groupReader[T]) (T, error) {
-	view, err := findOwnGroup(ctx, s, q, name, read)
+// findOwner goes on from this replica's own view and error.
+func findOwner[A any](ctx context.Context, s *Set, question *Question[Query, A], q Query, view A, err error) (A, error) {
 	_, notHere := errors.AsType[NotFoundError](err)
 	// Even if the group is here, another replica may own a group of the same name in another cluster.
 	mayBeAmbiguous := err == nil && s.Expected > 1 && q.Cluster == ""
@@ -51,11 +60,11 @@ func findGroup[T any](ctx context.Context, s *Set, q Query, route, name string, 
 		return view, err
 	}
 
-	for _, answer := range askPeers[T](ctx, s, q, route, url.Values{"group": {name}}) {
+	for _, answer := range question.askPeers(ctx, s, q) {
 		alreadyFound := err == nil
 		switch {
 		case answer.Found && alreadyFound:
-			return view, ambiguousGroup("several clusters", name)
+			return view, ambiguousGroup("several clusters", q.Group)
 		case answer.Found:
 			view = answer.Body
 			err = nil
@@ -65,14 +74,14 @@ func findGroup[T any](ctx context.Context, s *Set, q Query, route, name string, 
 	}
 	if _, nowhere := errors.AsType[NotFoundError](err); nowhere && !q.Local {
 		if why := s.whyUnseen(ctx, q); why != "" {
-			return view, fmt.Errorf("lagwatch cannot tell whether there is a group %.200q: %s", name, why)
+			return view, fmt.Errorf("lagwatch cannot tell whether there is a group %.200q: %s", q.Group, why)
 		}
 	}
 	return view, err
 }
 
 // findOwnGroup looks only among the groups that this process judges.
-func findOwnGroup[T any](ctx context.Context, s *Set, q Query, name string, read groupReader[T]) (view T, err error) {
+func findOwnGroup[T any](ctx context.Context, s *Set, q Query, read func(*engine.Engine) (view T, found bool)) (view T, err error) {
 	clusters, err := s.choose(q)
 	if err != nil {
 		return view, err
@@ -92,10 +101,10 @@ func findOwnGroup[T any](ctx context.Context, s *Set, q Query, name string, read
 
 	switch len(having) {
 	case 0:
-		return view, NoSuchGroup(namesOf(clusters), name)
+		return view, NoSuchGroup(namesOf(clusters), q.Group)
 	case 1:
 		return view, nil
 	default:
-		return view, ambiguousGroup(namesOf(having), name)
+		return view, ambiguousGroup(namesOf(having), q.Group)
 	}
 }

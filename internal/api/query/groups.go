@@ -7,37 +7,64 @@ import (
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/internal/storage/timeline"
-	"lagwatch/notifiers"
-	"lagwatch/offsets"
 )
 
 // Groups is a list of groups, worst first.
 type Groups struct {
-	At      time.Time          `json:"at"`
-	Groups  []engine.GroupView `json:"groups"`
-	Missing []string           `json:"missing,omitempty"` // why some replicas' groups are left out
+	At     time.Time          `json:"at"`
+	Groups []engine.GroupView `json:"groups"`
+	Gaps
 }
 
-// Groups lists every group that a query covers.
-func (s *Set) Groups(ctx context.Context, q Query) (Groups, error) {
-	clusters, err := s.choose(q)
-	if err != nil {
-		return Groups{}, err
-	}
-	var parts []Groups
-	for _, w := range clusters {
-		part, err := w.groups.getInParts(ctx, w.loop, readGroups)
-		if err != nil {
-			return Groups{}, err
-		}
-		parts = append(parts, part)
-	}
-	others, missing := peerParts[Groups](ctx, s, q, "groups", nil)
+type groupsQuery struct {
+	Query
+	unowned bool // only the groups that no team owns, and that no route picks out by name or by label
+}
 
-	all := mergeGroups(append(parts, others...))
-	all.Missing = missing
-	return all, nil
+// ListGroups asks for every group.
+var ListGroups = serve(&Question[groupsQuery, Groups]{
+	path:   "groups",
+	params: func(q *groupsQuery) []param { return q.with(q.owner(), flag("unowned", &q.unowned)) },
+	answer: (*Set).groups,
+	merge:  adding((*Groups).add),
+})
+
+func (s *Set) groups(ctx context.Context, q groupsQuery) (Groups, error) {
+	clusters, err := s.choose(q.Query)
+	all := Groups{At: now(), Groups: []engine.GroupView{}}
+	for i, w := range clusters {
+		switch part, err := w.groups.getInParts(ctx, w.loop, readGroups); {
+		case err != nil:
+			return all, err
+		case i == 0:
+			all = part
+		default:
+			all.add(part)
+		}
+	}
+	if q.Owner != "" || q.unowned {
+		routing := s.Routing()
+		all.Groups = slices.DeleteFunc(slices.Clone(all.Groups), func(g engine.GroupView) bool {
+			return !q.picks(g.Group, g.Labels) || (q.unowned && routing.Owns(groupLabels(g.Cluster, g.Group, g.Labels)))
+		})
+	}
+	return all, err
+}
+
+// add makes a new list, since the one that it has may be a snapshot's.
+func (g *Groups) add(other Groups) {
+	g.At = now()
+	g.Groups = append(slices.Clip(g.Groups), other.Groups...)
+	if len(other.Groups) > 0 {
+		slices.SortStableFunc(g.Groups, engine.GroupView.Compare)
+	}
+}
+
+// groupLabels gives the labels that any alert on a group has.
+func groupLabels(cluster, group string, fromOverrides map[string]string) map[string]string {
+	labels := map[string]string{"cluster": cluster, "group": group}
+	maps.Copy(labels, fromOverrides)
+	return labels
 }
 
 func readGroups(visit visit) (Groups, error) {
@@ -72,36 +99,6 @@ func readSummaries(visit visit, signals ...string) (summaries []engine.Summary, 
 	return summaries, err
 }
 
-func mergeGroups(parts []Groups) Groups {
-	if len(parts) == 1 {
-		return parts[0]
-	}
-	all := Groups{At: now(), Groups: []engine.GroupView{}}
-	for _, part := range parts {
-		all.Groups = append(all.Groups, part.Groups...)
-	}
-	slices.SortStableFunc(all.Groups, engine.GroupView.Compare)
-	return all
-}
-
-// OwnedBy returns only the groups with a label, given as name=value, or all if that is empty.
-func (g Groups) OwnedBy(owner string) Groups {
-	if owner != "" {
-		g.Groups = slices.DeleteFunc(slices.Clone(g.Groups), func(view engine.GroupView) bool { return !timeline.Filter{Owner: owner}.Owns(view.Labels) })
-	}
-	return g
-}
-
-// Unowned returns only the groups that no team owns, and that no route picks out by name or by label.
-func (g Groups) Unowned(routing notifiers.Routing) Groups {
-	g.Groups = slices.DeleteFunc(slices.Clone(g.Groups), func(view engine.GroupView) bool {
-		labels := map[string]string{"cluster": view.Cluster, "group": view.Group}
-		maps.Copy(labels, view.Labels)
-		return routing.Owns(labels)
-	})
-	return g
-}
-
 // SummarySignals are the signals that a summary carries, in the order of [engine.Summary.Numbers].
 var SummarySignals = []string{
 	"members", "lag", "behind", "lag_age", "lag_time", "max_lag_time", "stalled_for", "catch_up_time", "time_to_loss",
@@ -128,17 +125,11 @@ func (w *Watched) Firing(ctx context.Context) (firing []engine.FiringView, err e
 	return firing, err
 }
 
-// A LiveLoop is a Loop that is fed by Kafka, and so also knows of the topics that no group reads.
-type LiveLoop struct {
-	Loop
-	Source *offsets.Source
-}
-
 // PartitionCounts returns how many partitions each topic has. A recording has no metadata, so the count there is
 // of those that groups read.
 func (w *Watched) PartitionCounts(ctx context.Context) (map[string]int, error) {
-	if live, isLive := w.loop.(LiveLoop); isLive {
-		return live.Source.PartitionCounts(), nil
+	if w.Source.PartitionCounts != nil {
+		return w.Source.PartitionCounts(), nil
 	}
 	subscriptions, err := w.subscriptions.get(ctx, w.loop, (*engine.Engine).Subscriptions)
 	counts := map[string]int{}

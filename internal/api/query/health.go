@@ -157,9 +157,8 @@ func (s *Set) whyUnseen(ctx context.Context, q Query) string {
 	if len(states) < s.Expected && q.Cluster == "" {
 		return errConnecting.Error()
 	}
-	others, _ := peerParts[Status](ctx, s, q, "status", nil) // the caller has already met any replica that does not answer
-	for _, other := range others {
-		states = append(states, other.Clusters...)
+	for _, other := range GetStatus.askPeers(ctx, s, q) { // the caller has already met any replica that does not answer
+		states = append(states, other.Body.Clusters...)
 	}
 	for _, state := range states {
 		switch {
@@ -194,8 +193,11 @@ type ReplicaStatus struct {
 	Error  string `json:"error"` // why it cannot be asked
 }
 
-// Status covers every cluster. A failed reload or a failing store on any replica shows in the answer.
-func (s *Set) Status(ctx context.Context, q Query) (Status, error) {
+// GetStatus covers every cluster. A failed reload or a failing store on any replica shows in the answer, and a replica
+// that does not answer shows in its own row. The server adds to the answer, and so gives it a route itself.
+var GetStatus = &Question[Query, Status]{path: "status", params: clusterOnly, answer: (*Set).status, merge: (*Status).add}
+
+func (s *Set) status(ctx context.Context, _ Query) (Status, error) {
 	states, err := s.states(ctx)
 	if err != nil {
 		return Status{}, err
@@ -218,26 +220,25 @@ func (s *Set) Status(ctx context.Context, q Query) (Status, error) {
 	if views := s.Replicas().Clusters; len(views) > 0 {
 		status.Replicas = append(status.Replicas, newReplicaStatus(views[0].Self, states, nil))
 	}
-	for _, answer := range askPeers[Status](ctx, s, q, "status", nil) {
-		status.Replicas = append(status.Replicas, newReplicaStatus(answer.Peer, answer.Body.Clusters, answer.Err))
-		if answer.Found {
-			status.add(answer.Body)
-		}
-	}
 	return status, nil
 }
 
-func (s *Status) add(other Status) {
+func (s *Status) add(answer replica.Answer[Status]) {
+	other := answer.Body
+	s.Replicas = append(s.Replicas, newReplicaStatus(answer.Peer, other.Clusters, answer.Err))
+	if !answer.Found {
+		return
+	}
 	s.StoreError = cmp.Or(s.StoreError, other.StoreError)
 	s.HistoryError = cmp.Or(s.HistoryError, other.HistoryError)
 	s.DeliveryError = cmp.Or(s.DeliveryError, other.DeliveryError)
 	s.StateDamage = cmp.Or(s.StateDamage, other.StateDamage)
-	s.BrokenTeams = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.BrokenTeams, other.BrokenTeams))))
-	awaitsRestart := slices.Concat(s.Reload.AwaitsRestart, other.Reload.AwaitsRestart)
+	s.BrokenTeams = union(s.BrokenTeams, other.BrokenTeams)
+	awaitsRestart := union(s.Reload.AwaitsRestart, other.Reload.AwaitsRestart)
 	if s.Reload.OK && !other.Reload.OK {
 		s.Reload = other.Reload
 	}
-	s.Reload.AwaitsRestart = slices.Compact(slices.Sorted(slices.Values(awaitsRestart)))
+	s.Reload.AwaitsRestart = awaitsRestart
 	for _, part := range other.Clusters {
 		i := slices.IndexFunc(s.Clusters, func(state State) bool { return state.Cluster == part.Cluster })
 		if i >= 0 {

@@ -16,45 +16,48 @@ import (
 type Incidents struct {
 	At        time.Time          `json:"at"`
 	Incidents []timeline.Summary `json:"incidents"`
-	Truncated bool               `json:"truncated"`         // there are older ones too
-	Missing   []string           `json:"missing,omitempty"` // why some may be left out
+	Truncated bool               `json:"truncated"` // there are older ones too
+	Gaps
 }
 
-// An IncidentPart is what one replica has of some incidents.
-type IncidentPart struct {
+// An incidentPart is what one replica has of some incidents.
+type incidentPart struct {
 	At        time.Time          `json:"at"`
 	Summaries []timeline.Summary `json:"summaries"`
 	Open      []string           `json:"open"`    // the ids of all that it has open
 	Settled   bool               `json:"settled"` // it has taken over the state of all its shards
 	Notes     []timeline.Note    `json:"notes"`
-	Missing   []string           `json:"missing,omitempty"`
+	Gaps
+
+	others int // how many other replicas' parts have been added
 }
 
-// An IncidentQuery asks a replica for summaries: those of one id, or else those that a filter may pick.
-// With Notes, it asks instead for the notes of the filter's group between the filter's times.
-type IncidentQuery struct {
-	timeline.Filter
-	ID    string
-	Notes bool
+// An incidentQuery asks a replica for summaries: those of one id, or else those that the query may pick.
+// With notes, it asks instead for the notes of the query's group between the query's times.
+type incidentQuery struct {
+	Query
+	id    string
+	notes bool
 }
 
-// Params gives the query as the routes take it.
-func (q IncidentQuery) Params() url.Values {
-	params := url.Values{"cluster": {q.Cluster}, "group": {q.Group}, "owner": {q.Owner}, "id": {q.ID}}
-	for name, at := range map[string]time.Time{"from": q.From, "to": q.To} {
-		if !at.IsZero() {
-			params.Set(name, at.UTC().Format(time.RFC3339Nano))
-		}
+func (q *incidentQuery) params() []param {
+	return q.with(q.period(0), text("id", &q.id), flag("notes", &q.notes))
+}
+
+var (
+	// Only replicas ask at this route, so it gives one replica's part even to a query that is not local.
+	getIncidentPart = serve(&Question[incidentQuery, incidentPart]{path: "incident-parts", params: (*incidentQuery).params, answer: (*Set).incidentPart})
+
+	allIncidentParts = &Question[incidentQuery, incidentPart]{
+		path:   getIncidentPart.path,
+		params: getIncidentPart.params,
+		answer: getIncidentPart.answer,
+		merge:  adding((*incidentPart).add),
 	}
-	if q.Notes {
-		params.Set("notes", "true")
-	}
-	return params
-}
+)
 
-// IncidentPart answers for this process alone.
-func (s *Set) IncidentPart(ctx context.Context, q IncidentQuery) (IncidentPart, error) {
-	part := IncidentPart{At: now(), Summaries: []timeline.Summary{}, Open: []string{}, Notes: []timeline.Note{}}
+func (s *Set) incidentPart(ctx context.Context, q incidentQuery) (incidentPart, error) {
+	part := incidentPart{At: now(), Summaries: []timeline.Summary{}, Open: []string{}, Notes: []timeline.Note{}}
 	part.Settled = s.CheckReady(ctx) == nil
 	open, err := s.Dispatcher.OpenIncidents(ctx)
 	if err != nil {
@@ -71,24 +74,24 @@ func (s *Set) IncidentPart(ctx context.Context, q IncidentQuery) (IncidentPart, 
 	}
 	for _, summary := range open {
 		part.Open = append(part.Open, summary.ID)
-		if !q.Notes && (summary.ID == q.ID || (q.ID == "" && q.Picks(&summary))) {
+		if !q.notes && (summary.ID == q.id || (q.id == "" && q.filter().Picks(&summary))) {
 			part.Summaries = append(part.Summaries, summary)
 		}
 	}
 	return part, nil
 }
 
-func (p *IncidentPart) read(ctx context.Context, log *timeline.Log, q IncidentQuery) (err error) {
+func (p *incidentPart) read(ctx context.Context, log *timeline.Log, q incidentQuery) (err error) {
 	log.Flush(ctx) // so that an incident which has just closed is found closed
 	var summaries []timeline.Summary
 	var notes []timeline.Note
 	switch {
-	case q.Notes:
+	case q.notes:
 		notes, err = log.Notes(q.Cluster, q.Group, q.From, q.To)
-	case q.ID != "":
-		summaries, err = log.Find(q.ID)
+	case q.id != "":
+		summaries, err = log.Find(q.id)
 	default:
-		summaries, err = log.Summaries(q.Filter)
+		summaries, err = log.Summaries(q.filter())
 	}
 	p.Summaries = append(p.Summaries, summaries...)
 	p.Notes = append(p.Notes, notes...)
@@ -104,22 +107,21 @@ func (s *Set) readArchive(ctx context.Context, read func() error) error {
 	return read()
 }
 
+func (p *incidentPart) add(other incidentPart) {
+	p.Summaries = append(p.Summaries, other.Summaries...)
+	p.Open = append(p.Open, other.Open...)
+	p.Notes = append(p.Notes, other.Notes...)
+	p.Settled = p.Settled && other.Settled
+	p.others++
+}
+
 // gatherIncidents joins the parts of all replicas.
-func (s *Set) gatherIncidents(ctx context.Context, q Query, wanted IncidentQuery) (IncidentPart, error) {
-	all, err := s.IncidentPart(ctx, wanted)
+func (s *Set) gatherIncidents(ctx context.Context, q incidentQuery) (incidentPart, error) {
+	all, err := allIncidentParts.Ask(ctx, s, q)
 	if err != nil {
 		return all, err
 	}
-	others, missing := peerParts[IncidentPart](ctx, s, Query{Local: q.Local}, "incident-parts", wanted.Params())
-	all.Missing = append(all.Missing, missing...)
-	all.Settled = all.Settled && len(others) == len(s.peers())
-	for _, other := range others {
-		all.Summaries = append(all.Summaries, other.Summaries...)
-		all.Open = append(all.Open, other.Open...)
-		all.Notes = append(all.Notes, other.Notes...)
-		all.Missing = append(all.Missing, other.Missing...)
-		all.Settled = all.Settled && other.Settled
-	}
+	all.Settled = all.Settled && all.others == len(s.peers())
 
 	// An incident's end can be lost with a disk. It must not then look open for ever.
 	all.Summaries = timeline.Latest(all.Summaries)
@@ -134,12 +136,18 @@ func (s *Set) gatherIncidents(ctx context.Context, q Query, wanted IncidentQuery
 	return all, nil
 }
 
-// Incidents lists those that a filter picks.
-func (s *Set) Incidents(ctx context.Context, q Query, filter timeline.Filter) (Incidents, error) {
-	all, err := s.gatherIncidents(ctx, q, IncidentQuery{Filter: filter})
-	list := Incidents{At: all.At, Missing: all.Missing, Truncated: len(all.Summaries) > timeline.MaxListed}
-	list.Incidents = slices.DeleteFunc(all.Summaries, func(summary timeline.Summary) bool { return !filter.Picks(&summary) })
-	list.Incidents = list.Incidents[:min(len(list.Incidents), timeline.MaxListed)]
+// ListIncidents asks for those that were open at some time in a period.
+var ListIncidents = serve(&Question[Query, Incidents]{
+	path:   "incidents",
+	params: func(q *Query) []param { return q.with(q.period(0)) },
+	answer: (*Set).incidents,
+})
+
+func (s *Set) incidents(ctx context.Context, q Query) (Incidents, error) {
+	all, err := s.gatherIncidents(ctx, incidentQuery{Query: q})
+	list := Incidents{At: all.At, Gaps: all.Gaps, Truncated: len(all.Summaries) > timeline.MaxListed}
+	list.Incidents = slices.DeleteFunc(all.Summaries, func(summary timeline.Summary) bool { return !q.filter().Picks(&summary) })
+	list.Incidents = first(list.Incidents, timeline.MaxListed)
 	return list, err
 }
 
@@ -147,12 +155,20 @@ func (s *Set) Incidents(ctx context.Context, q Query, filter timeline.Filter) (I
 type Incident struct {
 	At time.Time `json:"at"`
 	timeline.Incident
-	Missing []string `json:"missing,omitempty"` // why some of its timeline may be left out
+	Gaps
 }
 
-// Incident returns one incident.
-func (s *Set) Incident(ctx context.Context, q Query, id string) (Incident, error) {
-	found, err := s.gatherIncidents(ctx, q, IncidentQuery{ID: id})
+// GetIncident asks for the incident with some id.
+var GetIncident = serve(&Question[incidentQuery, Incident]{
+	path:   "incidents/{id}",
+	params: func(q *incidentQuery) []param { return q.with(text("id", &q.id)) },
+	answer: func(s *Set, ctx context.Context, q incidentQuery) (Incident, error) {
+		return s.incident(ctx, q.Query, q.id)
+	},
+})
+
+func (s *Set) incident(ctx context.Context, q Query, id string) (Incident, error) {
+	found, err := s.gatherIncidents(ctx, incidentQuery{Query: Query{Local: q.Local}, id: id})
 	switch {
 	case err != nil:
 		return Incident{}, err
@@ -163,12 +179,12 @@ func (s *Set) Incident(ctx context.Context, q Query, id string) (Incident, error
 	}
 
 	summary := found.Summaries[0]
-	during := timeline.Filter{Cluster: summary.Cluster, Group: summary.Key(), From: summary.OpenedAt}
+	during := Query{Cluster: summary.Cluster, Group: summary.Key(), From: summary.OpenedAt, Local: q.Local}
 	if summary.ClosedAt != nil {
 		during.To = *summary.ClosedAt
 	}
-	notes, err := s.gatherIncidents(ctx, q, IncidentQuery{Filter: during, Notes: true})
-	return Incident{At: notes.At, Incident: timeline.Assemble(summary, notes.Notes), Missing: notes.Missing}, err
+	notes, err := s.gatherIncidents(ctx, incidentQuery{Query: during, notes: true})
+	return Incident{At: notes.At, Incident: timeline.Assemble(summary, notes.Notes), Gaps: notes.Gaps}, err
 }
 
 // An AckRequest is the body with which an incident is acknowledged.
@@ -188,19 +204,19 @@ func (s *Set) Acknowledge(ctx context.Context, q Query, id string, request AckRe
 	case err != nil:
 		return Incident{}, err
 	case summary != nil:
-		return s.Incident(ctx, q, id)
+		return s.incident(ctx, q, id)
 	case q.Local:
 		return Incident{}, NotFoundError("this replica has no such open incident")
 	}
 
 	var failed error
-	for _, answer := range replica.Tell[Incident](ctx, s.Peers, s.peers(), apiPrefix+"incidents/"+url.PathEscape(id)+"/ack", request) {
+	for _, answer := range replica.Tell[Incident](ctx, s.Peers, s.peers(), Prefix+"incidents/"+url.PathEscape(id)+"/ack", request) {
 		if answer.Found {
-			return s.Incident(ctx, q, id)
+			return s.incident(ctx, q, id)
 		}
 		failed = errors.Join(failed, answer.Err)
 	}
-	known, err := s.Incident(ctx, q, id)
+	known, err := s.incident(ctx, q, id)
 	switch {
 	case err != nil:
 		return known, err

@@ -2,7 +2,6 @@ package query
 
 import (
 	"context"
-	"net/url"
 	"slices"
 	"time"
 
@@ -20,7 +19,7 @@ type Overview struct {
 	Owners   []string              `json:"owners"` // every label that overrides give, as name=value
 	Total    engine.Series         `json:"total"`  // the sum of all the groups that matched
 	Groups   []OverviewRow         `json:"groups"`
-	Missing  []string              `json:"missing,omitempty"` // why some replicas' groups are left out
+	Gaps
 }
 
 // An OverviewRow is a group with its chart.
@@ -31,47 +30,63 @@ type OverviewRow struct {
 
 func (r *OverviewRow) isBrief() bool { return r.Series.Lag == nil }
 
-// Overview returns one page of the groups that a query covers, worst first. It finds the page among brief rows,
-// and only then asks for the signals and charts of that page.
-func (s *Set) Overview(ctx context.Context, q Query, filter OverviewFilter) (Overview, error) {
-	clusters, err := s.choose(q)
-	if err != nil {
-		return Overview{}, err
-	}
-	overview, err := newOverview(ctx, clusters)
-	if err != nil {
-		return Overview{}, err
-	}
-	if len(filter.Groups) > 0 {
-		overview.Groups, err = ownRows(ctx, clusters, filter.Groups, overview.At)
-		return overview, err
-	}
+var (
+	_ = serve(&Question[overviewQuery, Overview]{path: "overview", params: (*overviewQuery).params, answer: (*Set).overview})
 
-	if err := overview.count(ctx, clusters, filter); err != nil {
-		return Overview{}, err
+	// overviewParts adds up what the replicas count, or the rows that they have of some groups. It keeps no page.
+	overviewParts = &Question[overviewQuery, Overview]{
+		path:   "overview",
+		params: (*overviewQuery).params,
+		answer: (*Set).overviewPart,
+		merge:  adding((*Overview).add),
 	}
-	others, missing := peerParts[Overview](ctx, s, q, "overview", filter.peerParams())
-	for _, other := range others {
-		overview.add(other)
+)
+
+// overview finds the page among brief rows, and only then asks for the signals and charts of that page.
+func (s *Set) overview(ctx context.Context, q overviewQuery) (Overview, error) {
+	if len(q.groups) > 0 {
+		return s.overviewPart(ctx, q)
 	}
-	overview.Missing = missing
-	overview.keepPage(filter)
-	if !filter.Brief {
-		err = s.fillIn(ctx, q, clusters, &overview)
+	upToPage := q
+	upToPage.andEarlier = true
+	upToPage.brief = true
+	o, err := overviewParts.Ask(ctx, s, upToPage)
+	if err != nil {
+		return o, err
 	}
-	return overview, err
+	o.keepPage(q)
+	if !q.brief {
+		err = s.fillIn(ctx, q.Query, &o)
+	}
+	return o, err
 }
 
-// newOverview gives one with no groups. Its charts end at the engines' time, which in the demo is not the clock's.
-func newOverview(ctx context.Context, clusters []*Watched) (Overview, error) {
-	o := Overview{At: now(), PageSize: OverviewPageSize, Statuses: map[engine.Status]int{}, Owners: []string{}, Groups: []OverviewRow{}}
+// overviewPart's charts end at the engines' time, which in the demo is not the clock's.
+func (s *Set) overviewPart(ctx context.Context, q overviewQuery) (Overview, error) {
+	clusters, err := s.choose(q.Query)
+	if err != nil {
+		return Overview{}, err
+	}
+	at := now()
 	for _, w := range clusters {
-		if err := w.loop.Query(ctx, func(e *engine.Engine) { o.At = e.Now() }); err != nil {
+		if err := w.loop.Query(ctx, func(e *engine.Engine) { at = e.Now() }); err != nil {
 			return Overview{}, err
 		}
 	}
-	o.Total = engine.NewSeries(o.At)
-	return o, nil
+	o := newOverview(at)
+	if len(q.groups) > 0 {
+		o.Groups, err = s.ownRows(ctx, q.Query, q.groups, at)
+	} else {
+		err = o.count(ctx, clusters, q)
+	}
+	return o, err
+}
+
+func newOverview(at time.Time) Overview {
+	return Overview{
+		At: at, PageSize: OverviewPageSize, Total: engine.NewSeries(at),
+		Statuses: map[engine.Status]int{}, Owners: []string{}, Groups: []OverviewRow{},
+	}
 }
 
 // add takes in another replica's overview.
@@ -86,7 +101,7 @@ func (o *Overview) add(other Overview) {
 	}
 }
 
-func (o *Overview) keepPage(filter OverviewFilter) {
+func (o *Overview) keepPage(filter overviewQuery) {
 	slices.Sort(o.Owners)
 	o.Owners = slices.Compact(o.Owners)
 	slices.SortStableFunc(o.Groups, func(a, b OverviewRow) int { return compareRows(&a.GroupView, &b.GroupView) })
@@ -96,20 +111,19 @@ func (o *Overview) keepPage(filter OverviewFilter) {
 	o.Groups = o.Groups[min(first, count):min(end, count)]
 }
 
-// fillIn gives the brief rows their signals and charts. The rows of a replica of an earlier release have those already.
-func (s *Set) fillIn(ctx context.Context, q Query, clusters []*Watched, o *Overview) error {
-	own, err := ownRows(ctx, clusters, o.briefGroups(), o.At)
+// fillIn gives the brief rows their signals and charts.
+func (s *Set) fillIn(ctx context.Context, q Query, o *Overview) error {
+	own, err := s.ownRows(ctx, q, o.briefGroups(), o.At)
 	if err != nil {
 		return err
 	}
 	o.replaceRows(own)
 
 	if names := o.briefGroups(); len(names) > 0 {
-		others, missing := peerParts[Overview](ctx, s, q, "overview", url.Values{"group": names})
-		for _, other := range others {
-			o.replaceRows(other.Groups)
-		}
-		o.Missing = slices.Compact(slices.Sorted(slices.Values(append(o.Missing, missing...))))
+		others := newOverview(o.At)
+		overviewParts.mergePeers(ctx, s, overviewQuery{Query: q, groups: names}, &others)
+		o.replaceRows(others.Groups)
+		o.Missing = union(o.Missing, others.Missing)
 	}
 	for i := range o.Groups {
 		if row := &o.Groups[i]; row.isBrief() { // its group or its replica has gone in the meantime
@@ -142,14 +156,11 @@ func (o *Overview) replaceRows(full []OverviewRow) {
 }
 
 // ownRows gives the full rows of those groups that this process judges.
-func ownRows(ctx context.Context, clusters []*Watched, names []string, at time.Time) ([]OverviewRow, error) {
+func (s *Set) ownRows(ctx context.Context, q Query, names []string, at time.Time) ([]OverviewRow, error) {
 	rows := []OverviewRow{}
-	for _, w := range clusters {
-		for part := range slices.Chunk(names, viewsAtOnce) {
-			err := w.read(ctx, func(e *engine.Engine) { rows = appendRows(rows, e, part, at) })
-			if err != nil {
-				return nil, err
-			}
+	for part := range slices.Chunk(names, viewsAtOnce) {
+		if err := s.readEach(ctx, q, func(e *engine.Engine) { rows = appendRows(rows, e, part, at) }); err != nil {
+			return nil, err
 		}
 	}
 	return rows, nil

@@ -14,15 +14,15 @@ var rankSignals = []string{"behind", "lag_age", "lag"}
 // A counter goes through groups in any order. It keeps only those that can be on the page that is asked for, or before it.
 type counter struct {
 	*Overview
-	filter OverviewFilter
+	filter overviewQuery
 	labels map[[2]string]bool // as name and value
 	worst  []engine.Summary
 	cutoff *engine.GroupView // no group that comes after this is worth keeping; nil until enough have been seen
 }
 
 // count adds this process's own groups to an overview, with brief rows.
-func (o *Overview) count(ctx context.Context, clusters []*Watched, filter OverviewFilter) error {
-	filter.Search = strings.ToLower(strings.TrimSpace(filter.Search))
+func (o *Overview) count(ctx context.Context, clusters []*Watched, filter overviewQuery) error {
+	filter.search = strings.ToLower(strings.TrimSpace(filter.search))
 	c := counter{Overview: o, filter: filter, labels: map[[2]string]bool{}}
 	for _, w := range clusters {
 		if err := c.tour(ctx, w); err != nil {
@@ -98,7 +98,7 @@ func (c *counter) keepIfAmongWorst(g *engine.Summary) {
 		return
 	}
 	c.worst = append(c.worst, *g)
-	if wanted := (c.filter.Page + 1) * OverviewPageSize; len(c.worst) == 2*wanted {
+	if wanted := (c.filter.page + 1) * OverviewPageSize; len(c.worst) == 2*wanted {
 		slices.SortFunc(c.worst, func(a, b engine.Summary) int { return compareRows(&a.GroupView, &b.GroupView) })
 		c.worst = c.worst[:wanted]
 		c.cutoff = new(c.worst[wanted-1].GroupView)

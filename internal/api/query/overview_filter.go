@@ -2,12 +2,10 @@ package query
 
 import (
 	"cmp"
-	"net/url"
 	"strconv"
 	"strings"
 
 	"lagwatch/engine"
-	"lagwatch/internal/storage/timeline"
 )
 
 // OverviewPageSize is how many groups one page of the overview lists.
@@ -19,17 +17,30 @@ const noOwner = "none"
 // noCause is the cause of a healthy group.
 const noCause = "none"
 
-// An OverviewFilter picks groups, and one page of them.
-type OverviewFilter struct {
-	Search string        // part of a group's name, its cause or its origin
-	Owner  string        // a label that an override gives, as name=value
-	Status engine.Status // empty for any; firing also picks the groups whose alerts are held
-	Page   int           // counted from 0; one past the end gives the last
+// An overviewQuery picks groups, and one page of them.
+type overviewQuery struct {
+	Query
+	search string        // part of a group's name, its cause or its origin
+	status engine.Status // empty for any; firing also picks the groups whose alerts are held
+	page   int           // counted from 0; one past the end gives the last
 
 	// Replicas ask each other with these, because the groups of one merged page may be on any earlier page of one replica.
-	AndEarlier bool     // add the pages before Page
-	Brief      bool     // leave out the rows' charts, and the signals that do not decide their order
-	Groups     []string // give just the rows of these groups
+	andEarlier bool     // add the pages before page
+	brief      bool     // leave out the rows' charts, and the signals that do not decide their order
+	groups     []string // give just the rows of these groups
+}
+
+func (f *overviewQuery) params() []param {
+	return f.with(
+		f.owner(), text("search", &f.search), text("status", &f.status), parsed("page", &f.page, parsePage),
+		flag("and_earlier", &f.andEarlier), flag("brief", &f.brief),
+		repeated("group", &f.groups, func(names []string) ([]string, error) { return names, nil }),
+	)
+}
+
+func parsePage(text string) (int, error) {
+	page, _ := strconv.ParseUint(text, 10, 16) // no number means the first page
+	return int(page), nil
 }
 
 // compareRows puts the worse of two groups first. Groups with no alert and no cause go by name, because their lag
@@ -49,51 +60,40 @@ func compareRows(a, b *engine.GroupView) int {
 }
 
 // pageAmong gives the page to show of so many groups.
-func (f OverviewFilter) pageAmong(matched int) int {
-	return min(f.Page, max(0, matched-1)/OverviewPageSize)
+func (f overviewQuery) pageAmong(matched int) int {
+	return min(f.page, max(0, matched-1)/OverviewPageSize)
 }
 
 // rows returns the index of the first row that is asked for, and the index after the last.
-func (f OverviewFilter) rows(matched int) (first, end int) {
+func (f overviewQuery) rows(matched int) (first, end int) {
 	end = (f.pageAmong(matched) + 1) * OverviewPageSize
-	if f.AndEarlier {
+	if f.andEarlier {
 		return 0, end
 	}
 	return end - OverviewPageSize, end
 }
 
-func (f OverviewFilter) peerParams() url.Values {
-	return url.Values{
-		"search":      {f.Search},
-		"owner":       {f.Owner},
-		"status":      {string(f.Status)},
-		"page":        {strconv.Itoa(f.Page)},
-		"and_earlier": {"true"},
-		"brief":       {"true"},
-	}
-}
+func (f overviewQuery) matchesAll() bool { return f.search == "" && f.Owner == "" && f.status == "" }
 
-func (f OverviewFilter) matchesAll() bool { return f.Search == "" && f.Owner == "" && f.Status == "" }
-
-// matchesSearch needs Search in lower case. It finds a cause and an origin as the dashboard shows them.
-func (f OverviewFilter) matchesSearch(g *engine.GroupView) bool {
+// matchesSearch needs search in lower case. It finds a cause and an origin as the dashboard shows them.
+func (f overviewQuery) matchesSearch(g *engine.GroupView) bool {
 	switch {
-	case f.Search == "" || strings.Contains(strings.ToLower(g.Group), f.Search) || g.Cause == f.Search:
+	case f.search == "" || strings.Contains(strings.ToLower(g.Group), f.search) || g.Cause == f.search:
 		return true
-	case g.Origin != "" && strings.Contains("from "+strings.ToLower(g.Origin), f.Search):
+	case g.Origin != "" && strings.Contains("from "+strings.ToLower(g.Origin), f.search):
 		return true
 	default:
-		return g.Cause != noCause && strings.Contains(strings.ReplaceAll(g.Cause, "_", " "), strings.ReplaceAll(f.Search, "_", " "))
+		return g.Cause != noCause && strings.Contains(strings.ReplaceAll(g.Cause, "_", " "), strings.ReplaceAll(f.search, "_", " "))
 	}
 }
 
-func (f OverviewFilter) matchesStatus(g *engine.GroupView) bool {
-	return f.Status == "" || f.Status == g.Status || (f.Status == engine.StatusFiring && g.Held)
+func (f overviewQuery) matchesStatus(g *engine.GroupView) bool {
+	return f.status == "" || f.status == g.Status || (f.status == engine.StatusFiring && g.Held)
 }
 
-func (f OverviewFilter) matchesOwner(g *engine.GroupView) bool {
+func (f overviewQuery) matchesOwner(g *engine.GroupView) bool {
 	if f.Owner == noOwner {
 		return len(g.Labels) == 0
 	}
-	return timeline.Filter{Owner: f.Owner}.Owns(g.Labels)
+	return f.picks(g.Group, g.Labels)
 }

@@ -82,3 +82,14 @@ func (w *Watched) read(ctx context.Context, read func(*engine.Engine)) error {
 		w.pacer.paidUpAt = time.Now().Add(owed + readTimeShare*timed(read, e))
 	})
 }
+
+// readEach runs a function on the engine of each cluster that a query covers.
+func (s *Set) readEach(ctx context.Context, q Query, read func(*engine.Engine)) error {
+	clusters, err := s.choose(q)
+	for _, w := range clusters {
+		if err := w.read(ctx, read); err != nil {
+			return err
+		}
+	}
+	return err
+}

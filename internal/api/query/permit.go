@@ -60,7 +60,7 @@ func (s *Set) ownShareOf(ctx context.Context, u access.User, matchers []notifier
 	if err != nil {
 		return Reach{}, err
 	}
-	beyond, err := s.Reach(ctx, Query{}, append(slices.Clone(matchers), others))
+	beyond, err := GetReach.Ask(ctx, s, reachQuery{matchers: append(slices.Clone(matchers), others)})
 	if err != nil {
 		return Reach{}, err
 	}
@@ -68,7 +68,7 @@ func (s *Set) ownShareOf(ctx context.Context, u access.User, matchers []notifier
 		refusal := u.Beyond(fmt.Sprintf("%.200q", names[0]))
 		return Reach{}, fmt.Errorf("%w, or add the matcher %s=%s", refusal, engine.TeamLabel, u.Teams[0])
 	}
-	return s.Reach(ctx, Query{}, matchers)
+	return GetReach.Ask(ctx, s, reachQuery{matchers: matchers})
 }
 
 // isConfined reports whether one of some matchers names one of some teams, or all of them as teamMatcher does.
@@ -101,7 +101,7 @@ func (s *Set) MayAcknowledge(ctx context.Context, u access.User, id string) erro
 	if u.IsAdmin {
 		return nil
 	}
-	in, err := s.Incident(ctx, Query{}, id)
+	in, err := s.incident(ctx, Query{}, id)
 	if err == nil && !u.MayActFor(in.Labels[engine.TeamLabel]) {
 		return u.Beyond("that incident")
 	}

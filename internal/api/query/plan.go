@@ -1,15 +1,16 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"net/url"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"lagwatch/engine"
 	"lagwatch/engine/capacity"
-	"lagwatch/internal/storage/timeline"
 )
 
 // A Plan says how each group would do at a multiple of its peak traffic, worst first.
@@ -17,56 +18,66 @@ type Plan struct {
 	At      time.Time           `json:"at"`
 	Traffic float64             `json:"traffic"`
 	Groups  []capacity.Forecast `json:"groups"`
-	Missing []string            `json:"missing,omitempty"` // why some replicas' groups are left out
+	Gaps
 }
 
-// Plan covers the groups that have an owner, which is a label as name=value, or all if that is empty.
-func (s *Set) Plan(ctx context.Context, q Query, owner string, multiple float64) (Plan, error) {
-	plan := Plan{At: now(), Traffic: multiple, Groups: []capacity.Forecast{}}
-	err := s.readEach(ctx, q, func(e *engine.Engine) { plan.Groups = append(plan.Groups, e.Forecasts(multiple)...) })
-	if err != nil {
-		return plan, err
-	}
-	plan.Groups = slices.DeleteFunc(plan.Groups, func(f capacity.Forecast) bool { return !timeline.Filter{Owner: owner}.Owns(f.Labels) })
-
-	others, missing := peerParts[Plan](ctx, s, q, "plan", url.Values{"traffic": {fmt.Sprint(multiple)}, "owner": {owner}})
-	plan.Missing = missing
-	for _, other := range others {
-		plan.Groups = append(plan.Groups, other.Groups...)
-	}
-	slices.SortFunc(plan.Groups, capacity.Forecast.Compare)
-	return plan, nil
+type planQuery struct {
+	Query
+	traffic float64 // a multiple of each group's peak
 }
 
-// readEach runs a function on the engine of each cluster that a query covers.
-func (s *Set) readEach(ctx context.Context, q Query, read func(*engine.Engine)) error {
-	clusters, err := s.choose(q)
-	for _, w := range clusters {
-		if err := w.read(ctx, read); err != nil {
-			return err
-		}
+// GetPlan covers the groups of an owner, or all.
+var GetPlan = serve(&Question[planQuery, Plan]{
+	path:   "plan",
+	params: func(q *planQuery) []param { return q.with(q.period(0), parsed("traffic", &q.traffic, parseMultiple)) },
+	answer: (*Set).plan,
+	merge:  adding(func(all *Plan, other Plan) { all.add(other.Groups) }),
+})
+
+func parseMultiple(text string) (float64, error) {
+	const maxMultiple = 10_000
+	multiple, err := strconv.ParseFloat(strings.TrimRight(cmp.Or(text, "1"), "xX×"), 64)
+	if err != nil || !(multiple > 0 && multiple <= maxMultiple) {
+		return 0, QueryError(fmt.Sprintf("traffic is %.40q; write a multiple of the peak, such as 5x, of at most %d", text, maxMultiple))
 	}
-	return err
+	return multiple, nil
 }
 
-// Scale is how many members a group should have.
-type Scale struct {
+func (s *Set) plan(ctx context.Context, q planQuery) (Plan, error) {
+	var all []capacity.Forecast
+	err := s.readEach(ctx, q.Query, func(e *engine.Engine) { all = append(all, e.Forecasts(q.traffic)...) })
+	plan := Plan{At: now(), Traffic: q.traffic, Groups: []capacity.Forecast{}}
+	plan.add(slices.DeleteFunc(all, func(f capacity.Forecast) bool { return !q.filter().Owns(f.Labels) }))
+	return plan, err
+}
+
+func (p *Plan) add(groups []capacity.Forecast) {
+	p.Groups = append(p.Groups, groups...)
+	slices.SortFunc(p.Groups, capacity.Forecast.Compare)
+}
+
+// A scale is how many members a group should have.
+type scale struct {
 	At time.Time `json:"at"`
 	capacity.Advice
+	cannotTell error
 }
 
-// Scale fails if it cannot tell, so that an autoscaler leaves the group as it is.
-func (s *Set) Scale(ctx context.Context, q Query, name string) (Scale, error) {
-	var cannotTell error
-	scale, err := findGroup(ctx, s, q, "scale/", name, func(e *engine.Engine) (Scale, bool) {
-		advice, found, err := e.Scale(name)
-		if err != nil {
-			cannotTell = fmt.Errorf("cannot tell how many members it needs, because %w", err)
-		}
-		return Scale{At: e.Now(), Advice: advice}, found
+var _ = serve(scaleQuestion(), "groups/{group}/scale")
+
+// scaleQuestion fails if it cannot tell, so that an autoscaler leaves the group as it is.
+func scaleQuestion() *Question[Query, scale] {
+	question := aboutGroup("scale", func(s *Set, ctx context.Context, q Query) (scale, error) {
+		return findOwnGroup(ctx, s, q, func(e *engine.Engine) (scale, bool) {
+			advice, found, err := e.Scale(q.Group)
+			return scale{At: e.Now(), Advice: advice, cannotTell: err}, found
+		})
 	})
-	if err != nil {
-		return scale, err
+	question.finish = func(answer *scale, _ context.Context, _ *Set, _ Query) error {
+		if answer.cannotTell != nil {
+			return fmt.Errorf("cannot tell how many members it needs, because %w", answer.cannotTell)
+		}
+		return nil
 	}
-	return scale, cannotTell
+	return question
 }

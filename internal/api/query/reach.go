@@ -3,7 +3,6 @@ package query
 import (
 	"context"
 	"maps"
-	"net/url"
 	"slices"
 	"strconv"
 	"time"
@@ -22,44 +21,64 @@ type Reach struct {
 	Alerts     []string  `json:"alerts"`      // the summaries of the first few
 	GroupCount int       `json:"group_count"` // that have such an alert, or may have one later
 	Groups     []string  `json:"groups"`      // the names of the first few
-	Missing    []string  `json:"missing,omitempty"`
+	Gaps
 }
 
 // IsEmpty reports whether the silence would surely match nothing.
 func (r Reach) IsEmpty() bool { return r.AlertCount+r.GroupCount+len(r.Missing) == 0 }
 
-// Reach tries a silence's matchers on every cluster and replica.
-func (s *Set) Reach(ctx context.Context, q Query, matchers []notifiers.Matcher) (Reach, error) {
-	reach, err := s.ownReach(ctx, q, matchers)
-	if err != nil {
-		return Reach{}, err
-	}
-	params := url.Values{}
-	for _, m := range matchers {
-		params.Add("matcher", m.String())
-	}
-	others, missing := peerParts[Reach](ctx, s, q, "silence-reach", params)
-	reach.Missing = missing
-	for _, other := range others {
-		reach.AlertCount += other.AlertCount
-		reach.GroupCount += other.GroupCount
-		reach.Alerts = append(reach.Alerts, other.Alerts...)
-		reach.Groups = append(reach.Groups, other.Groups...)
-	}
-	for _, names := range []*[]string{&reach.Alerts, &reach.Groups} {
-		slices.Sort(*names)
-		*names = (*names)[:min(len(*names), maxReached)]
-	}
-	if !q.Local {
-		if why := s.whyUnseen(ctx, q); why != "" {
-			reach.Missing = append(reach.Missing, why)
-		}
-	}
-	return reach, nil
+type reachQuery struct {
+	Query
+	matchers []notifiers.Matcher
 }
 
-// ownReach takes turns with trials, since both run a user's patterns on every group.
-func (s *Set) ownReach(ctx context.Context, q Query, matchers []notifiers.Matcher) (Reach, error) {
+// GetReach tries a silence's matchers on every cluster and replica.
+var GetReach = serve(&Question[reachQuery, Reach]{
+	path:   "silence-reach",
+	params: func(q *reachQuery) []param { return q.with(repeated("matcher", &q.matchers, parseMatchers)) },
+	answer: (*Set).reach,
+	merge:  adding((*Reach).add),
+	finish: (*Reach).finish,
+})
+
+// parseMatchers refuses the matchers that a silence would.
+func parseMatchers(texts []string) ([]notifiers.Matcher, error) {
+	trial := notifiers.Silence{StartsAt: now(), EndsAt: now().Add(time.Hour), Author: "nobody", Reason: "a trial"}
+	trial.Matchers = make([]notifiers.Matcher, len(texts))
+	for i, text := range texts {
+		if err := trial.Matchers[i].UnmarshalText([]byte(text)); err != nil {
+			return nil, QueryError(err.Error())
+		}
+	}
+	if err := trial.Check(); err != nil {
+		return nil, QueryError(err.Error())
+	}
+	return trial.Matchers, nil
+}
+
+func (r *Reach) add(other Reach) {
+	r.AlertCount += other.AlertCount
+	r.GroupCount += other.GroupCount
+	r.Alerts = append(r.Alerts, other.Alerts...)
+	r.Groups = append(r.Groups, other.Groups...)
+}
+
+func (r *Reach) finish(ctx context.Context, s *Set, q reachQuery) error {
+	slices.Sort(r.Alerts)
+	slices.Sort(r.Groups)
+	r.Alerts = first(r.Alerts, maxReached)
+	r.Groups = first(r.Groups, maxReached)
+	if q.Local {
+		return nil
+	}
+	if why := s.whyUnseen(ctx, q.Query); why != "" {
+		r.Missing = append(r.Missing, why)
+	}
+	return nil
+}
+
+// reach takes turns with trials, since both run a user's patterns on every group.
+func (s *Set) reach(ctx context.Context, q reachQuery) (Reach, error) {
 	ctx, cancel := context.WithTimeout(ctx, maxTrialTime)
 	defer cancel()
 	if err := s.trying.Acquire(ctx, 1); err != nil {
@@ -67,21 +86,21 @@ func (s *Set) ownReach(ctx context.Context, q Query, matchers []notifiers.Matche
 	}
 	defer s.trying.Release(1)
 
-	alerts, err := s.ownAlerts(ctx, q)
+	alerts, err := s.ownAlerts(ctx, q.Query)
 	if err != nil {
 		return Reach{}, err
 	}
 	reach := Reach{At: now(), Alerts: []string{}, Groups: []string{}}
 	groups := map[[2]string]bool{}
 	for _, a := range alerts {
-		if ctx.Err() == nil && matchesAll(matchers, a.Labels) {
+		if ctx.Err() == nil && matchesAll(q.matchers, a.Labels) {
 			reach.Alerts = append(reach.Alerts, a.Annotations["summary"])
 			groups[[2]string{a.Cluster(), a.Group()}] = true
 		}
 	}
-	clusters, _ := s.choose(q) // ownAlerts has made the same choice
+	clusters, _ := s.choose(q.Query) // ownAlerts has made the same choice
 	for _, w := range clusters {
-		if err := w.addReachable(ctx, matchers, groups); err != nil {
+		if err := w.addReachable(ctx, q.matchers, groups); err != nil {
 			return Reach{}, err
 		}
 	}
@@ -131,8 +150,7 @@ func fitsSomeRule(m notifiers.Matcher, ruleViews []engine.RuleView) bool {
 
 // fitsSubscription tries the labels of an alert on the group, then of one on the topic, and then on each partition.
 func fitsSubscription(matchers []notifiers.Matcher, cluster string, sub engine.SubscriptionView) bool {
-	labels := map[string]string{"cluster": cluster, "group": sub.Group}
-	maps.Copy(labels, sub.Labels)
+	labels := groupLabels(cluster, sub.Group, sub.Labels)
 	if matchesAll(matchers, labels) {
 		return true
 	}

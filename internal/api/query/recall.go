@@ -32,7 +32,7 @@ func (s *Set) recallDeliveries(ctx context.Context, q Query, troubles []Trouble)
 			sent := sentMessage{t.Cluster, t.Key, receipt.Receiver, receipt.At.UnixNano()}
 			if !s.recalled.Contains(sent) && readsLeft > 0 {
 				readsLeft--
-				s.readDelivery(ctx, sent, timeline.Filter{Cluster: t.Cluster, Group: t.Key, From: receipt.At, To: receipt.At})
+				s.readDelivery(ctx, sent, Query{Cluster: t.Cluster, Group: t.Key, From: receipt.At, To: receipt.At})
 			}
 			switch entry, _ := s.recalled.Get(sent); {
 			case entry.Kind != timeline.Delivered:
@@ -57,8 +57,8 @@ func (t Trouble) unknownReceipts() (unknown []*dispatch.Receipt) {
 }
 
 // readDelivery remembers a message's entry in its timeline, or an empty entry once it is sure that there is none.
-func (s *Set) readDelivery(ctx context.Context, sent sentMessage, when timeline.Filter) {
-	found, err := s.gatherIncidents(ctx, Query{}, IncidentQuery{Filter: when, Notes: true})
+func (s *Set) readDelivery(ctx context.Context, sent sentMessage, when Query) {
+	found, err := s.gatherIncidents(ctx, incidentQuery{Query: when, notes: true})
 	for _, note := range found.Notes {
 		if note.Kind == timeline.Delivered && note.Receiver == sent.receiver && note.Decided.UnixNano() == sent.decidedAt {
 			s.recalled.Add(sent, note.Entry)

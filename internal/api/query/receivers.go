@@ -1,8 +1,8 @@
 package query
 
 import (
+	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -10,42 +10,48 @@ import (
 	"lagwatch/notifiers"
 )
 
-// Receivers says how each receiver is doing, and what was delivered lately.
-type Receivers struct {
+// receivers says how each receiver is doing, and what was delivered lately.
+type receivers struct {
 	At         time.Time           `json:"at"`
-	Receivers  []Receiver          `json:"receivers"`
+	Receivers  []receiver          `json:"receivers"`
 	Deliveries []dispatch.Delivery `json:"deliveries"` // newest first
 	Unsent     []dispatch.Delivery `json:"unsent"`     // by receiver
+	Gaps
 }
 
-// A Receiver is one receiver's delivery counts.
-type Receiver struct {
+// A receiver is one receiver's delivery counts.
+type receiver struct {
 	Name string `json:"name"`
 	notifiers.OutboxStats
 }
 
-// Receivers sums each receiver's counts over the replicas.
-func (s *Set) Receivers(ctx context.Context, q Query) Receivers {
-	all := Receivers{At: now(), Receivers: []Receiver{}, Deliveries: s.Dispatcher.Deliveries()}
-	all.Unsent = s.Dispatcher.Waiting()
-	stats := s.Dispatcher.Receivers()
+var _ = serve(&Question[Query, receivers]{path: "receivers", params: clusterOnly, answer: (*Set).receivers, merge: adding((*receivers).add)})
 
-	others, _ := peerParts[Receivers](ctx, s, q, "receivers", nil)
-	for _, other := range others {
-		all.Deliveries = append(all.Deliveries, other.Deliveries...)
-		all.Unsent = append(all.Unsent, other.Unsent...)
-		for _, receiver := range other.Receivers {
-			stats[receiver.Name] = addStats(stats[receiver.Name], receiver.OutboxStats)
-		}
+func (s *Set) receivers(context.Context, Query) (receivers, error) {
+	all := receivers{At: now(), Receivers: []receiver{}, Deliveries: s.Dispatcher.Deliveries(), Unsent: s.Dispatcher.Waiting()}
+	for name, stats := range s.Dispatcher.Receivers() {
+		all.count(receiver{Name: name, OutboxStats: stats})
 	}
-	if len(others) > 0 {
-		slices.SortStableFunc(all.Deliveries, func(a, b dispatch.Delivery) int { return b.At.Compare(a.At) })
-	}
+	return all, nil
+}
 
-	for _, name := range slices.Sorted(maps.Keys(stats)) {
-		all.Receivers = append(all.Receivers, Receiver{Name: name, OutboxStats: stats[name]})
+func (all *receivers) add(other receivers) {
+	all.Deliveries = append(all.Deliveries, other.Deliveries...)
+	slices.SortStableFunc(all.Deliveries, func(a, b dispatch.Delivery) int { return b.At.Compare(a.At) })
+	all.Unsent = append(all.Unsent, other.Unsent...)
+	for _, r := range other.Receivers {
+		all.count(r)
 	}
-	return all
+}
+
+// count keeps the receivers sorted by name.
+func (all *receivers) count(r receiver) {
+	i, found := slices.BinarySearchFunc(all.Receivers, r, func(a, b receiver) int { return cmp.Compare(a.Name, b.Name) })
+	if found {
+		all.Receivers[i].OutboxStats = addStats(all.Receivers[i].OutboxStats, r.OutboxStats)
+	} else {
+		all.Receivers = slices.Insert(all.Receivers, i, r)
+	}
 }
 
 // addStats sums two replicas' counts. If the receiver is failing for either, the sum says so too.

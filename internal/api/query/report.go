@@ -16,33 +16,34 @@ import (
 // maxReported bounds the rules and the groups that a report names.
 const maxReported = 10
 
-// Objectives says how the groups that have one did, those with the least budget left first.
-type Objectives struct {
+// objectives says how the groups that have one did, those with the least budget left first.
+type objectives struct {
 	At         time.Time            `json:"at"`
 	Objectives []objective.Standing `json:"objectives"`
-	Missing    []string             `json:"missing,omitempty"`
+	Gaps
 }
 
-// Objectives covers whole days in UTC, from that of the filter's From to that of its To.
-func (s *Set) Objectives(ctx context.Context, q Query, f timeline.Filter) (Objectives, error) {
-	all := Objectives{At: now(), Objectives: []objective.Standing{}}
-	err := s.readEach(ctx, q, func(e *engine.Engine) { all.Objectives = append(all.Objectives, e.Objectives(f.From, f.To)...) })
-	if err != nil {
-		return all, err
-	}
-	all.Objectives = slices.DeleteFunc(all.Objectives, func(o objective.Standing) bool {
-		return !f.Owns(o.Labels) || (f.Group != "" && f.Group != o.Group)
-	})
+// listObjectives covers whole days in UTC, from that of the query's From to that of its To.
+var listObjectives = serve(&Question[Query, objectives]{
+	path:   "objectives",
+	params: func(q *Query) []param { return q.with(q.period(27 * 24 * time.Hour)) }, // which with today makes 28 days
+	answer: (*Set).objectives,
+	merge:  adding(func(all *objectives, other objectives) { all.add(other.Objectives) }),
+})
 
-	others, missing := peerParts[Objectives](ctx, s, q, "objectives", IncidentQuery{Filter: f}.Params())
-	all.Missing = missing
-	for _, other := range others {
-		all.Objectives = append(all.Objectives, other.Objectives...)
-	}
+func (s *Set) objectives(ctx context.Context, q Query) (objectives, error) {
+	var own []objective.Standing
+	err := s.readEach(ctx, q, func(e *engine.Engine) { own = append(own, e.Objectives(q.From, q.To)...) })
+	all := objectives{At: now(), Objectives: []objective.Standing{}}
+	all.add(slices.DeleteFunc(own, func(o objective.Standing) bool { return !q.picks(o.Group, o.Labels) }))
+	return all, err
+}
+
+func (all *objectives) add(standings []objective.Standing) {
+	all.Objectives = append(all.Objectives, standings...)
 	slices.SortFunc(all.Objectives, func(a, b objective.Standing) int {
 		return cmp.Or(cmp.Compare(a.BudgetLeft, b.BudgetLeft), cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Group, b.Group))
 	})
-	return all, nil
 }
 
 // A Report sums up a period.
@@ -56,7 +57,7 @@ type Report struct {
 	Rules      []Count              `json:"rules"`    // the noisiest
 	Headroom   []capacity.Forecast  `json:"headroom"` // the groups with the least, among those whose capacity was measured
 	Unmeasured int                  `json:"unmeasured"`
-	Missing    []string             `json:"missing,omitempty"`
+	Gaps
 }
 
 // A Count sums the incidents that had one cause, or in which one rule fired.
@@ -67,42 +68,49 @@ type Count struct {
 	Seconds   float64 `json:"seconds"` // for which they were open within the period
 }
 
-// Report covers the time between the filter's From and To.
-func (s *Set) Report(ctx context.Context, q Query, f timeline.Filter) (Report, error) {
-	objectives, err := s.Objectives(ctx, q, f)
+// GetReport sums up a period, by default the last seven days.
+var GetReport = serve(&Question[Query, Report]{
+	path:   "report",
+	params: func(q *Query) []param { return q.with(q.period(7 * 24 * time.Hour)) },
+	answer: (*Set).report,
+})
+
+func (s *Set) report(ctx context.Context, q Query) (Report, error) {
+	q.Group = ""
+	objectives, err := listObjectives.Ask(ctx, s, q)
 	if err != nil {
 		return Report{}, err
 	}
-	incidents, err := s.Incidents(ctx, q, f)
+	incidents, err := ListIncidents.Ask(ctx, s, q)
 	if err != nil {
 		return Report{}, err
 	}
-	plan, err := s.Plan(ctx, q, f.Owner, 1)
+	plan, err := GetPlan.Ask(ctx, s, planQuery{Query: q, traffic: 1})
 	if err != nil {
 		return Report{}, err
 	}
 
-	r := Report{At: now(), From: f.From, To: f.To, Objectives: objectives.Objectives, Incidents: len(incidents.Incidents)}
-	r.Missing = slices.Compact(slices.Sorted(slices.Values(slices.Concat(objectives.Missing, incidents.Missing, plan.Missing))))
+	r := Report{At: now(), From: q.From, To: q.To, Objectives: objectives.Objectives, Incidents: len(incidents.Incidents)}
+	r.Missing = union(objectives.Missing, incidents.Missing, plan.Missing)
 	if incidents.Truncated {
 		r.Missing = append(r.Missing, "there are too many incidents to count the oldest; ask for a shorter period")
 	}
-	r.Causes = countIncidents(incidents.Incidents, f, func(in *timeline.Summary) []string { return []string{cmp.Or(in.Cause, "none")} })
-	r.Rules = countIncidents(incidents.Incidents, f, func(in *timeline.Summary) []string { return slices.Collect(maps.Keys(in.Rules)) })
-	r.Rules = r.Rules[:min(len(r.Rules), maxReported)]
+	r.Causes = countIncidents(incidents.Incidents, q, func(in *timeline.Summary) []string { return []string{cmp.Or(in.Cause, "none")} })
+	r.Rules = countIncidents(incidents.Incidents, q, func(in *timeline.Summary) []string { return slices.Collect(maps.Keys(in.Rules)) })
+	r.Rules = first(r.Rules, maxReported)
 
 	all := len(plan.Groups)
 	measured := slices.DeleteFunc(plan.Groups, func(g capacity.Forecast) bool { return !g.Measured })
 	r.Unmeasured = all - len(measured)
-	r.Headroom = measured[:min(len(measured), maxReported)]
+	r.Headroom = first(measured, maxReported)
 	return r, nil
 }
 
-func countIncidents(incidents []timeline.Summary, f timeline.Filter, namesOf func(*timeline.Summary) []string) []Count {
+func countIncidents(incidents []timeline.Summary, q Query, namesOf func(*timeline.Summary) []string) []Count {
 	byName := map[string]Count{}
 	for _, in := range incidents {
-		from := slices.MaxFunc([]time.Time{f.From, in.OpenedAt}, time.Time.Compare)
-		to := slices.MinFunc([]time.Time{f.To, *cmp.Or(in.ClosedAt, &f.To)}, time.Time.Compare)
+		from := slices.MaxFunc([]time.Time{q.From, in.OpenedAt}, time.Time.Compare)
+		to := slices.MinFunc([]time.Time{q.To, *cmp.Or(in.ClosedAt, &q.To)}, time.Time.Compare)
 		for _, name := range namesOf(&in) {
 			c := byName[name]
 			byName[name] = Count{Name: name, Incidents: c.Incidents + 1, Pages: c.Pages + in.Pages, Seconds: c.Seconds + to.Sub(from).Seconds()}

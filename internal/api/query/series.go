@@ -2,39 +2,76 @@ package query
 
 import (
 	"context"
-	"fmt"
-	"net/url"
+	"strconv"
 	"time"
 
 	"lagwatch/internal/storage/history"
-	"lagwatch/internal/storage/timeline"
 )
 
 // longestRange bounds the series that one request reads.
 const longestRange = 400 * 24 * time.Hour
 
-// Series is the history of one group.
-type Series struct {
+// A groupSeries is the history of one group.
+type groupSeries struct {
 	At      time.Time      `json:"at"`
 	Cluster string         `json:"cluster"`
 	Series  history.Series `json:"series"`
-	Missing []string       `json:"missing,omitempty"` // why there may be more gaps than there should
+	Gaps
 }
 
-// Series reads a group's history from every replica, since its shard may have been on any. The group need no longer exist.
-func (s *Set) Series(ctx context.Context, q Query, group string, r history.Range) (Series, error) {
-	clusters, err := s.choose(q)
-	if err != nil {
-		return Series{}, err
+type seriesQuery struct {
+	Query
+	step int // in seconds
+}
+
+func (q *seriesQuery) params() []param {
+	return q.with(q.period(24*time.Hour), parsed("step", &q.step, q.parseStep))
+}
+
+// parseStep needs the period to have been read.
+func (q *seriesQuery) parseStep(text string) (int, error) {
+	switch text {
+	case "":
+		return int(history.RangeOf(q.From, q.To, now()).Step.Seconds()), nil
+	case "60", "900":
+		return strconv.Atoi(text)
+	default:
+		return 0, QueryError("step must be 60 or 900")
 	}
+}
+
+func (q seriesQuery) span() history.Range {
+	return history.Range{From: q.From, To: q.To, Step: time.Duration(q.step) * time.Second}
+}
+
+var (
+	_ = serve(&Question[seriesQuery, groupSeries]{path: seriesInCluster.path, params: seriesInCluster.params, answer: (*Set).series})
+
+	// seriesInCluster asks every replica, since the group's shard may have been on any. The group need no longer exist.
+	seriesInCluster = &Question[seriesQuery, groupSeries]{
+		path:   "series/{group...}",
+		params: (*seriesQuery).params,
+		answer: (*Set).readSeries,
+		merge:  adding(func(all *groupSeries, other groupSeries) { all.Series.Fill(other.Series) }),
+	}
+)
+
+// series finds the one cluster that has a history of the group.
+func (s *Set) series(ctx context.Context, q seriesQuery) (groupSeries, error) {
+	clusters, err := s.choose(q.Query)
+	if err != nil {
+		return groupSeries{}, err
+	}
+	r := q.span()
 	if r.To.Sub(r.From) > longestRange || (r.Step == time.Minute && r.To.Sub(r.From) > 3*24*time.Hour) {
-		return Series{}, QueryError("ask for at most 400 days, or 3 days by the minute")
+		return groupSeries{}, QueryError("ask for at most 400 days, or 3 days by the minute")
 	}
 
 	var having []*Watched
-	answer := Series{At: now(), Series: r.Blank()}
+	answer := groupSeries{At: now(), Series: r.Blank()}
 	for _, w := range clusters {
-		read := s.readSeries(ctx, Query{Cluster: w.Name, Local: q.Local}, group, r)
+		q.Cluster = w.Name
+		read, _ := seriesInCluster.Ask(ctx, s, q) // what cannot be read is listed as missing
 		answer.Missing = append(answer.Missing, read.Missing...)
 		if !read.Series.IsBlank() || len(clusters) == 1 {
 			answer.Cluster = w.Name
@@ -43,30 +80,21 @@ func (s *Set) Series(ctx context.Context, q Query, group string, r history.Range
 		}
 	}
 	if len(having) > 1 {
-		return Series{}, ambiguousGroup(namesOf(having), group)
+		return groupSeries{}, ambiguousGroup(namesOf(having), q.Group)
 	}
 	return answer, ctx.Err()
 }
 
-func (s *Set) readSeries(ctx context.Context, q Query, group string, r history.Range) Series {
-	all := Series{Series: r.Blank()}
+func (s *Set) readSeries(ctx context.Context, q seriesQuery) (groupSeries, error) {
+	own := groupSeries{Series: q.span().Blank()}
 	if archive := s.Dispatcher.Archive(); archive != nil {
 		err := s.readArchive(ctx, func() (err error) {
-			all.Series, err = archive.History.Read(q.Cluster, group, r)
+			own.Series, err = archive.History.Read(q.Cluster, q.Group, q.span())
 			return err
 		})
 		if err != nil {
-			all.Missing = append(all.Missing, "some history cannot be read: "+err.Error())
+			own.Missing = append(own.Missing, "some history cannot be read: "+err.Error())
 		}
 	}
-
-	between := IncidentQuery{Filter: timeline.Filter{From: r.From, To: r.To}}.Params()
-	params := url.Values{"group": {group}, "from": between["from"], "to": between["to"], "step": {fmt.Sprint(r.Step.Seconds())}}
-	others, missing := peerParts[Series](ctx, s, q, "series/", params)
-	all.Missing = append(all.Missing, missing...)
-	for _, other := range others {
-		all.Series.Fill(other.Series)
-		all.Missing = append(all.Missing, other.Missing...)
-	}
-	return all
+	return own, nil
 }

@@ -2,7 +2,7 @@
 //
 // An answer covers every cluster that this process watches, and the groups that other replicas own. Callers need
 // not know where a group is judged. The answers are the types that the API sends as JSON, because replicas ask
-// each other through that API.
+// each other through that API. Each [Question] is declared once, in the file that has its answer.
 //
 // Reading an engine holds up its loop, so reads are shared and paced (pace.go). No number of questions can delay a page.
 package query
@@ -24,6 +24,7 @@ import (
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/replica"
 	"lagwatch/internal/storage/timeline"
+	"lagwatch/notifiers"
 	"lagwatch/offsets"
 )
 
@@ -34,9 +35,10 @@ type Loop interface {
 
 // Config is what a Set is made from.
 type Config struct {
-	Expected   int                  // how many clusters will be watched, once all have been opened
-	Dispatcher *dispatch.Dispatcher // may be nil if only Groups and Group are asked for
-	Peers      *replica.Client      // nil if there are no replicas
+	Expected   int                      // how many clusters will be watched, once all have been opened
+	Dispatcher *dispatch.Dispatcher     // may be nil if there is a Routing, and only ListGroups and GetGroup are asked
+	Routing    func() notifiers.Routing // nil for the dispatcher's
+	Peers      *replica.Client          // nil if there are no replicas
 
 	StateDamage string // see Status.StateDamage
 }
@@ -58,14 +60,23 @@ type Set struct {
 
 // NewSet makes a set that watches no cluster yet.
 func NewSet(config Config) *Set {
+	if config.Routing == nil {
+		config.Routing = config.Dispatcher.Routing
+	}
 	recalled, _ := lru.New[sentMessage, timeline.Entry](maxRecalled) // it fails only for a size below 1
 	return &Set{Config: config, trying: semaphore.NewWeighted(1), reading: semaphore.NewWeighted(2), recalled: recalled}
 }
 
+// A Source is what a live cluster can tell besides its events. It is zero for a recording.
+type Source struct {
+	Stats           func() offsets.Stats
+	PartitionCounts func() map[string]int // also of the topics that no group reads
+}
+
 // Watched is one cluster of a Set, as far as this process judges it.
 type Watched struct {
-	Name        string
-	SourceStats func() offsets.Stats
+	Name   string
+	Source Source
 
 	loop        Loop
 	replicaView atomic.Pointer[func() replica.View] // nil if there are no replicas
@@ -81,8 +92,8 @@ type Watched struct {
 }
 
 // Watch adds a cluster to the set, until Unwatch is called.
-func (s *Set) Watch(name string, loop Loop, sourceStats func() offsets.Stats) *Watched {
-	w := &Watched{Name: name, SourceStats: sourceStats, loop: loop}
+func (s *Set) Watch(name string, loop Loop, source Source) *Watched {
+	w := &Watched{Name: name, Source: source, loop: loop}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	watched := append(slices.Clone(s.watched), w)
@@ -103,12 +114,6 @@ func (s *Set) All() []*Watched {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.watched
-}
-
-// A Query says which clusters and replicas an answer should cover. Its zero value covers all.
-type Query struct {
-	Cluster string // only the cluster of this name
-	Local   bool   // only the groups that this replica owns; replicas set it when they ask each other
 }
 
 // choose returns the clusters that a query covers.
@@ -137,3 +142,11 @@ func namesOf(clusters []*Watched) string {
 }
 
 func now() time.Time { return time.Now().UTC() }
+
+// first returns at most n items from the start of a list.
+func first[T any](list []T, n int) []T { return list[:min(len(list), n)] }
+
+// union returns what some lists have, sorted and without repeats.
+func union(lists ...[]string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
+}

@@ -49,7 +49,7 @@ func watchCluster(t *testing.T, s *Set, name string) steppedLoop {
 	must(t, err)
 	loop, err := s.Dispatcher.NewLoop(engine.Config{Cluster: name, Rules: ruleSet})
 	must(t, err)
-	s.Watch(name, steppedLoop{loop}, nil)
+	s.Watch(name, steppedLoop{loop}, Source{})
 	return steppedLoop{loop}
 }
 

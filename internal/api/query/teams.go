@@ -53,7 +53,7 @@ type Teams struct {
 	Teams     []Team    `json:"teams"`
 	Unowned   Strays    `json:"unowned"`   // no team claims them
 	Contested Strays    `json:"contested"` // several do
-	Missing   []string  `json:"missing,omitempty"`
+	Gaps
 }
 
 // Strays are groups that no team claims, or that several do.
@@ -70,59 +70,55 @@ type Stray struct {
 	Owner     string   `json:"owner,omitempty"` // the one of those that has it
 }
 
-func (s *Strays) add(count int, groups ...Stray) {
-	s.Count += count
-	s.Groups = append(s.Groups, groups...)
-}
-
-func (s *Strays) keepFirst() {
+func (s *Strays) add(other Strays) {
+	s.Count += other.Count
+	s.Groups = append(s.Groups, other.Groups...)
 	slices.SortFunc(s.Groups, func(a, b Stray) int { return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Group, b.Group)) })
-	s.Groups = append([]Stray{}, s.Groups[:min(len(s.Groups), maxStraysListed)]...)
+	s.Groups = append([]Stray{}, first(s.Groups, maxStraysListed)...)
 }
 
-// Teams counts the groups of each team, and lists those that have none.
-func (s *Set) Teams(ctx context.Context, q Query) (Teams, error) {
+// ListTeams counts the groups of each team, and lists those that have none.
+var ListTeams = serve(&Question[Query, Teams]{path: "teams", params: clusterOnly, answer: (*Set).ownTeams, merge: adding((*Teams).add)})
+
+func (s *Set) ownTeams(ctx context.Context, q Query) (Teams, error) {
 	clusters, err := s.choose(q)
-	if err != nil {
-		return Teams{}, err
-	}
-	all := Teams{At: now(), Teams: s.TeamFiles()}
+	var unowned, contested []Stray
 	owned := map[string]int{}
 	for _, w := range clusters {
 		summaries, err := w.Summaries(ctx)
 		if err != nil {
 			return Teams{}, err
 		}
-		for i := range summaries {
-			all.count(&summaries[i].GroupView, owned)
+		for _, g := range summaries {
+			stray := Stray{Cluster: g.Cluster, Group: g.Group, ClaimedBy: g.ClaimedBy, Owner: g.Labels[engine.TeamLabel]}
+			owned[stray.Owner]++
+			switch {
+			case len(g.ClaimedBy) > 0:
+				contested = append(contested, stray)
+			case stray.Owner == "":
+				unowned = append(unowned, stray)
+			}
 		}
 	}
-
-	others, missing := peerParts[Teams](ctx, s, q, "teams", nil)
-	all.Missing = missing
-	for _, other := range others {
-		all.Unowned.add(other.Unowned.Count, other.Unowned.Groups...)
-		all.Contested.add(other.Contested.Count, other.Contested.Groups...)
-		for _, t := range other.Teams {
-			owned[t.Name] += t.Groups
-		}
-	}
-	for i := range all.Teams {
-		all.Teams[i].Groups = owned[all.Teams[i].Name]
-	}
-	all.Unowned.keepFirst()
-	all.Contested.keepFirst()
-	return all, nil
+	all := Teams{At: now(), Teams: s.TeamFiles()}
+	all.count(owned)
+	all.Unowned.add(Strays{Count: len(unowned), Groups: unowned})
+	all.Contested.add(Strays{Count: len(contested), Groups: contested})
+	return all, err
 }
 
-func (t *Teams) count(g *engine.GroupView, owned map[string]int) {
-	stray := Stray{Cluster: g.Cluster, Group: g.Group, ClaimedBy: g.ClaimedBy}
-	stray.Owner = g.Labels[engine.TeamLabel]
-	owned[stray.Owner]++
-	switch {
-	case len(g.ClaimedBy) > 0:
-		t.Contested.add(1, stray)
-	case stray.Owner == "":
-		t.Unowned.add(1, stray)
+func (t *Teams) add(other Teams) {
+	owned := map[string]int{}
+	for _, team := range other.Teams {
+		owned[team.Name] = team.Groups
+	}
+	t.count(owned)
+	t.Unowned.add(other.Unowned)
+	t.Contested.add(other.Contested)
+}
+
+func (t *Teams) count(owned map[string]int) {
+	for i := range t.Teams {
+		t.Teams[i].Groups += owned[t.Teams[i].Name]
 	}
 }

@@ -3,7 +3,7 @@ package query
 import (
 	"cmp"
 	"context"
-	"net/url"
+	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// MaxTroubles is the most that one answer lists.
-	MaxTroubles      = 100
+	// maxTroubles is the most that one answer lists.
+	maxTroubles      = 100
 	maxTroubleAlerts = 20
 )
 
@@ -26,49 +26,46 @@ type Troubles struct {
 	Matched  int       `json:"matched"` // of which Troubles has only the worst
 	Paging   int       `json:"paging"`  // how many of those have a firing warning or critical alert
 	Troubles []Trouble `json:"troubles"`
-	Missing  []string  `json:"missing,omitempty"` // why some replicas' are left out
+	Gaps
 }
 
 // A Trouble is the pending and firing alerts of one group, of one log, or of lagwatch itself.
 type Trouble struct {
 	Cluster    string            `json:"cluster"`
 	Key        string            `json:"key"`    // see [engine.Alert.Incident]
-	Alerts     []SentAlert       `json:"alerts"` // the worst few, and never empty
+	Alerts     []Alert           `json:"alerts"` // the worst few, and never empty
 	MoreAlerts int               `json:"more_alerts"`
 	Incident   *timeline.Summary `json:"incident"` // nil unless a warning or critical alert fires
 
 	alerts []engine.Alert // the same as Alerts, but only in the process that has them
 }
 
-// A SentAlert is an alert, and whether it has reached each of its receivers.
-type SentAlert struct {
-	Alert
-	Receipts []dispatch.Receipt `json:"receipts"` // empty while it is pending, and if its route has no receiver
+type troublesQuery struct {
+	Query
+	limit int
 }
 
-// A TroubleFilter picks troubles. Its zero value picks all, and lists none.
-type TroubleFilter struct {
-	Group string
-	Owner string // a label, as name=value
-	Limit int
+var _ = serve(&Question[troublesQuery, Troubles]{
+	path:   "troubles",
+	params: func(q *troublesQuery) []param { return q.with(parsed("limit", &q.limit, parseLimit), q.period(0)) },
+	answer: (*Set).ownTroubles,
+	merge:  adding((*Troubles).add),
+	finish: (*Troubles).finish,
+})
+
+func parseLimit(text string) (int, error) {
+	limit, err := strconv.Atoi(cmp.Or(text, strconv.Itoa(maxTroubles)))
+	if err != nil || limit < 0 || limit > maxTroubles {
+		return 0, QueryError(fmt.Sprintf("limit must be a number from 0 to %d", maxTroubles))
+	}
+	return limit, nil
 }
 
-// Troubles lists the worst that a query and a filter cover.
-func (s *Set) Troubles(ctx context.Context, q Query, f TroubleFilter) (Troubles, error) {
-	all, err := s.ownTroubles(ctx, q, f)
-	if err != nil {
-		return Troubles{}, err
-	}
-	params := url.Values{"group": {f.Group}, "owner": {f.Owner}, "limit": {strconv.Itoa(f.Limit)}}
-	others, missing := peerParts[Troubles](ctx, s, q, "troubles", params)
-	all.Missing = missing
-	for _, other := range others {
-		all.add(other)
-	}
-	slices.SortStableFunc(all.Troubles, compareTroubles)
-	all.Troubles = all.Troubles[:min(len(all.Troubles), f.Limit)]
-	s.recallDeliveries(ctx, q, all.Troubles)
-	return all, nil
+func (t *Troubles) finish(ctx context.Context, s *Set, q troublesQuery) error {
+	slices.SortStableFunc(t.Troubles, compareTroubles)
+	t.Troubles = first(t.Troubles, q.limit)
+	s.recallDeliveries(ctx, q.Query, t.Troubles)
+	return nil
 }
 
 // add takes in another replica's part. Each replica has its own copy of lagwatch's own alerts, but only one may have
@@ -128,19 +125,14 @@ func trueFirst(a, b bool) int {
 	}
 }
 
-func (s *Set) ownTroubles(ctx context.Context, q Query, f TroubleFilter) (Troubles, error) {
-	alerts, err := s.ownAlerts(ctx, q)
+func (s *Set) ownTroubles(ctx context.Context, q troublesQuery) (Troubles, error) {
+	alerts, err := s.ownAlerts(ctx, q.Query)
 	if err != nil {
 		return Troubles{}, err
 	}
-	owner := timeline.Filter{Owner: f.Owner}
-	alerts = slices.DeleteFunc(alerts, func(a engine.Alert) bool {
-		return (f.Group != "" && f.Group != a.Group()) || !owner.Owns(a.Labels)
-	})
-
 	troubles := groupAlerts(alerts)
 	slices.SortFunc(troubles, compareTroubles)
-	all := Troubles{At: now(), Matched: len(troubles), Troubles: troubles[:min(len(troubles), f.Limit)]}
+	all := Troubles{At: now(), Matched: len(troubles), Troubles: first(troubles, q.limit)}
 	for _, t := range troubles {
 		if t.isPaging() {
 			all.Paging++
@@ -160,7 +152,7 @@ func groupAlerts(alerts []engine.Alert) []Trouble {
 		key := [2]string{a.Cluster(), a.Incident()}
 		if _, isKnown := indexOf[key]; !isKnown {
 			indexOf[key] = len(troubles)
-			troubles = append(troubles, Trouble{Cluster: key[0], Key: key[1], Alerts: []SentAlert{{Alert: newAlert(a, nil)}}})
+			troubles = append(troubles, Trouble{Cluster: key[0], Key: key[1], Alerts: []Alert{newAlert(a, nil)}})
 		}
 		if t := &troubles[indexOf[key]]; len(t.alerts) < maxTroubleAlerts {
 			t.alerts = append(t.alerts, a)
@@ -197,7 +189,7 @@ func (s *Set) completeTroubles(ctx context.Context, troubles []Trouble) error {
 		t.Incident = incidentOf[[2]string{t.Cluster, t.Key}]
 		t.Alerts = nil
 		for _, a := range t.alerts {
-			sent := SentAlert{Alert: newAlert(a, silences.Muting(a.Labels, now()))}
+			sent := newAlert(a, silences.Muting(a.Labels, now()))
 			sent.Receipts = append([]dispatch.Receipt{}, receipts[a.Fingerprint]...)
 			t.Alerts = append(t.Alerts, sent)
 		}

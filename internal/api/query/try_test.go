@@ -37,9 +37,9 @@ func TestATrialVisitsTheLoopBrieflyAndEndsWithItsClient(t *testing.T) {
 	defer leave()
 	afterVisit := func() { visits++ }
 	s := NewSet(Config{Expected: 1})
-	s.Watch("c", countingLoop{e, func() { afterVisit() }}, nil)
+	s.Watch("c", countingLoop{e, func() { afterVisit() }}, Source{})
 
-	trial, err := s.Try(ctx, Query{}, `lag > 10 && group matches "7$"`, "")
+	trial, err := tryExpression.Ask(ctx, s, trialQuery{expr: `lag > 10 && group matches "7$"`})
 	if err != nil || trial.True != 999 || trial.False != groups-999 || trial.Matches[0].Group != "g7" || len(trial.Matches) != 50 || visits < 5 {
 		t.Errorf("after %d visits: %d true, %d false; %v", visits, trial.True, trial.False, err)
 	}
@@ -49,7 +49,7 @@ func TestATrialVisitsTheLoopBrieflyAndEndsWithItsClient(t *testing.T) {
 		visits++
 		leave()
 	}
-	if _, err := s.Try(ctx, Query{}, "lag > 10", ""); !errors.Is(err, context.Canceled) || visits != 1 {
+	if _, err := tryExpression.Ask(ctx, s, trialQuery{expr: "lag > 10"}); !errors.Is(err, context.Canceled) || visits != 1 {
 		t.Errorf("after its client left, it made %d visits; %v", visits-1, err)
 	}
 }

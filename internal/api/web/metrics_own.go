@@ -10,6 +10,7 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/internal/api/query"
+	"lagwatch/offsets"
 )
 
 const collectTimeout = 10 * time.Second
@@ -86,7 +87,7 @@ func (c ownCollector) collectProcess(out metricSink) {
 }
 
 func (c ownCollector) collectClusters(ctx context.Context, out metricSink) error {
-	all, err := c.Clusters.Rules(ctx, query.Query{Local: true})
+	all, err := query.ListRules.Ask(ctx, c.Clusters, query.Query{Local: true})
 	if err != nil {
 		return err
 	}
@@ -130,7 +131,10 @@ func collectState(ctx context.Context, out metricSink, w *query.Watched) error {
 	out.counter(evaluations, stats.Evaluations, w.Name)
 	out.counter(unknowns, stats.Unknown, w.Name)
 
-	source := w.SourceStats()
+	var source offsets.Stats
+	if w.Source.Stats != nil {
+		source = w.Source.Stats()
+	}
 	out.counter(records, source.Records, w.Name)
 	out.counter(skipped, source.Skipped, w.Name)
 	out.counter(failures, source.Failures, w.Name)

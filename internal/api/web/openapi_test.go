@@ -48,18 +48,21 @@ func TestTheAPIIsAsDescribed(t *testing.T) {
 			continue
 		}
 		for method := range methods {
-			operation := "openapi#/paths/" + strings.ReplaceAll(path, "/", "~1") + "/" + strings.ToLower(method)
-			schema, err := compiler.Compile(operation + "/responses/200/content/application~1json/schema")
-			if err != nil {
-				t.Fatal(err)
-			}
 			var added SilenceBody
 			_ = json.Unmarshal([]byte(s.expect("POST /api/v1/silences"+newSilence, 200)), &added)
 			target := strings.NewReplacer("{group}", "stuck", "{id}", added.Silence.ID).Replace(path)
-			body, _ := jsonschema.UnmarshalJSON(strings.NewReader(s.expect(method+" "+target+"?expr=lag>1&matcher=group=stuck"+newSilence, 200)))
-			if err := schema.Validate(body); err != nil {
-				t.Errorf("%s %s: %v", method, path, err)
-			}
+			checkSchema(t, compiler, method, path, s.expect(method+" "+target+"?expr=lag>1&matcher=group=stuck"+newSilence, 200))
 		}
+	}
+}
+
+func checkSchema(t *testing.T, compiler *jsonschema.Compiler, method, path, answer string) {
+	t.Helper()
+	operation := "openapi#/paths/" + strings.ReplaceAll(path, "/", "~1") + "/" + strings.ToLower(method)
+	schema, err := compiler.Compile(operation + "/responses/200/content/application~1json/schema")
+	must(t, err)
+	body, _ := jsonschema.UnmarshalJSON(strings.NewReader(answer))
+	if err := schema.Validate(body); err != nil {
+		t.Errorf("%s %s: %v", method, path, err)
 	}
 }

@@ -75,7 +75,7 @@ func restartedAt(t *testing.T, dir string, now time.Time) *pastSite {
 	s.loop, err = d.NewLoop(engine.Config{Cluster: "prod", Rules: ruleSet, Overrides: overrides})
 	must(t, err)
 	clusters := query.NewSet(query.Config{Expected: 1, Dispatcher: d})
-	watched := clusters.Watch("prod", s.loop, func() offsets.Stats { return offsets.Stats{} })
+	watched := clusters.Watch("prod", s.loop, query.Source{})
 	s.site = site{Server: NewServer(Config{Clusters: clusters, Dispatcher: d, Loopback: true, Token: "t0ken"}), watched: watched, t: t}
 
 	ctx, cancel := context.WithCancel(t.Context())

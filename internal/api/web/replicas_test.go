@@ -2,8 +2,10 @@ package web
 
 import (
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -101,5 +103,38 @@ func TestAReplicaThatIsDownIsNotTakenToHaveNoGroups(t *testing.T) {
 	other.expect("GET /api/v1/groups", 200, `"group":"app-000"`, `"missing":["the replica at`)
 	for _, route := range []string{"alerts", "overview", "troubles"} {
 		other.expect("GET /api/v1/"+route, 200, `"missing":["the replica at`)
+	}
+}
+
+// ownRoutes answer from what one replica has, and so ask no other. Every replica has all the silences.
+var ownRoutes = []string{"/api/v1/replicas", "/api/v1/fleet", "/api/v1/threads/{key}", "/api/v1/incident-parts", "/api/v1/silences"}
+
+// The test goes through the server's own list of routes, so it holds a new question to this too.
+func TestNoAnswerLeavesOutAReplicaWithoutSayingSo(t *testing.T) {
+	_, compiler := openAPI(t)
+	owner := newSite(t).loaded()
+	other := newSite(t).withGroups(0, 2)
+	servers := replicate(t, owner, other)
+	servers[0].Close()
+	why := "the replica at " + servers[0].URL + " does not answer"
+
+	for pattern, methods := range other.routes() {
+		path := strings.ReplaceAll(pattern, "...", "")
+		if methods[http.MethodGet] == nil || slices.Contains(ownRoutes, path) {
+			continue
+		}
+		target := strings.NewReplacer("{group}", "stuck", "{id}", "20260131-030000-00000000").Replace(path)
+		request := "GET " + target + "?expr=lag>1&matcher=group=stuck"
+		var body string
+		switch {
+		case path == "/api/v1/status": // it has a row for each replica
+			body = other.expect(request, 200, `"replicas":[`, `"error":"`+why)
+		case target != path && path != "/api/v1/series/{group}": // the one group or incident may be on that replica
+			other.expect(request, 503, why)
+			continue
+		default:
+			body = other.expect(request, 200, `"missing":["`+why)
+		}
+		checkSchema(t, compiler, http.MethodGet, path, body)
 	}
 }

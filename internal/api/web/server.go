@@ -1,6 +1,6 @@
 // Package web serves the dashboard, the API, the health checks and the metrics.
 //
-// It knows only HTTP. The answers come from the cluster package, and nothing else in lagwatch asks it anything.
+// It knows only HTTP. The answers come from the query package, and nothing else in lagwatch asks it anything.
 package web
 
 import (

@@ -89,7 +89,7 @@ func newSite(t testing.TB) site {
 	d := newDispatcher(t)
 	clusters := query.NewSet(query.Config{Expected: 1, Dispatcher: d})
 	clusters.RecordReload(nil, nil)
-	watched := clusters.Watch("prod", loop, func() offsets.Stats { return offsets.Stats{Skipped: 3} })
+	watched := clusters.Watch("prod", loop, query.Source{Stats: func() offsets.Stats { return offsets.Stats{Skipped: 3} }})
 	server := NewServer(Config{Version: "v1", Clusters: clusters, Dispatcher: d, Loopback: true, Token: "t0ken"})
 	return site{stillLoop: loop, Server: server, watched: watched, t: t}
 }
@@ -197,7 +197,7 @@ func TestSeveralClusters(t *testing.T) {
 		{Kind: offsets.KindCommit, Group: "stuck", Topic: "t"},
 		{Kind: offsets.KindCommit, Group: "only", Topic: "t"},
 	}})
-	dev := s.Clusters.Watch("dev", other, func() offsets.Stats { return offsets.Stats{} })
+	dev := s.Clusters.Watch("dev", other, query.Source{})
 	s.expect("GET /api/v1/groups", 200, `"cluster":"prod","group":"stuck"`, `"cluster":"dev","group":"only"`, `"status":"ok"`)
 	s.expect("GET /api/v1/groups/stuck", 400, "each of dev, prod")
 	s.expect("GET /api/v1/groups/stuck?cluster=dev", 200, `"status":"loading"`)

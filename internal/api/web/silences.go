@@ -55,23 +55,6 @@ func (s *Server) addSilence(r *http.Request) (any, error) {
 	return SilenceBody{At: now, Silence: added}, nil
 }
 
-// silenceReach refuses the matchers that addSilence would.
-func (s *Server) silenceReach(r *http.Request) (any, error) {
-	now := time.Now()
-	trial := notifiers.Silence{StartsAt: now, EndsAt: now.Add(time.Hour), Author: "nobody", Reason: "a trial"}
-	for _, text := range r.URL.Query()["matcher"] {
-		var m notifiers.Matcher
-		if err := m.UnmarshalText([]byte(text)); err != nil {
-			return nil, statusError{http.StatusBadRequest, err.Error()}
-		}
-		trial.Matchers = append(trial.Matchers, m)
-	}
-	if err := trial.Check(); err != nil {
-		return nil, statusError{http.StatusBadRequest, err.Error()}
-	}
-	return s.Clusters.Reach(r.Context(), queryOf(r), trial.Matchers)
-}
-
 func (s *Server) expireSilence(r *http.Request) (any, error) {
 	id := r.PathValue("id")
 	silences := s.Dispatcher.Silences()

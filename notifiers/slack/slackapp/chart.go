@@ -80,7 +80,7 @@ func (r *receiver) wantedCharts(now time.Time) (wanted []wantedChart) {
 }
 
 func (a *App) draw(ctx context.Context, in timeline.Summary) (png []byte, err error) {
-	past, err := a.clusters.History(ctx, query.Query{Cluster: in.Cluster, Local: true}, in.Group)
+	past, err := query.GetHistory.Ask(ctx, a.clusters, query.Query{Cluster: in.Cluster, Group: in.Group, Local: true})
 	if err != nil {
 		return nil, err
 	}

@@ -97,7 +97,7 @@ func (w *world) start() {
 	must(t, err)
 	loop, err := w.dispatcher.NewLoop(engine.Config{Cluster: "shop", Rules: ruleSet})
 	must(t, err)
-	clusters.Watch("shop", loop, func() offsets.Stats { return offsets.Stats{} })
+	clusters.Watch("shop", loop, query.Source{})
 	if len(state) == 0 { // the group billing gets a past, and so a chart
 		for ago := time.Minute; ago > 0; ago -= 2 * time.Second {
 			loop.Step(w.lagStep(time.Now().Add(-ago), "billing", 0))

@@ -16,7 +16,7 @@ export function alerts(params, again) {
     title: "Alerts",
     nodes: [h("h1", "", "Alerts"), form.element, content],
     async load(status) {
-      /** @type {[Troubles, {deliveries: Delivery[], unsent: Delivery[]}, () => void]} */
+      /** @type {[Troubles, {deliveries: Delivery[], unsent: Delivery[], missing?: string[]}, () => void]} */
       const [all, messagesOfAll, drawForm] = await Promise.all([get("troubles", params), get("receivers"), form.load()]);
       const isForAll = !params.owner; // a message does not say whose group it is about
       return () => {
@@ -33,10 +33,10 @@ export function alerts(params, again) {
   };
 }
 
-/** @param {{deliveries: Delivery[], unsent: Delivery[]}} all */
-const messageCards = ({ deliveries, unsent }) => [
-  unsent.length > 0 && card("Messages that wait", messages(unsent, (d) => [badge("pending", "not yet delivered"), ` ${d.error}`])),
-  card("Recent messages", messages(deliveries, (d) => (d.error ? [badge("failing", "not delivered"), ` ${d.error}`] : badge("ok", "delivered")))),
+/** @param {{deliveries: Delivery[], unsent: Delivery[], missing?: string[]}} all */
+const messageCards = (all) => [
+  all.unsent.length > 0 && card("Messages that wait", messages(all.unsent, (d) => [badge("pending", "not yet delivered"), ` ${d.error}`])),
+  card("Recent messages", missing(all), messages(all.deliveries, (d) => (d.error ? [badge("failing", "not delivered"), ` ${d.error}`] : badge("ok", "delivered")))),
 ];
 
 /** @param {Delivery[]} all @param {(delivery: Delivery) => Child} result */

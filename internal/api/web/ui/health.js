@@ -1,6 +1,6 @@
 import { get } from "./api.js";
 import { badge } from "./badge.js";
-import { card, fill, h, table } from "./dom.js";
+import { card, fill, h, missing, table } from "./dom.js";
 import { clock, count, plural } from "./format.js";
 import { teamCards } from "./teams.js";
 
@@ -17,8 +17,8 @@ export function health() {
     title: "Health",
     nodes: [h("h1", "", "lagwatch's own health"), content],
     async load(status) {
-      /** @type {[{receivers: Receiver[]}, Teams]} */
-      const [{ receivers }, teams] = await Promise.all([get("receivers"), get("teams")]);
+      /** @type {[{receivers: Receiver[], missing?: string[]}, Teams]} */
+      const [sending, teams] = await Promise.all([get("receivers"), get("teams")]);
       return () => fill(content,
         card("Clusters", table(status.clusters, [
           ["Cluster", "name", (c) => c.cluster],
@@ -33,7 +33,7 @@ export function health() {
           ["Groups", "number", (r) => count(r.error ? null : r.groups)],
           ["Shards", "number minor", (r) => count(r.error ? null : r.shards)],
         ], "")),
-        card("Receivers", table(receivers, [
+        card("Receivers", missing(sending), table(sending.receivers, [
           ["Receiver", "name narrow", (r) => r.name],
           ["State", "", (r) => (r.failing_since ? [badge("failing"), h("p", "", `Since ${clock(r.failing_since)}: ${r.last_error}`)] : badge("ok"))],
           ["Sent", "number minor", (r) => count(r.sent)],

@@ -1,6 +1,6 @@
 import { get, Refusal } from "./api.js";
 import { badge } from "./badge.js";
-import { card, field, fill, groupLink, h, keyOf, remember, table } from "./dom.js";
+import { card, field, fill, groupLink, h, keyOf, missing, remember, table } from "./dom.js";
 import { clock, count } from "./format.js";
 
 /** @type {Labels} */
@@ -22,11 +22,11 @@ export function rules(params, again) {
     title: "Rules",
     nodes: [h("h1", "", "Rules"), problems, card("Try an expression on the live groups", form, tried), card("Loaded rules", list)],
     async load() {
-      /** @type {[{rules: Rule[], reload: Reload}, Child]} */
+      /** @type {[{rules: Rule[], reload: Reload, missing?: string[]}, Child]} */
       const [body, result] = await Promise.all([get("rules"), params.expr ? trial(params) : null]);
       return () => {
         fill(problems, body.reload.problems.length > 0 && mistakes(body.reload));
-        fill(list, ruleTable(body.rules));
+        fill(list, missing(body), ruleTable(body.rules));
         fill(tried, result);
       };
     },
@@ -57,6 +57,7 @@ async function trial(params) {
     /** @type {Trial} */
     const t = await get("try", params);
     return [
+      missing(t),
       h("p", "", `True for ${count(t.true)}, false for ${count(t.false)}, and unknown for ${count(t.unknown)}.`,
         t.unknown > 0 && h("span", "faint", " A window is unknown unless a loaded rule keeps it.")),
       table(t.matches, [

@@ -67,7 +67,7 @@ interface Team { name: string; ok: boolean; in_force: boolean; problems: Problem
 interface Strays { count: number; groups: { cluster: string; group: string; claimed_by?: string[]; owner?: string }[] }
 interface Teams { teams: Team[]; unowned: Strays; contested: Strays; missing?: string[] }
 interface User { name: string; teams: string[]; admin: boolean }
-interface Trial { true: number; false: number; unknown: number; matches: { cluster: string; group: string; subject: string; signals: Part[] }[] }
+interface Trial { true: number; false: number; unknown: number; matches: { cluster: string; group: string; subject: string; signals: Part[] }[]; missing?: string[] }
 interface Status {
   version: string; recording: boolean; store_error: string; history_error?: string; delivery_error?: string; state_damage: string; reload: Reload;
   broken_teams?: string[]; user?: User; longest_silence_seconds?: number;

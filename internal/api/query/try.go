@@ -1,0 +1,90 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"lagwatch/engine"
+	"lagwatch/rules"
+)
+
+// A Trial is the result of evaluating an expression once, without making a rule of it.
+type Trial struct {
+	At time.Time `json:"at"`
+	engine.Trial
+	Gaps
+}
+
+func (t *Trial) add(part engine.Trial) {
+	t.True += part.True
+	t.False += part.False
+	t.Unknown += part.Unknown
+	t.Matches = append(t.Matches, part.Matches...)
+}
+
+var scopes = map[string]rules.Scope{"partition": rules.Partition, "topic": rules.Topic, "group": rules.Group, "log": rules.Log}
+
+type trialQuery struct {
+	Query
+	expr  string
+	scope string // empty for groups
+}
+
+// tryExpression evaluates an expression on every group, topic or partition.
+var tryExpression = serve(&Question[trialQuery, Trial]{
+	path:   "try",
+	params: func(q *trialQuery) []param { return q.with(text("expr", &q.expr), text("scope", &q.scope)) },
+	answer: (*Set).try,
+	merge:  adding(func(all *Trial, other Trial) { all.add(other.Trial) }),
+})
+
+func (s *Set) try(ctx context.Context, q trialQuery) (Trial, error) {
+	clusters, err := s.choose(q.Query)
+	if err != nil {
+		return Trial{}, err
+	}
+	scope, known := scopes[cmp.Or(q.scope, "group")]
+	if !known {
+		return Trial{}, QueryError("scope must be partition, topic, group or log")
+	}
+	trial, err := s.tryHere(ctx, clusters, q.expr, scope)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = QueryError(fmt.Sprintf("it has not finished in %s; try a simpler expression, or one cluster", maxTrialTime))
+	}
+	return trial, err
+}
+
+// maxTrialTime includes the wait for other trials.
+const maxTrialTime = 10 * time.Second
+
+// tryHere runs one trial at a time, and not on the loops: those only copy the signals, a few groups between two steps.
+func (s *Set) tryHere(ctx context.Context, clusters []*Watched, expr string, scope rules.Scope) (Trial, error) {
+	ctx, cancel := context.WithTimeout(ctx, maxTrialTime)
+	defer cancel()
+	if err := s.trying.Acquire(ctx, 1); err != nil {
+		return Trial{}, err
+	}
+	defer s.trying.Release(1)
+
+	condition, err := rules.ParseCondition(expr, engine.Catalogue(), scope)
+	if err != nil {
+		return Trial{}, QueryError(err.Error())
+	}
+	trial := Trial{At: now(), Trial: engine.Trial{Matches: []engine.TrialMatch{}}}
+	for _, w := range clusters {
+		run := engine.NewTrialRun(condition, scope)
+		for more := true; more; {
+			if err := w.loop.Query(ctx, func(e *engine.Engine) { more = run.Collect(e) }); err != nil {
+				return Trial{}, err
+			}
+			if err := run.Evaluate(ctx); err != nil {
+				return Trial{}, err
+			}
+		}
+		trial.add(run.Trial())
+	}
+	return trial, nil
+}

@@ -7,69 +7,65 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slack-go/slack"
-
 	"lagwatch/internal/text/human"
-	"lagwatch/notifiers/slack/slacktext"
 	"lagwatch/rules"
 )
 
-// maxDigestNames is how many firing groups a digest names, and how many resolved ones.
-const maxDigestNames = 30
+// MaxDigestNames is how many firing groups a digest names, and how many resolved ones.
+const MaxDigestNames = 30
 
-// A digestSummary sums up many incidents, for the one message that replaces theirs during an alert storm.
-type digestSummary struct {
-	firing, resolved []Message      // the latest message of each incident, worst first
+// A Digest sums up many incidents, for the one message that replaces theirs during an alert storm.
+type Digest struct {
+	Firing, Resolved []Message      // the latest message of each incident, worst first
 	opened           int            // how many of the messages opened an incident
-	severity         rules.Severity // the highest at which an incident opened or escalated; it picks the mentions
+	Severity         rules.Severity // the highest at which an incident opened or escalated; it picks the mentions
 }
 
-func summarise(messages []Message) (s digestSummary) {
-	latest := map[groupKey]Message{}
+// Summarise takes messages in the order in which they were decided on.
+func Summarise(messages []Message) (d Digest) {
+	latest := map[Subject]Message{}
 	for _, m := range messages {
-		latest[groupKey{m.Cluster, m.Group}] = m
+		latest[m.Subject()] = m
 		if m.Reason == Opened {
-			s.opened++
+			d.opened++
 		}
-		if m.opensOrEscalates() {
-			s.severity = max(s.severity, m.Alerts[0].Severity)
+		if m.OpensOrEscalates() {
+			d.Severity = max(d.Severity, m.Alerts[0].Severity)
 		}
 	}
 
 	for _, m := range slices.SortedFunc(maps.Values(latest), worstFirst) {
 		if m.Firing() {
-			s.firing = append(s.firing, m)
+			d.Firing = append(d.Firing, m)
 		} else {
-			s.resolved = append(s.resolved, m)
+			d.Resolved = append(d.Resolved, m)
 		}
 	}
-	return s
+	return d
 }
 
 func worstFirst(a, b Message) int {
 	return cmp.Or(
 		cmp.Compare(b.Alerts[0].Severity, a.Alerts[0].Severity),
-		cmp.Compare(a.Cluster, b.Cluster),
-		cmp.Compare(a.Group, b.Group),
+		a.Subject().Compare(b.Subject()),
 	)
 }
 
-// state is the highest severity that fires, or else resolved.
-func (s digestSummary) state() string {
-	if len(s.firing) == 0 {
+// State is the highest severity that fires, or else resolved.
+func (d Digest) State() string {
+	if len(d.Firing) == 0 {
 		return "resolved"
 	}
-	return s.firing[0].Alerts[0].Severity.String()
+	return d.Firing[0].Alerts[0].Severity.String()
 }
 
-func (s digestSummary) title() string { return slackIcons[s.state()] + " " + s.headline() }
-
-func (s digestSummary) headline() string {
-	if len(s.firing) == 0 {
-		return "RESOLVED: " + human.Count(float64(len(s.resolved)), "consumer group")
+// Headline counts the groups.
+func (d Digest) Headline() string {
+	if len(d.Firing) == 0 {
+		return "RESOLVED: " + human.Count(float64(len(d.Resolved)), "consumer group")
 	}
-	groups := human.Count(float64(len(s.firing)), "consumer group")
-	return fmt.Sprintf("%s: %s in trouble (%d new, %d resolved)", strings.ToUpper(s.state()), groups, s.opened, len(s.resolved))
+	groups := human.Count(float64(len(d.Firing)), "consumer group")
+	return fmt.Sprintf("%s: %s in trouble (%d new, %d resolved)", strings.ToUpper(d.State()), groups, d.opened, len(d.Resolved))
 }
 
 // sharedKinds lists what incidents can have in common, with the annotation that holds each.
@@ -81,12 +77,12 @@ var sharedKinds = []struct{ noun, annotation string }{
 	{"host", "hosts"},
 }
 
-// shared returns a line for each origin, cause, topic, broker and host that at least a fifth of the incidents have in
+// Shared returns a line for each origin, cause, topic, broker and host that at least a fifth of the incidents have in
 // common, up to three of each kind.
-func (s digestSummary) shared() (lines []string) {
-	incidents := s.firing
+func (d Digest) Shared() (lines []string) {
+	incidents := d.Firing
 	if len(incidents) == 0 {
-		incidents = s.resolved
+		incidents = d.Resolved
 	}
 
 	for _, kind := range sharedKinds {
@@ -116,35 +112,22 @@ func countValues(incidents []Message, annotation string) map[string]int {
 	return counts
 }
 
-func digestMessage(messages []Message, mentions Mentions) slackPost {
-	s := summarise(messages)
-	shared := cmp.Or(strings.Join(s.shared(), "\n"), "They share no cause, topic, broker or host.")
-
-	blocks := []slack.Block{
-		slack.NewHeaderBlock(slacktext.Plain(s.title(), maxSlackHeader)),
-		plainSection(shared),
+// Lists has a line that names the groups which fire, and one for those which have resolved, if there are any.
+func (d Digest) Lists() (lines []string) {
+	if len(d.Firing) > 0 {
+		lines = append(lines, "Firing: "+GroupNames(d.Firing))
 	}
-	if len(s.firing) > 0 {
-		blocks = append(blocks, plainSection("Firing: "+groupNames(s.firing)))
+	if len(d.Resolved) > 0 {
+		lines = append(lines, "Resolved: "+GroupNames(d.Resolved))
 	}
-	if len(s.resolved) > 0 {
-		blocks = append(blocks, plainSection("Resolved: "+groupNames(s.resolved)))
-	}
-	if link := slackLink(messages[0].ExternalURL, "Dashboard"); link != "" {
-		blocks = append(blocks, markupSection(link))
-	}
-
-	post := textOnly(s.title() + ". " + shared).withBlocks(blocks)
-	if messages[0].form != fullForm {
-		post = textOnly(s.title() + ": " + groupNames(slices.Concat(s.firing, s.resolved)))
-	}
-	return post.mentioning(mentions[s.severity])
+	return lines
 }
 
-func groupNames(incidents []Message) string {
+// GroupNames lists the subjects of some messages for people.
+func GroupNames(incidents []Message) string {
 	names := make([]string, len(incidents))
 	for i, m := range incidents {
-		names[i] = human.Printable(human.Shorten(m.subject(), 80))
+		names[i] = human.Printable(human.Shorten(m.Name(), 80))
 	}
-	return human.List(names, maxDigestNames)
+	return human.List(names, MaxDigestNames)
 }

@@ -2,71 +2,57 @@ package notifiers
 
 import (
 	"errors"
-	"fmt"
-	"net/http"
 	"strings"
 	"time"
-
-	"lagwatch/notifiers/netguard"
 )
 
-// ErrRejected marks a refusal of the message itself. An [Outbox] then tries it in a plainer form.
-var ErrRejected = errors.New("the receiver rejected the message")
+var (
+	// ErrRejected marks a refusal of the message itself. An outbox then tries it in a plainer form.
+	ErrRejected = errors.New("the receiver rejected the message")
+	// ErrWithdrawn is the answer of a [Gate] that has closed.
+	ErrWithdrawn = errors.New("the message must no longer be sent")
+	// ErrNothingToRefresh says that a refresh has shown neither that the receiver works nor that it fails.
+	ErrNothingToRefresh = errors.New("nothing to send again")
+)
 
-// An errorClass says whether a failed message is worth retrying, and when.
-type errorClass uint8
+// LongestPause bounds a Retry-After. Asking too early costs one more refusal, and waiting too long costs a page.
+const LongestPause = 2 * time.Minute
 
+// A Class says whether a failed message is worth retrying, and when.
+type Class uint8
+
+// The classes of error.
 const (
-	transient       errorClass = iota // retry with backoff
-	needsOperator                     // retry rarely: the message can be sent once someone fixes a token or an address
-	rejected                          // retry in a plainer form: the message itself may be at fault
-	partlyDelivered                   // do not retry: some people have it, and waiting for the others would hold back their next one
+	Transient       Class = iota // retry with backoff
+	NeedsOperator                // retry rarely: the message can be sent once someone fixes a token or an address
+	Rejected                     // retry in a plainer form: the message itself may be at fault
+	PartlyDelivered              // do not retry: some people have it, and waiting for the others would hold back their next one
 )
 
-// A receiverError is a response from a receiver that is not a success.
-type receiverError struct {
-	class      errorClass
-	status     int // of HTTP; 0 if that was a success
-	text       string
-	word       string // Slack's code for the error; may be empty
-	hint       string // what the operator can do; may be empty
-	retryAfter time.Duration
+// An Error is a failure whose class is known, such as a response that is not a success.
+type Error struct {
+	Class      Class
+	Status     int // of HTTP; 0 if that was a success
+	Text       string
+	Word       string // Slack's code for the error; may be empty
+	Hint       string // what the operator can do; may be empty
+	RetryAfter time.Duration
 }
 
-func (e *receiverError) Error() string { return strings.TrimSuffix(e.text+"; "+e.hint, "; ") }
+func (e *Error) Error() string { return strings.TrimSuffix(e.Text+"; "+e.Hint, "; ") }
 
-func (e *receiverError) Is(target error) bool { return target == ErrRejected && e.class == rejected }
+// Is makes every error of the class Rejected an [ErrRejected].
+func (e *Error) Is(target error) bool { return target == ErrRejected && e.Class == Rejected }
 
-// classOf takes any failure that is no response, such as a network's, to be transient.
-func classOf(err error) errorClass {
-	refused, isResponse := errors.AsType[*receiverError](err)
+// ClassOf takes any failure that is no response, such as a network's, to be transient.
+func ClassOf(err error) Class {
+	refused, isResponse := errors.AsType[*Error](err)
 	switch {
 	case isResponse:
-		return refused.class
+		return refused.Class
 	case errors.Is(err, ErrRejected):
-		return rejected
-	case errors.Is(err, netguard.ErrRefused):
-		return needsOperator
+		return Rejected
 	default:
-		return transient
+		return Transient
 	}
-}
-
-func errorForStatus(status int) *receiverError {
-	e := &receiverError{status: status, text: strings.TrimSpace(fmt.Sprintf("HTTP %d %s", status, http.StatusText(status)))}
-	switch {
-	case status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, status >= 500:
-		e.class = transient
-	case status/100 == 3:
-		e.class = needsOperator
-		e.hint = "redirects are not followed, so give the final address"
-	case status == http.StatusUnauthorized, status == http.StatusForbidden,
-		status == http.StatusNotFound, status == http.StatusGone:
-		e.class = needsOperator
-		e.hint = "check the address and credentials, and that the receiver is still active"
-	default:
-		e.class = rejected
-		e.hint = "check that the receiver takes this format, and the key if it needs one"
-	}
-	return e
 }

@@ -6,30 +6,31 @@ import (
 	"lagwatch/internal/text/human"
 )
 
-// A form says how much of a message is sent. A receiver seldom says what it has refused, so an outbox tries each form
+// A Form says how much of a message is sent. A receiver seldom says what it has refused, so an outbox tries each form
 // in turn, and starts again with the first after a pause.
-type form uint8
+type Form uint8
 
+// The forms, in the order in which they are tried.
 const (
-	fullForm  form = iota
-	plainForm      // every alert, with only the annotations that a person needs first, and no links, blocks or buttons
-	bareForm       // the lead alert and its summary
+	FullForm  Form = iota
+	PlainForm      // every alert, with only the annotations that a person needs first, and no links, blocks or buttons
+	BareForm       // the lead alert and its summary
 )
 
 // keptInForm has the annotations that each plainer form keeps.
-var keptInForm = map[form][]string{
-	plainForm: {"summary", "description", "cause", "next_step", "resolution"},
-	bareForm:  {"summary", "resolution"},
+var keptInForm = map[Form][]string{
+	PlainForm: {"summary", "description", "cause", "next_step", "resolution"},
+	BareForm:  {"summary", "resolution"},
 }
 
 const longestPlainAnnotation = 300 // characters
 
-// inForm keeps the labels, by which receivers tell alerts apart, and it keeps every alert for a notifier that must.
-func (m Message) inForm(f form) Message {
-	if f == fullForm {
+// InForm keeps the labels, by which receivers tell alerts apart, and it keeps every alert for a notifier that must.
+func (m Message) InForm(f Form) Message {
+	if f == FullForm {
 		return m
 	}
-	m.form = f
+	m.Form = f
 	m.ExternalURL = ""
 	m.Alerts = slices.Clone(m.Alerts)
 	for i, a := range m.Alerts {
@@ -44,9 +45,9 @@ func (m Message) inForm(f form) Message {
 	return m
 }
 
-// listed gives how many of its alerts a message has room for, up to a limit.
-func (m Message) listed(limit int) int {
-	if m.form == bareForm {
+// Listed gives how many of its alerts a message has room for, up to a limit.
+func (m Message) Listed(limit int) int {
+	if m.Form == BareForm {
 		limit = 1
 	}
 	return min(len(m.Alerts), limit)

@@ -2,7 +2,6 @@ package notifiers
 
 import (
 	"cmp"
-	"context"
 	"crypto/sha256"
 	"fmt"
 	"net/url"
@@ -12,12 +11,6 @@ import (
 	"lagwatch/engine"
 	"lagwatch/rules"
 )
-
-// A Notifier makes one attempt to deliver a message. An [Outbox] retries its errors.
-// It must be safe for concurrent use.
-type Notifier interface {
-	Notify(ctx context.Context, m Message) error
-}
 
 // Reason says why a message was sent. Where Alertmanager has the same reason, the text is Alertmanager's.
 type Reason string
@@ -34,19 +27,9 @@ const (
 	Closed       Reason = "all alerts resolved"
 )
 
-// Notes is a key-value store for what a notifier must remember across a restart, such as the Slack thread of an
-// incident. It must be safe for concurrent use.
-type Notes interface {
-	Get(key NoteKey) []byte
-	Set(key NoteKey, value []byte) // nil deletes
-	All() map[NoteKey][]byte
-}
-
-// A NoteKey names a note about one incident.
-type NoteKey struct{ Cluster, Group, Name string }
-
 // A Message is the whole state of one incident: one consumer group, for one receiver.
 // For lagwatch's own alerts and for a rule of log scope, Group is as [engine.Alert.Incident] gives it.
+// It is stored as JSON until it is sent, so its tags must not change.
 type Message struct {
 	Receiver string    `json:"receiver"`
 	Cluster  string    `json:"cluster"`
@@ -59,56 +42,84 @@ type Message struct {
 	Alerts []engine.Alert `json:"alerts"`
 
 	ExternalURL string `json:"external_url"` // the address of lagwatch's server, for links; may be empty
-	Serial      uint64 `json:"serial"`       // identifies and orders the message in a [Journal]
+	Serial      uint64 `json:"serial"`       // identifies and orders the message in an outbox's journal
 
-	newAlerts []string // fingerprints of the alerts that the receiver cannot have heard of yet
-	news      []string // the same, but also those that a failed attempt may have told it of
-	form      form     // in which this attempt sends it
-	silenced  bool     // a silence has held it back
-	merged    bool     // it has superseded another message, so the journal's copy is out of date
+	// NewAlerts has the fingerprints of the alerts that the receiver cannot have heard of yet.
+	NewAlerts []string `json:"-"`
+	// News also has those that a failed attempt may have told it of. It is empty in an opening, all of which is news.
+	News []string `json:"news,omitempty"`
+	Form Form     `json:"-"` // in which this attempt sends it
 }
 
+// A Subject is what an incident is about: a group, a log, or lagwatch itself. Group is as in a [Message].
+type Subject struct{ Cluster, Group string }
+
+// SubjectOf gives the subject of an alert's incident.
+func SubjectOf(a engine.Alert) Subject { return Subject{a.Cluster(), a.Incident()} }
+
+// Compare orders subjects by cluster, and then by group.
+func (s Subject) Compare(other Subject) int {
+	return cmp.Or(cmp.Compare(s.Cluster, other.Cluster), cmp.Compare(s.Group, other.Group))
+}
+
+// An IncidentKey names what one receiver knows of one subject.
+type IncidentKey struct {
+	Receiver string
+	Subject
+}
+
+// Subject gives what the message is about.
+func (m Message) Subject() Subject { return Subject{m.Cluster, m.Group} }
+
+// IncidentKey names the incident whose state the message is.
+func (m Message) IncidentKey() IncidentKey { return IncidentKey{m.Receiver, m.Subject()} }
+
 // Firing reports whether the incident is still open.
-func (m Message) Firing() bool { return slices.ContainsFunc(m.Alerts, isFiring) }
+func (m Message) Firing() bool { return slices.ContainsFunc(m.Alerts, IsFiring) }
 
-func isFiring(a engine.Alert) bool { return a.State == engine.StateFiring }
+// IsFiring tells an alert that fires from one that has resolved.
+func IsFiring(a engine.Alert) bool { return a.State == engine.StateFiring }
 
-func (m Message) status() string {
+// Status is firing or resolved.
+func (m Message) Status() string {
 	if m.Firing() {
 		return "firing"
 	}
 	return "resolved"
 }
 
-// isNews reports whether one of the message's alerts fires, and the receiver may not know that.
-func (m Message) isNews(a engine.Alert) bool {
-	return isFiring(a) && (m.Reason == Opened || slices.Contains(m.news, a.Fingerprint))
+// IsNews reports whether one of the message's alerts fires, and the receiver may not know that.
+func (m Message) IsNews(a engine.Alert) bool {
+	return IsFiring(a) && (m.Reason == Opened || slices.Contains(m.News, a.Fingerprint))
 }
 
-// origin gives where the incident's trouble began, or "". It does not read the annotation, which a rule may set itself.
-func (m Message) origin() string { return linkStateOf(m.Alerts[0]).Origin }
+// Origin gives where the incident's trouble began, or "". It does not read the annotation, which a rule may set itself.
+func (m Message) Origin() string { return cmp.Or(m.Alerts[0].Diagnosis.Link, &engine.Link{}).Origin }
 
-func (m Message) opensOrEscalates() bool { return m.Reason == Opened || m.Reason == Escalated }
+// OpensOrEscalates is true of the messages that should get someone's attention.
+func (m Message) OpensOrEscalates() bool { return m.Reason == Opened || m.Reason == Escalated }
 
-func (m Message) groupKey() string {
+// GroupKey names the incident as Alertmanager would. Services know an open incident by it, so it must not change.
+func (m Message) GroupKey() string {
 	return fmt.Sprintf("{receiver=%q}:{cluster=%q, group=%q}", m.Receiver, m.Cluster, m.Group)
 }
 
-// id identifies a message. It is the same for every attempt to send it.
-func (m Message) id() string {
-	return "msg_" + sha256Hex(fmt.Sprint(m.groupKey(), m.At.UnixNano(), m.Reason))[:32]
+// ID identifies a message. It is the same for every attempt to send it.
+func (m Message) ID() string {
+	return "msg_" + Hash(fmt.Sprint(m.GroupKey(), m.At.UnixNano(), m.Reason))[:32]
 }
 
-func sha256Hex(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
+// Hash gives the SHA-256 of some text, in hexadecimal.
+func Hash(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
-// isOfLog reports whether the message is about a topic, and no group.
-func (m Message) isOfLog() bool {
+// IsOfLog reports whether the message is about a topic, and no group.
+func (m Message) IsOfLog() bool {
 	return len(m.Alerts) > 0 && m.Alerts[0].Group() != m.Alerts[0].Incident() && !engine.IsAboutLagwatch(m.Group)
 }
 
-// subject names the message's group or topic for people.
-func (m Message) subject() string {
-	if m.isOfLog() {
+// Name names the message's group or topic for people.
+func (m Message) Name() string {
+	if m.IsOfLog() {
 		return "topic " + m.Alerts[0].Labels["topic"]
 	}
 	if engine.IsAboutLagwatch(m.Group) {
@@ -117,12 +128,12 @@ func (m Message) subject() string {
 	return m.Group
 }
 
-// link returns the address of the group's page on the dashboard, or "" without an ExternalURL.
-func (m Message) link() string {
+// Link returns the address of the group's page on the dashboard, or "" without an ExternalURL.
+func (m Message) Link() string {
 	if m.ExternalURL == "" || engine.IsAboutLagwatch(m.Group) {
 		return m.ExternalURL
 	}
-	if m.isOfLog() {
+	if m.IsOfLog() {
 		return m.ExternalURL + "/#/alerts"
 	}
 	return m.ExternalURL + "/#/group?" + url.Values{"cluster": {m.Cluster}, "group": {m.Group}}.Encode()
@@ -169,8 +180,8 @@ func Trial(receiver string, at time.Time, resolved bool) Message {
 	return m
 }
 
-// sortAlerts puts first the alert that best sums up an incident. Notifiers call it the lead alert.
-func sortAlerts(alerts []engine.Alert) {
+// SortAlerts puts first the alert that best sums up an incident. Notifiers call it the lead alert.
+func SortAlerts(alerts []engine.Alert) {
 	slices.SortFunc(alerts, func(a, b engine.Alert) int {
 		return cmp.Or(
 			cmp.Compare(a.State, b.State), // "firing" before "resolved"
@@ -181,4 +192,12 @@ func sortAlerts(alerts []engine.Alert) {
 			cmp.Compare(a.Labels["alertname"], b.Labels["alertname"]),
 		)
 	})
+}
+
+// Earliest returns the earlier of two times, ignoring one that is zero.
+func Earliest(a, b time.Time) time.Time {
+	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
+		return b
+	}
+	return a
 }

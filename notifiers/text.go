@@ -10,70 +10,77 @@ import (
 	"lagwatch/internal/text/human"
 )
 
-// maxListed limits each list in a message: the other alerts, and the topics, partitions, clients and hosts.
-const maxListed = 8
+// MaxListed limits each list in a message: the other alerts, and the topics, partitions, clients and hosts.
+const MaxListed = 8
 
-// A messageText is the wording of a message for people, which Slack, the terminal and the other notifiers each
+// TimeLayout is how a message gives a time.
+const TimeLayout = "2006-01-02 15:04:05 UTC"
+
+// A Text is the wording of a message for people, which Slack, the terminal and the other notifiers each
 // arrange in their own way. It is plain text, with no character that could break a line or move a cursor.
-type messageText struct {
-	state       string // critical, warning, info or resolved
-	headline    string
-	description string
-	facts       []fact
-	nextStep    string
-	runbook     string
-	others      []string // one line for each alert after the lead alert
-	note        string   // why the receiver is getting another message about this group
+type Text struct {
+	State       string // critical, warning, info or resolved
+	Headline    string
+	Description string
+	Facts       []Fact
+	NextStep    string
+	Runbook     string
+	Others      []string // one line for each alert after the lead alert
+	Note        string   // why the receiver is getting another message about this group
+
+	since string // empty once the incident has closed
 }
 
-// A fact is a labelled value, such as the cause.
-type fact struct{ name, value string }
+// A Fact is a labelled value, such as the cause.
+type Fact struct{ Name, Value string }
 
-func newMessageText(m Message) messageText {
+// Text words the message.
+func (m Message) Text() Text {
 	lead := m.Alerts[0]
 	annotation := func(name string) string {
 		oneLine := strings.Join(strings.Fields(lead.Annotations[name]), " ")
 		return human.Printable(oneLine)
 	}
 
-	text := messageText{
-		state:       lead.Severity.String(),
-		headline:    annotation("summary"),
-		description: annotation("description"),
-		others:      listAlerts(m.Alerts[1:m.listed(len(m.Alerts))]),
-		note:        reasonNote(m),
+	text := Text{
+		State:       lead.Severity.String(),
+		Headline:    annotation("summary"),
+		Description: annotation("description"),
+		Others:      listAlerts(m.Alerts[1:m.Listed(len(m.Alerts))]),
+		Note:        reasonNote(m),
 	}
 	if m.Firing() {
-		text.nextStep = annotation("next_step")
-		text.runbook = annotation("runbook_url")
-		text.facts = []fact{
+		text.since = m.Since.UTC().Format(TimeLayout)
+		text.NextStep = annotation("next_step")
+		text.Runbook = annotation("runbook_url")
+		text.Facts = []Fact{
 			{"Cause", annotation("cause")},
 			{"Where", human.Printable(where(m))},
 		}
 		if link := lead.Diagnosis.Link; link != nil {
-			text.facts = append(text.facts,
-				fact{"Origin", human.Printable(link.Origin)},
-				fact{"Related", human.Printable(human.List(link.Related, maxListed))})
+			text.Facts = append(text.Facts,
+				Fact{"Origin", human.Printable(link.Origin)},
+				Fact{"Related", human.Printable(human.List(link.Related, MaxListed))})
 		}
 	} else {
-		text.state = "resolved"
-		text.facts = []fact{
+		text.State = "resolved"
+		text.Facts = []Fact{
 			{"Outcome", annotation("resolution")},
 			{"Cause", annotation("cause")},
 			{"Lasted", human.Seconds(m.At.Sub(m.Since).Seconds())},
 		}
 	}
-	text.facts = slices.DeleteFunc(text.facts, func(f fact) bool { return f.value == "" })
+	text.Facts = slices.DeleteFunc(text.Facts, func(f Fact) bool { return f.Value == "" })
 	return text
 }
 
 func listAlerts(alerts []engine.Alert) (lines []string) {
 	for i, a := range alerts {
-		if i == maxListed {
+		if i == MaxListed {
 			return append(lines, fmt.Sprintf("and %d more", len(alerts)-i))
 		}
 		state := "resolved"
-		if isFiring(a) {
+		if IsFiring(a) {
 			state = a.Severity.String()
 		}
 		lines = append(lines, human.Printable(state+": "+human.Shorten(a.Annotations["summary"], 300)))
@@ -109,7 +116,7 @@ func where(m Message) string {
 		if len(items) > 1 {
 			noun += "s"
 		}
-		parts = append(parts, noun+" "+human.List(items, maxListed))
+		parts = append(parts, noun+" "+human.List(items, MaxListed))
 	}
 	return strings.Join(parts, " · ")
 }
@@ -127,25 +134,26 @@ func reasonNote(m Message) string {
 	}
 }
 
-// rows returns what follows the headline in a text-only message, in order. The note and description have no name.
-func (t messageText) rows(m Message) []fact {
-	rows := append([]fact{{"", t.note}, {"", t.description}}, t.facts...)
-	if m.Firing() {
-		rows = append(rows, fact{"Since", m.Since.UTC().Format(timeLayout)})
-	}
+// Rows returns what follows the headline in a text-only message, in order. The note and description have no name.
+func (t Text) Rows() []Fact {
+	rows := append([]Fact{{"", t.Note}, {"", t.Description}}, t.Facts...)
 	rows = append(rows,
-		fact{"Next step", t.nextStep},
-		fact{"Runbook", t.runbook},
-		fact{"Also", strings.Join(t.others, "\n")},
+		Fact{"Since", t.since},
+		Fact{"Next step", t.NextStep},
+		Fact{"Runbook", t.Runbook},
+		Fact{"Also", strings.Join(t.Others, "\n")},
 	)
-	return slices.DeleteFunc(rows, func(row fact) bool { return row.value == "" })
+	return slices.DeleteFunc(rows, func(row Fact) bool { return row.Value == "" })
 }
 
-// plain returns the whole text without wrapping, for a chat service that wraps lines itself.
-func (t messageText) plain(m Message) string {
-	lines := []string{strings.ToUpper(t.state) + ": " + t.headline}
-	for _, row := range t.rows(m) {
-		lines = append(lines, strings.TrimPrefix(row.name+": "+row.value, ": "))
+// Paragraphs returns the whole text without wrapping, for a service that wraps lines itself.
+func (t Text) Paragraphs() []string {
+	lines := []string{strings.ToUpper(t.State) + ": " + t.Headline}
+	for _, row := range t.Rows() {
+		lines = append(lines, strings.TrimPrefix(row.Name+": "+row.Value, ": "))
 	}
-	return strings.Join(lines, "\n")
+	return lines
 }
+
+// Plain joins the paragraphs.
+func (t Text) Plain() string { return strings.Join(t.Paragraphs(), "\n") }

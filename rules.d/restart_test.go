@@ -21,7 +21,7 @@ func (s *story) restartLagwatch(unchangedFor time.Duration) {
 	before, _ := s.loop.Engine().Group("g")
 	s.loop = pipeline.New(s.config)
 	err = errors.Join(err, json.Unmarshal(stored, &habits))
-	if err := errors.Join(err, s.loop.Restore(nil, habits)); err != nil {
+	if err := errors.Join(err, s.loop.Restore(nil, habits, nil)); err != nil {
 		s.t.Fatal(err)
 	}
 

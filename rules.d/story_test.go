@@ -13,6 +13,7 @@ import (
 	"lagwatch/engine/sim"
 	"lagwatch/internal/pipeline"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/policy"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 	builtin "lagwatch/rules.d"
@@ -58,7 +59,7 @@ func newStory(t *testing.T, ruleSet []*rules.Rule, seed uint64) *story {
 	s := &story{t: t, habits: map[string]engine.Habit{}}
 	s.config = pipeline.Config{
 		Engine:  engine.Config{Cluster: "c", Rules: ruleSet},
-		Routing: notifiers.Routing{Receivers: []string{"pager"}},
+		Routing: policy.Routing{Receivers: []string{"pager"}},
 		Save:    s.save,
 	}
 	s.loop = pipeline.New(s.config)

@@ -11,6 +11,7 @@ import (
 
 	"lagwatch/internal/app"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/terminal"
 )
 
 // hasDescriptor is a writer that may be a terminal.
@@ -26,7 +27,7 @@ func wantsColour(out io.Writer) bool { return isTerminal(out) && os.Getenv("NO_C
 
 // alertPrinter returns a notifier that prints each message for a person to read.
 func alertPrinter(out io.Writer) notifiers.Notifier {
-	return notifiers.NewTerminal(out, wantsColour(out))
+	return terminal.New(out, wantsColour(out))
 }
 
 func printJSON(out io.Writer, value any) error { return json.NewEncoder(out).Encode(value) }

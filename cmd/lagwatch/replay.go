@@ -12,6 +12,7 @@ import (
 	"lagwatch/internal/config"
 	"lagwatch/internal/text/human"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/webhook"
 	"lagwatch/offsets"
 	"lagwatch/rules/backtest"
 )
@@ -150,4 +151,6 @@ func showReplaySummary(s app.ReplaySummary) string {
 // A bodyPrinter prints each message as the body that a webhook would get, on one line.
 type bodyPrinter struct{ out io.Writer }
 
-func (p bodyPrinter) Notify(_ context.Context, m notifiers.Message) error { return printJSON(p.out, m) }
+func (p bodyPrinter) Notify(_ context.Context, _ notifiers.Gate, m notifiers.Message) error {
+	return printJSON(p.out, webhook.PayloadOf(m))
+}

@@ -15,7 +15,6 @@ import (
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/app"
 	"lagwatch/internal/text/yamldoc"
-	"lagwatch/notifiers"
 	"lagwatch/notifiers/silence"
 )
 
@@ -76,7 +75,7 @@ func silenceAddCommand() *cobra.Command {
 
 // completeRequest adds the matchers and the author. It reports the mistakes that are best put in terms of flags.
 func completeRequest(request *silence.Request, matchers []string) error {
-	request.Matchers = make([]notifiers.Matcher, len(matchers))
+	request.Matchers = make([]silence.Matcher, len(matchers))
 	for i, text := range matchers {
 		if err := request.Matchers[i].UnmarshalText([]byte(text)); err != nil {
 			return app.UsageErrorf("%w", err)
@@ -120,7 +119,7 @@ func silenceListCommand() *cobra.Command {
 	return cmd
 }
 
-func printSilences(out io.Writer, silences []notifiers.Silence) error {
+func printSilences(out io.Writer, silences []silence.Silence) error {
 	if len(silences) == 0 {
 		return printText(out, "There are no silences.\n")
 	}

@@ -11,6 +11,7 @@ import (
 
 	"lagwatch/internal/text/human"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/terminal"
 	"lagwatch/rules/backtest"
 )
 
@@ -24,7 +25,7 @@ type tallier struct {
 	tally backtest.Tally
 }
 
-func (t *tallier) Notify(ctx context.Context, m notifiers.Message) error {
+func (t *tallier) Notify(ctx context.Context, gate notifiers.Gate, m notifiers.Message) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.tally.Add(m)
@@ -32,10 +33,10 @@ func (t *tallier) Notify(ctx context.Context, m notifiers.Message) error {
 		return nil
 	}
 	t.progress.clear()
-	if t.headings != nil && m.Receiver != notifiers.TerminalReceiver {
+	if t.headings != nil && m.Receiver != terminal.Name {
 		fmt.Fprintf(t.headings, "To %s:\n", m.Receiver)
 	}
-	return t.printer.Notify(ctx, m)
+	return t.printer.Notify(ctx, gate, m)
 }
 
 func printTallyJSON(out io.Writer, tally *backtest.Tally) error {

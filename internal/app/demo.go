@@ -14,6 +14,7 @@ import (
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/terminal"
 	"lagwatch/offsets"
 )
 
@@ -84,8 +85,8 @@ func (d Demo) configure(dispatcher *dispatch.Dispatcher) error {
 	if err != nil {
 		return err
 	}
-	if !slices.Contains(all.routing.Receivers, notifiers.TerminalReceiver) {
-		all.add(notifiers.TerminalReceiver, d.Receivers.Terminal)
+	if !slices.Contains(all.routing.Receivers, terminal.Name) {
+		all.add(terminal.Name, notifiers.Receiver{Notifier: d.Receivers.Terminal})
 	}
-	return dispatcher.Configure(all.routing, all.notifiers)
+	return all.applyTo(dispatcher)
 }

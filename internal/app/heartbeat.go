@@ -12,7 +12,7 @@ import (
 
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/config"
-	"lagwatch/notifiers"
+	"lagwatch/notifiers/webclient"
 )
 
 const (
@@ -38,7 +38,7 @@ func (p *Process) newHeartbeat() (*heartbeat, error) {
 	if err != nil || url == "" || p.options.DryRun != nil {
 		return nil, err
 	}
-	call, err := notifiers.NewHeartbeat(url)
+	call, err := webclient.NewHeartbeat(url)
 	if err != nil {
 		return nil, fmt.Errorf("the heartbeat's URL: %w", err)
 	}

@@ -12,7 +12,7 @@ import (
 	"lagwatch/engine"
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/pipeline"
-	"lagwatch/notifiers"
+	"lagwatch/notifiers/policy"
 	"lagwatch/offsets"
 )
 
@@ -30,7 +30,7 @@ type InspectOptions struct {
 // An Inspection is some clusters that are being loaded, to answer questions about their groups.
 type Inspection struct {
 	log      *slog.Logger
-	routing  func() notifiers.Routing
+	routing  func() policy.Routing
 	clusters []*inspected
 	loaded   chan struct{}
 }

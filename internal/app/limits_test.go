@@ -19,7 +19,6 @@ import (
 	"lagwatch/engine"
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/kafka/kafkatest"
-	"lagwatch/notifiers"
 	"lagwatch/notifiers/silence"
 	"lagwatch/offsets"
 	"lagwatch/rules"
@@ -87,7 +86,7 @@ func TestEachLimitIsRefusedWithLittleMemory(t *testing.T) {
 			return err
 		}, "pattern costs more than 12000"},
 		"a silence's patterns": {func() error {
-			request := silence.Request{Matchers: make([]notifiers.Matcher, 32), For: "1h", Author: "a", Reason: "r"}
+			request := silence.Request{Matchers: make([]silence.Matcher, 32), For: "1h", Author: "a", Reason: "r"}
 			for i := range request.Matchers {
 				must(t, request.Matchers[i].UnmarshalText([]byte("group=~"+huge)))
 			}

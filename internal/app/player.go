@@ -88,7 +88,7 @@ func (p *Player) AddLoop(ctx context.Context, settings Settings, externalURL con
 		if isFirst {
 			p.messages++
 		}
-		p.sendErr = cmp.Or(p.sendErr, notifier.Notify(ctx, m))
+		p.sendErr = cmp.Or(p.sendErr, notifier.Notify(ctx, notifiers.NoGate{}, m))
 	}
 	p.loops = append(p.loops, pipeline.New(loopConfig))
 }

@@ -16,7 +16,6 @@ import (
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/replica"
 	"lagwatch/notifiers"
-	"lagwatch/notifiers/slack/slackapp"
 	"lagwatch/offsets"
 )
 
@@ -141,11 +140,10 @@ func (p *Process) Run(ctx context.Context) (err error) {
 		Peers:       p.replicas.Peers,
 		StateDamage: damage,
 	})
-	p.reloader = newReloader(p.options, p.clusters)
+	p.reloader = newReloader(p.options, p.clusters, p.URL())
 	if dir := p.dataDir(); dir != "" && p.options.DryRun == nil {
 		p.reloader.teams.KeepIn = filepath.Join(dir, "teams")
 	}
-	p.reloader.slack = slackapp.New(p.clusters, p.URL(), p.log)
 	if err := p.reloader.loadFirst(p.config); err != nil {
 		return err
 	}

@@ -12,7 +12,10 @@ import (
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/notifiers"
-	"lagwatch/notifiers/slack/slackapp"
+	"lagwatch/notifiers/policy"
+	"lagwatch/notifiers/slack"
+	"lagwatch/notifiers/terminal"
+	"lagwatch/notifiers/webhook"
 )
 
 const (
@@ -29,42 +32,50 @@ type ReceiverOptions struct {
 	Terminal      notifiers.Notifier // gets the alerts if there is no receiver at all
 }
 
-// receivers are the notifiers by name, and the routing that leads to them.
+// receivers are those that have been opened, by name, and the routing that leads to them.
 type receivers struct {
-	routing   notifiers.Routing
-	notifiers map[string]notifiers.Notifier
-	slack     []slackapp.Receiver // without their notifiers
+	routing policy.Routing
+	opened  map[string]config.Opened
 }
 
-// add sets a receiver's notifier. A receiver that the routing does not know yet gets every alert.
-func (r *receivers) add(name string, notifier notifiers.Notifier) {
-	r.notifiers[name] = notifier
+// add sets or replaces a receiver. One that the routing does not know yet gets every alert.
+func (r *receivers) add(name string, receiver notifiers.Receiver) {
+	r.opened[name] = config.Opened{Receiver: receiver}
 	if !slices.Contains(r.routing.Receivers, name) {
 		r.routing.Receivers = append(r.routing.Receivers, name)
 		r.routing.Always = append(r.routing.Always, name)
 	}
 }
 
+// applyTo puts the receivers in force.
+func (r receivers) applyTo(dispatcher *dispatch.Dispatcher) error {
+	all := map[string]notifiers.Receiver{}
+	for name, opened := range r.opened {
+		all[name] = opened.Receiver
+	}
+	return dispatcher.Configure(r.routing, all)
+}
+
 // open makes every notifier, and dials nothing. If some of the config's receivers cannot be made, it returns
 // the others together with the error.
 func (o ReceiverOptions) open(file *config.File, notes func(receiver string) notifiers.Notes) (receivers, error) {
-	given, err := o.givenNotifiers()
+	given, err := o.given()
 	if err != nil {
 		return receivers{}, err
 	}
 	configured, err := file.OpenReceivers(notes)
-	all := receivers{routing: file.Routing(), notifiers: configured, slack: slackReceivers(file)}
+	all := receivers{routing: file.Routing(), opened: configured}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		all.add(name, given[name])
 	}
-	if len(all.notifiers) == 0 {
-		all.add(notifiers.TerminalReceiver, o.Terminal)
+	if len(all.opened) == 0 {
+		all.add(terminal.Name, notifiers.Receiver{Notifier: o.Terminal})
 	}
 	return all, err
 }
 
-func (o ReceiverOptions) givenNotifiers() (map[string]notifiers.Notifier, error) {
-	given := map[string]notifiers.Notifier{}
+func (o ReceiverOptions) given() (map[string]notifiers.Receiver, error) {
+	given := map[string]notifiers.Receiver{}
 	webhooks := urlReceivers{name: webhookReceiver, flag: "--webhook", open: openWebhook}
 	if err := webhooks.addTo(given, o.Webhooks); err != nil {
 		return nil, err
@@ -73,21 +84,21 @@ func (o ReceiverOptions) givenNotifiers() (map[string]notifiers.Notifier, error)
 	return given, slacks.addTo(given, o.SlackWebhooks)
 }
 
-func openWebhook(url string) (notifiers.Notifier, error) {
-	return notifiers.NewWebhook(notifiers.Webhook{URL: url})
+func openWebhook(url string) (notifiers.Receiver, error) {
+	return webhook.New(webhook.Config{URL: url})
 }
 
-func openSlackWebhook(url string) (notifiers.Notifier, error) {
-	return notifiers.NewSlack(url, nil, nil)
+func openSlackWebhook(url string) (notifiers.Receiver, error) {
+	return slack.NewWebhook(url, nil, nil)
 }
 
 // urlReceivers are a kind of receiver that a URL alone describes.
 type urlReceivers struct {
 	name, flag string
-	open       func(url string) (notifiers.Notifier, error)
+	open       func(url string) (notifiers.Receiver, error)
 }
 
-func (kind urlReceivers) addTo(all map[string]notifiers.Notifier, urls []string) error {
+func (kind urlReceivers) addTo(all map[string]notifiers.Receiver, urls []string) error {
 	if len(urls) > maxReceiversOfKind {
 		return UsageErrorf("%s can be given at most %d times", kind.flag, maxReceiversOfKind)
 	}
@@ -99,11 +110,11 @@ func (kind urlReceivers) addTo(all map[string]notifiers.Notifier, urls []string)
 		if i > 0 {
 			name = fmt.Sprintf("%s-%d", name, i+1)
 		}
-		notifier, err := kind.open(url)
+		receiver, err := kind.open(url)
 		if err != nil {
 			return UsageErrorf("%s (receiver %s): %w", kind.flag, name, err)
 		}
-		all[name] = notifier
+		all[name] = receiver
 	}
 	return nil
 }
@@ -111,7 +122,7 @@ func (kind urlReceivers) addTo(all map[string]notifiers.Notifier, urls []string)
 // SendTrial sends a trial alert, and then its resolve, to one receiver.
 func (o ReceiverOptions) SendTrial(ctx context.Context, settings Settings, name string) error {
 	all, err := o.open(settings.Config, dispatch.ScratchNotes)
-	if all.notifiers == nil {
+	if all.opened == nil {
 		return err
 	}
 	all.routing = addTeams(all.routing, settings.Teams)
@@ -119,7 +130,7 @@ func (o ReceiverOptions) SendTrial(ctx context.Context, settings Settings, name 
 	for _, t := range settings.Teams {
 		if rest, isOfTeam := strings.CutPrefix(name, t.ReceiverName("")); isOfTeam {
 			ownName = rest
-			all.notifiers, err = t.OpenReceivers(dispatch.ScratchNotes)
+			all.opened, err = t.OpenReceivers(dispatch.ScratchNotes)
 		}
 	}
 	// A missing secret is only a warning, and matters only if it is this receiver's.
@@ -128,14 +139,14 @@ func (o ReceiverOptions) SendTrial(ctx context.Context, settings Settings, name 
 			return problem
 		}
 	}
-	notifier := all.notifiers[name]
+	notifier := all.opened[name].Notifier
 	if notifier == nil {
 		return UsageErrorf("no receiver is named %.60q; %s", name, yamldoc.Suggest(name, all.routing.Receivers))
 	}
 
 	at := time.Now().UTC()
 	for _, resolved := range []bool{false, true} {
-		if err := notifier.Notify(ctx, notifiers.Trial(name, at, resolved)); err != nil {
+		if err := notifier.Notify(ctx, notifiers.NoGate{}, notifiers.Trial(name, at, resolved)); err != nil {
 			return fmt.Errorf("receiver %s: %w", name, err)
 		}
 	}

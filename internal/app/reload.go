@@ -16,6 +16,7 @@ import (
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/policy"
 	"lagwatch/notifiers/slack/slackapp"
 	"lagwatch/offsets"
 	"lagwatch/rules"
@@ -28,7 +29,7 @@ type reloader struct {
 	log        *slog.Logger
 	dispatcher *dispatch.Dispatcher
 	clusters   *query.Set
-	slack      *slackapp.App // nil if the Slack bots are to have no buttons and no charts
+	slack      *slackapp.App
 
 	// Only the goroutine that reloads uses these.
 	library     rules.Library
@@ -45,12 +46,13 @@ type reloader struct {
 	loops    []*pipeline.Loop
 }
 
-func newReloader(options Options, clusters *query.Set) *reloader {
+func newReloader(options Options, clusters *query.Set, externalURL string) *reloader {
 	return &reloader{
 		options:    options,
 		log:        options.Log,
 		dispatcher: clusters.Dispatcher,
 		clusters:   clusters,
+		slack:      slackapp.New(clusters, externalURL, options.Log),
 		library:    rules.Library{Catalogue: engine.Catalogue()},
 		teams:      team.Library{Notes: clusters.Dispatcher.Notes},
 	}
@@ -223,12 +225,13 @@ func (r *reloader) loadTeams(file *config.File) (err error) {
 func (r *reloader) applyReceivers() error {
 	all := r.common.withTeams(r.standings)
 	if r.options.DryRun != nil {
-		for name := range all.notifiers {
-			all.notifiers[name] = r.options.DryRun
+		for name := range all.opened {
+			all.opened[name] = config.Opened{Receiver: notifiers.Receiver{Notifier: r.options.DryRun}}
 		}
 	}
-	configureSlack(r.slack, all)
-	return r.dispatcher.Configure(all.routing, all.notifiers)
+	// A dry run has no bots left, so it opens no connection, and takes no clicks from the lagwatch that pages.
+	r.slack.Configure(all.slackBots())
+	return all.applyTo(r.dispatcher)
 }
 
 func (r *reloader) setSettings(settings Settings) {
@@ -237,6 +240,6 @@ func (r *reloader) setSettings(settings Settings) {
 	defer r.mu.Unlock()
 	r.settings = settings
 	for _, loop := range r.loops {
-		loop.Update(func(e *engine.Engine, _ *notifiers.Policy) { e.Reload(ruleSet, overrides) })
+		loop.Update(func(e *engine.Engine, _ *policy.Policy) { e.Reload(ruleSet, overrides) })
 	}
 }

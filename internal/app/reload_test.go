@@ -26,7 +26,7 @@ func newTestReloader(t *testing.T, dir string) (*reloader, *bytes.Buffer) {
 	d, err := dispatch.New(store.New(nil, options.Log), nil, "", options.Log)
 	must(t, err)
 	t.Cleanup(func() { must(t, d.Close()) })
-	r := newReloader(options, query.NewSet(query.Config{Dispatcher: d}))
+	r := newReloader(options, query.NewSet(query.Config{Dispatcher: d}), "")
 	file, err := ReadConfig(options.Rules.ConfigFile)
 	must(t, err)
 	must(t, r.loadFirst(file))

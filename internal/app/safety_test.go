@@ -22,13 +22,12 @@ import (
 	"lagwatch/internal/api/web"
 	"lagwatch/internal/kafka/kafkatest"
 	"lagwatch/internal/storage/store"
-	"lagwatch/notifiers"
 	"lagwatch/notifiers/silence"
 	"lagwatch/offsets"
 )
 
 func silenceOf(t *testing.T, group string) silence.Request {
-	request := silence.Request{Matchers: make([]notifiers.Matcher, 1), For: "1h", Author: "a", Reason: "r"}
+	request := silence.Request{Matchers: make([]silence.Matcher, 1), For: "1h", Author: "a", Reason: "r"}
 	must(t, request.Matchers[0].UnmarshalText([]byte("group="+group)))
 	return request
 }

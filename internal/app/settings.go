@@ -9,7 +9,7 @@ import (
 	"lagwatch/internal/config/team"
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/text/yamldoc"
-	"lagwatch/notifiers"
+	"lagwatch/notifiers/policy"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 	builtin "lagwatch/rules.d"
@@ -58,11 +58,11 @@ func (s Settings) overrides() (all []engine.Override) {
 }
 
 // Routing gives the receivers and routes of the config and of the teams.
-func (s Settings) Routing() notifiers.Routing { return addTeams(s.Config.Routing(), s.Teams) }
+func (s Settings) Routing() policy.Routing { return addTeams(s.Config.Routing(), s.Teams) }
 
-func addTeams(routing notifiers.Routing, teams []*config.Team) notifiers.Routing {
+func addTeams(routing policy.Routing, teams []*config.Team) policy.Routing {
 	routing.Receivers = slices.Clone(routing.Receivers)
-	routing.Teams = map[string]notifiers.TeamRouting{}
+	routing.Teams = map[string]policy.TeamRouting{}
 	for _, t := range teams {
 		routing.Teams[t.Name()] = t.Routing()
 		routing.Receivers = append(routing.Receivers, routing.Teams[t.Name()].Receivers...)

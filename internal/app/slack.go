@@ -2,37 +2,24 @@ package app
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"lagwatch/internal/config"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/text/yamldoc"
+	"lagwatch/notifiers/policy"
 	"lagwatch/notifiers/slack/slackapp"
 	"lagwatch/offsets"
 )
 
-// configureSlack must come before the dispatcher gets the same receivers. A dry run has no bots among them, so it
-// opens no connection, and takes no clicks from the lagwatch that pages.
-func configureSlack(app *slackapp.App, all receivers) {
-	if app == nil {
-		return
-	}
-	list := slices.Clone(all.slack)
-	for i := range list {
-		list[i].Notifier = all.notifiers[list[i].Name]
-	}
-	app.Configure(list)
-}
-
-func slackReceivers(file *config.File) (list []slackapp.Receiver) {
-	for _, r := range file.Receivers {
-		if r.Slack != nil {
-			appToken, _ := r.Slack.ReadAppToken() // opening the receiver reports its error
-			list = append(list, slackapp.Receiver{Name: r.Name, AppToken: appToken, APIURL: r.Slack.APIURL})
+// slackBots lists them in the order of their files.
+func (r receivers) slackBots() (bots []slackapp.Receiver) {
+	for _, name := range r.routing.Receivers {
+		if bot := r.opened[name].Bot; bot != nil {
+			bots = append(bots, slackapp.Receiver{Name: name, Team: policy.TeamOf(name), Bot: bot})
 		}
 	}
-	return list
+	return bots
 }
 
 // A BotExamination is what the doctor found of one Slack bot.
@@ -51,8 +38,7 @@ func ExamineSlackBots(ctx context.Context, file *config.File) []BotExamination {
 		}
 		findings := settingsFindings(r.Name, openErr)
 		if len(findings) == 0 {
-			appToken, _ := r.Slack.ReadAppToken() // its error would be among the findings
-			findings = slackapp.Examine(ctx, slackapp.Receiver{Name: r.Name, Notifier: opened[r.Name], AppToken: appToken}, r.Slack.Channel)
+			findings = slackapp.Examine(ctx, opened[r.Name].Bot)
 		}
 		all = append(all, BotExamination{Receiver: r.Name, Findings: findings})
 	}

@@ -24,6 +24,7 @@ import (
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/netguard"
+	"lagwatch/notifiers/webclient"
 )
 
 // A File is the whole config. The zero File stands for running without a config file.
@@ -257,7 +258,7 @@ func (h *Heartbeat) checkURL() error {
 	if err != nil {
 		return err
 	}
-	_, err = notifiers.NewHeartbeat(address)
+	_, err = webclient.NewHeartbeat(address)
 	return err
 }
 

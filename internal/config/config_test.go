@@ -208,7 +208,7 @@ func TestTheExampleReceivers(t *testing.T) {
 			for _, answer := range answers {
 				all, err := f.OpenReceivers(dispatch.ScratchNotes) // anew, so that its pace does not count
 				if err == nil {
-					err = all[name].Notify(t.Context(), m)
+					err = all[name].Notify(t.Context(), notifiers.NoGate{}, m)
 				}
 				if (err == nil) != (answer == service.success) || errors.Is(err, notifiers.ErrRejected) {
 					t.Errorf("on %s: %v", answer, err)
@@ -232,7 +232,7 @@ func TestAnAlertmanagerGetsItsTenantsHeaders(t *testing.T) {
 	}
 	all, err := f.OpenReceivers(dispatch.ScratchNotes)
 	if err == nil {
-		err = all["r"].Notify(t.Context(), notifiers.Trial("r", time.Now(), false))
+		err = all["r"].Notify(t.Context(), notifiers.NoGate{}, notifiers.Trial("r", time.Now(), false))
 	}
 	if err != nil {
 		t.Error(err)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/email"
 )
 
 // Email configures a receiver that sends mail through an SMTP server.
@@ -21,7 +22,7 @@ type Email struct {
 	OAuth        *OAuth   `yaml:"oauth" jsonschema_description:"logs in with XOAUTH2, in place of a password"`
 }
 
-func (f *File) checkEmail(e *Email) {
+func (e *Email) check(f *File) {
 	f.checkOptionalSecret("password", &e.Password, &e.PasswordFile)
 	f.checkOptionalSecret("ca", new(string), &e.CAFile)
 	hasPassword := e.Password+e.PasswordFile != ""
@@ -39,7 +40,7 @@ func (f *File) checkEmail(e *Email) {
 	}
 }
 
-func (o *opener) email(e *Email) (notifiers.Notifier, error) {
+func (e *Email) open(o *opener) (notifiers.Receiver, error) {
 	access := o.access("", "", nil, &TLS{CAFile: e.CAFile, ServerName: e.ServerName})
 	var token func(context.Context) (string, error)
 	if e.OAuth != nil {
@@ -47,7 +48,7 @@ func (o *opener) email(e *Email) (notifiers.Notifier, error) {
 		oauth.ClientSecret, oauth.ClientSecretFile = o.secret(oauth.ClientSecret, oauth.ClientSecretFile, "secret"), ""
 		token = oauth.tokens(o.guard)
 	}
-	return notifiers.NewEmail(notifiers.Email{
+	return email.New(email.Config{
 		Token:      token,
 		Guard:      o.guard,
 		To:         e.To,
@@ -58,4 +59,8 @@ func (o *opener) email(e *Email) (notifiers.Notifier, error) {
 		Username:   e.Username,
 		Password:   o.secret(e.Password, e.PasswordFile, "password"),
 	})
+}
+
+func (e *Email) holdsSecret() bool {
+	return e.Password != "" || (e.OAuth != nil && e.OAuth.ClientSecret != "")
 }

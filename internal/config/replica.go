@@ -4,7 +4,7 @@ import (
 	"errors"
 	"regexp"
 
-	"lagwatch/notifiers"
+	"lagwatch/notifiers/webclient"
 )
 
 // Replica configures how this lagwatch shares the work with the others in its replica group.
@@ -31,7 +31,7 @@ func (g *ReplicaGroup) UnmarshalText(text []byte) error {
 }
 
 // Access reads the credentials for HTTP requests to the other replicas.
-func (r Replica) Access() (notifiers.Access, error) {
+func (r Replica) Access() (webclient.Access, error) {
 	var o opener
 	access := o.access("", "", r.BasicAuth, r.TLS)
 	return access, errors.Join(o.errs...)

@@ -10,7 +10,8 @@ import (
 	_ "time/tzdata" // a container may have no time zone database
 
 	"lagwatch/internal/text/yamldoc"
-	"lagwatch/notifiers"
+	"lagwatch/notifiers/policy"
+	"lagwatch/notifiers/silence"
 )
 
 // A Route sends the alerts that it matches to its receivers.
@@ -114,8 +115,8 @@ func (f *File) checkRoutes() {
 	}
 }
 
-func (r *Route) matchers() ([]notifiers.Matcher, error) {
-	matchers := make([]notifiers.Matcher, len(r.Match))
+func (r *Route) matchers() ([]silence.Matcher, error) {
+	matchers := make([]silence.Matcher, len(r.Match))
 	for i, name := range slices.Sorted(maps.Keys(r.Match)) {
 		text := name + "=~" + strconv.Quote(r.Match[name].String())
 		if err := matchers[i].UnmarshalText([]byte(text)); err != nil {
@@ -125,20 +126,20 @@ func (r *Route) matchers() ([]notifiers.Matcher, error) {
 	return matchers, nil
 }
 
-// Routing returns the receivers' names and the routes, for a [notifiers.Policy].
-func (f *File) Routing() (routing notifiers.Routing) {
+// Routing returns the receivers' names and the routes, for a [policy.Policy].
+func (f *File) Routing() (routing policy.Routing) {
 	for _, r := range f.Receivers {
 		routing.Receivers = append(routing.Receivers, r.Name)
 	}
 	for _, r := range f.Routes {
-		route := notifiers.Route{
+		route := policy.Route{
 			Receivers:      r.Receivers,
 			Continue:       r.Continue,
 			RepeatInterval: time.Duration(r.RepeatInterval),
 		}
 		route.Match, _ = r.matchers() // checkRoutes reports the error
 		for _, w := range r.Mute {
-			window := notifiers.MuteWindow{From: w.From.sinceMidnight, To: w.To.sinceMidnight, Zone: w.TimeZone.location}
+			window := policy.MuteWindow{From: w.From.sinceMidnight, To: w.To.sinceMidnight, Zone: w.TimeZone.location}
 			for _, days := range w.Days {
 				window.Days = append(window.Days, days.days...)
 			}

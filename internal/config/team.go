@@ -18,6 +18,7 @@ import (
 	"lagwatch/internal/text/pattern"
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/policy"
 	"lagwatch/rules"
 )
 
@@ -200,7 +201,7 @@ func (t *Team) EngineOverrides() []engine.Override {
 }
 
 // Routing gives the team's receivers and routes, with the receivers' full names.
-func (t *Team) Routing() notifiers.TeamRouting {
+func (t *Team) Routing() policy.TeamRouting {
 	fullNames := func(names []string) (full []string) {
 		for _, name := range names {
 			full = append(full, t.ReceiverName(name))
@@ -211,7 +212,7 @@ func (t *Team) Routing() notifiers.TeamRouting {
 	for i := range own.Routes {
 		own.Routes[i].Receivers = fullNames(own.Routes[i].Receivers)
 	}
-	return notifiers.TeamRouting{Receivers: fullNames(own.Receivers), Routes: own.Routes, Labels: t.chosenLabels()}
+	return policy.TeamRouting{Receivers: fullNames(own.Receivers), Routes: own.Routes, Labels: t.chosenLabels()}
 }
 
 func (t *Team) chosenLabels() map[string][]string {
@@ -231,12 +232,12 @@ func (t *Team) chosenLabels() map[string][]string {
 	return chosen
 }
 
-// OpenReceivers is [File.OpenReceivers] for a team. It gives the notifiers by their full names.
-func (t *Team) OpenReceivers(notes func(receiver string) notifiers.Notes) (map[string]notifiers.Notifier, error) {
+// OpenReceivers is [File.OpenReceivers] for a team. It gives them by their full names.
+func (t *Team) OpenReceivers(notes func(receiver string) notifiers.Notes) (map[string]Opened, error) {
 	opened, err := t.parts.OpenReceivers(func(name string) notifiers.Notes { return notes(t.ReceiverName(name)) })
-	all := map[string]notifiers.Notifier{}
-	for name, notifier := range opened {
-		all[t.ReceiverName(name)] = notifier
+	all := map[string]Opened{}
+	for name, receiver := range opened {
+		all[t.ReceiverName(name)] = receiver
 	}
 	return all, err
 }

@@ -1,6 +1,7 @@
 package conventions
 
 import (
+	"cmp"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -11,6 +12,9 @@ import (
 	"testing"
 )
 
+// anyReceiver stands for each folder of notifiers that is not listed by name.
+const anyReceiver = "notifiers/*"
+
 // layers lists every package, from the top down. A package may import only those in the rows below its own.
 var layers = [][]string{
 	{"cmd/lagwatch"},
@@ -18,11 +22,15 @@ var layers = [][]string{
 	{"internal/config/team"},
 	{"internal/api/web", "internal/config", "internal/config/reload", "rules/ruletest", "rules/backtest", "internal/app/demo"},
 	{"notifiers/slack/slackapp", "notifiers/slack/slacktest"},
+	{"notifiers/notifiertest"},
 	{"internal/api/query"},
 	{"internal/replica"},
 	{"internal/dispatch"},
-	{"internal/pipeline", "notifiers/silence", "internal/storage/store"},
+	{"internal/pipeline", "internal/storage/store"},
 	{"internal/storage/timeline", "internal/storage/history"},
+	{anyReceiver, "notifiers/policy", "notifiers/outbox"},
+	{"notifiers/webclient", "notifiers/silence"},
+	{"notifiers/netguard"},
 	{"notifiers"},
 	{"engine"},
 	{"engine/diagnose/linking"},
@@ -32,14 +40,14 @@ var layers = [][]string{
 	{"rules", "offsets", "engine/series"},
 	{"offsets/groupslog"},
 	{"internal/kafka", "internal/kafka/kerberos"},
-	{"internal/config/access", "internal/text/yamldoc", "notifiers/slack/slacktext", "notifiers/slack/plot"},
-	{"internal/text/human", "internal/text/meter", "notifiers/netguard", "internal/text/pattern", "internal/app/spool", "internal/storage/dayfile", "internal/kafka/kafkatest", "internal/conventions", "docs"},
+	{"internal/config/access", "internal/text/yamldoc", "notifiers/slack/plot"},
+	{"internal/text/human", "internal/text/meter", "internal/dispatch/keylock", "internal/text/pattern", "internal/app/spool", "internal/storage/dayfile", "internal/kafka/kafkatest", "internal/conventions", "docs"},
 }
 
 // withoutIO are the packages that must do no I/O and read no clock, so that a replay equals a live run.
 var withoutIO = []string{
 	"engine", "engine/diagnose/linking", "engine/diagnose", "engine/habit", "engine/capacity", "engine/objective",
-	"engine/topiclog", "engine/series",
+	"engine/topiclog", "engine/series", "notifiers/policy", "notifiers/silence",
 }
 
 func eachImport(t *testing.T, visit func(file, imported string)) {
@@ -61,13 +69,14 @@ func TestImportsRunOneWay(t *testing.T) {
 			depths[pkg] = i + 1
 		}
 	}
+	depthOf := func(pkg string) int { return cmp.Or(depths[pkg], depths[path.Dir(pkg)+"/*"]) }
 	eachImport(t, func(file, imported string) {
 		pkg := path.Dir(file)
 		target, isOurs := strings.CutPrefix(imported, "lagwatch/")
 		switch {
-		case depths[pkg] == 0:
+		case depthOf(pkg) == 0:
 			t.Fatalf("%s is in no layer; add it to this test and to docs/architecture.md", pkg)
-		case isOurs && depths[target] <= depths[pkg]:
+		case isOurs && depthOf(target) <= depthOf(pkg):
 			t.Errorf("%s imports %s, which is not below it", file, target)
 		}
 	})

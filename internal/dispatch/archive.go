@@ -110,7 +110,7 @@ func (d *Dispatcher) OpenIncidents(ctx context.Context) (open []timeline.Summary
 func (d *Dispatcher) Acknowledge(ctx context.Context, id, author string) (*timeline.Summary, error) {
 	for _, loop := range d.allLoops() {
 		if summary, err := loop.Acknowledge(ctx, id, author); summary != nil || err != nil {
-			d.flush()
+			d.flushAll()
 			return summary, err
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/internal/storage/store"
-	"lagwatch/notifiers"
+	"lagwatch/notifiers/silence"
 )
 
 func TestAClockThatIsAheadExpiresNoFile(t *testing.T) {
@@ -37,7 +37,7 @@ func TestAClockThatIsAheadDeletesNoSilence(t *testing.T) {
 	must(t, err)
 	defer d.Close()
 	now := time.Now()
-	d.silences = d.silences.With(notifiers.Silence{ID: "a", EndsAt: now.Add(time.Hour)})
+	d.silences = d.silences.With(silence.Silence{ID: "a", EndsAt: now.Add(time.Hour)})
 
 	for _, at := range []time.Time{now.AddDate(0, 0, 100), now, now.Add(90 * time.Minute)} {
 		d.removeExpiredSilences(at)

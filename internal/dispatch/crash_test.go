@@ -18,6 +18,8 @@ import (
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/policy"
+	"lagwatch/notifiers/silence"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )
@@ -77,7 +79,7 @@ func (d processDisk) Write(changes store.Changes) error {
 	return nil
 }
 
-func (p *process) Notify(_ context.Context, m notifiers.Message) error {
+func (p *process) Notify(_ context.Context, _ notifiers.Gate, m notifiers.Message) error {
 	p.world.mu.Lock()
 	defer p.world.mu.Unlock()
 	if !p.survives() {
@@ -107,7 +109,7 @@ func (w *world) start() *process {
 		p.Dispatcher, err = New(store.New(processDisk{p}, log), state, "", log)
 	}
 	if err == nil {
-		err = p.Configure(notifiers.Routing{Receivers: []string{"chat", "pager"}}, map[string]notifiers.Notifier{"chat": p, "pager": p})
+		err = p.Configure(policy.Routing{Receivers: []string{"chat", "pager"}}, map[string]notifiers.Receiver{"chat": {Notifier: p}, "pager": {Notifier: p}})
 	}
 	if err == nil {
 		p.loop, err = p.NewLoop(engine.Config{Cluster: "c", Rules: ruleSet})
@@ -236,10 +238,10 @@ func TestARestartRepeatsNothingAndResolvesWhatRecovered(t *testing.T) {
 		w := newWorld(t, 1)
 		w.lagging = map[string]bool{"stays": true, "recovers": true, "silenced": false}
 		p := w.start()
-		var matcher notifiers.Matcher
+		var matcher silence.Matcher
 		_ = matcher.UnmarshalText([]byte("group=silenced"))
-		_, err := p.AddSilence(notifiers.Silence{
-			Matchers: []notifiers.Matcher{matcher}, StartsAt: time.Now(), EndsAt: time.Now().Add(time.Hour), Author: "a", Reason: "r",
+		_, err := p.AddSilence(silence.Silence{
+			Matchers: []silence.Matcher{matcher}, StartsAt: time.Now(), EndsAt: time.Now().Add(time.Hour), Author: "a", Reason: "r",
 		})
 		must(t, err)
 		p.steps(3)
@@ -314,14 +316,14 @@ func TestAReceiverThatStaysRemovedIsForgotten(t *testing.T) {
 		w.lagging = map[string]bool{"heard": true}
 		p := w.start()
 		p.steps(3)
-		p.Notes("pager").Set(notifiers.NoteKey{Cluster: "c", Group: "heard"}, []byte("thread"))
+		p.Notes("pager").Set(notifiers.Subject{Cluster: "c", Group: "heard"}.Note(""), []byte("thread"))
 		w.change(func() { w.failing["pager"] = errors.New("connection refused") })
 		w.lagging["waits"] = true
 		p.steps(3)
-		must(t, p.Configure(notifiers.Routing{Receivers: []string{"chat"}}, map[string]notifiers.Notifier{"chat": p}))
+		must(t, p.Configure(policy.Routing{Receivers: []string{"chat"}}, map[string]notifiers.Receiver{"chat": {Notifier: p}}))
 		w.lagging = map[string]bool{"heard": false, "waits": false}
 		p.steps(3)
-		time.Sleep(notifiers.AbsenceLimit)
+		time.Sleep(policy.AbsenceLimit)
 		p.steps(60)
 		p.kill()
 
@@ -336,7 +338,7 @@ func TestSilencesHaveALimitOnTheCostOfAllTheirPatterns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newWorld(t, 1).start()
 		defer p.kill()
-		s := notifiers.Silence{Matchers: make([]notifiers.Matcher, 1), StartsAt: time.Now(), EndsAt: time.Now().Add(time.Hour), Author: "a", Reason: "r"}
+		s := silence.Silence{Matchers: make([]silence.Matcher, 1), StartsAt: time.Now(), EndsAt: time.Now().Add(time.Hour), Author: "a", Reason: "r"}
 		must(t, s.Matchers[0].UnmarshalText([]byte("group=~.{1,500}")))
 		var err error
 		for err == nil {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/outbox"
 )
 
 const (
@@ -63,7 +64,7 @@ func (l *deliveryLog) add(m notifiers.Message, err error) {
 // Waiting returns the messages that have yet to be delivered, for a limited number of incidents of each receiver.
 func (d *Dispatcher) Waiting() []Delivery {
 	waiting := []Delivery{}
-	for _, unsent := range d.unsentMessages(maxWaitingListed, func(_, _ string) bool { return true }) {
+	for _, unsent := range d.unsentMessages(maxWaitingListed, func(notifiers.Subject) bool { return true }) {
 		delivery := deliveryOf(unsent.Message)
 		delivery.Error = unsent.Why
 		waiting = append(waiting, delivery)
@@ -71,7 +72,7 @@ func (d *Dispatcher) Waiting() []Delivery {
 	return waiting
 }
 
-func (d *Dispatcher) unsentMessages(limit int, wanted func(cluster, group string) bool) (all []notifiers.Unsent) {
+func (d *Dispatcher) unsentMessages(limit int, wanted func(notifiers.Subject) bool) (all []outbox.Unsent) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, name := range slices.Sorted(maps.Keys(d.outboxes)) {

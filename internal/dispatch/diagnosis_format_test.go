@@ -13,6 +13,8 @@ import (
 	"lagwatch/engine"
 	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/policy"
+	"lagwatch/notifiers/webhook"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )
@@ -32,7 +34,7 @@ func TestAStoreOfFormat1WithADiagnosisOpensWhole(t *testing.T) {
 	d, err := New(store.New(disk, log), state, "", log)
 	must(t, err)
 	pager := make(channelNotifier, 10)
-	must(t, d.Configure(notifiers.Routing{Receivers: []string{"pager"}}, map[string]notifiers.Notifier{"pager": pager}))
+	must(t, d.Configure(policy.Routing{Receivers: []string{"pager"}}, map[string]notifiers.Receiver{"pager": {Notifier: pager}}))
 	ruleSet, err := rules.Parse("test.yaml", []byte("rules: [{alert: Behind, expr: behind > 50s}]"), engine.Catalogue())
 	must(t, err)
 	loop, err := d.NewLoop(engine.Config{Cluster: "shop", Rules: ruleSet})
@@ -64,7 +66,7 @@ func TestAStoreOfFormat1WithADiagnosisOpensWhole(t *testing.T) {
 	if diff := cmp.Diff(want, unsent.Alerts[0].Diagnosis); diff != "" {
 		t.Error(diff)
 	}
-	body, err := json.Marshal(unsent)
+	body, err := json.Marshal(webhook.PayloadOf(unsent))
 	must(t, err)
 	if bytes.Contains(bytes.ToLower(body), []byte("diagnosis")) {
 		t.Errorf("the field is only for the store, but the webhook's body has it: %s", body)
@@ -74,7 +76,7 @@ func TestAStoreOfFormat1WithADiagnosisOpensWhole(t *testing.T) {
 // A channelNotifier passes on the messages that it is given.
 type channelNotifier chan notifiers.Message
 
-func (c channelNotifier) Notify(_ context.Context, m notifiers.Message) error {
+func (c channelNotifier) Notify(_ context.Context, _ notifiers.Gate, m notifiers.Message) error {
 	c <- m
 	return nil
 }

@@ -15,9 +15,12 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/internal/dispatch/keylock"
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/outbox"
+	"lagwatch/notifiers/policy"
 	"lagwatch/notifiers/silence"
 )
 
@@ -38,14 +41,15 @@ type Dispatcher struct {
 	deliveries deliveryLog
 	results    resultLog
 	notes      noteCache
-	turns      threadTurns
-	shareOf    sync.Map // from a cluster's name to its *Share
+	turns      keylock.Set[string] // at each shared thread, by its key
+	sharing    sync.RWMutex        // guards shareOf
+	shareOf    map[string]*Share   // by each name that its cluster has or had
 
 	mu          sync.Mutex
 	serial      uint64 // of the newest message
-	routing     notifiers.Routing
-	outboxes    map[string]*notifiers.Outbox // by receiver
-	absentSince map[string]time.Time         // of the receivers that have an outbox, but are not in the config
+	routing     policy.Routing
+	outboxes    map[string]*outbox.Outbox // by receiver
+	absentSince map[string]time.Time      // of the receivers that have an outbox, but are not in the config
 	loops       []*pipeline.Loop
 	shares      []*Share
 	silences    silence.List
@@ -70,7 +74,8 @@ func New(s *store.Store, state store.Changes, externalURL string, log *slog.Logg
 		stopChecks:  func() {},
 		results:     newResultLog(),
 		notes:       noteCache{values: store.Changes{}},
-		outboxes:    map[string]*notifiers.Outbox{},
+		shareOf:     map[string]*Share{},
+		outboxes:    map[string]*outbox.Outbox{},
 		absentSince: map[string]time.Time{},
 		caughtUp:    map[string]bool{},
 		copies:      store.Changes{},
@@ -82,14 +87,14 @@ func New(s *store.Store, state store.Changes, externalURL string, log *slog.Logg
 
 // Configure sets the receivers and routes, at the start and on each reload. A receiver that keeps its name
 // keeps its queue.
-func (d *Dispatcher) Configure(routing notifiers.Routing, receivers map[string]notifiers.Notifier) error {
+func (d *Dispatcher) Configure(routing policy.Routing, receivers map[string]notifiers.Receiver) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.routing = routing
-	d.setNotifiers(receivers)
+	d.setReceivers(receivers)
 	d.sendUnsent()
 	for _, loop := range d.loops {
-		loop.Update(func(_ *engine.Engine, p *notifiers.Policy) { p.SetRouting(routing) })
+		loop.Update(func(_ *engine.Engine, p *policy.Policy) { p.SetRouting(routing) })
 	}
 
 	if started := d.watchdog.policy != nil; started {
@@ -132,13 +137,13 @@ func (d *Dispatcher) NewLoop(config engine.Config) (*pipeline.Loop, error) {
 	}
 	loop.SetSilences(d.silences)
 	failures := d.watchdog.failures
-	loop.Update(func(_ *engine.Engine, p *notifiers.Policy) { p.SetFailures(failures) })
+	loop.Update(func(_ *engine.Engine, p *policy.Policy) { p.SetFailures(failures) })
 	d.loops = append(d.loops, loop)
 	return loop, nil
 }
 
 // Routing returns the routing that is in force.
-func (d *Dispatcher) Routing() notifiers.Routing {
+func (d *Dispatcher) Routing() policy.Routing {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.routing
@@ -163,7 +168,7 @@ func (d *Dispatcher) stores() []*store.Store {
 	return stores
 }
 
-func (d *Dispatcher) flush() {
+func (d *Dispatcher) flushAll() {
 	var flushing sync.WaitGroup
 	for _, s := range d.stores() {
 		flushing.Go(s.Flush)
@@ -171,10 +176,10 @@ func (d *Dispatcher) flush() {
 	flushing.Wait()
 }
 
-func drain(outbox *notifiers.Outbox) {
+func drain(box *outbox.Outbox) {
 	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
-	outbox.Close(ctx)
+	box.Close(ctx)
 }
 
 // Close is called once the loops have stopped. It delivers what it can in a few seconds, and leaves the other
@@ -182,11 +187,11 @@ func drain(outbox *notifiers.Outbox) {
 func (d *Dispatcher) Close() error {
 	d.stopChecks()
 	d.workers.Wait()
-	d.flush()
-	for name, outbox := range d.outboxes {
+	d.flushAll()
+	for name, box := range d.outboxes {
 		d.workers.Go(func() {
-			drain(outbox)
-			if waiting := outbox.Stats().Waiting; waiting > 0 {
+			drain(box)
+			if waiting := box.Stats().Waiting; waiting > 0 {
 				d.log.Warn("some messages are still unsent, and wait in the stored state",
 					"receiver", name, "incidents", waiting)
 			}

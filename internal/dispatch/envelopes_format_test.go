@@ -11,7 +11,7 @@ import (
 	"lagwatch/engine/sim"
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/storage/store"
-	"lagwatch/notifiers"
+	"lagwatch/notifiers/policy"
 	"lagwatch/offsets"
 )
 
@@ -25,7 +25,7 @@ func openLoop(t *testing.T, dir, cluster string) (*Dispatcher, *pipeline.Loop) {
 	must(t, err)
 	d, err := New(store.New(disk, log), state, "", log)
 	must(t, err)
-	must(t, d.Configure(notifiers.Routing{}, nil))
+	must(t, d.Configure(policy.Routing{}, nil))
 	loop, err := d.NewLoop(engine.Config{Cluster: cluster})
 	must(t, err)
 	return d, loop

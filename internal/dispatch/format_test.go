@@ -15,6 +15,8 @@ import (
 	"lagwatch/engine"
 	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/policy"
+	"lagwatch/notifiers/silence"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )
@@ -23,7 +25,7 @@ var makeFormat = flag.String("make-format", "", "write a store to this new file;
 
 var formatDawn = time.Date(2026, 1, 31, 3, 0, 0, 0, time.UTC)
 
-var thread = notifiers.NoteKey{Cluster: "shop", Group: "billing", Name: "thread"}
+var thread = notifiers.Subject{Cluster: "shop", Group: "billing"}.Note("thread")
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -40,7 +42,7 @@ func openShop(t *testing.T, dir string, pager notifiers.Notifier, at time.Time) 
 	must(t, err)
 	d, err := New(store.New(disk, log), state, "", log)
 	must(t, err)
-	must(t, d.Configure(notifiers.Routing{Receivers: []string{"pager"}}, map[string]notifiers.Notifier{"pager": pager}))
+	must(t, d.Configure(policy.Routing{Receivers: []string{"pager"}}, map[string]notifiers.Receiver{"pager": {Notifier: pager}}))
 	ruleSet, err := rules.Parse("test.yaml", []byte("rules: [{alert: Lag, expr: lag > 5, severity: critical}]"), engine.Catalogue())
 	must(t, err)
 	loop, err := d.NewLoop(engine.Config{Cluster: "shop", Rules: ruleSet})
@@ -118,11 +120,11 @@ func makeStore(t *testing.T, dir string, pager *process) {
 	for offset := int64(0); offset <= 90; offset += 10 {
 		commit(offset)
 	}
-	var search notifiers.Matcher
+	var search silence.Matcher
 	must(t, search.UnmarshalText([]byte("group=~search-.*")))
 	far := time.Date(2199, 1, 1, 0, 0, 0, 0, time.UTC)
-	_, err := d.AddSilence(notifiers.Silence{
-		Matchers:      []notifiers.Matcher{search},
+	_, err := d.AddSilence(silence.Silence{
+		Matchers:      []silence.Matcher{search},
 		StartsAt:      far,
 		EndsAt:        far.Add(time.Hour),
 		UntilCaughtUp: true,

@@ -17,11 +17,6 @@ func unsentKey(m notifiers.Message) store.Key {
 	return store.Key{Kind: store.KindUnsent, Cluster: m.Cluster, Group: m.Group, Name: serial}
 }
 
-func (j journal) Holds(cluster, group string) bool { return j.holds(cluster, group) }
-
-// Flush is the one method that waits. An outbox calls it without its lock.
-func (j journal) Flush(cluster, group string) { j.storeOf(cluster, group).Flush() }
-
 func (j journal) Replace(keep, forget []notifiers.Message) {
 	changes := store.Changes{}
 	for _, m := range forget {

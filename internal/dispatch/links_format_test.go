@@ -10,6 +10,7 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/slack"
 )
 
 // This pinned store is of format 1, with links, shared Slack threads and an alert of log scope. It must never be made again.
@@ -33,16 +34,16 @@ func TestAStoreOfFormat1WithLinksOpensWhole(t *testing.T) {
 	}
 
 	requests := make(chan string, 10)
-	slack := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		requests <- r.FormValue("ts") + " " + r.FormValue("blocks")
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprint(w, `{"ok":true,"channel":"C1","ts":"2.1"}`)
 	}))
-	defer slack.Close()
-	bot, err := notifiers.NewSlackBot(notifiers.SlackBot{Token: "xoxb-solo", Channel: "#kafka", APIURL: slack.URL}, d.Notes("chat"))
+	defer service.Close()
+	bot, err := slack.NewBot(slack.BotConfig{Token: "xoxb-solo", Channel: "#kafka", APIURL: service.URL}, d.Notes("chat"))
 	must(t, err)
 	reminder := notifiers.Message{Cluster: "shop", Group: a.Group(), At: a.FiredAt, Reason: notifiers.Reminder, Alerts: []engine.Alert{a}}
-	must(t, bot.Notify(t.Context(), reminder))
+	must(t, bot.Notify(t.Context(), notifiers.NoGate{}, reminder))
 	if edit := <-requests; !strings.HasPrefix(edit, "1.000006 ") || !strings.Contains(edit, "catalog-export2: stuck_partition") {
 		t.Errorf("Slack was first sent %s", edit)
 	}

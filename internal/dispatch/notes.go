@@ -81,8 +81,8 @@ func (n receiverNotes) All() map[notifiers.NoteKey][]byte {
 	defer n.notes.mu.Unlock()
 	all := map[notifiers.NoteKey][]byte{}
 	for k, value := range n.notes.values {
-		if k.Receiver == n.receiver && n.holds(k.Cluster, k.Group) {
-			all[notifiers.NoteKey{Cluster: k.Cluster, Group: k.Group, Name: k.Name}] = value
+		if k.Receiver == n.receiver && n.Holds(k.Cluster, k.Group) {
+			all[notifiers.Subject{Cluster: k.Cluster, Group: k.Group}.Note(k.Name)] = value
 		}
 	}
 	return all

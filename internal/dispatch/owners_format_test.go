@@ -11,6 +11,9 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/pagerduty"
+	"lagwatch/notifiers/silence"
+	"lagwatch/notifiers/slack"
 	"lagwatch/offsets"
 )
 
@@ -30,7 +33,7 @@ func TestOwnersAndFormerObjectivesOfFormat1OpenWhole(t *testing.T) {
 	if habits := d.savedOf("shop").habits; habits["shop-pay"].Team != "pay" || habits["shop-gone"].UnseenSince == 0 {
 		t.Errorf("%+v", habits)
 	}
-	if !slices.ContainsFunc(d.silences, func(s notifiers.Silence) bool { return s.Team == "pay" }) {
+	if !slices.ContainsFunc(d.silences, func(s silence.Silence) bool { return s.Team == "pay" }) {
 		t.Errorf("%+v", d.silences)
 	}
 
@@ -54,7 +57,7 @@ func TestARiseOfFormat1IsClosedEverywhere(t *testing.T) {
 	for i := range closing.Alerts {
 		closing.Alerts[i].State = engine.StateResolved
 	}
-	if edit := d.Notes("chat").All()[notifiers.NoteKey{Cluster: "shop", Group: "shop-pay", Name: "edit/1.1"}]; edit == nil {
+	if edit := d.Notes("chat").All()[notifiers.Subject{Cluster: "shop", Group: "shop-pay"}.Note("edit/1.1")]; edit == nil {
 		t.Error("no edit waits")
 	}
 
@@ -65,12 +68,12 @@ func TestARiseOfFormat1IsClosedEverywhere(t *testing.T) {
 		fmt.Fprint(w, `{"ok":true,"channel":"C1","ts":"2.1"}`)
 	}))
 	defer service.Close()
-	bot, err := notifiers.NewSlackBot(notifiers.SlackBot{Token: "xoxb-1", Channel: "#kafka", APIURL: service.URL}, d.Notes("chat"))
+	bot, err := slack.NewBot(slack.BotConfig{Token: "xoxb-1", Channel: "#kafka", APIURL: service.URL}, d.Notes("chat"))
 	must(t, err)
-	pager, err := notifiers.NewPagerDuty(strings.Repeat("k", 32), service.URL+"/resolve", nil, d.Notes("pager"))
+	pager, err := pagerduty.New(strings.Repeat("k", 32), service.URL+"/resolve", nil, d.Notes("pager"))
 	must(t, err)
-	must(t, bot.Notify(t.Context(), closing))
-	must(t, pager.Notify(t.Context(), closing))
+	must(t, bot.Notify(t.Context(), notifiers.NoGate{}, closing))
+	must(t, pager.Notify(t.Context(), notifiers.NoGate{}, closing))
 
 	var got []string
 	for len(requests) > 0 {

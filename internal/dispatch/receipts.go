@@ -10,6 +10,8 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/outbox"
+	"lagwatch/notifiers/policy"
 )
 
 const (
@@ -36,8 +38,6 @@ const (
 	Unknown   = "unknown"
 )
 
-type resultKey struct{ receiver, cluster, group string }
-
 // A result is how the first message with an alert ended, or the last if none was delivered.
 type result struct {
 	firedAt time.Time // which tells one firing of an alert from the next
@@ -47,16 +47,16 @@ type result struct {
 // A resultLog remembers what each receiver has had of its open incidents, by fingerprint. It is not stored.
 // Only a receiver's own outbox writes its entries, and a map is never changed once it is in the cache.
 type resultLog struct {
-	*lru.Cache[resultKey, map[string]result]
+	*lru.Cache[notifiers.IncidentKey, map[string]result]
 }
 
 func newResultLog() resultLog {
-	cache, _ := lru.New[resultKey, map[string]result](maxResults) // it fails only for a size below 1
+	cache, _ := lru.New[notifiers.IncidentKey, map[string]result](maxResults) // it fails only for a size below 1
 	return resultLog{cache}
 }
 
 func (l resultLog) add(m notifiers.Message, err error) {
-	key := resultKey{m.Receiver, m.Cluster, m.Group}
+	key := m.IncidentKey()
 	if !m.Firing() {
 		l.Remove(key)
 		return
@@ -78,7 +78,7 @@ func (l resultLog) add(m notifiers.Message, err error) {
 }
 
 func (l resultLog) receipt(receiver string, a engine.Alert) (Receipt, bool) {
-	results, _ := l.Peek(resultKey{receiver, a.Cluster(), a.Incident()})
+	results, _ := l.Peek(notifiers.IncidentKey{Receiver: receiver, Subject: notifiers.SubjectOf(a)})
 	r, found := results[a.Fingerprint]
 	return r.receipt, found && r.firedAt.Equal(a.FiredAt)
 }
@@ -91,14 +91,13 @@ func (d *Dispatcher) Receipts(ctx context.Context, alerts []engine.Alert) (map[s
 	if err != nil {
 		return nil, err
 	}
-	wanted := map[resultKey]bool{}
+	wanted := map[notifiers.Subject]bool{}
 	for _, a := range alerts {
-		wanted[resultKey{cluster: a.Cluster(), group: a.Incident()}] = true
+		wanted[notifiers.SubjectOf(a)] = true
 	}
-	unsent := map[resultKey][]notifiers.Unsent{}
-	for _, u := range d.unsentMessages(len(wanted), func(cluster, group string) bool { return wanted[resultKey{"", cluster, group}] }) {
-		key := resultKey{u.Receiver, u.Cluster, u.Group}
-		unsent[key] = append(unsent[key], u)
+	unsent := map[notifiers.IncidentKey][]outbox.Unsent{}
+	for _, u := range d.unsentMessages(len(wanted), func(s notifiers.Subject) bool { return wanted[s] }) {
+		unsent[u.IncidentKey()] = append(unsent[u.IncidentKey()], u)
 	}
 
 	routing, silences, now := d.Routing(), d.Silences(), time.Now()
@@ -109,7 +108,7 @@ func (d *Dispatcher) Receipts(ctx context.Context, alerts []engine.Alert) (map[s
 		for _, receiver := range slices.Sorted(maps.Keys(trails)) {
 			t := trails[receiver]
 			t.isSilenced = isSilenced
-			t.queue = unsent[resultKey{receiver, a.Cluster(), a.Incident()}]
+			t.queue = unsent[notifiers.IncidentKey{Receiver: receiver, Subject: notifiers.SubjectOf(a)}]
 			t.unsent = messageWith(a, t.queue)
 			t.result, t.hasResult = d.results.receipt(receiver, a)
 			receipt := t.receipt(now)
@@ -140,7 +139,7 @@ func (d *Dispatcher) notified(ctx context.Context, alerts []engine.Alert) (map[s
 	return all, nil
 }
 
-func messageWith(a engine.Alert, unsent []notifiers.Unsent) *notifiers.Unsent {
+func messageWith(a engine.Alert, unsent []outbox.Unsent) *outbox.Unsent {
 	for _, u := range unsent {
 		if slices.ContainsFunc(u.Alerts, func(b engine.Alert) bool { return b.Fingerprint == a.Fingerprint && b.State == a.State }) {
 			return &u
@@ -152,16 +151,16 @@ func messageWith(a engine.Alert, unsent []notifiers.Unsent) *notifiers.Unsent {
 // A trail is all that is known of one alert on its way to one receiver.
 type trail struct {
 	isSilenced bool
-	isOpen     bool               // some route to the receiver is outside its mute windows
-	decidedAt  time.Time          // zero unless the policy has put it in a message
-	queue      []notifiers.Unsent // its incident's messages that wait
-	unsent     *notifiers.Unsent  // the first of those that has the alert
+	isOpen     bool            // some route to the receiver is outside its mute windows
+	decidedAt  time.Time       // zero unless the policy has put it in a message
+	queue      []outbox.Unsent // its incident's messages that wait
+	unsent     *outbox.Unsent  // the first of those that has the alert
 	result     Receipt
 	hasResult  bool
 }
 
 // trailsOf begins a trail for each receiver of an alert.
-func trailsOf(a engine.Alert, routing notifiers.Routing, notified map[string]time.Time, now time.Time) map[string]trail {
+func trailsOf(a engine.Alert, routing policy.Routing, notified map[string]time.Time, now time.Time) map[string]trail {
 	trails := map[string]trail{}
 	for receiver, at := range notified {
 		trails[receiver] = trail{decidedAt: at}

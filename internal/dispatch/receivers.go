@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/outbox"
+	"lagwatch/notifiers/policy"
 )
 
 // A receiver that has left the config may be back in a moment. So its outbox stays, with no notifier, and with it
@@ -13,36 +15,36 @@ import (
 var errRemoved = errors.New("the receiver was removed")
 
 // outbox finds a receiver's outbox, or adds one for a receiver that is absent.
-func (d *Dispatcher) outbox(name string) *notifiers.Outbox {
+func (d *Dispatcher) outbox(name string) *outbox.Outbox {
 	if d.outboxes[name] == nil {
-		d.addOutbox(name, nil)
+		d.addOutbox(name, notifiers.Receiver{})
 		d.absentSince[name] = time.Now()
 	}
 	return d.outboxes[name]
 }
 
-func (d *Dispatcher) addOutbox(name string, notifier notifiers.Notifier) {
-	d.outboxes[name] = notifiers.NewOutbox(notifier, journal{d}, d.log)
+func (d *Dispatcher) addOutbox(name string, receiver notifiers.Receiver) {
+	d.outboxes[name] = outbox.New(receiver, journal{d}, d.log)
 	d.outboxes[name].SetSilences(d.silences)
 }
 
-func (d *Dispatcher) setNotifiers(receivers map[string]notifiers.Notifier) {
-	for name, outbox := range d.outboxes {
-		if receivers[name] == nil && !d.isAbsent(name) {
-			if waiting := outbox.Stats().Waiting; waiting > 0 {
+func (d *Dispatcher) setReceivers(receivers map[string]notifiers.Receiver) {
+	for name, box := range d.outboxes {
+		if receivers[name].Notifier == nil && !d.isAbsent(name) {
+			if waiting := box.Stats().Waiting; waiting > 0 {
 				d.log.Warn("a receiver has been removed; its unsent messages are kept in case it is put back",
-					"receiver", name, "incidents", waiting, "for", notifiers.AbsenceLimit)
+					"receiver", name, "incidents", waiting, "for", policy.AbsenceLimit)
 			}
-			outbox.SetNotifier(nil)
+			box.SetReceiver(notifiers.Receiver{})
 			d.absentSince[name] = time.Now()
 		}
 	}
-	for name, notifier := range receivers {
+	for name, receiver := range receivers {
 		delete(d.absentSince, name)
-		if outbox := d.outboxes[name]; outbox != nil {
-			outbox.SetNotifier(notifier)
+		if box := d.outboxes[name]; box != nil {
+			box.SetReceiver(receiver)
 		} else {
-			d.addOutbox(name, notifier)
+			d.addOutbox(name, receiver)
 		}
 	}
 }
@@ -54,14 +56,14 @@ func (d *Dispatcher) forgetAbsentReceivers(now time.Time) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for name, since := range d.absentSince {
-		if now.Sub(since) < notifiers.AbsenceLimit {
+		if now.Sub(since) < policy.AbsenceLimit {
 			continue
 		}
-		outbox := d.outboxes[name]
+		box := d.outboxes[name]
 		delete(d.outboxes, name)
 		delete(d.absentSince, name)
-		outbox.Discard(errRemoved)
-		d.workers.Go(func() { drain(outbox) })
+		box.Discard(errRemoved)
+		d.workers.Go(func() { drain(box) })
 
 		notes := d.Notes(name)
 		for key := range notes.All() {
@@ -71,13 +73,13 @@ func (d *Dispatcher) forgetAbsentReceivers(now time.Time) {
 }
 
 // Receivers returns the delivery counts of each receiver in the config, by its name.
-func (d *Dispatcher) Receivers() map[string]notifiers.OutboxStats {
+func (d *Dispatcher) Receivers() map[string]outbox.Stats {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	stats := map[string]notifiers.OutboxStats{}
-	for name, outbox := range d.outboxes {
+	stats := map[string]outbox.Stats{}
+	for name, box := range d.outboxes {
 		if !d.isAbsent(name) {
-			stats[name] = outbox.Stats()
+			stats[name] = box.Stats()
 		}
 	}
 	return stats

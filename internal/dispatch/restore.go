@@ -12,6 +12,7 @@ import (
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/silence"
 )
 
 // ErrUnreadable marks stored state that cannot be decoded, so trying again will not help.
@@ -66,13 +67,13 @@ func (d *Dispatcher) restore(key store.Key, value []byte) (err error) {
 		}
 	case store.KindUnsent:
 		var m notifiers.Message
-		err = m.UnmarshalBinary(value)
+		err = json.Unmarshal(value, &m)
 		d.unsent = append(d.unsent, m)
 		d.serial = max(d.serial, m.Serial)
 	case store.KindNote:
 		d.notes.set(key, value)
 	case store.KindSilence:
-		var s notifiers.Silence
+		var s silence.Silence
 		err = json.Unmarshal(value, &s)
 		d.silences = d.silences.With(s)
 	case store.KindCopy:
@@ -96,7 +97,7 @@ func (d *Dispatcher) savedOf(cluster string) *savedCluster {
 func (d *Dispatcher) restoreLoop(loop *pipeline.Loop) error {
 	saved := d.savedOf(loop.Cluster())
 	delete(d.saved, loop.Cluster())
-	if err := loop.Restore(saved.records, saved.habits, saved.incidents...); err != nil {
+	if err := loop.Restore(saved.records, saved.habits, saved.incidents); err != nil {
 		return unreadable(fmt.Errorf("%s: %w", loop.Cluster(), err))
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/policy"
 )
 
 // A write is the part of one step that goes to one store, and the messages to send once it is saved.
@@ -75,7 +76,7 @@ func encodeHabit(habit engine.Habit) []byte {
 }
 
 func encodeMessage(m notifiers.Message) []byte {
-	value, _ := m.MarshalBinary() // no field of a message can fail to encode
+	value, _ := json.Marshal(m) // no field of a message can fail to encode
 	return value
 }
 
@@ -87,7 +88,7 @@ func (d *Dispatcher) sendUnsent() {
 	var messages []notifiers.Message
 	for _, m := range d.unsent {
 		d.outbox(m.Receiver)
-		if d.isAbsent(m.Receiver) && time.Since(m.At) > notifiers.AbsenceLimit {
+		if d.isAbsent(m.Receiver) && time.Since(m.At) > policy.AbsenceLimit {
 			journal{d}.Done(m, errRemoved)
 		} else {
 			messages = append(messages, m)

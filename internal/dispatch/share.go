@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -27,17 +28,24 @@ func (d *Dispatcher) Join(s *Share) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.shares = append(d.shares, s)
-	d.shareOf.Store(s.Loop.Cluster(), s)
+	d.sharing.Lock()
+	defer d.sharing.Unlock()
+	d.shareOf[s.Loop.Cluster()] = s
+}
+
+// shareIn returns nil for a cluster that has no share. It does not take d.mu, so the outboxes can call it.
+func (d *Dispatcher) shareIn(cluster string) *Share {
+	d.sharing.RLock()
+	defer d.sharing.RUnlock()
+	return d.shareOf[cluster]
 }
 
 // share returns the share that keeps a group's state, or nil if the dispatcher's own store keeps it.
-// It takes no lock, so the outboxes can call it.
 func (d *Dispatcher) share(cluster, group string) *Share {
-	s, shared := d.shareOf.Load(cluster)
-	if !shared || engine.IsAboutLagwatch(group) {
+	if engine.IsAboutLagwatch(group) {
 		return nil
 	}
-	return s.(*Share)
+	return d.shareIn(cluster)
 }
 
 func (d *Dispatcher) storeOf(cluster, group string) *store.Store {
@@ -47,29 +55,28 @@ func (d *Dispatcher) storeOf(cluster, group string) *store.Store {
 	return d.store
 }
 
-// holds reports whether this process may send messages about a group.
-func (d *Dispatcher) holds(cluster, group string) bool {
+// Holds reports whether this process may send messages about a group, and change its notes.
+func (d *Dispatcher) Holds(cluster, group string) bool {
 	s := d.share(cluster, group)
 	return s == nil || s.Holds(group)
 }
 
-// Holds reports whether this process may send messages about a group, and change its notes.
-func (d *Dispatcher) Holds(cluster, group string) bool { return d.holds(cluster, group) }
-
-// FlushNotes waits until a group's notes are saved, or their store has failed.
-func (d *Dispatcher) FlushNotes(cluster, group string) { d.storeOf(cluster, group).Flush() }
+// Flush waits until a group's notes and messages are saved, or their store has failed.
+func (d *Dispatcher) Flush(cluster, group string) { d.storeOf(cluster, group).Flush() }
 
 // Adopt takes over the state of some groups, before their shards are read. It resolves any incidents that were
 // saved while the cluster had another name.
 func (d *Dispatcher) Adopt(ctx context.Context, s *Share, state store.Changes, isAdopted func(group string) bool) error {
 	d.moveStandaloneState(s, state, isAdopted)
 	formerNames := map[string]bool{}
+	d.sharing.Lock()
 	for key := range state {
 		if key.Cluster != s.Loop.Cluster() {
 			formerNames[key.Cluster] = true
-			d.shareOf.LoadOrStore(key.Cluster, s)
+			d.shareOf[key.Cluster] = cmp.Or(d.shareOf[key.Cluster], s)
 		}
 	}
+	d.sharing.Unlock()
 
 	err := s.Loop.Between(ctx, func() error {
 		d.mu.Lock()
@@ -113,8 +120,8 @@ func (d *Dispatcher) releaseOutboxes(isGone func(cluster, group string) bool) {
 	d.mu.Unlock()
 
 	var waits []func()
-	for _, outbox := range outboxes {
-		waits = append(waits, outbox.Release(isGone))
+	for _, box := range outboxes {
+		waits = append(waits, box.Release(isGone))
 	}
 	for _, wait := range waits {
 		wait()

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"lagwatch/internal/storage/store"
-	"lagwatch/notifiers"
 	"lagwatch/notifiers/silence"
 )
 
@@ -24,18 +23,14 @@ func (d *Dispatcher) Silences() silence.List {
 	return d.silences.Unexpired(time.Now())
 }
 
-// AddSilence gives the silence an id, and returns once it is saved.
-func (d *Dispatcher) AddSilence(s notifiers.Silence) (notifiers.Silence, error) {
-	s.ID = strings.ToLower(rand.Text()[:10])
-	return d.PutSilence(s)
-}
-
-// PutSilence is AddSilence for a silence that has its id. Replicas that each put one with the same id end up with one.
-func (d *Dispatcher) PutSilence(s notifiers.Silence) (notifiers.Silence, error) {
+// AddSilence returns once the silence is saved. It gives it an id if it has none. Replicas that each add one with the same
+// id end up with one.
+func (d *Dispatcher) AddSilence(s silence.Silence) (silence.Silence, error) {
+	s.ID = cmp.Or(s.ID, strings.ToLower(rand.Text()[:10]))
 	if err := s.Check(); err != nil {
 		return s, err
 	}
-	defer d.flush() // runs after the lock is released
+	defer d.flushAll() // runs after the lock is released
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.silences.CheckRoomFor(s) != nil { // those that have ended make room
@@ -58,10 +53,10 @@ func (d *Dispatcher) PutSilence(s notifiers.Silence) (notifiers.Silence, error) 
 
 // ExpireSilence ends a silence, and returns once that is saved. It reports whether there was one with this id.
 func (d *Dispatcher) ExpireSilence(id string) bool {
-	defer d.flush() // runs after the lock is released
+	defer d.flushAll() // runs after the lock is released
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	isInForce := slices.ContainsFunc(d.silences.Unexpired(time.Now()), func(s notifiers.Silence) bool { return s.ID == id })
+	isInForce := slices.ContainsFunc(d.silences.Unexpired(time.Now()), func(s silence.Silence) bool { return s.ID == id })
 	return isInForce && d.removeSilence(id)
 }
 
@@ -90,7 +85,7 @@ func (d *Dispatcher) HearSilences(changes store.Changes) {
 	silences := d.silences
 	for key, value := range changes {
 		silences = silences.Without(key.Name)
-		var s notifiers.Silence
+		var s silence.Silence
 		if json.Unmarshal(value, &s) == nil { // the value of a silence that has ended is nil
 			silences = silences.With(s)
 		}
@@ -142,8 +137,8 @@ func (d *Dispatcher) setSilences(silences silence.List) {
 	if d.watchdog.policy != nil {
 		d.watchdog.policy.SetSilences(silences)
 	}
-	for _, outbox := range d.outboxes {
-		outbox.SetSilences(silences)
+	for _, box := range d.outboxes {
+		box.SetSilences(silences)
 	}
 	for _, loop := range d.loops {
 		loop.SetSilences(silences)

@@ -20,10 +20,10 @@ func twoReplicas(t *testing.T) (replicas [2]*Dispatcher) {
 		d, err := New(store.New(nil, log), store.Changes{}, "", log)
 		must(t, err)
 		t.Cleanup(func() { must(t, d.Close()) })
-		d.shareOf.Store("shop", &Share{Store: d.store, OtherThreadParts: func(_ context.Context, key string) ([]ThreadPart, bool) {
+		d.shareOf["shop"] = &Share{Store: d.store, OtherThreadParts: func(_ context.Context, key string) ([]ThreadPart, bool) {
 			time.Sleep(10 * time.Millisecond)
 			return []ThreadPart{replicas[1-i].SharedThread(key)}, true
-		}})
+		}}
 		replicas[i] = d
 	}
 	return replicas
@@ -47,7 +47,7 @@ func TestOnlyOneWriterStartsASharedThread(t *testing.T) {
 						started.Add(1)
 					}
 					time.Sleep(300 * time.Millisecond) // Slack answers
-					notes.Set(notifiers.NoteKey{Cluster: "shop", Group: "g", Name: sharedThreadPrefix + "k"}, []byte("{}"))
+					notes.Set(notifiers.Subject{Cluster: "shop", Group: "g"}.Note(notifiers.SharedPrefix+"k"), []byte("{}"))
 				})
 			}
 		}

@@ -11,6 +11,9 @@ import (
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/text/human"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/outbox"
+	"lagwatch/notifiers/policy"
+	"lagwatch/notifiers/terminal"
 	"lagwatch/rules"
 )
 
@@ -28,17 +31,17 @@ const (
 // The watchdog tells the other receivers when one is failing. Its alerts belong to no cluster, so it has a
 // policy of its own.
 type watchdog struct {
-	policy *notifiers.Policy       // nil until the dispatcher is first configured
+	policy *policy.Policy          // nil until the dispatcher is first configured
 	firing map[string]engine.Alert // by receiver
 
-	failures notifiers.Failures // as the policies last heard of them
+	failures policy.Failures // as the policies last heard of them
 }
 
 // restoreWatchdog makes the watchdog, with the alerts that were firing when the last run ended.
 func (d *Dispatcher) restoreWatchdog() error {
 	w := &d.watchdog
 	w.firing = map[string]engine.Alert{}
-	w.policy = notifiers.NewPolicy(d.routing, func(_, _ string) []engine.Alert { return nil })
+	w.policy = policy.New(d.routing, func(_, _ string) []engine.Alert { return nil })
 	w.policy.SetSilences(d.silences)
 	for _, record := range d.savedOf(noCluster).records {
 		alerts, err := w.policy.Restore(record)
@@ -88,9 +91,9 @@ func (d *Dispatcher) checkReceivers(now time.Time) {
 }
 
 // reportFailures tells the loops which pages are stuck, so that they find a stand-in for each.
-func (d *Dispatcher) reportFailures(receivers map[string]notifiers.OutboxStats, now time.Time) {
+func (d *Dispatcher) reportFailures(receivers map[string]outbox.Stats, now time.Time) {
 	w := &d.watchdog
-	failures := notifiers.Failures{Receivers: map[string]bool{}, Pages: map[notifiers.Stuck]bool{}}
+	failures := policy.Failures{Receivers: map[string]bool{}, Pages: map[notifiers.IncidentKey]bool{}}
 	for name := range w.firing {
 		if receivers[name].Waiting == 0 { // it has only left out some recipients
 			continue
@@ -107,7 +110,7 @@ func (d *Dispatcher) reportFailures(receivers map[string]notifiers.OutboxStats, 
 	w.failures = failures
 	w.policy.SetFailures(failures)
 	for _, loop := range d.loops {
-		loop.Update(func(_ *engine.Engine, p *notifiers.Policy) { p.SetFailures(failures) })
+		loop.Update(func(_ *engine.Engine, p *policy.Policy) { p.SetFailures(failures) })
 	}
 }
 
@@ -116,7 +119,7 @@ func (d *Dispatcher) reportFailures(receivers map[string]notifiers.OutboxStats, 
 func (d *Dispatcher) DeliveryErr() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	isUnread := func(name string) bool { return name == notifiers.TerminalReceiver }
+	isUnread := func(name string) bool { return name == terminal.Name }
 	lastResort := slices.DeleteFunc(d.routing.CommonReceivers(), isUnread)
 	if len(lastResort) == 0 {
 		lastResort = slices.DeleteFunc(slices.Clone(d.routing.Receivers), isUnread)
@@ -128,7 +131,7 @@ func (d *Dispatcher) DeliveryErr() error {
 	return errors.New("nobody can be told, since lagwatch cannot deliver to " + human.List(lastResort, 5))
 }
 
-func isFailing(stats notifiers.OutboxStats, now time.Time) bool {
+func isFailing(stats outbox.Stats, now time.Time) bool {
 	lasted := now.Sub(stats.FailingSince)
 	switch {
 	case stats.FailingSince.IsZero():
@@ -142,13 +145,13 @@ func isFailing(stats notifiers.OutboxStats, now time.Time) bool {
 
 // hasRecovered asks for more than "not failing". After a restart a receiver has not had time to fail again,
 // and its alert must go on firing while its messages are waiting.
-func hasRecovered(stats notifiers.OutboxStats, now time.Time) bool {
+func hasRecovered(stats outbox.Stats, now time.Time) bool {
 	delivers := stats.Sent > 0 && stats.FailingSince.IsZero()
 	idle := stats.Waiting == 0 && !isFailing(stats, now)
 	return delivers || idle
 }
 
-func newFailingAlert(receiver string, stats notifiers.OutboxStats, now time.Time) engine.Alert {
+func newFailingAlert(receiver string, stats outbox.Stats, now time.Time) engine.Alert {
 	labels := map[string]string{"alertname": failingAlert, "severity": rules.Warning.String(), "receiver": receiver}
 	waiting := human.Count(float64(stats.Waiting), "incident")
 	return engine.Alert{

@@ -6,12 +6,13 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/internal/storage/timeline"
-	"lagwatch/notifiers"
+	"lagwatch/notifiers/policy"
+	"lagwatch/notifiers/silence"
 )
 
 // SetSilences may be called from any goroutine, and never waits.
-func (l *Loop) SetSilences(silences []notifiers.Silence) {
-	l.Update(func(_ *engine.Engine, p *notifiers.Policy) {
+func (l *Loop) SetSilences(silences []silence.Silence) {
+	l.Update(func(_ *engine.Engine, p *policy.Policy) {
 		p.SetSilences(silences)
 		l.incidents.SetSilences(silences)
 	})
@@ -36,7 +37,7 @@ func (l *Loop) Acknowledge(ctx context.Context, id, author string) (acknowledged
 	return acknowledged, err
 }
 
-// Notified is [notifiers.Policy.Notified] for a loop that is being served. It answers for its own cluster's alerts, by fingerprint.
+// Notified is [policy.Policy.Notified] for a loop that is being served. It answers for its own cluster's alerts, by fingerprint.
 func (l *Loop) Notified(ctx context.Context, alerts []engine.Alert) (map[string]map[string]time.Time, error) {
 	notified := map[string]map[string]time.Time{}
 	err := l.Query(ctx, func(*engine.Engine) {

@@ -11,6 +11,7 @@ import (
 	"lagwatch/engine"
 	"lagwatch/internal/storage/timeline"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/policy"
 	"lagwatch/offsets"
 )
 
@@ -20,7 +21,7 @@ const saveHabitsEvery = 10 * time.Second
 // Config is what a loop judges by, and where its results go.
 type Config struct {
 	Engine      engine.Config
-	Routing     notifiers.Routing
+	Routing     policy.Routing
 	ExternalURL string // for the links in messages; may be empty
 
 	// A loop whose state is stored sets Save, and one that stores nothing sets Send. Either may be nil.
@@ -34,7 +35,7 @@ type Config struct {
 type Changes struct {
 	Cluster  string
 	Messages []notifiers.Message
-	Records  []notifiers.Record
+	Records  []policy.Record
 	Habits   map[string]engine.Habit // by group
 	CaughtUp []string                // the ids of the silences whose groups have caught up
 
@@ -53,14 +54,14 @@ func (c Changes) isEmpty() bool {
 type Loop struct {
 	config        Config
 	engine        *engine.Engine
-	policy        *notifiers.Policy
+	policy        *policy.Policy
 	incidents     *timeline.Tracker // of use only if the state is stored
 	queries       chan query
 	stopped       chan struct{} // closed when Serve returns
 	habitsSavedAt time.Time
 
 	mu      sync.Mutex
-	updates []func(*engine.Engine, *notifiers.Policy)
+	updates []func(*engine.Engine, *policy.Policy)
 	updated chan struct{} // wakes Serve when there are updates
 }
 
@@ -74,7 +75,7 @@ func New(config Config) *Loop {
 	return &Loop{
 		config:    config,
 		engine:    e,
-		policy:    notifiers.NewPolicy(config.Routing, firing),
+		policy:    policy.New(config.Routing, firing),
 		incidents: timeline.NewTracker(e),
 		queries:   make(chan query),
 		stopped:   make(chan struct{}),
@@ -89,7 +90,7 @@ func (l *Loop) Engine() *engine.Engine { return l.engine }
 func (l *Loop) Cluster() string { return l.config.Engine.Cluster }
 
 // Restore takes back what an earlier run saved. Call it before the shards of those groups are read.
-func (l *Loop) Restore(records [][]byte, habits map[string]engine.Habit, incidents ...[]byte) error {
+func (l *Loop) Restore(records [][]byte, habits map[string]engine.Habit, incidents [][]byte) error {
 	var firing []engine.Alert
 	for _, record := range records {
 		alerts, err := l.policy.Restore(record)
@@ -104,7 +105,7 @@ func (l *Loop) Restore(records [][]byte, habits map[string]engine.Habit, inciden
 }
 
 // Update queues a change to run before the next step. It may be called from any goroutine, and never waits.
-func (l *Loop) Update(change func(*engine.Engine, *notifiers.Policy)) {
+func (l *Loop) Update(change func(*engine.Engine, *policy.Policy)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.updates = append(l.updates, change)
@@ -164,7 +165,7 @@ func (l *Loop) Release(shards []int32, isReleased func(group string) bool) {
 
 // SaveHabits saves every group's habit again. It may be called from any goroutine, and never waits.
 func (l *Loop) SaveHabits() {
-	l.Update(func(e *engine.Engine, _ *notifiers.Policy) {
+	l.Update(func(e *engine.Engine, _ *policy.Policy) {
 		e.SaveHabits(func(string) bool { return true })
 		l.habitsSavedAt = time.Time{}
 	})

@@ -11,6 +11,7 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/policy"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )
@@ -23,7 +24,8 @@ type feed struct {
 
 func (f feed) Arrived() <-chan struct{} { return f.arrived }
 
-func (feed) Ask([]offsets.Question) {}
+func (feed) Ask([]offsets.Question)      {}
+func (feed) Follow(offsets.TopicChooser) {}
 
 func (f feed) Take() offsets.Step {
 	select {
@@ -45,7 +47,7 @@ func newLoop(t *testing.T) (*Loop, *[]notifiers.Message) {
 			*sent = append(*sent, m)
 		}
 	}
-	routing := notifiers.Routing{Receivers: []string{"pager"}}
+	routing := policy.Routing{Receivers: []string{"pager"}}
 	return New(Config{Engine: engine.Config{Cluster: "c", Rules: ruleSet}, Routing: routing, Send: send}), sent
 }
 

@@ -14,10 +14,7 @@ type Feed interface {
 	Arrived() <-chan struct{}
 	Take() offsets.Step
 	Ask([]offsets.Question)
-}
-
-// A follower is a Feed that can give the watermarks of topics that no group reads.
-type follower interface {
+	// Follow asks for the watermarks of topics that no group reads.
 	Follow(offsets.TopicChooser)
 }
 
@@ -69,9 +66,7 @@ func (l *Loop) Serve(ctx context.Context, feed Feed, afterStep func(offsets.Step
 		if step.At.Sub(askedAt) >= time.Second {
 			askedAt = step.At
 			feed.Ask(l.engine.Questions())
-			if source, canFollow := feed.(follower); canFollow {
-				source.Follow(l.engine.LogFilter())
-			}
+			feed.Follow(l.engine.LogFilter())
 		}
 		// Timers run on whole seconds, so that is when a quiet feed needs a tick.
 		tick.Reset(time.Second - time.Duration(step.At.Nanosecond()))

@@ -17,7 +17,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"lagwatch/notifiers"
+	"lagwatch/notifiers/webclient"
 )
 
 // IDHeader is the response header in which a replica gives its id. It exposes a URL that leads to
@@ -33,7 +33,7 @@ const (
 // A Client reads other replicas' APIs.
 type Client struct {
 	http   *http.Client
-	access notifiers.Access
+	access webclient.Access
 	id     string // of this replica
 	key    ed25519.PrivateKey
 
@@ -42,7 +42,7 @@ type Client struct {
 }
 
 // NewClient makes a client with the TLS settings, username and password of access.
-func NewClient(access notifiers.Access) *Client {
+func NewClient(access webclient.Access) *Client {
 	const maxProofs = 1000
 	proofs, _ := lru.New[string, string](maxProofs) // it fails only for a size below 1
 	_, key, _ := ed25519.GenerateKey(nil)           // the system's randomness does not fail

@@ -11,7 +11,7 @@ import (
 	"lagwatch/engine/diagnose/linking"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/kafka"
-	"lagwatch/notifiers"
+	"lagwatch/notifiers/policy"
 )
 
 // fleetInterval is how often a replica fetches the others' unwell groups. A link takes two rounds: one to learn of
@@ -43,7 +43,7 @@ func (r *Replica) exchangeFleet(ctx context.Context) {
 				})
 			}
 		}
-		r.share.Loop.Update(func(e *engine.Engine, _ *notifiers.Policy) { e.HearFleet(reports) })
+		r.share.Loop.Update(func(e *engine.Engine, _ *policy.Policy) { e.HearFleet(reports) })
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"lagwatch/internal/kafka"
 	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/policy"
 	"lagwatch/offsets"
 )
 
@@ -112,8 +113,8 @@ func (w *simWorld) start(m *simMachine) {
 
 // configure puts the world's config in force, as a start or a reload does.
 func (p *simProcess) configure() {
-	var routing notifiers.Routing
-	all := map[string]notifiers.Notifier{}
+	var routing policy.Routing
+	all := map[string]notifiers.Receiver{}
 	for _, r := range p.receivers {
 		if !r.removed {
 			routing.Receivers = append(routing.Receivers, r.name)
@@ -222,8 +223,9 @@ func (p *simProcess) RoundTrip(req *http.Request) (*http.Response, error) {
 
 // The rest stands for an offsets.Source. Each second it reports the whole of the shards that the process reads.
 
-func (p *simProcess) Arrived() <-chan struct{} { return nil }
-func (p *simProcess) Ask([]offsets.Question)   {}
+func (p *simProcess) Arrived() <-chan struct{}  { return nil }
+func (p *simProcess) Ask([]offsets.Question)    {}
+func (*simProcess) Follow(offsets.TopicChooser) {}
 
 func (p *simProcess) Assign(read, awaited []int32) {
 	p.change(func() {

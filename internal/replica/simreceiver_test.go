@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/webhook"
 	"lagwatch/offsets"
 )
 
@@ -71,11 +72,11 @@ func init() {
 	}}
 }
 
-func (p *simProcess) notifierOf(r *simReceiver) notifiers.Notifier {
+func (p *simProcess) notifierOf(r *simReceiver) notifiers.Receiver {
 	addr := fmt.Sprintf("%s.%s.seed%d.invalid:1", r.name, p.id, p.seed)
 	routes.Store(addr, route{p, r})
 	p.t.Cleanup(func() { routes.Delete(addr) })
-	n, err := notifiers.NewWebhook(notifiers.Webhook{URL: "http://" + addr, PerMinute: r.perMinute})
+	n, err := webhook.New(webhook.Config{URL: "http://" + addr, PerMinute: r.perMinute})
 	p.must(err)
 	return n
 }

@@ -13,7 +13,7 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/internal/storage/store"
-	"lagwatch/notifiers"
+	"lagwatch/notifiers/silence"
 	"lagwatch/rules"
 )
 
@@ -221,11 +221,11 @@ func (w *simWorld) setRemoved(r *simReceiver, removed bool) {
 
 func (w *simWorld) silence(m *simMachine, lasts time.Duration) {
 	groups := strings.Join(simGroups[w.random.IntN(5):][:4], "|")
-	var matcher notifiers.Matcher
+	var matcher silence.Matcher
 	w.must(matcher.UnmarshalText([]byte("group=~" + groups)))
 	w.act(fmt.Sprint(groups, " are silenced for ", 2*lasts), func() {})
-	_, err := m.process.dispatcher.AddSilence(notifiers.Silence{
-		Matchers: []notifiers.Matcher{matcher}, StartsAt: time.Now(), EndsAt: time.Now().Add(2 * lasts), Author: "a", Reason: "r",
+	_, err := m.process.dispatcher.AddSilence(silence.Silence{
+		Matchers: []silence.Matcher{matcher}, StartsAt: time.Now(), EndsAt: time.Now().Add(2 * lasts), Author: "a", Reason: "r",
 	})
 	w.must(err)
 }

@@ -15,11 +15,11 @@ import (
 
 	"lagwatch/internal/kafka"
 	"lagwatch/internal/kafka/kafkatest"
-	"lagwatch/notifiers"
+	"lagwatch/notifiers/webclient"
 )
 
 func clientWith(password string) *Client {
-	return NewClient(notifiers.Access{Username: "u", Password: password})
+	return NewClient(webclient.Access{Username: "u", Password: password})
 }
 
 func TestThePasswordGoesOnlyToAReplicaThatKnowsIt(t *testing.T) {

@@ -11,11 +11,16 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"lagwatch/notifiers"
 )
 
 // ErrRefused does not name the address, since a receiver's URL is a secret.
-var ErrRefused = errors.New("a team's receiver may not call a loopback or link-local address; " +
-	"give another, or ask the platform to list it under team_receivers.allow")
+var ErrRefused error = &notifiers.Error{
+	Class: notifiers.NeedsOperator,
+	Text:  "a team's receiver may not call a loopback or link-local address",
+	Hint:  "give another, or ask the platform to list it under team_receivers.allow",
+}
 
 // metadataServices are those of the clouds that are not at a link-local address.
 var metadataServices = []netip.Addr{

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"lagwatch/internal/text/yamldoc"
-	"lagwatch/notifiers"
 )
 
 // longestCatchUp ends a silence that waits for its groups to catch up, unless the request gives another limit.
@@ -16,13 +15,13 @@ var errNoEnd = errors.New(`say how long it lasts, with one of "for" and a future
 
 // A Request asks for a silence. It needs one of For and EndsAt, or UntilCaughtUp.
 type Request struct {
-	Matchers      []notifiers.Matcher `json:"matchers"`
-	StartsAt      time.Time           `json:"starts_at,omitzero"` // by default now
-	EndsAt        time.Time           `json:"ends_at,omitzero"`
-	For           string              `json:"for,omitempty"`
-	UntilCaughtUp bool                `json:"until_caught_up"`
-	Author        string              `json:"author"`
-	Reason        string              `json:"reason"`
+	Matchers      []Matcher `json:"matchers"`
+	StartsAt      time.Time `json:"starts_at,omitzero"` // by default now
+	EndsAt        time.Time `json:"ends_at,omitzero"`
+	For           string    `json:"for,omitempty"`
+	UntilCaughtUp bool      `json:"until_caught_up"`
+	Author        string    `json:"author"`
+	Reason        string    `json:"reason"`
 }
 
 // LimitCatchUp keeps a request that gives no end of its own within the longest silence that is allowed.
@@ -33,10 +32,10 @@ func (r *Request) LimitCatchUp(longest time.Duration) {
 }
 
 // Silence returns the silence that the request asks for, with its start and end worked out. It has no id yet.
-func (r Request) Silence(now time.Time) (notifiers.Silence, error) {
+func (r Request) Silence(now time.Time) (Silence, error) {
 	start := cmp.Or(r.StartsAt, now)
 	end, err := r.end(start, now)
-	return notifiers.Silence{
+	return Silence{
 		Matchers:      r.Matchers,
 		StartsAt:      start,
 		EndsAt:        end,

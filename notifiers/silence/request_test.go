@@ -3,8 +3,6 @@ package silence
 import (
 	"testing"
 	"time"
-
-	"lagwatch/notifiers"
 )
 
 func TestWhenARequestedSilenceEnds(t *testing.T) {
@@ -38,10 +36,10 @@ func TestWhenARequestedSilenceEnds(t *testing.T) {
 
 func TestNoTeamUsesUpTheSilencesOfOthers(t *testing.T) {
 	var list List
-	for list.CheckRoomFor(notifiers.Silence{Team: "search"}) == nil {
-		list = list.With(notifiers.Silence{Team: "search"})
+	for list.CheckRoomFor(Silence{Team: "search"}) == nil {
+		list = list.With(Silence{Team: "search"})
 	}
-	if len(list) != teamLimit.count || list.CheckRoomFor(notifiers.Silence{Team: "payments"}) != nil || list.CheckRoomFor(notifiers.Silence{}) != nil {
+	if len(list) != teamLimit.count || list.CheckRoomFor(Silence{Team: "payments"}) != nil || list.CheckRoomFor(Silence{}) != nil {
 		t.Errorf("search has %d, and others have no room", len(list))
 	}
 }

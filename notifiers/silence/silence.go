@@ -1,79 +1,69 @@
-// Package silence turns a request for a silence into one, and answers questions about a list of silences.
-// The dispatcher keeps and saves the list, and each loop's policy applies it.
+// Package silence has silences, the label matchers that they share with routes, and the requests that ask for them.
+// The dispatcher keeps and saves the list, and the policies and outboxes apply it.
 package silence
 
 import (
+	"errors"
 	"fmt"
-	"slices"
+	"strings"
 	"time"
 
-	"lagwatch/notifiers"
+	"lagwatch/internal/text/pattern"
 )
 
-// A List is never changed in place, because every loop shares it. Its methods return new lists.
-type List []notifiers.Silence
-
-// With returns the list with one more silence.
-func (l List) With(s notifiers.Silence) List {
-	return append(slices.Clone(l), s)
-}
-
-// Without returns the list without the silence that has this id.
-func (l List) Without(id string) List {
-	return slices.DeleteFunc(slices.Clone(l), func(s notifiers.Silence) bool { return s.ID == id })
-}
-
-// Unexpired returns the silences that have not ended at a time, the soonest to end first. It is never nil.
-func (l List) Unexpired(at time.Time) List {
-	unexpired := List{}
-	for _, s := range l {
-		if s.EndsAt.After(at) {
-			unexpired = append(unexpired, s)
-		}
-	}
-	slices.SortStableFunc(unexpired, func(a, b notifiers.Silence) int { return a.EndsAt.Compare(b.EndsAt) })
-	return unexpired
-}
-
-// Muting returns the ids of the silences that mute an alert with these labels at a time. It is never nil.
-func (l List) Muting(labels map[string]string, at time.Time) []string {
-	ids := []string{}
-	for _, s := range l {
-		if s.Mutes(labels, at) {
-			ids = append(ids, s.ID)
-		}
-	}
-	return ids
-}
-
-// A limit bounds the silences of one team, or those of the admins. The loops match their patterns against each firing alert.
-type limit struct{ count, cost int }
-
-var (
-	adminLimit = limit{count: 1000, cost: 100_000}
-	teamLimit  = limit{count: 200, cost: 20_000}
+const (
+	maxSilence     = 366 * 24 * time.Hour
+	maxMatchers    = 32
+	maxSilenceText = 1024 // bytes of an author or a reason
 )
 
-// CheckRoomFor refuses a silence that its team has no room for. No team can use up another's, or the admins'.
-func (l List) CheckRoomFor(added notifiers.Silence) error {
-	used := limit{count: 1, cost: added.Cost()}
-	for _, s := range l {
-		if s.Team == added.Team {
-			used.count++
-			used.cost += s.Cost()
-		}
-	}
+// A Silence stops messages about the alerts that it matches. A receiver that was already notified of such an
+// alert still gets its resolve.
+type Silence struct {
+	ID       string    `json:"id"`
+	Matchers []Matcher `json:"matchers"` // all must match
+	StartsAt time.Time `json:"starts_at"`
+	EndsAt   time.Time `json:"ends_at"`
+	// UntilCaughtUp ends the silence early, once it has muted a warning or critical alert and all such alerts
+	// have resolved.
+	UntilCaughtUp bool   `json:"until_caught_up"`
+	Author        string `json:"author"`
+	Reason        string `json:"reason"`
+	// Team is that of whoever added it, and it counts against that team's limits. It is empty for an admin's.
+	Team string `json:"team,omitempty"`
+}
 
-	allowed, whose := adminLimit, ""
-	if added.Team != "" {
-		allowed, whose = teamLimit, " of the team "+added.Team
-	}
+// Check returns an error that says what is wrong with a silence and how to fix it, or nil.
+func (s Silence) Check() error {
 	switch {
-	case used.count > allowed.count:
-		return fmt.Errorf("there are %d silences%s already; expire some, or cover several groups with one pattern", allowed.count, whose)
-	case used.cost > allowed.cost:
-		return fmt.Errorf("the patterns of all silences%s would cost more than %d; expire some, or use simpler ones", whose, allowed.cost)
-	default:
-		return nil
+	case len(s.Matchers) > maxMatchers:
+		return fmt.Errorf("a silence can have at most %d matchers", maxMatchers)
+	case s.Cost() > pattern.MaxCost: // a silence's patterns count as one
+		return pattern.ErrTooCostly
+	case MatchesAll(s.Matchers, nil): // it would match even an alert with no labels
+		return errors.New(`a silence needs a matcher that some alerts fail, such as group=billing; ` +
+			`to silence all, write alertname=~".+"`)
+	case !s.EndsAt.After(s.StartsAt) || s.EndsAt.Sub(s.StartsAt) > maxSilence:
+		return errors.New("a silence must end after it starts, and within a year")
+	case strings.TrimSpace(s.Author) == "" || strings.TrimSpace(s.Reason) == "":
+		return errors.New("a silence needs an author and a reason, for whoever finds it later")
+	case len(s.Author) > maxSilenceText || len(s.Reason) > maxSilenceText:
+		return fmt.Errorf("an author or a reason can have at most %d bytes", maxSilenceText)
 	}
+	return nil
+}
+
+// Cost is a measure of the memory and the time that the silence's patterns need.
+func (s Silence) Cost() (cost int) {
+	for _, m := range s.Matchers {
+		if m.pattern != nil {
+			cost += m.pattern.cost
+		}
+	}
+	return cost
+}
+
+// Mutes reports whether the silence is active at a time, and matches an alert's labels.
+func (s Silence) Mutes(labels map[string]string, at time.Time) bool {
+	return !at.Before(s.StartsAt) && at.Before(s.EndsAt) && MatchesAll(s.Matchers, labels)
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/notifiers"
+	"lagwatch/notifiers/policy"
 	"lagwatch/notifiers/silence"
 )
 
@@ -30,7 +30,7 @@ type RoutedVerdict struct {
 
 // A Route is a destination, and whether it is in a mute window.
 type Route struct {
-	notifiers.Destination
+	policy.Destination
 	Muted bool `json:"muted"`
 }
 
@@ -42,7 +42,7 @@ var Explain = serve(aboutGroup("explain", func(s *Set, ctx context.Context, q Qu
 }))
 
 // ReadExplanation is Explain for a caller that holds the engine itself, as a replay does.
-func ReadExplanation(e *engine.Engine, name string, routing notifiers.Routing, silences silence.List) (Explanation, bool) {
+func ReadExplanation(e *engine.Engine, name string, routing policy.Routing, silences silence.List) (Explanation, bool) {
 	explained, found := e.Explain(name)
 	x := Explanation{At: e.Now(), Group: explained.GroupView, Held: explained.Held, Rules: []RoutedVerdict{}}
 	x.Normal = explained.Normal
@@ -60,7 +60,7 @@ func ReadExplanation(e *engine.Engine, name string, routing notifiers.Routing, s
 }
 
 // Routes returns where an alert with these labels goes at a time.
-func Routes(routing notifiers.Routing, labels map[string]string, at time.Time) []Route {
+func Routes(routing policy.Routing, labels map[string]string, at time.Time) []Route {
 	routes := []Route{}
 	for _, d := range routing.Destinations(labels) {
 		routes = append(routes, Route{Destination: d, Muted: routing.Muted(d, at)})

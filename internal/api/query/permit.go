@@ -10,14 +10,14 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/internal/config/access"
-	"lagwatch/notifiers"
+	"lagwatch/notifiers/silence"
 )
 
 // Permit gives a silence as a user may add it, or an [access.Refusal].
 //
 // A silence by someone who is no admin must match only their teams' groups. It also gets a matcher on the team, so that
 // it cannot reach a group which appears later, or which lagwatch cannot see at present.
-func (s *Set) Permit(ctx context.Context, u access.User, wanted notifiers.Silence) (notifiers.Silence, error) {
+func (s *Set) Permit(ctx context.Context, u access.User, wanted silence.Silence) (silence.Silence, error) {
 	if err := s.AccessPolicy().CheckLength(wanted.EndsAt.Sub(wanted.StartsAt)); err != nil || u.IsAdmin {
 		return wanted, err
 	}
@@ -40,14 +40,14 @@ func (s *Set) Permit(ctx context.Context, u access.User, wanted notifiers.Silenc
 }
 
 // MayExpire returns an [access.Refusal] unless a silence is of the user's teams' groups alone.
-func (s *Set) MayExpire(ctx context.Context, u access.User, silence notifiers.Silence) error {
+func (s *Set) MayExpire(ctx context.Context, u access.User, added silence.Silence) error {
 	switch {
-	case u.IsAdmin || isConfined(silence.Matchers, u.Teams):
+	case u.IsAdmin || isConfined(added.Matchers, u.Teams):
 		return nil
 	case len(u.Teams) == 0:
 		return u.Beyond("")
 	}
-	reach, err := s.ownShareOf(ctx, u, silence.Matchers)
+	reach, err := s.ownShareOf(ctx, u, added.Matchers)
 	if err == nil && (reach.GroupCount == 0 || len(reach.Missing) > 0) {
 		return u.Beyond("for all that lagwatch can tell, that silence")
 	}
@@ -55,7 +55,7 @@ func (s *Set) MayExpire(ctx context.Context, u access.User, silence notifiers.Si
 }
 
 // ownShareOf gives what some matchers reach, or a refusal if any of that is not of the user's teams.
-func (s *Set) ownShareOf(ctx context.Context, u access.User, matchers []notifiers.Matcher) (Reach, error) {
+func (s *Set) ownShareOf(ctx context.Context, u access.User, matchers []silence.Matcher) (Reach, error) {
 	others, err := teamMatcher("!", u.Teams)
 	if err != nil {
 		return Reach{}, err
@@ -72,16 +72,16 @@ func (s *Set) ownShareOf(ctx context.Context, u access.User, matchers []notifier
 }
 
 // isConfined reports whether one of some matchers names one of some teams, or all of them as teamMatcher does.
-func isConfined(matchers []notifiers.Matcher, teams []string) bool {
+func isConfined(matchers []silence.Matcher, teams []string) bool {
 	hasMatcherFor := func(teams ...string) bool {
 		own, err := teamMatcher("=", teams)
-		return err == nil && slices.ContainsFunc(matchers, func(m notifiers.Matcher) bool { return m.String() == own.String() })
+		return err == nil && slices.ContainsFunc(matchers, func(m silence.Matcher) bool { return m.String() == own.String() })
 	}
 	return len(teams) > 0 && (hasMatcherFor(teams...) || slices.ContainsFunc(teams, func(team string) bool { return hasMatcherFor(team) }))
 }
 
 // teamMatcher matches some teams if sign is "=", and all else if it is "!".
-func teamMatcher(sign string, teams []string) (m notifiers.Matcher, err error) {
+func teamMatcher(sign string, teams []string) (m silence.Matcher, err error) {
 	var patterns []string
 	for _, team := range teams {
 		patterns = append(patterns, regexp.QuoteMeta(team))

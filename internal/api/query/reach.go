@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/notifiers"
+	"lagwatch/notifiers/silence"
 )
 
 // maxReached bounds the alerts and the groups that a Reach names.
@@ -29,7 +29,7 @@ func (r Reach) IsEmpty() bool { return r.AlertCount+r.GroupCount+len(r.Missing) 
 
 type reachQuery struct {
 	Query
-	matchers []notifiers.Matcher
+	matchers []silence.Matcher
 }
 
 // GetReach tries a silence's matchers on every cluster and replica.
@@ -42,9 +42,9 @@ var GetReach = serve(&Question[reachQuery, Reach]{
 })
 
 // parseMatchers refuses the matchers that a silence would.
-func parseMatchers(texts []string) ([]notifiers.Matcher, error) {
-	trial := notifiers.Silence{StartsAt: now(), EndsAt: now().Add(time.Hour), Author: "nobody", Reason: "a trial"}
-	trial.Matchers = make([]notifiers.Matcher, len(texts))
+func parseMatchers(texts []string) ([]silence.Matcher, error) {
+	trial := silence.Silence{StartsAt: now(), EndsAt: now().Add(time.Hour), Author: "nobody", Reason: "a trial"}
+	trial.Matchers = make([]silence.Matcher, len(texts))
 	for i, text := range texts {
 		if err := trial.Matchers[i].UnmarshalText([]byte(text)); err != nil {
 			return nil, QueryError(err.Error())
@@ -114,12 +114,12 @@ func (s *Set) reach(ctx context.Context, q reachQuery) (Reach, error) {
 	return reach, ctx.Err()
 }
 
-func matchesAll(matchers []notifiers.Matcher, labels map[string]string) bool {
-	return !slices.ContainsFunc(matchers, func(m notifiers.Matcher) bool { return !m.Matches(labels) })
+func matchesAll(matchers []silence.Matcher, labels map[string]string) bool {
+	return !slices.ContainsFunc(matchers, func(m silence.Matcher) bool { return !m.Matches(labels) })
 }
 
 // addReachable adds the groups that could have an alert which the matchers fit.
-func (w *Watched) addReachable(ctx context.Context, matchers []notifiers.Matcher, groups map[[2]string]bool) error {
+func (w *Watched) addReachable(ctx context.Context, matchers []silence.Matcher, groups map[[2]string]bool) error {
 	ruleViews, err := w.rules.get(ctx, w.loop, (*engine.Engine).Rules)
 	if err != nil {
 		return err
@@ -128,7 +128,7 @@ func (w *Watched) addReachable(ctx context.Context, matchers []notifiers.Matcher
 	if err != nil {
 		return err
 	}
-	ofGroups := slices.DeleteFunc(slices.Clone(matchers), func(m notifiers.Matcher) bool { return fitsSomeRule(m, ruleViews) })
+	ofGroups := slices.DeleteFunc(slices.Clone(matchers), func(m silence.Matcher) bool { return fitsSomeRule(m, ruleViews) })
 	for _, sub := range subscriptions {
 		key := [2]string{w.Name, sub.Group}
 		if ctx.Err() == nil && !groups[key] && fitsSubscription(ofGroups, w.Name, sub) {
@@ -140,7 +140,7 @@ func (w *Watched) addReachable(ctx context.Context, matchers []notifiers.Matcher
 
 // fitsSomeRule reports whether a matcher tests a label that a rule gives, and that rule's label passes.
 // A matcher on the team is always left to the groups, since it says whose they are.
-func fitsSomeRule(m notifiers.Matcher, ruleViews []engine.RuleView) bool {
+func fitsSomeRule(m silence.Matcher, ruleViews []engine.RuleView) bool {
 	return slices.ContainsFunc(ruleViews, func(r engine.RuleView) bool {
 		labels := map[string]string{"alertname": r.Name, "severity": r.Severity}
 		maps.Copy(labels, r.Labels)
@@ -149,13 +149,13 @@ func fitsSomeRule(m notifiers.Matcher, ruleViews []engine.RuleView) bool {
 }
 
 // fitsSubscription tries the labels of an alert on the group, then of one on the topic, and then on each partition.
-func fitsSubscription(matchers []notifiers.Matcher, cluster string, sub engine.SubscriptionView) bool {
+func fitsSubscription(matchers []silence.Matcher, cluster string, sub engine.SubscriptionView) bool {
 	labels := groupLabels(cluster, sub.Group, sub.Labels)
 	if matchesAll(matchers, labels) {
 		return true
 	}
 	labels["topic"] = sub.Topic
-	if !slices.ContainsFunc(matchers, func(m notifiers.Matcher) bool { return m.Label() == "partition" }) {
+	if !slices.ContainsFunc(matchers, func(m silence.Matcher) bool { return m.Label() == "partition" }) {
 		return matchesAll(matchers, labels)
 	}
 	for partition := range sub.Partitions {

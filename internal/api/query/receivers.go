@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"lagwatch/internal/dispatch"
-	"lagwatch/notifiers"
+	"lagwatch/notifiers/outbox"
 )
 
 // receivers says how each receiver is doing, and what was delivered lately.
@@ -22,7 +22,7 @@ type receivers struct {
 // A receiver is one receiver's delivery counts.
 type receiver struct {
 	Name string `json:"name"`
-	notifiers.OutboxStats
+	outbox.Stats
 }
 
 var _ = serve(&Question[Query, receivers]{path: "receivers", params: clusterOnly, answer: (*Set).receivers, merge: adding((*receivers).add)})
@@ -30,7 +30,7 @@ var _ = serve(&Question[Query, receivers]{path: "receivers", params: clusterOnly
 func (s *Set) receivers(context.Context, Query) (receivers, error) {
 	all := receivers{At: now(), Receivers: []receiver{}, Deliveries: s.Dispatcher.Deliveries(), Unsent: s.Dispatcher.Waiting()}
 	for name, stats := range s.Dispatcher.Receivers() {
-		all.count(receiver{Name: name, OutboxStats: stats})
+		all.count(receiver{Name: name, Stats: stats})
 	}
 	return all, nil
 }
@@ -48,14 +48,14 @@ func (all *receivers) add(other receivers) {
 func (all *receivers) count(r receiver) {
 	i, found := slices.BinarySearchFunc(all.Receivers, r, func(a, b receiver) int { return cmp.Compare(a.Name, b.Name) })
 	if found {
-		all.Receivers[i].OutboxStats = addStats(all.Receivers[i].OutboxStats, r.OutboxStats)
+		all.Receivers[i].Stats = addStats(all.Receivers[i].Stats, r.Stats)
 	} else {
 		all.Receivers = slices.Insert(all.Receivers, i, r)
 	}
 }
 
 // addStats sums two replicas' counts. If the receiver is failing for either, the sum says so too.
-func addStats(a, b notifiers.OutboxStats) notifiers.OutboxStats {
+func addStats(a, b outbox.Stats) outbox.Stats {
 	if a.FailingSince.IsZero() {
 		a, b = b, a
 	}

@@ -24,7 +24,7 @@ import (
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/replica"
 	"lagwatch/internal/storage/timeline"
-	"lagwatch/notifiers"
+	"lagwatch/notifiers/policy"
 	"lagwatch/offsets"
 )
 
@@ -35,10 +35,10 @@ type Loop interface {
 
 // Config is what a Set is made from.
 type Config struct {
-	Expected   int                      // how many clusters will be watched, once all have been opened
-	Dispatcher *dispatch.Dispatcher     // may be nil if there is a Routing, and only ListGroups and GetGroup are asked
-	Routing    func() notifiers.Routing // nil for the dispatcher's
-	Peers      *replica.Client          // nil if there are no replicas
+	Expected   int                   // how many clusters will be watched, once all have been opened
+	Dispatcher *dispatch.Dispatcher  // may be nil if there is a Routing, and only ListGroups and GetGroup are asked
+	Routing    func() policy.Routing // nil for the dispatcher's
+	Peers      *replica.Client       // nil if there are no replicas
 
 	StateDamage string // see Status.StateDamage
 }

@@ -13,6 +13,9 @@ import (
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/policy"
+	"lagwatch/notifiers/silence"
+	"lagwatch/notifiers/terminal"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )
@@ -59,13 +62,13 @@ func TestASilenceEndsOnlyWhenItsGroupsHaveCaughtUpInEveryCluster(t *testing.T) {
 		d, err := dispatch.New(store.New(nil, log), nil, "", log)
 		must(t, err)
 		defer d.Close()
-		pager := map[string]notifiers.Notifier{"pager": notifiers.NewTerminal(io.Discard, false)}
-		must(t, d.Configure(notifiers.Routing{Receivers: []string{"pager"}}, pager))
+		pager := map[string]notifiers.Receiver{"pager": {Notifier: terminal.New(io.Discard, false)}}
+		must(t, d.Configure(policy.Routing{Receivers: []string{"pager"}}, pager))
 
-		var billing notifiers.Matcher
+		var billing silence.Matcher
 		must(t, billing.UnmarshalText([]byte("group=billing")))
-		_, err = d.AddSilence(notifiers.Silence{
-			Matchers:      []notifiers.Matcher{billing},
+		_, err = d.AddSilence(silence.Silence{
+			Matchers:      []silence.Matcher{billing},
 			StartsAt:      time.Now(),
 			EndsAt:        time.Now().Add(time.Hour),
 			UntilCaughtUp: true,

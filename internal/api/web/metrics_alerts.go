@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/notifiers"
 	"lagwatch/notifiers/silence"
 )
 
@@ -22,7 +21,7 @@ func writeFiringAlerts(out io.Writer, alerts []engine.FiringView, silences silen
 	var counts []float64
 	labels := map[string]string{}
 	for _, a := range alerts {
-		isSilenced := slices.ContainsFunc(silences, func(s notifiers.Silence) bool { return s.Mutes(a.Labels, now) })
+		isSilenced := slices.ContainsFunc(silences, func(s silence.Silence) bool { return s.Mutes(a.Labels, now) })
 		clear(labels)
 		maps.Copy(labels, a.Labels)
 		delete(labels, "partition")

@@ -25,6 +25,8 @@ import (
 	"lagwatch/internal/storage/store"
 	"lagwatch/internal/storage/timeline"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/policy"
+	"lagwatch/notifiers/silence"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )
@@ -66,8 +68,8 @@ func restartedAt(t *testing.T, dir string, now time.Time) *pastSite {
 	})
 	s := &pastSite{steps: make(chan offsets.Step, 1), arrived: make(chan struct{}), last: now}
 	pager := []string{"pager"}
-	routing := notifiers.Routing{Receivers: pager, Routes: []notifiers.Route{{Receivers: pager, RepeatInterval: 5 * time.Minute}}}
-	must(t, d.Configure(routing, map[string]notifiers.Notifier{"pager": s}))
+	routing := policy.Routing{Receivers: pager, Routes: []policy.Route{{Receivers: pager, RepeatInterval: 5 * time.Minute}}}
+	must(t, d.Configure(routing, map[string]notifiers.Receiver{"pager": {Notifier: s}}))
 
 	ruleSet, err := rules.Parse("test.yaml", []byte(pastRules), engine.Catalogue())
 	must(t, err)
@@ -90,7 +92,7 @@ func restartedAt(t *testing.T, dir string, now time.Time) *pastSite {
 	return s
 }
 
-func (s *pastSite) Notify(_ context.Context, m notifiers.Message) error {
+func (s *pastSite) Notify(_ context.Context, _ notifiers.Gate, m notifiers.Message) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.reasons = append(s.reasons, m.Reason)
@@ -99,7 +101,8 @@ func (s *pastSite) Notify(_ context.Context, m notifiers.Message) error {
 
 func (s *pastSite) Arrived() <-chan struct{} { return s.arrived }
 
-func (s *pastSite) Ask([]offsets.Question) {}
+func (s *pastSite) Ask([]offsets.Question)    {}
+func (*pastSite) Follow(offsets.TopicChooser) {}
 
 func (s *pastSite) Take() offsets.Step {
 	select {
@@ -234,10 +237,10 @@ func TestAReceiptOutlastsARestart(t *testing.T) {
 func TestASilenceIsInTheTimeline(t *testing.T) {
 	s := newPastSite(t, t.TempDir())
 	g := stalledGroup(&s)
-	var billing notifiers.Matcher
+	var billing silence.Matcher
 	must(t, billing.UnmarshalText([]byte("group=billing")))
-	s.loop.SetSilences([]notifiers.Silence{{
-		ID: "s", Matchers: []notifiers.Matcher{billing}, StartsAt: sim.Epoch, EndsAt: sim.Epoch.Add(10 * time.Minute),
+	s.loop.SetSilences([]silence.Silence{{
+		ID: "s", Matchers: []silence.Matcher{billing}, StartsAt: sim.Epoch, EndsAt: sim.Epoch.Add(10 * time.Minute),
 		Author: "on call", Reason: "mending",
 	}})
 	g.Run(3 * time.Minute)

@@ -12,7 +12,7 @@ import (
 
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/replica"
-	"lagwatch/notifiers"
+	"lagwatch/notifiers/webclient"
 	"lagwatch/offsets"
 )
 
@@ -21,7 +21,7 @@ func replicate(t testing.TB, sites ...site) (servers []*httptest.Server) {
 	var peers []replica.Peer
 	for i, s := range sites {
 		s.ReplicaID = fmt.Sprint("replica-", i)
-		s.Clusters.Peers = replica.NewClient(notifiers.Access{})
+		s.Clusters.Peers = replica.NewClient(webclient.Access{})
 		server := httptest.NewServer(s)
 		t.Cleanup(server.Close)
 		servers = append(servers, server)

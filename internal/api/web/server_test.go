@@ -22,6 +22,9 @@ import (
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/policy"
+	"lagwatch/notifiers/silence"
+	"lagwatch/notifiers/terminal"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )
@@ -72,13 +75,13 @@ func newDispatcher(t testing.TB) *dispatch.Dispatcher {
 	must(t, err)
 	t.Cleanup(func() { _ = d.Close() })
 
-	var stuck notifiers.Matcher
+	var stuck silence.Matcher
 	must(t, stuck.UnmarshalText([]byte("group=stuck")))
-	routing := notifiers.Routing{
+	routing := policy.Routing{
 		Receivers: []string{"terminal"},
-		Routes:    []notifiers.Route{{Match: []notifiers.Matcher{stuck}, Receivers: []string{"terminal"}}},
+		Routes:    []policy.Route{{Match: []silence.Matcher{stuck}, Receivers: []string{"terminal"}}},
 	}
-	must(t, d.Configure(routing, map[string]notifiers.Notifier{"terminal": notifiers.NewTerminal(io.Discard, false)}))
+	must(t, d.Configure(routing, map[string]notifiers.Receiver{"terminal": {Notifier: terminal.New(io.Discard, false)}}))
 	return d
 }
 

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/notifiers"
 	"lagwatch/notifiers/silence"
 )
 
@@ -16,14 +15,14 @@ const maxRequestBytes = 256 << 10
 
 // SilencesBody is the answer of GET /api/v1/silences.
 type SilencesBody struct {
-	At       time.Time           `json:"at"`
-	Silences []notifiers.Silence `json:"silences"`
+	At       time.Time         `json:"at"`
+	Silences []silence.Silence `json:"silences"`
 }
 
 // SilenceBody is the answer of POST /api/v1/silences.
 type SilenceBody struct {
-	At      time.Time         `json:"at"`
-	Silence notifiers.Silence `json:"silence"`
+	At      time.Time       `json:"at"`
+	Silence silence.Silence `json:"silence"`
 }
 
 func (s *Server) silences(*http.Request) (any, error) {
@@ -58,7 +57,7 @@ func (s *Server) addSilence(r *http.Request) (any, error) {
 func (s *Server) expireSilence(r *http.Request) (any, error) {
 	id := r.PathValue("id")
 	silences := s.Dispatcher.Silences()
-	if i := slices.IndexFunc(silences, func(other notifiers.Silence) bool { return other.ID == id }); i >= 0 {
+	if i := slices.IndexFunc(silences, func(other silence.Silence) bool { return other.ID == id }); i >= 0 {
 		if err := s.Clusters.MayExpire(r.Context(), s.userOf(r), silences[i]); err != nil {
 			return nil, err
 		}

@@ -110,3 +110,6 @@ func (f *Feed) Take() offsets.Step {
 
 // Ask ignores the engine's questions, because there is no broker to answer them.
 func (*Feed) Ask([]offsets.Question) {}
+
+// Follow does nothing, since the recording has all the watermarks that there are.
+func (*Feed) Follow(offsets.TopicChooser) {}

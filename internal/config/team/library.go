@@ -24,8 +24,7 @@ const maxTeams = 500
 // A Version is one team as it is in force.
 type Version struct {
 	*config.Team
-	Notifiers map[string]notifiers.Notifier // by full name; nil unless the library opens them
-	AppTokens map[string]string             // of its Slack receivers, by full name
+	Opened map[string]config.Opened // by full name; nil unless the library opens them
 
 	data      []byte
 	keepable  func() []byte        // the same without secrets
@@ -199,18 +198,13 @@ func (l *Library) open(path string, data []byte, platform *config.File) (*Versio
 		return nil, err
 	}
 	keepable := func() []byte { return t.KeepableCopy(data) }
-	v := &Version{Team: t, data: data, keepable: keepable, AppTokens: map[string]string{}}
+	v := &Version{Team: t, data: data, keepable: keepable}
 	if l.Notes == nil {
 		return v, nil
 	}
-	v.Notifiers, err = t.OpenReceivers(l.Notes)
+	v.Opened, err = t.OpenReceivers(l.Notes)
 	if err != nil {
 		return &Version{Team: t.WithoutReceivers(), data: data, keepable: keepable}, err
-	}
-	for _, r := range t.Receivers {
-		if r.Slack != nil {
-			v.AppTokens[t.ReceiverName(r.Name)], _ = r.Slack.ReadAppToken() // it has just been read
-		}
 	}
 	return v, nil
 }

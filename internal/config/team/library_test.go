@@ -59,7 +59,7 @@ func (c company) payments(l *Library) Standing {
 	c.t.Helper()
 	teams, err := l.Load(&config.File{Teams: []string{filepath.Join(c.dir, "teams")}})
 	c.must(err)
-	if len(teams) != 2 || teams[1].IsBroken() || teams[1].InForce.Notifiers["search/pager"] == nil {
+	if len(teams) != 2 || teams[1].IsBroken() || teams[1].InForce.Opened["search/pager"].Notifier == nil {
 		c.t.Fatalf("the teams are %+v", teams)
 	}
 	if text := fmt.Sprint(teams[0].Problems); strings.Contains(text, "5ECRET") {
@@ -68,7 +68,7 @@ func (c company) payments(l *Library) Standing {
 	return teams[0]
 }
 
-func (s Standing) canPage() bool { return s.InForce != nil && len(s.InForce.Notifiers) > 0 }
+func (s Standing) canPage() bool { return s.InForce != nil && len(s.InForce.Opened) > 0 }
 
 func TestATeamReadsOnlyItsOwnFiles(t *testing.T) {
 	for name, prepare := range map[string]func(c company) (urlFile string){

@@ -1,10 +1,12 @@
 package store
 
-import "encoding/json"
+import (
+	"encoding/json"
+)
 
 // The kinds of key. Each comment lists the other fields that such a key sets, and then what its value is.
 const (
-	KindGroup    = "group"    // Cluster, Group: the group's firing alerts and incidents (a notifiers.Record)
+	KindGroup    = "group"    // Cluster, Group: the group's firing alerts and incidents (a policy.Record)
 	KindHabit    = "habit"    // Cluster, Group: what has been learned of how often the group commits (an engine.Habit)
 	KindIncident = "incident" // Cluster, Group: the summary of the group's open incident
 	KindUnsent   = "unsent"   // Cluster, Group, Name (the serial number): a message that has not been delivered

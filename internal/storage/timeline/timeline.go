@@ -11,6 +11,7 @@ import (
 	"lagwatch/engine/series"
 	"lagwatch/internal/text/human"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/silence"
 )
 
 const (
@@ -101,7 +102,7 @@ func (t *Tracker) noteSilences(key string, in *open) {
 	}
 }
 
-func (in *open) isMutedBy(s notifiers.Silence, at time.Time) bool {
+func (in *open) isMutedBy(s silence.Silence, at time.Time) bool {
 	for _, labels := range in.firing {
 		if s.Mutes(labels, at) {
 			return true

@@ -11,6 +11,7 @@ import (
 	"lagwatch/engine"
 	"lagwatch/internal/text/human"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/silence"
 	"lagwatch/rules"
 )
 
@@ -39,7 +40,7 @@ func (in *open) copy() Summary {
 type Tracker struct {
 	engine   *engine.Engine
 	open     map[string]*open // by key
-	silences []notifiers.Silence
+	silences []silence.Silence
 	reviewed time.Time // when all were last looked at; zero if that is due
 
 	now     time.Time
@@ -54,7 +55,7 @@ func NewTracker(e *engine.Engine) *Tracker {
 }
 
 // SetSilences replaces the silences, with effect from the next step.
-func (t *Tracker) SetSilences(silences []notifiers.Silence) {
+func (t *Tracker) SetSilences(silences []silence.Silence) {
 	t.silences = silences
 	t.reviewed = time.Time{}
 }

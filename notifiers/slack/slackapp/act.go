@@ -14,7 +14,7 @@ import (
 	"lagwatch/internal/config/access"
 	"lagwatch/internal/storage/timeline"
 	"lagwatch/internal/text/human"
-	"lagwatch/notifiers"
+	"lagwatch/notifiers/silence"
 )
 
 // sameClickWithin is how much later a silence must end than one that is in force, to be more than a double click.
@@ -41,11 +41,11 @@ func (a *App) rightsOf(c click) access.User {
 	rights := access.User{Name: c.user.name}
 	for _, r := range a.allReceivers() {
 		switch {
-		case r.appID() != c.appID:
-		case r.team == "":
+		case r.Bot.AppID() != c.bot.AppID():
+		case r.Team == "":
 			rights.IsAdmin = true
-		case !slices.Contains(rights.Teams, r.team):
-			rights.Teams = append(rights.Teams, r.team)
+		case !slices.Contains(rights.Teams, r.Team):
+			rights.Teams = append(rights.Teams, r.Team)
 		}
 	}
 	return rights
@@ -77,7 +77,7 @@ func (a *App) act(ctx context.Context, u user, rights access.User, r request) er
 // findIncident asks every replica for the incident, which must still be open.
 func (a *App) findIncident(ctx context.Context, t target) (timeline.Summary, error) {
 	open, complete, err := a.clusters.OpenIncidents(ctx)
-	i := slices.IndexFunc(open, func(in timeline.Summary) bool { return subjectOf(in).hash() == t.subject })
+	i := slices.IndexFunc(open, func(in timeline.Summary) bool { return hashSubject(subjectOf(in)) == t.subject })
 	switch {
 	case err != nil || (i < 0 && !complete):
 		return timeline.Summary{}, errUnsure
@@ -104,14 +104,14 @@ func (a *App) acknowledge(ctx context.Context, in timeline.Summary, author strin
 	return nil
 }
 
-// silence mutes every alert of the incident's subject.
+// silence mutes every alert of the incident's notifiers.Subject.
 func (a *App) silence(in timeline.Summary, author, team string, length time.Duration) error {
 	matchers, err := matchersOf(in)
 	if err != nil {
 		return err
 	}
 	now := time.Now().UTC()
-	wanted := notifiers.Silence{
+	wanted := silence.Silence{
 		Matchers: matchers,
 		StartsAt: now,
 		EndsAt:   now.Add(length),
@@ -131,16 +131,16 @@ func (a *App) silence(in timeline.Summary, author, team string, length time.Dura
 		}
 	}
 	wanted.ID = silenceID(in, length, existing)
-	_, err = a.clusters.Dispatcher.PutSilence(wanted)
+	_, err = a.clusters.Dispatcher.AddSilence(wanted)
 	return err
 }
 
-func matchersOf(in timeline.Summary) ([]notifiers.Matcher, error) {
+func matchersOf(in timeline.Summary) ([]silence.Matcher, error) {
 	texts := []string{"cluster=" + strconv.Quote(in.Cluster), "group=" + strconv.Quote(in.Group)}
 	if in.Topic != "" {
 		texts = append(texts, "topic="+strconv.Quote(in.Topic))
 	}
-	matchers := make([]notifiers.Matcher, len(texts))
+	matchers := make([]silence.Matcher, len(texts))
 	for i, text := range texts {
 		if matchers[i].UnmarshalText([]byte(text)) != nil {
 			return nil, errors.New("the group's name is too long for a silence; add one with a pattern")
@@ -150,7 +150,7 @@ func matchersOf(in timeline.Summary) ([]notifiers.Matcher, error) {
 }
 
 // covers reports whether a silence leaves a wanted one nothing to do. One that ends on catching up may end too soon.
-func covers(s, wanted notifiers.Silence) bool {
+func covers(s, wanted silence.Silence) bool {
 	hasStarted := !s.StartsAt.After(wanted.StartsAt.Add(sameClickWithin)) // another replica's clock may be ahead
 	lastsAsLong := s.EndsAt.After(wanted.EndsAt.Add(-sameClickWithin)) && !s.UntilCaughtUp
 	return hasStarted && lastsAsLong && slices.Equal(s.Matchers, wanted.Matchers)
@@ -158,10 +158,10 @@ func covers(s, wanted notifiers.Silence) bool {
 
 // silenceID is the same on two replicas that each get half of a double click, before either has heard of the other's
 // silence. They then store one silence, and not two.
-func silenceID(in timeline.Summary, length time.Duration, existing []notifiers.Silence) string {
+func silenceID(in timeline.Summary, length time.Duration, existing []silence.Silence) string {
 	for repeats := 0; ; repeats++ {
 		id := hashOf([]any{in.ID, length, repeats})[:10]
-		if !slices.ContainsFunc(existing, func(s notifiers.Silence) bool { return s.ID == id }) {
+		if !slices.ContainsFunc(existing, func(s silence.Silence) bool { return s.ID == id }) {
 			return id
 		}
 	}

@@ -12,39 +12,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/slack-go/slack"
-
 	"lagwatch/internal/api/query"
+	"lagwatch/internal/dispatch/keylock"
 	"lagwatch/notifiers"
-	"lagwatch/notifiers/netguard"
+	"lagwatch/notifiers/slack"
 )
-
-// A bot is the notifier of a Slack bot. notifiers/slackpages.go describes the methods.
-type bot interface {
-	KeepPagesWith(pageKeeper)
-	Client(appToken string) *slack.Client
-	Identity() string
-	Guard() *netguard.Guard
-	WithoutURL(error) error
-	CanSpareEdit() bool
-	Edit(ctx context.Context, channel, ts, text string, blocks []slack.Block) error
-}
-
-// pageKeeper must be identical to its namesake in notifiers, or no notifier would be taken for a bot.
-type pageKeeper = interface {
-	Show(ctx context.Context, m notifiers.Message, threadTS, text string, blocks []slack.Block,
-		send func([]slack.Block) (channel, ts string, err error)) error
-	Done(ctx context.Context, m notifiers.Message)
-}
-
-// A Receiver is one of the config's. Unless its notifier is a Slack bot, it is ignored.
-type Receiver struct {
-	Name     string
-	Notifier notifiers.Notifier
-	AppToken string // without one, its pages have no buttons
-	APIURL   string // empty for Slack's own
-	Team     string // whose file has it; empty for the config's
-}
 
 // An App serves all the Slack bots of a process. It is safe for concurrent use.
 type App struct {
@@ -52,7 +24,9 @@ type App struct {
 	externalURL string
 	log         *slog.Logger
 
-	locks      pageLocks // they outlast a reload, during which a receiver's old and new bots both send
+	// locks let one writer at a time at each page, from reading it until Slack has answered. Otherwise an edit that shows
+	// a silence could overtake the one that resolves. They outlast a reload, during which old and new bots both send.
+	locks      keylock.Set[notifiers.IncidentKey]
 	clicks     chan click
 	configured chan struct{}
 
@@ -60,15 +34,18 @@ type App struct {
 	receivers []*receiver // never changed in place
 }
 
-// A receiver is a Slack bot, from one load of the config until the next.
+// A Receiver is a Slack bot under its name.
+type Receiver struct {
+	Name string // as the routes know it
+	Team string // whose file has it; empty for the config's
+	Bot  *slack.Bot
+}
+
+// A receiver is one from one load of the config until the next.
 type receiver struct {
-	app      *App
-	name     string
-	bot      bot
-	appToken func() string // a function, so that printing the bot cannot show it
-	apiURL   string
-	team     string
-	notes    notifiers.Notes
+	Receiver
+	app   *App
+	notes notifiers.Notes
 
 	edits, charts setback // each belongs to the one goroutine that does that work
 }
@@ -84,24 +61,12 @@ func New(clusters *query.Set, externalURL string, log *slog.Logger) *App {
 	}
 }
 
-// Configure replaces the receivers. It must be called before their notifiers send anything.
+// Configure replaces the receivers. It must be called before their bots send anything.
 func (a *App) Configure(all []Receiver) {
 	var receivers []*receiver
 	for _, given := range all {
-		b, isBot := given.Notifier.(bot)
-		if !isBot {
-			continue
-		}
-		r := &receiver{
-			app:      a,
-			name:     given.Name,
-			bot:      b,
-			appToken: func() string { return given.AppToken },
-			apiURL:   given.APIURL,
-			team:     given.Team,
-			notes:    a.clusters.Dispatcher.Notes(given.Name),
-		}
-		b.KeepPagesWith(r)
+		r := &receiver{Receiver: given, app: a, notes: a.clusters.Dispatcher.Notes(given.Name)}
+		r.Bot.Pages = r
 		receivers = append(receivers, r)
 	}
 

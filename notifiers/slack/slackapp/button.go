@@ -7,9 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/slack-go/slack"
+	slackapi "github.com/slack-go/slack"
 
 	"lagwatch/internal/storage/timeline"
+	"lagwatch/notifiers"
 )
 
 // Buttons stay in Slack through an upgrade, and a click may reach a replica of any release. So these ids and the form
@@ -45,9 +46,11 @@ type target struct {
 	firedAt time.Time
 }
 
-func (s subject) hash() string { return hashOf([]string{s.cluster, s.key}) }
+func hashSubject(s notifiers.Subject) string { return hashOf([]string{s.Cluster, s.Group}) }
 
-func subjectOf(in timeline.Summary) subject { return subject{in.Cluster, in.Key()} }
+func subjectOf(in timeline.Summary) notifiers.Subject {
+	return notifiers.Subject{Cluster: in.Cluster, Group: in.Key()}
+}
 
 func (t target) value(silenceFor time.Duration) string {
 	return fmt.Sprintf(valueFormat, t.subject, t.firedAt.UnixNano(), int64(silenceFor.Seconds()))
@@ -60,7 +63,7 @@ type request struct {
 }
 
 // parseRequest takes only what a button of lagwatch's can hold.
-func parseRequest(action *slack.BlockAction) (r request, err error) {
+func parseRequest(action *slackapi.BlockAction) (r request, err error) {
 	var nanoseconds, seconds int64
 	value := cmp.Or(action.Value, action.SelectedOption.Value)
 	if _, err := fmt.Sscanf(value, valueFormat, &r.subject, &nanoseconds, &seconds); err != nil {

@@ -7,14 +7,15 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/slack-go/slack"
+	slackapi "github.com/slack-go/slack"
 
 	"lagwatch/engine"
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/storage/timeline"
 	"lagwatch/internal/text/human"
+	"lagwatch/notifiers"
+	"lagwatch/notifiers/slack"
 	"lagwatch/notifiers/slack/plot"
-	"lagwatch/notifiers/slack/slacktext"
 )
 
 const (
@@ -27,7 +28,7 @@ const (
 
 // A wantedChart is one that a page is waiting for.
 type wantedChart struct {
-	subject
+	notifiers.Subject
 	since time.Time // of the page
 	below post
 }
@@ -48,7 +49,7 @@ func (r *receiver) postChart(ctx context.Context, now time.Time) {
 	}
 	open := r.app.ownIncidents(ctx)
 	for _, w := range wanted {
-		in, isOpen := open[w.subject]
+		in, isOpen := open[w.Subject]
 		if !isOpen || in.OpenedAt.After(w.below.FiredAt) {
 			continue
 		}
@@ -61,7 +62,7 @@ func (r *receiver) postChart(ctx context.Context, now time.Time) {
 		if err == nil {
 			r.charts.clear()
 		} else if ctx.Err() == nil && r.charts.note(now) {
-			r.app.log.Warn("cannot post charts to Slack; pages are still sent", "receiver", r.name, "error", r.chartFailure(err))
+			r.app.log.Warn("cannot post charts to Slack; pages are still sent", "receiver", r.Name, "error", r.chartFailure(err))
 		}
 		return
 	}
@@ -73,7 +74,7 @@ func (r *receiver) wantedCharts(now time.Time) (wanted []wantedChart) {
 		p, _ := r.load(s)
 		below := p.lastWithButtons()
 		if below != nil && !p.Charted && p.Alert["group"] != "" && now.Sub(p.ChartDue) < chartWithin {
-			wanted = append(wanted, wantedChart{subject: s, since: p.Since, below: *below})
+			wanted = append(wanted, wantedChart{Subject: s, since: p.Since, below: *below})
 		}
 	}
 	return wanted
@@ -106,9 +107,9 @@ func numbers(values []engine.Value) (all []float64) {
 
 // upload may be tried again after a failure. Only its last request shows anything, and that is made at most once.
 func (r *receiver) upload(ctx context.Context, w wantedChart, in timeline.Summary, picture []byte) error {
-	client := r.bot.Client("")
-	title := slacktext.Inert("Lag of "+human.Printable(in.Group), 200)
-	file, err := client.GetUploadURLExternalContext(ctx, slack.GetUploadURLExternalParameters{
+	client := r.Bot.API(notifiers.NoGate{})
+	title := slack.Inert("Lag of "+human.Printable(in.Group), 200)
+	file, err := client.GetUploadURLExternalContext(ctx, slackapi.GetUploadURLExternalParameters{
 		FileName: chartFile,
 		FileSize: len(picture),
 		AltTxt:   fmt.Sprintf("%s, and its rates. The onset was at %s.", title, human.Minute(in.OnsetAt)),
@@ -119,12 +120,12 @@ func (r *receiver) upload(ctx context.Context, w wantedChart, in timeline.Summar
 	if file.UploadURL == "" {
 		return errors.New("its answer does not say where to upload")
 	}
-	err = client.UploadToURL(ctx, slack.UploadToURLParameters{UploadURL: file.UploadURL, Filename: chartFile, Reader: bytes.NewReader(picture)})
+	err = client.UploadToURL(ctx, slackapi.UploadToURLParameters{UploadURL: file.UploadURL, Filename: chartFile, Reader: bytes.NewReader(picture)})
 	if err != nil || !r.claimChart(w) {
 		return err
 	}
-	_, err = client.CompleteUploadExternalContext(ctx, slack.CompleteUploadExternalParameters{
-		Files:           []slack.FileSummary{{ID: file.FileID, Title: title}},
+	_, err = client.CompleteUploadExternalContext(ctx, slackapi.CompleteUploadExternalParameters{
+		Files:           []slackapi.FileSummary{{ID: file.FileID, Title: title}},
 		Channel:         w.below.Channel,
 		ThreadTimestamp: w.below.thread(),
 	})
@@ -134,16 +135,16 @@ func (r *receiver) upload(ctx context.Context, w wantedChart, in timeline.Summar
 // claimChart stores that the chart is posted, before it is. So a crash can lose a chart, but cannot repeat one.
 func (r *receiver) claimChart(w wantedChart) bool {
 	isClaimed := false
-	isSaved := r.change(w.subject, func(p *page) {
+	isSaved := r.change(w.Subject, func(p *page) {
 		isClaimed = p.Since.Equal(w.since) && !p.Charted
 		p.Charted = p.Charted || isClaimed
 	})
-	r.app.clusters.Dispatcher.FlushNotes(w.cluster, w.key)
+	r.app.clusters.Dispatcher.Flush(w.Cluster, w.Group)
 	return isSaved && isClaimed
 }
 
 func (r *receiver) chartFailure(err error) string {
-	reason := describe(r.bot, err)
+	reason := describe(err)
 	switch slackCode(err) {
 	case "missing_scope":
 		return reason + "; " + scopeCure("files:write")

@@ -7,10 +7,11 @@ import (
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
-	"github.com/slack-go/slack"
+	slackapi "github.com/slack-go/slack"
 
 	"lagwatch/internal/text/human"
-	"lagwatch/notifiers/slack/slacktext"
+	"lagwatch/notifiers"
+	"lagwatch/notifiers/slack"
 )
 
 const (
@@ -25,17 +26,16 @@ const (
 type click struct {
 	id       string // the same each time that Slack delivers it
 	user     user
-	action   *slack.BlockAction
+	action   *slackapi.BlockAction
 	channel  string
-	threadTS string // empty if the channel itself shows the message
-	bot      bot
-	appID    string // of the connection that it came by
+	threadTS string     // empty if the channel itself shows the message
+	bot      *slack.Bot // of the connection that it came by
 }
 
 // enqueue never waits, so that the next envelope is acknowledged in time.
-func (a *App) enqueue(from *receiver, callback slack.InteractionCallback) {
+func (a *App) enqueue(from *receiver, callback slackapi.InteractionCallback) {
 	actions := callback.ActionCallback.BlockActions
-	if callback.Type != slack.InteractionTypeBlockActions || len(actions) == 0 || actions[0].ActionID == openAction {
+	if callback.Type != slackapi.InteractionTypeBlockActions || len(actions) == 0 || actions[0].ActionID == openAction {
 		return // Slack itself opens a link
 	}
 	c := click{
@@ -43,10 +43,9 @@ func (a *App) enqueue(from *receiver, callback slack.InteractionCallback) {
 		user:    user{id: callback.User.ID, name: cmp.Or(callback.User.Username, callback.User.Name)},
 		action:  actions[0],
 		channel: cmp.Or(callback.Container.ChannelID, callback.Channel.ID),
-		bot:     from.bot,
-		appID:   from.appID(),
+		bot:     from.Bot,
 	}
-	if callback.Container.ThreadTs != callback.Container.MessageTs && callback.Message.SubType != slack.MsgSubTypeThreadBroadcast {
+	if callback.Container.ThreadTs != callback.Container.MessageTs && callback.Message.SubType != slackapi.MsgSubTypeThreadBroadcast {
 		c.threadTS = callback.Container.ThreadTs
 	}
 	select {
@@ -87,14 +86,14 @@ func (a *App) answer(ctx context.Context, c click) {
 func (a *App) refuse(ctx context.Context, c click, reason error) {
 	a.log.Info("a click in Slack did nothing", "user", c.user.id, "reason", reason)
 	text := "That did nothing: " + human.Printable(strings.ReplaceAll(reason.Error(), "\n", "; ")) + "."
-	options := []slack.MsgOption{
-		slack.MsgOptionText(slacktext.Inert(text, longestRefusal), false),
-		slack.MsgOptionBlocks(slack.NewSectionBlock(slacktext.Plain(text, longestRefusal), nil, nil)),
+	options := []slackapi.MsgOption{
+		slackapi.MsgOptionText(slack.Inert(text, longestRefusal), false),
+		slackapi.MsgOptionBlocks(slackapi.NewSectionBlock(slack.Plain(text, longestRefusal), nil, nil)),
 	}
 	if c.threadTS != "" {
-		options = append(options, slack.MsgOptionTS(c.threadTS))
+		options = append(options, slackapi.MsgOptionTS(c.threadTS))
 	}
-	if _, err := c.bot.Client("").PostEphemeralContext(ctx, c.channel, c.user.id, options...); err != nil && ctx.Err() == nil {
-		a.log.Warn("cannot tell a Slack user that a click did nothing", "user", c.user.id, "error", describe(c.bot, err))
+	if _, err := c.bot.API(notifiers.NoGate{}).PostEphemeralContext(ctx, c.channel, c.user.id, options...); err != nil && ctx.Err() == nil {
+		a.log.Warn("cannot tell a Slack user that a click did nothing", "user", c.user.id, "error", describe(err))
 	}
 }

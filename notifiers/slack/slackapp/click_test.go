@@ -7,11 +7,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/slack-go/slack"
+	slackapi "github.com/slack-go/slack"
 
 	"lagwatch/internal/config/access"
 	"lagwatch/internal/storage/timeline"
-	"lagwatch/notifiers"
+	"lagwatch/notifiers/silence"
 	"lagwatch/notifiers/slack/slacktest"
 )
 
@@ -55,10 +55,10 @@ func TestADoubleClickOrARepeatedEnvelopeMakesOneSilence(t *testing.T) {
 func TestTwoReplicasGiveOneSilenceTheSameID(t *testing.T) {
 	in := timeline.Summary{ID: "20260131-030412-9f2c41aa"}
 	first := silenceID(in, time.Hour, nil)
-	if again := silenceID(in, time.Hour, []notifiers.Silence{{ID: "unrelated"}}); again != first {
+	if again := silenceID(in, time.Hour, []silence.Silence{{ID: "unrelated"}}); again != first {
 		t.Errorf("%s and %s", first, again)
 	}
-	if extension := silenceID(in, time.Hour, []notifiers.Silence{{ID: first}}); extension == first {
+	if extension := silenceID(in, time.Hour, []silence.Silence{{ID: first}}); extension == first {
 		t.Error("a later silence would replace the first, and be missing from the timeline")
 	}
 }
@@ -127,7 +127,7 @@ func TestTheSilenceOfALogMutesNoGroupThatReadsIt(t *testing.T) {
 	matchers, err := matchersOf(timeline.Summary{Cluster: "shop", Topic: "orders-dlq"})
 	must(t, err)
 	now := time.Now()
-	s := notifiers.Silence{Matchers: matchers, StartsAt: now, EndsAt: now.Add(time.Hour)}
+	s := silence.Silence{Matchers: matchers, StartsAt: now, EndsAt: now.Add(time.Hour)}
 	ofLog := map[string]string{"cluster": "shop", "topic": "orders-dlq"}
 	ofGroup := map[string]string{"cluster": "shop", "topic": "orders-dlq", "group": "billing"}
 	if !s.Mutes(ofLog, now) || s.Mutes(ofGroup, now) {
@@ -136,7 +136,7 @@ func TestTheSilenceOfALogMutesNoGroupThatReadsIt(t *testing.T) {
 }
 
 func TestOnlyWhatAButtonOffersIsTaken(t *testing.T) {
-	for _, action := range []slack.BlockAction{
+	for _, action := range []slackapi.BlockAction{
 		{ActionID: silenceAction},
 		{ActionID: silenceAction, Value: "abc 1"},
 		{ActionID: silenceAction, Value: "abc 1 0"},
@@ -191,7 +191,7 @@ func TestAClickIsHeldToItsTeamAndToTheLongestSilence(t *testing.T) {
 	w.slack.Await("That did nothing", "at most 1h")
 
 	chat := w.allReceivers()[0]
-	w.Configure([]Receiver{{Name: "chat", Notifier: chat.bot.(notifiers.Notifier), AppToken: chat.appToken(), Team: "search"}})
+	w.Configure([]Receiver{{Name: "chat", Bot: chat.Bot, Team: "search"}})
 	w.press(page, "Silence 1h", "on-call")
 	w.slack.Await("That did nothing", "beyond the groups of search")
 	if silences := w.dispatcher.Silences(); len(silences) > 0 {

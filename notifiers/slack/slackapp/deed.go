@@ -7,8 +7,8 @@ import (
 
 	"lagwatch/internal/storage/timeline"
 	"lagwatch/internal/text/human"
-	"lagwatch/notifiers"
-	"lagwatch/notifiers/slack/slacktext"
+	"lagwatch/notifiers/silence"
+	"lagwatch/notifiers/slack"
 )
 
 const (
@@ -38,7 +38,7 @@ func (d deed) is(other deed) bool {
 }
 
 // deedsInForce lists what holds for an open incident now.
-func deedsInForce(in timeline.Summary, alert map[string]string, silences []notifiers.Silence, now time.Time) (deeds []deed) {
+func deedsInForce(in timeline.Summary, alert map[string]string, silences []silence.Silence, now time.Time) (deeds []deed) {
 	for _, s := range silences {
 		if s.Mutes(alert, now) {
 			deeds = append(deeds, deed{Author: human.Shorten(s.Author, longestAuthor), At: s.StartsAt, Silence: s.ID, Until: s.EndsAt})
@@ -91,15 +91,15 @@ func (p *page) lastDeedAt() time.Time {
 
 // line gives the deed in Slack's markup.
 func (d deed) line() string {
-	author := slacktext.Inert(human.Printable(cmp.Or(d.Author, "Someone")), 2*longestAuthor)
+	author := slack.Inert(human.Printable(cmp.Or(d.Author, "Someone")), 2*longestAuthor)
 	switch {
 	case d.isAcknowledgement() && d.Ended:
-		return "👀 " + author + " acknowledged it " + slacktext.Date(d.At) + ". It has got worse or come back since."
+		return "👀 " + author + " acknowledged it " + slack.Date(d.At) + ". It has got worse or come back since."
 	case d.isAcknowledgement():
-		return "👀 " + author + " acknowledged it " + slacktext.Date(d.At) + "."
+		return "👀 " + author + " acknowledged it " + slack.Date(d.At) + "."
 	case d.Ended:
-		return "🔔 " + author + " silenced it " + slacktext.Date(d.At) + ". That silence has ended."
+		return "🔔 " + author + " silenced it " + slack.Date(d.At) + ". That silence has ended."
 	default:
-		return "🔕 " + author + " silenced it until " + slacktext.Date(d.Until) + "."
+		return "🔕 " + author + " silenced it until " + slack.Date(d.Until) + "."
 	}
 }

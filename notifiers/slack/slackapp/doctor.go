@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slack-go/slack"
+	slackapi "github.com/slack-go/slack"
 
 	"lagwatch/internal/text/human"
+	"lagwatch/notifiers"
+	"lagwatch/notifiers/slack"
 	"lagwatch/offsets"
 )
 
@@ -26,8 +28,7 @@ func scopeCure(scope string) string {
 
 // A doctor runs the checks of [Examine].
 type doctor struct {
-	bot     bot
-	client  *slack.Client
+	client  *slackapi.Client
 	channel string
 
 	user   string   // the bot's name, once its token has passed
@@ -36,12 +37,8 @@ type doctor struct {
 
 // Examine checks what a Slack bot needs. It sends no message, and opens no socket, which would take clicks from a
 // lagwatch that is running.
-func Examine(ctx context.Context, r Receiver, channel string) []offsets.Finding {
-	b, isBot := r.Notifier.(bot)
-	if !isBot {
-		return nil
-	}
-	d := &doctor{bot: b, client: b.Client(r.AppToken), channel: channel}
+func Examine(ctx context.Context, bot *slack.Bot) []offsets.Finding {
+	d := &doctor{client: bot.API(notifiers.NoGate{}), channel: bot.Channel}
 	var findings []offsets.Finding
 	add := func(check string, verdict offsets.Verdict, detail string) {
 		findings = append(findings, offsets.Finding{Check: check, Verdict: verdict, Detail: detail})
@@ -58,7 +55,7 @@ func Examine(ctx context.Context, r Receiver, channel string) []offsets.Finding 
 		verdict, detail = d.checkChannel(ctx)
 		add("channel", verdict, detail)
 	}
-	verdict, detail = d.checkAppToken(ctx, r.AppToken)
+	verdict, detail = d.checkAppToken(ctx, bot.AppToken())
 	add("app token", verdict, detail)
 	return findings
 }
@@ -68,7 +65,7 @@ func (d *doctor) failure(err error, cure string) string {
 	if slackCode(err) == "" {
 		cure = "check that this machine can reach Slack, through HTTPS_PROXY if it needs a proxy"
 	}
-	return describe(d.bot, err) + "\n" + cure
+	return describe(err) + "\n" + cure
 }
 
 func (d *doctor) checkToken(ctx context.Context) (offsets.Verdict, string) {
@@ -116,7 +113,7 @@ func (d *doctor) checkChannel(ctx context.Context) (offsets.Verdict, string) {
 	invite := fmt.Sprintf("check the name, and write this in the channel: /invite @%s", d.user)
 	switch {
 	case err != nil:
-		return offsets.Lacking, "cannot list the bot's channels: " + describe(d.bot, err) + byHand
+		return offsets.Lacking, "cannot list the bot's channels: " + describe(err) + byHand
 	case isMember:
 		return offsets.Passed, "the bot is in " + d.channel
 	case len(kinds) == 1:
@@ -129,8 +126,8 @@ func (d *doctor) checkChannel(ctx context.Context) (offsets.Verdict, string) {
 }
 
 func (d *doctor) isMember(ctx context.Context, kinds []string) (bool, error) {
-	query := &slack.GetConversationsForUserParameters{Types: kinds, Limit: channelsInPage, ExcludeArchived: true}
-	isWanted := func(c slack.Channel) bool {
+	query := &slackapi.GetConversationsForUserParameters{Types: kinds, Limit: channelsInPage, ExcludeArchived: true}
+	isWanted := func(c slackapi.Channel) bool {
 		return c.ID == d.channel || strings.EqualFold(c.Name, strings.TrimPrefix(d.channel, "#"))
 	}
 	for range maxChannelPages {

@@ -12,7 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"lagwatch/internal/dispatch"
-	"lagwatch/notifiers"
+	"lagwatch/notifiers/slack"
 	"lagwatch/notifiers/slack/slacktest"
 )
 
@@ -20,19 +20,19 @@ import (
 type setUp struct{ token, appToken, channel, scopes, refusal string }
 
 func examine(t *testing.T, s setUp) (report string) {
-	slack := slacktest.Start(t)
+	server := slacktest.Start(t)
 	if s.scopes != "" {
-		slack.SetScopes(s.scopes)
+		server.SetScopes(s.scopes)
 	}
-	slack.Refuse("auth.test", s.refusal)
-	config := notifiers.SlackBot{Token: cmp.Or(s.token, slacktest.BotToken), Channel: cmp.Or(s.channel, slacktest.Channel), APIURL: slack.URL}
-	notifier, err := notifiers.NewSlackBot(config, dispatch.ScratchNotes(""))
+	server.Refuse("auth.test", s.refusal)
+	config := slack.BotConfig{Token: cmp.Or(s.token, slacktest.BotToken), Channel: cmp.Or(s.channel, slacktest.Channel), APIURL: server.URL}
+	config.AppToken = strings.TrimSuffix(cmp.Or(s.appToken, slacktest.AppToken), "none")
+	bot, err := slack.NewBot(config, dispatch.ScratchNotes(""))
 	must(t, err)
-	appToken := strings.TrimSuffix(cmp.Or(s.appToken, slacktest.AppToken), "none")
-	for _, f := range Examine(t.Context(), Receiver{Notifier: notifier, AppToken: appToken}, config.Channel) {
+	for _, f := range Examine(t.Context(), bot) {
 		report += fmt.Sprintf("%s %s: %s\n", f.Verdict, f.Check, f.Detail)
 	}
-	if messages := slack.Find(); len(messages) > 0 || strings.Contains(report, "5ECRET") {
+	if messages := server.Find(); len(messages) > 0 || strings.Contains(report, "5ECRET") {
 		t.Errorf("it sent %q, and said:\n%s", messages, report)
 	}
 	return report
@@ -78,16 +78,13 @@ func TestAnAppMadeFromTheManifestPassesEveryCheck(t *testing.T) {
 }
 
 func TestNoErrorRevealsATokenOrATicket(t *testing.T) {
-	config := notifiers.SlackBot{Token: slacktest.BotToken, Channel: slacktest.Channel, APIURL: "http://127.0.0.1:9"}
-	notifier, err := notifiers.NewSlackBot(config, dispatch.ScratchNotes(""))
-	must(t, err)
 	for _, failure := range []error{
 		&url.Error{Op: "Post", URL: "https://files.example.com/5ECRET", Err: errors.New("EOF")},
 		errors.New(`refusing to send the token to "//files.example.com/5ECRET"`),
 		errors.New("cannot dial wss://socket.example.com/?ticket=5ECRET"),
 		errors.New("it echoed " + slacktest.BotToken + " and " + slacktest.AppToken),
 	} {
-		if said := describe(notifier.(bot), failure); said == "" || strings.Contains(said, "5ECRET") {
+		if said := describe(failure); said == "" || strings.Contains(said, "5ECRET") {
 			t.Errorf("%v is shown as %q", failure, said)
 		}
 	}

@@ -5,9 +5,10 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/slack-go/slack"
+	slackapi "github.com/slack-go/slack"
 
 	"lagwatch/internal/text/human"
+	"lagwatch/notifiers/webclient"
 )
 
 const (
@@ -42,7 +43,7 @@ var (
 
 // slackCode gives the code with which Slack refused a request. It is "" for any other failure.
 func slackCode(err error) string {
-	refused, isRefusal := errors.AsType[slack.SlackErrorResponse](err)
+	refused, isRefusal := errors.AsType[slackapi.SlackErrorResponse](err)
 	switch {
 	case !isRefusal:
 		return ""
@@ -54,9 +55,9 @@ func slackCode(err error) string {
 }
 
 // describe words an error of slack-go's so that it holds no secret.
-func describe(b bot, err error) string {
+func describe(err error) string {
 	if code := slackCode(err); code != "" {
 		return "Slack refused it: " + code
 	}
-	return human.Shorten(credential.ReplaceAllString(b.WithoutURL(err).Error(), "…"), 300)
+	return human.Shorten(credential.ReplaceAllString(webclient.WithoutURL(err).Error(), "…"), 300)
 }

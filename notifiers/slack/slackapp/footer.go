@@ -8,10 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slack-go/slack"
+	slackapi "github.com/slack-go/slack"
 	"github.com/slack-go/slack/slackutilsx"
 
-	"lagwatch/notifiers/slack/slacktext"
+	"lagwatch/notifiers"
+	"lagwatch/notifiers/slack"
 )
 
 // Slack's limits, in characters. That for a link leaves room for its markup.
@@ -23,28 +24,28 @@ const (
 const openLabel = "Open incident"
 
 // footer gives the blocks that follow a post's own: who did what, and the buttons.
-func (r *receiver) footer(s subject, p page, shown post) (blocks []slack.Block) {
+func (r *receiver) footer(s notifiers.Subject, p page, shown post) (blocks []slackapi.Block) {
 	var lines []string
 	for _, d := range p.Deeds {
 		lines = append(lines, d.line())
 	}
 	if len(lines) > 0 {
-		blocks = append(blocks, markupSection(strings.Join(lines, "\n")))
+		blocks = append(blocks, slack.MarkupSection(strings.Join(lines, "\n")))
 	}
 	if shown.FiredAt.IsZero() {
 		return blocks
 	}
 
-	link := r.app.incidentLink(s.cluster, p.Alert["group"], shown.FiredAt)
+	link := r.app.incidentLink(s.Cluster, p.Alert["group"], shown.FiredAt)
 	switch {
-	case r.appToken() != "":
-		buttons := actionButtons(target{subject: s.hash(), firedAt: shown.FiredAt}, p.isAcknowledged())
+	case r.Bot.AppToken() != "":
+		buttons := actionButtons(target{subject: hashSubject(s), firedAt: shown.FiredAt}, p.isAcknowledged())
 		if link != "" {
-			buttons = append(buttons, slack.NewButtonBlockElement(openAction, "", label(openLabel)).WithURL(link))
+			buttons = append(buttons, slackapi.NewButtonBlockElement(openAction, "", label(openLabel)).WithURL(link))
 		}
-		return append(blocks, slack.NewActionBlock("", buttons...))
+		return append(blocks, slackapi.NewActionBlock("", buttons...))
 	case link != "": // Slack expects an answer even to a button that only opens a link
-		return append(blocks, markupSection("<"+slackutilsx.EscapeMessage(link)+"|"+openLabel+">"))
+		return append(blocks, slack.MarkupSection("<"+slackutilsx.EscapeMessage(link)+"|"+openLabel+">"))
 	default:
 		return blocks
 	}
@@ -53,33 +54,29 @@ func (r *receiver) footer(s subject, p page, shown post) (blocks []slack.Block) 
 // footerHash changes whenever a post needs an edit. It leaves out the link: without an external URL each replica
 // gives its own address, and a handover should not edit every page.
 func (r *receiver) footerHash(p page, shown post) string {
-	parts := []any{shown.FiredAt, r.appToken() != ""}
+	parts := []any{shown.FiredAt, r.Bot.AppToken() != ""}
 	for _, d := range p.Deeds {
 		parts = append(parts, d)
 	}
 	return hashOf(parts)
 }
 
-func markupSection(text string) slack.Block {
-	return slack.NewSectionBlock(slacktext.Markup(text), nil, nil)
-}
-
-func actionButtons(t target, isAcknowledged bool) (buttons []slack.BlockElement) {
+func actionButtons(t target, isAcknowledged bool) (buttons []slackapi.BlockElement) {
 	if !isAcknowledged {
-		acknowledge := slack.NewButtonBlockElement(acknowledgeAction, t.value(0), label("Acknowledge"))
-		buttons = append(buttons, acknowledge.WithStyle(slack.StylePrimary))
+		acknowledge := slackapi.NewButtonBlockElement(acknowledgeAction, t.value(0), label("Acknowledge"))
+		buttons = append(buttons, acknowledge.WithStyle(slackapi.StylePrimary))
 	}
-	var options []*slack.OptionBlockObject
+	var options []*slackapi.OptionBlockObject
 	for _, longer := range longerSilences {
-		options = append(options, slack.NewOptionBlockObject(t.value(longer.length), label(longer.name), nil))
+		options = append(options, slackapi.NewOptionBlockObject(t.value(longer.length), label(longer.name), nil))
 	}
 	return append(buttons,
-		slack.NewButtonBlockElement(silenceAction, t.value(time.Hour), label("Silence 1h")),
-		slack.NewOptionsSelectBlockElement(slack.OptTypeStatic, label("Silence for…"), silenceLongerAction, options...),
+		slackapi.NewButtonBlockElement(silenceAction, t.value(time.Hour), label("Silence 1h")),
+		slackapi.NewOptionsSelectBlockElement(slackapi.OptTypeStatic, label("Silence for…"), silenceLongerAction, options...),
 	)
 }
 
-func label(text string) *slack.TextBlockObject { return slacktext.Plain(text, maxLabel) }
+func label(text string) *slackapi.TextBlockObject { return slack.Plain(text, maxLabel) }
 
 // incidentLink returns "" if there is no external URL, if the incident is of no group, or if Slack would refuse the link.
 func (a *App) incidentLink(cluster, group string, firedAt time.Time) string {

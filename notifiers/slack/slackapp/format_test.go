@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/slack-go/slack"
+	slackapi "github.com/slack-go/slack"
 
 	"lagwatch/engine"
 	"lagwatch/internal/dispatch"
@@ -48,7 +48,7 @@ func TestAStoreOfFormat1WithAPageOpensWhole(t *testing.T) {
 	w.trial("", func(*engine.Alert) {}) // so that Slack has a message 1.000001
 	r := *w.allReceivers()[0]
 	r.notes = openPinnedNotes(t)
-	billing := subject{"prod", "billing"}
+	billing := notifiers.Subject{Cluster: "prod", Group: "billing"}
 	p, found := r.load(billing)
 	if !found || !p.Charted || p.ChartDue.IsZero() || p.Since.IsZero() || p.Posts[0].Footer == "" {
 		t.Fatalf("the page is %+v", p)
@@ -62,13 +62,13 @@ func TestAStoreOfFormat1WithAPageOpensWhole(t *testing.T) {
 // Buttons stay in Slack through an upgrade.
 func TestTheButtonsOfFormat1KeepTheirMeaning(t *testing.T) {
 	const incident = "ab9418c22f8f0c67e24ac397 1798551151000000000 "
-	for length, action := range map[time.Duration]slack.BlockAction{
+	for length, action := range map[time.Duration]slackapi.BlockAction{
 		0:              {ActionID: "acknowledge", Value: incident + "0"},
 		time.Hour:      {ActionID: "silence", Value: incident + "3600"},
-		12 * time.Hour: {ActionID: "silence_longer", SelectedOption: slack.OptionBlockObject{Value: incident + "43200"}},
+		12 * time.Hour: {ActionID: "silence_longer", SelectedOption: slackapi.OptionBlockObject{Value: incident + "43200"}},
 	} {
 		r, err := parseRequest(&action)
-		if err != nil || r.subject != (subject{"prod", "billing"}).hash() || r.firedAt.Unix() != 1798551151 || r.silenceFor != length {
+		if err != nil || r.subject != hashSubject(notifiers.Subject{Cluster: "prod", Group: "billing"}) || r.firedAt.Unix() != 1798551151 || r.silenceFor != length {
 			t.Errorf("%s gave %+v; error: %v", action.ActionID, r, err)
 		}
 	}

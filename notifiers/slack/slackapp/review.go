@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/slack-go/slack"
+	slackapi "github.com/slack-go/slack"
 
 	"lagwatch/internal/storage/timeline"
 	"lagwatch/notifiers"
@@ -21,7 +21,7 @@ const (
 
 // review brings this replica's pages up to date with what people have done.
 func (a *App) review(ctx context.Context, now time.Time) {
-	var open map[subject]timeline.Summary // nil until a page needs it, so that a quiet loop is asked nothing
+	var open map[notifiers.Subject]timeline.Summary // nil until a page needs it, so that a quiet loop is asked nothing
 	for _, r := range a.allReceivers() {
 		subjects := r.subjects()
 		if len(subjects) == 0 {
@@ -35,9 +35,9 @@ func (a *App) review(ctx context.Context, now time.Time) {
 }
 
 // ownIncidents is empty if a loop is stopping.
-func (a *App) ownIncidents(ctx context.Context) map[subject]timeline.Summary {
+func (a *App) ownIncidents(ctx context.Context) map[notifiers.Subject]timeline.Summary {
 	summaries, _ := a.clusters.Dispatcher.OpenIncidents(ctx)
-	open := map[subject]timeline.Summary{}
+	open := map[notifiers.Subject]timeline.Summary{}
 	for _, in := range summaries {
 		open[subjectOf(in)] = in
 	}
@@ -46,10 +46,10 @@ func (a *App) ownIncidents(ctx context.Context) map[subject]timeline.Summary {
 
 // recordDeeds returns the subjects whose pages need an edit, the one with the latest deed first. So someone who has
 // just clicked does not wait behind the hundreds of pages that an earlier silence has matched.
-func (r *receiver) recordDeeds(subjects []subject, open map[subject]timeline.Summary, now time.Time) (stale []subject) {
+func (r *receiver) recordDeeds(subjects []notifiers.Subject, open map[notifiers.Subject]timeline.Summary, now time.Time) (stale []notifiers.Subject) {
 	silences := r.app.clusters.Dispatcher.Silences()
-	isIdle := r.app.clusters.Dispatcher.Receivers()[r.name].Waiting == 0
-	lastDeedAt := map[subject]time.Time{}
+	isIdle := r.app.clusters.Dispatcher.Receivers()[r.Name].Waiting == 0
+	lastDeedAt := map[notifiers.Subject]time.Time{}
 	for _, s := range subjects {
 		r.change(s, func(p *page) {
 			in, isOpen := open[s]
@@ -64,7 +64,7 @@ func (r *receiver) recordDeeds(subjects []subject, open map[subject]timeline.Sum
 			}
 		})
 	}
-	slices.SortFunc(stale, func(a, b subject) int { return lastDeedAt[b].Compare(lastDeedAt[a]) })
+	slices.SortFunc(stale, func(a, b notifiers.Subject) int { return lastDeedAt[b].Compare(lastDeedAt[a]) })
 	return stale
 }
 
@@ -91,10 +91,10 @@ func (r *receiver) firstStale(p page) int {
 }
 
 // editStale edits one post of each page, as far as the rate limit allows. The next review goes on from there.
-func (r *receiver) editStale(ctx context.Context, stale []subject, now time.Time) {
+func (r *receiver) editStale(ctx context.Context, stale []notifiers.Subject, now time.Time) {
 	for _, s := range stale {
 		r.change(s, func(p *page) {
-			if i := r.firstStale(*p); i >= 0 && !r.edits.isPaused(now) && r.bot.CanSpareEdit() {
+			if i := r.firstStale(*p); i >= 0 && !r.edits.isPaused(now) && r.Bot.CanSpareEdit() {
 				r.edit(ctx, s, p, i, now)
 			}
 			if p.Closed && r.firstStale(*p) < 0 {
@@ -104,13 +104,13 @@ func (r *receiver) editStale(ctx context.Context, stale []subject, now time.Time
 	}
 }
 
-func (r *receiver) edit(ctx context.Context, s subject, p *page, i int, now time.Time) {
+func (r *receiver) edit(ctx context.Context, s notifiers.Subject, p *page, i int, now time.Time) {
 	shown := &p.Posts[i]
 	footer := r.footer(s, *p, *shown)
-	var own slack.Blocks
+	var own slackapi.Blocks
 	err := notifiers.ErrRejected // if its blocks cannot be read
 	if json.Unmarshal(shown.Blocks, &own) == nil {
-		err = r.bot.Edit(ctx, shown.Channel, shown.TS, shown.Text, slices.Concat(own.BlockSet, footer))
+		err = r.Bot.Edit(ctx, shown.Channel, shown.TS, shown.Text, slices.Concat(own.BlockSet, footer))
 	}
 
 	switch {
@@ -120,6 +120,6 @@ func (r *receiver) edit(ctx context.Context, s subject, p *page, i int, now time
 	case errors.Is(err, notifiers.ErrRejected): // as when someone has deleted the message
 		shown.Footer = r.footerHash(*p, *shown)
 	case ctx.Err() == nil && r.edits.note(now):
-		r.app.log.Warn("cannot show in Slack who did what, and will try again", "receiver", r.name, "error", err)
+		r.app.log.Warn("cannot show in Slack who did what, and will try again", "receiver", r.Name, "error", err)
 	}
 }

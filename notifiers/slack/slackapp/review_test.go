@@ -11,6 +11,7 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/silence"
 	"lagwatch/notifiers/slack/slacktest"
 )
 
@@ -44,7 +45,7 @@ func TestWhoDidWhatStaysThroughUpdatesAndARestart(t *testing.T) {
 }
 
 func (w *world) silenceFromElsewhere(author, matcher string) {
-	s := notifiers.Silence{Matchers: make([]notifiers.Matcher, 1), StartsAt: time.Now(), Author: author, Reason: "a deploy"}
+	s := silence.Silence{Matchers: make([]silence.Matcher, 1), StartsAt: time.Now(), Author: author, Reason: "a deploy"}
 	s.EndsAt = s.StartsAt.Add(time.Hour)
 	must(w.t, s.Matchers[0].UnmarshalText([]byte(matcher)))
 	_, err := w.dispatcher.AddSilence(s)
@@ -110,11 +111,11 @@ func TestAnEditForASilenceNeverOvertakesTheResolve(t *testing.T) {
 		close(reviewed)
 	}()
 	w.slack.Until("an edit", func() bool { return w.slack.Calls("chat.update") == 1 })
-	if w.allReceivers()[0].change(subject{"shop", "billing"}, func(*page) {}) {
+	if w.allReceivers()[0].change(notifiers.Subject{Cluster: "shop", Group: "billing"}, func(*page) {}) {
 		t.Error("the page is not locked while it is being edited")
 	}
 	w.step(w.lagStep(time.Now(), "billing", 0))
-	w.dispatcher.FlushNotes("shop", "billing")
+	w.dispatcher.Flush("shop", "billing")
 	release()
 	<-reviewed
 	w.awaitSent()
@@ -160,7 +161,7 @@ func (w *world) trial(group string, change func(*engine.Alert)) {
 	m.Alerts[0].Labels["group"] = group
 	m.Alerts[0].Annotations["summary"] = "trial of " + group
 	change(&m.Alerts[0])
-	must(w.t, w.allReceivers()[0].bot.(notifiers.Notifier).Notify(w.t.Context(), m))
+	must(w.t, w.allReceivers()[0].Bot.Notify(w.t.Context(), notifiers.NoGate{}, m))
 }
 
 func TestInASharedThreadEachGroupHasItsOwnButtons(t *testing.T) {

@@ -6,18 +6,18 @@ import (
 	"slices"
 	"time"
 
-	"github.com/slack-go/slack"
+	slackapi "github.com/slack-go/slack"
 
 	"lagwatch/engine"
 	"lagwatch/notifiers"
 )
 
 // Show adds the footer to a message that the bot is about to post or edit, and keeps the message for later edits.
-func (r *receiver) Show(ctx context.Context, m notifiers.Message, threadTS, text string, blocks []slack.Block,
-	send func([]slack.Block) (channel, ts string, err error),
+func (r *receiver) Show(ctx context.Context, m notifiers.Message, threadTS, text string, blocks []slackapi.Block,
+	send func([]slackapi.Block) (channel, ts string, err error),
 ) error {
-	s := subject{m.Cluster, m.Group}
-	unlock := r.app.locks.lock(ctx, pageKey{r.name, s})
+	s := m.Subject()
+	unlock := r.app.locks.Lock(ctx, notifiers.IncidentKey{Receiver: r.Name, Subject: s})
 	if unlock == nil {
 		return ctx.Err()
 	}
@@ -67,8 +67,8 @@ func (p *page) needsFooter(m notifiers.Message, threadTS string) bool {
 
 // Done notes a message that the bot has finished with.
 func (r *receiver) Done(ctx context.Context, m notifiers.Message) {
-	s := subject{m.Cluster, m.Group}
-	unlock := r.app.locks.lock(ctx, pageKey{r.name, s})
+	s := m.Subject()
+	unlock := r.app.locks.Lock(ctx, notifiers.IncidentKey{Receiver: r.Name, Subject: s})
 	if unlock == nil {
 		return
 	}

@@ -11,10 +11,11 @@ import (
 	"time"
 
 	"github.com/gorilla/websocket"
-	"github.com/slack-go/slack"
+	slackapi "github.com/slack-go/slack"
 	"github.com/slack-go/slack/socketmode"
 	"golang.org/x/time/rate"
 
+	"lagwatch/notifiers"
 	"lagwatch/notifiers/netguard"
 )
 
@@ -62,16 +63,13 @@ func (a *App) wantedConnections() map[string]*receiver {
 	wanted := map[string]*receiver{}
 	isTaken := map[string]bool{}
 	for _, r := range a.allReceivers() {
-		if r.appToken() != "" && !isTaken[r.appID()] {
-			isTaken[r.appID()] = true
-			wanted[hashOf([]string{r.appID(), r.bot.Identity()})] = r
+		if r.Bot.AppToken() != "" && !isTaken[r.Bot.AppID()] {
+			isTaken[r.Bot.AppID()] = true
+			wanted[r.Bot.Identity()] = r
 		}
 	}
 	return wanted
 }
-
-// appID is the same for the receivers that share an app.
-func (r *receiver) appID() string { return hashOf([]string{r.appToken(), r.apiURL}) }
 
 // A connection takes clicks from Slack in Socket Mode.
 type connection struct {
@@ -83,7 +81,7 @@ type connection struct {
 
 // listen goes on until ctx ends. slack-go connects again by itself, unless Slack refuses the token.
 func (r *receiver) listen(ctx context.Context) {
-	c := &connection{receiver: r, log: r.app.log.With("receiver", r.name)}
+	c := &connection{receiver: r, log: r.app.log.With("receiver", r.Name)}
 	for {
 		err := c.serve(ctx)
 		if ctx.Err() != nil {
@@ -103,7 +101,7 @@ func (r *receiver) listen(ctx context.Context) {
 }
 
 func (c *connection) serve(ctx context.Context) error {
-	client := socketmode.New(c.bot.Client(c.appToken()), socketmode.OptionDialer(pacedDialer(c.bot.Guard())), socketmode.OptionReadLimit(maxEnvelope))
+	client := socketmode.New(c.Bot.API(notifiers.NoGate{}), socketmode.OptionDialer(pacedDialer(c.Bot.Guard)), socketmode.OptionReadLimit(maxEnvelope))
 	ended := make(chan error, 1)
 	go func() { ended <- client.RunContext(ctx) }()
 	for {
@@ -122,9 +120,9 @@ func (c *connection) handle(ctx context.Context, client *socketmode.Client, even
 		_ = client.AckCtx(ctx, event.Request.EnvelopeID, nil) // fails only if ctx has ended
 	}
 	switch data := event.Data.(type) {
-	case slack.InteractionCallback:
+	case slackapi.InteractionCallback:
 		c.app.enqueue(c.receiver, data)
-	case *slack.ConnectionErrorEvent:
+	case *slackapi.ConnectionErrorEvent:
 		if ctx.Err() == nil {
 			c.logFailure(data.ErrorObj)
 		}
@@ -161,7 +159,7 @@ func (c *connection) logFailure(err error) {
 	}
 	c.isUp = false
 	c.isDown = true
-	reason := describe(c.bot, err)
+	reason := describe(err)
 	if slackCode(err) != "" {
 		reason += "; " + appTokenCure
 	}

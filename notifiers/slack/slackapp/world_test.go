@@ -14,6 +14,8 @@ import (
 	"lagwatch/internal/storage/store"
 	"lagwatch/internal/storage/timeline"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/policy"
+	"lagwatch/notifiers/slack"
 	"lagwatch/notifiers/slack/slacktest"
 	"lagwatch/offsets"
 	"lagwatch/rules"
@@ -34,9 +36,10 @@ func must(t *testing.T, err error) {
 // A quietFeed gives a loop only the time.
 type quietFeed struct{}
 
-func (quietFeed) Arrived() <-chan struct{} { return nil }
-func (quietFeed) Ask([]offsets.Question)   {}
-func (quietFeed) Take() offsets.Step       { return offsets.Step{At: time.Now().UTC()} }
+func (quietFeed) Arrived() <-chan struct{}    { return nil }
+func (quietFeed) Ask([]offsets.Question)      {}
+func (quietFeed) Follow(offsets.TopicChooser) {}
+func (quietFeed) Take() offsets.Step          { return offsets.Step{At: time.Now().UTC()} }
 
 type logBook struct {
 	mu   sync.Mutex
@@ -125,11 +128,11 @@ func (w *world) start() {
 
 // configure is a reload.
 func (w *world) configure(appToken string) {
-	bot := notifiers.SlackBot{Token: slacktest.BotToken, Channel: slacktest.Channel, APIURL: w.slack.URL}
-	notifier, err := notifiers.NewSlackBot(bot, w.dispatcher.Notes("chat"))
+	config := slack.BotConfig{Token: slacktest.BotToken, AppToken: appToken, Channel: slacktest.Channel, APIURL: w.slack.URL}
+	bot, err := slack.NewBot(config, w.dispatcher.Notes("chat"))
 	must(w.t, err)
-	w.Configure([]Receiver{{Name: "chat", Notifier: notifier, AppToken: appToken}})
-	must(w.t, w.dispatcher.Configure(notifiers.Routing{Receivers: []string{"chat"}}, map[string]notifiers.Notifier{"chat": notifier}))
+	w.Configure([]Receiver{{Name: "chat", Bot: bot}})
+	must(w.t, w.dispatcher.Configure(policy.Routing{Receivers: []string{"chat"}}, map[string]notifiers.Receiver{"chat": bot.Receiver()}))
 }
 
 // lagStep lets the group's own log grow, so that no commit is a rewind.
@@ -147,7 +150,7 @@ func (w *world) lagStep(at time.Time, group string, lag int64) offsets.Step {
 func (w *world) setLag(group string, lag int64) {
 	w.t.Helper()
 	w.step(w.lagStep(time.Now(), group, lag))
-	w.dispatcher.FlushNotes("shop", group)
+	w.dispatcher.Flush("shop", group)
 	w.awaitSent()
 }
 

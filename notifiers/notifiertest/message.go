@@ -1,0 +1,104 @@
+package notifiertest
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"lagwatch/engine"
+	"lagwatch/notifiers"
+	"lagwatch/notifiers/silence"
+	"lagwatch/rules"
+)
+
+// Dawn is when every incident of these messages began.
+var Dawn = time.Date(2026, 1, 31, 3, 0, 0, 0, time.UTC)
+
+// Alert makes one whose name's first letter gives its severity: C, W or I.
+func Alert(group, name string, state engine.State) engine.Alert {
+	severity := map[byte]rules.Severity{'C': rules.Critical, 'W': rules.Warning, 'I': rules.Info}[name[0]]
+	return engine.Alert{
+		Fingerprint: group + name, State: state, Severity: severity, ActiveAt: Dawn,
+		Labels:      map[string]string{"alertname": name, "severity": severity.String(), "cluster": "prod", "group": group},
+		Annotations: map[string]string{"summary": group + " is behind", "cause": "stalled"},
+	}
+}
+
+// Describe gives a message as "reason: +Firing -Resolved".
+func Describe(m notifiers.Message) string {
+	text := string(m.Reason) + ":"
+	for _, a := range m.Alerts {
+		text += map[bool]string{true: " +", false: " -"}[notifiers.IsFiring(a)] + a.Labels["alertname"]
+	}
+	return text
+}
+
+// NewMessage takes alerts as Describe gives them.
+func NewMessage(group string, reason notifiers.Reason, alerts ...string) notifiers.Message {
+	m := notifiers.Message{Receiver: "pager", Cluster: "prod", Group: group, At: Dawn.Add(time.Minute), Since: Dawn, Reason: reason}
+	for _, a := range alerts {
+		m.Alerts = append(m.Alerts, Alert(group, a[1:], map[byte]engine.State{'+': engine.StateFiring, '-': engine.StateResolved}[a[0]]))
+		if a[0] == '+' && (reason == notifiers.Opened || (reason == notifiers.AlertsJoined && a == alerts[len(alerts)-1])) {
+			m.NewAlerts = append(m.NewAlerts, group+a[1:])
+		}
+	}
+	return m
+}
+
+// Linked gives a message whose firing alerts have an origin.
+func Linked(origin, group string, reason notifiers.Reason, alerts ...string) notifiers.Message {
+	m := NewMessage(group, reason, alerts...)
+	for i := range m.Alerts {
+		m.Alerts[i].Diagnosis.Link = &engine.Link{Origin: origin, Related: []string{"a", "b", "c"}, Began: Dawn, Evidence: "They slowed."}
+	}
+	return m
+}
+
+// Hostile gives a message of 2,001 alerts, whose names are very long and full of markup.
+func Hostile() notifiers.Message {
+	name := "<!channel> @everyone <https://example.com|click> *bold* \x1b[2J\r\n\u202e" + strings.Repeat("&<é", 10_000)
+	m := NewMessage(name, notifiers.Opened, "+C")
+	for _, annotation := range []string{"description", "next_step", "hosts", "client_ids", "cause"} {
+		m.Alerts[0].Annotations[annotation] = name
+	}
+	m.Alerts[0].Annotations["runbook_url"] = "https://example.com/?x=> <!channel>|"
+	for range 2000 {
+		m.Alerts = append(m.Alerts, Alert("g\x1b<!here>", "W", engine.StateFiring))
+	}
+	return m
+}
+
+// Matchers parses some.
+func Matchers(t *testing.T, texts ...string) []silence.Matcher {
+	t.Helper()
+	all := make([]silence.Matcher, len(texts))
+	for i, text := range texts {
+		if err := all[i].UnmarshalText([]byte(text)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return all
+}
+
+// Story gives the opening and the closing of an incident, with all that a receiver can show.
+func Story() []notifiers.Message {
+	opening := NewMessage("order-processor", notifiers.Opened, "+Critical", "+Warning")
+	opening.Reopened = 1
+	for i := range opening.Alerts {
+		opening.Alerts[i].FiredAt = opening.At
+		for name, text := range map[string]string{
+			"cause": "stuck_partition", "topics": "payments", "partitions": "4,7", "hosts": "192.0.2.7", "client_ids": "worker-2",
+			"description": fmt.Sprintf("It is %d records behind.", 2000-i), "next_step": "Look at offset 42.", "runbook_url": "https://wiki.example.com/lag?a=1&b=2",
+		} {
+			opening.Alerts[i].Annotations[name] = text
+		}
+	}
+	closing := NewMessage("order-processor", notifiers.Closed, "-Critical")
+	closing.At = Dawn.Add(9 * time.Minute)
+	closing.Alerts[0].FiredAt = opening.At
+	closing.Alerts[0].ResolvedAt = closing.At
+	closing.Alerts[0].Annotations["resolution"] = "recovered"
+
+	return []notifiers.Message{opening, closing}
+}

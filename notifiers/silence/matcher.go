@@ -1,0 +1,82 @@
+package silence
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"lagwatch/engine"
+	"lagwatch/internal/text/pattern"
+)
+
+const maxMatcher = 4096 // bytes
+
+// A Matcher tests one label of an alert. A missing label counts as empty. Its text form is Prometheus's:
+// group=billing, group!=billing, group=~"bill.*" or group!~"bill.*".
+type Matcher struct {
+	name, op, value string
+	pattern         *lazyPattern // nil unless op has a ~
+}
+
+// A lazyPattern is compiled when it is first used, so a silence that costs too much is refused before that.
+type lazyPattern struct {
+	cost int
+	once sync.Once
+	re   *regexp.Regexp
+}
+
+var matcherSyntax = regexp.MustCompile(`(?s)^\s*([A-Za-z_]\w*)\s*(=~|!~|!=|=)\s*(.*?)\s*$`)
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (m *Matcher) UnmarshalText(text []byte) error {
+	parts := matcherSyntax.FindStringSubmatch(string(text))
+	if parts == nil || len(text) > maxMatcher {
+		return fmt.Errorf(`%.60q is not a matcher; write one like group=billing or group=~"bill.*", `+
+			`of at most %d bytes`, text, maxMatcher)
+	}
+
+	*m = Matcher{name: parts[1], op: parts[2], value: parts[3]}
+	if unquoted, err := strconv.Unquote(m.value); err == nil && m.value[0] == '"' {
+		m.value = unquoted
+	}
+	if !strings.HasSuffix(m.op, "~") {
+		return nil
+	}
+
+	cost, err := pattern.CostOfWhole(m.value)
+	if err == nil {
+		m.pattern = &lazyPattern{cost: cost}
+	}
+	return err
+}
+
+// MarshalText implements [encoding.TextMarshaler].
+func (m Matcher) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
+
+func (m Matcher) String() string { return m.name + m.op + strconv.Quote(m.value) }
+
+// Label is the name of the label that the matcher tests.
+func (m Matcher) Label() string { return m.name }
+
+// Matches reports whether some labels pass the test.
+func (m Matcher) Matches(labels map[string]string) bool {
+	equal := labels[m.name] == m.value
+	if m.pattern != nil {
+		m.pattern.once.Do(func() { m.pattern.re = regexp.MustCompile(pattern.Anchored(m.value)) }) // it has been parsed
+		equal = m.pattern.re.MatchString(labels[m.name])
+	}
+	if strings.HasPrefix(m.op, "!") {
+		return !equal
+	}
+	return equal
+}
+
+// MatchesAll reports whether some labels pass every test.
+// It tries the matcher on the team first, so that one team's patterns cost the alerts of others nothing.
+func MatchesAll(matchers []Matcher, labels map[string]string) bool {
+	return !slices.ContainsFunc(matchers, func(m Matcher) bool { return m.name == engine.TeamLabel && !m.Matches(labels) }) &&
+		!slices.ContainsFunc(matchers, func(m Matcher) bool { return m.name != engine.TeamLabel && !m.Matches(labels) })
+}

@@ -1,0 +1,316 @@
+package slack
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	slackapi "github.com/slack-go/slack"
+	"golang.org/x/time/rate"
+
+	"lagwatch/notifiers"
+	"lagwatch/notifiers/netguard"
+	"lagwatch/notifiers/webclient"
+)
+
+// A BotConfig describes a Slack app. The app needs the scope chat:write, and must have joined the channel.
+type BotConfig struct {
+	Token, Channel string
+	AppToken       string // without one, its pages have no buttons
+	Mentions       Mentions
+	APIURL         string // by default Slack's
+	Guard          *netguard.Guard
+}
+
+// A Bot gives each incident a Slack thread. It edits the thread's first message to show the incident's current state.
+// Incidents with one origin share a thread.
+type Bot struct {
+	Channel  string
+	AppToken notifiers.Secret
+	Guard    *netguard.Guard // says where its connections may go
+	Pages    PageKeeper      // may be nil; it is set before the bot sends anything
+
+	token, apiURL notifiers.Secret
+	appID         string
+	client        *webclient.Client
+	mentions      Mentions
+	threads       notifiers.Notes
+	postLimiter   *rate.Limiter
+	editLimiter   *rate.Limiter
+	editor        editor
+}
+
+// An attempt is a bot at work on one message or digest, whose gate each request passes.
+type attempt struct {
+	*Bot
+	gate notifiers.Gate
+}
+
+// A thread locates the first message of an incident in Slack.
+type thread struct {
+	Channel string    `json:"channel"` // the channel's id, because editing a message does not work with its name
+	TS      string    `json:"ts"`      // Slack's id for the message
+	Since   time.Time `json:"since"`   // the incident's Message.Since
+
+	Rise string `json:"rise,omitempty"` // the id of the message that told the channel of its last rise in severity
+}
+
+// NewBot returns a bot that remembers its threads in some notes.
+func NewBot(config BotConfig, threads notifiers.Notes) (*Bot, error) {
+	token := notifiers.Hide(config.Token)
+	if token() == "" || config.Channel == "" {
+		return nil, errors.New("a Slack bot needs a token and a channel")
+	}
+	apiURL, err := webclient.ParseURL(strings.TrimRight(cmp.Or(config.APIURL, slackapi.APIURL), "/ \r\n")+"/", config.Guard)
+	if err != nil {
+		return nil, err
+	}
+	if err := config.Mentions.check(); err != nil {
+		return nil, err
+	}
+	return &Bot{
+		Channel:     config.Channel,
+		AppToken:    notifiers.Hide(config.AppToken),
+		Guard:       config.Guard,
+		token:       token,
+		apiURL:      apiURL,
+		appID:       notifiers.Hash(config.AppToken + "\n" + config.APIURL),
+		client:      webclient.New(webclient.Access{Guard: config.Guard}),
+		mentions:    config.Mentions,
+		threads:     threads,
+		postLimiter: rate.NewLimiter(rate.Every(time.Second), 1),
+		editLimiter: rate.NewLimiter(rate.Every(time.Minute/45), 5),
+	}, nil
+}
+
+// Receiver gives the bot as an outbox takes it.
+func (b *Bot) Receiver() notifiers.Receiver {
+	return notifiers.Receiver{Notifier: b, Digest: b.digest, Refresh: b.refresh, RefreshEvery: editsEvery}
+}
+
+// API gives a client of the bot's, which does not pace its requests.
+func (b *Bot) API(gate notifiers.Gate) *slackapi.Client {
+	return slackapi.New(b.token(), slackapi.OptionAPIURL(b.apiURL()), slackapi.OptionHTTPClient(b.client.HTTP(gate)), slackapi.OptionAppLevelToken(b.AppToken()))
+}
+
+// AppID is the same for the bots that share an app. It reveals no secret.
+func (b *Bot) AppID() string { return b.appID }
+
+// Identity is the same for two bots if they have the same app, token and API. It reveals no secret.
+func (b *Bot) Identity() string {
+	return notifiers.Hash(b.appID + "\n" + b.token() + "\n" + b.apiURL())
+}
+
+// Notify implements [notifiers.Notifier].
+func (b *Bot) Notify(ctx context.Context, gate notifiers.Gate, m notifiers.Message) error {
+	err := attempt{b, gate}.send(ctx, m)
+	b.finishPages(ctx, err, m)
+	return err
+}
+
+func (b *Bot) digest(ctx context.Context, gate notifiers.Gate, messages []notifiers.Message) error {
+	err := attempt{b, gate}.sendDigest(ctx, messages)
+	b.finishPages(ctx, err, messages...)
+	return err
+}
+
+func threadKey(m notifiers.Message) notifiers.NoteKey { return m.Subject().Note("thread") }
+
+func (b *Bot) findThread(m notifiers.Message) (t thread, found bool) {
+	err := json.Unmarshal(b.threads.Get(threadKey(m)), &t)
+	return t, err == nil
+}
+
+func (a attempt) send(ctx context.Context, m notifiers.Message) error {
+	if unshared, err := a.share(ctx, []notifiers.Message{m}); len(unshared) == 0 {
+		return err
+	}
+
+	p := postOf(m)
+	err := a.updateThread(ctx, m, p)
+	if errors.Is(err, errThreadGone) {
+		err = a.startThread(ctx, m, p)
+	}
+	if err != nil {
+		return err
+	}
+
+	if !m.Firing() {
+		a.threads.Set(threadKey(m), nil)
+	}
+	return nil
+}
+
+// updateThread tells of a message, and brings the first message of the incident's thread up to date.
+// It returns errThreadGone if there is no thread that can be used.
+func (a attempt) updateThread(ctx context.Context, m notifiers.Message, p post) error {
+	t, found := a.findThread(m)
+	if !found {
+		return errThreadGone
+	}
+	isRepeat := m.Reason == notifiers.Opened && t.Since.Equal(m.Since) // of the message that started the thread
+	if m.OpensOrEscalates() && !isRepeat {
+		return a.announceRise(ctx, m, t, p)
+	}
+
+	// Edit before replying. If the reply fails and the message is retried, a second edit does no harm.
+	if err := a.editThread(ctx, m, t, p); err != nil || isRepeat {
+		return err
+	}
+	_, err := a.postPage(ctx, m, t.Channel, t.TS, p, slackapi.MsgOptionTS(t.TS))
+	return inThread(err)
+}
+
+// announceRise posts to the channel itself. In a thread, @here notifies nobody, and a reply's copy in the channel has no buttons.
+func (a attempt) announceRise(ctx context.Context, m notifiers.Message, t thread, p post) error {
+	rise, err := a.postPage(ctx, m, a.Channel, "", p.mentioning(a.mentions.of(m)))
+	if err != nil {
+		return err
+	}
+	if a.editThread(ctx, m, t, p) != nil || rise.Channel != t.Channel {
+		t = rise // the old thread is gone
+	} else {
+		t.Rise = rise.TS
+	}
+	a.saveThread(m, t)
+	return nil
+}
+
+// editThread edits the messages of an incident that the channel shows.
+func (a attempt) editThread(ctx context.Context, m notifiers.Message, t thread, p post) error {
+	if t.Rise != "" {
+		_ = a.editPage(ctx, m, thread{Channel: t.Channel, TS: t.Rise}, p) // the thread goes on even if this has gone
+	}
+	return a.editPage(ctx, m, t, p)
+}
+
+func (b *Bot) saveThread(m notifiers.Message, t thread) {
+	t.Since = m.Since
+	note, _ := json.Marshal(t) // none of its types can fail to marshal
+	b.threads.Set(threadKey(m), note)
+}
+
+func (a attempt) startThread(ctx context.Context, m notifiers.Message, p post) error {
+	t, err := a.postPage(ctx, m, a.Channel, "", p.mentioning(a.mentions.of(m)))
+	if err != nil {
+		return err
+	}
+
+	if m.Firing() {
+		a.saveThread(m, t)
+	}
+	return nil
+}
+
+// sendDigest posts a digest of the incidents that have no shared thread. It first marks as resolved the threads of those
+// that have closed. That takes few requests, since an incident that opens during a storm gets no thread.
+func (a attempt) sendDigest(ctx context.Context, messages []notifiers.Message) error {
+	messages, err := a.share(ctx, messages)
+	if len(messages) == 0 {
+		return err
+	}
+	for _, m := range messages {
+		if m.Firing() {
+			continue
+		}
+		if err := a.editOwnThread(ctx, m); err != nil {
+			return err
+		}
+	}
+
+	_, err = a.post(ctx, a.Channel, digestPost(messages, a.mentions))
+	return err
+}
+
+// editOwnThread keeps the first message of an incident's thread current, if it has one, though its news goes elsewhere.
+func (a attempt) editOwnThread(ctx context.Context, m notifiers.Message) error {
+	t, found := a.findThread(m)
+	if !found {
+		return nil
+	}
+	if err := a.editThread(ctx, m, t, postOf(m)); err != nil && !errors.Is(err, errThreadGone) {
+		return err
+	}
+	if !m.Firing() {
+		a.threads.Set(threadKey(m), nil)
+	}
+	return nil
+}
+
+func (a attempt) post(ctx context.Context, channel string, p post, options ...slackapi.MsgOption) (thread, error) {
+	if err := a.gate.AwaitPace(ctx, a.postLimiter); err != nil {
+		return thread{}, err
+	}
+
+	var t thread
+	var err error
+	t.Channel, t.TS, err = a.API(a.gate).PostMessageContext(ctx, channel, append(options, p.options()...)...)
+	if err == nil && t.TS == "" {
+		return t, errors.New("its answer does not say that the message was posted")
+	}
+	return t, classify(err)
+}
+
+// inThread says what an error means for a request about an existing thread.
+func inThread(err error) error {
+	if refused, is := errors.AsType[*notifiers.Error](err); is && slices.Contains(channelGoneCodes, refused.Word) {
+		return errThreadGone
+	}
+	return err
+}
+
+func (p post) options() []slackapi.MsgOption {
+	return []slackapi.MsgOption{
+		slackapi.MsgOptionText(p.text, false),
+		slackapi.MsgOptionBlocks(p.blocks...),
+		slackapi.MsgOptionDisableLinkUnfurl(),
+	}
+}
+
+var errThreadGone = errors.New("the incident's thread is gone")
+
+// Error codes of Slack's Web API, by what to do about them. Any other code needs an operator.
+var (
+	transientCodes = []string{
+		"ratelimited", "rate_limited", "service_unavailable", "request_timeout", "fatal_error", "internal_error",
+		"team_added_to_org", "org_login_required", "update_failed", "external_channel_migrating",
+	}
+	rejectedCodes = []string{
+		"invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long", "no_text",
+		"too_many_attachments", "invalid_payload", "invalid_attachments",
+	}
+	// In a thread, these mean that the thread is gone: the config may name another channel by now.
+	channelGoneCodes = []string{"channel_not_found", "not_in_channel", "is_archived", "is_inactive"}
+	threadGoneCodes  = []string{
+		"message_not_found", "cant_update_message", "edit_window_closed", "cannot_reply_to_message",
+		"restricted_action_thread_locked", "restricted_action_non_threadable_channel",
+	}
+)
+
+// classify classifies the failures that Slack's Web API reports in the body of an HTTP 200.
+func classify(err error) error {
+	var failed slackapi.SlackErrorResponse
+	if !errors.As(err, &failed) {
+		return webclient.WithoutURL(err)
+	}
+
+	refused := &notifiers.Error{Text: "Slack refused it"}
+	if webclient.ErrorWord.MatchString(failed.Err) || failed.Err == "ratelimited" {
+		refused.Text += ": " + failed.Err
+		refused.Word = failed.Err
+	}
+	switch {
+	case slices.Contains(threadGoneCodes, failed.Err):
+		return errThreadGone
+	case slices.Contains(rejectedCodes, failed.Err):
+		refused.Class = notifiers.Rejected
+	case !slices.Contains(transientCodes, failed.Err):
+		refused.Class = notifiers.NeedsOperator
+		refused.Hint = "check the token, its scope chat:write, and that the app has joined the channel"
+	}
+	return refused
+}

@@ -1,0 +1,108 @@
+package slack
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	slackapi "github.com/slack-go/slack"
+
+	"lagwatch/notifiers"
+)
+
+// Slack's limits on text, in characters. Those for sections and fields leave room for lagwatch's own markup.
+const (
+	maxHeader  = 150
+	maxSection = 2900
+	maxField   = 1900
+)
+
+var icons = map[string]string{"critical": "🔴", "warning": "🟠", "info": "🔵", "resolved": "✅"}
+
+// A post is a formatted message, for an incoming webhook or a bot.
+type post struct {
+	text   string           // what a phone's notification shows
+	blocks []slackapi.Block // none in a plainer form, so that Slack shows the text
+}
+
+// textOnly gives a post that has no blocks. Slack takes the text of an edit only up to 4,000 bytes, mentions included.
+func textOnly(text string) post {
+	const longestText = 3300 // bytes
+	for limit := maxSection; ; limit = limit * 3 / 4 {
+		if inert := Inert(text, limit); len(inert) <= longestText {
+			return post{text: inert}
+		}
+	}
+}
+
+func (p post) withBlocks(blocks []slackapi.Block) post {
+	return post{text: p.text, blocks: blocks}
+}
+
+func postOf(m notifiers.Message) post {
+	text := m.Text()
+	if m.Form != notifiers.FullForm {
+		return textOnly(text.Plain())
+	}
+
+	title := fmt.Sprintf("%s %s: %s", icons[text.State], strings.ToUpper(text.State), text.Headline)
+
+	blocks := []slackapi.Block{slackapi.NewHeaderBlock(Plain(title, maxHeader))}
+	if text.Description != "" {
+		blocks = append(blocks, plainSection(text.Description))
+	}
+	blocks = append(blocks, factsSection(text.Facts, m.Since))
+	if text.NextStep != "" {
+		blocks = append(blocks, MarkupSection("*Next step*\n"+Inert(text.NextStep, maxSection)))
+	}
+
+	links := []string{linkMarkup(m.Link(), "Dashboard"), linkMarkup(text.Runbook, "Runbook")}
+	links = slices.DeleteFunc(links, func(link string) bool { return link == "" })
+	if len(links) > 0 {
+		blocks = append(blocks, MarkupSection(strings.Join(links, " · ")))
+	}
+
+	if len(text.Others) > 0 {
+		blocks = append(blocks, plainSection("Also:\n"+strings.Join(text.Others, "\n")))
+	}
+	footer := strings.TrimSpace("lagwatch rule " + m.Alerts[0].Labels["alertname"] + ". " + text.Note)
+	blocks = append(blocks, slackapi.NewContextBlock("", Plain(footer, maxField)))
+
+	notification := strings.TrimSpace(title + ". " + text.Description)
+	return textOnly(notification).withBlocks(blocks)
+}
+
+func factsSection(facts []notifiers.Fact, since time.Time) slackapi.Block {
+	var fields []*slackapi.TextBlockObject
+	for _, f := range facts {
+		fields = append(fields, markup("*"+f.Name+"*\n"+Inert(f.Value, maxField)))
+	}
+
+	fields = append(fields, markup("*Since*\n"+Date(since)))
+	return slackapi.NewSectionBlock(nil, fields, nil)
+}
+
+func digestPost(messages []notifiers.Message, mentions Mentions) post {
+	s := notifiers.Summarise(messages)
+	title := icons[s.State()] + " " + s.Headline()
+	shared := cmp.Or(strings.Join(s.Shared(), "\n"), "They share no cause, topic, broker or host.")
+
+	blocks := []slackapi.Block{
+		slackapi.NewHeaderBlock(Plain(title, maxHeader)),
+		plainSection(shared),
+	}
+	for _, list := range s.Lists() {
+		blocks = append(blocks, plainSection(list))
+	}
+	if link := linkMarkup(messages[0].ExternalURL, "Dashboard"); link != "" {
+		blocks = append(blocks, MarkupSection(link))
+	}
+
+	p := textOnly(title + ". " + shared).withBlocks(blocks)
+	if messages[0].Form != notifiers.FullForm {
+		p = textOnly(title + ": " + notifiers.GroupNames(slices.Concat(s.Firing, s.Resolved)))
+	}
+	return p.mentioning(mentions[s.Severity])
+}

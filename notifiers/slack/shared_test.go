@@ -1,0 +1,124 @@
+package slack
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"lagwatch/internal/dispatch"
+	"lagwatch/notifiers"
+	"lagwatch/notifiers/notifiertest"
+)
+
+const sickHost = "host 192.0.2.7"
+
+func TestGroupsWithOneOriginShareAThread(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		notes := dispatch.ScratchNotes("")
+		o, slack := newSlack(t, notes, new([]string))
+		o.Send(notifiertest.Linked(sickHost, "a", notifiers.Opened, "+C"), notifiertest.Linked(sickHost, "b", notifiers.Opened, "+C"))
+		slack.Expect(
+			`^postMessage ts= thread= broadcast= <!here> .* CRITICAL: 1 group in trouble from host 192.0.2.7. They slowed.`,
+			`^postMessage ts= thread=1 broadcast= 🔴 CRITICAL: a is behind`,
+			`^update ts=1 .* 2 groups in trouble from host`,
+			`^postMessage ts= thread=1 broadcast= <!here> .* b is behind`)
+
+		o, slack = newSlack(t, notes, new([]string)) // as after a restart, with an opening still in flight
+		o.Send(notifiertest.Linked(sickHost, "b", notifiers.Opened, "+C"))
+		slack.Expect(`^update ts=1 .* 2 groups`)
+		o.Send(notifiertest.Linked(sickHost, "a", notifiers.LinkChanged, "+C"))
+		slack.Expect(`^update ts=1 .* 2 groups`)
+		o.Send(notifiertest.NewMessage("a", notifiers.Closed, "-C"))
+		slack.Expect(`^update ts=1 .*CRITICAL: 1 group in`, `^postMessage ts= thread=1 broadcast= ✅ RESOLVED: a`)
+		o.Send(notifiertest.NewMessage("b", notifiers.Closed, "-C"))
+		slack.Expect(`^update ts=1 .*RESOLVED: the trouble from host`, `^postMessage ts= thread=1 broadcast= ✅ RESOLVED: b`)
+		if len(notes.All()) > 0 {
+			t.Errorf("still remembered: %s", notes.All())
+		}
+	})
+}
+
+func TestAGroupMovesIntoASharedThreadAndOutAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o, slack := newSlack(t, dispatch.ScratchNotes(""), new([]string))
+		o.Send(notifiertest.NewMessage("a", notifiers.Opened, "+C"))
+		slack.Expect(`^postMessage ts= thread= .* a is behind`)
+		o.Send(notifiertest.Linked(sickHost, "a", notifiers.LinkChanged, "+C"))
+		slack.Expect(`^postMessage ts= thread= broadcast= 🔴 CRITICAL: 1 group`, `^postMessage ts= thread=2 .* a is behind`, `^update ts=1 `)
+
+		// It still fires, so the shared thread must not say that anything has resolved.
+		o.Send(notifiertest.NewMessage("a", notifiers.LinkChanged, "+C"))
+		slack.Expect(`^update ts=2 thread= broadcast= ⚪ The trouble from host`, `^update ts=1 .*CRITICAL`, `^postMessage ts= thread=1 `)
+		o.Send(notifiertest.NewMessage("a", notifiers.Closed, "-C"))
+		slack.Expect(`^update ts=1 .*RESOLVED`, `^postMessage ts= thread=1 `)
+	})
+}
+
+func TestAnInfoAlertDoesNotKeepASharedThreadOpen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o, slack := newSlack(t, dispatch.ScratchNotes(""), new([]string))
+		o.Send(notifiertest.Linked(sickHost, "a", notifiers.Opened, "+C", "+I"))
+		slack.Expect(`^postMessage ts= thread= `, `^postMessage ts= thread=1 `)
+		well := notifiertest.NewMessage("a", notifiers.AlertsLeft, "+I", "-C")
+		well.Alerts[0].Diagnosis.Cause = "none"
+		o.Send(well)
+		slack.Expect(`^update ts=1 .*RESOLVED: the trouble from host`, `^postMessage ts= thread=1 `)
+	})
+}
+
+func TestNewsInASharedThreadIsNotOverlooked(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var errs []string
+		o, slack := newSlack(t, dispatch.ScratchNotes(""), &errs)
+		o.Send(notifiertest.Linked(sickHost, "a", notifiers.Opened, "+W"))
+		slack.Expect(`^postMessage ts= thread= `, `^postMessage ts= thread=1 `)
+		o.Send(notifiertest.Linked(sickHost, "b", notifiers.Opened, "+C"))
+		slack.Expect(`^update ts=1 `, `^postMessage ts= thread= broadcast= <!here>`)
+
+		errs = []string{"message_not_found"}
+		o.Send(notifiertest.Linked(sickHost, "c", notifiers.Opened, "+C"))
+		slack.Expect(`^postMessage ts= thread= .* 3 groups`, `^postMessage ts= thread=5 `)
+
+		nextDay := notifiertest.Linked(sickHost, "d", notifiers.Opened, "+C")
+		nextDay.Alerts[0].Diagnosis.Link.Began = notifiertest.Dawn.Add(24 * time.Hour)
+		o.Send(nextDay)
+		slack.Expect(`^postMessage ts= thread= .* 1 group`, `^postMessage ts= thread=7 `)
+		o.Send(notifiertest.Linked("topic orders", "e", notifiers.Opened, "+C"))
+		slack.Expect(`^postMessage ts= thread= .* 1 group in trouble from topic orders`, `^postMessage ts= thread=9 `)
+	})
+}
+
+func TestAStormWithOneOriginIsOneThread(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o, slack := newSlack(t, dispatch.ScratchNotes(""), new([]string))
+		var opened, closed []notifiers.Message
+		for i := range 200 {
+			opened = append(opened, notifiertest.Linked("broker 2", fmt.Sprint("group-", i), notifiers.Opened, "+C"))
+			closed = append(closed, notifiertest.NewMessage(fmt.Sprint("group-", i), notifiers.Closed, "-C"))
+		}
+		o.Send(opened...)
+		slack.Expect(`^postMessage ts= thread= .* 200 groups in trouble from broker 2`, `^postMessage ts= thread=1 .* 200 consumer groups`)
+		o.Send(closed...)
+		slack.Expect(`^update ts=1 .*RESOLVED: the trouble from broker 2`, `^postMessage ts= thread=1 .*RESOLVED: 200 consumer groups`)
+	})
+}
+
+func TestTheFirstMessageListsEachGroupAsItIs(t *testing.T) {
+	seats := map[string]seat{
+		"a":          seat{}.after(notifiertest.Linked(sickHost, "a", notifiers.Opened, "+C"), false),
+		"b":          seat{}.after(notifiertest.NewMessage("b", notifiers.Closed, "-C"), false),
+		"<!channel>": seat{}.after(notifiertest.Linked(sickHost, "<!channel>", notifiers.Opened, "+W"), false),
+	}
+	table := newTable(nil, seats, notifiertest.Dawn)
+	want := "🔴 a: stalled\n🟠 <!channel>: stalled\n✅ b: no longer behind\nAlso affected, with no page here: c"
+	if got := strings.Join(table.lines(), "\n"); got != want {
+		t.Errorf("got %q", got)
+	}
+
+	unsure := newTable(nil, map[string]seat{"b": seats["b"]}, notifiertest.Dawn) // a replica has not answered
+	if title := unsure.title(); strings.Contains(title, "RESOLVED") {
+		t.Error(title)
+	}
+}

@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"flag"
@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"lagwatch/engine/sim"
+	"lagwatch/internal/api/view"
 )
 
 // A closed loop: an autoscaler sets a group's members, which changes its lag, which the autoscaler then reads.
@@ -62,7 +63,7 @@ type scalerModel struct {
 }
 
 var byRates = scalerModel{want: func(h *harness) int {
-	if advice, _, err := h.Scale("g"); err == nil {
+	if advice, _, err := view.Scale(h.Engine, "g"); err == nil {
 		return advice.Members
 	}
 	return -1
@@ -71,7 +72,7 @@ var byRates = scalerModel{want: func(h *harness) int {
 // byLag is KEDA's Kafka scaler, with the tolerance of Kubernetes' autoscaler.
 func byLag(lagThreshold float64, stabilises time.Duration) scalerModel {
 	return scalerModel{stabilises: stabilises, want: func(h *harness) int {
-		members, lag := float64(h.sim.Members()), h.groups["g"].reading.lag
+		members, lag := float64(h.sim.Members()), h.Cluster.Groups["g"].Reading.Lag
 		if math.Abs(lag/lagThreshold/members-1) <= 0.1 {
 			return h.sim.Members()
 		}
@@ -134,7 +135,7 @@ func autoscale(t *testing.T, load workload, scaler scalerModel) (o outcome) {
 		h.run(tick)
 
 		o.memberHours += float64(pods) * tick.Hours()
-		if h.groups["g"].reading.lagAge > 30 {
+		if h.Cluster.Groups["g"].Reading.LagAge > 30 {
 			o.minutesBehind += tick.Minutes()
 		}
 	}

@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"fmt"
@@ -6,7 +6,11 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/engine"
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/model"
 	"lagwatch/engine/sim"
+	"lagwatch/internal/api/view"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )
@@ -37,7 +41,7 @@ func TestBlindnessIsOneAlertWithItsReason(t *testing.T) {
 
 func TestAStartThatDoesNotFinishIsBlindness(t *testing.T) {
 	for progress, want := range map[bool]string{false: "31s fired LagwatchBlind", true: "10m1s fired LagwatchBlind"} {
-		h := emptyHarness(t, Config{})
+		h := emptyHarness(t, engine.Config{})
 		loading := source(offsets.Loading)
 		h.apply(loading)
 		loading.Progress = 0.25
@@ -78,7 +82,7 @@ func TestAHiddenTopicIsFoundByItsAssignmentsUnlessItWasDeleted(t *testing.T) {
 			h.apply(offsets.Event{Kind: offsets.KindTopicDeleted, Topic: "hidden"}, members)
 		}
 		h.run(30 * time.Minute)
-		if told := h.Firing(unwatchedIncident); (len(told) == 0) != wasDeleted {
+		if told := h.Firing(alerting.UnwatchedIncident); (len(told) == 0) != wasDeleted {
 			t.Errorf("deleted: %v, and it told of %+v", wasDeleted, told)
 		}
 	}
@@ -123,7 +127,7 @@ func TestAGroupThatIsDeniedIsHeldAndNamed(t *testing.T) {
 	if a := h.lastAlert(); a.Severity != rules.Warning || a.Labels["unwatched"] != "the group g" {
 		t.Errorf("%+v", a)
 	}
-	if x, _ := h.Explain("g"); x.Status != StatusBlind || x.Held != "its commits cannot be read: it is denied" || h.Stats().Blind {
+	if x, _ := view.Explain(h.Engine, "g"); x.Status != view.StatusBlind || x.Held != "its commits cannot be read: it is denied" || h.Stats().Blind {
 		t.Errorf("it is %s, and held because %q", x.Status, x.Held)
 	}
 	h.all(resume)
@@ -134,7 +138,7 @@ func TestAGroupThatIsDeniedIsHeldAndNamed(t *testing.T) {
 func TestOnlyWhatStandsStillIsAskedAbout(t *testing.T) {
 	h := newHarness(t, 4, 1, "")
 	asked := func() (text string) {
-		for _, q := range h.Questions() {
+		for _, q := range h.Cluster.Questions() {
 			text += fmt.Sprintf("%s/%d@%d ", []string{"tail", "past", "transaction"}[q.About], q.Partition, q.Offset)
 		}
 		return text
@@ -175,7 +179,7 @@ func TestAShareGroupIsJudgedByItsOffsetsAlone(t *testing.T) {
 
 func TestABrokerThatStopsIsFoundWheneverItsGroupsBegan(t *testing.T) {
 	both := offsets.Event{Kind: offsets.KindWatermarks, Topic: "t", Watermarks: []offsets.Watermark{{End: 1, Stable: 1}, {Partition: 1, End: 1, Stable: 1}}}
-	h := emptyHarness(t, Config{Cluster: "c"})
+	h := emptyHarness(t, engine.Config{Cluster: "c"})
 	h.apply(offsets.Event{Kind: offsets.KindReady})
 	h.run(time.Minute)
 	h.apply(offsets.Event{Kind: offsets.KindGroup, Group: "g", Generation: 1, Members: []offsets.Member{{ID: "m", Assigned: map[string][]int32{"t": {0, 1}}}}})
@@ -187,9 +191,9 @@ func TestABrokerThatStopsIsFoundWheneverItsGroupsBegan(t *testing.T) {
 
 func TestWhatIsOverTheLimitIsAWarning(t *testing.T) {
 	h := newHarness(t, 1, 1, "")
-	h.stats.Partitions = maxPositions
+	h.Cluster.PositionCount = model.MaxPositions
 	h.run(time.Minute, commit("more", 0, 1))
-	if told := h.Firing(unwatchedIncident); len(told) != 1 || told[0].Labels[unwatchedLabel] != "new groups and partitions" {
+	if told := h.Firing(alerting.UnwatchedIncident); len(told) != 1 || told[0].Labels[alerting.UnwatchedLabel] != "new groups and partitions" {
 		t.Errorf("%+v", told)
 	}
 }
@@ -197,11 +201,12 @@ func TestWhatIsOverTheLimitIsAWarning(t *testing.T) {
 func TestAWarningOutlastsARestartAndManyShareOne(t *testing.T) {
 	h := newHarness(t, 1, 1, "")
 	var hidden []offsets.Event
+	const maxUnwatched = 100
 	for i := range 2 * maxUnwatched {
 		hidden = append(hidden, commit(fmt.Sprint("hidden-", i), 0, 1))
 	}
 	h.run(time.Minute, hidden...)
-	h.restartWith(h.Firing(unwatchedIncident), 1)
+	h.restartWith(h.Firing(alerting.UnwatchedIncident), 1)
 	h.run(5*time.Minute, hidden...)
 	if len(h.transitions) != maxUnwatched+1 {
 		t.Errorf("%d transitions", len(h.transitions))

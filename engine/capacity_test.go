@@ -1,11 +1,13 @@
-package engine
+package engine_test
 
 import (
+	"math"
 	"testing"
 	"time"
 
 	"lagwatch/engine/capacity"
 	"lagwatch/engine/sim"
+	"lagwatch/internal/api/view"
 )
 
 // workers has a group on twelve partitions that get 10/s each. Its members share their time among their partitions.
@@ -33,11 +35,13 @@ func (h *harness) pause(d time.Duration) {
 	h.run(15 * time.Minute)
 }
 
-func (h *harness) forecast(multiple float64) capacity.Forecast { return h.Forecasts(multiple)[0] }
+func (h *harness) forecast(multiple float64) capacity.Forecast {
+	return view.Forecasts(h.Engine, multiple)[0]
+}
 
 func TestCapacityIsOnlyALowerBoundUntilThereHasBeenABacklog(t *testing.T) {
 	h := workers(t, 2, 100)
-	h.check(h.view().Signals, want{"capacity": nan, "members_needed": nan, "sustained_rate": 120})
+	h.check(h.view().Signals, want{"capacity": math.NaN(), "members_needed": math.NaN(), "sustained_rate": 120})
 	if f := h.forecast(5); f.Measured || f.Verdict != capacity.Unproven || f.MembersNeeded != 12 {
 		t.Errorf("%+v", f)
 	}
@@ -109,8 +113,8 @@ func TestNoNumberOfMembersCuresAHotKey(t *testing.T) {
 	h := workers(t, 4, 100)
 	h.sim.Partitions[5].Produce = 300
 	h.run(10 * time.Minute)
-	h.check(h.view().Signals, want{"capacity": 400, "members_needed": inf})
-	advice, _, err := h.Scale("g")
+	h.check(h.view().Signals, want{"capacity": 400, "members_needed": math.Inf(1)})
+	advice, _, err := view.Scale(h.Engine, "g")
 	if f := h.forecast(1); f.Limit != capacity.HotKey || f.MembersNeeded != 0 || err != nil || advice.Members != 4 {
 		t.Errorf("%+v, and %+v, %v", f, advice, err)
 	}
@@ -131,14 +135,14 @@ func TestAConsumerThatHasBecomeFasterIsMeasuredAnew(t *testing.T) {
 	h.work(1000)
 	h.all(producing(50))
 	h.run(10 * time.Minute)
-	h.check(h.view().Signals, want{"capacity": nan, "sustained_rate": 600})
+	h.check(h.view().Signals, want{"capacity": math.NaN(), "sustained_rate": 600})
 }
 
 func TestScaleCannotTellWithoutWatermarks(t *testing.T) {
 	h := workers(t, 2, 100)
 	h.sim.Partitions[3].Silent = true
 	h.run(time.Minute)
-	if _, found, err := h.Scale("g"); !found || err == nil {
+	if _, found, err := view.Scale(h.Engine, "g"); !found || err == nil {
 		t.Errorf("found is %t, and the error %v", found, err)
 	}
 }
@@ -150,7 +154,7 @@ func TestScaleGoesToZeroOnlyWithoutTrafficAndComesBack(t *testing.T) {
 		var advice capacity.Advice
 		for range 30 {
 			h.run(30 * time.Second)
-			advice, _, _ = h.Scale("g")
+			advice, _, _ = view.Scale(h.Engine, "g")
 		}
 		if advice.Members != members {
 			t.Errorf("at %v: %+v", h.sim.Now(), advice)

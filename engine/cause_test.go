@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/engine/alerting"
 	"lagwatch/engine/sim"
 	"lagwatch/offsets"
 )
@@ -94,7 +95,7 @@ func TestEachCauseIsNamedWithItsPlaceAndNextStep(t *testing.T) {
 	} {
 		t.Run(test.cause, func(t *testing.T) {
 			h := newHarness(t, 4, 2, "- {alert: Always, expr: lag >= 0}\n- {alert: Named, expr: 'cause == \""+test.cause+"\"'}")
-			h.runbook = "http://lagwatch.example.com/runbook"
+			h.Runbook = "http://lagwatch.example.com/runbook"
 			h.run(5 * time.Minute)
 			test.fault(h)
 			h.run(2 * time.Minute)
@@ -107,14 +108,14 @@ func TestEachCauseIsNamedWithItsPlaceAndNextStep(t *testing.T) {
 					"cause":       test.cause,
 					"partitions":  test.partitions,
 					"hosts":       test.hosts,
-					"runbook_url": h.runbook + "#" + test.cause,
+					"runbook_url": h.Runbook + "#" + test.cause,
 				})
 				if !strings.Contains(a.Annotations["next_step"], test.nextStep) {
 					t.Errorf("next step: %s", a.Annotations["next_step"])
 				}
 			}
 			last := h.transitions[len(h.transitions)-1]
-			if test.cause != "none" && (last.Kind != Changed || last.Alert.Annotations["cause"] != test.cause) {
+			if test.cause != "none" && (last.Kind != alerting.Changed || last.Alert.Annotations["cause"] != test.cause) {
 				t.Errorf("the change of cause was not reported: %+v", last)
 			}
 		})

@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"encoding/json"
@@ -9,8 +9,13 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/engine"
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/measure"
+	"lagwatch/engine/series"
 	"lagwatch/engine/sim"
 	"lagwatch/engine/topiclog"
+	"lagwatch/internal/api/view"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 	builtin "lagwatch/rules.d"
@@ -57,14 +62,14 @@ func TestRandomEventsKeepAlertsConsistent(t *testing.T) {
 	ruleSet, err := rules.Parse("test.yaml", []byte(`rules:
 - {alert: G, expr: lag > 150, for: 2s}
 - {alert: T, scope: topic, expr: lag_time > 10s, keep_firing_for: 5s}
-- {alert: P, scope: partition, expr: skew > 2 || lag_age > 30s, clear: lag < 100}`), Catalogue())
+- {alert: P, scope: partition, expr: skew > 2 || lag_age > 30s, clear: lag < 100}`), measure.Catalogue)
 	if err != nil {
 		t.Fatal(err)
 	}
 	resolved := 0
 	for seed := range uint64(8) {
 		r := rand.New(rand.NewPCG(seed, 0))
-		e, twin := New(Config{Rules: ruleSet}), New(Config{Rules: ruleSet})
+		e, twin := engine.New(engine.Config{Rules: ruleSet}), engine.New(engine.Config{Rules: ruleSet})
 		firing := map[string]bool{}
 		for at := sim.Epoch; at.Before(sim.Epoch.Add(10 * time.Minute)); at = at.Add(time.Duration(r.Int64N(2e9))) {
 			step := offsets.Step{At: at, Events: []offsets.Event{randomEvent(r), randomEvent(r)}}
@@ -73,11 +78,11 @@ func TestRandomEventsKeepAlertsConsistent(t *testing.T) {
 				t.Fatalf("seed %d: two engines differ at %v:\n%+v\n%+v", seed, at, transitions, twinTransitions)
 			}
 			for _, tr := range transitions {
-				if firing[tr.Alert.Fingerprint] != (tr.Kind != Fired) {
+				if firing[tr.Alert.Fingerprint] != (tr.Kind != alerting.Fired) {
 					t.Fatalf("seed %d: out of turn: %+v", seed, tr)
 				}
 				firing[tr.Alert.Fingerprint] = true
-				if tr.Kind == Resolved {
+				if tr.Kind == alerting.Resolved {
 					delete(firing, tr.Alert.Fingerprint)
 					resolved++
 				}
@@ -85,10 +90,10 @@ func TestRandomEventsKeepAlertsConsistent(t *testing.T) {
 			if due, ok := e.Due(); ok && (!due.After(at) || due.Nanosecond() != 0) {
 				t.Fatalf("seed %d: at %v a timer is due at %v", seed, at, due)
 			}
-			detail, _ := twin.Group("g0")
-			_, err := json.Marshal([]any{twin.Groups(), detail})
+			detail, _ := view.DetailOf(twin, "g0")
+			_, err := json.Marshal([]any{view.Groups(twin), detail})
 			stats := twin.Stats()
-			if err != nil || stats.Firing != len(firing) || len(twin.Alerts()) != stats.Firing+stats.Pending {
+			if err != nil || stats.Firing != len(firing) || len(view.Alerts(twin)) != stats.Firing+stats.Pending {
 				t.Fatalf("seed %d: %v; %d firing, but %+v", seed, err, len(firing), stats)
 			}
 		}
@@ -99,12 +104,12 @@ func TestRandomEventsKeepAlertsConsistent(t *testing.T) {
 }
 
 func TestValuesSurviveJSON(t *testing.T) {
-	values := []Value{{Number: 1.5}, {Number: inf}, {Number: nan}, {Number: nan, Text: "stalled"}}
+	values := []series.Value{{Number: 1.5}, {Number: math.Inf(1)}, {Number: math.NaN()}, {Number: math.NaN(), Text: "stalled"}}
 	data, err := json.Marshal(values)
 	if err != nil || string(data) != `[1.5,"+Inf",null,"stalled"]` {
 		t.Fatalf("%s, %v", data, err)
 	}
-	var back []Value
+	var back []series.Value
 	if err := json.Unmarshal(data, &back); err != nil || fmt.Sprint(back) != fmt.Sprint(values) {
 		t.Errorf("%v, %v", back, err)
 	}
@@ -112,8 +117,8 @@ func TestValuesSurviveJSON(t *testing.T) {
 
 // busyEngine gives an engine, and a function that gives its next step. In each step, 1,000 groups commit
 // 10 partitions each. The step's memory is reused, so that only the engine's allocations are counted.
-func busyEngine(tb testing.TB) (*Engine, func() offsets.Step) {
-	ruleSet, err := builtin.Rules(Catalogue())
+func busyEngine(tb testing.TB) (*engine.Engine, func() offsets.Step) {
+	ruleSet, err := builtin.Rules(measure.Catalogue)
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -123,7 +128,7 @@ func busyEngine(tb testing.TB) (*Engine, func() offsets.Step) {
 		group := fmt.Sprint("group-", i/10)
 		step.Events = append(step.Events, offsets.Event{Kind: offsets.KindCommit, Group: group, Topic: "t", Partition: i % 10})
 	}
-	e := New(Config{Rules: ruleSet})
+	e := engine.New(engine.Config{Rules: ruleSet})
 	e.Step(offsets.Step{At: sim.Epoch, Events: []offsets.Event{{Kind: offsets.KindReady}}})
 	return e, func() offsets.Step {
 		step.At = step.At.Add(2 * time.Second)
@@ -140,7 +145,7 @@ func busyEngine(tb testing.TB) (*Engine, func() offsets.Step) {
 
 func TestApplyingAnEventAllocatesNothing(t *testing.T) {
 	e, round := busyEngine(t)
-	e.rules = nil
+	e.Reload(nil, nil)
 	for range topiclog.Samples {
 		e.Step(round())
 	}

@@ -1,6 +1,7 @@
-package engine
+package engine_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"slices"
@@ -8,7 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/diagnose/linking"
 	"lagwatch/engine/sim"
+	"lagwatch/internal/api/view"
 )
 
 var fleetSeeds = flag.Uint64("fleets", 2, "how many variations of each story of a fleet to play")
@@ -55,7 +59,7 @@ func (w *world) expectNoLinks() {
 		w.tb.Fatal("nobody was paged")
 	}
 	for group, alerts := range w.told {
-		if i := slices.IndexFunc(alerts, func(a Alert) bool { return a.Diagnosis.Link != nil }); i >= 0 {
+		if i := slices.IndexFunc(alerts, func(a alerting.Alert) bool { return a.Diagnosis.Link != nil }); i >= 0 {
 			w.tb.Errorf("%s was linked: %+v", group, *alerts[i].Diagnosis.Link)
 		}
 	}
@@ -91,7 +95,7 @@ func TestAStarvedHostIsTheOrigin(t *testing.T) {
 		w.expectText(tenants[0], "description", "3 of the 3 groups on 192.0.2.7 slowed there")
 		w.expectText(tenants[0], "next_step", "Check the host 192.0.2.7 first")
 
-		explained, _ := w.engines[0].Explain(tenants[0].Name)
+		explained, _ := view.Explain(w.engines[0], tenants[0].Name)
 		if explained.Link == nil || explained.Origin != "host "+sharedHost {
 			t.Errorf("it is explained with the link %+v", explained.Link)
 		}
@@ -466,19 +470,17 @@ func BenchmarkLinking(b *testing.B) {
 		for second := range 20 {
 			w.tick()
 			without := second / 10
-			for g := range e.fleet.unwell {
-				if without == 1 {
-					g.trouble.tracedAt = e.now.Add(time.Second)
-				}
-			}
 			if without == 1 {
-				e.fleet.linkedAt = e.now.Add(time.Second)
+				e.Fleet.LinkedAt = e.Cluster.Now.Add(time.Second)
+				for _, g := range e.Cluster.Listed {
+					cmp.Or(g.Link.Unwell, &linking.Unwell{}).TracedAt = e.Fleet.LinkedAt
+				}
 			}
 			start := time.Now()
 			w.step()
 			took[without] += time.Since(start)
 		}
 	}
-	b.ReportMetric(float64(len(e.fleet.unwell)), "unwell")
+	b.ReportMetric(float64(len(e.Fleet.Report().Troubles)), "unwell")
 	b.ReportMetric(100*(took[0].Seconds()/took[1].Seconds()-1), "%added")
 }

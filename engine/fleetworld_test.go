@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"encoding/json"
@@ -8,8 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/engine/diagnose/linking"
+	"lagwatch/engine/measure"
 	"lagwatch/engine/sim"
+	"lagwatch/internal/api/view"
 	"lagwatch/offsets"
 	builtin "lagwatch/rules.d"
 )
@@ -18,13 +22,13 @@ import (
 type world struct {
 	tb       testing.TB
 	rand     *rand.Rand
-	engines  []*Engine
+	engines  []*engine.Engine
 	apps     []*app
 	brokers  int32
 	now      time.Duration
 	eachTick []func()
-	cutOff   bool               // the replicas cannot reach each other
-	told     map[string][]Alert // by group: each warning or critical alert that fired or changed
+	cutOff   bool                        // the replicas cannot reach each other
+	told     map[string][]alerting.Alert // by group: each warning or critical alert that fired or changed
 
 	watermarks []offsets.Event
 	events     [][]offsets.Event // by engine
@@ -40,7 +44,7 @@ type app struct {
 }
 
 func newWorld(tb testing.TB, seed uint64, replicas int) *world {
-	w := &world{tb: tb, rand: rand.New(rand.NewPCG(seed, 17)), brokers: 1, told: map[string][]Alert{}}
+	w := &world{tb: tb, rand: rand.New(rand.NewPCG(seed, 17)), brokers: 1, told: map[string][]alerting.Alert{}}
 	for range replicas {
 		w.engines = append(w.engines, w.newEngine())
 	}
@@ -48,12 +52,12 @@ func newWorld(tb testing.TB, seed uint64, replicas int) *world {
 	return w
 }
 
-func (w *world) newEngine() *Engine {
-	ruleSet, err := builtin.Rules(Catalogue())
+func (w *world) newEngine() *engine.Engine {
+	ruleSet, err := builtin.Rules(measure.Catalogue)
 	if err != nil {
 		w.tb.Fatal(err)
 	}
-	return New(Config{Cluster: "c", Rules: ruleSet})
+	return engine.New(engine.Config{Cluster: "c", Rules: ruleSet})
 }
 
 func (w *world) add(n int) []*app {
@@ -134,7 +138,7 @@ func (w *world) tick() {
 func (w *world) step() {
 	for i, e := range w.engines {
 		for _, t := range e.Step(offsets.Step{At: sim.Epoch.Add(w.now), Events: slices.Concat(w.watermarks, w.events[i])}) {
-			if a := t.Alert; t.Kind != Resolved && a.Labels["severity"] != "info" {
+			if a := t.Alert; t.Kind != alerting.Resolved && a.Labels["severity"] != "info" {
 				w.told[a.Group()] = append(w.told[a.Group()], a)
 			}
 		}
@@ -149,7 +153,7 @@ func (w *world) step() {
 func (w *world) exchange() {
 	reports := make([]*linking.Report, len(w.engines))
 	for i, e := range w.engines {
-		data, err := json.Marshal(e.FleetReport())
+		data, err := json.Marshal(e.Fleet.Report())
 		if err == nil && !w.cutOff {
 			err = json.Unmarshal(data, &reports[i])
 		}
@@ -158,20 +162,20 @@ func (w *world) exchange() {
 		}
 	}
 	for i, e := range w.engines {
-		e.HearFleet(slices.Delete(slices.Clone(reports), i, i+1))
+		e.Fleet.Hear(slices.Delete(slices.Clone(reports), i, i+1))
 	}
 }
 
 // restart replaces the engines with new ones, which get the firing alerts as they would be stored.
 func (w *world) restart() {
 	for i, old := range w.engines {
-		var alerts []Alert
-		data, _ := json.Marshal(slices.DeleteFunc(old.Alerts(), func(a Alert) bool { return a.State != StateFiring }))
+		var alerts []alerting.Alert
+		data, _ := json.Marshal(slices.DeleteFunc(view.Alerts(old), func(a alerting.Alert) bool { return a.State != alerting.StateFiring }))
 		if err := json.Unmarshal(data, &alerts); err != nil {
 			w.tb.Fatal(err)
 		}
 		w.engines[i] = w.newEngine()
-		w.engines[i].Restore(alerts, old.TakeHabits())
+		w.engines[i].Restore(alerts, storedHabits(old))
 	}
 	for _, a := range w.apps {
 		repeats := a.Repeats

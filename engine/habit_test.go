@@ -1,10 +1,14 @@
-package engine
+package engine_test
 
 import (
 	"fmt"
+	"math"
 	"testing"
 	"time"
 
+	"lagwatch/engine"
+	"lagwatch/engine/measure"
+	"lagwatch/engine/rulebook"
 	builtin "lagwatch/rules.d"
 )
 
@@ -48,13 +52,13 @@ func TestAGroupThatTurnsToRareCommitsIsLearnedAfterTwo(t *testing.T) {
 func TestRisingTroughsGiveTheBaselinesGrowth(t *testing.T) {
 	h := newHarness(t, 2, 1, "- {alert: Never, expr: lag < 0}")
 	h.sim.CommitEvery = 30 * time.Second
-	h.check(h.view().Signals, want{"baseline_lag": nan, "baseline_growth": nan, "capacity": nan, "members_needed": nan})
+	h.check(h.view().Signals, want{"baseline_lag": math.NaN(), "baseline_growth": math.NaN(), "capacity": math.NaN(), "members_needed": math.NaN()})
 	h.run(5 * time.Minute)
 	h.all(consuming(9))
 	h.run(10 * time.Minute)
 	// The last whole period began at 13m30s, when each partition had been a record a second too slow for 510 s.
 	h.check(h.view().Signals, want{
-		"baseline_lag": 2 * 510, "baseline_growth": 2, "catch_up_time": inf, "capacity": 18, "members_needed": 2,
+		"baseline_lag": 2 * 510, "baseline_growth": 2, "catch_up_time": math.Inf(1), "capacity": 18, "members_needed": 2,
 	})
 	h.check(h.partition(0).Signals, want{"baseline_lag": 510, "baseline_growth": 1})
 	if got := h.view().Signals["shape"].Text; got != "growing" {
@@ -63,11 +67,11 @@ func TestRisingTroughsGiveTheBaselinesGrowth(t *testing.T) {
 }
 
 func TestADeclaredIntervalHoldsFromANewGroupsFirstCommit(t *testing.T) {
-	ruleSet, err := builtin.Rules(Catalogue())
+	ruleSet, err := builtin.Rules(measure.Catalogue)
 	if err != nil {
 		t.Fatal(err)
 	}
-	h := emptyHarness(t, Config{Rules: ruleSet, Overrides: []Override{{LateAfter: 5 * time.Second, CommitInterval: time.Second}}})
+	h := emptyHarness(t, engine.Config{Rules: ruleSet, Overrides: []rulebook.Override{{LateAfter: 5 * time.Second, CommitInterval: time.Second}}})
 	h.sim.Start()
 	h.sim.Run(time.Minute)
 	h.sim.Commit(h.sim.AddTopic("t", 1, 10, 100)...)

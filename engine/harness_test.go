@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"fmt"
@@ -7,7 +7,12 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/engine"
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/measure"
+	"lagwatch/engine/series"
 	"lagwatch/engine/sim"
+	"lagwatch/internal/api/view"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 	builtin "lagwatch/rules.d"
@@ -15,11 +20,11 @@ import (
 
 // A harness plays the simulated group "g" to an engine, and notes what happens to its alerts.
 type harness struct {
-	*Engine
+	*engine.Engine
 	t           *testing.T
 	sim         *sim.Group
 	extra       []offsets.Event // added to each step of a run
-	transitions []Transition
+	transitions []alerting.Transition
 	log         []string // a line for each alert that fired or resolved, such as "1m15s fired Name/3" for partition 3
 }
 
@@ -27,14 +32,14 @@ type harness struct {
 // Without a ruleFile, the engine has the built-in rules.
 func newHarness(t *testing.T, partitions, members int, ruleFile string) *harness {
 	t.Helper()
-	ruleSet, err := builtin.Rules(Catalogue())
+	ruleSet, err := builtin.Rules(measure.Catalogue)
 	if ruleFile != "" {
-		ruleSet, err = rules.Parse("test.yaml", []byte("rules:\n"+ruleFile), Catalogue())
+		ruleSet, err = rules.Parse("test.yaml", []byte("rules:\n"+ruleFile), measure.Catalogue)
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	h := emptyHarness(t, Config{Cluster: "c", Rules: ruleSet})
+	h := emptyHarness(t, engine.Config{Cluster: "c", Rules: ruleSet})
 	h.sim.Commit(h.sim.AddTopic("t", partitions, 10, 100)...)
 	h.sim.Emit(h.membership(members))
 	h.sim.Start()
@@ -42,8 +47,8 @@ func newHarness(t *testing.T, partitions, members int, ruleFile string) *harness
 }
 
 // emptyHarness has a group with no topics or members, and an engine that has had no step.
-func emptyHarness(t *testing.T, config Config) *harness {
-	h := &harness{Engine: New(config), t: t}
+func emptyHarness(t *testing.T, config engine.Config) *harness {
+	h := &harness{Engine: engine.New(config), t: t}
 	h.sim = sim.New("g", h.step)
 	h.sim.CommitEvery = time.Second
 	h.sim.Repeats = true
@@ -80,10 +85,10 @@ func (h *harness) step(step offsets.Step) {
 	step.Events = append(step.Events, h.extra...)
 	for _, t := range h.Step(step) {
 		h.transitions = append(h.transitions, t)
-		if t.Kind == Changed {
+		if t.Kind == alerting.Changed {
 			continue
 		}
-		verb := []string{Fired: "fired", Resolved: "resolved"}[t.Kind]
+		verb := []string{alerting.Fired: "fired", alerting.Resolved: "resolved"}[t.Kind]
 		line := fmt.Sprint(h.sim.Now(), " ", verb, " ", t.Alert.Labels["alertname"])
 		if partition := t.Alert.Labels["partition"]; partition != "" {
 			line += "/" + partition
@@ -141,27 +146,27 @@ func (h *harness) expect(want ...string) {
 	h.log = nil
 }
 
-func (h *harness) lastAlert() Alert { return h.transitions[len(h.transitions)-1].Alert }
+func (h *harness) lastAlert() alerting.Alert { return h.transitions[len(h.transitions)-1].Alert }
 
-func (h *harness) view() GroupDetail {
+func (h *harness) view() view.Detail {
 	h.t.Helper()
-	g, found := h.Group("g")
+	g, found := view.DetailOf(h.Engine, "g")
 	if !found {
 		h.t.Fatal("the group is gone")
 	}
 	return g
 }
 
-func (h *harness) partition(id int32) PartitionView {
+func (h *harness) partition(id int32) view.Partition {
 	partitions := h.view().Partitions
-	return partitions[slices.IndexFunc(partitions, func(p PartitionView) bool { return p.Topic == "t" && p.Partition == id })]
+	return partitions[slices.IndexFunc(partitions, func(p view.Partition) bool { return p.Topic == "t" && p.Partition == id })]
 }
 
 // want is the expected values of some signals, by name.
 type want map[string]float64
 
 // check compares signals to within 1%, or to within 0.1 if that is more.
-func (h *harness) check(signals map[string]Value, wanted want) {
+func (h *harness) check(signals map[string]series.Value, wanted want) {
 	h.t.Helper()
 	for name, want := range wanted {
 		value, listed := signals[name]
@@ -173,7 +178,7 @@ func (h *harness) check(signals map[string]Value, wanted want) {
 	}
 }
 
-func (h *harness) checkAnnotations(a Alert, want map[string]string) {
+func (h *harness) checkAnnotations(a alerting.Alert, want map[string]string) {
 	h.t.Helper()
 	for name, text := range want {
 		if got := a.Annotations[name]; got != text {

@@ -1,109 +1,164 @@
 package engine
 
 import (
+	"time"
+
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/diagnose"
+	"lagwatch/engine/measure"
+	"lagwatch/engine/model"
 	"lagwatch/engine/series"
 	"lagwatch/offsets"
 )
 
-// judge measures a group, diagnoses it, and evaluates its rules.
-func (e *Engine) judge(g *group) {
-	if g.shard.state == offsets.Live && e.restored[g.name] != nil {
-		e.adoptRestoredAlerts(g)
+func (w *worker) judgeDirty(g *model.Group) {
+	g.Dirty = false
+	switch {
+	case g.Deleted:
+		return
+	case w.isThrottled(g):
+		g.Due = min(g.Due, w.Cluster.Now.NextSecond())
+	default:
+		w.judgeGroup(g)
 	}
-	if !e.canJudge(g.shard) {
-		e.holdGroup(g)
+	w.nextDueAt = min(w.nextDueAt, g.Due)
+}
+
+// isThrottled reports whether a group was judged too recently to be judged again. Without this, a group with
+// thousands of partitions that commits them one at a time would be measured whole for each commit.
+func (w *worker) isThrottled(g *model.Group) bool {
+	const (
+		throttledFrom     = 500 // partitions
+		pausePerPartition = 20 * time.Microsecond
+	)
+	partitions := int(g.Reading.Partitions)
+	if partitions < throttledFrom || !w.Cluster.CanJudge(g) {
+		return false
+	}
+	return w.Cluster.Now.Sub(g.Reading.At) < time.Duration(partitions)*pausePerPartition
+}
+
+// judgeGroup measures a group, diagnoses it, and evaluates its rules.
+func (w *worker) judgeGroup(g *model.Group) {
+	if g.ShardState() == offsets.Live && w.Memory.Restored[g.Name] != nil {
+		w.adoptRestoredAlerts(g)
+	}
+	if !w.Cluster.CanJudge(g) {
+		w.holdGroup(g)
 		return
 	}
 
-	e.measure(g)
-	if g.reading.fresh && !g.isExempt() {
-		e.countObjective(g)
-		g.noteHighs()
+	w.meter.Measure(g)
+	if g.Reading.Fresh && !g.IsExempt() {
+		w.meter.CountObjective(g)
+		g.NoteHighs()
 	}
-	e.noteHabitIfChanged(g)
+	w.Memory.SaveIfChanged(g)
+	previousCause := g.Diagnosis.Cause
+	if g.IsExempt() {
+		w.clearDiagnosis(g)
+	} else if g.Reading.Fresh {
+		w.diagnose(g)
+		w.meter.NoteStrength(g)
+		g.Past.Chart.Sample(w.Cluster.Now, g.Reading.Lag, g.Reading.ProduceRate, g.Reading.ConsumeRate)
+	}
 
-	previousCause := g.diagnosis.Cause
-	if g.isExempt() {
-		e.clearDiagnosis(g)
-	} else if g.reading.fresh {
-		e.diagnose(g)
-		e.noteStrength(g)
-		g.chart.Sample(e.now, g.reading.lag, g.reading.produceRate, g.reading.consumeRate)
+	w.subject.report = nil
+	for s := range w.meter.Group(g).Parts() {
+		w.judgeSubject(s)
 	}
-
-	for s := range e.subjects(g) {
-		e.judgeSubject(s)
+	if g.Diagnosis.Cause != previousCause && g.Firing > 0 {
+		w.announceChange(g, w.Cluster.Now) // those that have only just fired have the new cause
 	}
-	if g.diagnosis.Cause != previousCause && g.firing > 0 {
-		e.announceNewCause(g)
+	if !g.HasAlerts() {
+		g.WriteOffs = nil
 	}
-	if !g.hasAlerts() {
-		g.writeOffs = nil
-	}
-	g.due = e.nextDue(g)
-	e.judgedReport = nil
+	g.Due = w.nextDue(g)
 }
 
-// isExempt reports whether a group is only listed, and no rule is evaluated on it.
-func (g *group) isExempt() bool { return g.dormant || g.reading.partitions == 0 }
-
-func (e *Engine) judgeSubject(s subject) {
+func (w *worker) judgeSubject(s measure.Subject) {
 	switch {
-	case len(s.rules()) == 0: // as is true of most partitions
-	case s.group.isExempt() || s.isAbandoned():
-		e.removeAlerts(s)
-		s.pauseWindows()
-	case !s.reading().fresh:
-		s.holdAlerts()
+	case len(s.Rules()) == 0: // as is true of most partitions
+	case s.Group != nil && (s.Group.IsExempt() || s.IsAbandoned()):
+		w.remove(s)
+	case !s.Reading().Fresh:
+		s.Slate().Hold()
 	default:
-		e.evaluateRules(s)
+		w.judge.Evaluate(w.on(s))
 	}
 }
 
-func (e *Engine) evaluateRules(s subject) {
-	e.subject = s // a pointer to s itself would move it to the heap
-	e.subject.sampleWindows()
-	for _, rule := range s.rules() {
-		e.evaluateRule(s, rule)
+// diagnose updates the cause of a group that was just measured.
+func (w *worker) diagnose(g *model.Group) {
+	whole := w.meter.Group(g)
+	if !g.Diagnosis.IsUnhealthy(whole.Symptoms()) {
+		// After a restart, a group can look healthy only because the true age of its records is not known yet.
+		if !g.Diagnosis.IsRestored() || !whole.PredatesHistory() {
+			w.clearDiagnosis(g)
+		}
+		return
+	}
+	if !g.Diagnosis.IsDue(w.Cluster.Now) {
+		return
+	}
+
+	evidence, places := w.meter.GatherEvidence(g, w.Fleet.PeerStands)
+	evidence.NeedsTrace = w.Fleet.NeedsTrace(g)
+	verdict := g.Diagnosis.Update(evidence)
+	w.Fleet.NoteVerdict(g, verdict, places)
+	if verdict.Located {
+		g.Places = nil
+		for _, i := range verdict.Partitions[:min(len(verdict.Partitions), model.MaxPlaces)] {
+			g.Places = append(g.Places, places[i])
+		}
 	}
 }
 
-// announceNewCause reports each firing alert as changed, except those that have only just fired with that cause.
-func (e *Engine) announceNewCause(g *group) {
-	for _, a := range e.Firing(g.name) {
-		if !a.FiredAt.Equal(e.now.Time()) {
-			e.emit(Changed, a)
+func (e *Engine) clearDiagnosis(g *model.Group) {
+	g.Diagnosis = diagnose.Diagnosis{}
+	g.Places = nil
+	g.Capacity.Recover()
+	e.Fleet.EndTrouble(g)
+}
+
+// announceChange reports each of a group's firing alerts as changed, except those that fired at some time.
+func (w *worker) announceChange(g *model.Group, except series.Timestamp) {
+	whole := w.meter.Group(g)
+	report := w.Report(whole)
+	for s, a := range whole.Alerts() {
+		if a.IsFiring() && a.FiredAt != except {
+			w.judge.Emit(alerting.Transition{Kind: alerting.Changed, Alert: report.Alert(s, a)})
 		}
 	}
 }
 
 // holdGroup keeps a group's alerts as they are, while its commits cannot be trusted.
-func (e *Engine) holdGroup(g *group) {
-	g.due = series.Never
-	if g.shard.graceEndsAt > e.now {
-		g.due = g.shard.graceEndsAt.CeilSecond()
+func (w *worker) holdGroup(g *model.Group) {
+	g.Due = series.Never
+	if g.Shard.GraceEndsAt > w.Cluster.Now {
+		g.Due = g.Shard.GraceEndsAt.CeilSecond()
 	}
-	if g.reading.at == 0 && g.firing == 0 {
+	if g.Reading.At == 0 && g.Firing == 0 {
 		return // it has never been judged, as is true of every group while lagwatch starts
 	}
-	for s := range e.subjects(g) {
-		s.holdAlerts()
+	for s := range w.meter.Group(g).Parts() {
+		s.Slate().Hold()
 	}
 }
 
 // nextDue gives when time alone could next change something about a group that was just measured.
-func (e *Engine) nextDue(g *group) series.Timestamp {
-	if g.reading.fresh && (g.reading.lag > 0 || g.hasAlerts() || g.skip != nil) {
-		return e.now.NextSecond()
+func (w *worker) nextDue(g *model.Group) series.Timestamp {
+	if g.Reading.Fresh && (g.Reading.Lag > 0 || g.HasAlerts() || g.Skip != nil) {
+		return w.Cluster.Now.NextSecond()
 	}
 	// Nothing is waiting, so all that can happen is that a watermark goes stale, or is trusted again.
 	due := series.Never
-	for _, s := range g.topics {
-		for _, p := range s.positions {
-			if p.reading.fresh {
-				due = min(due, e.staleAt(p.log))
-			} else if p.log.graceEndsAt > e.now {
-				due = min(due, p.log.graceEndsAt)
+	for _, s := range g.Topics {
+		for _, p := range s.Positions {
+			if p.Reading.Fresh {
+				due = min(due, w.Cluster.StaleAt(p.Log))
+			} else if p.Log.GraceEndsAt > w.Cluster.Now {
+				due = min(due, p.Log.GraceEndsAt)
 			}
 		}
 	}

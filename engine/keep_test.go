@@ -1,20 +1,27 @@
-package engine
+package engine_test
 
 import (
-	"maps"
+	"encoding/json"
 	"strings"
 	"testing"
 	"time"
 
+	"lagwatch/engine"
+	"lagwatch/engine/memory"
+	"lagwatch/engine/objective"
+	"lagwatch/engine/rulebook"
 	"lagwatch/engine/sim"
+	"lagwatch/internal/api/view"
 	"lagwatch/offsets"
 )
 
 func TestABudgetOutlastsEditsOfItsObjective(t *testing.T) {
-	within := func(d time.Duration) []Override { return []Override{{Objective: Objective{Within: d, Share: 0.99}}} }
-	for name, meanwhile := range map[string][]Override{"taken away": nil, "changed": within(time.Hour)} {
+	within := func(d time.Duration) []rulebook.Override {
+		return []rulebook.Override{{Objective: objective.Target{Within: d, Share: 0.99}}}
+	}
+	for name, meanwhile := range map[string][]rulebook.Override{"taken away": nil, "changed": within(time.Hour)} {
 		h := newHarness(t, 1, 1, "")
-		ruleSet := h.Engine.ruleSet
+		ruleSet := h.ruleSet()
 		h.Reload(ruleSet, within(10*time.Second))
 		h.all(stop)
 		h.run(10 * time.Minute)
@@ -24,7 +31,7 @@ func TestABudgetOutlastsEditsOfItsObjective(t *testing.T) {
 
 		h.Reload(ruleSet, meanwhile)
 		h.run(10 * time.Second)
-		h.SaveHabits(func(string) bool { return true })
+		h.Memory.Save(func(string) bool { return true })
 		h.restart(1)
 		h.Reload(ruleSet, within(10*time.Second))
 		h.run(10 * time.Second)
@@ -34,38 +41,52 @@ func TestABudgetOutlastsEditsOfItsObjective(t *testing.T) {
 	}
 }
 
+// storedPast gives the JSON that would be stored of the group's usual levels, capacity and objective.
+func (h *harness) storedPast() string {
+	var stored struct{ Past string }
+	if err := json.Unmarshal(h.Memory.Events()[0].Habit, &stored); err != nil {
+		h.t.Fatal(err)
+	}
+	return stored.Past
+}
+
 func TestAUsualLevelOutlastsItsRule(t *testing.T) {
 	h := newHarness(t, 1, 1, "  - {alert: A, expr: lag > usual(lag)}")
-	ruleSet := h.Engine.ruleSet
+	ruleSet := h.ruleSet()
 	h.run(2 * time.Hour)
-	before := h.groups["g"].savePast()
+	before := h.storedPast()
 	h.Reload(nil, nil)
 	h.run(10 * time.Second)
-	h.SaveHabits(func(string) bool { return true })
+	h.Memory.Save(func(string) bool { return true })
 	h.restart(1)
 	h.Reload(ruleSet, nil)
-	if after := h.groups["g"].savePast(); !strings.Contains(before, `"lag"`) || after != before {
+	if after := h.storedPast(); !strings.Contains(before, `"lag"`) || after != before {
 		t.Errorf("%s\nbecame %s", before, after)
 	}
 }
 
 func TestAHabitOutlastsARunThatCannotFindItsGroup(t *testing.T) {
-	stored := map[string]Habit{"g": {Interval: time.Minute, Team: "a"}}
-	startWithout := func(day int) *Engine {
-		e := New(Config{})
+	stored := map[string]*memory.Habit{"g": {Interval: time.Minute, Team: "a"}}
+	startWithout := func(day int) *engine.Engine {
+		e := engine.New(engine.Config{})
 		e.Restore(nil, stored)
 		e.Step(offsets.Step{At: sim.Epoch.AddDate(0, 0, day), Events: []offsets.Event{{Kind: offsets.KindReady}}})
-		maps.Copy(stored, e.TakeHabits())
+		for group, encoded := range e.Memory.Take() {
+			delete(stored, group)
+			if h := new(memory.Habit); json.Unmarshal(encoded, h) == nil {
+				stored[group] = h
+			}
+		}
 		return e
 	}
 	startWithout(0)
 	e := startWithout(6)
 	e.Step(offsets.Step{Events: []offsets.Event{commit("t", 0, 1)}})
-	if back := e.TakeHabits()["g"]; back.Interval != time.Minute || back.UnseenSince != 0 {
+	if back := storedHabits(e)["g"]; back.Interval != time.Minute || back.UnseenSince != 0 {
 		t.Errorf("it came back with %+v", back)
 	}
 	startWithout(8)
-	if stored["g"] != (Habit{}) {
+	if stored["g"] != nil {
 		t.Errorf("after a week, %+v is still stored", stored)
 	}
 }
@@ -76,7 +97,7 @@ func TestAGroupInTroubleIsNeverToldToShrink(t *testing.T) {
 			h := newHarness(t, 12, 6, "")
 			expectSix := func(when string) {
 				t.Helper()
-				if advice, _, err := h.Scale("g"); err != nil || advice.Members < 6 {
+				if advice, _, err := view.Scale(h.Engine, "g"); err != nil || advice.Members < 6 {
 					t.Fatalf("%d survivors, %s: %+v, %v", survivors, when, advice, err)
 				}
 			}
@@ -100,10 +121,10 @@ func TestAGroupInTroubleIsNeverToldToShrink(t *testing.T) {
 				expectSix("after a restart")
 			}
 
-			h.TakeHabits() // which loses them
+			h.Memory.Take() // which loses them
 			h.restartWith(nil, survivors)
 			h.run(10 * time.Minute)
-			if advice, _, err := h.Scale("g"); err == nil {
+			if advice, _, err := view.Scale(h.Engine, "g"); err == nil {
 				t.Errorf("with %d survivors and no state, it says %+v", survivors, advice)
 			}
 		}
@@ -111,9 +132,10 @@ func TestAGroupInTroubleIsNeverToldToShrink(t *testing.T) {
 }
 
 func TestTheMembersOfFormat1AreRead(t *testing.T) {
-	h := newHarness(t, 12, 1, "")
-	h.groups["g"].restorePast(`{"members":6}`, h.now)
-	if strength := h.groups["g"].strength; !strength.IsKnown() || strength.Members() != 6 {
+	e := engine.New(engine.Config{})
+	stored := offsets.Event{Kind: offsets.KindHabit, Group: "g", Habit: []byte(`{"past":"{\"members\":6}"}`)}
+	e.Step(offsets.Step{At: sim.Epoch, Events: []offsets.Event{stored, commit("t", 0, 1)}})
+	if strength := e.Cluster.Groups["g"].Capacity.Strength; !strength.IsKnown() || strength.Members() != 6 {
 		t.Errorf("%+v", strength)
 	}
 }

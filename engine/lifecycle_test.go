@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"testing"
@@ -6,7 +6,9 @@ import (
 
 	"github.com/prometheus/common/model"
 
+	"lagwatch/engine/alerting"
 	"lagwatch/engine/sim"
+	"lagwatch/internal/api/view"
 	"lagwatch/offsets"
 )
 
@@ -27,8 +29,8 @@ func withFixedLag(t *testing.T, ruleFile string) (h *harness, lagFor func(lag in
 func TestForMustBeUnbroken(t *testing.T) {
 	h, lagFor := withFixedLag(t, lagRule)
 	lagFor(500, 30*time.Second)
-	alerts := h.Alerts()
-	if len(alerts) != 1 || alerts[0].State != StatePending || h.view().Status != StatusPending || len(h.Firing("g")) > 0 {
+	alerts := view.Alerts(h.Engine)
+	if len(alerts) != 1 || alerts[0].State != alerting.StatePending || h.view().Status != view.StatusPending || len(h.Firing("g")) > 0 {
 		t.Errorf("alerts: %+v", alerts)
 	}
 	lagFor(100, time.Second)
@@ -52,8 +54,8 @@ func TestClearingNeedsClearWithoutABreak(t *testing.T) {
 	lagFor(0, 5*time.Minute)
 	h.expect("14m1s resolved A")
 	h.checkAnnotations(h.lastAlert(), map[string]string{"resolution": "recovered", "description": "g has recovered. It has no lag."})
-	if len(h.Alerts()) > 0 || h.view().Status != StatusOK {
-		t.Errorf("left over: %+v", h.Alerts())
+	if len(view.Alerts(h.Engine)) > 0 || h.view().Status != view.StatusOK {
+		t.Errorf("left over: %+v", view.Alerts(h.Engine))
 	}
 }
 
@@ -78,7 +80,7 @@ func TestUnknownPausesBothWaits(t *testing.T) {
 	unknownFor := func(d time.Duration) {
 		h.apply(h.membership(0))
 		h.run(d)
-		if !h.Alerts()[0].Held {
+		if !view.Alerts(h.Engine)[0].Held {
 			t.Error("the alert is not held")
 		}
 		h.apply(h.membership(1))
@@ -164,12 +166,12 @@ func TestIdentityIsTheLabels(t *testing.T) {
 	labels := map[string]string{
 		"alertname": "A", "severity": "info", "cluster": "c", "group": "g", "topic": "t", "partition": "0", "team": "x",
 	}
-	if a.Fingerprint != Fingerprint(labels) {
+	if a.Fingerprint != alerting.Fingerprint(labels) {
 		t.Errorf("labels %v", a.Labels)
 	}
 	h.checkAnnotations(a, map[string]string{"summary": "x/0", "note": "5,000 at 5,000/s for 2s on 192.0.2.1"})
 
-	if got, want := Fingerprint(labels), alertmanagersFingerprint(labels); got != want {
+	if got, want := alerting.Fingerprint(labels), alertmanagersFingerprint(labels); got != want {
 		t.Errorf("fingerprint %s, but Alertmanager's is %s", got, want)
 	}
 }

@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"maps"
@@ -6,6 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/engine"
+	"lagwatch/engine/measure"
+	"lagwatch/engine/rulebook"
+	"lagwatch/internal/api/view"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )
@@ -27,12 +31,12 @@ func deadLetters(t *testing.T) *harness {
 
 // startAgainWith gives the harness a new engine, with the alerts of the old one.
 func (h *harness) startAgainWith(ruleFile string) {
-	ruleSet, err := rules.Parse("test.yaml", []byte("rules:\n"+ruleFile), Catalogue())
+	ruleSet, err := rules.Parse("test.yaml", []byte("rules:\n"+ruleFile), measure.Catalogue)
 	if err != nil {
 		h.t.Fatal(err)
 	}
-	alerts := h.Alerts()
-	h.Engine = New(Config{Cluster: "c", Rules: ruleSet})
+	alerts := view.Alerts(h.Engine)
+	h.Engine = engine.New(engine.Config{Cluster: "c", Rules: ruleSet})
 	h.Restore(alerts, nil)
 	h.sim.Start()
 }
@@ -47,8 +51,8 @@ func TestARuleWatchesATopicThatNoGroupReads(t *testing.T) {
 		"summary": "PiledUp: orders-dlq", "cause": "",
 		"description": "orders-dlq holds 5,269 records. Producers wrote 88/s over the last minute.",
 	})
-	if len(h.Groups()) != 1 || len(h.Firing(a.Incident())) != 2 || h.Stats().Firing != 2 || h.Rules()[0].Subjects != 1 {
-		t.Errorf("groups %v, stats %+v, rules %+v", h.Groups(), h.Stats(), h.Rules())
+	if len(view.Groups(h.Engine)) != 1 || len(h.Firing(a.Incident())) != 2 || h.Stats().Firing != 2 || view.Rules(h.Engine)[0].Subjects != 1 {
+		t.Errorf("groups %v, stats %+v, rules %+v", view.Groups(h.Engine), h.Stats(), view.Rules(h.Engine))
 	}
 
 	h.run(20*time.Minute, watermark("orders-dlq", 5269))
@@ -98,14 +102,14 @@ func TestOnlyOneReplicaJudgesALog(t *testing.T) {
 	h.Release(nil, func(name string) bool { return name == incident })
 	h.run(time.Minute, watermark("orders-dlq", 9000))
 	h.expect()
-	if len(h.Alerts()) > 0 || h.LogFilter().Wants("orders-dlq") || !h.LogFilter().Wants("payments-dlq") {
-		t.Errorf("it still has %v, or wants the wrong topics", h.Alerts())
+	if len(view.Alerts(h.Engine)) > 0 || h.Rulebook.LogFilter().Wants("orders-dlq") || !h.Rulebook.LogFilter().Wants("payments-dlq") {
+		t.Errorf("it still has %v, or wants the wrong topics", view.Alerts(h.Engine))
 	}
 }
 
 func TestALogGetsTheLabelsOfOverridesThatNameNoGroup(t *testing.T) {
 	h := newHarness(t, 1, 1, deadLetterRules)
-	h.Reload([]*rules.Rule{h.rules[1].Rule}, []Override{
+	h.Reload([]*rules.Rule{h.Rulebook.InForce[1].Rule}, []rulebook.Override{
 		{Group: regexp.MustCompile(".*"), Labels: map[string]string{"team": "any group's"}},
 		{Topic: regexp.MustCompile("orders.*"), Labels: map[string]string{"team": "orders"}},
 	})

@@ -1,6 +1,7 @@
-package engine
+package engine_test
 
 import (
+	"math"
 	"testing"
 	"time"
 
@@ -13,7 +14,7 @@ func TestARetryingMemberDiffersFromABlockedOne(t *testing.T) {
 	members := h.membership(2)
 	members.Members[0].MaxPollIntervalMS = 100_000
 	members.Members[1].MaxPollIntervalMS = 100_000
-	h.check(h.view().Signals, want{"poll_usage": nan})
+	h.check(h.view().Signals, want{"poll_usage": math.NaN()})
 	h.apply(members)
 	h.run(time.Minute)
 	h.check(h.partition(0).Signals, want{"since_commit": 0, "records_per_commit": 20, "poll_usage": 0})

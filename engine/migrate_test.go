@@ -1,42 +1,44 @@
-package engine
+package engine_test
 
 import (
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"lagwatch/engine/alerting"
 )
 
 func TestMigrationReadsTheDiagnosisFromAnnotations(t *testing.T) {
 	for _, test := range []struct {
 		name        string
 		annotations map[string]string
-		want        Diagnosis
+		want        alerting.Diagnosis
 	}{
 		{
 			"a whole group",
 			map[string]string{"cause": "stalled"},
-			Diagnosis{Cause: "stalled"},
+			alerting.Diagnosis{Cause: "stalled"},
 		},
 		{
 			"one topic",
 			map[string]string{"cause": "stuck_partition", "topics": "a", "partitions": "2,10"},
-			Diagnosis{Cause: "stuck_partition", Partitions: map[string][]int32{"a": {2, 10}}},
+			alerting.Diagnosis{Cause: "stuck_partition", Partitions: map[string][]int32{"a": {2, 10}}},
 		},
 		{
 			"several topics",
 			map[string]string{"cause": "slow_member", "topics": "a,b", "partitions": "a:1,b:0,b:2"},
-			Diagnosis{Cause: "slow_member", Partitions: map[string][]int32{"a": {1}, "b": {0, 2}}},
+			alerting.Diagnosis{Cause: "slow_member", Partitions: map[string][]int32{"a": {1}, "b": {0, 2}}},
 		},
 		{
 			"partitions that cannot be read",
 			map[string]string{"cause": "stuck_partition", "topics": "a", "partitions": "a:,x"},
-			Diagnosis{Cause: "stuck_partition"},
+			alerting.Diagnosis{Cause: "stuck_partition"},
 		},
-		{"no annotations", nil, Diagnosis{}},
+		{"no annotations", nil, alerting.Diagnosis{}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			if diff := cmp.Diff(test.want, migrate(Alert{Annotations: test.annotations}).Diagnosis); diff != "" {
+			if diff := cmp.Diff(test.want, alerting.Migrate(alerting.Alert{Annotations: test.annotations}).Diagnosis); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -54,19 +56,19 @@ func withHotPartition(t *testing.T) *harness {
 	return h
 }
 
-func (h *harness) expectDiagnosis(want Diagnosis) {
+func (h *harness) expectDiagnosis(want alerting.Diagnosis) {
 	h.t.Helper()
 	if diff := cmp.Diff(want, h.Firing("g")[0].Diagnosis); diff != "" {
 		h.t.Errorf("at %v: %s", h.sim.Now(), diff)
 	}
 }
 
-var hotPartitionDiagnosis = Diagnosis{Cause: "hot_partition", Partitions: map[string][]int32{"t": {1}}}
+var hotPartitionDiagnosis = alerting.Diagnosis{Cause: "hot_partition", Partitions: map[string][]int32{"t": {1}}}
 
 func TestAnAlertThatWasStoredWithoutADiagnosisKeepsItsCause(t *testing.T) {
 	h := withHotPartition(t)
 	stored := h.Firing("g")
-	stored[0].Diagnosis = Diagnosis{}
+	stored[0].Diagnosis = alerting.Diagnosis{}
 
 	h.restartWith(stored, 2)
 	h.run(4 * time.Second)
@@ -95,7 +97,7 @@ func TestAStoredCauseFromALaterReleaseIsDiagnosedAgain(t *testing.T) {
 
 	h.restartWith(stored, 2)
 	h.run(4 * time.Second)
-	h.expectDiagnosis(Diagnosis{Cause: "none"})
+	h.expectDiagnosis(alerting.Diagnosis{Cause: "none"})
 	h.expect()
 }
 
@@ -103,7 +105,7 @@ func TestAResolvedAlertHasNoDiagnosis(t *testing.T) {
 	h := withHotPartition(t)
 	h.all(resume)
 	h.run(time.Minute)
-	if a := h.lastAlert(); a.State != StateResolved || !cmp.Equal(a.Diagnosis, Diagnosis{}) {
+	if a := h.lastAlert(); a.State != alerting.StateResolved || !cmp.Equal(a.Diagnosis, alerting.Diagnosis{}) {
 		t.Errorf("%+v", a)
 	}
 }

@@ -1,16 +1,21 @@
-package engine
+package engine_test
 
 import (
 	"bytes"
-	"encoding/json"
 	"math"
 	"regexp"
 	"strings"
 	"testing"
 	"time"
 
+	"lagwatch/engine"
+	"lagwatch/engine/measure"
+	"lagwatch/engine/objective"
+	"lagwatch/engine/rulebook"
 	"lagwatch/engine/sim"
+	"lagwatch/internal/api/view"
 	"lagwatch/offsets"
+	"lagwatch/offsets/recording"
 	"lagwatch/rules"
 )
 
@@ -20,10 +25,10 @@ const quietRule = `
     annotations: {summary: "{{ .group }} of {{ .labels.team }}{{ .labels.absent }} is quiet"}
 `
 
-var withObjective = []Override{{Objective: Objective{Within: 30 * time.Second, Share: 0.999}, Labels: map[string]string{"team": "pay"}}}
+var withObjective = []rulebook.Override{{Objective: objective.Target{Within: 30 * time.Second, Share: 0.999}, Labels: map[string]string{"team": "pay"}}}
 
 func (h *harness) ruleSet() (ruleSet []*rules.Rule) {
-	for _, r := range h.rules {
+	for _, r := range h.Rulebook.InForce {
 		ruleSet = append(ruleSet, r.Rule)
 	}
 	return ruleSet
@@ -41,20 +46,17 @@ func livedIn(t *testing.T) *harness {
 }
 
 func TestWhatIsKnownOfThePastOutlastsARestartAndIsInARecording(t *testing.T) {
-	starts := map[string]func(old *Engine, next *Engine){
-		"a restart": func(old, next *Engine) {
-			old.SaveHabits(func(string) bool { return true })
-			var habits map[string]Habit
-			stored, _ := json.Marshal(old.TakeHabits())
-			_ = json.Unmarshal(stored, &habits)
-			next.Restore(nil, habits)
+	starts := map[string]func(old *engine.Engine, next *engine.Engine){
+		"a restart": func(old, next *engine.Engine) {
+			old.Memory.Save(func(string) bool { return true })
+			next.Restore(nil, storedHabits(old))
 		},
-		"a recording": func(old, next *Engine) {
+		"a recording": func(old, next *engine.Engine) {
 			var file bytes.Buffer
-			w, _ := offsets.NewWriter(&file, offsets.Header{Cluster: "c"}, false)
+			w, _ := recording.NewWriter(&file, offsets.Header{Cluster: "c"}, false)
 			_ = w.Write(offsets.Step{At: old.Now(), Events: old.Snapshot()})
 			_ = w.Close()
-			r, _ := offsets.NewReader("recording", &file)
+			r, _ := recording.NewReader("recording", &file)
 			step, err := r.Next()
 			if err != nil {
 				t.Fatal(err)
@@ -65,7 +67,7 @@ func TestWhatIsKnownOfThePastOutlastsARestartAndIsInARecording(t *testing.T) {
 	h := livedIn(t)
 	for name, start := range starts {
 		before := h.view().Signals
-		next := New(Config{Cluster: "c", Rules: h.ruleSet(), Overrides: withObjective})
+		next := engine.New(engine.Config{Cluster: "c", Rules: h.ruleSet(), Overrides: withObjective})
 		start(h.Engine, next)
 		h.Engine = next
 		h.sim.Emit(h.sim.Membership())
@@ -102,7 +104,7 @@ func TestTimeWithoutSightIsNeitherMetNorMissed(t *testing.T) {
 	h.run(time.Minute)
 	h.sim.Paused = true
 	h.run(2 * time.Minute)
-	standing := h.Objectives(sim.Epoch, h.Now())[0]
+	standing := view.Objectives(h.Engine, sim.Epoch, h.Now())[0]
 	if math.Abs(standing.Watched-13*60) > 20 || math.Abs(standing.Missed-90) > 3 {
 		t.Errorf("%+v", standing)
 	}
@@ -116,9 +118,9 @@ func TestAnObjectiveAllowsForADeclaredDelayAndCanBeForOneTopic(t *testing.T) {
 	h.sim.Partitions[0].Hold = 5 * time.Minute
 	stop(h.sim.AddTopic("other", 1, 10, 100)[0])
 	h.apply(h.membership(1))
-	h.Reload(nil, []Override{{Topic: regexp.MustCompile("^t$"), Delay: 5 * time.Minute, Objective: withObjective[0].Objective}})
+	h.Reload(nil, []rulebook.Override{{Topic: regexp.MustCompile("^t$"), Delay: 5 * time.Minute, Objective: withObjective[0].Objective}})
 	h.run(time.Hour)
-	if standing := h.Objectives(sim.Epoch, h.Now())[0]; standing.Missed > 0 || standing.Watched < 3500 {
+	if standing := view.Objectives(h.Engine, sim.Epoch, h.Now())[0]; standing.Missed > 0 || standing.Watched < 3500 {
 		t.Errorf("%+v", standing)
 	}
 }
@@ -134,11 +136,11 @@ func TestAMistakeWithThePastOrTheTimeNamesItsCure(t *testing.T) {
 		"burn_rate(1d) > 1":       "from 1m to 6h",
 		"avg_over(hour, 5m) > 10": "needs a plain number",
 	} {
-		if _, err := rules.ParseCondition(source, Catalogue(), rules.Group); err == nil || !strings.Contains(err.Error(), cure) {
+		if _, err := rules.ParseCondition(source, measure.Catalogue, rules.Group); err == nil || !strings.Contains(err.Error(), cure) {
 			t.Errorf("%s: %v", source, err)
 		}
 	}
-	if _, err := rules.ParseCondition("usual(lag) > 1", Catalogue(), rules.Topic); err == nil {
+	if _, err := rules.ParseCondition("usual(lag) > 1", measure.Catalogue, rules.Topic); err == nil {
 		t.Error("a topic has a usual level")
 	}
 }
@@ -146,11 +148,16 @@ func TestAMistakeWithThePastOrTheTimeNamesItsCure(t *testing.T) {
 func TestTheTimeIsThatOfTheZone(t *testing.T) {
 	h := newHarness(t, 1, 1, "") // at 03:00 UTC on a Saturday
 	source := `hour("America/New_York") == 22 && weekday("America/New_York") == 5 && hour("Asia/Kolkata") == 8 && weekday("UTC") == 6`
-	condition, err := rules.ParseCondition(source, Catalogue(), rules.Group)
+	condition, err := rules.ParseCondition(source, measure.Catalogue, rules.Group)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if trial := h.Try(condition, rules.Group); trial.True != 1 {
+	run := view.NewTrialRun(condition, rules.Group)
+	run.Collect(h.Engine)
+	if err := run.Evaluate(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if trial := run.Trial(); trial.True != 1 {
 		t.Errorf("%+v", trial)
 	}
 }

@@ -1,10 +1,11 @@
-package engine
+package engine_test
 
 import (
 	"fmt"
 	"testing"
 	"time"
 
+	"lagwatch/engine/alerting"
 	"lagwatch/engine/sim"
 	"lagwatch/offsets"
 )
@@ -34,7 +35,7 @@ func (f *fleet) poll(end int64, brokers int32) (events []offsets.Event) {
 }
 
 // stepAt runs the timers that come first, as a loop does. It returns the transitions.
-func (f *fleet) stepAt(after time.Duration, events []offsets.Event) (transitions []Transition) {
+func (f *fleet) stepAt(after time.Duration, events []offsets.Event) (transitions []alerting.Transition) {
 	at := sim.Epoch.Add(after)
 	for {
 		due, isDue := f.Due()
@@ -46,7 +47,7 @@ func (f *fleet) stepAt(after time.Duration, events []offsets.Event) (transitions
 }
 
 // pollInTurn lets some brokers answer a millisecond apart.
-func (f *fleet) pollInTurn(after time.Duration, end int64, answering, brokers int32) (transitions []Transition) {
+func (f *fleet) pollInTurn(after time.Duration, end int64, answering, brokers int32) (transitions []alerting.Transition) {
 	for broker := range answering {
 		transitions = append(transitions, f.stepAt(after+time.Duration(broker)*time.Millisecond, f.answer(end, broker, brokers))...)
 	}
@@ -62,7 +63,7 @@ func TestSixBrokersCostNoMoreEvaluationsThanOne(t *testing.T) {
 			f.pollInTurn(time.Duration(6+2*poll)*time.Second+phase, 101+poll, brokers, brokers)
 		}
 		f.stepAt(25500*time.Millisecond, nil)
-		return (f.Stats().Evaluations - before) / int64(10*len(f.rules))
+		return (f.Stats().Evaluations - before) / int64(10*len(f.Rulebook.InForce))
 	}
 	// Each group has lag from the first poll on, and so is judged on each of 19 whole seconds.
 	for phase, want := range map[time.Duration]int64{300 * time.Millisecond: 19 + 10, time.Second - offsets.PollLead: 19} {

@@ -1,34 +1,49 @@
-package engine
+package engine_test
 
 import (
+	"encoding/json"
 	"regexp"
 	"testing"
 	"time"
 
+	"lagwatch/engine"
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/measure"
+	"lagwatch/engine/memory"
+	"lagwatch/engine/rulebook"
 	"lagwatch/engine/sim"
+	"lagwatch/internal/api/view"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )
+
+// storedHabits takes the habits that an engine wants saved, as the next run would read them.
+func storedHabits(e *engine.Engine) map[string]*memory.Habit {
+	habits := map[string]*memory.Habit{}
+	for group, encoded := range e.Memory.Take() {
+		var h memory.Habit
+		if json.Unmarshal(encoded, &h) == nil {
+			habits[group] = &h
+		}
+	}
+	return habits
+}
 
 // restart replaces the engine. The new one gets what the old one would have stored, and the group's last commits.
 func (h *harness) restart(members int) { h.restartWith(h.Firing("g"), members) }
 
 // restartWith is restart with other stored alerts.
-func (h *harness) restartWith(stored []Alert, members int) {
+func (h *harness) restartWith(stored []alerting.Alert, members int) {
 	old := h.Engine
-	var ruleSet []*rules.Rule
-	for _, r := range old.rules {
-		ruleSet = append(ruleSet, r.Rule)
-	}
-	h.Engine = New(Config{Cluster: "c", Rules: ruleSet})
-	h.Restore(stored, old.TakeHabits())
+	h.Engine = engine.New(engine.Config{Cluster: "c", Rules: h.ruleSet()})
+	h.Restore(stored, storedHabits(old))
 	events := []offsets.Event{h.membership(members)}
 	for i, p := range h.sim.Partitions {
 		events = append(events, commit("t", int32(i), int64(p.Position)))
 	}
 	h.apply(events...)
-	if len(h.Alerts()) != len(stored) {
-		h.t.Errorf("while it loads, it has %+v", h.Alerts())
+	if len(view.Alerts(h.Engine)) != len(stored) {
+		h.t.Errorf("while it loads, it has %+v", view.Alerts(h.Engine))
 	}
 	h.apply(offsets.Event{Kind: offsets.KindReady})
 }
@@ -81,14 +96,14 @@ func TestAReloadKeepsAlertsWhoseIdentityIsUnchanged(t *testing.T) {
 - {alert: Pending, expr: "max_over(lag, 1m) > 50", for: 2m}
 - {alert: Kept, expr: lag > 200}
 - {alert: Nobody, match: {group: other}, expr: lag > 1}
-- {alert: Unsure, expr: poll_usage > 1}`), Catalogue())
+- {alert: Unsure, expr: poll_usage > 1}`), measure.Catalogue)
 	if err != nil {
 		t.Fatal(err)
 	}
 	h.Reload(next, nil)
 	h.run(6 * time.Minute)
 	h.expect("1m1s resolved Gone", "1m1s resolved Relabelled", "1m1s fired Relabelled", "2m30s fired Pending")
-	views := h.Rules()
+	views := view.Rules(h.Engine)
 	if views[2].Health != "ok" || views[2].Firing != 1 || views[3].Health != "unmatched" || views[4].Health != "unknown" {
 		t.Errorf("%+v", views)
 	}
@@ -96,8 +111,8 @@ func TestAReloadKeepsAlertsWhoseIdentityIsUnchanged(t *testing.T) {
 
 func TestOverrides(t *testing.T) {
 	h := newHarness(t, 2, 1, "")
-	ruleSet, _ := rules.Parse("test.yaml", []byte("rules: [{alert: A, expr: behind > 0, labels: {tier: rule}}]"), Catalogue())
-	h.Reload(ruleSet, []Override{
+	ruleSet, _ := rules.Parse("test.yaml", []byte("rules: [{alert: A, expr: behind > 0, labels: {tier: rule}}]"), measure.Catalogue)
+	h.Reload(ruleSet, []rulebook.Override{
 		{Group: regexp.MustCompile("other"), CommitInterval: time.Second},
 		{Topic: regexp.MustCompile("t"), IgnoreLag: 1, Labels: map[string]string{"team": "of the topic"}},
 		{CommitInterval: time.Hour, Labels: map[string]string{"team": "first", "tier": "override"}},

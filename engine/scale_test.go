@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"fmt"
@@ -9,8 +9,12 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/engine"
+	"lagwatch/engine/measure"
+	"lagwatch/engine/model"
 	"lagwatch/engine/series"
 	"lagwatch/engine/sim"
+	"lagwatch/internal/api/view"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 	builtin "lagwatch/rules.d"
@@ -18,7 +22,7 @@ import (
 
 // A fleet is an engine with many healthy groups, a hundred to a topic. Each commits all its partitions once a round.
 type fleet struct {
-	*Engine
+	*engine.Engine
 	names, topics []string
 	partitions    int32
 	rounds        int64
@@ -26,12 +30,12 @@ type fleet struct {
 }
 
 func newFleet(tb testing.TB, groups int, partitions int32, moreRules string) *fleet {
-	ruleSet, err := builtin.Rules(Catalogue())
-	more, moreErr := rules.Parse("more.yaml", []byte("rules: ["+moreRules+"]"), Catalogue())
+	ruleSet, err := builtin.Rules(measure.Catalogue)
+	more, moreErr := rules.Parse("more.yaml", []byte("rules: ["+moreRules+"]"), measure.Catalogue)
 	if err != nil || moreErr != nil {
 		tb.Fatal(err, moreErr)
 	}
-	f := &fleet{Engine: New(Config{Rules: append(ruleSet, more...)}), partitions: partitions}
+	f := &fleet{Engine: engine.New(engine.Config{Rules: append(ruleSet, more...)}), partitions: partitions}
 	for g := range groups {
 		f.names = append(f.names, fmt.Sprint("group-", g))
 		if g%100 == 0 {
@@ -80,7 +84,7 @@ func liveMB() float64 {
 }
 
 func TestAPositionFitsItsSizeClass(t *testing.T) {
-	if size := reflect.TypeFor[position]().Size(); size > 448 {
+	if size := reflect.TypeFor[model.Position]().Size(); size > 448 {
 		t.Errorf("a position takes %d bytes, and the sizes in the manual rest on 448", size)
 	}
 }
@@ -90,10 +94,10 @@ func TestTheTotalChartIsTheSumOfTheGroups(t *testing.T) {
 	for range 4*series.ChartPoints + 30 {
 		f.round(100)
 	}
-	all, each := NewSeries(f.Now()), NewSeries(f.Now())
-	f.AddAllTo(all)
+	all, each := series.NewLines(f.Now()), series.NewLines(f.Now())
+	f.Cluster.AddChartsTo(all)
 	for _, name := range f.names {
-		f.AddTo(each, name)
+		f.Cluster.AddChartTo(each, name)
 	}
 	if !reflect.DeepEqual(all.Lag, each.Lag) || all.Lag[0].Number == 0 || math.Abs(all.ProduceRate[100].Number-300*20) > 30 {
 		t.Errorf("all:\n%v\neach:\n%v", all, each)
@@ -114,7 +118,7 @@ func TestMemoryIsGivenBackAfterChurn(t *testing.T) {
 		}
 	}
 	grown := liveMB() - before
-	if grown > 1.5 || f.Stats().Partitions != 1000 || len(f.Engine.topics[f.topics[0]].readers) != 100 {
+	if grown > 1.5 || f.Stats().Partitions != 1000 || len(f.Cluster.Topics[f.topics[0]].Readers) != 100 {
 		t.Errorf("%.1f MB more, with %+v", grown, f.Stats())
 	}
 }
@@ -136,11 +140,11 @@ func TestADayGrowsNothing(t *testing.T) {
 func TestAFullModelKeepsWhatItWatchesAndCountsTheRest(t *testing.T) {
 	f := newFleet(t, 10, 10, "")
 	f.round(100)
-	f.stats.Partitions = maxPositions
+	f.Cluster.PositionCount = model.MaxPositions
 	f.names = append(f.names, "late")
 	f.round(100)
-	watched, _ := f.Group(f.names[0])
-	late, _ := f.Group("late")
+	watched, _ := view.DetailOf(f.Engine, f.names[0])
+	late, _ := view.DetailOf(f.Engine, "late")
 	if f.Stats().Dropped != 10 || len(late.Partitions) > 0 || *watched.Partitions[0].Offset != 200 {
 		t.Errorf("%+v, with %+v", f.Stats(), watched)
 	}
@@ -149,10 +153,10 @@ func TestAFullModelKeepsWhatItWatchesAndCountsTheRest(t *testing.T) {
 func TestReleasedGroupsLeaveWithoutResolvingAndAdoptedOnesAreNotAnnounced(t *testing.T) {
 	f := newFleet(t, 3, 2, "{alert: All, expr: lag >= 0}")
 	f.round(100)
-	firing := f.Alerts()
+	firing := view.Alerts(f.Engine)
 	f.Release([]int32{0}, func(string) bool { return true })
 	released := f.Step(offsets.Step{At: f.Now()})
-	if len(firing) != 3 || len(released)+len(f.Alerts())+f.Stats().Partitions+len(f.Engine.topics) > 0 {
+	if len(firing) != 3 || len(released)+len(view.Alerts(f.Engine))+f.Stats().Partitions+len(f.Cluster.Topics) > 0 {
 		t.Fatalf("%d fired; then %v, with %+v", len(firing), released, f.Stats())
 	}
 	f.Step(offsets.Step{At: f.Now(), Events: []offsets.Event{source(offsets.Loading)}})
@@ -170,7 +174,7 @@ func TestAWideGroupIsJudgedOftenButNotForEachCommit(t *testing.T) {
 	f.round(5000)
 	before := f.Stats().Evaluations
 	f.round(1)
-	if judgements := (f.Stats().Evaluations - before) / int64(len(f.rules)); judgements < 45 || judgements > 55 {
+	if judgements := (f.Stats().Evaluations - before) / int64(len(f.Rulebook.InForce)); judgements < 45 || judgements > 55 {
 		t.Errorf("judged %d times in 5 s", judgements)
 	}
 	rewind := offsets.Event{Kind: offsets.KindCommit, Group: f.names[0], Topic: f.topics[0]}

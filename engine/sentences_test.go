@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"flag"
@@ -13,6 +13,9 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/engine"
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/measure"
 	"lagwatch/engine/sim"
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/offsets"
@@ -132,7 +135,7 @@ func near(a, b, within float64) bool { return math.Abs(a-b) <= within }
 func (l *ledger) wasReplacedFrom(hour, minute float64) bool {
 	from := time.Duration(hour-float64(sim.Epoch.Hour()))*time.Hour + time.Duration(minute)*time.Minute
 	changed := slices.ContainsFunc(l.rebalances, func(at time.Duration) bool { return at.Truncate(time.Minute) == from })
-	return changed && !slices.ContainsFunc(l.members, func(m offsets.Member) bool { return l.joinedAt[m.ID] < from-settledAfter })
+	return changed && !slices.ContainsFunc(l.members, func(m offsets.Member) bool { return l.joinedAt[m.ID] < from-5*time.Minute })
 }
 
 var claims = []claim{
@@ -243,7 +246,7 @@ func parseFigure(text string) float64 {
 	}
 	var d yamldoc.Duration
 	if d.UnmarshalText([]byte(text)) != nil {
-		return nan // an optional part of the sentence that is not there
+		return math.NaN() // an optional part of the sentence that is not there
 	}
 	return time.Duration(d).Seconds()
 }
@@ -265,9 +268,9 @@ func newProofreader() *proofreader {
 }
 
 // check gives the first sentence of an alert that is false, or that has a number which no claim accounts for.
-func (r *proofreader) check(l *ledger, a Alert) (wrong string) {
+func (r *proofreader) check(l *ledger, a alerting.Alert) (wrong string) {
 	text := a.Annotations["description"]
-	if a.State == StateFiring {
+	if a.State == alerting.StateFiring {
 		text += " " + a.Annotations["next_step"]
 	}
 	for sentence := range strings.SplitSeq(strings.TrimSuffix(text, "."), ". ") {
@@ -284,7 +287,7 @@ func (r *proofreader) check(l *ledger, a Alert) (wrong string) {
 			figures = append(figures, parseFigure(figure))
 		}
 		r.made[i]++
-		if !claims[i].holds(l, figures) || (a.State == StateFiring && sentence == "It has no lag") {
+		if !claims[i].holds(l, figures) || (a.State == alerting.StateFiring && sentence == "It has no lag") {
 			return sentence
 		}
 	}
@@ -341,7 +344,7 @@ func mishap(g *sim.Group, r *rand.Rand, rate float64) {
 }
 
 func TestEverySentenceOfAnAlertIsTrue(t *testing.T) {
-	ruleSet, err := builtin.Rules(Catalogue())
+	ruleSet, err := builtin.Rules(measure.Catalogue)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -350,12 +353,12 @@ func TestEverySentenceOfAnAlertIsTrue(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 15))
 		partitions := 1 + r.IntN(6)
 		l := &ledger{committed: make([][]entry, partitions), ends: make([][]entry, partitions), start: make([]int64, partitions)}
-		e := New(Config{Rules: ruleSet})
+		e := engine.New(engine.Config{Rules: ruleSet})
 		var failed bool
 
 		g := sim.New("g", func(step offsets.Step) {
 			l.note(step)
-			var alerts []Alert
+			var alerts []alerting.Alert
 			for _, transition := range e.Step(step) {
 				alerts = append(alerts, transition.Alert)
 			}

@@ -1,15 +1,18 @@
-package engine
+package engine_test
 
 import (
 	"testing"
 	"time"
 
+	"lagwatch/engine"
+	"lagwatch/engine/measure"
 	"lagwatch/engine/sim"
+	"lagwatch/internal/api/view"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )
 
-func (h *harness) expectStatus(want Status) {
+func (h *harness) expectStatus(want view.Status) {
 	h.t.Helper()
 	if got := h.view().Status; got != want {
 		h.t.Errorf("at %v the status is %s, want %s", h.sim.Now(), got, want)
@@ -18,11 +21,11 @@ func (h *harness) expectStatus(want Status) {
 
 // withLagRule gives an empty harness whose only rule fires at a lag above 100.
 func withLagRule(t *testing.T) *harness {
-	ruleSet, err := rules.Parse("test.yaml", []byte("rules: [{alert: A, expr: lag > 100}]"), Catalogue())
+	ruleSet, err := rules.Parse("test.yaml", []byte("rules: [{alert: A, expr: lag > 100}]"), measure.Catalogue)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return emptyHarness(t, Config{Rules: ruleSet})
+	return emptyHarness(t, engine.Config{Rules: ruleSet})
 }
 
 // ago dates an event some time before the simulation's start.
@@ -36,13 +39,13 @@ func TestHistoryBuildsTheModelAndNotifiesNobody(t *testing.T) {
 	h.apply(source(offsets.Loading), watermark("t", 1200))
 	h.apply(ago(2*time.Minute, commit("t", 0, 0)))
 	h.apply(ago(time.Minute, commit("t", 0, 600)))
-	h.expectStatus(StatusLoading)
+	h.expectStatus(view.StatusLoading)
 	h.apply(ago(-time.Hour, commit("t", 0, 1200))) // the broker's clock is ahead
 	h.apply(source(offsets.Live))
 	h.expect()
 	h.check(h.view().Signals, want{"lag": 0, "consume_rate": 10})
-	h.expectStatus(StatusOK)
-	if h.Ready() {
+	h.expectStatus(view.StatusOK)
+	if h.Cluster.Ready {
 		t.Error("ready, though other shards may be loading")
 	}
 }
@@ -67,13 +70,13 @@ func TestUnreadableCommitsAreNotAStall(t *testing.T) {
 	h.apply(source(offsets.Blind))
 	h.all(func(p *sim.Partition) { p.Uncommitted = true })
 	h.run(10 * time.Minute)
-	h.expectStatus(StatusBlind)
+	h.expectStatus(view.StatusBlind)
 	h.apply(source(offsets.Live))
 	h.run(14 * time.Second)
-	h.expectStatus(StatusBlind)
+	h.expectStatus(view.StatusBlind)
 	h.all(resume)
 	h.run(2 * time.Second)
-	h.expectStatus(StatusOK)
+	h.expectStatus(view.StatusOK)
 	h.expect("2m31s fired LagwatchBlind", "12m16s resolved LagwatchBlind")
 }
 
@@ -88,9 +91,9 @@ func TestAnAlertHoldsWhileLagwatchIsCutOff(t *testing.T) {
 	h.all(resume)
 	h.run(time.Hour)
 	h.check(h.view().Signals, want{"lag": 2400, "lag_age": 129})
-	h.expectStatus(StatusBlind)
-	if !h.Alerts()[1].Held || h.partition(0).Status != "stale" {
-		t.Errorf("%+v", h.Alerts())
+	h.expectStatus(view.StatusBlind)
+	if !view.Alerts(h.Engine)[1].Held || h.partition(0).Status != "stale" {
+		t.Errorf("%+v", view.Alerts(h.Engine))
 	}
 	h.sim.CutOff = false
 	h.run(5 * time.Minute)
@@ -132,22 +135,22 @@ func TestAShardThatIsReadAgainKeepsAlertsAndLosesWhatIsGone(t *testing.T) {
 	h.apply(source(offsets.Live))
 	h.run(time.Minute, watermark("t", 500))
 	h.expect("0s resolved A")
-	if h.transitions[2].Alert.Group() != "gone" || len(h.Groups()) != 1 || len(h.view().Partitions) != 1 || len(h.Firing("g")) != 1 {
-		t.Errorf("groups: %+v", h.Groups())
+	if h.transitions[2].Alert.Group() != "gone" || len(view.Groups(h.Engine)) != 1 || len(h.view().Partitions) != 1 || len(h.Firing("g")) != 1 {
+		t.Errorf("groups: %+v", view.Groups(h.Engine))
 	}
 }
 
 func TestADormantGroupIsListedButNotJudged(t *testing.T) {
 	h := withLagRule(t)
 	h.apply(ago(25*time.Hour, commit("t", 0, 0)), watermark("t", 500), offsets.Event{Kind: offsets.KindReady})
-	h.expectStatus(StatusDormant)
+	h.expectStatus(view.StatusDormant)
 	h.check(h.view().Signals, want{"lag": 500})
 	h.expect()
 
 	h.apply(commit("t", 0, 1))
 	h.sim.Skip(25 * time.Hour)
 	h.run(time.Minute, watermark("t", 500))
-	h.expectStatus(StatusFiring)
+	h.expectStatus(view.StatusFiring)
 	h.expect("0s fired A")
 }
 

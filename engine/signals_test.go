@@ -1,10 +1,12 @@
-package engine
+package engine_test
 
 import (
 	"fmt"
+	"math"
 	"testing"
 	"time"
 
+	"lagwatch/engine/series"
 	"lagwatch/engine/sim"
 	"lagwatch/offsets"
 )
@@ -15,7 +17,7 @@ func TestLagTimeIsLagOverTheConsumeRate(t *testing.T) {
 			h := newHarness(t, 1, 1, "")
 			h.set(0, sim.Partition{Produce: test.rate, Consume: test.rate, End: int64(test.lag)})
 			h.run(5 * time.Minute)
-			for _, signals := range []map[string]Value{h.view().Signals, h.partition(0).Signals} {
+			for _, signals := range []map[string]series.Value{h.view().Signals, h.partition(0).Signals} {
 				if got := signals["lag_time"].Number; got != test.seconds {
 					t.Errorf("lag_time is %v, want exactly %v", got, test.seconds)
 				}
@@ -59,13 +61,13 @@ func TestAStallRunsTheRateDownToZero(t *testing.T) {
 	h.run(30 * time.Second)
 	h.check(h.view().Signals, want{"consume_rate": 5, "lag": 300, "lag_time": 60, "lag_age": 30, "stalled_for": 30})
 	h.run(40 * time.Second)
-	h.check(h.view().Signals, want{"consume_rate": 0, "lag_time": inf, "stalled_for": 70})
+	h.check(h.view().Signals, want{"consume_rate": 0, "lag_time": math.Inf(1), "stalled_for": 70})
 }
 
 func TestRareCommitsGiveASteadyRate(t *testing.T) {
 	h := newHarness(t, 1, 1, "- {alert: Never, expr: lag < 0}")
 	h.sim.CommitEvery = 5 * time.Minute
-	h.check(h.view().Signals, want{"consume_rate": nan, "produce_rate": nan, "lag_time": 0})
+	h.check(h.view().Signals, want{"consume_rate": math.NaN(), "produce_rate": math.NaN(), "lag_time": 0})
 	h.run(20 * time.Minute)
 	for range 10 {
 		h.run(time.Minute)
@@ -82,7 +84,7 @@ func TestARecordOnAnIdleTopicHasNotWaitedLong(t *testing.T) {
 	h.run(3 * time.Hour)
 	h.sim.Partitions[0].End = 2
 	h.run(10 * time.Second)
-	h.check(h.view().Signals, want{"lag": 2, "lag_time": inf, "lag_age": 9, "stalled_for": 9})
+	h.check(h.view().Signals, want{"lag": 2, "lag_time": math.Inf(1), "lag_age": 9, "stalled_for": 9})
 	h.expect()
 }
 
@@ -135,7 +137,7 @@ func TestAPartitionWithNoCommitStartsFromWhereItWasAssigned(t *testing.T) {
 	h := newHarness(t, 1, 1, "")
 	h.sim.Partitions = append(h.sim.Partitions, &sim.Partition{Topic: "t", ID: 1, Produce: 10, End: 1_000_000, Uncommitted: true})
 	h.apply(h.membership(1))
-	h.check(h.partition(1).Signals, want{"lag": nan})
+	h.check(h.partition(1).Signals, want{"lag": math.NaN()})
 	h.run(12 * time.Second)
 	h.check(h.partition(1).Signals, want{"lag": 100})
 	if h.partition(1).Offset != nil {
@@ -160,10 +162,10 @@ func TestTimeToLossFollowsRetention(t *testing.T) {
 	h := newHarness(t, 1, 1, "")
 	p := h.sim.Partitions[0]
 	h.run(20 * time.Minute)
-	h.check(h.view().Signals, want{"time_to_loss": inf})
+	h.check(h.view().Signals, want{"time_to_loss": math.Inf(1)})
 	stop(p)
 	h.run(2 * time.Minute)
-	h.check(h.view().Signals, want{"time_to_loss": nan})
+	h.check(h.view().Signals, want{"time_to_loss": math.NaN()})
 	for _, seconds := range []float64{1140, 1080, 1020} {
 		p.Start += 600
 		h.run(time.Minute)

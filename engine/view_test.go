@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"fmt"
@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"lagwatch/internal/api/view"
 )
 
 func TestEveryViewHasTheSameWorstPartition(t *testing.T) {
@@ -16,8 +18,8 @@ func TestEveryViewHasTheSameWorstPartition(t *testing.T) {
 		for range 6 {
 			mishap(h.sim, r, 10)
 			h.sim.Run(time.Duration(20+r.IntN(200)) * time.Second)
-			history, _ := h.History("g")
-			detail, _ := h.Group("g")
+			history, _ := view.HistoryOf(h.Engine, "g")
+			detail, _ := view.DetailOf(h.Engine, "g")
 			worst := fmt.Sprintf("The worst is t partition %d,", detail.Partitions[0].Partition)
 			if history.NamesWorst != strings.Contains(history.Description, worst) || history.Trends[0].Partition != detail.Partitions[0].Partition {
 				t.Errorf("seed %d: partition %d is first, and partition %d's trend; the description is %q",
@@ -35,9 +37,9 @@ func TestEveryViewHasTheSameWorstPartition(t *testing.T) {
 
 func TestAGroupIsRecoveringOnlyWhileItCatchesUp(t *testing.T) {
 	h := newHarness(t, 2, 1, "")
-	expect := func(status Status, recovering bool) {
+	expect := func(status view.Status, recovering bool) {
 		t.Helper()
-		view, _ := h.View("g")
+		view, _ := view.GlanceAt(h.Engine, "g")
 		if view.Status != status || view.Recovering != recovering {
 			t.Errorf("it is %s, and recovering is %t", view.Status, view.Recovering)
 		}
@@ -45,14 +47,14 @@ func TestAGroupIsRecoveringOnlyWhileItCatchesUp(t *testing.T) {
 	h.sim.Run(5 * time.Minute)
 	h.sim.Paused = true
 	h.sim.Run(30 * time.Minute)
-	expect(StatusFiring, false)
+	expect(view.StatusFiring, false)
 	h.sim.Paused = false
 	h.sim.Run(2 * time.Minute)
-	expect(StatusFiring, true)
+	expect(view.StatusFiring, true)
 	h.sim.Paused = true
 	h.sim.Run(3 * time.Minute)
-	expect(StatusFiring, false)
+	expect(view.StatusFiring, false)
 	h.sim.Paused = false
 	h.sim.Run(10 * time.Minute)
-	expect(StatusOK, false)
+	expect(view.StatusOK, false)
 }

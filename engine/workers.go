@@ -6,11 +6,14 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/measure"
+	"lagwatch/engine/model"
 	"lagwatch/engine/series"
+	"lagwatch/engine/wording"
 )
 
-// Events are applied on one goroutine. The groups that they affect are then judged on all cores, by engines that share
-// one model and each have their own scratch.
+// Events are applied on one goroutine. The groups that they affect are then judged on all cores.
 //
 // The result does not depend on who judges which group. To judge a group writes only to that group and to tallies whose
 // order does not matter. Of other groups it reads only their members and commits, which events alone change.
@@ -22,77 +25,104 @@ const (
 	groupsPerTurn = 100
 )
 
-func (e *Engine) judgeDirtyGroups() {
-	workers := min(e.maxWorkers(), len(e.dirty)/groupsPerWorker)
-	if workers > 1 {
-		e.judgeOnWorkers(workers)
-	} else {
-		e.judgeShare(e.dirty)
-	}
-	for _, g := range e.dirty {
-		if g != nil {
-			e.judgeDirty(g)
-		}
-	}
-	e.collect(&e.scratch)
-	clear(e.dirty)
-	e.dirty = e.dirty[:0]
+// A worker has what each goroutine that judges needs for itself.
+type worker struct {
+	*Engine
+	meter     *measure.Meter
+	judge     *alerting.Judge
+	subject   wordedSubject    // the one being judged, which is kept here so that passing it on allocates nothing
+	nextDueAt series.Timestamp // the earliest timer of the groups that it has judged in this step
 }
 
-func allCores() int { return runtime.GOMAXPROCS(0) }
+func (e *Engine) addWorker() {
+	w := &worker{Engine: e, meter: measure.NewMeter(e.Cluster, e.Rulebook.DeclaredFor), judge: alerting.NewJudge(measure.Catalogue), nextDueAt: series.Never}
+	w.subject.engine = e
+	e.workers = append(e.workers, w)
+}
 
-// judgeOnWorkers counts this engine as one of the workers.
-func (e *Engine) judgeOnWorkers(workers int) {
-	for len(e.helpers) < workers-1 {
-		e.helpers = append(e.helpers, &Engine{sharedModel: e.sharedModel, scratch: newScratch()})
+// A wordedSubject can also write its alerts. It implements [alerting.Subject].
+type wordedSubject struct {
+	measure.Subject
+	engine *Engine
+	report *wording.Report // of the group or log that is being judged, once an alert has needed it
+}
+
+func (s *wordedSubject) Render(a *alerting.Instance) alerting.Alert {
+	if s.report == nil {
+		s.report = s.engine.Report(s.Subject)
 	}
-	helpers := e.helpers[:workers-1]
+	return s.report.Alert(s.Subject, a)
+}
 
-	var taken atomic.Int64
-	work := func(worker *Engine) {
-		for {
-			first := int(taken.Add(groupsPerTurn)) - groupsPerTurn
-			if first >= len(e.dirty) {
-				return
-			}
-			worker.judgeShare(e.dirty[first:min(first+groupsPerTurn, len(e.dirty))])
+func (s *wordedSubject) RenderEnd(a *alerting.Instance, how alerting.Resolution) alerting.Alert {
+	return wording.Ended(s.Subject, a, how)
+}
+
+// on gives a subject as the judge takes it. The result is valid until the next call.
+func (w *worker) on(s measure.Subject) alerting.Subject {
+	w.subject.Subject = s
+	return &w.subject
+}
+
+func (w *worker) remove(s measure.Subject) { w.judge.Remove(w.on(s)) }
+
+func (e *Engine) judgeDirtyGroups() {
+	c, first := e.Cluster, e.workers[0]
+	if count := min(runtime.GOMAXPROCS(0), len(c.Dirty)/groupsPerWorker); count > 1 {
+		e.judgeOnWorkers(count)
+	} else {
+		first.judgeShare(c.Dirty)
+	}
+	for _, g := range c.Dirty {
+		if g != nil {
+			first.judgeDirty(g)
 		}
 	}
+	for _, w := range e.workers {
+		c.Due = min(c.Due, w.nextDueAt)
+		w.nextDueAt = series.Never
+	}
+	clear(c.Dirty)
+	c.Dirty = c.Dirty[:0]
+}
+
+func (e *Engine) judgeOnWorkers(count int) {
+	for len(e.workers) < count {
+		e.addWorker()
+	}
+	dirty := e.Cluster.Dirty
+	var taken atomic.Int64
+	work := func(w *worker) {
+		for {
+			first := int(taken.Add(groupsPerTurn)) - groupsPerTurn
+			if first >= len(dirty) {
+				return
+			}
+			w.judgeShare(dirty[first:min(first+groupsPerTurn, len(dirty))])
+		}
+	}
+
 	var running sync.WaitGroup
-	for _, helper := range helpers {
+	for _, helper := range e.workers[1:count] {
+		helper.judge.Now = e.Cluster.Now
 		running.Go(func() { work(helper) })
 	}
-	work(e)
+	work(e.workers[0])
 	running.Wait()
-
-	for _, helper := range helpers {
-		e.collect(&helper.scratch)
-		e.transitions = append(e.transitions, helper.transitions...)
-		helper.transitions = nil
+	for _, helper := range e.workers[1:count] {
+		e.workers[0].judge.Emit(helper.judge.Transitions...)
+		helper.judge.Transitions = nil
 	}
 }
 
 // judgeShare judges those of some groups that can be judged beside others, and replaces them with nil.
-func (e *Engine) judgeShare(groups []*group) {
+func (w *worker) judgeShare(groups []*model.Group) {
 	for i, g := range groups {
-		if !e.mayChangeModel(g) {
-			e.judgeDirty(g)
+		// Judging these could add or remove something that other groups read.
+		mayChangeModel := w.Memory.Restored[g.Name] != nil || slices.ContainsFunc(g.Topics, (*model.Subscription).LacksPartitions)
+		if !mayChangeModel {
+			w.judgeDirty(g)
 			groups[i] = nil
 		}
 	}
-}
-
-// mayChangeModel reports whether judging a group could add or remove something that other groups read.
-func (e *Engine) mayChangeModel(g *group) bool {
-	return g.log != nil || e.restored[g.name] != nil || slices.ContainsFunc(g.topics, (*subscription).lacksPartitions)
-}
-
-// collect moves a worker's counts into the model.
-func (e *Engine) collect(from *scratch) {
-	e.stats.Evaluations += from.evaluations
-	e.stats.Unknown += from.unknown
-	e.due = min(e.due, from.nextDueAt)
-	from.evaluations = 0
-	from.unknown = 0
-	from.nextDueAt = series.Never
 }

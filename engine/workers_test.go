@@ -1,16 +1,18 @@
-package engine
+package engine_test
 
 import (
 	"encoding/json"
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"lagwatch/engine/sim"
+	"lagwatch/internal/api/view"
 	"lagwatch/offsets"
 )
 
@@ -20,7 +22,7 @@ func troubledFleet(t *testing.T, workers int) (lines []string) {
 	const groups, partitions = 1500, 3
 	f := newFleet(t, groups, partitions, `{alert: Skewed, scope: partition, expr: "skew > 5 && max_over(lag, 30s) > 500",
 		annotations: {description: "{{ .lag }} on {{ .partition }}"}}`)
-	f.maxWorkers = func() int { return workers }
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(workers))
 	say := func(v any) {
 		line, err := json.Marshal(v)
 		if err != nil {
@@ -58,13 +60,13 @@ func troubledFleet(t *testing.T, workers int) (lines []string) {
 		say([]any{due, f.Stats()})
 	}
 
-	habits := f.TakeHabits()
+	habits := f.Memory.Take()
 	for _, name := range slices.Sorted(maps.Keys(habits)) {
-		view, _ := f.View(name)
+		view, _ := view.GlanceAt(f.Engine, name)
 		say([]any{habits[name], view})
 	}
-	if len(f.helpers) != workers-1 {
-		t.Errorf("%d workers had %d helpers", workers, len(f.helpers))
+	if f.Workers() != workers {
+		t.Errorf("it had %d workers, and not %d", f.Workers(), workers)
 	}
 	return lines
 }

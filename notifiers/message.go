@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/rules"
 )
 
@@ -28,7 +28,7 @@ const (
 )
 
 // A Message is the whole state of one incident: one consumer group, for one receiver.
-// For lagwatch's own alerts and for a rule of log scope, Group is as [engine.Alert.Incident] gives it.
+// For lagwatch's own alerts and for a rule of log scope, Group is as [alerting.Alert.Incident] gives it.
 // It is stored as JSON until it is sent, so its tags must not change.
 type Message struct {
 	Receiver string    `json:"receiver"`
@@ -39,7 +39,7 @@ type Message struct {
 	Since    time.Time `json:"since"`    // when the incident's first alert became active
 	Reopened int       `json:"reopened"` // how many times in a row the incident has opened soon after closing
 	// Alerts lists the firing alerts, worst first, then those resolved since the last message. It is never empty.
-	Alerts []engine.Alert `json:"alerts"`
+	Alerts []alerting.Alert `json:"alerts"`
 
 	ExternalURL string `json:"external_url"` // the address of lagwatch's server, for links; may be empty
 	Serial      uint64 `json:"serial"`       // identifies and orders the message in an outbox's journal
@@ -55,7 +55,7 @@ type Message struct {
 type Subject struct{ Cluster, Group string }
 
 // SubjectOf gives the subject of an alert's incident.
-func SubjectOf(a engine.Alert) Subject { return Subject{a.Cluster(), a.Incident()} }
+func SubjectOf(a alerting.Alert) Subject { return Subject{a.Cluster(), a.Incident()} }
 
 // Compare orders subjects by cluster, and then by group.
 func (s Subject) Compare(other Subject) int {
@@ -78,7 +78,7 @@ func (m Message) IncidentKey() IncidentKey { return IncidentKey{m.Receiver, m.Su
 func (m Message) Firing() bool { return slices.ContainsFunc(m.Alerts, IsFiring) }
 
 // IsFiring tells an alert that fires from one that has resolved.
-func IsFiring(a engine.Alert) bool { return a.State == engine.StateFiring }
+func IsFiring(a alerting.Alert) bool { return a.State == alerting.StateFiring }
 
 // Status is firing or resolved.
 func (m Message) Status() string {
@@ -89,12 +89,12 @@ func (m Message) Status() string {
 }
 
 // IsNews reports whether one of the message's alerts fires, and the receiver may not know that.
-func (m Message) IsNews(a engine.Alert) bool {
+func (m Message) IsNews(a alerting.Alert) bool {
 	return IsFiring(a) && (m.Reason == Opened || slices.Contains(m.News, a.Fingerprint))
 }
 
 // Origin gives where the incident's trouble began, or "". It does not read the annotation, which a rule may set itself.
-func (m Message) Origin() string { return cmp.Or(m.Alerts[0].Diagnosis.Link, &engine.Link{}).Origin }
+func (m Message) Origin() string { return cmp.Or(m.Alerts[0].Diagnosis.Link, &alerting.Link{}).Origin }
 
 // OpensOrEscalates is true of the messages that should get someone's attention.
 func (m Message) OpensOrEscalates() bool { return m.Reason == Opened || m.Reason == Escalated }
@@ -114,7 +114,7 @@ func Hash(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(te
 
 // IsOfLog reports whether the message is about a topic, and no group.
 func (m Message) IsOfLog() bool {
-	return len(m.Alerts) > 0 && m.Alerts[0].Group() != m.Alerts[0].Incident() && !engine.IsAboutLagwatch(m.Group)
+	return len(m.Alerts) > 0 && m.Alerts[0].Group() != m.Alerts[0].Incident() && !alerting.IsAboutLagwatch(m.Group)
 }
 
 // Name names the message's group or topic for people.
@@ -122,7 +122,7 @@ func (m Message) Name() string {
 	if m.IsOfLog() {
 		return "topic " + m.Alerts[0].Labels["topic"]
 	}
-	if engine.IsAboutLagwatch(m.Group) {
+	if alerting.IsAboutLagwatch(m.Group) {
 		return ""
 	}
 	return m.Group
@@ -130,7 +130,7 @@ func (m Message) Name() string {
 
 // Link returns the address of the group's page on the dashboard, or "" without an ExternalURL.
 func (m Message) Link() string {
-	if m.ExternalURL == "" || engine.IsAboutLagwatch(m.Group) {
+	if m.ExternalURL == "" || alerting.IsAboutLagwatch(m.Group) {
 		return m.ExternalURL
 	}
 	if m.IsOfLog() {
@@ -147,9 +147,9 @@ func Trial(receiver string, at time.Time, resolved bool) Message {
 		"cluster":   "test",
 		"group":     "lagwatch-test",
 	}
-	a := engine.Alert{
-		Fingerprint: engine.Fingerprint(labels),
-		State:       engine.StateFiring,
+	a := alerting.Alert{
+		Fingerprint: alerting.Fingerprint(labels),
+		State:       alerting.StateFiring,
 		Severity:    rules.Warning,
 		Labels:      labels,
 		Annotations: map[string]string{
@@ -172,17 +172,17 @@ func Trial(receiver string, at time.Time, resolved bool) Message {
 	if resolved {
 		m.At = at.Add(time.Millisecond)
 		m.Reason = Closed
-		a.State = engine.StateResolved
+		a.State = alerting.StateResolved
 		a.ResolvedAt = m.At
 		a.Annotations["resolution"] = "recovered"
 	}
-	m.Alerts = []engine.Alert{a}
+	m.Alerts = []alerting.Alert{a}
 	return m
 }
 
 // SortAlerts puts first the alert that best sums up an incident. Notifiers call it the lead alert.
-func SortAlerts(alerts []engine.Alert) {
-	slices.SortFunc(alerts, func(a, b engine.Alert) int {
+func SortAlerts(alerts []alerting.Alert) {
+	slices.SortFunc(alerts, func(a, b alerting.Alert) int {
 		return cmp.Or(
 			cmp.Compare(a.State, b.State), // "firing" before "resolved"
 			cmp.Compare(b.Severity, a.Severity),

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/internal/text/human"
 )
 
@@ -74,7 +74,7 @@ func (m Message) Text() Text {
 	return text
 }
 
-func listAlerts(alerts []engine.Alert) (lines []string) {
+func listAlerts(alerts []alerting.Alert) (lines []string) {
 	for i, a := range alerts {
 		if i == MaxListed {
 			return append(lines, fmt.Sprintf("and %d more", len(alerts)-i))

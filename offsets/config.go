@@ -3,12 +3,12 @@ package offsets
 import (
 	"crypto/tls"
 	"log/slog"
-	"regexp"
 	"time"
 
 	"github.com/segmentio/kafka-go/sasl"
 
 	"lagwatch/internal/kafka"
+	"lagwatch/internal/text/pattern"
 )
 
 // Config says how to read a cluster. Only Brokers is required.
@@ -22,7 +22,7 @@ type Config struct {
 	ClientID string // in the brokers' logs and quotas; by default lagwatch
 
 	Method         Method
-	Groups, Topics Filter
+	Groups, Topics pattern.Filter
 	Poll           time.Duration // the time between watermark polls; by default DefaultPoll
 
 	// History is how far back every commit is given; by default an hour. Of the commits before that,
@@ -53,9 +53,6 @@ const (
 	FromTopic               // __consumer_offsets
 	ByPolling               // ListGroups, OffsetFetch and the group describes
 )
-
-// A Filter passes the names that match Include and not Exclude. A nil pattern has no say.
-type Filter struct{ Include, Exclude *regexp.Regexp }
 
 func (c *Config) newCluster() *kafka.Cluster {
 	return kafka.NewCluster(kafka.Security{TLS: c.TLS, SASL: c.SASL, ClientID: c.ClientID}, c.Brokers)

@@ -1,6 +1,7 @@
 package offsets
 
 import (
+	"slices"
 	"time"
 
 	"lagwatch/internal/kafka"
@@ -22,8 +23,8 @@ func (s *Source) newDecoder(shard int32, from int64) *shardDecoder {
 	d.Decoder = groupslog.NewDecoder(groupslog.Config{
 		Sink:        d,
 		Topics:      s.watchlist,
-		GroupFilter: groupslog.Filter(s.config.Groups),
-		TopicFilter: groupslog.Filter(s.config.Topics),
+		GroupFilter: s.config.Groups,
+		TopicFilter: s.config.Topics,
 		StartOffset: from,
 		ReportFrom:  time.Now().Add(-s.config.History),
 	})
@@ -46,7 +47,7 @@ func (d *shardDecoder) CommitDeleted(c groupslog.Commit) {
 func (d *shardDecoder) Group(g groupslog.Group) {
 	e := d.addEvent(KindGroup, g.Name, g.UnixMilli)
 	e.Generation = g.Generation
-	e.Members = copyMembers(g.Members)
+	e.Members = slices.Clone(g.Members)
 	e.Share = g.Share
 	if g.Share {
 		d.source.shareGroups.Store(g.Name, nil)
@@ -76,20 +77,8 @@ func (d *shardDecoder) addEvent(kind Kind, group string, unixMilli int64) *Event
 	e.Kind = kind
 	e.Shard = d.shard
 	e.Group = group
-	if unixMilli > 0 && unixMilli < latestTime.UnixMilli() {
+	if unixMilli > 0 && unixMilli < LatestTime.UnixMilli() {
 		e.TS = time.UnixMilli(unixMilli)
 	}
 	return e
-}
-
-// copyMembers makes an event's members, which share their maps and slices with the originals.
-func copyMembers(members []groupslog.Member) []Member {
-	if len(members) == 0 {
-		return nil
-	}
-	copied := make([]Member, len(members))
-	for i, m := range members {
-		copied[i] = Member(m)
-	}
-	return copied
 }

@@ -1,27 +1,44 @@
-package offsets
+package offsets_test
 
 import (
+	"bytes"
 	"encoding/binary"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"lagwatch/internal/kafka"
+	"lagwatch/offsets"
+	"lagwatch/offsets/recording"
 )
 
 // A replay equals a live run only if every event that any log can give survives a recording.
-func checkEventsSurviveARecording(t *testing.T, events []Event) {
+func checkEventsSurviveARecording(t *testing.T, events []offsets.Event) {
 	t.Helper()
 	if len(events) == 0 {
 		return
 	}
-	got := readAll(t, write(t, false, Step{At: logTime, Events: events}))
-	if diff := cmp.Diff(events, got[0].Events, cmpopts.EquateEmpty()); diff != "" {
+	var file bytes.Buffer
+	w, err := recording.NewWriter(&file, offsets.Header{Cluster: "c"}, false)
+	if err := errors.Join(err, w.Write(offsets.Step{At: time.Unix(1e9, 0), Events: events}), w.Close()); err != nil {
+		t.Fatal(err)
+	}
+	r, err := recording.NewReader("in.jsonl", &file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := r.Next()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(events, got.Events, cmpopts.EquateEmpty()); diff != "" {
 		t.Errorf("the events do not survive a recording:\n%s", diff)
 	}
 }
@@ -58,17 +75,9 @@ func withChecksums(log []byte) []byte {
 	}
 }
 
-func decodeLog(log []byte) []Event {
-	d := offlineSource().newDecoder(0, 0)
-	for len(log) > 0 {
-		log = d.ReadBatch(log)
-	}
-	return d.events
-}
-
 func TestTheEventsOfRealLogsSurviveARecording(t *testing.T) {
 	for _, log := range brokerLogs(t) {
-		checkEventsSurviveARecording(t, decodeLog(log))
+		checkEventsSurviveARecording(t, offsets.DecodeLog(log))
 	}
 }
 
@@ -76,10 +85,10 @@ func FuzzDecodedEventsSurviveARecording(f *testing.F) {
 	for _, log := range brokerLogs(f) {
 		f.Add(log[:min(2000, len(log))]) // whole logs would slow the fuzzer to a few tries a second
 	}
-	f.Add(tenCommits())
+	f.Add(offsets.TenCommits())
 
 	f.Fuzz(func(t *testing.T, log []byte) {
-		checkEventsSurviveARecording(t, decodeLog(withChecksums(log)))
+		checkEventsSurviveARecording(t, offsets.DecodeLog(withChecksums(log)))
 	})
 }
 
@@ -119,10 +128,6 @@ func FuzzDecodedRecordSurvivesARecording(f *testing.F) {
 	}
 
 	f.Fuzz(func(t *testing.T, key, value []byte) {
-		d := offlineSource().newDecoder(0, 0)
-		r := kmsg.Record{Key: key, Value: value}
-		readNext(d, batchOf(r, r))
-		readNext(d, batchOf(kmsg.Record{Key: key}))
-		checkEventsSurviveARecording(t, d.events)
+		checkEventsSurviveARecording(t, offsets.DecodeRecord(key, value))
 	})
 }

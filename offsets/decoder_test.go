@@ -14,7 +14,7 @@ import (
 
 // offlineSource has no brokers, and reports every commit since 1970.
 func offlineSource() *Source {
-	return newSource(Config{History: time.Since(earliestTime), Log: slog.New(slog.DiscardHandler)}, nil)
+	return newSource(Config{History: time.Since(EarliestTime), Log: slog.New(slog.DiscardHandler)}, nil)
 }
 
 func batchOf(records ...kmsg.Record) []byte {

@@ -1,8 +1,8 @@
 // Package offsets turns a Kafka cluster into a stream of events: the commits and members in
 // __consumer_offsets, and the watermarks of the topics that they name.
 //
-// A [Source] gives that stream live. A [Writer] saves it as a recording, and a [Reader] gives the same
-// steps back. [Examine] checks what a Source needs of a cluster, and says what to do about any lack.
+// A [Source] gives that stream live, and package recording saves it.
+// [Examine] checks what a Source needs of a cluster, and says what to do about any lack.
 //
 // # Shards
 //

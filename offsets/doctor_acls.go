@@ -11,7 +11,6 @@ import (
 
 	"lagwatch/internal/kafka"
 	"lagwatch/internal/text/human"
-	"lagwatch/offsets/groupslog"
 )
 
 // missingACLs gathers what the ACL check finds. Its verdict is the worst of them.
@@ -89,7 +88,7 @@ func (d *doctor) countGroups(ctx context.Context) (groups int, denied []string) 
 		groups += len(listed)
 		watched := groupsByType{}
 		for name, groupType := range listed {
-			if groupslog.Filter(d.config.Groups).Passes([]byte(name)) {
+			if d.config.Groups.Passes([]byte(name)) {
 				watched[groupType] = append(watched[groupType], name)
 			}
 		}

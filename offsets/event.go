@@ -1,6 +1,10 @@
 package offsets
 
-import "time"
+import (
+	"time"
+
+	"lagwatch/offsets/groupslog"
+)
 
 // DefaultPoll is the time between two watermark polls unless another is chosen.
 const DefaultPoll = 2 * time.Second
@@ -8,6 +12,12 @@ const DefaultPoll = 2 * time.Second
 // PollLead is how long before a whole second a [Source] polls. An engine judges each group that has lag on every
 // whole second, so it can then do that and judge the new watermarks in one go.
 const PollLead = 100 * time.Millisecond
+
+// The times of events lie in this range, so that they fit in an int64 of nanoseconds.
+var (
+	EarliestTime = time.Date(1970, 1, 1, 0, 0, 0, 0, time.UTC)
+	LatestTime   = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
+)
 
 // A Step is the events that lagwatch received at one time, in order.
 type Step struct {
@@ -35,6 +45,25 @@ const (
 	KindHabit                     // Group, Habit: what a live run knew of the group when its recording began
 )
 
+// KindNames are the names of the kinds, which recordings hold.
+var KindNames = [...]string{
+	KindTick:          "tick",
+	KindCommit:        "commit",
+	KindCommitDeleted: "commit_deleted",
+	KindGroup:         "group",
+	KindGroupDeleted:  "group_deleted",
+	KindWatermarks:    "watermarks",
+	KindNoRecords:     "no_records",
+	KindTopicDeleted:  "topic_deleted",
+	KindSource:        "source",
+	KindReady:         "ready",
+	KindTransaction:   "transaction",
+	KindGroupDenied:   "group_denied",
+	KindHabit:         "habit",
+}
+
+func (k Kind) String() string { return KindNames[k] }
+
 // ShardState says how far a shard, one partition of __consumer_offsets, can be trusted.
 // Where groups are polled, a shard is one broker's groups.
 type ShardState uint8
@@ -46,9 +75,10 @@ const (
 	Blind                     // it cannot be read, or has fallen behind
 )
 
-var shardStateNames = [...]string{Loading: "loading", Live: "live", Blind: "blind"}
+// ShardStateNames are the names of the states, which recordings hold.
+var ShardStateNames = [...]string{Loading: "loading", Live: "live", Blind: "blind"}
 
-func (s ShardState) String() string { return shardStateNames[s] }
+func (s ShardState) String() string { return ShardStateNames[s] }
 
 // An Event is one fact about the cluster. It is one flat struct, so that a commit
 // costs no allocation. Its slices and maps are shared, and must not be changed.
@@ -77,21 +107,14 @@ type Event struct {
 	Topic           string
 	Reason          string // why a shard is blind, or a group denied
 	TransactionalID string
-	Habit           string // a JSON object that only an engine needs to read
+	Habit           []byte // a JSON object that only an engine needs to read
 
 	Members    []Member // the whole group, which replaces what was known
 	Watermarks []Watermark
 }
 
 // A Member is one consumer of a group.
-type Member struct {
-	ID                string             `json:"id"`
-	ClientID          string             `json:"client_id"`
-	Host              string             `json:"host"` // as Kafka writes it, such as "/10.0.0.7"
-	Assigned          map[string][]int32 `json:"assigned"`
-	Subscribed        []string           `json:"subscribed,omitempty"`
-	MaxPollIntervalMS int32              `json:"max_poll_interval_ms,omitempty"`
-}
+type Member = groupslog.Member
 
 // A Watermark is the extent of one partition's log. Start <= End and Stable <= End.
 type Watermark struct {

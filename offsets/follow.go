@@ -2,7 +2,6 @@ package offsets
 
 import (
 	"lagwatch/internal/kafka"
-	"lagwatch/offsets/groupslog"
 )
 
 // A TopicChooser picks topics by name. It must be comparable, and must always give the same answer for one name.
@@ -33,7 +32,7 @@ func (s *supervisor) followTopics(metadata *kafka.Metadata) {
 		}
 	}
 
-	filter := groupslog.Filter(s.config.Topics)
+	filter := s.config.Topics
 	for topic := range metadata.Topics {
 		if !s.followed[topic] && (*chooser).Wants(topic) && filter.Passes([]byte(topic)) {
 			s.followed[topic] = true

@@ -16,7 +16,7 @@ import (
 type description struct {
 	epoch         int32 // 0 for a classic group, whose generation is not given
 	hasHadMembers bool
-	members       []groupslog.Member
+	members       []Member
 }
 
 // descriptions are by group. A group that gave an error has none, nor has a classic group in mid-rebalance.
@@ -65,7 +65,7 @@ func describeClassic(ctx context.Context, b *kafka.Broker, names []string, _ gro
 		}
 		d := description{hasHadMembers: g.ProtocolType != ""}
 		for _, m := range g.Members {
-			member := groupslog.Member{ID: m.MemberID, ClientID: m.ClientID, Host: m.ClientHost}
+			member := Member{ID: m.MemberID, ClientID: m.ClientID, Host: m.ClientHost}
 			if g.ProtocolType == groupslog.ConsumerProtocol {
 				member.DecodeConsumerProtocol(m.ProtocolMetadata, m.MemberAssignment)
 			}
@@ -89,7 +89,7 @@ func describeConsumer(ctx context.Context, b *kafka.Broker, names []string, _ gr
 		}
 		d := description{epoch: g.Epoch, hasHadMembers: true}
 		for _, m := range g.Members {
-			member := groupslog.Member{ID: m.MemberID, ClientID: m.ClientID, Host: m.ClientHost}
+			member := Member{ID: m.MemberID, ClientID: m.ClientID, Host: m.ClientHost}
 			member.Subscribed = m.SubscribedTopics
 			for _, t := range m.Assignment.TopicPartitions {
 				member.Assign(t.Topic, t.Partitions...)
@@ -114,7 +114,7 @@ func describeShare(ctx context.Context, b *kafka.Broker, names []string, _ group
 		}
 		d := description{epoch: g.GroupEpoch, hasHadMembers: true}
 		for _, m := range g.Members {
-			member := groupslog.Member{ID: m.MemberID, ClientID: m.ClientID, Host: m.ClientHost}
+			member := Member{ID: m.MemberID, ClientID: m.ClientID, Host: m.ClientHost}
 			member.Subscribed = m.SubscribedTopicNames
 			for _, t := range m.Assignment.TopicPartitions {
 				member.Assign(t.Topic, t.Partitions...)
@@ -142,7 +142,7 @@ func describeStreams(
 		topology := topologyOf(g.Topology)
 		d := description{epoch: g.Epoch, hasHadMembers: true}
 		for _, m := range g.Members {
-			member := groupslog.Member{ID: m.MemberID, ClientID: m.ClientID, Host: m.ClientHost}
+			member := Member{ID: m.MemberID, ClientID: m.ClientID, Host: m.ClientHost}
 			member.Subscribed = topology.Topics()
 			for _, tasks := range m.Assignment.ActiveTasks {
 				topology.AssignTasks(&member, tasks.SubtopologyID, tasks.Partitions, topics)

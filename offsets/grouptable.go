@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"lagwatch/internal/text/pattern"
+
 	"lagwatch/internal/kafka"
 	"lagwatch/offsets/groupslog"
 )
@@ -40,7 +42,7 @@ type polledGroup struct {
 
 	offsets    partitionOffsets // nil before the first answer
 	generation int32
-	members    []groupslog.Member
+	members    []Member
 	watched    groupslog.WatchedTopics
 }
 
@@ -64,7 +66,7 @@ func (t *groupTable) newEvent(name string, g *polledGroup) Event {
 
 // wants reports whether a group passes the filter, and is on one of the source's shards.
 func (t *groupTable) wants(name string) bool {
-	if !groupslog.Filter(t.source.config.Groups).Passes([]byte(name)) {
+	if !t.source.config.Groups.Passes([]byte(name)) {
 		return false
 	}
 	return !t.shareOnly || t.source.shard(t.topicShardOf(name)) != nil
@@ -175,7 +177,7 @@ func (t *groupTable) update(broker int32, name string, offsets partitionOffsets,
 		return
 	}
 
-	topics := groupslog.Filter(t.source.config.Topics)
+	topics := t.source.config.Topics
 	maps.DeleteFunc(offsets, func(tp kafka.TopicPartition, _ int64) bool { return !topics.Passes([]byte(tp.Topic)) })
 
 	base := t.newEvent(name, g)
@@ -196,9 +198,9 @@ func (t *groupTable) update(broker int32, name string, offsets partitionOffsets,
 }
 
 // setMembers returns the event, if one is due, which it builds on e.
-func (g *polledGroup) setMembers(e Event, d description, topics groupslog.Filter) []Event {
-	members := topics.KeepTopics(d.members)
-	slices.SortFunc(members, func(a, b groupslog.Member) int { return cmp.Compare(a.ID, b.ID) })
+func (g *polledGroup) setMembers(e Event, d description, topics pattern.Filter) []Event {
+	members := groupslog.KeepTopics(topics, d.members)
+	slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
 	changed := !reflect.DeepEqual(members, g.members)
 	if !changed && !g.moved && !g.reportAgain {
 		return nil
@@ -212,7 +214,7 @@ func (g *polledGroup) setMembers(e Event, d description, topics groupslog.Filter
 
 	e.Kind = KindGroup
 	e.Generation = g.generation
-	e.Members = copyMembers(members)
+	e.Members = slices.Clone(members)
 	e.Share = g.groupType == shareGroup
 	e.Polled = true
 	return []Event{e}

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/internal/text/pattern"
+
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -123,8 +125,8 @@ func testEveryKindOfGroup(t *testing.T, cluster *kafkatest.Cluster, client *kafk
 	w := watchWith(t, Config{
 		Brokers: []string{cluster.Addr(1)},
 		Method:  method,
-		Groups:  Filter{Include: regexp.MustCompile("^" + name), Exclude: regexp.MustCompile("hidden$")},
-		Topics:  Filter{Exclude: regexp.MustCompile("^backdated$")},
+		Groups:  pattern.Filter{Include: regexp.MustCompile("^" + name), Exclude: regexp.MustCompile("hidden$")},
+		Topics:  pattern.Filter{Exclude: regexp.MustCompile("^backdated$")},
 	})
 	client.CreateTopic(name, 2)
 	client.Commit(name+"-hidden", name, 0, 1)

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/time/rate"
 
 	"lagwatch/internal/kafka"
-	"lagwatch/offsets/groupslog"
 )
 
 // Stats counts what a [Source] has done since it was opened.
@@ -172,7 +171,7 @@ func (s *Source) Stats() Stats {
 // PartitionCounts returns how many partitions each topic has, whether or not a group reads it, as of the newest
 // metadata. It leaves out the topics that Config.Topics excludes, and may be called on any goroutine.
 func (s *Source) PartitionCounts() map[string]int {
-	filter := groupslog.Filter(s.config.Topics)
+	filter := s.config.Topics
 	counts := map[string]int{}
 	for name, topic := range s.metadata().Topics {
 		if len(topic.Leaders) > 0 && filter.Passes([]byte(name)) {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"lagwatch/internal/text/pattern"
+
 	"lagwatch/internal/kafka"
 )
 
@@ -35,7 +37,7 @@ func TestOnlyAChangedIDMeansThatATopicWasDeleted(t *testing.T) {
 }
 
 func TestPartitionsAreCountedThoughUnreadOrWithoutALeader(t *testing.T) {
-	s := &Source{watchlist: newWatchlist(), config: Config{Topics: Filter{Exclude: regexp.MustCompile("^scratch$")}}}
+	s := &Source{watchlist: newWatchlist(), config: Config{Topics: pattern.Filter{Exclude: regexp.MustCompile("^scratch$")}}}
 	s.watchlist.publish(&kafka.Metadata{Topics: map[string]*kafka.Topic{
 		"unread":  {Leaders: []kafka.Leader{{Broker: 1}, {Broker: 2}, {Broker: kafka.NoBroker}}},
 		"scratch": {Leaders: []kafka.Leader{{Broker: 1}}},

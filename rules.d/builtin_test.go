@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"lagwatch/engine"
+	"lagwatch/engine/measure"
 	builtin "lagwatch/rules.d"
 	"lagwatch/rules/ruletest"
 )
@@ -31,7 +31,7 @@ func TestEachRuleShipsWithItsStories(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	ruleSet, _ := builtin.Rules(engine.Catalogue())
+	ruleSet, _ := builtin.Rules(measure.Catalogue)
 	for _, r := range ruleSet {
 		if !strings.Contains(string(all), "{alert: "+r.Name) || r.Warnings() != nil {
 			t.Errorf("%s fires in no story, or has warnings: %v", r.Name, r.Warnings())

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"lagwatch/engine/sim"
+	"lagwatch/internal/api/view"
 	"lagwatch/offsets"
 )
 
@@ -213,13 +214,13 @@ func TestABatchIsLearnedAndASlowConsumerIsNot(t *testing.T) {
 			s.start(1, 10*minute)
 			s.Paused = true
 			s.Run(5 * minute)
-			before, _ := s.loop.Engine().Group("g")
+			before, _ := view.DetailOf(s.loop.Engine(), "g")
 			for _, p := range before.Partitions {
 				s.Partitions[p.Partition].Position = float64(*p.Offset + 25_000)
 			}
 			s.Commit(s.Partitions...)
 			s.Run(minute)
-			if normal, _ := s.loop.Engine().Group("g"); normal.Normal[0].BatchRecords != 0 {
+			if normal, _ := view.DetailOf(s.loop.Engine(), "g"); normal.Normal[0].BatchRecords != 0 {
 				s.t.Fatal(normal.Normal[0].Description)
 			}
 		},

@@ -5,8 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/rulebook"
 	"lagwatch/engine/sim"
+	"lagwatch/internal/api/view"
 	"lagwatch/internal/text/human"
 )
 
@@ -20,7 +22,7 @@ func (s *story) ends(resolution, words string) {
 	for _, m := range s.sent {
 		for _, a := range m.Alerts {
 			got := a.Annotations
-			if a.State == engine.StateResolved && (got["resolution"] != resolution || !strings.Contains(got["description"], words)) {
+			if a.State == alerting.StateResolved && (got["resolution"] != resolution || !strings.Contains(got["description"], words)) {
 				s.t.Errorf("%s ended as %s: %s", a.Labels["alertname"], got["resolution"], got["description"])
 			}
 		}
@@ -29,7 +31,7 @@ func (s *story) ends(resolution, words string) {
 
 // reset moves every offset of a group that has no members to the end of its log, and says how many records that skips.
 func (s *story) reset() (records string) {
-	before, _ := s.loop.Engine().Group("g")
+	before, _ := view.DetailOf(s.loop.Engine(), "g")
 	var skipped int64
 	for _, p := range before.Partitions {
 		skipped += s.Partitions[p.Partition].End - *p.Offset
@@ -92,7 +94,7 @@ func TestOnlyAGroupThatReadItsRecordsHasRecovered(t *testing.T) {
 		},
 		"its owner allows the lag": func(s *story) {
 			stall(s)
-			s.loop.Engine().Reload(s.config.Engine.Rules, []engine.Override{{LateAfter: 24 * hour}})
+			s.loop.Engine().Reload(s.config.Engine.Rules, []rulebook.Override{{LateAfter: 24 * hour}})
 			s.ends("expected", "An override now allows the lag of g.")
 		},
 		"it turns out to hold its records on purpose": func(s *story) {

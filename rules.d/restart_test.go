@@ -6,8 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/memory"
 	"lagwatch/engine/sim"
+	"lagwatch/internal/api/view"
 	"lagwatch/internal/pipeline"
 	"lagwatch/offsets"
 )
@@ -16,9 +17,9 @@ import (
 // offsets topic: the last commits, and the members as they have been since some time ago.
 func (s *story) restartLagwatch(unchangedFor time.Duration) {
 	s.t.Helper()
-	var habits map[string]engine.Habit
+	var habits map[string]*memory.Habit
 	stored, err := json.Marshal(s.habits)
-	before, _ := s.loop.Engine().Group("g")
+	before, _ := view.DetailOf(s.loop.Engine(), "g")
 	s.loop = pipeline.New(s.config)
 	err = errors.Join(err, json.Unmarshal(stored, &habits))
 	if err := errors.Join(err, s.loop.Restore(nil, habits, nil)); err != nil {

@@ -1,15 +1,18 @@
 package builtin_test
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/measure"
+	"lagwatch/engine/rulebook"
 	"lagwatch/engine/sim"
 	"lagwatch/internal/pipeline"
 	"lagwatch/notifiers"
@@ -33,15 +36,15 @@ type story struct {
 	t       *testing.T
 	config  pipeline.Config
 	loop    *pipeline.Loop
-	habits  map[string]engine.Habit // as they were last saved
-	sent    []notifiers.Message     // only those with an alert about the group whose severity is above info
-	history func(*offsets.Step)     // if set, it changes each step before the engine gets it
+	habits  map[string]json.RawMessage // as they were last saved
+	sent    []notifiers.Message        // only those with an alert about the group whose severity is above info
+	history func(*offsets.Step)        // if set, it changes each step before the engine gets it
 }
 
 // tell plays each story once for each seed.
 func tell(t *testing.T, stories map[string]func(*story)) {
 	t.Helper()
-	ruleSet, err := builtin.Rules(engine.Catalogue())
+	ruleSet, err := builtin.Rules(measure.Catalogue)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,7 +59,7 @@ func tell(t *testing.T, stories map[string]func(*story)) {
 }
 
 func newStory(t *testing.T, ruleSet []*rules.Rule, seed uint64) *story {
-	s := &story{t: t, habits: map[string]engine.Habit{}}
+	s := &story{t: t, habits: map[string]json.RawMessage{}}
 	s.config = pipeline.Config{
 		Engine:  engine.Config{Cluster: "c", Rules: ruleSet},
 		Routing: policy.Routing{Receivers: []string{"pager"}},
@@ -75,21 +78,23 @@ func newStory(t *testing.T, ruleSet []*rules.Rule, seed uint64) *story {
 }
 
 func (s *story) save(c pipeline.Changes) {
-	maps.Copy(s.habits, c.Habits)
+	for group, habit := range c.Habits {
+		s.habits[group] = habit
+	}
 	for _, m := range c.Messages {
 		s.receive(m)
 	}
 }
 
 func (s *story) receive(m notifiers.Message) {
-	matters := func(a engine.Alert) bool { return a.Severity > rules.Info && a.Group() != "" }
+	matters := func(a alerting.Alert) bool { return a.Severity > rules.Info && a.Group() != "" }
 	if slices.ContainsFunc(m.Alerts, matters) {
 		s.sent = append(s.sent, m)
 	}
 }
 
 // declare gives lagwatch overrides. It must come before the story's first step.
-func (s *story) declare(overrides ...engine.Override) {
+func (s *story) declare(overrides ...rulebook.Override) {
 	s.config.Engine.Overrides = overrides
 	s.loop = pipeline.New(s.config)
 }

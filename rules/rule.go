@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"lagwatch/internal/text/pattern"
+
 	"lagwatch/internal/text/yamldoc"
 )
 
@@ -62,8 +64,7 @@ type Rule struct {
 type selector struct{ cluster, group, topic *regexp.Regexp }
 
 func (s selector) selects(cluster, group, topic string) bool {
-	accepts := func(pattern *regexp.Regexp, name string) bool { return pattern == nil || pattern.MatchString(name) }
-	return accepts(s.cluster, cluster) && accepts(s.group, group) && accepts(s.topic, topic)
+	return pattern.Accepts(s.cluster, cluster) && pattern.Accepts(s.group, group) && pattern.Accepts(s.topic, topic)
 }
 
 // Applies reports whether the rule's match selects a subject, and its exclude does not.

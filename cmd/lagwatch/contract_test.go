@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 
-	"lagwatch/engine"
+	"lagwatch/engine/measure"
 	builtin "lagwatch/rules.d"
 )
 
@@ -134,7 +134,7 @@ func signalPromises(t *testing.T) (lines []string) {
 			lines = append(lines, s.Name+" "+fact)
 		}
 	}
-	shipped, err := builtin.Rules(engine.Catalogue())
+	shipped, err := builtin.Rules(measure.Catalogue)
 	must(t, err)
 	for _, rule := range shipped {
 		lines = append(lines, fmt.Sprint("built-in ", rule.Name, " ", rule.Scope, " ", rule.Severity))
@@ -215,7 +215,7 @@ func formatPromises(t *testing.T) (lines []string) {
 		"internal/replica/testdata/format1.batch",
 		"internal/replica/testdata/format1-stamps.batch",
 		"notifiers/slack/slackapp/testdata/format1-pages.db.gz",
-		"offsets/testdata/format1.jsonl",
+		"offsets/recording/testdata/format1.jsonl",
 	} {
 		data, err := os.ReadFile("../../" + path)
 		must(t, err)

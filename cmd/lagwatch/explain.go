@@ -11,8 +11,10 @@ import (
 	"github.com/mitchellh/go-wordwrap"
 	"github.com/spf13/cobra"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/measure"
 	"lagwatch/internal/api/query"
+	"lagwatch/internal/api/view"
 	"lagwatch/internal/app"
 	"lagwatch/internal/text/human"
 	"lagwatch/internal/text/yamldoc"
@@ -154,9 +156,9 @@ func showExplanation(x query.Explanation) string {
 	return text
 }
 
-func showSignals(g engine.GroupView) string {
+func showSignals(g view.Glance) string {
 	var values []string
-	for _, s := range engine.Catalogue() {
+	for _, s := range measure.Catalogue {
 		value, listed := g.Signals[s.Name]
 		if listed && s.Name != "cause" { // the cause is in the heading
 			values = append(values, s.Name+"="+cmp.Or(value.Text, showNumber(value.Number, s.Unit)))
@@ -166,7 +168,7 @@ func showSignals(g engine.GroupView) string {
 	return heading + indent(wordwrap.WrapString(strings.Join(values, " "), 100)) + "\n"
 }
 
-func showLink(link *engine.Link) string {
+func showLink(link *alerting.Link) string {
 	if link == nil {
 		return ""
 	}
@@ -195,7 +197,7 @@ func showNumber(n float64, unit rules.Unit) string {
 	}
 }
 
-func showVerdict(v engine.Verdict) string {
+func showVerdict(v view.Verdict) string {
 	state := v.State
 	switch {
 	case v.State == "unmatched":

@@ -16,7 +16,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
+	"lagwatch/internal/api/view"
 	"lagwatch/internal/kafka/kafkatest"
 )
 
@@ -61,7 +62,7 @@ func newShop(t *testing.T, rules string) *shop {
 	return s
 }
 
-func (s *shop) await(group string, wanted func(engine.GroupDetail) bool) {
+func (s *shop) await(group string, wanted func(view.Detail) bool) {
 	s.t.Helper()
 	for _, server := range s.servers {
 		awaitGroup(s.t, server, "shop", group, wanted)
@@ -77,12 +78,12 @@ func (s *shop) settle() {
 		s.client.Commit(group, "probes", 0, s.probes)
 	}
 	for _, group := range probeGroups {
-		s.await(group, func(g engine.GroupDetail) bool { return len(g.Partitions) == 1 && *g.Partitions[0].Offset == s.probes })
+		s.await(group, func(g view.Detail) bool { return len(g.Partitions) == 1 && *g.Partitions[0].Offset == s.probes })
 	}
 	for _, group := range []string{"classic", "kip-848"} {
-		s.await(group, func(g engine.GroupDetail) bool {
-			return g.Status == engine.StatusOK && g.Signals["consume_rate"].Number > 0 && g.Signals["lag_age"].Number < 5 &&
-				!slices.ContainsFunc(g.Partitions, func(p engine.PartitionView) bool { return p.Status != "ok" })
+		s.await(group, func(g view.Detail) bool {
+			return g.Status == view.StatusOK && g.Signals["consume_rate"].Number > 0 && g.Signals["lag_age"].Number < 5 &&
+				!slices.ContainsFunc(g.Partitions, func(p view.Partition) bool { return p.Status != "ok" })
 		})
 	}
 }
@@ -100,7 +101,7 @@ func (s *shop) expectSent(want ...string) {
 	for _, in := range s.inboxes {
 		all := gist(s.t, strings.Join(in.received(), "\n"))
 		s.t.Logf("sent: %q", all)
-		got := slices.DeleteFunc(all, func(line string) bool { return strings.Contains(line, engine.BlindAlert) })
+		got := slices.DeleteFunc(all, func(line string) bool { return strings.Contains(line, alerting.BlindAlert) })
 		if !slices.EqualFunc(got, want, strings.HasPrefix) {
 			s.t.Errorf("sent %q, want %q", got, want)
 		}
@@ -114,7 +115,7 @@ func TestBrokerFaultsPageNobodyAndResolveNothing(t *testing.T) {
 		s.client.Write("backlog", p, 5)
 	}
 	s.client.Commit("stuck", "backlog", 1, 1)
-	s.await("stuck", func(g engine.GroupDetail) bool { return g.Status == engine.StatusFiring })
+	s.await("stuck", func(g view.Detail) bool { return g.Status == view.StatusFiring })
 
 	t.Log("a paused broker delays no other, and then its partitions move")
 	resume := s.Pause(2)
@@ -135,11 +136,11 @@ func TestBrokerFaultsPageNobodyAndResolveNothing(t *testing.T) {
 	s.awaitInSync("fragile", 2)
 	s.Kill(3)
 	s.client.Write("fragile", 0, 10)
-	s.await("careful", func(g engine.GroupDetail) bool { return g.Signals["lag"].Number == 10 })
+	s.await("careful", func(g view.Detail) bool { return g.Signals["lag"].Number == 10 })
 	s.Kill(2)
 	s.Restart(3)
 	for _, server := range s.servers {
-		awaitGroup(t, server, "shop", "careful", func(g engine.GroupDetail) bool {
+		awaitGroup(t, server, "shop", "careful", func(g view.Detail) bool {
 			s.elect(kadm.ElectLiveReplica, kadm.TopicsSet{"fragile": {0: {}}})
 			return g.Signals["lag"].Number == 0
 		})
@@ -157,10 +158,10 @@ func TestBrokerFaultsPageNobodyAndResolveNothing(t *testing.T) {
 	s.Client(t).Commit("careful", "fragile", 0, 3)
 	_, err = s.client.Admin.CreatePartitions(t.Context(), 1, "orders")
 	must(t, err)
-	s.await("kip-848", func(g engine.GroupDetail) bool { return len(g.Partitions) == 4 })
-	s.await("careful", func(g engine.GroupDetail) bool { return lagging(0)(g) && *g.Partitions[0].End == 3 })
+	s.await("kip-848", func(g view.Detail) bool { return len(g.Partitions) == 4 })
+	s.await("careful", func(g view.Detail) bool { return lagging(0)(g) && *g.Partitions[0].End == 3 })
 	s.settle()
-	s.await("stuck", func(g engine.GroupDetail) bool { return g.Status == engine.StatusFiring })
+	s.await("stuck", func(g view.Detail) bool { return g.Status == view.StatusFiring })
 	s.expectSent("firing shop stuck Stuck")
 }
 

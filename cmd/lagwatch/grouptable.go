@@ -7,15 +7,16 @@ import (
 	"slices"
 	"strconv"
 
-	"lagwatch/engine"
+	"lagwatch/engine/series"
 	"lagwatch/internal/api/query"
+	"lagwatch/internal/api/view"
 	"lagwatch/internal/text/human"
 )
 
 var signalHeadings = []string{"LAG", "BEHIND", "LAG TIME", "LAG AGE", "PRODUCE", "CONSUME"}
 
 // signalCells returns the cells that go under signalHeadings.
-func signalCells(signals map[string]engine.Value) []string {
+func signalCells(signals map[string]series.Value) []string {
 	cell := func(name string, format func(float64) string) string {
 		if v, listed := signals[name]; listed && !math.IsNaN(v.Number) {
 			return format(v.Number)
@@ -33,7 +34,7 @@ func signalCells(signals map[string]engine.Value) []string {
 }
 
 // printGroups has a column for the cluster only if the groups are in more than one.
-func printGroups(out io.Writer, groups []engine.GroupView) error {
+func printGroups(out io.Writer, groups []view.Glance) error {
 	if len(groups) == 0 {
 		return printText(out, "There are no groups to show.\n")
 	}
@@ -48,7 +49,7 @@ func printGroups(out io.Writer, groups []engine.GroupView) error {
 		row = append(row, human.Number(g.Signals["members"].Number))
 		table = append(table, row)
 	}
-	severalClusters := slices.ContainsFunc(groups, func(g engine.GroupView) bool { return g.Cluster != groups[0].Cluster })
+	severalClusters := slices.ContainsFunc(groups, func(g view.Glance) bool { return g.Cluster != groups[0].Cluster })
 	if !severalClusters {
 		table = withoutFirstColumn(table)
 	}
@@ -57,7 +58,7 @@ func printGroups(out io.Writer, groups []engine.GroupView) error {
 
 func printGroup(out io.Writer, answer query.Group) error {
 	g := answer.Group
-	if err := printGroups(out, []engine.GroupView{g.GroupView}); err != nil {
+	if err := printGroups(out, []view.Glance{g.Glance}); err != nil {
 		return err
 	}
 	headings := slices.Concat([]string{"TOPIC", "PARTITION", "STATUS", "OFFSET", "END"}, signalHeadings, []string{"CLIENT", "HOST"})

@@ -21,8 +21,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"lagwatch/engine"
 	"lagwatch/internal/api/query"
+	"lagwatch/internal/api/view"
 	"lagwatch/internal/kafka/kafkatest"
 )
 
@@ -194,7 +194,7 @@ func TestAStoppedConsumerPagesOnceAndResolvesOnce(t *testing.T) {
 	kafkatest.Eventually(t, func() error {
 		var body query.Group
 		out, err := lagwatch("status", "--server", listen, "billing", "--output", "json").Output()
-		if err == nil && (json.Unmarshal(out, &body) != nil || body.Group.Status != engine.StatusOK ||
+		if err == nil && (json.Unmarshal(out, &body) != nil || body.Group.Status != view.StatusOK ||
 			!(body.Group.Signals["consume_rate"].Number > 0)) {
 			err = fmt.Errorf("not consuming yet: %s", out)
 		}

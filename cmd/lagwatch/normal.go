@@ -7,12 +7,12 @@ import (
 
 	"github.com/mitchellh/go-wordwrap"
 
-	"lagwatch/engine"
+	"lagwatch/internal/api/view"
 	"lagwatch/internal/text/human"
 )
 
 // showNormal says what is normal for each topic of a group.
-func showNormal(envelopes []engine.Envelope) (text string) {
+func showNormal(envelopes []view.Envelope) (text string) {
 	for _, e := range envelopes {
 		text += fmt.Sprintf("\nWhat is normal on %s:\n", human.Printable(e.Topic))
 		text += indent(wordwrap.WrapString(human.Printable(e.Description+" "+e.Basis), 100)) + "\n"
@@ -21,12 +21,12 @@ func showNormal(envelopes []engine.Envelope) (text string) {
 }
 
 // showGrowth shows the sums by which a group's cause was named.
-func showGrowth(g *engine.Growth) string {
+func showGrowth(g *view.Growth) string {
 	if g == nil {
 		return ""
 	}
 	table := [][]string{{"PLACE", "USUAL TRAFFIC", "PRODUCERS ADDED", "CONSUMERS DROPPED", "GROWTH"}}
-	add := func(kind string, lines ...engine.GrowthLine) {
+	add := func(kind string, lines ...view.GrowthLine) {
 		for _, l := range lines {
 			table = append(table, []string{kind + l.Place, human.Rate(l.Usual), human.Rate(l.Added), human.Rate(l.Dropped), human.Rate(l.Growth)})
 		}

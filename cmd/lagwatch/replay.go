@@ -13,7 +13,7 @@ import (
 	"lagwatch/internal/text/human"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/webhook"
-	"lagwatch/offsets"
+	"lagwatch/offsets/recording"
 	"lagwatch/rules/backtest"
 )
 
@@ -80,7 +80,7 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
 	err = player.Play(cmd.Context())
 	progress.clear()
 	switch {
-	case errors.Is(err, offsets.ErrCutOff):
+	case errors.Is(err, recording.ErrCutOff):
 		cmd.PrintErrf("lagwatch: warning: %v; all that came before it was replayed\n", err)
 	case err != nil:
 		return err

@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/engine"
 	"lagwatch/internal/api/query"
+	"lagwatch/internal/api/view"
 	"lagwatch/internal/kafka/kafkatest"
 )
 
@@ -140,7 +140,7 @@ func (d *deployment) awaitBalance(replicas ...int) (owned map[int][]string) {
 				return err
 			}
 			for _, g := range own.Groups {
-				if g.Status == engine.StatusOK || g.Status == engine.StatusFiring {
+				if g.Status == view.StatusOK || g.Status == view.StatusFiring {
 					owned[i] = append(owned[i], g.Group)
 				}
 			}

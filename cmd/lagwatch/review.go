@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"lagwatch/engine"
 	"lagwatch/engine/series"
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/text/human"
@@ -70,7 +69,7 @@ func incidentMarkdown(in query.Incident) string {
 		"\n## Timeline\n\n" + markdownTable(events)
 }
 
-func showCharts(s *engine.Series) string {
+func showCharts(s *series.Lines) string {
 	if s == nil {
 		return ""
 	}
@@ -82,7 +81,7 @@ func showCharts(s *engine.Series) string {
 		fmt.Sprintf("consume  %s  up to %s\n```\n", sparkline(s.ConsumeRate, mostRate), human.Rate(mostOf(s.ConsumeRate)))
 }
 
-func mostOf(values []engine.Value) float64 {
+func mostOf(values []series.Value) float64 {
 	most := math.NaN()
 	for _, v := range values {
 		most = series.Max(most, v.Number)
@@ -91,7 +90,7 @@ func mostOf(values []engine.Value) float64 {
 }
 
 // sparkline draws values from 0 up to a top, in at most 70 characters.
-func sparkline(values []engine.Value, top float64) string {
+func sparkline(values []series.Value, top float64) string {
 	const width = 70
 	bars := []rune("▁▂▃▄▅▆▇█")
 	var line []rune

@@ -9,9 +9,9 @@ import (
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
 
-	"lagwatch/engine"
 	"lagwatch/engine/capacity"
 	"lagwatch/engine/objective"
+	"lagwatch/engine/series"
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/storage/timeline"
 )
@@ -28,11 +28,11 @@ func expectParts(t *testing.T, text string, parts ...string) {
 func TestANameStaysTextInAReview(t *testing.T) {
 	const name = "<b>a</b> | [x](y) *z* `q` @all\n# \x1b[2J"
 	at := time.Date(2026, 1, 31, 3, 0, 0, 0, time.UTC)
-	lag := []engine.Value{{Number: 0}, {Number: math.NaN()}, {Number: 700}}
+	lag := []series.Value{{Number: 0}, {Number: math.NaN()}, {Number: 700}}
 	review := incidentMarkdown(query.Incident{At: at.Add(time.Hour), Incident: timeline.Incident{
 		Summary:  timeline.Summary{ID: "id", Group: name, Summary: name, OnsetAt: at, OpenedAt: at.Add(time.Minute)},
 		Timeline: []timeline.Entry{{At: at, Kind: timeline.Fired, Text: name}},
-		Series:   &engine.Series{From: at, StepSeconds: 20, Lag: lag, ProduceRate: make([]engine.Value, 3), ConsumeRate: make([]engine.Value, 3)},
+		Series:   &series.Lines{From: at, StepSeconds: 20, Lag: lag, ProduceRate: make([]series.Value, 3), ConsumeRate: make([]series.Value, 3)},
 	}})
 	expectParts(t, review, "1m after the onset", "| Ended | still open |", "lag      ▁ █  up to 700", "produce  ▁▁▁")
 

@@ -19,7 +19,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"golang.org/x/crypto/bcrypt"
 
-	"lagwatch/engine"
+	"lagwatch/internal/api/view"
 	"lagwatch/internal/kafka/kafkatest"
 )
 
@@ -38,7 +38,7 @@ func writeFile(t testing.TB, path, text string) string {
 }
 
 // awaitGroup waits until a running lagwatch shows a group as wanted.
-func awaitGroup(t *testing.T, server, cluster, group string, wanted func(engine.GroupDetail) bool) {
+func awaitGroup(t *testing.T, server, cluster, group string, wanted func(view.Detail) bool) {
 	t.Helper()
 	kafkatest.Eventually(t, func() error {
 		resp, err := http.Get("http://" + server + "/api/v1/groups/" + group + "?cluster=" + cluster)
@@ -46,7 +46,7 @@ func awaitGroup(t *testing.T, server, cluster, group string, wanted func(engine.
 			return err
 		}
 		defer resp.Body.Close()
-		var body struct{ Group engine.GroupDetail }
+		var body struct{ Group view.Detail }
 		if err := json.NewDecoder(resp.Body).Decode(&body); err != nil || !wanted(body.Group) {
 			return fmt.Errorf("%s in %s: %v %+v", group, cluster, err, body.Group) //nolint:errorlint // it may be nil
 		}
@@ -54,9 +54,9 @@ func awaitGroup(t *testing.T, server, cluster, group string, wanted func(engine.
 	})
 }
 
-func lagging(by float64) func(engine.GroupDetail) bool {
-	return func(g engine.GroupDetail) bool {
-		return g.Status != engine.StatusBlind && g.Signals["lag"].Number == by && len(g.Partitions) > 0
+func lagging(by float64) func(view.Detail) bool {
+	return func(g view.Detail) bool {
+		return g.Status != view.StatusBlind && g.Signals["lag"].Number == by && len(g.Partitions) > 0
 	}
 }
 
@@ -250,7 +250,7 @@ data_dir: state`, cluster.SASL, cluster.File, tokens, cluster.MTLS, kafkatest.Fr
 		client.Commit("billing", "orders", 0, 9)
 		for _, name := range names { // none may read the topic, so after five seconds the last offset is taken for a marker
 			awaitGroup(t, listen, name, "billing",
-				func(g engine.GroupDetail) bool { return lagging(0)(g) && g.Signals["assumed_markers"].Number == 1 })
+				func(g view.Detail) bool { return lagging(0)(g) && g.Signals["assumed_markers"].Number == 1 })
 		}
 		client.Write("orders", 0, 5)
 		for _, name := range names {

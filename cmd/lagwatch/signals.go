@@ -8,7 +8,7 @@ import (
 	"github.com/mitchellh/go-wordwrap"
 	"github.com/spf13/cobra"
 
-	"lagwatch/engine"
+	"lagwatch/engine/measure"
 	"lagwatch/rules"
 )
 
@@ -28,7 +28,7 @@ func signalEntries() (entries []signalEntry) {
 		rules.Text: "text", rules.Count: "count", rules.Ratio: "ratio", rules.Rate: "rate", rules.Duration: "time",
 	}
 	parameters := map[rules.Parameter]string{rules.Window: "(window)", rules.Quantile: "(q)", rules.LongWindow: "(window)", rules.Zone: "(zone)"}
-	for _, s := range engine.Catalogue() {
+	for _, s := range measure.Catalogue {
 		entry := signalEntry{
 			Name:    s.Name + parameters[s.Takes],
 			Unit:    units[s.Unit],

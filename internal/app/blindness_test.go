@@ -15,8 +15,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"lagwatch/engine"
 	"lagwatch/internal/api/query"
+	"lagwatch/internal/api/view"
 	"lagwatch/internal/kafka/kafkatest"
 )
 
@@ -89,7 +89,7 @@ func (s *scene) awaitKeepingUp(group string, partitions int) {
 	kafkatest.Eventually(s.t, func() error {
 		answer, err := Ask(s.t.Context(), s.client, query.GetGroup, url.Values{"group": {group}})
 		g := answer.Group
-		keepsUp := g.Status == engine.StatusOK && g.Signals["consume_rate"].Number > 0 && g.Signals["lag_age"].Number < 8
+		keepsUp := g.Status == view.StatusOK && g.Signals["consume_rate"].Number > 0 && g.Signals["lag_age"].Number < 8
 		isLearned := g.Signals["commit_interval"].Number < 30
 		if err != nil || !keepsUp || !isLearned || len(g.Partitions) != partitions {
 			return errors.Join(err, fmt.Errorf("%s is %+v", group, g))

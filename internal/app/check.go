@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/engine/measure"
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/config"
 	"lagwatch/internal/config/team"
@@ -37,7 +38,7 @@ func Check(configFile string, paths []string) CheckReport {
 	for _, path := range paths {
 		c.addPath(path)
 	}
-	library := rules.Library{Catalogue: engine.Catalogue()}
+	library := rules.Library{Catalogue: measure.Catalogue}
 	ruleSet, err := library.Load(c.rulePaths)
 	c.errs = append(c.errs, err)
 
@@ -130,7 +131,7 @@ func sortProblems(problems []*yamldoc.Problem) []*yamldoc.Problem {
 // would give the alert's group.
 func RoutesFor(settings Settings, labels map[string]string) []query.Route {
 	e := engine.New(engine.Config{Cluster: labels["cluster"], Overrides: settings.overrides()})
-	all := e.Labels(labels["group"], labels["topic"])
+	all := e.Rulebook.Labels(labels["group"], labels["topic"])
 	maps.Copy(all, labels)
 	return query.Routes(settings.Routing(), all, time.Now())
 }

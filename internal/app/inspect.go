@@ -145,11 +145,11 @@ func (c *inspected) follow(ctx context.Context, poll time.Duration, outcome chan
 
 // hasLoadedAllItCan does not wait for shards that cannot be read, so that the others can be shown.
 func hasLoadedAllItCan(e *engine.Engine, stats engine.Stats) bool {
-	return e.Ready() || (stats.Shards[offsets.Blind] > 0 && stats.Shards[offsets.Loading] == 0)
+	return e.Cluster.Ready || (stats.Shards[offsets.Blind] > 0 && stats.Shards[offsets.Loading] == 0)
 }
 
 func checkReadable(e *engine.Engine, stats engine.Stats) error {
-	if !e.Ready() && stats.Shards[offsets.Live] == 0 {
+	if !e.Cluster.Ready && stats.Shards[offsets.Live] == 0 {
 		return errors.New("no commits can be read; the log above says why")
 	}
 	return nil

@@ -16,11 +16,11 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/measure"
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/kafka/kafkatest"
 	"lagwatch/notifiers/silence"
-	"lagwatch/offsets"
+	"lagwatch/offsets/recording"
 	"lagwatch/rules"
 )
 
@@ -47,8 +47,8 @@ func repeated(head, entry, text string) string {
 	return strings.Join(list, "")
 }
 
-func replayAll(recording []byte) error {
-	reader, err := offsets.NewReader("r", bytes.NewReader(recording))
+func replayAll(data []byte) error {
+	reader, err := recording.NewReader("r", bytes.NewReader(data))
 	for err == nil {
 		_, err = reader.Next()
 	}
@@ -82,7 +82,7 @@ func TestEachLimitIsRefusedWithLittleMemory(t *testing.T) {
 		}, "patterns cost more than 250000"},
 		"a file's text": {func() error { return checkText(t, repeated("rules:", ruleWithExpr, strings.Repeat("x", 500_000))) }, "more than 8 MiB"},
 		"a trial's pattern": {func() error {
-			_, err := rules.ParseCondition(`group matches "(.?){1000}(.?){1000}!"`, engine.Catalogue(), rules.Group)
+			_, err := rules.ParseCondition(`group matches "(.?){1000}(.?){1000}!"`, measure.Catalogue, rules.Group)
 			return err
 		}, "pattern costs more than 12000"},
 		"a silence's patterns": {func() error {

@@ -14,6 +14,7 @@ import (
 	"lagwatch/internal/pipeline"
 	"lagwatch/notifiers"
 	"lagwatch/offsets"
+	"lagwatch/offsets/recording"
 )
 
 // ErrInterrupted says that the context ended before the recording did.
@@ -23,7 +24,7 @@ var ErrInterrupted = errors.New("interrupted before the end of the recording")
 type Player struct {
 	AfterStep func() // may be nil
 
-	reader *offsets.Reader
+	reader *recording.Reader
 	file   *os.File // nil if the recording is not read from a path
 	size   int64    // of that file; 0 if it is a pipe
 
@@ -36,7 +37,7 @@ type Player struct {
 
 // NewPlayer reads a recording's header from a stream. The name is for error messages.
 func NewPlayer(name string, in io.Reader) (*Player, error) {
-	reader, err := offsets.NewReader(name, in)
+	reader, err := recording.NewReader(name, in)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +94,7 @@ func (p *Player) AddLoop(ctx context.Context, settings Settings, externalURL con
 	p.loops = append(p.loops, pipeline.New(loopConfig))
 }
 
-// Play runs the recording. If that is cut off, Play runs all that it can read, and returns [offsets.ErrCutOff].
+// Play runs the recording. If that is cut off, Play runs all that it can read, and returns [recording.ErrCutOff].
 func (p *Player) Play(ctx context.Context) error {
 	readAhead := 1 // a pipe may be live, so its events must not wait for more
 	if p.size > 0 {
@@ -150,7 +151,7 @@ func (p *Player) Summary() ReplaySummary {
 		Groups:   stats.Groups,
 		Commits:  stats.Commits,
 		Messages: p.messages,
-		Ready:    e.Ready(),
+		Ready:    e.Cluster.Ready,
 	}
 }
 
@@ -163,7 +164,7 @@ func (p *Player) Explain(
 	loop := pipeline.New(loopConfig)
 	p.loops = append(p.loops, loop)
 	p.stopAt = at
-	if err := p.Play(ctx); err != nil && !errors.Is(err, offsets.ErrCutOff) {
+	if err := p.Play(ctx); err != nil && !errors.Is(err, recording.ErrCutOff) {
 		return query.Explanation{}, err
 	}
 	if at != nil && !at(p.first).Equal(loop.Engine().Now()) {

@@ -18,8 +18,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"lagwatch/engine"
 	"lagwatch/internal/api/query"
+	"lagwatch/internal/api/view"
 	"lagwatch/internal/kafka/kafkatest"
 	"lagwatch/offsets"
 )
@@ -137,9 +137,9 @@ func TestAProcessPagesOnceAcrossARestartAndThenResolves(t *testing.T) {
 		billing, err := Ask(t.Context(), client, query.GetGroup, url.Values{"cluster": {"shop"}, "group": {"billing"}})
 		must(t, err)
 		switch billing.Group.Status {
-		case engine.StatusLoading:
+		case view.StatusLoading:
 			return errors.New("billing is still loading")
-		case engine.StatusFiring:
+		case view.StatusFiring:
 		default:
 			t.Fatalf("after the restart, billing is %s", billing.Group.Status)
 		}

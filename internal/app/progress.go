@@ -29,7 +29,7 @@ func newProgressLog(log *slog.Logger, e *engine.Engine) *progressLog {
 
 // update is called on the loop's goroutine, after each step.
 func (p *progressLog) update(at time.Time) {
-	if !p.ready && p.engine.Ready() {
+	if !p.ready && p.engine.Cluster.Ready {
 		p.ready = true
 		tightenHeap()
 		stats := p.engine.Stats()

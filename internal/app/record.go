@@ -70,7 +70,7 @@ func Record(ctx context.Context, o RecordOptions) error {
 	}
 	stats := loop.Engine().Stats()
 	o.Log.Info("recorded", "groups", stats.Groups, "commits", stats.Commits)
-	if !loop.Engine().Ready() {
+	if !loop.Engine().Cluster.Ready {
 		o.Log.Warn("it ended before __consumer_offsets had loaded, so a replay will not judge every group; record for longer")
 	}
 	return nil

@@ -12,7 +12,9 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/engine/sim"
+	"lagwatch/internal/api/view"
 	"lagwatch/offsets"
+	"lagwatch/offsets/recording"
 )
 
 // recordGroup records a healthy group for a while, with one partition that stands before a transaction marker.
@@ -50,14 +52,14 @@ func TestARunRecordsBesideAnOlderFileAndWithinItsBudget(t *testing.T) {
 	for _, path := range paths[:len(paths)-1] { // the last may have only just begun
 		data, _ := os.ReadFile(path)
 		total += len(data)
-		reader, err := offsets.NewReader(path, strings.NewReader(string(data)))
+		reader, err := recording.NewReader(path, strings.NewReader(string(data)))
 		must(t, err)
 		e := engine.New(engine.Config{Cluster: "c"})
 		for step, err := reader.Next(); err == nil; step, err = reader.Next() {
 			e.Step(step)
 		}
-		g, _ := e.Group("g")
-		if g.Status != engine.StatusOK || len(g.Members) != 2 || len(g.Partitions) != 5 || g.Signals["stalled_for"].Number > 5 {
+		g, _ := view.DetailOf(e, "g")
+		if g.Status != view.StatusOK || len(g.Members) != 2 || len(g.Partitions) != 5 || g.Signals["stalled_for"].Number > 5 {
 			t.Errorf("by itself, %s gives %+v", path, g)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"lagwatch/offsets"
+	"lagwatch/offsets/recording"
 )
 
 // A recordingFile is a recording that is being written.
@@ -20,7 +21,7 @@ type recordingFile struct {
 	file      io.Closer
 	isRegular bool  // it is no pipe or device
 	size      int64 // of what has been flushed
-	writer    *offsets.Writer
+	writer    *recording.Writer
 	flushedAt time.Time
 }
 
@@ -37,7 +38,7 @@ func createRecording(path string, header offsets.Header, stdout io.Writer) (*rec
 		info, err := file.Stat()
 		r.isRegular = err == nil && info.Mode().IsRegular()
 	}
-	writer, err := offsets.NewWriter(r, header, strings.HasSuffix(path, ".gz"))
+	writer, err := recording.NewWriter(r, header, strings.HasSuffix(path, ".gz"))
 	if err != nil {
 		return nil, errors.Join(r.explain(err), r.file.Close())
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"lagwatch/engine"
+	"lagwatch/engine/measure"
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/config"
 	"lagwatch/internal/config/reload"
@@ -53,7 +54,7 @@ func newReloader(options Options, clusters *query.Set, externalURL string) *relo
 		dispatcher: clusters.Dispatcher,
 		clusters:   clusters,
 		slack:      slackapp.New(clusters, externalURL, options.Log),
-		library:    rules.Library{Catalogue: engine.Catalogue()},
+		library:    rules.Library{Catalogue: measure.Catalogue},
 		teams:      team.Library{Notes: clusters.Dispatcher.Notes},
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"os"
 	"slices"
 
-	"lagwatch/engine"
+	"lagwatch/engine/rulebook"
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/rules/ruletest"
 )
@@ -58,7 +58,7 @@ func testFilesAt(path string) ([]string, error) {
 	return files, err
 }
 
-func runTestFile(path string, overrides []engine.Override) ([]ruletest.Result, error) {
+func runTestFile(path string, overrides []rulebook.Override) ([]ruletest.Result, error) {
 	file, err := ruletest.Load(path)
 	if err != nil {
 		return nil, err

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"lagwatch/engine"
+	"lagwatch/engine/measure"
+	"lagwatch/engine/rulebook"
 	"lagwatch/internal/config"
 	"lagwatch/internal/config/team"
 	"lagwatch/internal/pipeline"
@@ -46,7 +48,7 @@ func (s Settings) allRules() []*rules.Rule {
 }
 
 // overrides has the teams' first, so that what a team says of its own groups wins over the config's defaults.
-func (s Settings) overrides() (all []engine.Override) {
+func (s Settings) overrides() (all []rulebook.Override) {
 	for _, t := range s.Teams {
 		all = append(all, t.EngineOverrides()...)
 	}
@@ -76,7 +78,7 @@ func (o RuleOptions) Load() (settings Settings, warnings []string, err error) {
 	if err != nil {
 		return Settings{}, nil, err
 	}
-	own, err := rules.Load(o.paths(file), engine.Catalogue())
+	own, err := rules.Load(o.paths(file), measure.Catalogue)
 	if err != nil {
 		return Settings{}, nil, err
 	}
@@ -108,7 +110,7 @@ func (o RuleOptions) withBuiltin(file *config.File, own []*rules.Rule) ([]*rules
 	if o.NoBuiltin || file.NoBuiltinRules {
 		return own, nil
 	}
-	shipped, err := builtin.Rules(engine.Catalogue())
+	shipped, err := builtin.Rules(measure.Catalogue)
 	return rules.Merge(shipped, own), err
 }
 

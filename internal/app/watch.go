@@ -92,7 +92,7 @@ func (w *watcher) run(ctx context.Context) error {
 
 	var startedFrom []offsets.Event // what a recording must begin with, for its replay to know what this run did
 	if p.options.Record != "" {
-		startedFrom = loop.Engine().HabitEvents()
+		startedFrom = loop.Engine().Memory.Events()
 	}
 
 	jobs, jobsCtx := errgroup.WithContext(ctx)

@@ -7,7 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/rulebook"
 	"lagwatch/internal/text/pattern"
 	"lagwatch/internal/text/yamldoc"
 )
@@ -32,15 +33,15 @@ func (t *Team) claimLimits() string {
 func claimKey(p yamldoc.Pattern, limits string) string { return limits + " " + p.String() }
 
 // claims gives an override for each set of patterns that are as strong as each other.
-func (t *Team) claims() (overrides []engine.Override) {
-	var claims []engine.Claim
-	patterns := map[engine.Claim][]yamldoc.Pattern{}
+func (t *Team) claims() (overrides []rulebook.Override) {
+	var claims []rulebook.Claim
+	patterns := map[rulebook.Claim][]yamldoc.Pattern{}
 	limits := t.claimLimits()
 	for _, p := range t.Groups {
 		if p.Regexp() == nil {
 			continue
 		}
-		claim := engine.Claim{Since: t.claimedAt[claimKey(p, limits)], IsCatchAll: pattern.IsCatchAll(p.Regexp())}
+		claim := rulebook.Claim{Since: t.claimedAt[claimKey(p, limits)], IsCatchAll: pattern.IsCatchAll(p.Regexp())}
 		if patterns[claim] == nil {
 			claims = append(claims, claim)
 		}
@@ -51,12 +52,12 @@ func (t *Team) claims() (overrides []engine.Override) {
 
 	clusters, excluded := yamldoc.AnyOf(t.InClusters), yamldoc.AnyOf(t.ExcludeGroups)
 	for _, claim := range claims {
-		overrides = append(overrides, engine.Override{
+		overrides = append(overrides, rulebook.Override{
 			Claim:        &claim,
 			Cluster:      clusters,
 			Group:        yamldoc.AnyOf(patterns[claim]),
 			ExcludeGroup: excluded,
-			Labels:       map[string]string{engine.TeamLabel: t.name},
+			Labels:       map[string]string{alerting.TeamLabel: t.name},
 		})
 	}
 	return overrides

@@ -11,6 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"lagwatch/internal/text/pattern"
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/offsets"
 )
@@ -41,8 +42,8 @@ type Filter struct {
 	Exclude []yamldoc.Pattern `yaml:"exclude"`
 }
 
-func (f Filter) compile() offsets.Filter {
-	return offsets.Filter{Include: yamldoc.AnyOf(f.Include), Exclude: yamldoc.AnyOf(f.Exclude)}
+func (f Filter) compile() pattern.Filter {
+	return pattern.Filter{Include: yamldoc.AnyOf(f.Include), Exclude: yamldoc.AnyOf(f.Exclude)}
 }
 
 // methods maps the values of Cluster.Source.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/robfig/cron/v3"
 
-	"lagwatch/engine"
+	"lagwatch/engine/habit"
 )
 
 const maxCronSpec = 256 // bytes
@@ -55,7 +55,7 @@ func (c *cronSpec) UnmarshalText(text []byte) error {
 }
 
 // in gives the schedule in a time zone, which may be nil. It gives nil if there is no schedule.
-func (c cronSpec) in(zone *time.Location) engine.Schedule {
+func (c cronSpec) in(zone *time.Location) habit.Cron {
 	if c.source == "" {
 		return nil
 	}

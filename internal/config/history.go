@@ -7,7 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"lagwatch/engine"
+	"lagwatch/engine/objective"
 	"lagwatch/internal/text/yamldoc"
 )
 
@@ -86,9 +86,9 @@ func (f *File) checkObjective(o *Objective) {
 	}
 }
 
-func (o *Objective) forEngine() engine.Objective {
+func (o *Objective) forEngine() objective.Target {
 	if o == nil {
-		return engine.Objective{}
+		return objective.Target{}
 	}
-	return engine.Objective{Within: time.Duration(o.Within), Share: float64(o.Share)}
+	return objective.Target{Within: time.Duration(o.Within), Share: float64(o.Share)}
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/rulebook"
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/rules"
 )
@@ -99,9 +99,9 @@ func (o *Override) lateAfter() time.Duration {
 }
 
 // EngineOverrides converts the overrides for the engine. It drops labels and annotations with an empty value.
-func (f *File) EngineOverrides() (overrides []engine.Override) {
+func (f *File) EngineOverrides() (overrides []rulebook.Override) {
 	for _, o := range f.Overrides {
-		overrides = append(overrides, engine.Override{
+		overrides = append(overrides, rulebook.Override{
 			Cluster:        o.Match.Cluster.Regexp(),
 			Group:          o.Match.Group.Regexp(),
 			Topic:          o.Match.Topic.Regexp(),

@@ -13,7 +13,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/measure"
+	"lagwatch/engine/rulebook"
 	"lagwatch/internal/config/access"
 	"lagwatch/internal/text/pattern"
 	"lagwatch/internal/text/yamldoc"
@@ -104,7 +106,7 @@ func ParseTeam(path string, data []byte, platform *File) (*Team, error) {
 
 	var rulesErr error
 	if len(t.RuleList) > 0 {
-		t.rules, rulesErr = rules.ParseTeam(t.name, path, data, engine.Catalogue())
+		t.rules, rulesErr = rules.ParseTeam(t.name, path, data, measure.Catalogue)
 	}
 	t.checkEffort()
 	return t, errors.Join(doc.Err(), rulesErr)
@@ -153,8 +155,8 @@ func (t *Team) checkEffort() {
 
 func (t *Team) checkLabels() {
 	for i := range t.Overrides {
-		if _, isGiven := t.Overrides[i].Labels[engine.TeamLabel]; isGiven {
-			t.parts.fail(&t.Overrides[i].Labels, "lagwatch gives the label %s itself, from the file's name; leave it out", engine.TeamLabel)
+		if _, isGiven := t.Overrides[i].Labels[alerting.TeamLabel]; isGiven {
+			t.parts.fail(&t.Overrides[i].Labels, "lagwatch gives the label %s itself, from the file's name; leave it out", alerting.TeamLabel)
 		}
 	}
 }
@@ -192,7 +194,7 @@ func (t *Team) SecretFiles() []string { return t.parts.SecretFiles() }
 func (t *Team) ReceiverName(name string) string { return t.name + "/" + name }
 
 // EngineOverrides gives the team's claims to its groups, and then its overrides.
-func (t *Team) EngineOverrides() []engine.Override {
+func (t *Team) EngineOverrides() []rulebook.Override {
 	overrides := append(t.claims(), t.parts.EngineOverrides()...)
 	for i := range overrides {
 		overrides[i].Team = t.name

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/rules"
 )
@@ -46,7 +46,7 @@ func (f *File) FilterWarnings() (warnings []*yamldoc.Problem) {
 func (f *File) routeWarnings(ruleSet []*rules.Rule) (warnings []*yamldoc.Problem) {
 	labels := slices.Clone(ownLabels)
 	if len(f.Teams) > 0 {
-		labels = append(labels, engine.TeamLabel)
+		labels = append(labels, alerting.TeamLabel)
 	}
 	for _, o := range f.Overrides {
 		labels = slices.AppendSeq(labels, maps.Keys(o.Labels))

@@ -32,10 +32,14 @@ var layers = [][]string{
 	{"notifiers/webclient", "notifiers/silence"},
 	{"notifiers/netguard"},
 	{"notifiers"},
+	{"internal/api/view"},
 	{"engine"},
-	{"engine/diagnose/linking"},
+	{"engine/wording", "engine/memory"},
+	{"engine/measure", "engine/fleet", "engine/rulebook", "engine/blindness"},
+	{"engine/model"},
+	{"engine/diagnose/linking", "engine/alerting", "engine/capacity"},
 	{"engine/diagnose"},
-	{"engine/habit", "engine/capacity", "engine/objective"},
+	{"engine/habit", "engine/objective", "offsets/recording"},
 	{"engine/topiclog", "engine/sim", "rules.d"},
 	{"rules", "offsets", "engine/series"},
 	{"offsets/groupslog"},
@@ -44,10 +48,9 @@ var layers = [][]string{
 	{"internal/text/human", "internal/text/meter", "internal/dispatch/keylock", "internal/text/pattern", "internal/app/spool", "internal/storage/dayfile", "internal/kafka/kafkatest", "internal/conventions", "docs"},
 }
 
-// withoutIO are the packages that must do no I/O and read no clock, so that a replay equals a live run.
-var withoutIO = []string{
-	"engine", "engine/diagnose/linking", "engine/diagnose", "engine/habit", "engine/capacity", "engine/objective",
-	"engine/topiclog", "engine/series", "notifiers/policy", "notifiers/silence",
+// isWithoutIO reports whether a package must do no I/O and read no clock, so that a replay equals a live run.
+func isWithoutIO(pkg string) bool {
+	return strings.HasPrefix(pkg, "engine") || slices.Contains([]string{"internal/api/view", "notifiers/policy", "notifiers/silence"}, pkg)
 }
 
 func eachImport(t *testing.T, visit func(file, imported string)) {
@@ -85,12 +88,12 @@ func TestImportsRunOneWay(t *testing.T) {
 func TestJudgingDoesNoIOAndReadsNoClock(t *testing.T) {
 	eachImport(t, func(file, imported string) {
 		root, _, _ := strings.Cut(imported, "/")
-		if slices.Contains(withoutIO, path.Dir(file)) && slices.Contains([]string{"os", "net", "log", "syscall"}, root) {
+		if isWithoutIO(path.Dir(file)) && slices.Contains([]string{"os", "net", "log", "syscall"}, root) {
 			t.Errorf("%s imports %s", file, imported)
 		}
 	})
 	eachFile(t, func(name string, positions *token.FileSet, file *ast.File) {
-		if !slices.Contains(withoutIO, path.Dir(name)) || strings.HasSuffix(name, "_test.go") {
+		if !isWithoutIO(path.Dir(name)) || strings.HasSuffix(name, "_test.go") {
 			return
 		}
 		for node := range ast.Preorder(file) {

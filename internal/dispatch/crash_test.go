@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/engine/measure"
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
@@ -104,7 +105,7 @@ func (w *world) start() *process {
 	state := maps.Clone(w.disk)
 	w.mu.Unlock()
 	p, log := &process{world: w}, slog.New(slog.DiscardHandler)
-	ruleSet, err := rules.Parse("test.yaml", []byte("rules: [{alert: Lag, expr: lag > 0}]"), engine.Catalogue())
+	ruleSet, err := rules.Parse("test.yaml", []byte("rules: [{alert: Lag, expr: lag > 0}]"), measure.Catalogue)
 	if err == nil {
 		p.Dispatcher, err = New(store.New(processDisk{p}, log), state, "", log)
 	}

@@ -11,6 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"lagwatch/engine"
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/measure"
 	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/policy"
@@ -26,7 +28,7 @@ import (
 const storeWithDiagnosis = "testdata/format1-diagnosis.db.gz"
 
 func TestAStoreOfFormat1WithADiagnosisOpensWhole(t *testing.T) {
-	want := engine.Diagnosis{Cause: "stuck_partition", Partitions: map[string][]int32{"a": {1}, "b": {0}}}
+	want := alerting.Diagnosis{Cause: "stuck_partition", Partitions: map[string][]int32{"a": {1}, "b": {0}}}
 
 	log := slog.New(slog.DiscardHandler)
 	disk, state, err := store.OpenFile(unzipStore(t, storeWithDiagnosis))
@@ -35,7 +37,7 @@ func TestAStoreOfFormat1WithADiagnosisOpensWhole(t *testing.T) {
 	must(t, err)
 	pager := make(channelNotifier, 10)
 	must(t, d.Configure(policy.Routing{Receivers: []string{"pager"}}, map[string]notifiers.Receiver{"pager": {Notifier: pager}}))
-	ruleSet, err := rules.Parse("test.yaml", []byte("rules: [{alert: Behind, expr: behind > 50s}]"), engine.Catalogue())
+	ruleSet, err := rules.Parse("test.yaml", []byte("rules: [{alert: Behind, expr: behind > 50s}]"), measure.Catalogue)
 	must(t, err)
 	loop, err := d.NewLoop(engine.Config{Cluster: "shop", Rules: ruleSet})
 	must(t, err)

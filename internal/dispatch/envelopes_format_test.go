@@ -9,6 +9,7 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/engine/sim"
+	"lagwatch/internal/api/view"
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers/policy"
@@ -89,7 +90,7 @@ func TestAStoreOfFormat1WithEnvelopesOpensWhole(t *testing.T) {
 		loop.Step(offsets.Step{At: sim.Epoch.Add(2 * time.Hour), Events: append(events, offsets.Event{Kind: offsets.KindReady})})
 
 		got := map[string]string{}
-		detail, _ := loop.Engine().Group(group)
+		detail, _ := view.DetailOf(loop.Engine(), group)
 		for _, e := range detail.Normal {
 			got[e.Topic] = e.Description + " " + e.Basis
 		}

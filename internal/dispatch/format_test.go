@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/engine/measure"
+	"lagwatch/internal/api/view"
 	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/policy"
@@ -43,7 +45,7 @@ func openShop(t *testing.T, dir string, pager notifiers.Notifier, at time.Time) 
 	d, err := New(store.New(disk, log), state, "", log)
 	must(t, err)
 	must(t, d.Configure(policy.Routing{Receivers: []string{"pager"}}, map[string]notifiers.Receiver{"pager": {Notifier: pager}}))
-	ruleSet, err := rules.Parse("test.yaml", []byte("rules: [{alert: Lag, expr: lag > 5, severity: critical}]"), engine.Catalogue())
+	ruleSet, err := rules.Parse("test.yaml", []byte("rules: [{alert: Lag, expr: lag > 5, severity: critical}]"), measure.Catalogue)
 	must(t, err)
 	loop, err := d.NewLoop(engine.Config{Cluster: "shop", Rules: ruleSet})
 	must(t, err)
@@ -100,7 +102,7 @@ func TestAStoreOfFormat1OpensWhole(t *testing.T) {
 	if id := d.ClusterID([]string{"kafka-1:9092"}, ""); id != "shop" {
 		t.Errorf("the cluster's id is %q", id)
 	}
-	g, _ := e.Group("billing")
+	g, _ := view.DetailOf(e, "billing")
 	if habit := g.Signals["commit_interval"].Number; habit < 7 || habit > 10 {
 		t.Errorf("the signals are %v", g.Signals)
 	}

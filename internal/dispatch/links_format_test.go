@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/slack"
 )
@@ -42,7 +43,7 @@ func TestAStoreOfFormat1WithLinksOpensWhole(t *testing.T) {
 	defer service.Close()
 	bot, err := slack.NewBot(slack.BotConfig{Token: "xoxb-solo", Channel: "#kafka", APIURL: service.URL}, d.Notes("chat"))
 	must(t, err)
-	reminder := notifiers.Message{Cluster: "shop", Group: a.Group(), At: a.FiredAt, Reason: notifiers.Reminder, Alerts: []engine.Alert{a}}
+	reminder := notifiers.Message{Cluster: "shop", Group: a.Group(), At: a.FiredAt, Reason: notifiers.Reminder, Alerts: []alerting.Alert{a}}
 	must(t, bot.Notify(t.Context(), notifiers.NoGate{}, reminder))
 	if edit := <-requests; !strings.HasPrefix(edit, "1.000006 ") || !strings.Contains(edit, "catalog-export2: stuck_partition") {
 		t.Errorf("Slack was first sent %s", edit)

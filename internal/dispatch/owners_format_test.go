@@ -10,6 +10,10 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/objective"
+	"lagwatch/engine/rulebook"
+	"lagwatch/internal/api/view"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/pagerduty"
 	"lagwatch/notifiers/silence"
@@ -37,14 +41,14 @@ func TestOwnersAndFormerObjectivesOfFormat1OpenWhole(t *testing.T) {
 		t.Errorf("%+v", d.silences)
 	}
 
-	former := engine.Override{Objective: engine.Objective{Within: 10 * time.Second, Share: 0.99}}
-	loop, err := d.NewLoop(engine.Config{Cluster: "shop", Overrides: []engine.Override{former}})
+	former := rulebook.Override{Objective: objective.Target{Within: 10 * time.Second, Share: 0.99}}
+	loop, err := d.NewLoop(engine.Config{Cluster: "shop", Overrides: []rulebook.Override{former}})
 	must(t, err)
 	loop.Engine().Step(offsets.Step{At: ownersNoon, Events: []offsets.Event{
 		{Kind: offsets.KindReady}, {Kind: offsets.KindCommit, Group: "shop-pay", Topic: "shop-t1"},
 		{Kind: offsets.KindWatermarks, Topic: "shop-t1", Watermarks: []offsets.Watermark{{}}},
 	}})
-	if all := loop.Engine().Objectives(ownersNoon.Add(-time.Hour), ownersNoon); len(all) != 1 || all[0].Missed != 15 {
+	if all := view.Objectives(loop.Engine(), ownersNoon.Add(-time.Hour), ownersNoon); len(all) != 1 || all[0].Missed != 15 {
 		t.Errorf("%+v", all)
 	}
 }
@@ -55,7 +59,7 @@ func TestARiseOfFormat1IsClosedEverywhere(t *testing.T) {
 	must(t, err)
 	closing := notifiers.Message{Cluster: "shop", Group: "shop-pay", Reason: notifiers.Closed, Alerts: loop.Engine().Firing("shop-pay")}
 	for i := range closing.Alerts {
-		closing.Alerts[i].State = engine.StateResolved
+		closing.Alerts[i].State = alerting.StateResolved
 	}
 	if edit := d.Notes("chat").All()[notifiers.Subject{Cluster: "shop", Group: "shop-pay"}.Note("edit/1.1")]; edit == nil {
 		t.Error("no edit waits")

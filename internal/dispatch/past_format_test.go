@@ -9,9 +9,12 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/engine/series"
+	"lagwatch/internal/api/view"
 	"lagwatch/internal/storage/history"
 	"lagwatch/internal/storage/timeline"
 	"lagwatch/offsets"
+	"lagwatch/offsets/recording"
 )
 
 // This pinned data folder is of format 1, with history, incidents, and habits that have a past. It must never be made again.
@@ -26,7 +29,7 @@ func TestHistoryOfFormat1OpensWhole(t *testing.T) {
 	for step, want := range map[time.Duration][]float64{time.Minute: {3510, 4290, 1950}, 15 * time.Minute: {4290, 6650}} {
 		read, err := kept.Read("shop", "even", history.Range{From: pastHour.Add(43 * time.Minute), To: pastHour.Add(45 * time.Minute), Step: step})
 		must(t, err)
-		if !slices.EqualFunc(read.Lag, want, func(v engine.Value, n float64) bool { return v.Number == n }) {
+		if !slices.EqualFunc(read.Lag, want, func(v series.Value, n float64) bool { return v.Number == n }) {
 			t.Errorf("by %v its lag is %v", step, read.Lag)
 		}
 	}
@@ -59,7 +62,7 @@ func expectWideIsMeasured(t *testing.T, e *engine.Engine) {
 			{Kind: offsets.KindWatermarks, Topic: "wide", Watermarks: []offsets.Watermark{{End: second, Stable: second}}},
 		}})
 	}
-	if f := e.Forecasts(1); len(f) != 1 || !f[0].Measured || math.Round(f[0].MemberRate) != 25 {
+	if f := view.Forecasts(e, 1); len(f) != 1 || !f[0].Measured || math.Round(f[0].MemberRate) != 25 {
 		t.Errorf("%+v", f)
 	}
 }
@@ -78,7 +81,7 @@ func TestARecordingOfFormat1WithAHabitOpensWhole(t *testing.T) {
 	file, err := os.Open(folderWithPast + "/habit.jsonl")
 	must(t, err)
 	defer file.Close()
-	reader, err := offsets.NewReader("habit.jsonl", file)
+	reader, err := recording.NewReader("habit.jsonl", file)
 	must(t, err)
 	step, err := reader.Next()
 	must(t, err)

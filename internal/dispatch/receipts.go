@@ -8,7 +8,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/outbox"
 	"lagwatch/notifiers/policy"
@@ -77,7 +77,7 @@ func (l resultLog) add(m notifiers.Message, err error) {
 	l.Add(key, results)
 }
 
-func (l resultLog) receipt(receiver string, a engine.Alert) (Receipt, bool) {
+func (l resultLog) receipt(receiver string, a alerting.Alert) (Receipt, bool) {
 	results, _ := l.Peek(notifiers.IncidentKey{Receiver: receiver, Subject: notifiers.SubjectOf(a)})
 	r, found := results[a.Fingerprint]
 	return r.receipt, found && r.firedAt.Equal(a.FiredAt)
@@ -85,7 +85,7 @@ func (l resultLog) receipt(receiver string, a engine.Alert) (Receipt, bool) {
 
 // Receipts gives those of some firing alerts, by fingerprint. An alert has one for each receiver that it is routed to,
 // or was when it was sent.
-func (d *Dispatcher) Receipts(ctx context.Context, alerts []engine.Alert) (map[string][]Receipt, error) {
+func (d *Dispatcher) Receipts(ctx context.Context, alerts []alerting.Alert) (map[string][]Receipt, error) {
 	// These are read in the order in which a message passes through them, so that one on its way is not missed.
 	notified, err := d.notified(ctx, alerts)
 	if err != nil {
@@ -120,7 +120,7 @@ func (d *Dispatcher) Receipts(ctx context.Context, alerts []engine.Alert) (map[s
 }
 
 // notified gives, for each alert and receiver, when the last message with that alert was decided on.
-func (d *Dispatcher) notified(ctx context.Context, alerts []engine.Alert) (map[string]map[string]time.Time, error) {
+func (d *Dispatcher) notified(ctx context.Context, alerts []alerting.Alert) (map[string]map[string]time.Time, error) {
 	all := map[string]map[string]time.Time{}
 	for _, loop := range d.allLoops() {
 		notified, err := loop.Notified(ctx, alerts)
@@ -139,9 +139,9 @@ func (d *Dispatcher) notified(ctx context.Context, alerts []engine.Alert) (map[s
 	return all, nil
 }
 
-func messageWith(a engine.Alert, unsent []outbox.Unsent) *outbox.Unsent {
+func messageWith(a alerting.Alert, unsent []outbox.Unsent) *outbox.Unsent {
 	for _, u := range unsent {
-		if slices.ContainsFunc(u.Alerts, func(b engine.Alert) bool { return b.Fingerprint == a.Fingerprint && b.State == a.State }) {
+		if slices.ContainsFunc(u.Alerts, func(b alerting.Alert) bool { return b.Fingerprint == a.Fingerprint && b.State == a.State }) {
 			return &u
 		}
 	}
@@ -160,7 +160,7 @@ type trail struct {
 }
 
 // trailsOf begins a trail for each receiver of an alert.
-func trailsOf(a engine.Alert, routing policy.Routing, notified map[string]time.Time, now time.Time) map[string]trail {
+func trailsOf(a alerting.Alert, routing policy.Routing, notified map[string]time.Time, now time.Time) map[string]trail {
 	trails := map[string]trail{}
 	for receiver, at := range notified {
 		trails[receiver] = trail{decidedAt: at}

@@ -8,7 +8,8 @@ import (
 	"maps"
 	"slices"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/memory"
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
@@ -24,14 +25,14 @@ func unreadable(reason error) error {
 
 // A savedCluster is the state of one cluster that an earlier run, or another replica, left behind.
 type savedCluster struct {
-	records   [][]byte                // the policy's record of each group's incident
-	incidents [][]byte                // the summary of each that is open
-	habits    map[string]engine.Habit // by group
-	groups    map[string]bool         // the consumer groups that any of those are of
+	records   [][]byte                 // the policy's record of each group's incident
+	incidents [][]byte                 // the summary of each that is open
+	habits    map[string]*memory.Habit // by group
+	groups    map[string]bool          // the consumer groups that any of those are of
 }
 
 func (s *savedCluster) noteGroup(incident string) {
-	if engine.IsAboutGroup(incident) {
+	if alerting.IsAboutGroup(incident) {
 		s.groups[incident] = true
 	}
 }
@@ -59,9 +60,9 @@ func (d *Dispatcher) restore(key store.Key, value []byte) (err error) {
 		saved := d.savedOf(key.Cluster)
 		saved.incidents = append(saved.incidents, value)
 	case store.KindHabit:
-		var habit engine.Habit
+		var habit memory.Habit
 		err = json.Unmarshal(value, &habit)
-		d.savedOf(key.Cluster).habits[key.Group] = habit
+		d.savedOf(key.Cluster).habits[key.Group] = &habit
 		if habit.UnseenSince == 0 {
 			d.savedOf(key.Cluster).noteGroup(key.Group)
 		}
@@ -88,7 +89,7 @@ func (d *Dispatcher) restore(key store.Key, value []byte) (err error) {
 
 func (d *Dispatcher) savedOf(cluster string) *savedCluster {
 	if d.saved[cluster] == nil {
-		d.saved[cluster] = &savedCluster{habits: map[string]engine.Habit{}, groups: map[string]bool{}}
+		d.saved[cluster] = &savedCluster{habits: map[string]*memory.Habit{}, groups: map[string]bool{}}
 	}
 	return d.saved[cluster]
 }

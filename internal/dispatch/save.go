@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"time"
 
-	"lagwatch/engine"
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
@@ -40,7 +39,7 @@ func (d *Dispatcher) saveLocked(c pipeline.Changes) {
 		put(store.Key{Kind: store.KindGroup, Cluster: r.Cluster, Group: r.Group}, r.Data)
 	}
 	for group, habit := range c.Habits {
-		put(store.Key{Kind: store.KindHabit, Cluster: c.Cluster, Group: group}, encodeHabit(habit))
+		put(store.Key{Kind: store.KindHabit, Cluster: c.Cluster, Group: group}, habit)
 	}
 	for group, state := range c.Incidents {
 		put(store.Key{Kind: store.KindIncident, Cluster: c.Cluster, Group: group}, state)
@@ -64,15 +63,6 @@ func (d *Dispatcher) saveLocked(c pipeline.Changes) {
 			d.send(w.messages)
 		})
 	}
-}
-
-// encodeHabit returns nil for an empty habit, which deletes the stored one.
-func encodeHabit(habit engine.Habit) []byte {
-	if habit == (engine.Habit{}) {
-		return nil
-	}
-	value, _ := json.Marshal(habit) // a habit is numbers, and JSON that the engine made, so this cannot fail
-	return value
 }
 
 func encodeMessage(m notifiers.Message) []byte {

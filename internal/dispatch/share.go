@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/storage/store"
 )
@@ -42,7 +42,7 @@ func (d *Dispatcher) shareIn(cluster string) *Share {
 
 // share returns the share that keeps a group's state, or nil if the dispatcher's own store keeps it.
 func (d *Dispatcher) share(cluster, group string) *Share {
-	if engine.IsAboutLagwatch(group) {
+	if alerting.IsAboutLagwatch(group) {
 		return nil
 	}
 	return d.shareIn(cluster)

@@ -3,7 +3,7 @@ package dispatch
 import (
 	"log/slog"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/internal/storage/store"
 )
 
@@ -14,7 +14,7 @@ import (
 func NewReplica(s *store.Store, state store.Changes, externalURL string, log *slog.Logger) (*Dispatcher, error) {
 	standalone := store.Changes{}
 	for key, value := range state {
-		if !engine.IsAboutLagwatch(key.Group) || key.Kind == store.KindSilence {
+		if !alerting.IsAboutLagwatch(key.Group) || key.Kind == store.KindSilence {
 			standalone[key] = value
 			delete(state, key)
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/text/human"
 	"lagwatch/notifiers"
@@ -31,8 +32,8 @@ const (
 // The watchdog tells the other receivers when one is failing. Its alerts belong to no cluster, so it has a
 // policy of its own.
 type watchdog struct {
-	policy *policy.Policy          // nil until the dispatcher is first configured
-	firing map[string]engine.Alert // by receiver
+	policy *policy.Policy            // nil until the dispatcher is first configured
+	firing map[string]alerting.Alert // by receiver
 
 	failures policy.Failures // as the policies last heard of them
 }
@@ -40,8 +41,8 @@ type watchdog struct {
 // restoreWatchdog makes the watchdog, with the alerts that were firing when the last run ended.
 func (d *Dispatcher) restoreWatchdog() error {
 	w := &d.watchdog
-	w.firing = map[string]engine.Alert{}
-	w.policy = policy.New(d.routing, func(_, _ string) []engine.Alert { return nil })
+	w.firing = map[string]alerting.Alert{}
+	w.policy = policy.New(d.routing, func(_, _ string) []alerting.Alert { return nil })
 	w.policy.SetSilences(d.silences)
 	for _, record := range d.savedOf(noCluster).records {
 		alerts, err := w.policy.Restore(record)
@@ -63,11 +64,11 @@ func (d *Dispatcher) checkReceivers(now time.Time) {
 	defer d.mu.Unlock()
 	w := &d.watchdog
 
-	var transitions []engine.Transition
+	var transitions []alerting.Transition
 	for name, a := range w.firing {
 		if hasRecovered(receivers[name], now) {
 			delete(w.firing, name)
-			transitions = append(transitions, engine.Transition{Kind: engine.Resolved, Alert: resolved(a, name, now)})
+			transitions = append(transitions, alerting.Transition{Kind: alerting.Resolved, Alert: resolved(a, name, now)})
 		}
 	}
 	for name, stats := range receivers {
@@ -75,7 +76,7 @@ func (d *Dispatcher) checkReceivers(now time.Time) {
 		if !firing && isFailing(stats, now) {
 			d.log.Error("a receiver is failing", "receiver", name, "since", stats.FailingSince, "error", stats.LastError)
 			w.firing[name] = newFailingAlert(name, stats, now)
-			transitions = append(transitions, engine.Transition{Kind: engine.Fired, Alert: w.firing[name]})
+			transitions = append(transitions, alerting.Transition{Kind: alerting.Fired, Alert: w.firing[name]})
 		}
 	}
 
@@ -151,12 +152,12 @@ func hasRecovered(stats outbox.Stats, now time.Time) bool {
 	return delivers || idle
 }
 
-func newFailingAlert(receiver string, stats outbox.Stats, now time.Time) engine.Alert {
+func newFailingAlert(receiver string, stats outbox.Stats, now time.Time) alerting.Alert {
 	labels := map[string]string{"alertname": failingAlert, "severity": rules.Warning.String(), "receiver": receiver}
 	waiting := human.Count(float64(stats.Waiting), "incident")
-	return engine.Alert{
-		Fingerprint: engine.Fingerprint(labels),
-		State:       engine.StateFiring,
+	return alerting.Alert{
+		Fingerprint: alerting.Fingerprint(labels),
+		State:       alerting.StateFiring,
 		Severity:    rules.Warning,
 		Labels:      labels,
 		ActiveAt:    stats.FailingSince,
@@ -170,8 +171,8 @@ func newFailingAlert(receiver string, stats outbox.Stats, now time.Time) engine.
 	}
 }
 
-func resolved(a engine.Alert, receiver string, now time.Time) engine.Alert {
-	a.State = engine.StateResolved
+func resolved(a alerting.Alert, receiver string, now time.Time) alerting.Alert {
+	a.State = alerting.StateResolved
 	a.ResolvedAt = now
 	a.Annotations = map[string]string{
 		"summary":     a.Annotations["summary"],
@@ -182,10 +183,10 @@ func resolved(a engine.Alert, receiver string, now time.Time) engine.Alert {
 }
 
 // Alerts returns the firing alerts about receivers.
-func (d *Dispatcher) Alerts() []engine.Alert {
+func (d *Dispatcher) Alerts() []alerting.Alert {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	var alerts []engine.Alert
+	var alerts []alerting.Alert
 	for _, name := range slices.Sorted(maps.Keys(d.watchdog.firing)) {
 		alerts = append(alerts, d.watchdog.firing[name])
 	}

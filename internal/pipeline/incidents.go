@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/internal/storage/timeline"
 	"lagwatch/notifiers/policy"
 	"lagwatch/notifiers/silence"
@@ -38,7 +39,7 @@ func (l *Loop) Acknowledge(ctx context.Context, id, author string) (acknowledged
 }
 
 // Notified is [policy.Policy.Notified] for a loop that is being served. It answers for its own cluster's alerts, by fingerprint.
-func (l *Loop) Notified(ctx context.Context, alerts []engine.Alert) (map[string]map[string]time.Time, error) {
+func (l *Loop) Notified(ctx context.Context, alerts []alerting.Alert) (map[string]map[string]time.Time, error) {
 	notified := map[string]map[string]time.Time{}
 	err := l.Query(ctx, func(*engine.Engine) {
 		for _, a := range alerts {

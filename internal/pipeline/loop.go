@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/memory"
 	"lagwatch/internal/storage/timeline"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/policy"
@@ -36,8 +38,8 @@ type Changes struct {
 	Cluster  string
 	Messages []notifiers.Message
 	Records  []policy.Record
-	Habits   map[string]engine.Habit // by group
-	CaughtUp []string                // the ids of the silences whose groups have caught up
+	Habits   map[string][]byte // the JSON of each memory.Habit, by group; nil deletes it
+	CaughtUp []string          // the ids of the silences whose groups have caught up
 
 	Incidents map[string][]byte // the state of each group's open incident; nil once it has closed
 
@@ -71,7 +73,7 @@ func New(config Config) *Loop {
 		config.Engine.Runbook = config.ExternalURL + "/runbook"
 	}
 	e := engine.New(config.Engine)
-	firing := func(_, group string) []engine.Alert { return e.Firing(group) }
+	firing := func(_, group string) []alerting.Alert { return e.Firing(group) }
 	return &Loop{
 		config:    config,
 		engine:    e,
@@ -90,8 +92,8 @@ func (l *Loop) Engine() *engine.Engine { return l.engine }
 func (l *Loop) Cluster() string { return l.config.Engine.Cluster }
 
 // Restore takes back what an earlier run saved. Call it before the shards of those groups are read.
-func (l *Loop) Restore(records [][]byte, habits map[string]engine.Habit, incidents [][]byte) error {
-	var firing []engine.Alert
+func (l *Loop) Restore(records [][]byte, habits map[string]*memory.Habit, incidents [][]byte) error {
+	var firing []alerting.Alert
 	for _, record := range records {
 		alerts, err := l.policy.Restore(record)
 		if err != nil {
@@ -166,7 +168,7 @@ func (l *Loop) Release(shards []int32, isReleased func(group string) bool) {
 // SaveHabits saves every group's habit again. It may be called from any goroutine, and never waits.
 func (l *Loop) SaveHabits() {
 	l.Update(func(e *engine.Engine, _ *policy.Policy) {
-		e.SaveHabits(func(string) bool { return true })
+		e.Memory.Save(func(string) bool { return true })
 		l.habitsSavedAt = time.Time{}
 	})
 }
@@ -176,7 +178,7 @@ func (l *Loop) saveAll(wanted func(group string) bool) {
 	if l.config.Save != nil {
 		l.incidents.ChartUpTo(l.engine.Now(), wanted)
 		l.engine.SampleEarly(wanted)
-		l.engine.SaveHabits(wanted)
+		l.engine.Memory.Save(wanted)
 		l.habitsSavedAt = time.Time{} // so that they are saved now
 		l.save(l.engine.Now(), nil)
 	}
@@ -192,7 +194,7 @@ func (l *Loop) Retire(at time.Time) {
 }
 
 // notify gives the engine's transitions to the policy, and passes on the messages and state that result.
-func (l *Loop) notify(at time.Time, transitions []engine.Transition) {
+func (l *Loop) notify(at time.Time, transitions []alerting.Transition) {
 	messages := l.policy.Step(at, transitions)
 	for i := range messages {
 		messages[i].ExternalURL = l.config.ExternalURL
@@ -216,7 +218,7 @@ func (l *Loop) save(at time.Time, messages []notifiers.Message) {
 	changes.Notes, changes.Incidents = l.incidents.Take()
 	changes.Minute, _ = l.engine.TakeMinute()
 	if len(messages) > 0 || at.Sub(l.habitsSavedAt) >= saveHabitsEvery {
-		changes.Habits = l.engine.TakeHabits()
+		changes.Habits = l.engine.Memory.Take()
 		l.habitsSavedAt = at
 	}
 	if !changes.isEmpty() {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/engine/measure"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/policy"
 	"lagwatch/offsets"
@@ -37,7 +38,7 @@ func (f feed) Take() offsets.Step {
 }
 
 func newLoop(t *testing.T) (*Loop, *[]notifiers.Message) {
-	ruleSet, err := rules.Parse("test.yaml", []byte("rules: [{alert: A, expr: lag > 1, for: 3s}]"), engine.Catalogue())
+	ruleSet, err := rules.Parse("test.yaml", []byte("rules: [{alert: A, expr: lag > 1, for: 3s}]"), measure.Catalogue)
 	if err != nil {
 		t.Fatal(err)
 	}

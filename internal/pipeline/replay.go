@@ -6,6 +6,7 @@ import (
 	"iter"
 
 	"lagwatch/offsets"
+	"lagwatch/offsets/recording"
 )
 
 // FileBatch is how many events to read ahead in a file. A pipe should not be read ahead, because it may be live,
@@ -19,7 +20,7 @@ type batch struct {
 	err    error           // what ended the reading, after these steps
 }
 
-func (b *batch) fill(r *offsets.Reader, size int) {
+func (b *batch) fill(r *recording.Reader, size int) {
 	b.steps = b.steps[:0]
 	b.events = b.events[:0]
 	for len(b.events) < size {
@@ -36,7 +37,7 @@ func (b *batch) fill(r *offsets.Reader, size int) {
 
 // readAhead fills two batches in turn, until the reading ends or done is closed. The channel has no buffer, so when
 // one batch has been taken, the taker has finished with the other.
-func readAhead(r *offsets.Reader, size int, filled chan<- *batch, done <-chan struct{}) {
+func readAhead(r *recording.Reader, size int, filled chan<- *batch, done <-chan struct{}) {
 	var batches [2]batch
 	for i := 0; ; i++ {
 		b := &batches[i%2]
@@ -54,7 +55,7 @@ func readAhead(r *offsets.Reader, size int, filled chan<- *batch, done <-chan st
 
 // Steps reads a recording on another goroutine, at least size events at a time. A step is valid only until the
 // next one is yielded. If the reading fails, the error is yielded last.
-func Steps(r *offsets.Reader, size int) iter.Seq2[offsets.Step, error] {
+func Steps(r *recording.Reader, size int) iter.Seq2[offsets.Step, error] {
 	return func(yield func(offsets.Step, error) bool) {
 		filled := make(chan *batch)
 		done := make(chan struct{})

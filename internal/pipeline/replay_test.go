@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/offsets"
+	"lagwatch/engine/measure"
+	"lagwatch/offsets/recording"
 	builtin "lagwatch/rules.d"
 )
 
@@ -29,10 +30,10 @@ func busyRecording() (data []byte, events int) {
 
 func BenchmarkReplay(b *testing.B) {
 	data, events := busyRecording()
-	ruleSet, err := builtin.Rules(engine.Catalogue())
+	ruleSet, err := builtin.Rules(measure.Catalogue)
 	b.ReportAllocs()
 	for b.Loop() {
-		reader, openErr := offsets.NewReader("busy", bytes.NewReader(data))
+		reader, openErr := recording.NewReader("busy", bytes.NewReader(data))
 		if err != nil || openErr != nil {
 			b.Fatal(err, openErr)
 		}
@@ -50,7 +51,7 @@ func BenchmarkReplay(b *testing.B) {
 func TestReadingACommitAllocatesOnlyTheTextThatChanges(t *testing.T) {
 	data, events := busyRecording()
 	allocs := testing.AllocsPerRun(1, func() {
-		reader, err := offsets.NewReader("busy", bytes.NewReader(data))
+		reader, err := recording.NewReader("busy", bytes.NewReader(data))
 		for err == nil {
 			_, err = reader.Next()
 		}

@@ -65,8 +65,8 @@ func (l *Loop) Serve(ctx context.Context, feed Feed, afterStep func(offsets.Step
 		}
 		if step.At.Sub(askedAt) >= time.Second {
 			askedAt = step.At
-			feed.Ask(l.engine.Questions())
-			feed.Follow(l.engine.LogFilter())
+			feed.Ask(l.engine.Cluster.Questions())
+			feed.Follow(l.engine.Rulebook.LogFilter())
 		}
 		// Timers run on whole seconds, so that is when a quiet feed needs a tick.
 		tick.Reset(time.Second - time.Duration(step.At.Nanosecond()))

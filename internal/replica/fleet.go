@@ -43,7 +43,7 @@ func (r *Replica) exchangeFleet(ctx context.Context) {
 				})
 			}
 		}
-		r.share.Loop.Update(func(e *engine.Engine, _ *policy.Policy) { e.HearFleet(reports) })
+		r.share.Loop.Update(func(e *engine.Engine, _ *policy.Policy) { e.Fleet.Hear(reports) })
 	}
 }
 

@@ -28,7 +28,7 @@ func groupsOf(shards []int32, total int) func(group string) bool {
 
 // ownLogs has the engine evaluate rules of log scope on the topics whose incidents fall on the replica's shards.
 func (r *Replica) ownLogs(a assignment) {
-	r.share.Loop.Update(func(e *engine.Engine, _ *policy.Policy) { e.OwnLogs(groupsOf(a.Owned, a.Shards)) })
+	r.share.Loop.Update(func(e *engine.Engine, _ *policy.Policy) { e.Rulebook.OwnLogs(groupsOf(a.Owned, a.Shards)) })
 }
 
 // release lets go of the shards that an assignment lacks, and starts to await those that are new in it.

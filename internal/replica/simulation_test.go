@@ -11,7 +11,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/measure"
 	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers/silence"
 	"lagwatch/rules"
@@ -37,7 +38,7 @@ var simGroups = []string{"a", "b", "c", "d", "e", "f", "g", "h"} // two on each 
 
 var simRules = sync.OnceValue(func() []*rules.Rule {
 	const file = "rules: [{alert: W, expr: lag > 0, severity: warning}, {alert: C, expr: lag > 1, severity: critical}]"
-	ruleSet, _ := rules.Parse("sim.yaml", []byte(file), engine.Catalogue())
+	ruleSet, _ := rules.Parse("sim.yaml", []byte(file), measure.Catalogue)
 	return ruleSet
 })
 
@@ -273,7 +274,7 @@ func (w *simWorld) awaitTruth() {
 }
 
 func (w *simWorld) falseBeliefs(yield func(*simReceiver, string) bool) {
-	truth := map[string]bool{"/" + engine.BlindAlert: false, "/LagwatchReceiverFailing": false}
+	truth := map[string]bool{"/" + alerting.BlindAlert: false, "/LagwatchReceiverFailing": false}
 	for _, group := range simGroups {
 		truth[group+"/W"] = w.lag[group] > 0
 		truth[group+"/C"] = w.lag[group] > 1

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/silence"
 	"lagwatch/rules"
@@ -16,9 +16,9 @@ import (
 var Dawn = time.Date(2026, 1, 31, 3, 0, 0, 0, time.UTC)
 
 // Alert makes one whose name's first letter gives its severity: C, W or I.
-func Alert(group, name string, state engine.State) engine.Alert {
+func Alert(group, name string, state alerting.State) alerting.Alert {
 	severity := map[byte]rules.Severity{'C': rules.Critical, 'W': rules.Warning, 'I': rules.Info}[name[0]]
-	return engine.Alert{
+	return alerting.Alert{
 		Fingerprint: group + name, State: state, Severity: severity, ActiveAt: Dawn,
 		Labels:      map[string]string{"alertname": name, "severity": severity.String(), "cluster": "prod", "group": group},
 		Annotations: map[string]string{"summary": group + " is behind", "cause": "stalled"},
@@ -38,7 +38,7 @@ func Describe(m notifiers.Message) string {
 func NewMessage(group string, reason notifiers.Reason, alerts ...string) notifiers.Message {
 	m := notifiers.Message{Receiver: "pager", Cluster: "prod", Group: group, At: Dawn.Add(time.Minute), Since: Dawn, Reason: reason}
 	for _, a := range alerts {
-		m.Alerts = append(m.Alerts, Alert(group, a[1:], map[byte]engine.State{'+': engine.StateFiring, '-': engine.StateResolved}[a[0]]))
+		m.Alerts = append(m.Alerts, Alert(group, a[1:], map[byte]alerting.State{'+': alerting.StateFiring, '-': alerting.StateResolved}[a[0]]))
 		if a[0] == '+' && (reason == notifiers.Opened || (reason == notifiers.AlertsJoined && a == alerts[len(alerts)-1])) {
 			m.NewAlerts = append(m.NewAlerts, group+a[1:])
 		}
@@ -50,7 +50,7 @@ func NewMessage(group string, reason notifiers.Reason, alerts ...string) notifie
 func Linked(origin, group string, reason notifiers.Reason, alerts ...string) notifiers.Message {
 	m := NewMessage(group, reason, alerts...)
 	for i := range m.Alerts {
-		m.Alerts[i].Diagnosis.Link = &engine.Link{Origin: origin, Related: []string{"a", "b", "c"}, Began: Dawn, Evidence: "They slowed."}
+		m.Alerts[i].Diagnosis.Link = &alerting.Link{Origin: origin, Related: []string{"a", "b", "c"}, Began: Dawn, Evidence: "They slowed."}
 	}
 	return m
 }
@@ -64,7 +64,7 @@ func Hostile() notifiers.Message {
 	}
 	m.Alerts[0].Annotations["runbook_url"] = "https://example.com/?x=> <!channel>|"
 	for range 2000 {
-		m.Alerts = append(m.Alerts, Alert("g\x1b<!here>", "W", engine.StateFiring))
+		m.Alerts = append(m.Alerts, Alert("g\x1b<!here>", "W", alerting.StateFiring))
 	}
 	return m
 }

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/notifiers"
 )
 
@@ -74,7 +74,7 @@ func (o *Outbox) isUnwanted(p attemptPart) bool {
 	}
 	mayFireAgain := slices.ContainsFunc(q.messages, queued.Firing)
 	return slices.ContainsFunc(p.sent, func(m queued) bool {
-		resolves := slices.ContainsFunc(m.Alerts, func(a engine.Alert) bool { return !notifiers.IsFiring(a) })
+		resolves := slices.ContainsFunc(m.Alerts, func(a alerting.Alert) bool { return !notifiers.IsFiring(a) })
 		return (resolves && mayFireAgain) || o.isMuted(m)
 	})
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/notifiers"
 )
 
@@ -43,7 +43,7 @@ func (s *storm) sendNow() {
 // belongsInDigest reports whether a queue should wait for the next digest. lagwatch's own alerts
 // never do. The caller holds o.mu.
 func (o *Outbox) belongsInDigest(q *incidentQueue) bool {
-	if o.receiver.Digest == nil || engine.IsAboutLagwatch(q.key.Group) || q.skipDigest {
+	if o.receiver.Digest == nil || alerting.IsAboutLagwatch(q.key.Group) || q.skipDigest {
 		return false
 	}
 	return time.Since(o.storm.recent[0]) < time.Minute || len(o.queues)-o.withheld >= stormSize

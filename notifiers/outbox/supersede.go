@@ -3,7 +3,7 @@ package outbox
 import (
 	"slices"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/notifiers"
 )
 
@@ -58,9 +58,9 @@ func supersede(older, newer queued) queued {
 	}
 
 	// Drop the resolves of alerts that the receiver never saw fire. Those that still fire are still new to it.
-	alerts = slices.DeleteFunc(alerts, func(a engine.Alert) bool { return !notifiers.IsFiring(a) && neverSent[a.Fingerprint] })
+	alerts = slices.DeleteFunc(alerts, func(a alerting.Alert) bool { return !notifiers.IsFiring(a) && neverSent[a.Fingerprint] })
 	for _, fingerprint := range older.NewAlerts {
-		if slices.ContainsFunc(alerts, func(a engine.Alert) bool { return a.Fingerprint == fingerprint }) {
+		if slices.ContainsFunc(alerts, func(a alerting.Alert) bool { return a.Fingerprint == fingerprint }) {
 			newAlerts = append(newAlerts, fingerprint)
 		}
 	}

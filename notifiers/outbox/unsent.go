@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/notifiers"
 	"lagwatch/rules"
 )
@@ -80,7 +80,7 @@ func (o *Outbox) Stuck(before time.Time) (stuck []notifiers.IncidentKey) {
 			continue
 		}
 		m := messages[len(messages)-1]
-		pages := slices.ContainsFunc(m.Alerts, func(a engine.Alert) bool { return a.Severity > rules.Info && m.IsNews(a) })
+		pages := slices.ContainsFunc(m.Alerts, func(a alerting.Alert) bool { return a.Severity > rules.Info && m.IsNews(a) })
 		if pages && (q.lastError != "" || m.At.Before(before)) {
 			stuck = append(stuck, m.IncidentKey())
 		}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/silence"
 )
@@ -30,7 +30,7 @@ func (o *Outbox) SetSilences(silences []silence.Silence) {
 }
 
 // silencedUntil gives the end of a silence that mutes a firing alert now, or the zero time.
-func (o *Outbox) silencedUntil(a engine.Alert) time.Time {
+func (o *Outbox) silencedUntil(a alerting.Alert) time.Time {
 	now := time.Now()
 	for _, s := range o.silences {
 		if notifiers.IsFiring(a) && s.Mutes(a.Labels, now) {
@@ -40,7 +40,7 @@ func (o *Outbox) silencedUntil(a engine.Alert) time.Time {
 	return time.Time{}
 }
 
-func (o *Outbox) isSilenced(a engine.Alert) bool { return !o.silencedUntil(a).IsZero() }
+func (o *Outbox) isSilenced(a alerting.Alert) bool { return !o.silencedUntil(a).IsZero() }
 
 // isMuted reports whether a silence keeps a message from being sent as it is.
 func (o *Outbox) isMuted(m queued) bool {
@@ -54,12 +54,12 @@ func (o *Outbox) splitBySilence(m queued) (audible, rest *queued) {
 	if !slices.ContainsFunc(m.Alerts, o.isSilenced) {
 		return &m, nil
 	}
-	isWithheld := func(a engine.Alert) bool { return m.IsNews(a) && o.isSilenced(a) }
+	isWithheld := func(a alerting.Alert) bool { return m.IsNews(a) && o.isSilenced(a) }
 	withholds := slices.ContainsFunc(m.Alerts, isWithheld)
 	now := m
 	now.Alerts = slices.DeleteFunc(slices.Clone(m.Alerts), isWithheld)
 
-	isWorthSending := func(a engine.Alert) bool {
+	isWorthSending := func(a alerting.Alert) bool {
 		return !notifiers.IsFiring(a) || (!o.isSilenced(a) && (m.IsNews(a) || !withholds))
 	}
 	switch {
@@ -70,11 +70,11 @@ func (o *Outbox) splitBySilence(m queued) (audible, rest *queued) {
 	}
 
 	later := m
-	later.Alerts = slices.DeleteFunc(slices.Clone(m.Alerts), func(a engine.Alert) bool { return !notifiers.IsFiring(a) })
+	later.Alerts = slices.DeleteFunc(slices.Clone(m.Alerts), func(a alerting.Alert) bool { return !notifiers.IsFiring(a) })
 	later.At = m.At.Add(time.Millisecond) // so that it has an id of its own
 	later.Reason = notifiers.AlertsJoined
 	later.merged = true
-	later.News = fingerprints(slices.DeleteFunc(slices.Clone(m.Alerts), func(a engine.Alert) bool { return !isWithheld(a) }))
+	later.News = fingerprints(slices.DeleteFunc(slices.Clone(m.Alerts), func(a alerting.Alert) bool { return !isWithheld(a) }))
 	later.NewAlerts = slices.DeleteFunc(slices.Clone(m.NewAlerts), func(f string) bool { return !slices.Contains(later.News, f) })
 	if m.Alerts[0].Severity > now.Alerts[0].Severity {
 		later.Reason = notifiers.Escalated
@@ -85,7 +85,7 @@ func (o *Outbox) splitBySilence(m queued) (audible, rest *queued) {
 	return &now, &later
 }
 
-func fingerprints(alerts []engine.Alert) (all []string) {
+func fingerprints(alerts []alerting.Alert) (all []string) {
 	for _, a := range alerts {
 		all = append(all, a.Fingerprint)
 	}

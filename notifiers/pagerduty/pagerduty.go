@@ -16,7 +16,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/internal/text/human"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/netguard"
@@ -101,7 +101,7 @@ func (p *notifier) Notify(ctx context.Context, gate notifiers.Gate, m notifiers.
 	}
 
 	paging := m
-	paging.Alerts = slices.DeleteFunc(slices.Clone(m.Alerts), func(a engine.Alert) bool { return a.Severity == rules.Info })
+	paging.Alerts = slices.DeleteFunc(slices.Clone(m.Alerts), func(a alerting.Alert) bool { return a.Severity == rules.Info })
 	if len(paging.Alerts) == 0 {
 		known.follow(m)
 	} else {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/notifiers"
 	"lagwatch/rules"
 )
@@ -34,7 +34,7 @@ type incident struct {
 	// Notified holds the fingerprints of the alerts that were firing in the last message, and still are.
 	Notified map[string]bool `json:"told"`
 	// Resolved holds the alerts that were firing in the last message, and have resolved since.
-	Resolved map[string]engine.Alert `json:"resolved,omitempty"`
+	Resolved map[string]alerting.Alert `json:"resolved,omitempty"`
 	// ResolvedAt is when the first alert in Resolved resolved. Once Notified is empty, it is when the last one did.
 	ResolvedAt time.Time `json:"left_at,omitzero"`
 
@@ -56,7 +56,7 @@ type linkState struct {
 	Related int    `json:"related,omitempty"` // counted only up to a few, among which one more is news
 }
 
-func linkStateOf(a engine.Alert) linkState {
+func linkStateOf(a alerting.Alert) linkState {
 	const few = 5
 	if link := a.Diagnosis.Link; link != nil {
 		return linkState{Origin: link.Origin, Related: min(len(link.Related), few)}
@@ -84,20 +84,20 @@ func (p *Policy) newIncident(key notifiers.IncidentKey, at time.Time) *incident 
 }
 
 // apply moves an alert from Notified to Resolved when it resolves, and back if it fires again.
-func (in *incident) apply(t engine.Transition, at time.Time) {
+func (in *incident) apply(t alerting.Transition, at time.Time) {
 	fingerprint := t.Alert.Fingerprint
 	_, resolveIsUnsent := in.Resolved[fingerprint]
 	switch {
-	case t.Kind == engine.Resolved && in.Notified[fingerprint]:
+	case t.Kind == alerting.Resolved && in.Notified[fingerprint]:
 		delete(in.Notified, fingerprint)
 		if len(in.Resolved) == 0 || len(in.Notified) == 0 {
 			in.ResolvedAt = at
 		}
 		if in.Resolved == nil {
-			in.Resolved = map[string]engine.Alert{}
+			in.Resolved = map[string]alerting.Alert{}
 		}
 		in.Resolved[fingerprint] = t.Alert
-	case t.Kind != engine.Resolved && resolveIsUnsent: // for the receiver, the alert never stopped firing
+	case t.Kind != alerting.Resolved && resolveIsUnsent: // for the receiver, the alert never stopped firing
 		delete(in.Resolved, fingerprint)
 		in.Notified[fingerprint] = true
 	}

@@ -11,7 +11,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/silence"
 	"lagwatch/rules"
@@ -25,9 +25,9 @@ const AbsenceLimit = 24 * time.Hour
 
 // A groupState is what the policy knows about a consumer group that has a firing alert or an open incident.
 type groupState struct {
-	firing       map[string]engine.Alert  // by fingerprint
-	destinations map[string][]Destination // of each firing alert, by fingerprint
-	incidents    map[string]*incident     // by receiver; an incident begins with the receiver's first message
+	firing       map[string]alerting.Alert // by fingerprint
+	destinations map[string][]Destination  // of each firing alert, by fingerprint
+	incidents    map[string]*incident      // by receiver; an incident begins with the receiver's first message
 
 	cause   string
 	causeAt time.Time // when the cause last changed
@@ -45,7 +45,7 @@ type Policy struct {
 	silences        []silence.Silence
 	blindAlertMuted bool
 	failures        Failures
-	latestAlerts    func(cluster, group string) []engine.Alert
+	latestAlerts    func(cluster, group string) []alerting.Alert
 
 	// reviewAll makes the next step review every group. It is set when one of the settings above changes, and
 	// when groups are restored or released.
@@ -63,7 +63,7 @@ type Policy struct {
 
 // New returns a policy with no open incidents. firing must return a group's firing alerts as they are now,
 // so that a message carries current numbers.
-func New(routing Routing, firing func(cluster, group string) []engine.Alert) *Policy {
+func New(routing Routing, firing func(cluster, group string) []alerting.Alert) *Policy {
 	closed, _ := lru.New[notifiers.IncidentKey, closedIncident](maxClosedIncidents) // fails only for a size below 1
 	return &Policy{
 		routing:      routing,
@@ -107,7 +107,7 @@ func (p *Policy) SetFailures(failures Failures) {
 	p.reviewAll = true
 }
 
-// MuteBlindAlert holds back the critical [engine.BlindAlert] from the next step on, or lets it through again.
+// MuteBlindAlert holds back the critical [alerting.BlindAlert] from the next step on, or lets it through again.
 // A replica mutes it while it is another replica's turn to announce that the cluster cannot be read.
 // A receiver that has already been notified of the alert still gets its resolve.
 func (p *Policy) MuteBlindAlert(muted bool) {
@@ -137,7 +137,7 @@ func (g *groupState) severity() (worst rules.Severity) {
 func (p *Policy) Due() (at time.Time, ok bool) { return p.due, !p.due.IsZero() }
 
 // Step takes the transitions that happened at one time, and returns the messages to send, in a fixed order.
-func (p *Policy) Step(at time.Time, transitions []engine.Transition) []notifiers.Message {
+func (p *Policy) Step(at time.Time, transitions []alerting.Transition) []notifiers.Message {
 	checkAllGroups := p.reviewAll || isDue(p.due, at)
 	if len(transitions) == 0 && !checkAllGroups {
 		return nil
@@ -175,7 +175,7 @@ func (p *Policy) Step(at time.Time, transitions []engine.Transition) []notifiers
 func (p *Policy) ensureGroup(key notifiers.Subject) *groupState {
 	if p.groups[key] == nil {
 		p.groups[key] = &groupState{
-			firing:       map[string]engine.Alert{},
+			firing:       map[string]alerting.Alert{},
 			destinations: map[string][]Destination{},
 			incidents:    map[string]*incident{},
 		}
@@ -184,13 +184,13 @@ func (p *Policy) ensureGroup(key notifiers.Subject) *groupState {
 }
 
 // apply updates a group and its incidents with one transition.
-func (p *Policy) apply(g *groupState, t engine.Transition, at time.Time) {
+func (p *Policy) apply(g *groupState, t alerting.Transition, at time.Time) {
 	for _, in := range g.incidents {
 		in.apply(t, at)
 	}
 
 	a := t.Alert
-	if t.Kind == engine.Resolved {
+	if t.Kind == alerting.Resolved {
 		delete(g.firing, a.Fingerprint)
 		delete(g.destinations, a.Fingerprint)
 		return
@@ -225,7 +225,7 @@ func (p *Policy) route(g *groupState, at time.Time) (byReceiver map[string]route
 	}
 
 	for fingerprint, a := range g.firing {
-		if p.blindAlertMuted && a.Labels["alertname"] == engine.BlindAlert && a.Severity == rules.Critical {
+		if p.blindAlertMuted && a.Labels["alertname"] == alerting.BlindAlert && a.Severity == rules.Critical {
 			continue
 		}
 		if i := slices.IndexFunc(p.silences, func(s silence.Silence) bool { return s.Mutes(a.Labels, at) }); i >= 0 {
@@ -253,7 +253,7 @@ func (p *Policy) route(g *groupState, at time.Time) (byReceiver map[string]route
 }
 
 // withStandIn adds a receiver that works to the destinations of a page that is stuck at every one of them.
-func (p *Policy) withStandIn(a engine.Alert, destinations []Destination) []Destination {
+func (p *Policy) withStandIn(a alerting.Alert, destinations []Destination) []Destination {
 	takesIt := func(d Destination) bool {
 		return !p.failures.Pages[notifiers.IncidentKey{Receiver: d.Receiver, Subject: notifiers.SubjectOf(a)}]
 	}
@@ -393,7 +393,7 @@ func isDue(due, now time.Time) bool { return !due.IsZero() && !due.After(now) }
 
 // Notified gives the receivers for which the policy has decided on a message that has an alert as firing, each with
 // the time of its last such message. That message may not have been delivered.
-func (p *Policy) Notified(a engine.Alert) map[string]time.Time {
+func (p *Policy) Notified(a alerting.Alert) map[string]time.Time {
 	sentAt := map[string]time.Time{}
 	if g := p.groups[notifiers.SubjectOf(a)]; g != nil {
 		for receiver, in := range g.incidents {

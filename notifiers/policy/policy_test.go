@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/notifiertest"
 )
@@ -26,16 +26,16 @@ func play(t *testing.T, p *Policy, script []string) (sent []notifiers.Message) {
 		for due, ok := p.Due(); ok && due.Before(at); due, ok = p.Due() {
 			sent = append(sent, p.Step(due, nil)...)
 		}
-		var transitions []engine.Transition
+		var transitions []alerting.Transition
 		for _, word := range words[1:] {
 			name, cause, changed := strings.Cut(word[1:], "=")
-			tr := engine.Transition{Kind: engine.Fired, Alert: notifiertest.Alert("g", name, engine.StateFiring)}
+			tr := alerting.Transition{Kind: alerting.Fired, Alert: notifiertest.Alert("g", name, alerting.StateFiring)}
 			if changed {
-				tr.Kind = engine.Changed
+				tr.Kind = alerting.Changed
 				tr.Alert.Annotations["cause"] = cause
 			} else if word[0] == '-' {
-				tr.Kind = engine.Resolved
-				tr.Alert.State = engine.StateResolved
+				tr.Kind = alerting.Resolved
+				tr.Alert.State = alerting.StateResolved
 			}
 			transitions = append(transitions, tr)
 		}
@@ -44,7 +44,7 @@ func play(t *testing.T, p *Policy, script []string) (sent []notifiers.Message) {
 	return sent
 }
 
-func noLatestAlerts(_, _ string) []engine.Alert { return nil }
+func noLatestAlerts(_, _ string) []alerting.Alert { return nil }
 
 func TestWhenMessagesAreSent(t *testing.T) {
 	for name, test := range map[string]struct{ script, want []string }{
@@ -122,11 +122,11 @@ func TestAnIncidentThatHasCalmedDownClosesAtOnce(t *testing.T) {
 
 func TestAReminderCarriesFreshNumbers(t *testing.T) {
 	calls := 0
-	p := New(Routing{Receivers: []string{"pager"}}, func(_, group string) []engine.Alert {
+	p := New(Routing{Receivers: []string{"pager"}}, func(_, group string) []alerting.Alert {
 		calls++
-		a := notifiertest.Alert(group, "W", engine.StateFiring)
+		a := notifiertest.Alert(group, "W", alerting.StateFiring)
 		a.Annotations["description"] = fmt.Sprint("reading ", calls)
-		return []engine.Alert{a}
+		return []alerting.Alert{a}
 	})
 	if got := play(t, p, []string{"0s +W"})[1].Alerts[0].Annotations["description"]; got != "reading 2" {
 		t.Errorf("the reminder has %q", got)
@@ -137,13 +137,13 @@ func TestNoOpenIncidentIsForgottenHoweverManyThereAre(t *testing.T) {
 	p := New(Routing{Receivers: []string{"b", "a"}}, noLatestAlerts)
 	const groups = maxClosedIncidents + 100
 	for _, phase := range []struct {
-		kind  engine.TransitionKind
-		state engine.State
+		kind  alerting.TransitionKind
+		state alerting.State
 		want  notifiers.Reason
-	}{{engine.Fired, engine.StateFiring, notifiers.Opened}, {engine.Resolved, engine.StateResolved, notifiers.Closed}} {
-		var transitions []engine.Transition
+	}{{alerting.Fired, alerting.StateFiring, notifiers.Opened}, {alerting.Resolved, alerting.StateResolved, notifiers.Closed}} {
+		var transitions []alerting.Transition
 		for i := range groups {
-			transitions = append(transitions, engine.Transition{Kind: phase.kind, Alert: notifiertest.Alert(fmt.Sprint(i), "W", phase.state)})
+			transitions = append(transitions, alerting.Transition{Kind: phase.kind, Alert: notifiertest.Alert(fmt.Sprint(i), "W", phase.state)})
 		}
 		sent := p.Step(notifiertest.Dawn, transitions)
 		ordered := slices.IsSortedFunc(sent, func(a, b notifiers.Message) int {
@@ -158,7 +158,7 @@ func TestNoOpenIncidentIsForgottenHoweverManyThereAre(t *testing.T) {
 func TestTimesFromAClockThatWasAheadHoldBackNoMessage(t *testing.T) {
 	routing := Routing{Receivers: []string{"chat"}}
 	ahead := New(routing, noLatestAlerts)
-	ahead.Step(notifiertest.Dawn.Add(8*time.Hour), []engine.Transition{{Alert: notifiertest.Alert("g", "C1", engine.StateFiring)}})
+	ahead.Step(notifiertest.Dawn.Add(8*time.Hour), []alerting.Transition{{Alert: notifiertest.Alert("g", "C1", alerting.StateFiring)}})
 	p := New(routing, noLatestAlerts)
 	if _, err := p.Restore(ahead.TakeRecords()[0].Data); err != nil {
 		t.Fatal(err)
@@ -169,18 +169,18 @@ func TestTimesFromAClockThatWasAheadHoldBackNoMessage(t *testing.T) {
 func TestANewOriginIsAnnouncedAndRecoveriesAreNot(t *testing.T) {
 	p := New(Routing{Receivers: []string{"pager"}}, noLatestAlerts)
 	var sent []string
-	step := func(after time.Duration, kind engine.TransitionKind, link *engine.Link) {
-		a := notifiertest.Alert("g", "C", engine.StateFiring)
+	step := func(after time.Duration, kind alerting.TransitionKind, link *alerting.Link) {
+		a := notifiertest.Alert("g", "C", alerting.StateFiring)
 		a.Diagnosis.Link = link
-		messages := p.Step(notifiertest.Dawn.Add(after), []engine.Transition{{Kind: kind, Alert: a}})
+		messages := p.Step(notifiertest.Dawn.Add(after), []alerting.Transition{{Kind: kind, Alert: a}})
 		for _, m := range append(messages, p.Step(notifiertest.Dawn.Add(after+time.Minute), nil)...) {
 			sent = append(sent, fmt.Sprintf("%v %s", m.At.Sub(notifiertest.Dawn), m.Reason))
 		}
 	}
-	step(0, engine.Fired, nil)
-	step(2*time.Minute, engine.Changed, &engine.Link{Origin: "host 192.0.2.7", Related: []string{"a", "b"}})
-	step(4*time.Minute, engine.Changed, &engine.Link{Origin: "host 192.0.2.7", Related: []string{"a"}})
-	step(6*time.Minute, engine.Changed, nil)
+	step(0, alerting.Fired, nil)
+	step(2*time.Minute, alerting.Changed, &alerting.Link{Origin: "host 192.0.2.7", Related: []string{"a", "b"}})
+	step(4*time.Minute, alerting.Changed, &alerting.Link{Origin: "host 192.0.2.7", Related: []string{"a"}})
+	step(6*time.Minute, alerting.Changed, nil)
 	if got := strings.Join(sent, "; "); got != "0s first notification; 3m0s link to other groups changed; 7m0s link to other groups changed" {
 		t.Error(got)
 	}

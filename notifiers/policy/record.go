@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/notifiers"
 	"lagwatch/rules"
 )
@@ -21,7 +21,7 @@ type Record struct {
 type storedGroup struct {
 	Cluster   string               `json:"cluster"`
 	Group     string               `json:"group"`
-	Firing    []engine.Alert       `json:"firing"`
+	Firing    []alerting.Alert     `json:"firing"`
 	Incidents map[string]*incident `json:"incidents"`
 	Cause     string               `json:"cause"`
 	CauseAt   time.Time            `json:"cause_at"`
@@ -61,7 +61,7 @@ func (g *groupState) marshal(key notifiers.Subject) []byte {
 }
 
 // Restore loads the Data of a saved record. It returns the group's firing alerts, which the engine needs too.
-func (p *Policy) Restore(data []byte) ([]engine.Alert, error) {
+func (p *Policy) Restore(data []byte) ([]alerting.Alert, error) {
 	var stored storedGroup
 	if err := json.Unmarshal(data, &stored); err != nil {
 		return nil, err

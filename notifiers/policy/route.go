@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/notifiers/silence"
 )
 
@@ -78,7 +78,7 @@ func (r Routing) Destinations(labels map[string]string) []Destination {
 		return r.destinationsOfOwnAlert(labels)
 	}
 
-	team := r.Teams[labels[engine.TeamLabel]]
+	team := r.Teams[labels[alerting.TeamLabel]]
 	found, isTaken := follow(team.Routes, func(route Route) bool { return silence.MatchesAll(route.Match, labels) })
 	if len(team.Routes) == 0 && len(team.Receivers) > 0 {
 		found = appendDestinations(found, 0, team.Receivers)
@@ -93,7 +93,7 @@ func (r Routing) Destinations(labels map[string]string) []Destination {
 
 // commonDestinations lets a label that a team has chosen pick a route only if that route is meant for teams.
 func (r Routing) commonDestinations(labels map[string]string) []Destination {
-	chosen := r.Teams[labels[engine.TeamLabel]].Labels
+	chosen := r.Teams[labels[alerting.TeamLabel]].Labels
 	trusted := maps.Clone(labels)
 	maps.DeleteFunc(trusted, func(name, value string) bool { return slices.Contains(chosen[name], value) })
 	found, matched := follow(r.Routes, func(route Route) bool {
@@ -123,7 +123,7 @@ func isAboutLagwatch(labels map[string]string) bool {
 // destinationsOfOwnAlert gives every common receiver if no route sends the alert anywhere. An alert about a failing
 // receiver goes to the other receivers of its team too, and never to that receiver. One about a team's rules is that team's.
 func (r Routing) destinationsOfOwnAlert(labels map[string]string) []Destination {
-	if own := r.Teams[labels[engine.TeamLabel]].Receivers; len(own) > 0 {
+	if own := r.Teams[labels[alerting.TeamLabel]].Receivers; len(own) > 0 {
 		return appendDestinations(appendDestinations(nil, 0, own), 0, r.Always)
 	}
 
@@ -142,7 +142,7 @@ func (r Routing) destinationsOfOwnAlert(labels map[string]string) []Destination 
 // standIns lists who may get an alert that none of its receivers takes, best first: its team's receivers, then those
 // that the common routes would give it, and then the other common ones.
 func (r Routing) standIns(labels map[string]string) []string {
-	names := slices.Clone(r.Teams[labels[engine.TeamLabel]].Receivers)
+	names := slices.Clone(r.Teams[labels[alerting.TeamLabel]].Receivers)
 	for _, d := range r.commonDestinations(labels) {
 		names = append(names, d.Receiver)
 	}
@@ -172,7 +172,7 @@ func appendDestinations(found []Destination, route int, receivers []string) []De
 }
 
 func (r Route) namesTeam() bool {
-	return slices.ContainsFunc(r.Match, func(m silence.Matcher) bool { return m.Label() == engine.TeamLabel })
+	return slices.ContainsFunc(r.Match, func(m silence.Matcher) bool { return m.Label() == alerting.TeamLabel })
 }
 
 // TeamOf gives the team whose receiver has this name, or "" for a common receiver.
@@ -212,7 +212,7 @@ func (r Routing) repeatInterval(d Destination) time.Duration {
 // Owns reports whether the group with these labels has an owner: a team, or some route that matches it by a label
 // other than severity and alertname.
 func (r Routing) Owns(labels map[string]string) bool {
-	_, hasTeam := r.Teams[labels[engine.TeamLabel]]
+	_, hasTeam := r.Teams[labels[alerting.TeamLabel]]
 	return hasTeam || slices.ContainsFunc(r.Routes, func(route Route) bool {
 		aboutGroup := route.aboutGroup()
 		return len(aboutGroup) > 0 && silence.MatchesAll(aboutGroup, labels)

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/notifiertest"
 	"lagwatch/notifiers/silence"
@@ -60,19 +60,19 @@ func TestASilenceHoldsBackAllButResolves(t *testing.T) {
 
 func TestAMutedBlindAlertIsAnnouncedOnceItIsUnmuted(t *testing.T) {
 	p := New(pagerOnly, noLatestAlerts)
-	blind := notifiertest.Alert("", "C", engine.StateFiring)
-	blind.Labels["alertname"] = engine.BlindAlert
+	blind := notifiertest.Alert("", "C", alerting.StateFiring)
+	blind.Labels["alertname"] = alerting.BlindAlert
 
 	p.MuteBlindAlert(true)
-	expectSent(t, p.Step(notifiertest.Dawn, []engine.Transition{{Kind: engine.Fired, Alert: blind}}))
+	expectSent(t, p.Step(notifiertest.Dawn, []alerting.Transition{{Kind: alerting.Fired, Alert: blind}}))
 	expectSent(t, play(t, p, []string{"1m +W", "2m -W"}), "1m0s pager first notification: +W", "2m0s pager all alerts resolved: -W")
 
 	p.MuteBlindAlert(false)
 	expectSent(t, p.Step(notifiertest.Dawn.Add(6*time.Hour), nil), "6h0m0s pager first notification: +LagwatchBlind")
 
 	p.MuteBlindAlert(true)
-	blind.State = engine.StateResolved
-	expectSent(t, p.Step(notifiertest.Dawn.Add(7*time.Hour), []engine.Transition{{Kind: engine.Resolved, Alert: blind}}),
+	blind.State = alerting.StateResolved
+	expectSent(t, p.Step(notifiertest.Dawn.Add(7*time.Hour), []alerting.Transition{{Kind: alerting.Resolved, Alert: blind}}),
 		"7h0m0s pager all alerts resolved: -LagwatchBlind")
 }
 
@@ -103,7 +103,7 @@ func TestANewRouteNotifiesItsReceiverAndTheOldOneStillGetsItsResolve(t *testing.
 		return Routing{Receivers: []string{"a", "b"}, Routes: []Route{{Receivers: []string{name}}}}
 	}
 	p := New(to("a"), noLatestAlerts)
-	sent := p.Step(notifiertest.Dawn, []engine.Transition{{Alert: notifiertest.Alert("g", "C", engine.StateFiring)}})
+	sent := p.Step(notifiertest.Dawn, []alerting.Transition{{Alert: notifiertest.Alert("g", "C", alerting.StateFiring)}})
 	p.SetRouting(to("b"))
 	expectSent(t, append(sent, play(t, p, []string{"1m", "2m -C"})...),
 		"0s a first notification: +C", "1m0s b first notification: +C", "2m0s a all alerts resolved: -C", "2m0s b all alerts resolved: -C")

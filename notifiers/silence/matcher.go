@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/internal/text/pattern"
 )
 
@@ -77,6 +77,6 @@ func (m Matcher) Matches(labels map[string]string) bool {
 // MatchesAll reports whether some labels pass every test.
 // It tries the matcher on the team first, so that one team's patterns cost the alerts of others nothing.
 func MatchesAll(matchers []Matcher, labels map[string]string) bool {
-	return !slices.ContainsFunc(matchers, func(m Matcher) bool { return m.name == engine.TeamLabel && !m.Matches(labels) }) &&
-		!slices.ContainsFunc(matchers, func(m Matcher) bool { return m.name != engine.TeamLabel && !m.Matches(labels) })
+	return !slices.ContainsFunc(matchers, func(m Matcher) bool { return m.name == alerting.TeamLabel && !m.Matches(labels) }) &&
+		!slices.ContainsFunc(matchers, func(m Matcher) bool { return m.name != alerting.TeamLabel && !m.Matches(labels) })
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/internal/text/meter"
 	"lagwatch/notifiers"
 )
@@ -40,7 +40,7 @@ type templateData struct {
 	Runbook, Link            string
 	Text                     string // the whole message, as a terminal gets it
 	Labels, Annotations      map[string]string
-	Alerts                   []engine.Alert
+	Alerts                   []alerting.Alert
 }
 
 func newTemplateData(m notifiers.Message) *templateData {

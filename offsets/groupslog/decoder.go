@@ -1,14 +1,18 @@
 package groupslog
 
-import "time"
+import (
+	"time"
+
+	"lagwatch/internal/text/pattern"
+)
 
 // Config says what a [Decoder] reads and reports. Sink and Topics are required.
 type Config struct {
 	Sink   Sink
 	Topics TopicIndex
 
-	GroupFilter Filter
-	TopicFilter Filter
+	GroupFilter pattern.Filter
+	TopicFilter pattern.Filter
 
 	// StartOffset is where in the log to start.
 	StartOffset int64
@@ -22,8 +26,8 @@ type Config struct {
 type Decoder struct {
 	sink        Sink
 	topics      TopicIndex
-	groupFilter Filter
-	topicFilter Filter
+	groupFilter pattern.Filter
+	topicFilter pattern.Filter
 	reportFrom  int64 // Unix milliseconds
 	reporting   bool
 

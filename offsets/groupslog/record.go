@@ -67,5 +67,5 @@ func (d *Decoder) readGroupRecord(r *record) (isCommit bool, err error) {
 
 // wantsGroup runs the filter's patterns only on a group that has not passed them already.
 func (d *Decoder) wantsGroup(key []byte) bool {
-	return d.groupFilter.passesAll() || d.groups[string(key)] != nil || d.groupFilter.Passes(key)
+	return d.groupFilter.PassesAll() || d.groups[string(key)] != nil || d.groupFilter.Passes(key)
 }

@@ -81,7 +81,7 @@ func (d *Decoder) reportMembers(g *groupState) {
 			group.Share = eg.protocol == protocolShare
 		}
 	}
-	group.Members = d.topicFilter.KeepTopics(group.Members)
+	group.Members = KeepTopics(d.topicFilter, group.Members)
 
 	g.watched.Replace(d.topics, AssignedTopics(group.Members))
 	g.reported = true

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/notifiers"
 	"lagwatch/rules"
 )
@@ -53,7 +53,7 @@ func (t *Tally) Add(m notifiers.Message) {
 	firingByRule := map[string]bool{} // whether any of the rule's alerts fires
 	for _, a := range m.Alerts {
 		rule := a.Labels["alertname"]
-		firingByRule[rule] = firingByRule[rule] || a.State == engine.StateFiring
+		firingByRule[rule] = firingByRule[rule] || a.State == alerting.StateFiring
 		if a.Severity > in.worst {
 			in.worst = a.Severity
 			in.Severity = a.Severity.String()
@@ -90,7 +90,7 @@ func (t *Tally) incidentOf(m notifiers.Message) *Incident {
 		To:       m.At,
 		byRule:   map[string]*ruleStats{},
 	}
-	if !engine.IsAboutLagwatch(m.Group) {
+	if !alerting.IsAboutLagwatch(m.Group) {
 		in.Group = m.Group
 	}
 	if t.open == nil {

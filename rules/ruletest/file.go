@@ -11,7 +11,8 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/measure"
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/rules"
 	builtin "lagwatch/rules.d"
@@ -131,11 +132,11 @@ func Load(path string) (*File, error) {
 }
 
 func (f *File) loadRules() ([]*rules.Rule, error) {
-	own, err := rules.Load(f.RuleFiles, engine.Catalogue())
+	own, err := rules.Load(f.RuleFiles, measure.Catalogue)
 	if err != nil || !f.BuiltinRules {
 		return own, err
 	}
-	shipped, err := builtin.Rules(engine.Catalogue())
+	shipped, err := builtin.Rules(measure.Catalogue)
 	return rules.Merge(shipped, own), err
 }
 
@@ -224,7 +225,7 @@ func (f *File) checkSet(s *Set, g *Given, partitions, members int) (membersAfter
 }
 
 func (f *File) checkExpected(all []Expected) {
-	names := []string{engine.BlindAlert}
+	names := []string{alerting.BlindAlert}
 	for _, r := range f.rules {
 		names = append(names, r.Name)
 	}

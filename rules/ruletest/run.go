@@ -11,10 +11,14 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/objective"
+	"lagwatch/engine/rulebook"
+	"lagwatch/internal/api/view"
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/text/human"
 	"lagwatch/internal/text/yamldoc"
-	"lagwatch/offsets"
+	"lagwatch/offsets/recording"
 )
 
 // A Result is the outcome of one test.
@@ -26,12 +30,12 @@ type Result struct {
 	Want             []string `json:"want,omitempty"`
 	Got              []string `json:"got,omitempty"`
 	// Verdicts explains the rules of the wanted and the firing alerts at the failing step, with their signals' values.
-	Verdicts []engine.Verdict   `json:"verdicts,omitempty"`
-	Groups   []engine.GroupView `json:"groups,omitempty"`
+	Verdicts []view.Verdict `json:"verdicts,omitempty"`
+	Groups   []view.Glance  `json:"groups,omitempty"`
 }
 
 // Run plays each test until its first failure, under some overrides.
-func (f *File) Run(overrides []engine.Override) ([]Result, error) {
+func (f *File) Run(overrides []rulebook.Override) ([]Result, error) {
 	results := make([]Result, len(f.Tests))
 	for i := range f.Tests {
 		var err error
@@ -43,9 +47,9 @@ func (f *File) Run(overrides []engine.Override) ([]Result, error) {
 	return results, nil
 }
 
-func (f *File) run(t *Test, overrides []engine.Override) (Result, error) {
-	given := engine.Objective{Within: time.Duration(t.Given.Objective.Within), Share: float64(t.Given.Objective.Share)}
-	overrides = append([]engine.Override{{Objective: given}}, overrides...)
+func (f *File) run(t *Test, overrides []rulebook.Override) (Result, error) {
+	given := objective.Target{Within: time.Duration(t.Given.Objective.Within), Share: float64(t.Given.Objective.Share)}
+	overrides = append([]rulebook.Override{{Objective: given}}, overrides...)
 	config := pipeline.Config{Engine: engine.Config{Cluster: cmp.Or(t.Given.Cluster, "test"), Rules: f.rules, Overrides: overrides}}
 	if t.Given.Recording == "" {
 		loop := pipeline.New(config)
@@ -57,7 +61,7 @@ func (f *File) run(t *Test, overrides []engine.Override) (Result, error) {
 		return Result{}, fmt.Errorf("%w; give a recording's path from this file", err)
 	}
 	defer file.Close()
-	reader, err := offsets.NewReader(file.Name(), file)
+	reader, err := recording.NewReader(file.Name(), file)
 	if err != nil {
 		return Result{}, err
 	}
@@ -90,14 +94,14 @@ func (f *File) play(t *Test, s scenario, e *engine.Engine) (Result, error) {
 
 // firing returns the alerts that fire. LagwatchBlind does not come from rule_files, so it is left out unless the
 // step expects it.
-func firing(e *engine.Engine, want []Expected) []engine.Alert {
-	wantsBlind := slices.ContainsFunc(want, func(x Expected) bool { return x.Alert == engine.BlindAlert })
-	return slices.DeleteFunc(e.Alerts(), func(a engine.Alert) bool {
-		return a.State != engine.StateFiring || (a.Labels["alertname"] == engine.BlindAlert && !wantsBlind)
+func firing(e *engine.Engine, want []Expected) []alerting.Alert {
+	wantsBlind := slices.ContainsFunc(want, func(x Expected) bool { return x.Alert == alerting.BlindAlert })
+	return slices.DeleteFunc(view.Alerts(e), func(a alerting.Alert) bool {
+		return a.State != alerting.StateFiring || (a.Labels["alertname"] == alerting.BlindAlert && !wantsBlind)
 	})
 }
 
-func (x Expected) fits(a engine.Alert) bool {
+func (x Expected) fits(a alerting.Alert) bool {
 	return x.Alert == a.Labels["alertname"] && isSubset(x.Labels, a.Labels) && isSubset(x.Annotations, a.Annotations)
 }
 
@@ -113,7 +117,7 @@ func isSubset(some, all map[string]string) bool {
 
 // matches reports whether the expectations and the alerts can be paired one to one. This is bipartite matching:
 // an expectation that fits several alerts gives up its alert to one that has no other choice.
-func matches(want []Expected, got []engine.Alert) bool {
+func matches(want []Expected, got []alerting.Alert) bool {
 	takenBy := make([]*Expected, len(got))
 	var pair func(x *Expected, tried []bool) bool
 	pair = func(x *Expected, tried []bool) bool {
@@ -138,7 +142,7 @@ func matches(want []Expected, got []engine.Alert) bool {
 }
 
 // explain fills in the details of a failure.
-func (r *Result) explain(e *engine.Engine, want []Expected, got []engine.Alert) {
+func (r *Result) explain(e *engine.Engine, want []Expected, got []alerting.Alert) {
 	const maxGroups = 3
 	involvedRules := map[string]bool{}
 	wantedAnnotations := map[string]bool{}
@@ -159,10 +163,10 @@ func (r *Result) explain(e *engine.Engine, want []Expected, got []engine.Alert) 
 		involvedRules[a.Labels["alertname"]] = true
 	}
 
-	groups := e.Groups()
+	groups := view.Groups(e)
 	r.Groups = groups[:min(len(groups), maxGroups)]
 	for _, g := range r.Groups {
-		explanation, _ := e.Explain(g.Group) // the group exists, since it has just been listed
+		explanation, _ := view.Explain(e, g.Group) // the group exists, since it has just been listed
 		for _, verdict := range explanation.Rules {
 			if involvedRules[verdict.Rule] {
 				r.Verdicts = append(r.Verdicts, verdict)

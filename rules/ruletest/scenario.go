@@ -11,6 +11,7 @@ import (
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/offsets"
+	"lagwatch/offsets/recording"
 )
 
 // A scenario feeds events to the engine during a test. It is a simulation or a playback.
@@ -103,7 +104,7 @@ func (s *simulation) setPartition(p *sim.Partition, set *Set) {
 
 // A playback is a scenario that replays a recording.
 type playback struct {
-	reader *offsets.Reader
+	reader *recording.Reader
 	loop   *pipeline.Loop
 	first  time.Time     // of the recording's first step
 	next   *offsets.Step // read, but not yet due
@@ -115,7 +116,7 @@ func (p *playback) runUntil(since time.Duration) error {
 	for {
 		if p.next == nil {
 			step, err := p.reader.Next()
-			if errors.Is(err, io.EOF) || errors.Is(err, offsets.ErrCutOff) {
+			if errors.Is(err, io.EOF) || errors.Is(err, recording.ErrCutOff) {
 				break
 			}
 			if err != nil {

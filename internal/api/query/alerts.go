@@ -6,7 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
+	"lagwatch/internal/api/view"
 	"lagwatch/internal/dispatch"
 )
 
@@ -20,7 +21,7 @@ type Alerts struct {
 // An Alert is a pending or firing alert, with the ids of the silences that mute it.
 type Alert struct {
 	Fingerprint string            `json:"fingerprint"`
-	State       engine.State      `json:"state"`
+	State       alerting.State    `json:"state"`
 	Held        bool              `json:"held"`
 	Recovering  bool              `json:"recovering,omitempty"` // its group is catching up
 	SilencedBy  []string          `json:"silenced_by"`
@@ -59,23 +60,23 @@ func (all *Alerts) add(other Alerts) {
 	all.Alerts = slices.CompactFunc(all.Alerts, func(a, b Alert) bool { return a.Fingerprint == b.Fingerprint })
 }
 
-func (s *Set) ownAlerts(ctx context.Context, q Query) ([]engine.Alert, error) {
+func (s *Set) ownAlerts(ctx context.Context, q Query) ([]alerting.Alert, error) {
 	clusters, err := s.choose(q)
 	if err != nil {
 		return nil, err
 	}
 	all := s.Dispatcher.Alerts()
 	for _, w := range clusters {
-		alerts, err := w.alerts.get(ctx, w.loop, (*engine.Engine).Alerts)
+		alerts, err := w.alerts.get(ctx, w.loop, view.Alerts)
 		if err != nil {
 			return nil, err
 		}
 		all = append(all, alerts...)
 	}
-	return slices.DeleteFunc(all, func(a engine.Alert) bool { return !q.picks(a.Group(), a.Labels) }), nil
+	return slices.DeleteFunc(all, func(a alerting.Alert) bool { return !q.picks(a.Group(), a.Labels) }), nil
 }
 
-func newAlert(a engine.Alert, silencedBy []string) Alert {
+func newAlert(a alerting.Alert, silencedBy []string) Alert {
 	alert := Alert{
 		Fingerprint: a.Fingerprint,
 		State:       a.State,

@@ -5,25 +5,27 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/engine/alerting"
+	"lagwatch/internal/api/view"
 	"lagwatch/notifiers/policy"
 	"lagwatch/notifiers/silence"
 )
 
 // An Explanation says how each rule stands on one group.
 type Explanation struct {
-	At    time.Time        `json:"at"`
-	Group engine.GroupView `json:"group"`
-	Held  string           `json:"held"` // why the group is not being judged; empty if it is
-	Rules []RoutedVerdict  `json:"rules"`
+	At    time.Time       `json:"at"`
+	Group view.Glance     `json:"group"`
+	Held  string          `json:"held"` // why the group is not being judged; empty if it is
+	Rules []RoutedVerdict `json:"rules"`
 
-	Normal []engine.Envelope `json:"normal"` // for each topic that it reads
-	Growth *engine.Growth    `json:"growth"` // nil unless some partition lags
-	Link   *engine.Link      `json:"link"`   // nil unless its trouble is shared, or comes from another group
+	Normal []view.Envelope `json:"normal"` // for each topic that it reads
+	Growth *view.Growth    `json:"growth"` // nil unless some partition lags
+	Link   *alerting.Link  `json:"link"`   // nil unless its trouble is shared, or comes from another group
 }
 
 // A RoutedVerdict is a rule's verdict, with the silences that mute its alert and the receivers that it goes to.
 type RoutedVerdict struct {
-	engine.Verdict
+	view.Verdict
 	SilencedBy []string `json:"silenced_by"`
 	GoesTo     []Route  `json:"goes_to"`
 }
@@ -43,8 +45,8 @@ var Explain = serve(aboutGroup("explain", func(s *Set, ctx context.Context, q Qu
 
 // ReadExplanation is Explain for a caller that holds the engine itself, as a replay does.
 func ReadExplanation(e *engine.Engine, name string, routing policy.Routing, silences silence.List) (Explanation, bool) {
-	explained, found := e.Explain(name)
-	x := Explanation{At: e.Now(), Group: explained.GroupView, Held: explained.Held, Rules: []RoutedVerdict{}}
+	explained, found := view.Explain(e, name)
+	x := Explanation{At: e.Now(), Group: explained.Glance, Held: explained.Held, Rules: []RoutedVerdict{}}
 	x.Normal = explained.Normal
 	x.Growth = explained.Growth
 	x.Link = explained.Link

@@ -7,32 +7,33 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/internal/api/view"
 )
 
 // Group is one group, with its members and partitions.
 type Group struct {
-	At    time.Time          `json:"at"`
-	Group engine.GroupDetail `json:"group"`
+	At    time.Time   `json:"at"`
+	Group view.Detail `json:"group"`
 }
 
 // GetGroup asks for one group.
 var GetGroup = serve(aboutGroup("groups", func(s *Set, ctx context.Context, q Query) (Group, error) {
 	return findOwnGroup(ctx, s, q, func(e *engine.Engine) (Group, bool) {
-		detail, found := e.Group(q.Group)
+		detail, found := view.DetailOf(e, q.Group)
 		return Group{At: e.Now(), Group: detail}, found
 	})
 }))
 
 // History is the recent past of one group, for charts.
 type History struct {
-	At      time.Time      `json:"at"`
-	History engine.History `json:"history"`
+	At      time.Time    `json:"at"`
+	History view.History `json:"history"`
 }
 
 // GetHistory asks for the recent past of one group.
 var GetHistory = serve(aboutGroup("history", func(s *Set, ctx context.Context, q Query) (History, error) {
 	return findOwnGroup(ctx, s, q, func(e *engine.Engine) (History, bool) {
-		history, found := e.History(q.Group)
+		history, found := view.HistoryOf(e, q.Group)
 		return History{At: e.Now(), History: history}, found
 	})
 }))
@@ -45,28 +46,28 @@ func aboutGroup[A any](path string, own func(*Set, context.Context, Query) (A, e
 		params: func(q *Query) []param { return q.with(text("group", &q.Group)) },
 	}
 	question.answer = func(s *Set, ctx context.Context, q Query) (A, error) {
-		view, err := own(s, ctx, q)
-		return findOwner(ctx, s, question, q, view, err)
+		seen, err := own(s, ctx, q)
+		return findOwner(ctx, s, question, q, seen, err)
 	}
 	return question
 }
 
-// findOwner goes on from this replica's own view and error.
-func findOwner[A any](ctx context.Context, s *Set, question *Question[Query, A], q Query, view A, err error) (A, error) {
+// findOwner goes on from this replica's own answer and error.
+func findOwner[A any](ctx context.Context, s *Set, question *Question[Query, A], q Query, seen A, err error) (A, error) {
 	_, notHere := errors.AsType[NotFoundError](err)
 	// Even if the group is here, another replica may own a group of the same name in another cluster.
 	mayBeAmbiguous := err == nil && s.Expected > 1 && q.Cluster == ""
 	if !notHere && !mayBeAmbiguous {
-		return view, err
+		return seen, err
 	}
 
 	for _, answer := range question.askPeers(ctx, s, q) {
 		alreadyFound := err == nil
 		switch {
 		case answer.Found && alreadyFound:
-			return view, ambiguousGroup("several clusters", q.Group)
+			return seen, ambiguousGroup("several clusters", q.Group)
 		case answer.Found:
-			view = answer.Body
+			seen = answer.Body
 			err = nil
 		case answer.Err != nil && !alreadyFound:
 			err = answer.Err // "no such group" might be false, since this replica may own it
@@ -74,37 +75,37 @@ func findOwner[A any](ctx context.Context, s *Set, question *Question[Query, A],
 	}
 	if _, nowhere := errors.AsType[NotFoundError](err); nowhere && !q.Local {
 		if why := s.whyUnseen(ctx, q); why != "" {
-			return view, fmt.Errorf("lagwatch cannot tell whether there is a group %.200q: %s", q.Group, why)
+			return seen, fmt.Errorf("lagwatch cannot tell whether there is a group %.200q: %s", q.Group, why)
 		}
 	}
-	return view, err
+	return seen, err
 }
 
 // findOwnGroup looks only among the groups that this process judges.
-func findOwnGroup[T any](ctx context.Context, s *Set, q Query, read func(*engine.Engine) (view T, found bool)) (view T, err error) {
+func findOwnGroup[T any](ctx context.Context, s *Set, q Query, read func(*engine.Engine) (seen T, found bool)) (seen T, err error) {
 	clusters, err := s.choose(q)
 	if err != nil {
-		return view, err
+		return seen, err
 	}
 	var having []*Watched
 	for _, w := range clusters {
 		err := w.read(ctx, func(e *engine.Engine) {
 			if v, found := read(e); found {
-				view = v
+				seen = v
 				having = append(having, w)
 			}
 		})
 		if err != nil {
-			return view, err
+			return seen, err
 		}
 	}
 
 	switch len(having) {
 	case 0:
-		return view, NoSuchGroup(namesOf(clusters), q.Group)
+		return seen, NoSuchGroup(namesOf(clusters), q.Group)
 	case 1:
-		return view, nil
+		return seen, nil
 	default:
-		return view, ambiguousGroup(namesOf(having), q.Group)
+		return seen, ambiguousGroup(namesOf(having), q.Group)
 	}
 }

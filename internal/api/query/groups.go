@@ -7,12 +7,13 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/internal/api/view"
 )
 
 // Groups is a list of groups, worst first.
 type Groups struct {
-	At     time.Time          `json:"at"`
-	Groups []engine.GroupView `json:"groups"`
+	At     time.Time     `json:"at"`
+	Groups []view.Glance `json:"groups"`
 	Gaps
 }
 
@@ -31,7 +32,7 @@ var ListGroups = serve(&Question[groupsQuery, Groups]{
 
 func (s *Set) groups(ctx context.Context, q groupsQuery) (Groups, error) {
 	clusters, err := s.choose(q.Query)
-	all := Groups{At: now(), Groups: []engine.GroupView{}}
+	all := Groups{At: now(), Groups: []view.Glance{}}
 	for i, w := range clusters {
 		switch part, err := w.groups.getInParts(ctx, w.loop, readGroups); {
 		case err != nil:
@@ -44,7 +45,7 @@ func (s *Set) groups(ctx context.Context, q groupsQuery) (Groups, error) {
 	}
 	if q.Owner != "" || q.unowned {
 		routing := s.Routing()
-		all.Groups = slices.DeleteFunc(slices.Clone(all.Groups), func(g engine.GroupView) bool {
+		all.Groups = slices.DeleteFunc(slices.Clone(all.Groups), func(g view.Glance) bool {
 			return !q.picks(g.Group, g.Labels) || (q.unowned && routing.Owns(groupLabels(g.Cluster, g.Group, g.Labels)))
 		})
 	}
@@ -56,7 +57,7 @@ func (g *Groups) add(other Groups) {
 	g.At = now()
 	g.Groups = append(slices.Clip(g.Groups), other.Groups...)
 	if len(other.Groups) > 0 {
-		slices.SortStableFunc(g.Groups, engine.GroupView.Compare)
+		slices.SortStableFunc(g.Groups, view.Glance.Compare)
 	}
 }
 
@@ -72,56 +73,56 @@ func readGroups(visit visit) (Groups, error) {
 	if err != nil {
 		return Groups{}, err
 	}
-	all := Groups{Groups: make([]engine.GroupView, 0, len(summaries))}
+	all := Groups{Groups: make([]view.Glance, 0, len(summaries))}
 	for part := range slices.Chunk(summaries, viewsAtOnce) {
 		if err := visit(func(e *engine.Engine) { all.addViews(e, part) }); err != nil {
 			return Groups{}, err
 		}
 	}
-	slices.SortFunc(all.Groups, engine.GroupView.Compare)
+	slices.SortFunc(all.Groups, view.Glance.Compare)
 	err = visit(func(e *engine.Engine) { all.At = e.Now() })
 	return all, err
 }
 
-func (g *Groups) addViews(e *engine.Engine, of []engine.Summary) {
+func (g *Groups) addViews(e *engine.Engine, of []view.Summary) {
 	for _, summary := range of {
-		if view, found := e.View(summary.Group); found {
-			g.Groups = append(g.Groups, view)
+		if glance, found := view.GlanceAt(e, summary.Group); found {
+			g.Groups = append(g.Groups, glance)
 		}
 	}
 }
 
-func readSummaries(visit visit, signals ...string) (summaries []engine.Summary, err error) {
-	for tour := engine.NewTour(signals...); !tour.Done() && err == nil; {
+func readSummaries(visit visit, signals ...string) (summaries []view.Summary, err error) {
+	for tour := view.NewTour(signals...); !tour.Done() && err == nil; {
 		err = visit(func(e *engine.Engine) { summaries = tour.Visit(e, summaries) })
 		summaries = slices.Grow(summaries, tour.Left())
 	}
 	return summaries, err
 }
 
-// SummarySignals are the signals that a summary carries, in the order of [engine.Summary.Numbers].
+// SummarySignals are the signals that a summary carries, in the order of [view.Summary.Numbers].
 var SummarySignals = []string{
 	"members", "lag", "behind", "lag_age", "lag_time", "max_lag_time", "stalled_for", "catch_up_time", "time_to_loss",
 	"commit_interval", "produce_rate", "consume_rate", "capacity", "lost", "poll_usage",
 }
 
 // Summaries returns a light view of each group that this process judges, worst first. The caller must not change it.
-func (w *Watched) Summaries(ctx context.Context) ([]engine.Summary, error) {
-	return w.summaries.getInParts(ctx, w.loop, func(visit visit) ([]engine.Summary, error) {
+func (w *Watched) Summaries(ctx context.Context) ([]view.Summary, error) {
+	return w.summaries.getInParts(ctx, w.loop, func(visit visit) ([]view.Summary, error) {
 		summaries, err := readSummaries(visit, SummarySignals...)
-		slices.SortFunc(summaries, func(a, b engine.Summary) int { return a.Compare(b.GroupView) })
+		slices.SortFunc(summaries, func(a, b view.Summary) int { return a.Compare(b.Glance) })
 		return summaries, err
 	})
 }
 
 // Positions returns each of those groups' positions in its partitions. The caller must not change it.
-func (w *Watched) Positions(ctx context.Context) ([]engine.PositionView, error) {
-	return w.positions.get(ctx, w.loop, (*engine.Engine).Positions)
+func (w *Watched) Positions(ctx context.Context) ([]view.Position, error) {
+	return w.positions.get(ctx, w.loop, view.Positions)
 }
 
 // Firing returns the firing alerts that this process judges, without their annotations.
-func (w *Watched) Firing(ctx context.Context) (firing []engine.FiringView, err error) {
-	err = w.read(ctx, func(e *engine.Engine) { firing = e.FiringViews() })
+func (w *Watched) Firing(ctx context.Context) (firing []view.Firing, err error) {
+	err = w.read(ctx, func(e *engine.Engine) { firing = view.FiringAlerts(e) })
 	return firing, err
 }
 
@@ -131,7 +132,7 @@ func (w *Watched) PartitionCounts(ctx context.Context) (map[string]int, error) {
 	if w.Source.PartitionCounts != nil {
 		return w.Source.PartitionCounts(), nil
 	}
-	subscriptions, err := w.subscriptions.get(ctx, w.loop, (*engine.Engine).Subscriptions)
+	subscriptions, err := w.subscriptions.get(ctx, w.loop, view.Subscriptions)
 	counts := map[string]int{}
 	for _, s := range subscriptions {
 		counts[s.Topic] = max(counts[s.Topic], s.Partitions)

@@ -67,7 +67,7 @@ type State struct {
 func (w *Watched) State(ctx context.Context) (State, error) {
 	state := State{Cluster: w.Name, Shards: map[string]int{}}
 	err := w.loop.Query(ctx, func(e *engine.Engine) {
-		state.Ready = e.Ready()
+		state.Ready = e.Cluster.Ready
 		state.Stats = e.Stats()
 	})
 	state.Blind = state.Stats.Blind

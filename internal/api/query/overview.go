@@ -6,26 +6,28 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/engine/series"
+	"lagwatch/internal/api/view"
 )
 
 // An Overview is one page of the groups that pass a filter, so its size does not grow with the cluster's.
 type Overview struct {
-	At       time.Time             `json:"at"`
-	Matched  int                   `json:"matched"`
-	PageSize int                   `json:"page_size"`
-	Statuses map[engine.Status]int `json:"statuses"` // counted before the filter by status
-	Page     int                   `json:"page"`
-	Held     int                   `json:"held"`   // how many of the groups in Statuses have a firing alert, but cannot be judged
-	Owners   []string              `json:"owners"` // every label that overrides give, as name=value
-	Total    engine.Series         `json:"total"`  // the sum of all the groups that matched
-	Groups   []OverviewRow         `json:"groups"`
+	At       time.Time           `json:"at"`
+	Matched  int                 `json:"matched"`
+	PageSize int                 `json:"page_size"`
+	Statuses map[view.Status]int `json:"statuses"` // counted before the filter by status
+	Page     int                 `json:"page"`
+	Held     int                 `json:"held"`   // how many of the groups in Statuses have a firing alert, but cannot be judged
+	Owners   []string            `json:"owners"` // every label that overrides give, as name=value
+	Total    series.Lines        `json:"total"`  // the sum of all the groups that matched
+	Groups   []OverviewRow       `json:"groups"`
 	Gaps
 }
 
 // An OverviewRow is a group with its chart.
 type OverviewRow struct {
-	engine.GroupView
-	Series engine.Series `json:"series,omitzero"`
+	view.Glance
+	Series series.Lines `json:"series,omitzero"`
 }
 
 func (r *OverviewRow) isBrief() bool { return r.Series.Lag == nil }
@@ -84,8 +86,8 @@ func (s *Set) overviewPart(ctx context.Context, q overviewQuery) (Overview, erro
 
 func newOverview(at time.Time) Overview {
 	return Overview{
-		At: at, PageSize: OverviewPageSize, Total: engine.NewSeries(at),
-		Statuses: map[engine.Status]int{}, Owners: []string{}, Groups: []OverviewRow{},
+		At: at, PageSize: OverviewPageSize, Total: series.NewLines(at),
+		Statuses: map[view.Status]int{}, Owners: []string{}, Groups: []OverviewRow{},
 	}
 }
 
@@ -104,7 +106,7 @@ func (o *Overview) add(other Overview) {
 func (o *Overview) keepPage(filter overviewQuery) {
 	slices.Sort(o.Owners)
 	o.Owners = slices.Compact(o.Owners)
-	slices.SortStableFunc(o.Groups, func(a, b OverviewRow) int { return compareRows(&a.GroupView, &b.GroupView) })
+	slices.SortStableFunc(o.Groups, func(a, b OverviewRow) int { return compareRows(&a.Glance, &b.Glance) })
 	o.Page = filter.pageAmong(o.Matched)
 	first, end := filter.rows(o.Matched)
 	count := len(o.Groups)
@@ -127,7 +129,7 @@ func (s *Set) fillIn(ctx context.Context, q Query, o *Overview) error {
 	}
 	for i := range o.Groups {
 		if row := &o.Groups[i]; row.isBrief() { // its group or its replica has gone in the meantime
-			row.Series = engine.NewSeries(o.At)
+			row.Series = series.NewLines(o.At)
 		}
 	}
 	return nil
@@ -168,9 +170,9 @@ func (s *Set) ownRows(ctx context.Context, q Query, names []string, at time.Time
 
 func appendRows(rows []OverviewRow, e *engine.Engine, names []string, at time.Time) []OverviewRow {
 	for _, name := range names {
-		if view, found := e.View(name); found {
-			row := OverviewRow{GroupView: view, Series: engine.NewSeries(at)}
-			e.AddTo(row.Series, name)
+		if glance, found := view.GlanceAt(e, name); found {
+			row := OverviewRow{Glance: glance, Series: series.NewLines(at)}
+			e.Cluster.AddChartTo(row.Series, name)
 			rows = append(rows, row)
 		}
 	}

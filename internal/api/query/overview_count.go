@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"lagwatch/engine"
+	"lagwatch/engine/series"
+	"lagwatch/internal/api/view"
 )
 
 // rankSignals decide the order of the groups that are not calm.
@@ -16,8 +18,8 @@ type counter struct {
 	*Overview
 	filter overviewQuery
 	labels map[[2]string]bool // as name and value
-	worst  []engine.Summary
-	cutoff *engine.GroupView // no group that comes after this is worth keeping; nil until enough have been seen
+	worst  []view.Summary
+	cutoff *view.Glance // no group that comes after this is worth keeping; nil until enough have been seen
 }
 
 // count adds this process's own groups to an overview, with brief rows.
@@ -34,19 +36,19 @@ func (o *Overview) count(ctx context.Context, clusters []*Watched, filter overvi
 		o.Owners = append(o.Owners, label[0]+"="+label[1])
 	}
 	for _, g := range c.worst {
-		g.Signals = map[string]engine.Value{}
+		g.Signals = map[string]series.Value{}
 		for i, name := range rankSignals {
-			g.Signals[name] = engine.Value{Number: g.Numbers[i]}
+			g.Signals[name] = series.Value{Number: g.Numbers[i]}
 		}
-		o.Groups = append(o.Groups, OverviewRow{GroupView: g.GroupView})
+		o.Groups = append(o.Groups, OverviewRow{Glance: g.Glance})
 	}
 	return nil
 }
 
 // tour goes through a cluster in parts, so that no step of its engine waits for long.
 func (c *counter) tour(ctx context.Context, w *Watched) (err error) {
-	var part []engine.Summary
-	for tour := engine.NewTour(rankSignals...); !tour.Done() && err == nil; {
+	var part []view.Summary
+	for tour := view.NewTour(rankSignals...); !tour.Done() && err == nil; {
 		if err := w.read(ctx, func(e *engine.Engine) { part = tour.Visit(e, part[:0]) }); err != nil {
 			return err
 		}
@@ -56,24 +58,24 @@ func (c *counter) tour(ctx context.Context, w *Watched) (err error) {
 		}
 	}
 	if c.filter.matchesAll() {
-		return w.read(ctx, func(e *engine.Engine) { e.AddAllTo(c.Total) })
+		return w.read(ctx, func(e *engine.Engine) { e.Cluster.AddChartsTo(c.Total) })
 	}
 	return err
 }
 
-func (c *counter) addCharts(e *engine.Engine, groups []engine.Summary) {
+func (c *counter) addCharts(e *engine.Engine, groups []view.Summary) {
 	for i := range groups {
-		if g := &groups[i]; g.Status != engine.StatusDormant {
-			e.AddTo(c.Total, g.Group)
+		if g := &groups[i]; g.Status != view.StatusDormant {
+			e.Cluster.AddChartTo(c.Total, g.Group)
 		}
 	}
 }
 
 // take counts some groups, and returns those that match. It overwrites its argument.
-func (c *counter) take(groups []engine.Summary) (matched []engine.Summary) {
+func (c *counter) take(groups []view.Summary) (matched []view.Summary) {
 	matched = groups[:0]
 	for i := range groups {
-		g := &groups[i].GroupView
+		g := &groups[i].Glance
 		for name, value := range g.Labels {
 			c.labels[[2]string{name, value}] = true
 		}
@@ -93,14 +95,14 @@ func (c *counter) take(groups []engine.Summary) (matched []engine.Summary) {
 	return matched
 }
 
-func (c *counter) keepIfAmongWorst(g *engine.Summary) {
-	if c.cutoff != nil && compareRows(&g.GroupView, c.cutoff) > 0 {
+func (c *counter) keepIfAmongWorst(g *view.Summary) {
+	if c.cutoff != nil && compareRows(&g.Glance, c.cutoff) > 0 {
 		return
 	}
 	c.worst = append(c.worst, *g)
 	if wanted := (c.filter.page + 1) * OverviewPageSize; len(c.worst) == 2*wanted {
-		slices.SortFunc(c.worst, func(a, b engine.Summary) int { return compareRows(&a.GroupView, &b.GroupView) })
+		slices.SortFunc(c.worst, func(a, b view.Summary) int { return compareRows(&a.Glance, &b.Glance) })
 		c.worst = c.worst[:wanted]
-		c.cutoff = new(c.worst[wanted-1].GroupView)
+		c.cutoff = new(c.worst[wanted-1].Glance)
 	}
 }

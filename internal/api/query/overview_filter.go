@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"lagwatch/engine"
+	"lagwatch/internal/api/view"
 )
 
 // OverviewPageSize is how many groups one page of the overview lists.
@@ -20,9 +20,9 @@ const noCause = "none"
 // An overviewQuery picks groups, and one page of them.
 type overviewQuery struct {
 	Query
-	search string        // part of a group's name, its cause or its origin
-	status engine.Status // empty for any; firing also picks the groups whose alerts are held
-	page   int           // counted from 0; one past the end gives the last
+	search string      // part of a group's name, its cause or its origin
+	status view.Status // empty for any; firing also picks the groups whose alerts are held
+	page   int         // counted from 0; one past the end gives the last
 
 	// Replicas ask each other with these, because the groups of one merged page may be on any earlier page of one replica.
 	andEarlier bool     // add the pages before page
@@ -45,8 +45,8 @@ func parsePage(text string) (int, error) {
 
 // compareRows puts the worse of two groups first. Groups with no alert and no cause go by name, because their lag
 // differs at each refresh, and their rows would change places under the reader's finger.
-func compareRows(a, b *engine.GroupView) int {
-	isCalm := func(g *engine.GroupView) bool { return g.Severity == nil && g.Cause == noCause }
+func compareRows(a, b *view.Glance) int {
+	isCalm := func(g *view.Glance) bool { return g.Severity == nil && g.Cause == noCause }
 	switch {
 	case a.Status != b.Status || (!isCalm(a) && !isCalm(b)):
 		return a.Compare(*b)
@@ -76,7 +76,7 @@ func (f overviewQuery) rows(matched int) (first, end int) {
 func (f overviewQuery) matchesAll() bool { return f.search == "" && f.Owner == "" && f.status == "" }
 
 // matchesSearch needs search in lower case. It finds a cause and an origin as the dashboard shows them.
-func (f overviewQuery) matchesSearch(g *engine.GroupView) bool {
+func (f overviewQuery) matchesSearch(g *view.Glance) bool {
 	switch {
 	case f.search == "" || strings.Contains(strings.ToLower(g.Group), f.search) || g.Cause == f.search:
 		return true
@@ -87,11 +87,11 @@ func (f overviewQuery) matchesSearch(g *engine.GroupView) bool {
 	}
 }
 
-func (f overviewQuery) matchesStatus(g *engine.GroupView) bool {
-	return f.status == "" || f.status == g.Status || (f.status == engine.StatusFiring && g.Held)
+func (f overviewQuery) matchesStatus(g *view.Glance) bool {
+	return f.status == "" || f.status == g.Status || (f.status == view.StatusFiring && g.Held)
 }
 
-func (f overviewQuery) matchesOwner(g *engine.GroupView) bool {
+func (f overviewQuery) matchesOwner(g *view.Glance) bool {
 	if f.Owner == noOwner {
 		return len(g.Labels) == 0
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/internal/storage/timeline"
 	"lagwatch/internal/text/yamldoc"
 )
@@ -88,7 +88,7 @@ func (q *Query) owner() param {
 	owner.read = func(values url.Values) error {
 		q.Owner = values.Get("owner")
 		if team := values.Get("team"); team != "" {
-			q.Owner = engine.TeamLabel + "=" + team
+			q.Owner = alerting.TeamLabel + "=" + team
 		}
 		return nil
 	}

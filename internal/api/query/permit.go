@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/internal/config/access"
 	"lagwatch/notifiers/silence"
 )
@@ -66,7 +66,7 @@ func (s *Set) ownShareOf(ctx context.Context, u access.User, matchers []silence.
 	}
 	if names := slices.Concat(beyond.Groups, beyond.Alerts); len(names) > 0 {
 		refusal := u.Beyond(fmt.Sprintf("%.200q", names[0]))
-		return Reach{}, fmt.Errorf("%w, or add the matcher %s=%s", refusal, engine.TeamLabel, u.Teams[0])
+		return Reach{}, fmt.Errorf("%w, or add the matcher %s=%s", refusal, alerting.TeamLabel, u.Teams[0])
 	}
 	return GetReach.Ask(ctx, s, reachQuery{matchers: matchers})
 }
@@ -90,7 +90,7 @@ func teamMatcher(sign string, teams []string) (m silence.Matcher, err error) {
 	if len(teams) == 1 && sign == "=" {
 		text = sign + strconv.Quote(teams[0])
 	}
-	if m.UnmarshalText([]byte(engine.TeamLabel+text)) != nil {
+	if m.UnmarshalText([]byte(alerting.TeamLabel+text)) != nil {
 		return m, access.Refusal("you are in too many teams to name them all; say which you mean, with a matcher such as team=payments")
 	}
 	return m, nil
@@ -102,7 +102,7 @@ func (s *Set) MayAcknowledge(ctx context.Context, u access.User, id string) erro
 		return nil
 	}
 	in, err := s.incident(ctx, Query{}, id)
-	if err == nil && !u.MayActFor(in.Labels[engine.TeamLabel]) {
+	if err == nil && !u.MayActFor(in.Labels[alerting.TeamLabel]) {
 		return u.Beyond("that incident")
 	}
 	return err

@@ -11,6 +11,7 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/engine/capacity"
+	"lagwatch/internal/api/view"
 )
 
 // A Plan says how each group would do at a multiple of its peak traffic, worst first.
@@ -45,7 +46,7 @@ func parseMultiple(text string) (float64, error) {
 
 func (s *Set) plan(ctx context.Context, q planQuery) (Plan, error) {
 	var all []capacity.Forecast
-	err := s.readEach(ctx, q.Query, func(e *engine.Engine) { all = append(all, e.Forecasts(q.traffic)...) })
+	err := s.readEach(ctx, q.Query, func(e *engine.Engine) { all = append(all, view.Forecasts(e, q.traffic)...) })
 	plan := Plan{At: now(), Traffic: q.traffic, Groups: []capacity.Forecast{}}
 	plan.add(slices.DeleteFunc(all, func(f capacity.Forecast) bool { return !q.filter().Owns(f.Labels) }))
 	return plan, err
@@ -69,7 +70,7 @@ var _ = serve(scaleQuestion(), "groups/{group}/scale")
 func scaleQuestion() *Question[Query, scale] {
 	question := aboutGroup("scale", func(s *Set, ctx context.Context, q Query) (scale, error) {
 		return findOwnGroup(ctx, s, q, func(e *engine.Engine) (scale, bool) {
-			advice, found, err := e.Scale(q.Group)
+			advice, found, err := view.Scale(e, q.Group)
 			return scale{At: e.Now(), Advice: advice, cannotTell: err}, found
 		})
 	})

@@ -7,7 +7,8 @@ import (
 	"strconv"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
+	"lagwatch/internal/api/view"
 	"lagwatch/notifiers/silence"
 )
 
@@ -120,11 +121,11 @@ func matchesAll(matchers []silence.Matcher, labels map[string]string) bool {
 
 // addReachable adds the groups that could have an alert which the matchers fit.
 func (w *Watched) addReachable(ctx context.Context, matchers []silence.Matcher, groups map[[2]string]bool) error {
-	ruleViews, err := w.rules.get(ctx, w.loop, (*engine.Engine).Rules)
+	ruleViews, err := w.rules.get(ctx, w.loop, view.Rules)
 	if err != nil {
 		return err
 	}
-	subscriptions, err := w.subscriptions.get(ctx, w.loop, (*engine.Engine).Subscriptions)
+	subscriptions, err := w.subscriptions.get(ctx, w.loop, view.Subscriptions)
 	if err != nil {
 		return err
 	}
@@ -140,16 +141,16 @@ func (w *Watched) addReachable(ctx context.Context, matchers []silence.Matcher, 
 
 // fitsSomeRule reports whether a matcher tests a label that a rule gives, and that rule's label passes.
 // A matcher on the team is always left to the groups, since it says whose they are.
-func fitsSomeRule(m silence.Matcher, ruleViews []engine.RuleView) bool {
-	return slices.ContainsFunc(ruleViews, func(r engine.RuleView) bool {
+func fitsSomeRule(m silence.Matcher, ruleViews []view.Rule) bool {
+	return slices.ContainsFunc(ruleViews, func(r view.Rule) bool {
 		labels := map[string]string{"alertname": r.Name, "severity": r.Severity}
 		maps.Copy(labels, r.Labels)
-		return labels[m.Label()] != "" && m.Label() != engine.TeamLabel && m.Matches(labels)
+		return labels[m.Label()] != "" && m.Label() != alerting.TeamLabel && m.Matches(labels)
 	})
 }
 
 // fitsSubscription tries the labels of an alert on the group, then of one on the topic, and then on each partition.
-func fitsSubscription(matchers []silence.Matcher, cluster string, sub engine.SubscriptionView) bool {
+func fitsSubscription(matchers []silence.Matcher, cluster string, sub view.Subscription) bool {
 	labels := groupLabels(cluster, sub.Group, sub.Labels)
 	if matchesAll(matchers, labels) {
 		return true

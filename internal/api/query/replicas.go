@@ -36,7 +36,7 @@ func (s *Set) fleet(ctx context.Context, q Query) (replica.FleetBody, error) {
 	}
 	for _, w := range clusters {
 		// A report is never changed, so this copies nothing and needs no pacing.
-		if err := w.loop.Query(ctx, func(e *engine.Engine) { body.Reports[w.Name] = e.FleetReport() }); err != nil {
+		if err := w.loop.Query(ctx, func(e *engine.Engine) { body.Reports[w.Name] = e.Fleet.Report() }); err != nil {
 			return body, err
 		}
 	}

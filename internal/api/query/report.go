@@ -10,6 +10,7 @@ import (
 	"lagwatch/engine"
 	"lagwatch/engine/capacity"
 	"lagwatch/engine/objective"
+	"lagwatch/internal/api/view"
 	"lagwatch/internal/storage/timeline"
 )
 
@@ -33,7 +34,7 @@ var listObjectives = serve(&Question[Query, objectives]{
 
 func (s *Set) objectives(ctx context.Context, q Query) (objectives, error) {
 	var own []objective.Standing
-	err := s.readEach(ctx, q, func(e *engine.Engine) { own = append(own, e.Objectives(q.From, q.To)...) })
+	err := s.readEach(ctx, q, func(e *engine.Engine) { own = append(own, view.Objectives(e, q.From, q.To)...) })
 	all := objectives{At: now(), Objectives: []objective.Standing{}}
 	all.add(slices.DeleteFunc(own, func(o objective.Standing) bool { return !q.picks(o.Group, o.Labels) }))
 	return all, err

@@ -5,14 +5,14 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/internal/api/view"
 )
 
 // Rules lists the rules that are in force, and says how the last reload went.
 type Rules struct {
-	At     time.Time         `json:"at"`
-	Rules  []engine.RuleView `json:"rules"`
-	Reload ReloadStatus      `json:"reload"`
+	At     time.Time    `json:"at"`
+	Rules  []view.Rule  `json:"rules"`
+	Reload ReloadStatus `json:"reload"`
 	Gaps
 }
 
@@ -21,9 +21,9 @@ var ListRules = serve(&Question[Query, Rules]{path: "rules", params: clusterOnly
 
 func (s *Set) rules(ctx context.Context, q Query) (Rules, error) {
 	clusters, err := s.choose(q)
-	all := Rules{At: now(), Rules: []engine.RuleView{}, Reload: s.ReloadStatus()}
+	all := Rules{At: now(), Rules: []view.Rule{}, Reload: s.ReloadStatus()}
 	for _, w := range clusters {
-		views, err := w.rules.get(ctx, w.loop, (*engine.Engine).Rules)
+		views, err := w.rules.get(ctx, w.loop, view.Rules)
 		if err != nil {
 			return Rules{}, err
 		}
@@ -34,18 +34,18 @@ func (s *Set) rules(ctx context.Context, q Query) (Rules, error) {
 
 // add takes a rule for unmatched only if it is so everywhere, and for unknown if it is so anywhere.
 func (all *Rules) add(other Rules) {
-	for _, view := range other.Rules {
-		i := slices.IndexFunc(all.Rules, func(sum engine.RuleView) bool { return sum.Name == view.Name && sum.Team == view.Team })
+	for _, rule := range other.Rules {
+		i := slices.IndexFunc(all.Rules, func(sum view.Rule) bool { return sum.Name == rule.Name && sum.Team == rule.Team })
 		if i < 0 {
-			all.Rules = append(all.Rules, view)
+			all.Rules = append(all.Rules, rule)
 			continue
 		}
 		sum := &all.Rules[i]
-		sum.Subjects += view.Subjects
-		sum.Pending += view.Pending
-		sum.Firing += view.Firing
-		if sum.Health == "unmatched" || view.Health == "unknown" {
-			sum.Health = view.Health
+		sum.Subjects += rule.Subjects
+		sum.Pending += rule.Pending
+		sum.Firing += rule.Firing
+		if sum.Health == "unmatched" || rule.Health == "unknown" {
+			sum.Health = rule.Health
 		}
 	}
 }

@@ -20,6 +20,8 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"lagwatch/engine"
+	"lagwatch/engine/alerting"
+	"lagwatch/internal/api/view"
 	"lagwatch/internal/config/access"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/replica"
@@ -83,12 +85,12 @@ type Watched struct {
 	pacer       pacer
 
 	groups    snapshot[Groups]
-	summaries snapshot[[]engine.Summary]
-	alerts    snapshot[[]engine.Alert]
-	rules     snapshot[[]engine.RuleView]
-	positions snapshot[[]engine.PositionView]
+	summaries snapshot[[]view.Summary]
+	alerts    snapshot[[]alerting.Alert]
+	rules     snapshot[[]view.Rule]
+	positions snapshot[[]view.Position]
 
-	subscriptions snapshot[[]engine.SubscriptionView]
+	subscriptions snapshot[[]view.Subscription]
 }
 
 // Watch adds a cluster to the set, until Unwatch is called.

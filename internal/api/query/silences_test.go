@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/engine/measure"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/storage/store"
@@ -48,7 +49,7 @@ func (l steppedLoop) setLag(lag int64) {
 }
 
 func watchCluster(t *testing.T, s *Set, name string) steppedLoop {
-	ruleSet, err := rules.Parse("test.yaml", []byte("rules: [{alert: Lag, expr: lag > 0}]"), engine.Catalogue())
+	ruleSet, err := rules.Parse("test.yaml", []byte("rules: [{alert: Lag, expr: lag > 0}]"), measure.Catalogue)
 	must(t, err)
 	loop, err := s.Dispatcher.NewLoop(engine.Config{Cluster: name, Rules: ruleSet})
 	must(t, err)

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/internal/config/access"
 	"lagwatch/internal/text/yamldoc"
 )
@@ -90,7 +90,7 @@ func (s *Set) ownTeams(ctx context.Context, q Query) (Teams, error) {
 			return Teams{}, err
 		}
 		for _, g := range summaries {
-			stray := Stray{Cluster: g.Cluster, Group: g.Group, ClaimedBy: g.ClaimedBy, Owner: g.Labels[engine.TeamLabel]}
+			stray := Stray{Cluster: g.Cluster, Group: g.Group, ClaimedBy: g.ClaimedBy, Owner: g.Labels[alerting.TeamLabel]}
 			owned[stray.Owner]++
 			switch {
 			case len(g.ClaimedBy) > 0:

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/storage/timeline"
 	"lagwatch/rules"
@@ -32,12 +32,12 @@ type Troubles struct {
 // A Trouble is the pending and firing alerts of one group, of one log, or of lagwatch itself.
 type Trouble struct {
 	Cluster    string            `json:"cluster"`
-	Key        string            `json:"key"`    // see [engine.Alert.Incident]
+	Key        string            `json:"key"`    // see [alerting.Alert.Incident]
 	Alerts     []Alert           `json:"alerts"` // the worst few, and never empty
 	MoreAlerts int               `json:"more_alerts"`
 	Incident   *timeline.Summary `json:"incident"` // nil unless a warning or critical alert fires
 
-	alerts []engine.Alert // the same as Alerts, but only in the process that has them
+	alerts []alerting.Alert // the same as Alerts, but only in the process that has them
 }
 
 type troublesQuery struct {
@@ -94,7 +94,7 @@ func (t Trouble) wasTried() bool {
 }
 
 func (t Trouble) isPaging() bool {
-	return t.Alerts[0].State == engine.StateFiring && t.severity() > rules.Info
+	return t.Alerts[0].State == alerting.StateFiring && t.severity() > rules.Info
 }
 
 func (t Trouble) severity() (severity rules.Severity) {
@@ -142,8 +142,8 @@ func (s *Set) ownTroubles(ctx context.Context, q troublesQuery) (Troubles, error
 }
 
 // groupAlerts gives each trouble only its worst alert in Alerts, which is enough to sort them by.
-func groupAlerts(alerts []engine.Alert) []Trouble {
-	slices.SortStableFunc(alerts, func(a, b engine.Alert) int {
+func groupAlerts(alerts []alerting.Alert) []Trouble {
+	slices.SortStableFunc(alerts, func(a, b alerting.Alert) int {
 		return cmp.Or(cmp.Compare(a.State, b.State), cmp.Compare(b.Severity, a.Severity)) // "firing" sorts before "pending"
 	})
 	troubles := []Trouble{}
@@ -165,11 +165,11 @@ func groupAlerts(alerts []engine.Alert) []Trouble {
 
 // completeTroubles adds their other alerts, their silences, their receipts and their incidents.
 func (s *Set) completeTroubles(ctx context.Context, troubles []Trouble) error {
-	var firing []engine.Alert
+	var firing []alerting.Alert
 	for _, t := range troubles {
 		firing = append(firing, t.alerts...)
 	}
-	firing = slices.DeleteFunc(firing, func(a engine.Alert) bool { return a.State != engine.StateFiring })
+	firing = slices.DeleteFunc(firing, func(a alerting.Alert) bool { return a.State != alerting.StateFiring })
 	receipts, err := s.Dispatcher.Receipts(ctx, firing)
 	if err != nil {
 		return err

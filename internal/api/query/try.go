@@ -8,17 +8,19 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/engine/measure"
+	"lagwatch/internal/api/view"
 	"lagwatch/rules"
 )
 
 // A Trial is the result of evaluating an expression once, without making a rule of it.
 type Trial struct {
 	At time.Time `json:"at"`
-	engine.Trial
+	view.Trial
 	Gaps
 }
 
-func (t *Trial) add(part engine.Trial) {
+func (t *Trial) add(part view.Trial) {
 	t.True += part.True
 	t.False += part.False
 	t.Unknown += part.Unknown
@@ -69,13 +71,13 @@ func (s *Set) tryHere(ctx context.Context, clusters []*Watched, expr string, sco
 	}
 	defer s.trying.Release(1)
 
-	condition, err := rules.ParseCondition(expr, engine.Catalogue(), scope)
+	condition, err := rules.ParseCondition(expr, measure.Catalogue, scope)
 	if err != nil {
 		return Trial{}, QueryError(err.Error())
 	}
-	trial := Trial{At: now(), Trial: engine.Trial{Matches: []engine.TrialMatch{}}}
+	trial := Trial{At: now(), Trial: view.Trial{Matches: []view.TrialMatch{}}}
 	for _, w := range clusters {
-		run := engine.NewTrialRun(condition, scope)
+		run := view.NewTrialRun(condition, scope)
 		for more := true; more; {
 			if err := w.loop.Query(ctx, func(e *engine.Engine) { more = run.Collect(e) }); err != nil {
 				return Trial{}, err

@@ -12,8 +12,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/common/expfmt"
 
-	"lagwatch/engine"
 	"lagwatch/internal/api/query"
+	"lagwatch/internal/api/view"
 )
 
 // metrics serves /metrics. The few series about lagwatch itself go through a Prometheus registry. The many about
@@ -54,10 +54,10 @@ func (s *Server) metrics() http.Handler {
 
 // A scrape is what this process judges, in every cluster.
 type scrape struct {
-	groups    []engine.Summary
-	firing    []engine.FiringView
-	positions []engine.PositionView // only if some metric needs them
-	topics    []topicSize           // likewise
+	groups    []view.Summary
+	firing    []view.Firing
+	positions []view.Position // only if some metric needs them
+	topics    []topicSize     // likewise
 }
 
 type topicSize struct {
@@ -67,7 +67,7 @@ type topicSize struct {
 
 func (s *Server) scrape(ctx context.Context) (all scrape, err error) {
 	for _, a := range s.Dispatcher.Alerts() {
-		all.firing = append(all.firing, engine.FiringView{Labels: a.Labels})
+		all.firing = append(all.firing, view.Firing{Labels: a.Labels})
 	}
 	for _, w := range s.Clusters.All() {
 		if err := s.scrapeCluster(ctx, w, &all); err != nil {

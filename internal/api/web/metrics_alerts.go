@@ -8,13 +8,13 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/internal/api/view"
 	"lagwatch/notifiers/silence"
 )
 
 // writeFiringAlerts counts the alerts that differ only in their partition as one series, so that a stalled group
 // of a thousand partitions does not leave a thousand series behind.
-func writeFiringAlerts(out io.Writer, alerts []engine.FiringView, silences silence.List) {
+func writeFiringAlerts(out io.Writer, alerts []view.Firing, silences silence.List) {
 	now := time.Now()
 	t := table{out: out}
 	rows := map[string]int{}

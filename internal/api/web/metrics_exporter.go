@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"lagwatch/engine"
+	"lagwatch/internal/api/view"
 )
 
 // An exporter writes the series of kafka_exporter, so that dashboards made for it go on working.
@@ -15,7 +15,7 @@ type exporter struct {
 }
 
 func (x exporter) write(all scrape) {
-	var committed []*engine.PositionView
+	var committed []*view.Position
 	for i := range all.positions {
 		if all.positions[i].Committed {
 			committed = append(committed, &all.positions[i])
@@ -37,9 +37,9 @@ func (x exporter) addRow(t *table, cluster string, labels ...string) {
 
 // exporterLag is lag as kafka_exporter counts it. Unlike lagwatch's own, it includes the offsets that hold no
 // record to read, such as transaction markers.
-func exporterLag(p *engine.PositionView) float64 { return float64(max(0, p.End-p.Offset)) }
+func exporterLag(p *view.Position) float64 { return float64(max(0, p.End-p.Offset)) }
 
-func (x exporter) writeMembers(groups []engine.Summary) {
+func (x exporter) writeMembers(groups []view.Summary) {
 	groups = slices.DeleteFunc(slices.Clone(groups), isUnjudged)
 	t := &table{out: x.out}
 	for _, g := range groups {
@@ -49,7 +49,7 @@ func (x exporter) writeMembers(groups []engine.Summary) {
 	t.write("kafka_consumergroup_members", "The group's members.", func(row int) float64 { return members(&groups[row]) })
 }
 
-func (x exporter) writeCommits(positions []*engine.PositionView) {
+func (x exporter) writeCommits(positions []*view.Position) {
 	t := &table{out: x.out}
 	for _, p := range positions {
 		x.addRow(t, p.Cluster, "consumergroup", p.Group, "partition", strconv.Itoa(int(p.Partition)), "topic", p.Topic)
@@ -60,7 +60,7 @@ func (x exporter) writeCommits(positions []*engine.PositionView) {
 		func(row int) float64 { return exporterLag(positions[row]) })
 }
 
-func (x exporter) writeTopicSums(positions []*engine.PositionView) {
+func (x exporter) writeTopicSums(positions []*view.Position) {
 	type groupTopic struct{ cluster, group, topic string }
 	type sum struct{ offset, lag float64 }
 	t := &table{out: x.out}
@@ -85,14 +85,14 @@ func (x exporter) writeTopicSums(positions []*engine.PositionView) {
 }
 
 // writeWatermarks writes each partition once, however many groups read it.
-func (x exporter) writeWatermarks(positions []engine.PositionView) {
+func (x exporter) writeWatermarks(positions []view.Position) {
 	type partition struct {
 		cluster, topic string
 		number         int32
 	}
 	t := &table{out: x.out}
 	seen := map[partition]bool{}
-	var rows []*engine.PositionView
+	var rows []*view.Position
 	for i, p := range positions {
 		key := partition{p.Cluster, p.Topic, p.Partition}
 		if !seen[key] {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 
-	"lagwatch/engine"
 	"lagwatch/internal/api/query"
+	"lagwatch/internal/api/view"
 )
 
 // groupMetrics are the signals that /metrics gives for each group. Each must be one of [query.SummarySignals].
@@ -30,17 +30,17 @@ var groupMetrics = []struct{ signal, name, help string }{
 }
 
 // signalReader returns a function that reads one signal from a summary.
-func signalReader(signal string) func(*engine.Summary) float64 {
+func signalReader(signal string) func(*view.Summary) float64 {
 	i := slices.Index(query.SummarySignals, signal)
-	return func(g *engine.Summary) float64 { return g.Numbers[i] }
+	return func(g *view.Summary) float64 { return g.Numbers[i] }
 }
 
 // isUnjudged reports whether a group's numbers are stale or incomplete, and so must not be exported.
-func isUnjudged(g engine.Summary) bool {
-	return g.Status == engine.StatusBlind || g.Status == engine.StatusLoading
+func isUnjudged(g view.Summary) bool {
+	return g.Status == view.StatusBlind || g.Status == view.StatusLoading
 }
 
-func writeGroupMetrics(out io.Writer, groups []engine.Summary) {
+func writeGroupMetrics(out io.Writer, groups []view.Summary) {
 	t := table{out: out}
 	for _, g := range groups {
 		t.add("cause", g.Cause, "cluster", g.Cluster, "group", g.Group, "status", string(g.Status))
@@ -51,7 +51,7 @@ func writeGroupMetrics(out io.Writer, groups []engine.Summary) {
 	for _, g := range groups {
 		t.add("cluster", g.Cluster, "group", g.Group)
 	}
-	write := func(name, help string, value func(*engine.Summary) float64) {
+	write := func(name, help string, value func(*view.Summary) float64) {
 		t.write("lagwatch_group_"+name, help, func(row int) float64 {
 			if isUnjudged(groups[row]) {
 				return math.NaN()
@@ -62,10 +62,10 @@ func writeGroupMetrics(out io.Writer, groups []engine.Summary) {
 	for _, m := range groupMetrics {
 		write(m.name, m.help, signalReader(m.signal))
 	}
-	write("rebalances_total", "Changes of who owns what.", func(g *engine.Summary) float64 { return float64(g.Rebalances) })
+	write("rebalances_total", "Changes of who owns what.", func(g *view.Summary) float64 { return float64(g.Rebalances) })
 }
 
-func writePartitionMetrics(out io.Writer, positions []engine.PositionView) {
+func writePartitionMetrics(out io.Writer, positions []view.Position) {
 	t := table{out: out}
 	for _, p := range positions {
 		t.add("cluster", p.Cluster, "group", p.Group, "partition", strconv.Itoa(int(p.Partition)), "topic", p.Topic)

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"lagwatch/engine"
+	"lagwatch/internal/api/view"
 )
 
 // writeGroupLabels gives every group a sample, even one that is blind or has no labels, because a join drops
 // the series that find no partner.
-func writeGroupLabels(out io.Writer, groups []engine.Summary) {
+func writeGroupLabels(out io.Writer, groups []view.Summary) {
 	t := table{out: out}
 	labels := map[string]string{}
 	for i := range groups {

@@ -8,8 +8,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/internal/api/query"
+	"lagwatch/internal/api/view"
 	"lagwatch/offsets"
 )
 
@@ -124,8 +125,8 @@ func collectState(ctx context.Context, out metricSink, w *query.Watched) error {
 
 	stats := state.Stats
 	out.gauge(partitions, float64(stats.Partitions), w.Name)
-	out.gauge(alertCount, float64(stats.Pending), w.Name, string(engine.StatePending))
-	out.gauge(alertCount, float64(stats.Firing), w.Name, string(engine.StateFiring))
+	out.gauge(alertCount, float64(stats.Pending), w.Name, string(alerting.StatePending))
+	out.gauge(alertCount, float64(stats.Firing), w.Name, string(alerting.StateFiring))
 	out.counter(commits, stats.Commits, w.Name)
 	out.counter(dropped, stats.Dropped, w.Name)
 	out.counter(evaluations, stats.Evaluations, w.Name)
@@ -147,9 +148,9 @@ func collectGroupCounts(ctx context.Context, out metricSink, w *query.Watched) e
 	if err != nil {
 		return err
 	}
-	counts := map[engine.Status]float64{
-		engine.StatusOK: 0, engine.StatusPending: 0, engine.StatusFiring: 0,
-		engine.StatusLoading: 0, engine.StatusBlind: 0, engine.StatusDormant: 0,
+	counts := map[view.Status]float64{
+		view.StatusOK: 0, view.StatusPending: 0, view.StatusFiring: 0,
+		view.StatusLoading: 0, view.StatusBlind: 0, view.StatusDormant: 0,
 	}
 	for _, g := range groups {
 		counts[g.Status]++

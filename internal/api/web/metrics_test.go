@@ -12,13 +12,15 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"lagwatch/engine"
+	"lagwatch/engine/measure"
+	"lagwatch/engine/rulebook"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )
 
 // judgingBy gives the site a new engine.
-func (s site) judgingBy(ruleText string, overrides ...engine.Override) site {
-	ruleSet, err := rules.Parse("test.yaml", []byte(ruleText), engine.Catalogue())
+func (s site) judgingBy(ruleText string, overrides ...rulebook.Override) site {
+	ruleSet, err := rules.Parse("test.yaml", []byte(ruleText), measure.Catalogue)
 	must(s.t, err)
 	s.engine = engine.New(engine.Config{Cluster: "prod", Rules: ruleSet, Overrides: overrides})
 	return s
@@ -44,8 +46,8 @@ func (s site) expectSeries(name string, samples ...string) {
 
 func TestEveryGroupHasOneSampleOfLabels(t *testing.T) {
 	s := newSite(t).judgingBy(testRules,
-		engine.Override{Group: regexp.MustCompile("stuck"), Labels: map[string]string{"team": "pay", "__name__": "up", "a": "\"\\\n\xff"}},
-		engine.Override{Topic: regexp.MustCompile("t"), Labels: map[string]string{"tier": "of a topic"}},
+		rulebook.Override{Group: regexp.MustCompile("stuck"), Labels: map[string]string{"team": "pay", "__name__": "up", "a": "\"\\\n\xff"}},
+		rulebook.Override{Topic: regexp.MustCompile("t"), Labels: map[string]string{"tier": "of a topic"}},
 	).loaded()
 	samples := []string{
 		`{a="\"\\\n` + "\uFFFD" + `",cluster="prod",group="stuck",team="pay"} 1`,
@@ -73,7 +75,7 @@ func TestFiringAlertsAreCountedOverPartitions(t *testing.T) {
 	s := newSite(t).judgingBy(`
 rules:
   - {alert: Part, scope: partition, expr: lag > 50, labels: {held: mine, __name__: up}}
-  - {alert: Later, expr: lag > 50, for: 1h}`, engine.Override{Labels: map[string]string{"team": "pay"}})
+  - {alert: Later, expr: lag > 50, for: 1h}`, rulebook.Override{Labels: map[string]string{"team": "pay"}})
 	step := func(after time.Duration, offset int64) {
 		events := []offsets.Event{{Kind: offsets.KindReady}}
 		for partition := range int32(3) {
@@ -108,7 +110,7 @@ rules:
 func BenchmarkMetrics(b *testing.B) {
 	for name, ruleText := range map[string]string{"quiet": testRules, "all firing": "rules: [{alert: Any, expr: lag > 0}]"} {
 		b.Run(name, func(b *testing.B) {
-			owner := engine.Override{Labels: map[string]string{"team": "payments", "tier": "1"}}
+			owner := rulebook.Override{Labels: map[string]string{"team": "payments", "tier": "1"}}
 			s := newSite(b).judgingBy(ruleText, owner).crowded(100_000)
 			for b.Loop() {
 				s.ServeHTTP(&httptest.ResponseRecorder{}, httptest.NewRequest(http.MethodGet, "http://localhost/metrics", nil))

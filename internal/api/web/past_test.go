@@ -17,6 +17,10 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"lagwatch/engine"
+	"lagwatch/engine/measure"
+	"lagwatch/engine/objective"
+	"lagwatch/engine/rulebook"
+	"lagwatch/engine/series"
 	"lagwatch/engine/sim"
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/dispatch"
@@ -71,9 +75,9 @@ func restartedAt(t *testing.T, dir string, now time.Time) *pastSite {
 	routing := policy.Routing{Receivers: pager, Routes: []policy.Route{{Receivers: pager, RepeatInterval: 5 * time.Minute}}}
 	must(t, d.Configure(routing, map[string]notifiers.Receiver{"pager": {Notifier: s}}))
 
-	ruleSet, err := rules.Parse("test.yaml", []byte(pastRules), engine.Catalogue())
+	ruleSet, err := rules.Parse("test.yaml", []byte(pastRules), measure.Catalogue)
 	must(t, err)
-	overrides := []engine.Override{{Labels: map[string]string{"team": "pay"}, Objective: engine.Objective{Within: time.Minute, Share: 0.99}}}
+	overrides := []rulebook.Override{{Labels: map[string]string{"team": "pay"}, Objective: objective.Target{Within: time.Minute, Share: 0.99}}}
 	s.loop, err = d.NewLoop(engine.Config{Cluster: "prod", Rules: ruleSet, Overrides: overrides})
 	must(t, err)
 	clusters := query.NewSet(query.Config{Expected: 1, Dispatcher: d})
@@ -205,7 +209,7 @@ func TestAnIncidentIsRememberedThroughAnAcknowledgementAndARestart(t *testing.T)
 		t.Error(story)
 	}
 	s.expect("GET /api/v1/incidents/"+opened.ID, 200, "Delivered to pager: first notification", "Delivered to pager: all alerts resolved")
-	if lag := closed.Series.Lag; !slices.ContainsFunc(lag, func(v engine.Value) bool { return v.Number > 45_000 }) {
+	if lag := closed.Series.Lag; !slices.ContainsFunc(lag, func(v series.Value) bool { return v.Number > 45_000 }) {
 		t.Errorf("its chart is %v", lag)
 	}
 	s.expect(ack, http.StatusConflict, "has closed")

@@ -17,6 +17,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"lagwatch/engine"
+	"lagwatch/engine/measure"
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/pipeline"
@@ -86,7 +87,7 @@ func newDispatcher(t testing.TB) *dispatch.Dispatcher {
 }
 
 func newSite(t testing.TB) site {
-	ruleSet, err := rules.Parse("test.yaml", []byte(testRules), engine.Catalogue())
+	ruleSet, err := rules.Parse("test.yaml", []byte(testRules), measure.Catalogue)
 	must(t, err)
 	loop := &stillLoop{engine: engine.New(engine.Config{Cluster: "prod", Rules: ruleSet})}
 	d := newDispatcher(t)
@@ -185,7 +186,7 @@ func TestAStoppedLoopIsNotHealthy(t *testing.T) {
 func TestTheRunbookHasASectionForEachCause(t *testing.T) {
 	page := httptest.NewRecorder()
 	runbook(page, nil)
-	signals := engine.Catalogue()
+	signals := measure.Catalogue
 	for _, cause := range signals[slices.IndexFunc(signals, func(s rules.Signal) bool { return s.Name == "cause" })].Values {
 		if !strings.Contains(page.Body.String(), `<h3 id="`+cause+`">`) {
 			t.Errorf("there is no section for %s", cause)

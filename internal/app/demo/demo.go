@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"lagwatch/offsets"
+	"lagwatch/offsets/recording"
 )
 
 // Recording joins runs on Apache Kafka with real Java, Streams and librdkafka consumers.
@@ -39,7 +40,7 @@ type Feed struct {
 
 // Play starts a feed. speed is how many times faster than real time its first part goes.
 func Play(ctx context.Context, speed float64) (*Feed, error) {
-	reader, err := offsets.NewReader("demo", bytes.NewReader(Recording))
+	reader, err := recording.NewReader("demo", bytes.NewReader(Recording))
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +58,7 @@ func Play(ctx context.Context, speed float64) (*Feed, error) {
 	return f, nil
 }
 
-func (f *Feed) play(ctx context.Context, reader *offsets.Reader) {
+func (f *Feed) play(ctx context.Context, reader *recording.Reader) {
 	var shift time.Duration
 	for ctx.Err() == nil {
 		step, err := reader.Next()

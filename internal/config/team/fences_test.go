@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"lagwatch/engine"
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/rulebook"
 	"lagwatch/internal/config"
 )
 
@@ -30,11 +32,11 @@ func (c company) load(l *Library, more string) map[string]Standing {
 }
 
 func (c company) ownerOf(l *Library, group string) string {
-	var overrides []engine.Override
+	var overrides []rulebook.Override
 	for _, s := range c.load(l, "") {
 		overrides = append(overrides, s.InForce.EngineOverrides()...)
 	}
-	return engine.New(engine.Config{Overrides: overrides}).Labels(group, "")[engine.TeamLabel]
+	return engine.New(engine.Config{Overrides: overrides}).Rulebook.Labels(group, "")[alerting.TeamLabel]
 }
 
 func TestALaterClaimTakesNoGroupEvenAfterARestart(t *testing.T) {

@@ -52,7 +52,7 @@ func read(t testing.TB, s *Store, from, to int, step time.Duration) Series {
 	return got
 }
 
-func expect(t testing.TB, values []engine.Value, want string) {
+func expect(t testing.TB, values []series.Value, want string) {
 	t.Helper()
 	var got []string
 	for _, v := range values {
@@ -226,7 +226,7 @@ func TestOneFlippedBitCostsAtMostOnePoint(t *testing.T) {
 		}
 		write(t, s, 10, 11, 0)
 		got, err := s.Read("c", "g", Range{From: dawn, To: dawn.Add(10 * time.Minute), Step: time.Minute})
-		lost := len(slices.DeleteFunc(got.Lag, func(v engine.Value) bool { return !math.IsNaN(v.Number) }))
+		lost := len(slices.DeleteFunc(got.Lag, func(v series.Value) bool { return !math.IsNaN(v.Number) }))
 		isInLastRecord := at >= len(whole)-headerSize-cellSize-checksumSize // which looks like a crash
 		if lost > 1 || (err == nil && !isInLastRecord) {
 			t.Errorf("a flip in byte %d lost %d points, with the error %v", at, lost, err)

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/engine"
 	"lagwatch/engine/series"
 	"lagwatch/internal/storage/dayfile"
 )
@@ -17,10 +16,10 @@ import (
 type Series struct {
 	From        time.Time      `json:"from"`
 	StepSeconds float64        `json:"step_seconds"`
-	Lag         []engine.Value `json:"lag"`
-	Behind      []engine.Value `json:"behind"`
-	ProduceRate []engine.Value `json:"produce_rate"`
-	ConsumeRate []engine.Value `json:"consume_rate"`
+	Lag         []series.Value `json:"lag"`
+	Behind      []series.Value `json:"behind"`
+	ProduceRate []series.Value `json:"produce_rate"`
+	ConsumeRate []series.Value `json:"consume_rate"`
 }
 
 // A Range is a time to read, at one resolution.
@@ -47,8 +46,8 @@ func (r Range) tier() tier {
 // Blank gives series whose values are all unknown.
 func (r Range) Blank() Series {
 	t := r.tier()
-	unknown := func() []engine.Value {
-		return slices.Repeat([]engine.Value{{Number: math.NaN()}}, int(t.slot(r.To)-t.slot(r.From)+1))
+	unknown := func() []series.Value {
+		return slices.Repeat([]series.Value{{Number: math.NaN()}}, int(t.slot(r.To)-t.slot(r.From)+1))
 	}
 	return Series{
 		From: t.start(t.slot(r.From)), StepSeconds: t.step.Seconds(),
@@ -56,13 +55,13 @@ func (r Range) Blank() Series {
 	}
 }
 
-func (s Series) columns() [4][]engine.Value {
-	return [...][]engine.Value{s.Lag, s.Behind, s.ProduceRate, s.ConsumeRate}
+func (s Series) columns() [4][]series.Value {
+	return [...][]series.Value{s.Lag, s.Behind, s.ProduceRate, s.ConsumeRate}
 }
 
 // IsBlank reports whether no value is known.
 func (s Series) IsBlank() bool {
-	return !slices.ContainsFunc(s.Lag, func(v engine.Value) bool { return !math.IsNaN(v.Number) })
+	return !slices.ContainsFunc(s.Lag, func(v series.Value) bool { return !math.IsNaN(v.Number) })
 }
 
 // Fill takes in another replica's series of the same range. Where both have a value, the greater counts.

@@ -7,7 +7,7 @@ import (
 // The kinds of key. Each comment lists the other fields that such a key sets, and then what its value is.
 const (
 	KindGroup    = "group"    // Cluster, Group: the group's firing alerts and incidents (a policy.Record)
-	KindHabit    = "habit"    // Cluster, Group: what has been learned of how often the group commits (an engine.Habit)
+	KindHabit    = "habit"    // Cluster, Group: what has been learned of how often the group commits (a memory.Habit)
 	KindIncident = "incident" // Cluster, Group: the summary of the group's open incident
 	KindUnsent   = "unsent"   // Cluster, Group, Name (the serial number): a message that has not been delivered
 	KindNote     = "note"     // Cluster, Group, Receiver, Name: what a notifier remembers, such as a Slack thread

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/engine"
 	"lagwatch/engine/series"
 )
 
@@ -41,7 +40,7 @@ func Assemble(summary Summary, notes []Note) Incident {
 }
 
 // joinCharts keeps the greatest value of each step.
-func joinCharts(charts []Note) *engine.Series {
+func joinCharts(charts []Note) *series.Lines {
 	from, to := charts[0].At, charts[0].At
 	for _, c := range charts {
 		end := c.At.Add(time.Duration(len(c.Points)) * series.ChartStep)
@@ -49,14 +48,14 @@ func joinCharts(charts []Note) *engine.Series {
 		to = slices.MaxFunc([]time.Time{to, end}, time.Time.Compare)
 	}
 	step := series.ChartStep * (1 + to.Sub(from)/series.ChartStep/maxPoints)
-	unknown := func() []engine.Value {
-		return slices.Repeat([]engine.Value{{Number: math.NaN()}}, int((to.Sub(from)-1)/step)+1)
+	unknown := func() []series.Value {
+		return slices.Repeat([]series.Value{{Number: math.NaN()}}, int((to.Sub(from)-1)/step)+1)
 	}
-	joined := &engine.Series{From: from, StepSeconds: step.Seconds(), Lag: unknown(), ProduceRate: unknown(), ConsumeRate: unknown()}
+	joined := &series.Lines{From: from, StepSeconds: step.Seconds(), Lag: unknown(), ProduceRate: unknown(), ConsumeRate: unknown()}
 	for _, c := range charts {
 		for i, point := range c.Points {
 			at := min(int(c.At.Add(time.Duration(i)*series.ChartStep).Sub(from)/step), len(joined.Lag)-1)
-			for j, column := range [...][]engine.Value{joined.Lag, joined.ProduceRate, joined.ConsumeRate} {
+			for j, column := range [...][]series.Value{joined.Lag, joined.ProduceRate, joined.ConsumeRate} {
 				column[at].Number = series.Max(column[at].Number, point[j].Value())
 			}
 		}

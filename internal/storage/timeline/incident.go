@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/engine/series"
 )
 
@@ -77,7 +77,7 @@ type Entry struct {
 // It belongs to the incident of its group that was open when it was Decided.
 type Note struct {
 	Cluster string    `json:"cluster"`
-	Key     string    `json:"key"` // see [engine.Alert.Incident]
+	Key     string    `json:"key"` // see [alerting.Alert.Incident]
 	Decided time.Time `json:"decided"`
 	Closes  bool      `json:"closes,omitempty"` // it is about a closing message, which can be decided a while after the close
 	Entry
@@ -96,8 +96,8 @@ type Notes struct {
 // An Incident is a summary with its timeline and charts.
 type Incident struct {
 	Summary
-	Timeline []Entry        `json:"timeline"`
-	Series   *engine.Series `json:"series"` // nil if it has no chart
+	Timeline []Entry       `json:"timeline"`
+	Series   *series.Lines `json:"series"` // nil if it has no chart
 }
 
 const idLayout = "20060102-150405"
@@ -112,10 +112,10 @@ func OpenedAround(id string) (time.Time, bool) {
 	return at, err == nil
 }
 
-// Key names the incident's group or log, as [engine.Alert.Incident] does.
+// Key names the incident's group or log, as [alerting.Alert.Incident] does.
 func (s *Summary) Key() string {
 	if s.Topic != "" {
-		return engine.Alert{Labels: map[string]string{"topic": s.Topic}}.Incident()
+		return alerting.Alert{Labels: map[string]string{"topic": s.Topic}}.Incident()
 	}
 	return s.Group
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/engine/series"
 	"lagwatch/internal/text/human"
 	"lagwatch/notifiers"
@@ -23,7 +23,7 @@ const (
 	maxText    = 2000 // characters
 )
 
-func (t *Tracker) noteDiagnosis(in *open, d engine.Diagnosis) {
+func (t *Tracker) noteDiagnosis(in *open, d alerting.Diagnosis) {
 	if d.Cause == "" || d.Cause == "none" { // a group that has recovered keeps the cause that it had
 		return
 	}
@@ -31,7 +31,7 @@ func (t *Tracker) noteDiagnosis(in *open, d engine.Diagnosis) {
 		t.addBounded(in, Entry{At: t.now, Kind: CauseChanged, Text: fmt.Sprintf("The cause changed from %s to %s.", in.Cause, d.Cause)})
 		in.Cause = d.Cause
 	}
-	if link := cmp.Or(d.Link, &engine.Link{}); link.Origin != in.Origin {
+	if link := cmp.Or(d.Link, &alerting.Link{}); link.Origin != in.Origin {
 		text := "The origin no longer seems to be " + in.Origin + "."
 		if link.Origin != "" {
 			text = "The origin is " + link.Origin + ". " + link.Evidence
@@ -59,8 +59,8 @@ func NoteOf(m notifiers.Message, e Entry) Note {
 }
 
 func (t *Tracker) noteChart(in *open, isLast bool) {
-	chart := engine.NewSeries(t.now)
-	t.engine.AddTo(chart, in.Group)
+	chart := series.NewLines(t.now)
+	t.engine.Cluster.AddChartTo(chart, in.Group)
 	first := max(0, int(in.ChartedUntil.Sub(chart.From)/series.ChartStep))
 	end := len(chart.Lag)
 	if !isLast {

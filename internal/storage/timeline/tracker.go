@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/internal/text/human"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/silence"
@@ -61,7 +62,7 @@ func (t *Tracker) SetSilences(silences []silence.Silence) {
 }
 
 // Step takes what the engine and the policy did at one time.
-func (t *Tracker) Step(at time.Time, transitions []engine.Transition, messages []notifiers.Message) {
+func (t *Tracker) Step(at time.Time, transitions []alerting.Transition, messages []notifiers.Message) {
 	t.now = at.UTC()
 	for _, tr := range transitions {
 		if isTracked(tr.Alert) {
@@ -89,16 +90,16 @@ func (t *Tracker) Step(at time.Time, transitions []engine.Transition, messages [
 }
 
 // isTracked leaves out the warnings about what lagwatch cannot watch, which have no story to tell.
-func isTracked(a engine.Alert) bool {
-	return a.Severity == rules.Critical || (a.Severity == rules.Warning && !engine.IsAboutLagwatch(a.Incident()))
+func isTracked(a alerting.Alert) bool {
+	return a.Severity == rules.Critical || (a.Severity == rules.Warning && !alerting.IsAboutLagwatch(a.Incident()))
 }
 
-func (t *Tracker) apply(tr engine.Transition) {
+func (t *Tracker) apply(tr alerting.Transition) {
 	a := tr.Alert
 	key, rule := a.Incident(), a.Labels["alertname"]
 	in := t.open[key]
 	switch {
-	case in == nil && tr.Kind == engine.Resolved:
+	case in == nil && tr.Kind == alerting.Resolved:
 		return
 	case in == nil:
 		in = t.begin(a)
@@ -106,24 +107,24 @@ func (t *Tracker) apply(tr engine.Transition) {
 	t.touched[key] = in
 
 	switch tr.Kind {
-	case engine.Fired:
+	case alerting.Fired:
 		in.fire(a)
 		text := fmt.Sprintf("%s fired as %s. %s", rule, a.Severity, a.Annotations["description"])
 		if step := a.Annotations["next_step"]; step != "" {
 			text += " Next step: " + step
 		}
 		t.addBounded(in, Entry{At: t.now, Kind: Fired, Text: text})
-	case engine.Resolved:
+	case alerting.Resolved:
 		delete(in.firing, a.Fingerprint)
 		in.Resolution = a.Annotations["resolution"]
 		t.addBounded(in, Entry{At: t.now, Kind: Resolved, Text: rule + " resolved. " + a.Annotations["description"]})
 		return
-	case engine.Changed:
+	case alerting.Changed:
 	}
 	t.noteDiagnosis(in, a.Diagnosis)
 }
 
-func (t *Tracker) begin(a engine.Alert) *open {
+func (t *Tracker) begin(a alerting.Alert) *open {
 	in := &open{firing: map[string]map[string]string{}, Summary: Summary{
 		ID:       newID(a.Cluster(), a.Incident(), a.FiredAt),
 		Cluster:  a.Cluster(),
@@ -139,7 +140,7 @@ func (t *Tracker) begin(a engine.Alert) *open {
 		in.Topic = a.Labels["topic"]
 	}
 	text := "The rule's condition began to hold."
-	if onset := t.engine.Recollect(a.Group()).Onset; !onset.IsZero() && onset.Before(in.OnsetAt) {
+	if onset := t.engine.Cluster.Onset(a.Group()); !onset.IsZero() && onset.Before(in.OnsetAt) {
 		in.OnsetAt = onset.Truncate(time.Second)
 		text = "It began to fall behind."
 	}
@@ -151,7 +152,7 @@ func (t *Tracker) begin(a engine.Alert) *open {
 }
 
 // fire withdraws an acknowledgement if the incident has become more severe.
-func (in *open) fire(a engine.Alert) {
+func (in *open) fire(a alerting.Alert) {
 	in.firing[a.Fingerprint] = a.Labels
 	in.Rules[a.Labels["alertname"]]++
 	var worst rules.Severity
@@ -166,7 +167,7 @@ func (in *open) fire(a engine.Alert) {
 // review adds what no transition tells of, and closes an incident whose last alert has resolved.
 func (t *Tracker) review(key string, in *open) {
 	isOver := len(in.firing) == 0
-	for _, at := range t.engine.Recollect(in.Group).Rebalances {
+	for _, at := range t.engine.Cluster.RebalanceTimes(in.Group) {
 		// After a restart the same rebalance is dated by the broker's clock, and no longer by ours.
 		if at.Sub(in.RebalancedAt) > time.Second {
 			t.addBounded(in, Entry{At: at, Kind: Rebalanced, Text: "A rebalance moved some of its partitions."})
@@ -233,7 +234,7 @@ func (t *Tracker) Take() (notes Notes, states map[string][]byte) {
 
 // Restore takes back the states that Take gave, with the alerts that fire. It opens an incident for any alert that has
 // none, as after an upgrade. Every summary is logged again, in case the last run was killed before it could be.
-func (t *Tracker) Restore(states [][]byte, firing []engine.Alert) {
+func (t *Tracker) Restore(states [][]byte, firing []alerting.Alert) {
 	for _, state := range states {
 		in := &open{firing: map[string]map[string]string{}}
 		if json.Unmarshal(state, in) == nil && in.Rules != nil {
@@ -241,7 +242,7 @@ func (t *Tracker) Restore(states [][]byte, firing []engine.Alert) {
 			t.touched[in.Key()] = in
 		}
 	}
-	byTime := func(a, b engine.Alert) int { return a.FiredAt.Compare(b.FiredAt) }
+	byTime := func(a, b alerting.Alert) int { return a.FiredAt.Compare(b.FiredAt) }
 	for _, a := range slices.SortedStableFunc(slices.Values(firing), byTime) {
 		switch in := t.open[a.Incident()]; {
 		case !isTracked(a):
@@ -250,7 +251,7 @@ func (t *Tracker) Restore(states [][]byte, firing []engine.Alert) {
 		default:
 			t.now = a.FiredAt
 			a.Diagnosis.Cause = cmp.Or(a.Diagnosis.Cause, a.Annotations["cause"])
-			t.apply(engine.Transition{Kind: engine.Fired, Alert: a})
+			t.apply(alerting.Transition{Kind: alerting.Fired, Alert: a})
 		}
 	}
 }

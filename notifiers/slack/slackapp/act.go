@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/config/access"
 	"lagwatch/internal/storage/timeline"
@@ -57,7 +57,7 @@ func (a *App) act(ctx context.Context, u user, rights access.User, r request) er
 	if err != nil {
 		return err
 	}
-	if !rights.MayActFor(in.Labels[engine.TeamLabel]) {
+	if !rights.MayActFor(in.Labels[alerting.TeamLabel]) {
 		return rights.Beyond("that incident")
 	}
 	if err := a.clusters.AccessPolicy().CheckLength(r.silenceFor); err != nil {
@@ -67,7 +67,7 @@ func (a *App) act(ctx context.Context, u user, rights access.User, r request) er
 	if r.silenceFor == 0 {
 		return a.acknowledge(ctx, in, u.author())
 	}
-	team := in.Labels[engine.TeamLabel] // whose limit the silence counts against
+	team := in.Labels[alerting.TeamLabel] // whose limit the silence counts against
 	if rights.IsAdmin {
 		team = ""
 	}

@@ -9,7 +9,7 @@ import (
 
 	slackapi "github.com/slack-go/slack"
 
-	"lagwatch/engine"
+	"lagwatch/engine/series"
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/storage/timeline"
 	"lagwatch/internal/text/human"
@@ -98,7 +98,7 @@ func (a *App) draw(ctx context.Context, in timeline.Summary) (png []byte, err er
 	}.PNG()
 }
 
-func numbers(values []engine.Value) (all []float64) {
+func numbers(values []series.Value) (all []float64) {
 	for _, v := range values {
 		all = append(all, v.Number)
 	}

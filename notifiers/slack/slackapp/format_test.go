@@ -12,7 +12,7 @@ import (
 
 	slackapi "github.com/slack-go/slack"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
@@ -45,7 +45,7 @@ func openPinnedNotes(t *testing.T) notifiers.Notes {
 
 func TestAStoreOfFormat1WithAPageOpensWhole(t *testing.T) {
 	w := newWorld(t)
-	w.trial("", func(*engine.Alert) {}) // so that Slack has a message 1.000001
+	w.trial("", func(*alerting.Alert) {}) // so that Slack has a message 1.000001
 	r := *w.allReceivers()[0]
 	r.notes = openPinnedNotes(t)
 	billing := notifiers.Subject{Cluster: "prod", Group: "billing"}

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/silence"
 	"lagwatch/notifiers/slack/slacktest"
@@ -155,7 +155,7 @@ func TestTheLinkNamesATimeAtWhichTheIncidentIsOpen(t *testing.T) {
 }
 
 // trial gives a test message of some group, changed as a test needs.
-func (w *world) trial(group string, change func(*engine.Alert)) {
+func (w *world) trial(group string, change func(*alerting.Alert)) {
 	m := notifiers.Trial("chat", time.Now(), false)
 	m.Group = group
 	m.Alerts[0].Labels["group"] = group
@@ -166,9 +166,9 @@ func (w *world) trial(group string, change func(*engine.Alert)) {
 
 func TestInASharedThreadEachGroupHasItsOwnButtons(t *testing.T) {
 	w := newWorld(t)
-	link := &engine.Link{Origin: "host 192.0.2.7", Began: time.Now(), Evidence: "They slowed."}
+	link := &alerting.Link{Origin: "host 192.0.2.7", Began: time.Now(), Evidence: "They slowed."}
 	for _, group := range []string{"a", "b"} {
-		w.trial(group, func(a *engine.Alert) { a.Diagnosis.Link = link })
+		w.trial(group, func(a *alerting.Alert) { a.Diagnosis.Link = link })
 	}
 	first := w.slack.Await("2 groups in trouble", "![")
 	reply := w.slack.Await("trial of b", "[Acknowledge]", "group=b&")
@@ -180,8 +180,8 @@ func TestInASharedThreadEachGroupHasItsOwnButtons(t *testing.T) {
 
 func TestInfoAlertsAndLagwatchsOwnHaveNoButtons(t *testing.T) {
 	w := newWorld(t)
-	w.trial("", func(*engine.Alert) {})
-	w.trial("idle", func(a *engine.Alert) { must(t, a.Severity.UnmarshalText([]byte("info"))) })
+	w.trial("", func(*alerting.Alert) {})
+	w.trial("idle", func(a *alerting.Alert) { must(t, a.Severity.UnmarshalText([]byte("info"))) })
 	if plain := w.slack.Find("trial of", "!["); len(plain) != 2 {
 		t.Errorf("%s has %q", slacktest.Channel, w.slack.Find())
 	}

@@ -8,7 +8,7 @@ import (
 
 	slackapi "github.com/slack-go/slack"
 
-	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/notifiers"
 )
 
@@ -52,7 +52,7 @@ func (r *receiver) Show(ctx context.Context, m notifiers.Message, threadTS, text
 // It is false for lagwatch's own alerts: each replica has its own, and no one tap should hide that lagwatch is blind.
 func (p *page) needsFooter(m notifiers.Message, threadTS string) bool {
 	switch {
-	case engine.IsAboutLagwatch(m.Group):
+	case alerting.IsAboutLagwatch(m.Group):
 		return false
 	case threadTS == "":
 		return true

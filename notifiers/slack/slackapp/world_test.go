@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/engine/measure"
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/storage/store"
@@ -96,7 +97,7 @@ func (w *world) start() {
 	w.App = New(clusters, "https://lagwatch.example.com", log)
 	w.configure(slacktest.AppToken)
 
-	ruleSet, err := rules.Parse("test.yaml", []byte(testRules), engine.Catalogue())
+	ruleSet, err := rules.Parse("test.yaml", []byte(testRules), measure.Catalogue)
 	must(t, err)
 	loop, err := w.dispatcher.NewLoop(engine.Config{Cluster: "shop", Rules: ruleSet})
 	must(t, err)

@@ -1,0 +1,185 @@
+// Package blindness raises lagwatch's own alerts: a critical one when it cannot read a cluster, and a warning for each
+// thing that stays unwatched.
+package blindness
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/model"
+	"lagwatch/engine/series"
+	"lagwatch/rules"
+)
+
+// A Watch raises BlindAlert for one cluster.
+type Watch struct {
+	cluster   *model.Cluster
+	suspended func() map[string][]string
+	runbook   string
+
+	critical    *ownAlert            // nil unless it fires
+	warnings    map[string]*ownAlert // by fingerprint
+	Due         series.Timestamp     // when to check again; Never if nothing could change without an event
+	checkedAt   series.Timestamp
+	transitions []alerting.Transition // of the present check
+}
+
+// An ownAlert fires. Like a rule's alert with a keep_firing_for, it resolves once all has been clear for the grace period.
+type ownAlert struct {
+	alerting.Alert
+	timer alerting.Timer
+}
+
+// New takes a function that names the suspended rules of each team. runbook is a URL, or empty.
+func New(c *model.Cluster, suspended func() map[string][]string, runbook string) *Watch {
+	return &Watch{cluster: c, suspended: suspended, runbook: runbook, warnings: map[string]*ownAlert{}, Due: series.Never}
+}
+
+// CheckSoon is called when something begins that could turn into a blind spot.
+func (w *Watch) CheckSoon() { w.Due = min(w.Due, w.cluster.Now.NextSecond()) }
+
+// Check fires and resolves the alerts. It goes through every partition, so it does that once a second
+// while the critical alert fires, and otherwise only at the times when an alert could fire. A blind spot that begins
+// just after one check is due at the next, so nothing needs to foresee it.
+func (w *Watch) Check() []alerting.Transition {
+	now := w.cluster.Now
+	if now < w.Due && (!w.IsBlind() || now.SameSecond(w.checkedAt)) {
+		return nil
+	}
+	w.checkedAt = now
+	w.Due = series.Never
+	w.transitions = nil
+	w.checkGaps()
+	w.checkSpots()
+	return w.transitions
+}
+
+func (w *Watch) checkSpots() {
+	c := w.cluster
+	spots := []blindSpot{w.unreadableShards(), w.unfinishedStart(), w.staleWatermarks()}
+	oldest := slices.MinFunc(spots, func(a, b blindSpot) int { return cmp.Compare(a.since, b.since) })
+	if w.hasLasted(oldest) {
+		w.critical = w.raise(w.critical, w.newAlert(rules.Critical, "lagwatch cannot see all of "+c.Name, oldest, map[string]string{}))
+		return
+	}
+	if len(c.Groups)+len(w.warnings) > 0 {
+		w.Due = min(w.Due, c.Now.Add(blindAfter).CeilSecond())
+	}
+	isClear := (oldest.since == series.Never || c.Now.Sub(oldest.since) <= c.StaleAfter) && c.AllShardsLive()
+	if w.IsBlind() && w.settle(w.critical, isClear, "lagwatch can see "+c.Name+" again.") {
+		w.critical = nil
+	}
+}
+
+func (w *Watch) checkGaps() {
+	c := w.cluster
+	found := map[string]bool{}
+	for _, g := range slices.Concat(limitGaps(slices.Concat(w.hiddenTopics(), w.deniedGroups())), w.fullModel(), suspendedRules(w.suspended())) {
+		labels := map[string]string{alerting.UnwatchedLabel: g.what}
+		if g.team != "" {
+			labels[alerting.TeamLabel] = g.team
+		}
+		a := w.newAlert(rules.Warning, "lagwatch cannot watch "+g.what+" on "+c.Name, g.blindSpot, labels)
+		found[a.Fingerprint] = true
+		if known := w.warnings[a.Fingerprint]; known != nil || g.since == 0 || w.hasLasted(g.blindSpot) {
+			w.warnings[a.Fingerprint] = w.raise(known, a)
+		}
+	}
+
+	canTell := c.Ready && c.AllShardsLive() && !w.IsBlind()
+	for _, fingerprint := range slices.Sorted(maps.Keys(w.warnings)) {
+		if w.settle(w.warnings[fingerprint], canTell && !found[fingerprint], "lagwatch can watch it again, or no longer needs to.") {
+			delete(w.warnings, fingerprint)
+		}
+	}
+}
+
+// hasLasted reports whether a blind spot is old enough for an alert. If it is not, the next check is no later than it could be.
+func (w *Watch) hasLasted(spot blindSpot) bool {
+	if spot.since == series.Never {
+		return false
+	}
+	if w.cluster.Now.Sub(spot.since) > blindAfter {
+		return true
+	}
+	w.Due = min(w.Due, spot.since.Add(blindAfter).NextSecond())
+	return false
+}
+
+// newAlert adds lagwatch's own labels to those that it is given.
+func (w *Watch) newAlert(severity rules.Severity, summary string, spot blindSpot, labels map[string]string) alerting.Alert {
+	maps.Copy(labels, map[string]string{"alertname": alerting.BlindAlert, "severity": severity.String(), "cluster": w.cluster.Name})
+	a := alerting.Alert{
+		Fingerprint: alerting.Fingerprint(labels),
+		State:       alerting.StateFiring,
+		Severity:    severity,
+		Labels:      labels,
+		ActiveAt:    cmp.Or(spot.since, w.cluster.Now).Time(),
+		FiredAt:     w.cluster.Now.Time(),
+		Annotations: map[string]string{"summary": summary, "description": spot.description, "next_step": spot.nextStep},
+	}
+	if w.runbook != "" {
+		a.Annotations["runbook_url"] = w.runbook + "#lagwatchblind"
+	}
+	return a
+}
+
+// raise fires an alert, or brings it up to date if it is known already.
+func (w *Watch) raise(known *ownAlert, a alerting.Alert) *ownAlert {
+	if known == nil {
+		w.transitions = append(w.transitions, alerting.Transition{Kind: alerting.Fired, Alert: a})
+	} else {
+		a.ActiveAt = known.ActiveAt
+		a.FiredAt = known.FiredAt
+	}
+	return &ownAlert{Alert: a}
+}
+
+// settle takes whether an alert's reason has gone, and reports whether it has resolved the alert.
+func (w *Watch) settle(a *ownAlert, isClear bool, description string) (resolved bool) {
+	truth := rules.False
+	if isClear {
+		truth = rules.True
+	}
+	resolved = a.timer.Await(truth, model.GracePeriod, w.cluster.Now)
+	if resolved {
+		w.transitions = append(w.transitions, a.End(w.cluster.Now, alerting.Recovered, description))
+	} else if isClear {
+		w.CheckSoon()
+	}
+	return resolved
+}
+
+// Restore takes back one of its alerts that fired before a restart.
+func (w *Watch) Restore(a alerting.Alert) {
+	if a.Incident() == alerting.UnwatchedIncident {
+		w.warnings[a.Fingerprint] = &ownAlert{Alert: a}
+		w.CheckSoon()
+	} else {
+		w.critical = &ownAlert{Alert: a}
+	}
+}
+
+// IsBlind reports whether the critical alert fires.
+func (w *Watch) IsBlind() bool { return w.critical != nil }
+
+// Reason says what cannot be read, and why. It is known before the critical alert fires, and is empty if all can be read.
+func (w *Watch) Reason() string {
+	if w.IsBlind() {
+		return w.critical.Annotations["description"]
+	}
+	return w.unreadableShards().description
+}
+
+// Alerts lists those that fire, with the critical one first.
+func (w *Watch) Alerts() (alerts []alerting.Alert) {
+	if w.IsBlind() {
+		alerts = append(alerts, w.critical.Alert)
+	}
+	for _, fingerprint := range slices.Sorted(maps.Keys(w.warnings)) {
+		alerts = append(alerts, w.warnings[fingerprint].Alert)
+	}
+	return alerts
+}

@@ -1,0 +1,68 @@
+package measure
+
+import (
+	"lagwatch/engine/model"
+	"lagwatch/engine/series"
+)
+
+func (s Subject) pollUsage() float64 {
+	if s.Position != nil {
+		return pollUsageOf(s.Subscription, s.Position)
+	}
+	greatest := nan
+	for sub := range s.Subscriptions() {
+		for _, p := range sub.Positions {
+			greatest = series.Max(greatest, pollUsageOf(sub, p))
+		}
+	}
+	return greatest
+}
+
+// idleMembers counts the members that own no partition of the subject.
+func (s Subject) idleMembers() (idle float64) {
+	for _, m := range s.Group.Members {
+		if !s.isAssignedTo(m) {
+			idle++
+		}
+	}
+	return idle
+}
+
+func (s Subject) isAssignedTo(m *model.Member) bool {
+	for topic, partitions := range m.Assigned {
+		if len(partitions) > 0 && (s.Subscription == nil || topic == s.Subscription.Topic.Name) {
+			return true
+		}
+	}
+	return false
+}
+
+// sinceCommit gives the seconds since a partition's owner last committed. For an owner that has not committed yet,
+// it counts from the partition's own last commit.
+func sinceCommit(g *model.Group, p *model.Position) float64 {
+	last := max(g.Committer(p).CommittedAt, p.LastCommitAt())
+	if last == 0 || p.Reading.At == 0 {
+		return nan
+	}
+	return series.Seconds(max(0, p.Reading.At.Sub(last)))
+}
+
+func recordsPerCommit(g *model.Group, p *model.Position) float64 {
+	m := g.Committer(p)
+	if m.CommittedAt == 0 {
+		return nan
+	}
+	return float64(m.Records)
+}
+
+// pollUsageOf gives the share of max.poll.interval.ms that a partition's owner has used up. A Java consumer commits
+// only between two polls, so one that has records waiting and does not commit has not polled.
+func pollUsageOf(s *model.Subscription, p *model.Position) float64 {
+	m := p.Owner
+	if m == nil || m.MaxPollIntervalMS <= 0 {
+		return nan
+	}
+	lastSeen := max(m.CommittedAt, m.JoinedAt, s.Group.Shard.Outage.EndedAt)
+	silentFor := min(p.Reading.LagAge, series.Seconds(p.Reading.At.Sub(lastSeen)))
+	return max(0, silentFor-series.Seconds(s.Interval())) / series.Seconds(m.MaxPollInterval())
+}

@@ -1,0 +1,151 @@
+package model
+
+import (
+	"iter"
+	"time"
+
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/capacity"
+	"lagwatch/engine/diagnose"
+	"lagwatch/engine/diagnose/linking"
+	"lagwatch/engine/habit"
+	"lagwatch/engine/objective"
+	"lagwatch/engine/series"
+	"lagwatch/offsets"
+	"lagwatch/rules"
+)
+
+// A Group is one consumer group.
+type Group struct {
+	Due     series.Timestamp // when to judge it if no event comes first
+	Dirty   bool
+	Deleted bool
+	Dormant bool
+	index   int32 // its place in Cluster.Listed
+	Name    string
+	Shard   *Shard
+	Denial  *Denial         // nil unless lagwatch may not ask about it
+	Topics  []*Subscription // sorted by name
+	Judged
+	alerting.Tally
+	Membership
+
+	Team   string   // that owns it; may be empty
+	Rivals []string // the teams that claim it, if several do
+
+	SeenAt        series.Timestamp // when the engine first heard of it
+	BornAt        series.Timestamp // the same, if it is a new group; 0 if it was there when its shard was loaded
+	committedAt   series.Timestamp // its last commit on any partition
+	AdvancedAt    series.Timestamp // its last commit that moved forward
+	TimePerRecord time.Duration    // what a member needed for each record of its last commit under a backlog
+	SkippedAt     series.Timestamp // when it last jumped over records that retention had deleted
+	Skip          *Skip            // a recent reset of its offsets
+	WriteOffs     []WriteOff       // kept while it has alerts
+	Unsaved       bool             // something has been learned of it that is worth saving
+	IsStored      bool             // some of that has been saved
+
+	Stops     habit.Stops
+	CatchUp   habit.CatchUp
+	Capacity  capacity.Tracker
+	Budget    *objective.Budget
+	Past      Past
+	Diagnosis diagnose.Diagnosis
+	Places    []Place // where its cause lies
+	Link      linking.Case
+}
+
+// Judged is what a group, a subscription and a watched log each keep, so that rules can be evaluated on them.
+type Judged struct {
+	Reading Reading
+	Slate   alerting.Slate
+	Rules   []*alerting.Rule // those of its scope that match it
+
+	// These come from overrides.
+	Labels, Annotations map[string]string
+	MaxSeverity         rules.Severity // that the built-in rules may give it
+}
+
+// ShardState is that of the group's shard, or Blind while the group is denied.
+func (g *Group) ShardState() offsets.ShardState {
+	if g.Denial != nil {
+		return offsets.Blind
+	}
+	return g.Shard.State
+}
+
+// IsExempt reports whether a group is only listed, and no rule is evaluated on it.
+func (g *Group) IsExempt() bool { return g.Dormant || g.Reading.Partitions == 0 }
+
+// A Subscription is one group on one topic.
+type Subscription struct {
+	Group       *Group
+	Topic       *Topic
+	readerIndex int         // its place in Topic.Readers
+	Positions   []*Position // sorted by partition
+	Judged
+
+	PartitionRules []*alerting.Rule
+	Habit          habit.Habit
+	Objective      objective.Target
+	DeclaredDelay  time.Duration
+
+	CommittedAt    series.Timestamp
+	unsubscribedAt series.Timestamp // since when no member subscribes to the topic or owns part of it; else Never
+	// Its listener has left. It is still judged while the group has a member that joined by this time. Else 0.
+	orphanedBefore  series.Timestamp
+	checkedGrowthAt series.Timestamp // the topic's grewAt that claimPartitions last looked at
+	Successor       string           // the group that has taken it over
+	Abandoned       bool
+}
+
+// Reader gives what the topic's habit needs to know of its group.
+func (s *Subscription) Reader() habit.Reader {
+	g := s.Group
+	return habit.Reader{HadMembers: g.HadMembers, HaveLeft: g.lastMember != nil, Partitions: len(s.Positions)}
+}
+
+// Interval gives how long the group may leave the topic's records uncommitted without being behind.
+func (s *Subscription) Interval() time.Duration { return s.Habit.Interval(s.Reader()) }
+
+// Period is interval without the time for which records are held on purpose.
+func (s *Subscription) Period() time.Duration { return s.Habit.Period(s.Reader()) }
+
+// IsMuted reports whether the built-in rules never alert on the topic.
+func (s *Subscription) IsMuted() bool { return s.MaxSeverity == alerting.Muted }
+
+// A Place is a partition of a group, with the owner and the offsets that it had when it was picked out.
+type Place struct {
+	Subscription *Subscription
+	Position     *Position
+	Owner        *Member
+	Offset       int64
+	LogStart     int64
+}
+
+// PlaceOf picks out a partition as it stands.
+func PlaceOf(s *Subscription, p *Position) Place {
+	at := Place{Subscription: s, Position: p, Owner: p.Owner, Offset: p.Offset, LogStart: p.Log.Start}
+	if s.Group.Skipped(p) > 0 {
+		at.Offset = s.Group.Skip.jumps[p].from
+	}
+	return at
+}
+
+// Topic gives the name of its topic.
+func (p Place) Topic() string { return p.Subscription.Topic.Name }
+
+// Positions yields the partitions of the topics that the group has not abandoned.
+func (g *Group) Positions() iter.Seq[*Position] {
+	return func(yield func(*Position) bool) {
+		for _, s := range g.Topics {
+			for _, p := range s.Positions {
+				if !s.Abandoned && !yield(p) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// MaxPlaces bounds each list of topics, partitions, hosts or client ids in an alert.
+const MaxPlaces = 100

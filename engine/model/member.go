@@ -1,0 +1,71 @@
+package model
+
+import (
+	"time"
+
+	"lagwatch/engine/capacity"
+	"lagwatch/engine/diagnose"
+	"lagwatch/engine/series"
+	"lagwatch/offsets"
+)
+
+// A Member is one consumer of a group, with what its commits have shown.
+type Member struct {
+	offsets.Member
+	Index       int // its place in Group.Members
+	JoinedAt    series.Timestamp
+	CommittedAt series.Timestamp // its last commit, whether or not that moved forward; 0 if it has made none
+	AdvancedAt  series.Timestamp // its last commit that did
+	Records     int64            // how far that commit moved forward, over all its partitions
+	busyFor     time.Duration    // the time before that commit, if records were waiting throughout; else 0
+	stints      capacity.Stints
+}
+
+// Committer gives the member that commits on a partition. A commit does not name its sender, so that is taken to be
+// the partition's owner.
+func (g *Group) Committer(p *Position) *Member {
+	if p.Owner != nil {
+		return p.Owner
+	}
+	return &g.standalone
+}
+
+// noteMemberCommit credits a partition's committer with a commit of some records.
+func (g *Group) noteMemberCommit(p *Position, records int64, at series.Timestamp) {
+	m := g.Committer(p)
+	if at.Sub(m.CommittedAt) >= commitBurst { // otherwise this is one more partition of the same commit
+		g.beginStint(m, at)
+		m.Records = 0
+		m.busyFor = 0
+		if p.Backlog.Exists() && m.CommittedAt >= p.Backlog.SeenAt() {
+			m.busyFor = at.Sub(m.CommittedAt)
+		}
+	}
+	m.CommittedAt = max(m.CommittedAt, at)
+	m.Records += records
+	if records > 0 {
+		m.AdvancedAt = max(m.AdvancedAt, at)
+	}
+	if m.busyFor > 0 && m.Records > 0 && p.Owner != nil {
+		g.TimePerRecord = m.busyFor / time.Duration(m.Records)
+	}
+}
+
+// MaxPollInterval is 0 if the member did not give one.
+func (m *Member) MaxPollInterval() time.Duration {
+	return time.Duration(m.MaxPollIntervalMS) * time.Millisecond
+}
+
+func (g *Group) beginStint(m *Member, at series.Timestamp) {
+	pace := g.Diagnosis.Cause.Pace()
+	if g.Diagnosis.Draining {
+		pace = diagnose.UsualPace
+	}
+	var took time.Duration
+	if m.CommittedAt > g.MembersAt {
+		took = at.Sub(m.CommittedAt)
+	}
+	if g.Capacity.BeginStint(&m.stints, took, pace, at) {
+		g.Unsaved = true
+	}
+}

@@ -1,0 +1,92 @@
+package model
+
+import (
+	"time"
+
+	"lagwatch/engine/series"
+)
+
+// Kafka lets a tool set a group's offsets only while the group has no members. So a commit that moves an empty group
+// forward is either such a reset, or comes from a consumer that assigns its own partitions. That one commits again.
+
+const (
+	// A reset is reported once members have come back, or once no commit has followed for this long.
+	skipConfirmedAfter = 30 * time.Second
+	// The signal "skipped" then shows it for this long.
+	skipShownFor = time.Minute
+	// A commit this soon after the last member left is taken for that member's last.
+	lastCommitWithin = 2 * time.Second
+)
+
+// A Skip is one reset of a group's offsets to a later point.
+type Skip struct {
+	at, confirmedAt series.Timestamp
+	jumps           map[*Position]jump
+}
+
+type jump struct {
+	topic         string
+	from, records int64
+}
+
+// noteReset looks at a commit before its position takes it, and reports whether it may be a skip.
+func (g *Group) noteReset(s *Subscription, p *Position, offset int64, at series.Timestamp) bool {
+	isEmpty := g.HadMembers && len(g.Members) == 0 && at.Sub(g.MembersAt) >= lastCommitWithin
+	if !isEmpty || g.MembersArePolled || g.IsShareGroup || g.assignsItself {
+		return false
+	}
+	commitsAgain := p.LastCommitAt().Sub(g.MembersAt) >= lastCommitWithin
+	if commitsAgain || !p.Committed {
+		// Someone may reset an empty group twice, but not as often as a consumer commits.
+		g.assignsItself = !p.Committed || offset > p.Offset
+		if g.Skip != nil && g.Skip.confirmedAt == 0 {
+			g.Skip = nil
+		}
+		return false
+	}
+
+	records := p.Log.Records(max(p.Offset, p.Log.Start), offset)
+	if records <= s.Habit.IgnoreLag() {
+		return false
+	}
+	if g.Skip == nil || g.Skip.confirmedAt != 0 {
+		g.Skip = &Skip{jumps: map[*Position]jump{}}
+	}
+	g.Skip.at = at
+	g.Skip.jumps[p] = jump{topic: s.Topic.Name, from: p.Offset, records: records}
+	return true
+}
+
+// updateSkip confirms a skip when that is due, and forgets it once it has been shown.
+func (g *Group) updateSkip(now series.Timestamp) {
+	k := g.Skip
+	switch {
+	case k == nil:
+	case k.confirmedAt == 0 && (len(g.Members) > 0 || now.Sub(k.at) >= skipConfirmedAfter):
+		g.confirmSkip(min(now, k.at.Add(skipConfirmedAfter)))
+		g.updateSkip(now) // one from before lagwatch started may be over already
+	case k.confirmedAt != 0 && now.Sub(k.confirmedAt) >= skipShownFor:
+		g.Skip = nil
+	}
+}
+
+func (g *Group) confirmSkip(at series.Timestamp) {
+	k := g.Skip
+	k.confirmedAt = at
+	for p, j := range k.jumps {
+		if p.AheadBy() > 0 { // those records do not exist, and another rule says so
+			delete(k.jumps, p)
+			continue
+		}
+		g.NoteWriteOff(WriteOff{Kind: OffsetsReset, At: at, Topic: j.topic, Records: j.records})
+	}
+	g.Diagnosis.MakeDue()
+}
+
+// Skipped gives the records of a partition that a recent reset has jumped over.
+func (g *Group) Skipped(p *Position) float64 {
+	if g.Skip == nil || g.Skip.confirmedAt == 0 {
+		return 0
+	}
+	return float64(g.Skip.jumps[p].records)
+}

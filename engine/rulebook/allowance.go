@@ -1,0 +1,122 @@
+package rulebook
+
+import (
+	"slices"
+
+	"lagwatch/engine/model"
+	"lagwatch/rules"
+)
+
+// A team's rules take time and memory on every subject that they match, and all teams share one loop. So each team has
+// an allowance, in units of [rules.Rule.Cost]. It grows with the team, as lagwatch's own work on the team's groups does.
+const (
+	baseAllowance         = 400_000
+	allowancePerPartition = 100
+)
+
+// An account holds one team's rules.
+type account struct {
+	rules     []*rules.Rule
+	suspended []*rules.Rule // those that do not fit; the next reload tries them again
+	counted   int           // the team's partitions when its rules were last counted
+	added     int           // since then
+}
+
+func openAccounts(ruleSet []*rules.Rule) map[string]*account {
+	accounts := map[string]*account{}
+	for _, r := range ruleSet {
+		if r.Team == "" {
+			continue
+		}
+		if accounts[r.Team] == nil {
+			accounts[r.Team] = &account{}
+		}
+		accounts[r.Team].rules = append(accounts[r.Team].rules, r)
+	}
+	return accounts
+}
+
+// NoteTeamGrew has a team's rules counted again before the next judging, once it has grown by a tenth.
+func (b *Book) NoteTeamGrew(team string) {
+	if a := b.accounts[team]; a != nil {
+		a.added++
+		b.accountsAreDue = b.accountsAreDue || a.isDue()
+	}
+}
+
+func (a *account) isDue() bool { return a.added > a.counted/10 || a.counted == 0 }
+
+// suspendCostlyRules reports whether it has suspended any.
+func (b *Book) suspendCostlyRules() (changed bool) {
+	b.accountsAreDue = false
+	owned := map[string][]*model.Group{}
+	for _, g := range b.cluster.Listed {
+		if a := b.accounts[g.Team]; a != nil && a.isDue() {
+			owned[g.Team] = append(owned[g.Team], g)
+		}
+	}
+	for team, groups := range owned {
+		changed = b.accounts[team].settle(b.cluster.Name, groups) || changed
+	}
+	return changed
+}
+
+// settle keeps the cheapest rules, so that one costly rule stops no other.
+func (a *account) settle(cluster string, groups []*model.Group) (changed bool) {
+	a.counted, a.added = 0, 0
+	for _, g := range groups {
+		for _, s := range g.Topics {
+			a.counted += len(s.Positions)
+		}
+	}
+	costs := map[*rules.Rule]int{}
+	for _, r := range a.rules {
+		costs[r] = r.Cost() * countSubjects(r, cluster, groups)
+	}
+	slices.SortStableFunc(a.rules, func(x, y *rules.Rule) int { return costs[x] - costs[y] })
+
+	left := baseAllowance + allowancePerPartition*a.counted
+	for i, r := range a.rules {
+		left -= costs[r]
+		if left < 0 {
+			a.suspended = append(a.suspended, a.rules[i:]...)
+			a.rules = a.rules[:i]
+			return true
+		}
+	}
+	return false
+}
+
+func countSubjects(r *rules.Rule, cluster string, groups []*model.Group) (count int) {
+	for _, g := range groups {
+		if r.Scope == rules.Group && r.Applies(cluster, g.Name, "") {
+			count++
+		}
+		for _, s := range g.Topics {
+			switch {
+			case r.Scope == rules.Group || !r.Applies(cluster, g.Name, s.Topic.Name):
+			case r.Scope == rules.Topic:
+				count++
+			default:
+				count += len(s.Positions)
+			}
+		}
+	}
+	return count
+}
+
+func (b *Book) isSuspended(r *rules.Rule) bool {
+	a := b.accounts[r.Team]
+	return a != nil && slices.Contains(a.suspended, r)
+}
+
+// Suspended gives the names of the rules that do not fit in their team's allowance, by team.
+func (b *Book) Suspended() map[string][]string {
+	names := map[string][]string{}
+	for team, a := range b.accounts {
+		for _, r := range a.suspended {
+			names[team] = append(names[team], r.Name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,106 @@
+// Package rulebook holds what users have declared, and says which of it applies to whom: the rules, the overrides,
+// the team that owns each group, and what each team's rules may cost.
+package rulebook
+
+import (
+	"slices"
+
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/model"
+	"lagwatch/rules"
+)
+
+// A Book holds the rules and overrides of one cluster.
+type Book struct {
+	cluster   *model.Cluster
+	overrides []Override
+	given     []*rules.Rule
+	InForce   []*alerting.Rule // those of them that are not suspended
+	replaced  map[replacement]bool
+	logFilter *LogFilter
+
+	accounts       map[string]*account // by team, for those that have rules
+	accountsAreDue bool
+	lastMatched    [4][]*alerting.Rule // by scope
+}
+
+// New gives a book with no rules.
+func New(c *model.Cluster) *Book { return &Book{cluster: c, logFilter: &LogFilter{}} }
+
+// Load replaces the rules and overrides, and gives each group its owner. The caller then has each subject configured again.
+func (b *Book) Load(ruleSet []*rules.Rule, overrides []Override) {
+	b.overrides = slices.Clone(overrides)
+	b.given = ruleSet
+	b.accounts = openAccounts(ruleSet)
+	logRules := slices.DeleteFunc(slices.Clone(ruleSet), func(r *rules.Rule) bool { return r.Scope != rules.Log || r.Team != "" })
+	b.logFilter = &LogFilter{cluster: b.cluster.Name, rules: logRules, owns: b.logFilter.owns}
+	for _, g := range b.cluster.Listed {
+		b.AssignOwner(g)
+	}
+	b.suspendCostlyRules()
+	b.admitRules()
+}
+
+// Review is called after each step's events. If it suspends a rule, the caller has each subject configured again.
+func (b *Book) Review() (hasSuspended bool) {
+	hasSuspended = b.accountsAreDue && b.suspendCostlyRules()
+	if hasSuspended {
+		b.admitRules()
+	}
+	return hasSuspended
+}
+
+func (b *Book) admitRules() {
+	b.InForce = nil
+	b.replaced = map[replacement]bool{}
+	for _, r := range b.given {
+		if b.isSuspended(r) {
+			continue
+		}
+		b.InForce = append(b.InForce, &alerting.Rule{Rule: r})
+		if r.Team != "" {
+			b.replaced[replacement{r.Name, r.Team}] = true
+		}
+	}
+}
+
+// rulesFor gives the rules of one scope that match a topic and a group, which some team owns.
+func (b *Book) rulesFor(scope rules.Scope, team, group, topic string) []*alerting.Rule {
+	var matched []*alerting.Rule
+	for _, r := range b.InForce {
+		if r.Scope == scope && b.IsFor(r, team) && r.Applies(b.cluster.Name, group, topic) {
+			matched = append(matched, r)
+		}
+	}
+	// Most subjects match the same rules, so they share one list.
+	if !slices.Equal(matched, b.lastMatched[scope]) {
+		b.lastMatched[scope] = matched
+	}
+	return b.lastMatched[scope]
+}
+
+// ConfigureGroup gives a group its rules, and what the overrides say of it.
+func (b *Book) ConfigureGroup(g *model.Group) {
+	b.overrideFor(g.Team, g.Name, nil).applyTo(&g.Judged)
+	g.Rules = b.rulesFor(rules.Group, g.Team, g.Name, "")
+}
+
+// ConfigureSubscription does the same for one topic of a group, and its partitions.
+func (b *Book) ConfigureSubscription(s *model.Subscription) {
+	team, group, topic := s.Group.Team, s.Group.Name, s.Topic.Name
+	o := b.overrideFor(team, group, &topic)
+	o.applyTo(&s.Judged)
+	s.Rules = b.rulesFor(rules.Topic, team, group, topic)
+	s.PartitionRules = b.rulesFor(rules.Partition, team, group, topic)
+	s.Objective = o.Objective
+	s.DeclaredDelay = o.Delay
+	if changed := s.Habit.Declare(o.declared()); changed {
+		s.Group.NoteWriteOff(model.WriteOff{Kind: model.Redeclared, At: b.cluster.Now, Topic: topic})
+	}
+}
+
+func (o Override) applyTo(subject *model.Judged) {
+	subject.Labels = o.Labels
+	subject.Annotations = o.Annotations
+	subject.MaxSeverity = o.maxSeverity()
+}

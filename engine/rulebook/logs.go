@@ -1,0 +1,53 @@
+package rulebook
+
+import (
+	"slices"
+
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/model"
+	"lagwatch/rules"
+)
+
+// LogFilter says which topics the rules of log scope need watermarks of. It may be used on any goroutine.
+type LogFilter struct {
+	cluster string
+	rules   []*rules.Rule
+	owns    func(incident string) bool // nil for all
+}
+
+// Wants reports whether this engine is to watch a topic.
+func (f *LogFilter) Wants(topic string) bool {
+	return f.HasRuleFor(topic) && (f.owns == nil || f.owns(alerting.LogPrefix+topic))
+}
+
+// HasRuleFor reports whether some rule watches a topic.
+func (f *LogFilter) HasRuleFor(topic string) bool {
+	return slices.ContainsFunc(f.rules, func(r *rules.Rule) bool { return r.Applies(f.cluster, "", topic) })
+}
+
+// LogFilter gives the same pointer for as long as the filter is the same.
+func (b *Book) LogFilter() *LogFilter { return b.logFilter }
+
+// OwnLogs limits the rules of log scope to the topics whose incidents this engine is to keep. See [alerting.Alert.Incident].
+func (b *Book) OwnLogs(owns func(incident string) bool) {
+	b.logFilter = &LogFilter{cluster: b.cluster.Name, rules: b.logFilter.rules, owns: owns}
+}
+
+// DisownLogs takes some topics away from those.
+func (b *Book) DisownLogs(released func(incident string) bool) {
+	owned := b.logFilter.owns
+	b.OwnLogs(func(incident string) bool { return !released(incident) && (owned == nil || owned(incident)) })
+}
+
+// ConfigureLog takes labels and annotations only from the overrides that name no group.
+func (b *Book) ConfigureLog(w *model.WatchedLog) {
+	w.Rules = b.rulesFor(rules.Log, "", "", w.Topic.Name)
+	w.Labels = nil
+	w.Annotations = nil
+	for _, o := range b.overrides {
+		if o.Team == "" && o.Group == nil && o.matches(b.cluster.Name, "", &w.Topic.Name) {
+			w.Labels = mergeLabels(w.Labels, o.Labels)
+			w.Annotations = mergeLabels(w.Annotations, o.Annotations)
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package wording
+
+import (
+	"slices"
+
+	"lagwatch/engine/diagnose"
+	"lagwatch/engine/diagnose/linking"
+	"lagwatch/engine/measure"
+	"lagwatch/engine/model"
+)
+
+// adviceFacts gives what the next step for a group's cause is worded from.
+func adviceFacts(whole measure.Subject, broker int32) diagnose.Facts {
+	g := whole.Group
+	facts := diagnose.Facts{
+		Present:         g.Diagnosis.Present,
+		Draining:        g.Diagnosis.Draining,
+		Broker:          broker,
+		Members:         len(g.Members),
+		MembersNeeded:   whole.MembersNeeded(),
+		TimePerRecord:   g.TimePerRecord,
+		MaxPollInterval: g.MaxPollInterval,
+		Rebalances:      float64(len(g.Rebalances.Within(diagnose.RebalanceWindow, whole.Meter.Now))),
+		HasObjective:    g.Budget != nil,
+		Framework:       g.Framework,
+	}
+	if t := g.Link.Unwell; t != nil {
+		facts.WellNeighbours = t.WellNeighbours
+		facts.AfterRollout = t.MembersReplaced != 0
+	}
+	if link := g.Link.Shown(); link != nil {
+		facts.FirstStep = link.Advice
+		facts.Flooded = link.IsFlood()
+	}
+	if origin := g.Link.Origin(); origin != "" && origin != linking.BrokerOrigin(facts.Broker) {
+		facts.Broker = diagnose.NoLeader // it only happens to lead those partitions
+	}
+	for s := range whole.Subscriptions() {
+		if s.Reading.Behind >= g.Reading.Behind/2 {
+			facts.MostPartitions = max(facts.MostPartitions, float64(s.Reading.Partitions))
+		}
+	}
+	if len(g.Places) > 0 {
+		facts.Place = placeFacts(whole, g.Places[0])
+	}
+	return facts
+}
+
+func placeFacts(whole measure.Subject, at model.Place) *diagnose.Place {
+	p, l := at.Position, at.Position.Log
+	facts := &diagnose.Place{
+		Topic:           at.Topic(),
+		Partition:       p.Partition,
+		Offset:          at.Offset,
+		LogStart:        at.LogStart,
+		LogEnd:          l.End,
+		LastStable:      l.Stable,
+		TransactionalID: l.TransactionalID,
+		ProduceRate:     p.Reading.ProduceRate,
+		TrafficSkew:     whole.Meter.TrafficSkew(at.Subscription, p),
+	}
+	if p.Offset < p.RewoundFrom {
+		facts.RewoundFrom = p.RewoundFrom
+	}
+	if at.Owner != nil {
+		facts.Owned = true
+		facts.ClientID = at.Owner.ClientID
+		facts.Host = at.Owner.Host
+		facts.StillBeside = stillBeside(at)
+	}
+	return facts
+}
+
+// stillBeside counts the partitions on which a place's owner is behind and has stopped, and that the alert does not name.
+func stillBeside(at model.Place) (count int) {
+	g := at.Subscription.Group
+	for p := range g.Positions() {
+		isNamed := slices.ContainsFunc(g.Places, func(named model.Place) bool { return named.Position == p })
+		if p.Owner == at.Owner && !isNamed && min(p.Reading.Behind, p.Reading.StalledFor) >= diagnose.UnhealthyFrom.Seconds() {
+			count++
+		}
+	}
+	return count
+}

@@ -1,0 +1,215 @@
+package wording
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"lagwatch/engine/diagnose"
+	"lagwatch/engine/measure"
+	"lagwatch/engine/model"
+	"lagwatch/engine/series"
+	"lagwatch/internal/text/human"
+	"lagwatch/rules"
+)
+
+// An estimate of a shorter time than this would be out of date before anyone has read it.
+const soon = 10 * time.Second
+
+// Describe gives the evidence for an alert in a few sentences. A rule can replace it with a description of its own.
+func (r *Report) Describe(s measure.Subject) string {
+	if s.Scope() == rules.Log {
+		return describeLog(s)
+	}
+	facts := r.facts
+	facts.HeldBack = s.HeldBack()
+	s = s.WithoutHealthyLag()
+	sentences := []string{
+		describeSkip(s),
+		describeLag(s),
+		describeMissedRun(s),
+		describeRates(s),
+		cmp.Or(describeRetention(s), s.Group.Diagnosis.Cause.Detail(facts)),
+		describeWorstPartition(s),
+		describeObjective(s),
+	}
+	if facts.AfterRollout {
+		sentences = append(sentences, fmt.Sprintf("It fell behind just after a change at %s that replaced all its members, as in a deploy.",
+			human.Minute(s.Group.Link.Unwell.MembersReplaced.Time())))
+	}
+	if link := s.Group.Link.Shown(); link != nil {
+		sentences = append(sentences, link.Evidence)
+	} else if broker := facts.Broker; broker != diagnose.NoLeader {
+
+		sentences = append(sentences, fmt.Sprintf("%d groups lag only on partitions that broker %d leads.", r.groupsOnBroker, broker))
+	}
+	sentences = slices.DeleteFunc(sentences, func(sentence string) bool { return sentence == "" })
+	return strings.Join(sentences, " ")
+}
+
+func describeSkip(s measure.Subject) string {
+	if records := s.Skipped(); records > 0 {
+		return fmt.Sprintf("The offsets of %s were moved forward over %s that it had not read.", s.Name(), human.Count(records, "record"))
+	}
+	return ""
+}
+
+func describeLag(s measure.Subject) string {
+	r := s.Reading()
+	if ahead := s.AheadBy(); ahead > 0 {
+		return fmt.Sprintf("%s has committed %s beyond the end of the log.", s.Name(), human.Count(ahead, "offset"))
+	}
+	switch {
+	case s.Skipped() > 0 && r.Lateness < model.ClearLateness:
+		return ""
+	case r.Lag == 0 && r.Lost > 0:
+		return fmt.Sprintf("Nothing is left in the log for %s to read.", s.Name())
+	case r.Lag == 0:
+		return fmt.Sprintf("No record is waiting for %s at present.", s.Name())
+	}
+	text := fmt.Sprintf("%s is %s behind, and the oldest has waited %s", s.Name(), human.Count(r.Lag, "record"), describeAge(s))
+	if sub := s.OldestLag().Subscription; sub != nil && waitsLongerThanUsual(sub) {
+		text += fmt.Sprintf(", where %s is usual", human.Seconds(series.Seconds(sub.Interval())))
+	}
+	return text + "."
+}
+
+// waitsLongerThanUsual is false for a quick rhythm, which is not worth a mention.
+func waitsLongerThanUsual(s *model.Subscription) bool {
+	return s.Habit.BoundsAge() && s.Interval() >= measure.SawtoothFrom && s.Reading.LagAge > s.Interval().Seconds()
+}
+
+// describeMissedRun is for a job that has not been at work since its run was due.
+func describeMissedRun(s measure.Subject) string {
+	sub, now := s.OldestLag().Subscription, s.Meter.Now
+	if sub == nil || sub.Habit.IsPresent() {
+		return ""
+	}
+	due := sub.Habit.DueAt(series.Duration(s.Reading().LagAge), now)
+	if due == 0 || due > now || sub.CommittedAt >= due {
+		return ""
+	}
+	return fmt.Sprintf("A run was due at %s, and it has committed nothing since.", human.Minute(due.Time()))
+}
+
+func describeRates(s measure.Subject) string {
+	r := s.Reading()
+	produce, consume := human.Rate(r.ProduceRate), human.Rate(r.ConsumeRate)
+	stopped := consumesNothing(s)
+	switch {
+	case r.Lag == 0 || s.Skipped() > 0:
+		return ""
+	case stopped && r.ProduceRate > 0:
+		return fmt.Sprintf("It consumes nothing, while producers write %s.", produce)
+	case stopped:
+		return "It consumes nothing."
+	case math.IsNaN(r.ConsumeRate) || math.IsNaN(r.ProduceRate):
+		return ""
+	case s.Group.Diagnosis.Draining && r.CatchUpTime() < soon.Seconds():
+		return fmt.Sprintf("It consumes %s while producers write %s, and has nearly caught up.", consume, produce)
+	case s.Group.Diagnosis.Draining && r.ConsumeRate > r.ProduceRate && consume != produce:
+		return fmt.Sprintf("It consumes %s while producers write %s, and will have caught up in about %s.",
+			consume, produce, human.Seconds(r.CatchUpTime()))
+	default:
+		return fmt.Sprintf("It consumes %s while producers write %s.", consume, produce)
+	}
+}
+
+// consumesNothing reports whether every partition with work to do has stalled. The consume rate alone cannot tell:
+// it is an average, so for a minute into a stall it seems to say that records still move.
+func consumesNothing(s measure.Subject) bool {
+	if s.Reading().ConsumeRate == 0 {
+		return true
+	}
+	shortestStall := s.Min(func(p *model.Position) float64 {
+		if hasWork := p.Reading.Lag != 0 || p.Reading.ProduceRate > 0; !hasWork {
+			return math.NaN()
+		}
+		return p.Reading.StalledFor
+	})
+	limit := max(diagnose.UnhealthyFrom+s.CommitInterval(), 30*time.Second)
+	return !s.Group.Diagnosis.Draining && shortestStall >= series.Seconds(limit)
+}
+
+func describeRetention(s measure.Subject) string {
+	const warnWithin = 24 * time.Hour
+	r := s.Reading()
+	if r.Lost > 0 {
+		return fmt.Sprintf("Retention has deleted %s that it had not read.", human.Count(r.Lost, "record"))
+	}
+	timeToLoss := s.TimeToLoss()
+	switch {
+	case !(timeToLoss < warnWithin.Seconds() && r.Behind >= diagnose.UnhealthyFrom.Seconds()):
+		return ""
+	case timeToLoss < soon.Seconds():
+		return "Retention may delete unread records at any moment."
+	default:
+		return fmt.Sprintf("Retention will delete unread records in about %s.", human.Seconds(timeToLoss))
+	}
+}
+
+func describeWorstPartition(s measure.Subject) string {
+	worst := s.WorstPlace()
+	if worst.Position == nil {
+		return ""
+	}
+
+	var ownership string
+	switch {
+	case worst.Owner != nil:
+		ownership = fmt.Sprintf(", owned by %s on %s", worst.Owner.ClientID, worst.Owner.Host)
+	case s.Group.HadMembers && !s.Group.IsShareGroup:
+		ownership = ", and no member owns it"
+	}
+	if s.Position != nil {
+		return fmt.Sprintf("It is at offset %d%s.", worst.Offset, ownership)
+	}
+	return fmt.Sprintf("The worst is %s partition %d, with %s from offset %d%s.",
+		worst.Topic(), worst.Position.Partition, human.Count(worst.Position.Reading.Lag, "record"), worst.Offset, ownership)
+}
+
+// describeRemainingLag is for an alert that resolves.
+func describeRemainingLag(s measure.Subject) string {
+	if lag := s.Reading().Lag; lag > 0 {
+		return fmt.Sprintf("Its lag is %s, and the oldest has waited %s.", human.Count(lag, "record"), describeAge(s))
+	}
+	return "It has no lag."
+}
+
+// describeAge says "at least" of a record that is older than lagwatch's history of its partition.
+func describeAge(s measure.Subject) string {
+	age := human.Seconds(s.Reading().LagAge)
+	if age == "0s" {
+		return "less than a second"
+	}
+	if p := s.OldestLag().Position; p != nil && p.Log.Known() && p.Log.Predates(p.Offset) {
+		return "at least " + age
+	}
+	return age
+}
+
+func describeObjective(s measure.Subject) string {
+	left := s.Group.Budget.Left(s.Meter.Now)
+	if math.IsNaN(left) {
+		return ""
+	}
+	o := s.Group.Budget.Target
+	text := fmt.Sprintf("It should be within %s for %s%% of the time, and ",
+		human.Seconds(o.Within.Seconds()), strconv.FormatFloat(100*o.Share, 'g', 8, 64))
+	if left <= 0 {
+		return text + "its budget for 28 days is spent."
+	}
+	return text + fmt.Sprintf("has %.0f%% of its budget for 28 days left.", math.Floor(100*left))
+}
+
+func describeLog(s measure.Subject) string {
+	text := fmt.Sprintf("%s holds %s.", s.Name(), human.Count(s.Topic().Retained(), "record"))
+	if rate := s.Reading().ProduceRate; rate >= 0 {
+		text += fmt.Sprintf(" Producers wrote %s over the last minute.", human.Rate(rate))
+	}
+	return text
+}

@@ -1,0 +1,48 @@
+package view
+
+import (
+	"lagwatch/engine"
+	"lagwatch/engine/alerting"
+)
+
+// Alerts lists the pending and firing alerts, by group.
+func Alerts(e *engine.Engine) (alerts []alerting.Alert) {
+	for _, incident := range e.Incidents() {
+		g := e.Cluster.Groups[incident]
+		isRecovering := g != nil && isRecovering(e, g)
+		for _, a := range e.AlertsOf(incident) {
+			a.Recovering = isRecovering
+			alerts = append(alerts, a)
+		}
+	}
+	return alerts
+}
+
+// A Firing is what names a firing alert. It costs far less than an Alert, whose annotations must be written.
+type Firing struct {
+	Labels map[string]string // they must not be changed
+	Held   bool              // see Alert.Held
+}
+
+// FiringAlerts lists every firing alert, in no order.
+func FiringAlerts(e *engine.Engine) (views []Firing) {
+	for _, a := range e.Blindness.Alerts() {
+		views = append(views, Firing{Labels: a.Labels})
+	}
+	for _, r := range e.Memory.Restored {
+		for _, a := range r.Alerts {
+			views = append(views, Firing{Labels: a.Labels, Held: a.Held})
+		}
+	}
+	for whole := range e.Wholes() {
+		if whole.Tally().Firing == 0 {
+			continue
+		}
+		for s, a := range whole.Alerts() {
+			if a.IsFiring() {
+				views = append(views, Firing{Labels: s.Labels(a.Rule, a.Severity), Held: a.Held})
+			}
+		}
+	}
+	return views
+}

@@ -1,0 +1,201 @@
+// Package view copies what an engine knows into the forms that the API and the commands show.
+//
+// A view is taken between two steps, and can then be used on another goroutine. It holds the numbers of each group's
+// last evaluation. Taking one changes no alert.
+package view
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"lagwatch/engine"
+	"lagwatch/engine/diagnose"
+	"lagwatch/engine/measure"
+	"lagwatch/engine/model"
+	"lagwatch/engine/series"
+	"lagwatch/offsets"
+	"lagwatch/rules"
+)
+
+// Status sums up a group.
+type Status string
+
+// The statuses of a group.
+const (
+	StatusFiring  Status = "firing"
+	StatusPending Status = "pending"
+	StatusBlind   Status = "blind" // its commits or its watermarks cannot be read
+	StatusLoading Status = "loading"
+	StatusOK      Status = "ok"
+	StatusDormant Status = "dormant"
+)
+
+var statusesWorstFirst = []Status{StatusFiring, StatusPending, StatusBlind, StatusLoading, StatusOK, StatusDormant}
+
+// A Glance is a group at a glance.
+type Glance struct {
+	Cluster    string                  `json:"cluster"`
+	Group      string                  `json:"group"`
+	Status     Status                  `json:"status"`
+	Severity   *string                 `json:"severity"` // of its worst firing alert, or else of its worst pending one
+	Cause      string                  `json:"cause"`
+	Origin     string                  `json:"origin,omitempty"` // see Link
+	Labels     map[string]string       `json:"labels"`           // from overrides
+	Rebalances int64                   `json:"rebalances"`       // that lagwatch knows of
+	Signals    map[string]series.Value `json:"signals"`
+
+	ClaimedBy  []string `json:"claimed_by,omitempty"` // if several teams claim it, so that none owns it
+	Recovering bool     `json:"recovering,omitempty"` // it has a firing alert, but is catching up
+	Held       bool     `json:"held,omitempty"`       // it has a firing alert, but cannot be judged
+
+	rank [6]float64 // its sort key; the greater, the worse
+}
+
+// Compare puts the worse of two views first.
+func (v Glance) Compare(other Glance) int {
+	return cmp.Or(slices.Compare(other.sortKey(), v.sortKey()), strings.Compare(v.Group, other.Group))
+}
+
+func (v *Glance) sortKey() []float64 {
+	if v.rank == [6]float64{} { // the view was decoded from JSON
+		v.setRank(v.Signals["behind"].Number, v.Signals["lag_age"].Number, v.Signals["lag"].Number)
+	}
+	return v.rank[:]
+}
+
+func (v *Glance) setRank(behind, lagAge, lag float64) {
+	var severity rules.Severity
+	if v.Severity != nil {
+		_ = severity.UnmarshalText([]byte(*v.Severity)) // an unknown severity counts as none
+	}
+	status := v.Status
+	if severity == rules.Info && (status == StatusFiring || status == StatusPending) {
+		status = StatusOK // an info alert is not worth the top of the list
+	}
+	needsHelp := 1.0
+	if v.Recovering && status == StatusFiring {
+		needsHelp = 0
+	}
+	v.rank = [...]float64{-float64(slices.Index(statusesWorstFirst, status)), needsHelp, float64(severity), behind, lagAge, lag}
+}
+
+// Groups lists every group, worst first.
+func Groups(e *engine.Engine) []Glance {
+	views := make([]Glance, 0, len(e.Cluster.Groups))
+	for _, g := range e.Cluster.Listed {
+		views = append(views, glance(e, g))
+	}
+	slices.SortFunc(views, Glance.Compare)
+	return views
+}
+
+// GlanceAt gives one group at a glance.
+func GlanceAt(e *engine.Engine, name string) (Glance, bool) {
+	g := e.Cluster.Groups[name]
+	if g == nil {
+		return Glance{}, false
+	}
+	return glance(e, g), true
+}
+
+// A Summary is a group's view without its Signals, which are most of a view's cost.
+type Summary struct {
+	Glance
+	Numbers []float64 // the values of the signals that were asked for; NaN where unknown
+}
+
+func glance(e *engine.Engine, g *model.Group) Glance {
+	whole := e.Meter.Group(g)
+	view := glanceWithoutSignals(e, g)
+	view.Signals = signalValues(whole)
+	return view
+}
+
+// noLabels is encoded as {} in JSON, where a nil map would be null.
+var noLabels = map[string]string{}
+
+func glanceWithoutSignals(e *engine.Engine, g *model.Group) Glance {
+	view := Glance{
+		Cluster:    e.Cluster.Name,
+		Group:      g.Name,
+		Status:     status(e, g),
+		Cause:      g.Diagnosis.Cause.String(),
+		Origin:     g.Link.Origin(),
+		Labels:     g.Labels,
+		Rebalances: g.Rebalances.Total,
+		ClaimedBy:  g.Rivals,
+		Recovering: isRecovering(e, g),
+	}
+	view.Held = (view.Status == StatusBlind || view.Status == StatusLoading) && (g.Firing > 0 || e.Memory.Restored[g.Name] != nil)
+	if view.Labels == nil {
+		view.Labels = noLabels
+	}
+	if g.HasAlerts() {
+		view.Severity = new(worstSeverity(e, g).String())
+	}
+	view.setRank(g.Reading.Behind, g.Reading.LagAge, g.Reading.Lag)
+	return view
+}
+
+func status(e *engine.Engine, g *model.Group) Status {
+	lacksWatermarks := g.Reading.Partitions > 0 && !g.Reading.Fresh
+	switch {
+	case g.ShardState() == offsets.Loading:
+		return StatusLoading
+	case !e.Cluster.CanJudge(g):
+		return StatusBlind
+	case g.Dormant:
+		return StatusDormant
+	case lacksWatermarks && math.IsNaN(g.Reading.Lag) && e.Cluster.Now.Sub(g.SeenAt) < e.Cluster.StaleAfter:
+		return StatusLoading // its first watermarks are on their way
+	case lacksWatermarks:
+		return StatusBlind
+	case g.Firing > 0:
+		return StatusFiring
+	case g.Pending > 0:
+		return StatusPending
+	default:
+		return StatusOK
+	}
+}
+
+// isRecovering reports whether a firing group's backlog is shrinking, or has been read while its alerts wait to resolve.
+func isRecovering(e *engine.Engine, g *model.Group) bool {
+	switch {
+	case g.Firing == 0 || status(e, g) != StatusFiring || g.Diagnosis.Cause.DoesLastingHarm():
+		return false
+	case slices.ContainsFunc(g.WriteOffs, func(w model.WriteOff) bool { return w.Kind < model.LogCut }):
+		return false // its lag has gone unread
+	case g.Diagnosis.Cause != diagnose.None:
+		return g.Diagnosis.Draining
+	}
+	for _, a := range e.Meter.Group(g).Alerts() {
+		if a.IsFiring() && !a.Timer.HasStarted() {
+			return false
+		}
+	}
+	return true
+}
+
+// worstSeverity counts pending alerts only if none fires.
+func worstSeverity(e *engine.Engine, g *model.Group) (worst rules.Severity) {
+	for _, a := range e.Meter.Group(g).Alerts() {
+		if a.IsFiring() || g.Firing == 0 {
+			worst = max(worst, a.Severity)
+		}
+	}
+	return worst
+}
+
+// signalValues reads every signal of a subject, except those that name it.
+func signalValues(s measure.Subject) map[string]series.Value {
+	values := make(map[string]series.Value, len(measure.Catalogue))
+	for signal, value := range s.Values() {
+		if !signal.IsLabel {
+			values[signal.Name] = value
+		}
+	}
+	return values
+}

@@ -1,0 +1,44 @@
+package view
+
+import (
+	"lagwatch/engine/model"
+	"lagwatch/engine/series"
+)
+
+// An Envelope is what is normal for one topic of a group, whether that was learned or declared.
+type Envelope struct {
+	Topic       string `json:"topic"`
+	Description string `json:"description"` // all of it in words
+	Basis       string `json:"basis"`       // how much that rests on, in words
+
+	PeriodSeconds    float64 `json:"period_seconds"`     // how long it may go without a commit
+	FloorSeconds     float64 `json:"floor_seconds"`      // how long it holds records on purpose
+	BatchRecords     int64   `json:"batch_records"`      // how many it lets come before it commits; 0 if it has no batch
+	EverySeconds     float64 `json:"every_seconds"`      // from one run to the next; 0 if it has no learned timetable
+	LateAfterSeconds float64 `json:"late_after_seconds"` // how late it may be
+}
+
+// envelopes describes the topics that a group reads.
+func envelopes(g *model.Group) []Envelope {
+	envelopes := []Envelope{}
+	for _, s := range g.Topics {
+		if s.Abandoned {
+			continue
+		}
+		e := s.Habit.Describe(s.Reader())
+		if s.IsMuted() {
+			e.Words += " The built-in rules never alert on it."
+		}
+		envelopes = append(envelopes, Envelope{
+			Topic:            s.Topic.Name,
+			Description:      e.Words,
+			Basis:            e.Basis,
+			PeriodSeconds:    series.Seconds(e.Period),
+			FloorSeconds:     series.Seconds(e.Floor),
+			BatchRecords:     e.Batch,
+			EverySeconds:     series.Seconds(e.Every),
+			LateAfterSeconds: series.Seconds(s.Habit.LateAfter()),
+		})
+	}
+	return envelopes
+}

@@ -1,0 +1,170 @@
+package view
+
+import (
+	"math"
+	"slices"
+
+	"lagwatch/engine"
+	"lagwatch/engine/measure"
+	"lagwatch/engine/model"
+	"lagwatch/engine/series"
+)
+
+// A Detail is a group with its members and partitions.
+type Detail struct {
+	Glance
+	Members    []Member    `json:"members"`
+	Partitions []Partition `json:"partitions"`
+	Normal     []Envelope  `json:"normal"` // for each topic that it reads
+}
+
+// A Member is one consumer of a group.
+type Member struct {
+	ID       string `json:"id"`
+	ClientID string `json:"client_id"`
+	Host     string `json:"host"`
+}
+
+// A Partition is one group on one partition. A nil field is unknown or absent.
+type Partition struct {
+	Topic     string                  `json:"topic"`
+	Partition int32                   `json:"partition"`
+	Status    string                  `json:"status"` // ok, stale or abandoned
+	Offset    *int64                  `json:"offset"`
+	Start     *int64                  `json:"start"`
+	End       *int64                  `json:"end"`
+	Member    *string                 `json:"member"`
+	Signals   map[string]series.Value `json:"signals"`
+
+	rank partitionRank
+}
+
+// A partitionRank is a partition's sort key: whether it is its group's worst, the age of its lag, and then its lag.
+// The greater, the worse.
+type partitionRank [3]float64
+
+func rank(s measure.Subject, worst model.Place) partitionRank {
+	switch {
+	case s.Position == worst.Position:
+		return partitionRank{1}
+	case s.IsAbandoned():
+		return partitionRank{0, math.NaN(), s.Reading().Lag} // NaN sorts below every number
+	default:
+		return partitionRank{0, s.Reading().LagAge, s.Reading().Lag}
+	}
+}
+
+// compare puts the worse of two partitions first.
+func (r partitionRank) compare(other partitionRank) int { return slices.Compare(other[:], r[:]) }
+
+// DetailOf gives one group, with its partitions worst first.
+func DetailOf(e *engine.Engine, name string) (Detail, bool) {
+	g := e.Cluster.Groups[name]
+	if g == nil {
+		return Detail{}, false
+	}
+	detail := Detail{Glance: glance(e, g), Members: []Member{}, Partitions: []Partition{}, Normal: envelopes(g)}
+	for _, m := range g.Members {
+		detail.Members = append(detail.Members, Member{ID: m.ID, ClientID: m.ClientID, Host: m.Host})
+	}
+	// The views are made topic by topic and sorted afterwards, so that each topic is sorted only once for its skews.
+	worst := e.Meter.WorstPlace(g)
+	for _, s := range partitionSubjects(e, g) {
+		view := partitionView(e, s)
+		view.rank = rank(s, worst)
+		detail.Partitions = append(detail.Partitions, view)
+	}
+	slices.SortStableFunc(detail.Partitions, func(a, b Partition) int { return a.rank.compare(b.rank) })
+	return detail, true
+}
+
+func partitionSubjects(e *engine.Engine, g *model.Group) []measure.Subject {
+	return slices.DeleteFunc(slices.Collect(e.Meter.Group(g).Parts()), func(s measure.Subject) bool { return s.Position == nil })
+}
+
+func partitionView(e *engine.Engine, s measure.Subject) Partition {
+	p := s.Position
+	view := Partition{Topic: s.Subscription.Topic.Name, Partition: p.Partition, Status: "ok", Signals: signalValues(s)}
+	if s.IsAbandoned() {
+		view.Status = "abandoned"
+	} else if !e.Cluster.IsFresh(p.Log) {
+		view.Status = "stale"
+	}
+	if p.Committed {
+		view.Offset = new(p.Offset)
+	}
+	if p.Log.Known() {
+		view.Start = new(p.Log.Start)
+		view.End = new(p.Log.End)
+	}
+	if p.Owner != nil {
+		view.Member = new(p.Owner.ID)
+	}
+	return view
+}
+
+// A Subscription is what names one topic of one group.
+type Subscription struct {
+	Group, Topic string
+	Partitions   int               // one more than the highest that it is known to read
+	Labels       map[string]string // from overrides; they must not be changed
+}
+
+// Subscriptions lists the topics of every group, in no order.
+func Subscriptions(e *engine.Engine) (views []Subscription) {
+	for _, g := range e.Cluster.Groups {
+		for _, s := range g.Topics {
+			view := Subscription{Group: g.Name, Topic: s.Topic.Name, Labels: s.Labels}
+			if last := len(s.Positions) - 1; last >= 0 {
+				view.Partitions = int(s.Positions[last].Partition) + 1
+			}
+			views = append(views, view)
+		}
+	}
+	return views
+}
+
+// A Position is the main numbers of one group on one partition. It costs far less than a PartitionView.
+type Position struct {
+	Cluster, Group, Topic    string
+	Partition                int32
+	Committed                bool
+	Offset, Start, End       int64
+	Lag, Behind              float64
+	ProduceRate, ConsumeRate float64 // NaN if unknown
+}
+
+// Positions lists, in no order, the partitions of every group whose commits and watermarks are up to date.
+func Positions(e *engine.Engine) []Position {
+	views := make([]Position, 0, e.Cluster.PositionCount)
+	for _, g := range e.Cluster.Groups {
+		if !e.Cluster.CanJudge(g) {
+			continue
+		}
+		for _, s := range g.Topics {
+			for _, p := range s.Positions {
+				if p.Reading.Fresh && e.Cluster.IsFresh(p.Log) {
+					views = append(views, positionView(e, s, p))
+				}
+			}
+		}
+	}
+	return views
+}
+
+func positionView(e *engine.Engine, s *model.Subscription, p *model.Position) Position {
+	return Position{
+		Cluster:     e.Cluster.Name,
+		Group:       s.Group.Name,
+		Topic:       s.Topic.Name,
+		Partition:   p.Partition,
+		Committed:   p.Committed,
+		Offset:      p.Offset,
+		Start:       p.Log.Start,
+		End:         p.Log.End,
+		Lag:         p.Reading.Lag,
+		Behind:      p.Reading.Behind,
+		ProduceRate: p.Reading.ProduceRate,
+		ConsumeRate: p.Reading.ConsumeRate,
+	}
+}

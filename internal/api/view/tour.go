@@ -1,0 +1,60 @@
+package view
+
+import (
+	"slices"
+
+	"lagwatch/engine"
+	"lagwatch/engine/measure"
+	"lagwatch/engine/model"
+)
+
+// groupsPerVisit bounds how long a tour keeps the engine from its next step, to about a millisecond.
+const groupsPerVisit = 2000
+
+// A Tour gives a Summary of every group, in parts and in no order, for an engine that must not wait for all of it.
+// It leaves out the groups that appear after it has begun.
+type Tour struct {
+	readers []func(measure.Subject) float64
+	begun   bool
+	groups  []*model.Group // still to be visited
+}
+
+// NewTour prepares to read some signals of each group. A name that is not a numeric signal of a group gives an unknown value.
+func NewTour(signals ...string) *Tour {
+	t := &Tour{}
+	for _, name := range signals {
+		t.readers = append(t.readers, measure.GroupNumberReader(name))
+	}
+	return t
+}
+
+// Done reports whether every group has been visited.
+func (t *Tour) Done() bool { return t.begun && len(t.groups) == 0 }
+
+// Visit appends the summaries of the next few groups.
+func (t *Tour) Visit(e *engine.Engine, summaries []Summary) []Summary {
+	if !t.begun {
+		t.begun = true
+		t.groups = slices.Clone(e.Cluster.Listed)
+	}
+	visited := t.groups[:min(len(t.groups), groupsPerVisit)]
+	t.groups = t.groups[len(visited):]
+
+	summaries = slices.Grow(summaries, len(visited))
+	numbers := make([]float64, 0, len(visited)*len(t.readers)) // one allocation for all the groups
+	for _, g := range visited {
+		if g.Deleted {
+			continue
+		}
+
+		first := len(numbers)
+		for _, read := range t.readers {
+			numbers = append(numbers, read(e.Meter.Group(g)))
+		}
+		summaries = append(summaries, Summary{Glance: glanceWithoutSignals(e, g), Numbers: slices.Clip(numbers[first:])})
+	}
+	return summaries
+}
+
+// Left gives how many groups are still to be visited, once the tour has begun.
+func (t *Tour) Left() int { return len(t.groups) }

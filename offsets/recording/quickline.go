@@ -1,0 +1,116 @@
+package recording
+
+import (
+	"bytes"
+	"slices"
+
+	"lagwatch/offsets"
+)
+
+// The most digits that an integer of each size can always hold.
+const (
+	int32Digits = 9
+	int64Digits = 18
+)
+
+// A quickLine parses a commit that is spelled exactly as a [Writer] spells it. Nearly every line of a
+// recording is such a commit, and encoding/json would be most of the cost of a replay.
+type quickLine struct {
+	rest []byte // of the text being parsed
+	ok   bool   // the text has matched so far
+
+	line eventLine // its strings are reused while they stay the same
+
+	// The fields of line point to these.
+	group     string
+	partition int32
+	shard     int32
+	offset    int64
+}
+
+// commit returns nil for any other line. Its result is valid until the next call.
+func (q *quickLine) commit(text []byte) *eventLine {
+	q.rest = text
+	q.ok = true
+
+	line := &q.line
+	line.Kind = offsets.KindCommit.String()
+	line.Group = &q.group
+	line.Partition = &q.partition
+	line.Offset = &q.offset
+	line.Shard = nil
+
+	q.readString(`{"at":"`, &line.At)
+	q.readString(`,"kind":"commit","group":"`, &q.group)
+	q.readString(`,"topic":"`, &line.Topic)
+	q.partition = int32(q.readNumber(`,"partition":`, int32Digits))
+	q.offset = q.readNumber(`,"offset":`, int64Digits)
+	if q.startsWith(`,"shard":`) {
+		q.shard = int32(q.readNumber(`,"shard":`, int32Digits))
+		line.Shard = &q.shard
+	}
+	if q.startsWith(`,"ts":"`) {
+		q.readString(`,"ts":"`, &line.TS)
+	} else {
+		line.TS = ""
+	}
+
+	if !q.ok || string(q.rest) != "}" {
+		return nil
+	}
+	return line
+}
+
+func (q *quickLine) startsWith(prefix string) bool {
+	return len(q.rest) >= len(prefix) && string(q.rest[:len(prefix)]) == prefix
+}
+
+// skip moves past a prefix that must be there.
+func (q *quickLine) skip(prefix string) {
+	if !q.ok || !q.startsWith(prefix) {
+		q.ok = false
+		return
+	}
+	q.rest = q.rest[len(prefix):]
+}
+
+// readString takes only a string that needs no unescaping.
+func (q *quickLine) readString(prefix string, into *string) {
+	q.skip(prefix)
+	end := bytes.IndexByte(q.rest, '"')
+	if !q.ok || end < 0 {
+		q.ok = false
+		return
+	}
+	value := q.rest[:end]
+	q.rest = q.rest[end+1:]
+
+	if string(value) == *into {
+		return // it was checked when it was stored
+	}
+	if slices.ContainsFunc(value, func(c byte) bool { return c < ' ' || c == '\\' }) {
+		q.ok = false
+		return
+	}
+	*into = string(value)
+}
+
+// readNumber takes only a number of 0 or more.
+func (q *quickLine) readNumber(prefix string, maxDigits int) (n int64) {
+	q.skip(prefix)
+	digits := 0
+	for _, c := range q.rest {
+		if c < '0' || c > '9' {
+			break
+		}
+		n = 10*n + int64(c-'0')
+		digits++
+	}
+
+	hasLeadingZero := digits > 1 && q.rest[0] == '0' // which JSON forbids
+	if digits == 0 || digits > maxDigits || hasLeadingZero {
+		q.ok = false
+	}
+	q.rest = q.rest[digits:]
+	return n
+}

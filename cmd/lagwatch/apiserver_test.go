@@ -13,14 +13,7 @@ import (
 
 // startAPIServer runs Kubernetes's API server with no nodes, and gives a kubeconfig for it.
 func startAPIServer(t *testing.T) (kubeconfig string) {
-	if testing.Short() {
-		t.Skip("needs kube-apiserver")
-	}
-	for _, program := range []string{"etcd", "kube-apiserver", "kubectl"} {
-		if _, err := exec.LookPath(program); err != nil {
-			t.Skip("skipped: " + program + " is not installed") // in CI too, which can install it only with micromamba
-		}
-	}
+	kafkatest.Need(t, kafkatest.Kubernetes)
 	dir, etcd, peer := t.TempDir(), "http://"+kafkatest.FreeAddr(t), "http://"+kafkatest.FreeAddr(t)
 	background(t, exec.Command("etcd", "--data-dir", filepath.Join(dir, "etcd"), "--listen-client-urls", etcd, "--advertise-client-urls", etcd,
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer))

@@ -22,9 +22,7 @@ func startDemo(t *testing.T, args ...string) string {
 // demoSite gives the address of a demo's dashboard.
 func demoSite(t *testing.T) string {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("needs a browser")
-	}
+	kafkatest.Need(t, kafkatest.Chromium)
 	return "http://" + startDemo(t) + "/kafka/lag"
 }
 

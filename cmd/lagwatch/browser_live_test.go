@@ -232,13 +232,7 @@ func (s *liveSite) helpsToSilence(t *testing.T, b browser) {
 
 // startNginx serves the manual's config over TLS, and a bare proxy_pass over HTTP.
 func startNginx(t *testing.T, upstream, tlsAddr, plainAddr string) {
-	path, err := exec.LookPath("nginx")
-	if err != nil {
-		path, err = exec.LookPath("/usr/sbin/nginx")
-	}
-	if err != nil {
-		kafkatest.Lacks(t, "nginx")
-	}
+	path := kafkatest.Need(t, kafkatest.Nginx)
 	manual, err := os.ReadFile("../../docs/deploy/nginx.conf")
 	must(t, err)
 	dir, pem := t.TempDir(), kafkatest.NewAuthority(t).Issue(remoteName)

@@ -5,7 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -34,10 +33,7 @@ type browser struct {
 
 // newBrowser fails the test on any exception or breach of the content policy.
 func newBrowser(t *testing.T) browser {
-	path, err := exec.LookPath("chromium")
-	if err != nil {
-		kafkatest.Lacks(t, "Chromium")
-	}
+	path := kafkatest.Need(t, kafkatest.Chromium)
 	ctx, cancel := context.WithTimeout(context.Background(), 8*time.Minute)
 	t.Cleanup(cancel)
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path),

@@ -29,9 +29,7 @@ const (
 
 // helm runs a command on the chart. Each of values is a file's name, or YAML. It knows of no cluster.
 func helm(t *testing.T, command string, values ...string) *exec.Cmd {
-	if _, err := exec.LookPath("helm"); err != nil {
-		kafkatest.Lacks(t, "Helm")
-	}
+	kafkatest.Need(t, kafkatest.Helm)
 	dir := t.TempDir()
 	cmd := exec.Command("helm", append(strings.Fields(command), chart)...)
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+writeFile(t, filepath.Join(dir, "kubeconfig"), ""))

@@ -16,12 +16,7 @@ import (
 type mailpit struct{ smtp, api string }
 
 func startMailpit(t *testing.T, flags ...string) mailpit {
-	if testing.Short() {
-		t.Skip("skipped by -short: this test starts a real mail server")
-	}
-	if _, err := exec.LookPath("mailpit"); err != nil {
-		kafkatest.Lacks(t, "mailpit")
-	}
+	kafkatest.Need(t, kafkatest.Mailpit)
 	m := mailpit{smtp: kafkatest.FreeAddr(t), api: kafkatest.FreeAddr(t)}
 	flags = append(flags, "--smtp", m.smtp, "--listen", m.api, "--database", filepath.Join(t.TempDir(), "mail.db"),
 		"--disable-version-check", "--smtp-disable-rdns")

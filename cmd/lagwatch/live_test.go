@@ -36,18 +36,11 @@ func awaitPage(t testing.TB, url, text string) {
 
 func startAlertmanager(t *testing.T) string {
 	t.Helper()
-	for _, name := range []string{"prometheus-alertmanager", "alertmanager"} {
-		if path, err := exec.LookPath(name); err == nil {
-			dir, addr := t.TempDir(), kafkatest.FreeAddr(t)
-			config := writeFile(t, filepath.Join(dir, "config.yml"), "{route: {receiver: none}, receivers: [{name: none}]}")
-			background(t, exec.Command(path, "--config.file", config, "--storage.path", dir, "--web.listen-address", addr,
-				"--cluster.listen-address="))
-			awaitPage(t, "http://"+addr+"/-/ready", "OK")
-			return "http://" + addr
-		}
-	}
-	kafkatest.Lacks(t, "Alertmanager")
-	return ""
+	path, dir, addr := kafkatest.Need(t, kafkatest.Alertmanager), t.TempDir(), kafkatest.FreeAddr(t)
+	config := writeFile(t, filepath.Join(dir, "config.yml"), "{route: {receiver: none}, receivers: [{name: none}]}")
+	background(t, exec.Command(path, "--config.file", config, "--storage.path", dir, "--web.listen-address", addr, "--cluster.listen-address="))
+	awaitPage(t, "http://"+addr+"/-/ready", "OK")
+	return "http://" + addr
 }
 
 // The rules' folder is laid out as a Kubernetes ConfigMap is, and changed as the kubelet changes one.

@@ -18,12 +18,7 @@ import (
 )
 
 func TestPrometheusAnswersTheGrafanaDashboard(t *testing.T) {
-	if testing.Short() {
-		t.Skip("needs Prometheus")
-	}
-	if _, err := exec.LookPath("prometheus"); err != nil {
-		kafkatest.Lacks(t, "Prometheus")
-	}
+	kafkatest.Need(t, kafkatest.Prometheus)
 	teams := t.TempDir()
 	writeFile(t, filepath.Join(teams, "media.yaml"), `groups: ["i.*"]`)
 	owners := writeFile(t, filepath.Join(t.TempDir(), "lagwatch.yaml"), `

@@ -32,10 +32,8 @@ type scene struct {
 }
 
 func newScene(t *testing.T, topics ...string) *scene {
+	kafkatest.Need(t, kafkatest.Kcat)
 	s := &scene{t: t, kafka: kafkatest.Start(t, 1, "auto.create.topics.enable=false")}
-	if _, err := exec.LookPath("kcat"); err != nil {
-		kafkatest.Lacks(t, "kcat")
-	}
 	s.produce(topics...)
 
 	options := testOptions(t, s.kafka.Addr(1))

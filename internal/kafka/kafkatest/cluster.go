@@ -1,7 +1,10 @@
 // Package kafkatest runs real Apache Kafka for tests, on free loopback ports.
 //
 // Maven fetches the jars once, into the user's cache folder. KAFKA_VERSION picks the
-// release. Without Java or Maven a test is skipped, except under CI=true, where it fails.
+// release.
+//
+// A test that needs Kafka, or any other [Tool], calls [Need]. It is skipped if this machine lacks that, except under
+// LAGWATCH_TEST_ALL=1, where it fails.
 package kafkatest
 
 import (

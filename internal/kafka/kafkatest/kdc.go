@@ -28,14 +28,7 @@ type KDC struct {
 // StartKDC runs a KDC until the test ends.
 func StartKDC(t testing.TB) *KDC {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("skipped by -short: this test starts a real KDC")
-	}
-	for _, program := range []string{"krb5kdc", "kdb5_util", "kadmin.local"} {
-		if _, err := exec.LookPath(program); err != nil {
-			Lacks(t, program)
-		}
-	}
+	Need(t, kdc)
 
 	k := &KDC{Addr: FreeAddr(t), t: t, dir: t.TempDir()}
 	k.Conf = filepath.Join(k.dir, "krb5.conf")

@@ -188,15 +188,12 @@ func TestRealmsAsTheyAreSetUp(t *testing.T) {
 func TestClockSkewIsNamed(t *testing.T) {
 	t.Parallel()
 	kdc := kafkatest.StartKDC(t)
-	libraries, _ := filepath.Glob("/usr/lib/*/faketime/libfaketime.so.1")
-	if len(libraries) == 0 {
-		kafkatest.Lacks(t, "faketime")
-	}
+	faketime := kafkatest.Need(t, kafkatest.Faketime)
 	kdc.Add("kafka/broker")
 	keytabs := map[string]string{"careful": kdc.Add("careful", "+requires_preauth"), "plain": kdc.Add("plain")}
 	for _, offset := range []string{"+20m", "-20m"} {
 		kdc.Stop()
-		kdc.Start("LD_PRELOAD="+libraries[0], "FAKETIME="+offset)
+		kdc.Start("LD_PRELOAD="+faketime, "FAKETIME="+offset)
 		for name, keytab := range keytabs {
 			wantFailure(t, cacheFor(kdc.Conf, name, keytab), "broker", "are 20m0s apart")
 		}

@@ -12,6 +12,7 @@ import (
 
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/config"
+	"lagwatch/notifiers"
 	"lagwatch/notifiers/webclient"
 )
 
@@ -24,7 +25,7 @@ const (
 // A heartbeat calls a URL for as long as every cluster is being judged, and someone can be told. The service behind that
 // URL pages when the calls stop, which covers a lagwatch that is dead, that cannot read Kafka, or that reaches no receiver.
 type heartbeat struct {
-	call     func(context.Context) error
+	url      notifiers.Secret
 	interval time.Duration
 	clusters *query.Set
 	log      *slog.Logger
@@ -38,15 +39,16 @@ func (p *Process) newHeartbeat() (*heartbeat, error) {
 	if err != nil || url == "" || p.options.DryRun != nil {
 		return nil, err
 	}
-	call, err := webclient.NewHeartbeat(url)
+	address, err := webclient.ParseURL(url, nil)
 	if err != nil {
 		return nil, fmt.Errorf("the heartbeat's URL: %w", err)
 	}
 	interval := cmp.Or(time.Duration(configured.Interval), defaultHeartbeatInterval)
-	return &heartbeat{call: call, interval: interval, clusters: p.clusters, log: p.log, warn: rate.Sometimes{Interval: time.Minute}}, nil
+	return &heartbeat{url: address, interval: interval, clusters: p.clusters, log: p.log, warn: rate.Sometimes{Interval: time.Minute}}, nil
 }
 
 func (h *heartbeat) run(ctx context.Context) {
+	client := webclient.New(webclient.Access{})
 	wait := heartbeatRecheck
 	for {
 		select {
@@ -58,7 +60,7 @@ func (h *heartbeat) run(ctx context.Context) {
 			wait = heartbeatRecheck
 			continue
 		}
-		if err := h.call(ctx); err != nil && !errors.Is(err, context.Canceled) {
+		if err := client.Get(ctx, h.url()); err != nil && !errors.Is(err, context.Canceled) {
 			h.log.Warn("cannot call the heartbeat", "error", err)
 		}
 		wait = h.interval

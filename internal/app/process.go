@@ -49,7 +49,7 @@ type Process struct {
 	options Options
 	log     *slog.Logger
 
-	// NewProcess sets these.
+	// newProcess sets these.
 	config     *config.File // as it was first read; the reloader has the newest
 	sources    []offsets.Config
 	replicas   replica.Config // what the replicas of all clusters share; its Group is empty if there are none
@@ -67,7 +67,7 @@ type Process struct {
 // all that a process holds in memory is dated by the wrong one.
 func Run(ctx context.Context, options Options) error {
 	for {
-		process, err := NewProcess(ctx, options)
+		process, err := newProcess(ctx, options)
 		if err == nil {
 			err = process.Run(ctx)
 		}
@@ -78,9 +78,9 @@ func Run(ctx context.Context, options Options) error {
 	}
 }
 
-// NewProcess checks the options and the config, and starts to listen. It creates no file and dials nothing.
+// newProcess checks the options and the config, and starts to listen. It creates no file and dials nothing.
 // The caller must then call Run, which closes the listener.
-func NewProcess(ctx context.Context, options Options) (*Process, error) {
+func newProcess(ctx context.Context, options Options) (*Process, error) {
 	file, err := ReadConfig(options.Rules.ConfigFile)
 	if err != nil {
 		return nil, err

@@ -48,7 +48,7 @@ func testOptions(t *testing.T, broker string) Options {
 // start runs a process until stop is called or the test ends.
 func start(t *testing.T, options Options) (client Client, stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
-	process, err := NewProcess(ctx, options)
+	process, err := newProcess(ctx, options)
 	must(t, err)
 	ended := make(chan error)
 	go func() { ended <- process.Run(ctx) }()
@@ -174,7 +174,7 @@ func TestWrongOptionsAreRefusedBeforeAnythingIsCreated(t *testing.T) {
 	} {
 		options := testOptions(t, kafkatest.FreeAddr(t))
 		change(&options)
-		_, err := NewProcess(t.Context(), options)
+		_, err := newProcess(t.Context(), options)
 		if !errors.As(err, &UsageError{}) || !strings.Contains(err.Error(), want) {
 			t.Errorf("want a usage error with %q, got: %v", want, err)
 		}

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -59,7 +60,11 @@ func (r receivers) applyTo(dispatcher *dispatch.Dispatcher) error {
 // open makes every notifier, and dials nothing. If some of the config's receivers cannot be made, it returns
 // the others together with the error.
 func (o ReceiverOptions) open(file *config.File, notes func(receiver string) notifiers.Notes) (receivers, error) {
-	given, err := o.given()
+	given := map[string]notifiers.Receiver{}
+	err := cmp.Or(
+		openURLs(given, webhookReceiver, "--webhook", o.Webhooks, openWebhook),
+		openURLs(given, slackReceiver, "--slack-webhook", o.SlackWebhooks, openSlackWebhook),
+	)
 	if err != nil {
 		return receivers{}, err
 	}
@@ -74,16 +79,6 @@ func (o ReceiverOptions) open(file *config.File, notes func(receiver string) not
 	return all, err
 }
 
-func (o ReceiverOptions) given() (map[string]notifiers.Receiver, error) {
-	given := map[string]notifiers.Receiver{}
-	webhooks := urlReceivers{name: webhookReceiver, flag: "--webhook", open: openWebhook}
-	if err := webhooks.addTo(given, o.Webhooks); err != nil {
-		return nil, err
-	}
-	slacks := urlReceivers{name: slackReceiver, flag: "--slack-webhook", open: openSlackWebhook}
-	return given, slacks.addTo(given, o.SlackWebhooks)
-}
-
 func openWebhook(url string) (notifiers.Receiver, error) {
 	return webhook.New(webhook.Config{URL: url})
 }
@@ -92,27 +87,22 @@ func openSlackWebhook(url string) (notifiers.Receiver, error) {
 	return slack.NewWebhook(url, nil, nil)
 }
 
-// urlReceivers are a kind of receiver that a URL alone describes.
-type urlReceivers struct {
-	name, flag string
-	open       func(url string) (notifiers.Receiver, error)
-}
-
-func (kind urlReceivers) addTo(all map[string]notifiers.Receiver, urls []string) error {
+// openURLs adds the receivers of a flag, which a URL alone describes.
+func openURLs(all map[string]notifiers.Receiver, kind, flag string, urls []string, open func(string) (notifiers.Receiver, error)) error {
 	if len(urls) > maxReceiversOfKind {
-		return UsageErrorf("%s can be given at most %d times", kind.flag, maxReceiversOfKind)
+		return UsageErrorf("%s can be given at most %d times", flag, maxReceiversOfKind)
 	}
 	for i, url := range urls {
 		if slices.Contains(urls[:i], url) {
-			return UsageErrorf("%s has the same URL twice, which would repeat every page; give it once", kind.flag)
+			return UsageErrorf("%s has the same URL twice, which would repeat every page; give it once", flag)
 		}
-		name := kind.name
+		name := kind
 		if i > 0 {
 			name = fmt.Sprintf("%s-%d", name, i+1)
 		}
-		receiver, err := kind.open(url)
+		receiver, err := open(url)
 		if err != nil {
-			return UsageErrorf("%s (receiver %s): %w", kind.flag, name, err)
+			return UsageErrorf("%s (receiver %s): %w", flag, name, err)
 		}
 		all[name] = receiver
 	}

@@ -258,7 +258,7 @@ func (h *Heartbeat) checkURL() error {
 	if err != nil {
 		return err
 	}
-	_, err = webclient.NewHeartbeat(address)
+	_, err = webclient.ParseURL(address, nil)
 	return err
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -40,21 +41,12 @@ type service interface {
 
 // service returns nil unless exactly one is set.
 func (r *Receiver) service() service {
-	given := slices.Concat(ifSet(r.Slack), ifSet(r.Webhook), ifSet(r.PagerDuty), ifSet(r.Alertmanager), ifSet(r.Email))
+	all := []service{r.Slack, r.Webhook, r.PagerDuty, r.Alertmanager, r.Email}
+	given := slices.DeleteFunc(all, func(s service) bool { return reflect.ValueOf(s).IsNil() })
 	if len(given) != 1 {
 		return nil
 	}
 	return given[0]
-}
-
-func ifSet[S interface {
-	service
-	comparable
-}](s S) []service {
-	if s == *new(S) {
-		return nil
-	}
-	return []service{s}
 }
 
 // BasicAuth holds the credentials for HTTP basic authentication.

@@ -41,7 +41,7 @@ func (w *Webhook) open(o *opener) (notifiers.Receiver, error) {
 	hook := webhook.Config{
 		URL:           o.secret(w.URL, w.URLFile, placeholderURL),
 		Access:        o.access(w.BearerToken, w.BearerTokenFile, w.BasicAuth, w.TLS),
-		Signature:     webhook.Signature(strings.ToLower(w.Signature)),
+		Signature:     strings.ToLower(w.Signature),
 		SigningSecret: o.secret(w.SigningSecret, w.SigningSecretFile, ""),
 		Body:          w.Body,
 		StatusField:   w.StatusField,

@@ -3,7 +3,6 @@ package dispatch
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -60,25 +59,12 @@ func (a *Archive) surelyReached(m engine.Minute) time.Time {
 	return slices.MinFunc(times, time.Time.Compare)
 }
 
-func (a *Archive) addDelivery(m notifiers.Message, err error) {
-	if a == nil {
-		return
+// addEntry puts what has just become of a message on its incident's timeline.
+func (a *Archive) addEntry(m notifiers.Message, entry timeline.Entry) {
+	if a != nil {
+		entry.At = time.Now().UTC()
+		a.Incidents.Add(timeline.Notes{Notes: []timeline.Note{timeline.NoteOf(m, entry)}})
 	}
-	entry := timeline.Entry{At: time.Now().UTC(), Kind: timeline.Delivered, Text: fmt.Sprintf("Delivered to %s: %s.", m.Receiver, m.Reason)}
-	if err != nil {
-		entry.Error = err.Error()
-		entry.Text = fmt.Sprintf("Not delivered to %s (%s): %v.", m.Receiver, m.Reason, err)
-	}
-	a.Incidents.Add(timeline.Notes{Notes: []timeline.Note{timeline.NoteOf(m, entry)}})
-}
-
-func (a *Archive) addDelay(m notifiers.Message, err error) {
-	if a == nil {
-		return
-	}
-	text := fmt.Sprintf("Not delivered to %s (%s), and will be tried again: %v.", m.Receiver, m.Reason, err)
-	entry := timeline.Entry{At: time.Now().UTC(), Kind: timeline.Delayed, Text: text}
-	a.Incidents.Add(timeline.Notes{Notes: []timeline.Note{timeline.NoteOf(m, entry)}})
 }
 
 func (a *Archive) close() {

@@ -1,10 +1,12 @@
 package dispatch
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 
 	"lagwatch/internal/storage/store"
+	"lagwatch/internal/storage/timeline"
 	"lagwatch/notifiers"
 )
 
@@ -35,11 +37,20 @@ func (j journal) Done(m notifiers.Message, err error) {
 }
 
 func (j journal) PartDone(m notifiers.Message, err error) {
-	if len(m.Alerts) > 0 {
-		j.deliveries.add(m, err)
-		j.results.add(m, err)
-		j.archive.addDelivery(m, err)
+	if len(m.Alerts) == 0 {
+		return
 	}
+	j.deliveries.add(m, err)
+	j.results.add(m, err)
+	entry := timeline.Entry{Kind: timeline.Delivered, Text: fmt.Sprintf("Delivered to %s: %s.", m.Receiver, m.Reason)}
+	if err != nil {
+		entry.Error = err.Error()
+		entry.Text = fmt.Sprintf("Not delivered to %s (%s): %v.", m.Receiver, m.Reason, err)
+	}
+	j.archive.addEntry(m, entry)
 }
 
-func (j journal) Delayed(m notifiers.Message, err error) { j.archive.addDelay(m, err) }
+func (j journal) Delayed(m notifiers.Message, err error) {
+	text := fmt.Sprintf("Not delivered to %s (%s), and will be tried again: %v.", m.Receiver, m.Reason, err)
+	j.archive.addEntry(m, timeline.Entry{Kind: timeline.Delayed, Text: text})
+}

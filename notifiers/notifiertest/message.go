@@ -46,15 +46,6 @@ func NewMessage(group string, reason notifiers.Reason, alerts ...string) notifie
 	return m
 }
 
-// Linked gives a message whose firing alerts have an origin.
-func Linked(origin, group string, reason notifiers.Reason, alerts ...string) notifiers.Message {
-	m := NewMessage(group, reason, alerts...)
-	for i := range m.Alerts {
-		m.Alerts[i].Diagnosis.Link = &alerting.Link{Origin: origin, Related: []string{"a", "b", "c"}, Began: Dawn, Evidence: "They slowed."}
-	}
-	return m
-}
-
 // Hostile gives a message of 2,001 alerts, whose names are very long and full of markup.
 func Hostile() notifiers.Message {
 	name := "<!channel> @everyone <https://example.com|click> *bold* \x1b[2J\r\n\u202e" + strings.Repeat("&<é", 10_000)

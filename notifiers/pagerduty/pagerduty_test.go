@@ -13,6 +13,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"lagwatch/engine/alerting"
 	"lagwatch/internal/dispatch"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/notifiertest"
@@ -117,7 +118,8 @@ func TestEachRiseToCriticalWakesPagerDutyAndAllIsClosedInTheEnd(t *testing.T) {
 
 func TestAPagerKeepsItsKeyAndIsToldTheOrigin(t *testing.T) {
 	var e event
-	m := notifiertest.Linked("host 192.0.2.7", "a", notifiers.Opened, "+C")
+	m := notifiertest.NewMessage("a", notifiers.Opened, "+C")
+	m.Alerts[0].Diagnosis.Link = &alerting.Link{Origin: "host 192.0.2.7"}
 	e.describe(m)
 	if summary := e.Payload["summary"]; summary != "a is behind (origin: host 192.0.2.7)" {
 		t.Error(summary)

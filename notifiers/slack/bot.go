@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -118,6 +117,18 @@ func (b *Bot) digest(ctx context.Context, gate notifiers.Gate, messages []notifi
 	return err
 }
 
+// notesOf decodes the notes whose names begin with a prefix. It leaves out any that it cannot read.
+func notesOf[T any](b *Bot, prefix string) map[notifiers.NoteKey]T {
+	found := map[notifiers.NoteKey]T{}
+	for key, note := range b.threads.All() {
+		var value T
+		if strings.HasPrefix(key.Name, prefix) && json.Unmarshal(note, &value) == nil {
+			found[key] = value
+		}
+	}
+	return found
+}
+
 func threadKey(m notifiers.Message) notifiers.NoteKey { return m.Subject().Note("thread") }
 
 func (b *Bot) findThread(m notifiers.Message) (t thread, found bool) {
@@ -161,13 +172,13 @@ func (a attempt) updateThread(ctx context.Context, m notifiers.Message, p post) 
 	if err := a.editThread(ctx, m, t, p); err != nil || isRepeat {
 		return err
 	}
-	_, err := a.postPage(ctx, m, t.Channel, t.TS, p, slackapi.MsgOptionTS(t.TS))
+	_, err := a.postPage(ctx, m, t, p)
 	return inThread(err)
 }
 
 // announceRise posts to the channel itself. In a thread, @here notifies nobody, and a reply's copy in the channel has no buttons.
 func (a attempt) announceRise(ctx context.Context, m notifiers.Message, t thread, p post) error {
-	rise, err := a.postPage(ctx, m, a.Channel, "", p.mentioning(a.mentions.of(m)))
+	rise, err := a.postPage(ctx, m, thread{Channel: a.Channel}, p.mentioning(a.mentions.of(m)))
 	if err != nil {
 		return err
 	}
@@ -195,7 +206,7 @@ func (b *Bot) saveThread(m notifiers.Message, t thread) {
 }
 
 func (a attempt) startThread(ctx context.Context, m notifiers.Message, p post) error {
-	t, err := a.postPage(ctx, m, a.Channel, "", p.mentioning(a.mentions.of(m)))
+	t, err := a.postPage(ctx, m, thread{Channel: a.Channel}, p.mentioning(a.mentions.of(m)))
 	if err != nil {
 		return err
 	}
@@ -222,7 +233,7 @@ func (a attempt) sendDigest(ctx context.Context, messages []notifiers.Message) e
 		}
 	}
 
-	_, err = a.post(ctx, a.Channel, digestPost(messages, a.mentions))
+	_, err = a.post(ctx, thread{Channel: a.Channel}, digestPost(messages, a.mentions))
 	return err
 }
 
@@ -241,76 +252,21 @@ func (a attempt) editOwnThread(ctx context.Context, m notifiers.Message) error {
 	return nil
 }
 
-func (a attempt) post(ctx context.Context, channel string, p post, options ...slackapi.MsgOption) (thread, error) {
+// post replies in a thread or, if that has no id, posts to its channel.
+func (a attempt) post(ctx context.Context, in thread, p post) (thread, error) {
 	if err := a.gate.AwaitPace(ctx, a.postLimiter); err != nil {
 		return thread{}, err
 	}
 
+	options := p.options()
+	if in.TS != "" {
+		options = append(options, slackapi.MsgOptionTS(in.TS))
+	}
 	var t thread
 	var err error
-	t.Channel, t.TS, err = a.API(a.gate).PostMessageContext(ctx, channel, append(options, p.options()...)...)
+	t.Channel, t.TS, err = a.API(a.gate).PostMessageContext(ctx, in.Channel, options...)
 	if err == nil && t.TS == "" {
 		return t, errors.New("its answer does not say that the message was posted")
 	}
 	return t, classify(err)
-}
-
-// inThread says what an error means for a request about an existing thread.
-func inThread(err error) error {
-	if refused, is := errors.AsType[*notifiers.Error](err); is && slices.Contains(channelGoneCodes, refused.Word) {
-		return errThreadGone
-	}
-	return err
-}
-
-func (p post) options() []slackapi.MsgOption {
-	return []slackapi.MsgOption{
-		slackapi.MsgOptionText(p.text, false),
-		slackapi.MsgOptionBlocks(p.blocks...),
-		slackapi.MsgOptionDisableLinkUnfurl(),
-	}
-}
-
-var errThreadGone = errors.New("the incident's thread is gone")
-
-// Error codes of Slack's Web API, by what to do about them. Any other code needs an operator.
-var (
-	transientCodes = []string{
-		"ratelimited", "rate_limited", "service_unavailable", "request_timeout", "fatal_error", "internal_error",
-		"team_added_to_org", "org_login_required", "update_failed", "external_channel_migrating",
-	}
-	rejectedCodes = []string{
-		"invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long", "no_text",
-		"too_many_attachments", "invalid_payload", "invalid_attachments",
-	}
-	// In a thread, these mean that the thread is gone: the config may name another channel by now.
-	channelGoneCodes = []string{"channel_not_found", "not_in_channel", "is_archived", "is_inactive"}
-	threadGoneCodes  = []string{
-		"message_not_found", "cant_update_message", "edit_window_closed", "cannot_reply_to_message",
-		"restricted_action_thread_locked", "restricted_action_non_threadable_channel",
-	}
-)
-
-// classify classifies the failures that Slack's Web API reports in the body of an HTTP 200.
-func classify(err error) error {
-	var failed slackapi.SlackErrorResponse
-	if !errors.As(err, &failed) {
-		return webclient.WithoutURL(err)
-	}
-
-	refused := &notifiers.Error{Text: "Slack refused it"}
-	if webclient.ErrorWord.MatchString(failed.Err) || failed.Err == "ratelimited" {
-		refused.Text += ": " + failed.Err
-		refused.Word = failed.Err
-	}
-	switch {
-	case slices.Contains(threadGoneCodes, failed.Err):
-		return errThreadGone
-	case slices.Contains(rejectedCodes, failed.Err):
-		refused.Class = notifiers.Rejected
-	case !slices.Contains(transientCodes, failed.Err):
-		refused.Class = notifiers.NeedsOperator
-		refused.Hint = "check the token, its scope chat:write, and that the app has joined the channel"
-	}
-	return refused
 }

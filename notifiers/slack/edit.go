@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
 	"sync"
 	"time"
 
@@ -26,6 +25,8 @@ const (
 	editPause = 30 * time.Second
 	// keepEditFor bounds the tries of an edit that Slack never takes.
 	keepEditFor = 24 * time.Hour
+	// spareEdits is how much of the edit limiter's burst is left for the messages of the outbox.
+	spareEdits = 3
 )
 
 // errEditWaits marks a failure that costs no message.
@@ -102,25 +103,13 @@ func (a attempt) tryEdit(ctx context.Context, t thread, p post, wantedAt time.Ti
 	return fmt.Errorf("%w: %w", errEditWaits, err)
 }
 
-// waitingEdits gives them by the keys of their notes. A shared thread's first message is edited for any of its groups.
-func (b *Bot) waitingEdits() map[notifiers.NoteKey]waitingEdit {
-	edits := map[notifiers.NoteKey]waitingEdit{}
-	for key, note := range b.threads.All() {
-		var e waitingEdit
-		if strings.HasPrefix(key.Name, editPrefix) && json.Unmarshal(note, &e) == nil {
-			edits[key] = e
-		}
-	}
-	return edits
-}
-
 // forgetEdits deletes the edits of one message that were wanted up to some time.
+// They may be in the notes of any group, since a shared thread's first message is edited for each of its groups.
 func (b *Bot) forgetEdits(t thread, until time.Time) {
 	b.editor.notes.Lock()
 	defer b.editor.notes.Unlock()
-	for key, note := range b.threads.All() {
-		var e waitingEdit
-		if key.Name == editPrefix+t.TS && json.Unmarshal(note, &e) == nil && !e.Since.After(until) {
+	for key, e := range notesOf[waitingEdit](b, editPrefix+t.TS) {
+		if key.Name == editPrefix+t.TS && !e.Since.After(until) {
 			b.threads.Set(key, nil)
 		}
 	}
@@ -128,7 +117,7 @@ func (b *Bot) forgetEdits(t thread, until time.Time) {
 
 // refresh makes the edits that wait, as far as the rate limit allows. One that fails is no failure of the receiver.
 func (b *Bot) refresh(ctx context.Context, log *slog.Logger) error {
-	if len(b.waitingEdits()) == 0 { // then it must not make a new edit wait for the turn
+	if len(notesOf[waitingEdit](b, editPrefix)) == 0 { // then it must not make a new edit wait for the turn
 		return notifiers.ErrNothingToRefresh
 	}
 	b.editor.turn.Lock()
@@ -137,7 +126,7 @@ func (b *Bot) refresh(ctx context.Context, log *slog.Logger) error {
 		return notifiers.ErrNothingToRefresh
 	}
 
-	for _, e := range b.waitingEdits() {
+	for _, e := range notesOf[waitingEdit](b, editPrefix) {
 		if time.Since(e.Since) > keepEditFor {
 			b.forgetEdits(e.thread, e.Since)
 			continue
@@ -152,4 +141,18 @@ func (b *Bot) refresh(ctx context.Context, log *slog.Logger) error {
 		}
 	}
 	return notifiers.ErrNothingToRefresh
+}
+
+// CanSpareEdit reports whether an edit now would make no message wait for the rate limit.
+func (b *Bot) CanSpareEdit() bool { return b.editLimiter.Tokens() >= spareEdits }
+
+// Edit replaces a message. Its error wraps [notifiers.ErrRejected] if that message can never be edited.
+func (b *Bot) Edit(ctx context.Context, channel, ts, text string, blocks []slackapi.Block) error {
+	b.editor.turn.Lock()
+	defer b.editor.turn.Unlock()
+	err := attempt{b, notifiers.NoGate{}}.tryEdit(ctx, thread{Channel: channel, TS: ts}, post{text: text, blocks: blocks}, time.Now())
+	if errors.Is(err, errThreadGone) {
+		return notifiers.ErrRejected
+	}
+	return err
 }

@@ -82,7 +82,7 @@ func TestSlackGetsTextWhereItRefusesBlocks(t *testing.T) {
 		o.Send(notifiertest.NewMessage("a", notifiers.Closed, "-C"))
 		slack.Expect(`^update ts=1 .*RESOLVED`, `^update ts=1 .*RESOLVED`, `^postMessage ts= thread=1 .*RESOLVED`)
 
-		o.Send(notifiertest.Linked(sickHost, "b", notifiers.Opened, "+C"))
+		o.Send(linked(sickHost, "b", notifiers.Opened, "+C"))
 		slack.Expect(`1 group in trouble`, `CRITICAL: b is behind`)
 	})
 }
@@ -101,7 +101,7 @@ func TestAChannelWithoutThreadsGetsEachMessage(t *testing.T) {
 		slack.Expect(`WARNING`)
 		o.Send(notifiertest.NewMessage("a", notifiers.Closed, "-W"))
 		slack.Expect(`^update`, `^postMessage ts= thread= .*RESOLVED`)
-		o.Send(notifiertest.Linked(sickHost, "b", notifiers.Opened, "+C"))
+		o.Send(linked(sickHost, "b", notifiers.Opened, "+C"))
 		slack.Expect(`1 group in trouble`, `^postMessage ts= thread= .*CRITICAL: b is behind`)
 	})
 }

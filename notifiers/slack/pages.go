@@ -2,16 +2,11 @@ package slack
 
 import (
 	"context"
-	"errors"
-	"time"
 
 	slackapi "github.com/slack-go/slack"
 
 	"lagwatch/notifiers"
 )
-
-// spareEdits is how much of the edit limiter's burst is left for the messages of the outbox.
-const spareEdits = 3
 
 // A PageKeeper adds to the messages about single incidents, and remembers them so that it can edit them later.
 type PageKeeper interface {
@@ -22,28 +17,14 @@ type PageKeeper interface {
 	Done(ctx context.Context, m notifiers.Message)
 }
 
-// CanSpareEdit reports whether an edit now would make no message wait for the rate limit.
-func (b *Bot) CanSpareEdit() bool { return b.editLimiter.Tokens() >= spareEdits }
-
-// Edit replaces a message. Its error wraps [notifiers.ErrRejected] if that message can never be edited.
-func (b *Bot) Edit(ctx context.Context, channel, ts, text string, blocks []slackapi.Block) error {
-	b.editor.turn.Lock()
-	defer b.editor.turn.Unlock()
-	err := attempt{b, notifiers.NoGate{}}.tryEdit(ctx, thread{Channel: channel, TS: ts}, post{text: text, blocks: blocks}, time.Now())
-	if errors.Is(err, errThreadGone) {
-		return notifiers.ErrRejected
-	}
-	return err
-}
-
-// postPage posts a message about one incident. threadTS is empty unless it is a reply.
-func (a attempt) postPage(ctx context.Context, m notifiers.Message, channel, threadTS string, p post, options ...slackapi.MsgOption) (thread, error) {
+// postPage posts a message about one incident.
+func (a attempt) postPage(ctx context.Context, m notifiers.Message, in thread, p post) (thread, error) {
 	if a.Pages == nil || m.Form != notifiers.FullForm { // a button may be what Slack has refused
-		return a.post(ctx, channel, p, options...)
+		return a.post(ctx, in, p)
 	}
 	var t thread
-	err := a.Pages.Show(ctx, m, threadTS, p.text, p.blocks, func(blocks []slackapi.Block) (_, _ string, err error) {
-		t, err = a.post(ctx, channel, p.withBlocks(blocks), options...)
+	err := a.Pages.Show(ctx, m, in.TS, p.text, p.blocks, func(blocks []slackapi.Block) (_, _ string, err error) {
+		t, err = a.post(ctx, in, p.withBlocks(blocks))
 		return t.Channel, t.TS, err
 	})
 	return t, err

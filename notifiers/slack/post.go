@@ -106,3 +106,11 @@ func digestPost(messages []notifiers.Message, mentions Mentions) post {
 	}
 	return p.mentioning(mentions[s.Severity])
 }
+
+func (p post) options() []slackapi.MsgOption {
+	return []slackapi.MsgOption{
+		slackapi.MsgOptionText(p.text, false),
+		slackapi.MsgOptionBlocks(p.blocks...),
+		slackapi.MsgOptionDisableLinkUnfurl(),
+	}
+}

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	slackapi "github.com/slack-go/slack"
-
 	"lagwatch/notifiers"
 	"lagwatch/rules"
 )
@@ -59,13 +57,10 @@ func (b *Bot) keyOf(m notifiers.Message) string {
 // openSeats gives the key of the thread in which each group has an open seat. It deletes the seats that are long over.
 func (b *Bot) openSeats(now time.Time) map[notifiers.Subject]string {
 	keys := map[notifiers.Subject]string{}
-	for name, note := range b.threads.All() {
-		var own seat
-		key, isSeat := strings.CutPrefix(name.Name, notifiers.SharedPrefix)
+	for name, own := range notesOf[seat](b, notifiers.SharedPrefix) {
 		switch {
-		case !isSeat || json.Unmarshal(note, &own) != nil:
 		case own.isOpen():
-			keys[name.Subject] = key
+			keys[name.Subject] = strings.TrimPrefix(name.Name, notifiers.SharedPrefix)
 		case now.Sub(own.At) > keepSeatFor:
 			b.threads.Set(name, nil)
 		}
@@ -210,7 +205,7 @@ func (a attempt) showTable(ctx context.Context, about notifiers.Message, table t
 	if t.TS != "" {
 		return t, false, nil
 	}
-	t, err = a.post(ctx, a.Channel, p.mentioning(mentions))
+	t, err = a.post(ctx, thread{Channel: a.Channel}, p.mentioning(mentions))
 	return t, true, err
 }
 
@@ -232,7 +227,7 @@ func (a attempt) replyAtTable(ctx context.Context, t thread, table table, messag
 	severity := notifiers.Summarise(messages).Severity
 	isOld := messages[0].At.Sub(table.began) > threadIsOldAfter
 	if isNew || severity == 0 || (severity <= table.severityBefore && !isOld) {
-		if _, err := a.postNews(ctx, t, messages, mentions, slackapi.MsgOptionTS(t.TS)); !errors.Is(err, errThreadGone) {
+		if _, err := a.postNews(ctx, t, messages, mentions); !errors.Is(err, errThreadGone) {
 			return inChannel, err
 		}
 	}
@@ -249,12 +244,12 @@ func (b *Bot) keepCurrent(m notifiers.Message, posted thread) {
 }
 
 // postNews posts one message, or a digest of several, to a thread or, if that has no id, to its channel.
-func (a attempt) postNews(ctx context.Context, in thread, messages []notifiers.Message, mentions Mentions, options ...slackapi.MsgOption) (thread, error) {
+func (a attempt) postNews(ctx context.Context, in thread, messages []notifiers.Message, mentions Mentions) (thread, error) {
 	if len(messages) > 1 {
-		return a.post(ctx, in.Channel, digestPost(messages, mentions), options...)
+		return a.post(ctx, in, digestPost(messages, mentions))
 	}
 	m := messages[0]
-	return a.postPage(ctx, m, in.Channel, in.TS, postOf(m).mentioning(mentions.of(m)), options...)
+	return a.postPage(ctx, m, in, postOf(m).mentioning(mentions.of(m)))
 }
 
 // updateOwnThreads is for groups that were paged for before their origin was known, and so have a thread of their own too.
@@ -286,9 +281,8 @@ func (b *Bot) saveSeats(key string, messages []notifiers.Message, own map[string
 
 // deleteSeats leaves those that are open, which belong to another trouble with the same origin.
 func (b *Bot) deleteSeats(key string) {
-	for name, note := range b.threads.All() {
-		var own seat
-		if name.Name == notifiers.SharedPrefix+key && json.Unmarshal(note, &own) == nil && !own.isOpen() {
+	for name, own := range notesOf[seat](b, notifiers.SharedPrefix+key) {
+		if !own.isOpen() {
 			b.threads.Set(name, nil)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"lagwatch/engine/alerting"
 	"lagwatch/internal/dispatch"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/notifiertest"
@@ -14,11 +15,20 @@ import (
 
 const sickHost = "host 192.0.2.7"
 
+// linked gives a message whose firing alerts have an origin.
+func linked(origin, group string, reason notifiers.Reason, alerts ...string) notifiers.Message {
+	m := notifiertest.NewMessage(group, reason, alerts...)
+	for i := range m.Alerts {
+		m.Alerts[i].Diagnosis.Link = &alerting.Link{Origin: origin, Related: []string{"a", "b", "c"}, Began: notifiertest.Dawn, Evidence: "They slowed."}
+	}
+	return m
+}
+
 func TestGroupsWithOneOriginShareAThread(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		notes := dispatch.ScratchNotes("")
 		o, slack := newSlack(t, notes, new([]string))
-		o.Send(notifiertest.Linked(sickHost, "a", notifiers.Opened, "+C"), notifiertest.Linked(sickHost, "b", notifiers.Opened, "+C"))
+		o.Send(linked(sickHost, "a", notifiers.Opened, "+C"), linked(sickHost, "b", notifiers.Opened, "+C"))
 		slack.Expect(
 			`^postMessage ts= thread= broadcast= <!here> .* CRITICAL: 1 group in trouble from host 192.0.2.7. They slowed.`,
 			`^postMessage ts= thread=1 broadcast= 🔴 CRITICAL: a is behind`,
@@ -26,9 +36,9 @@ func TestGroupsWithOneOriginShareAThread(t *testing.T) {
 			`^postMessage ts= thread=1 broadcast= <!here> .* b is behind`)
 
 		o, slack = newSlack(t, notes, new([]string)) // as after a restart, with an opening still in flight
-		o.Send(notifiertest.Linked(sickHost, "b", notifiers.Opened, "+C"))
+		o.Send(linked(sickHost, "b", notifiers.Opened, "+C"))
 		slack.Expect(`^update ts=1 .* 2 groups`)
-		o.Send(notifiertest.Linked(sickHost, "a", notifiers.LinkChanged, "+C"))
+		o.Send(linked(sickHost, "a", notifiers.LinkChanged, "+C"))
 		slack.Expect(`^update ts=1 .* 2 groups`)
 		o.Send(notifiertest.NewMessage("a", notifiers.Closed, "-C"))
 		slack.Expect(`^update ts=1 .*CRITICAL: 1 group in`, `^postMessage ts= thread=1 broadcast= ✅ RESOLVED: a`)
@@ -45,7 +55,7 @@ func TestAGroupMovesIntoASharedThreadAndOutAgain(t *testing.T) {
 		o, slack := newSlack(t, dispatch.ScratchNotes(""), new([]string))
 		o.Send(notifiertest.NewMessage("a", notifiers.Opened, "+C"))
 		slack.Expect(`^postMessage ts= thread= .* a is behind`)
-		o.Send(notifiertest.Linked(sickHost, "a", notifiers.LinkChanged, "+C"))
+		o.Send(linked(sickHost, "a", notifiers.LinkChanged, "+C"))
 		slack.Expect(`^postMessage ts= thread= broadcast= 🔴 CRITICAL: 1 group`, `^postMessage ts= thread=2 .* a is behind`, `^update ts=1 `)
 
 		// It still fires, so the shared thread must not say that anything has resolved.
@@ -59,7 +69,7 @@ func TestAGroupMovesIntoASharedThreadAndOutAgain(t *testing.T) {
 func TestAnInfoAlertDoesNotKeepASharedThreadOpen(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o, slack := newSlack(t, dispatch.ScratchNotes(""), new([]string))
-		o.Send(notifiertest.Linked(sickHost, "a", notifiers.Opened, "+C", "+I"))
+		o.Send(linked(sickHost, "a", notifiers.Opened, "+C", "+I"))
 		slack.Expect(`^postMessage ts= thread= `, `^postMessage ts= thread=1 `)
 		well := notifiertest.NewMessage("a", notifiers.AlertsLeft, "+I", "-C")
 		well.Alerts[0].Diagnosis.Cause = "none"
@@ -72,20 +82,20 @@ func TestNewsInASharedThreadIsNotOverlooked(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var errs []string
 		o, slack := newSlack(t, dispatch.ScratchNotes(""), &errs)
-		o.Send(notifiertest.Linked(sickHost, "a", notifiers.Opened, "+W"))
+		o.Send(linked(sickHost, "a", notifiers.Opened, "+W"))
 		slack.Expect(`^postMessage ts= thread= `, `^postMessage ts= thread=1 `)
-		o.Send(notifiertest.Linked(sickHost, "b", notifiers.Opened, "+C"))
+		o.Send(linked(sickHost, "b", notifiers.Opened, "+C"))
 		slack.Expect(`^update ts=1 `, `^postMessage ts= thread= broadcast= <!here>`)
 
 		errs = []string{"message_not_found"}
-		o.Send(notifiertest.Linked(sickHost, "c", notifiers.Opened, "+C"))
+		o.Send(linked(sickHost, "c", notifiers.Opened, "+C"))
 		slack.Expect(`^postMessage ts= thread= .* 3 groups`, `^postMessage ts= thread=5 `)
 
-		nextDay := notifiertest.Linked(sickHost, "d", notifiers.Opened, "+C")
+		nextDay := linked(sickHost, "d", notifiers.Opened, "+C")
 		nextDay.Alerts[0].Diagnosis.Link.Began = notifiertest.Dawn.Add(24 * time.Hour)
 		o.Send(nextDay)
 		slack.Expect(`^postMessage ts= thread= .* 1 group`, `^postMessage ts= thread=7 `)
-		o.Send(notifiertest.Linked("topic orders", "e", notifiers.Opened, "+C"))
+		o.Send(linked("topic orders", "e", notifiers.Opened, "+C"))
 		slack.Expect(`^postMessage ts= thread= .* 1 group in trouble from topic orders`, `^postMessage ts= thread=9 `)
 	})
 }
@@ -95,7 +105,7 @@ func TestAStormWithOneOriginIsOneThread(t *testing.T) {
 		o, slack := newSlack(t, dispatch.ScratchNotes(""), new([]string))
 		var opened, closed []notifiers.Message
 		for i := range 200 {
-			opened = append(opened, notifiertest.Linked("broker 2", fmt.Sprint("group-", i), notifiers.Opened, "+C"))
+			opened = append(opened, linked("broker 2", fmt.Sprint("group-", i), notifiers.Opened, "+C"))
 			closed = append(closed, notifiertest.NewMessage(fmt.Sprint("group-", i), notifiers.Closed, "-C"))
 		}
 		o.Send(opened...)
@@ -107,9 +117,9 @@ func TestAStormWithOneOriginIsOneThread(t *testing.T) {
 
 func TestTheFirstMessageListsEachGroupAsItIs(t *testing.T) {
 	seats := map[string]seat{
-		"a":          seat{}.after(notifiertest.Linked(sickHost, "a", notifiers.Opened, "+C"), false),
+		"a":          seat{}.after(linked(sickHost, "a", notifiers.Opened, "+C"), false),
 		"b":          seat{}.after(notifiertest.NewMessage("b", notifiers.Closed, "-C"), false),
-		"<!channel>": seat{}.after(notifiertest.Linked(sickHost, "<!channel>", notifiers.Opened, "+W"), false),
+		"<!channel>": seat{}.after(linked(sickHost, "<!channel>", notifiers.Opened, "+W"), false),
 	}
 	table := newTable(nil, seats, notifiertest.Dawn)
 	want := "🔴 a: stalled\n🟠 <!channel>: stalled\n✅ b: no longer behind\nAlso affected, with no page here: c"

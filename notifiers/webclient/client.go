@@ -8,6 +8,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -34,7 +35,7 @@ type Access struct {
 	Guard              *netguard.Guard
 }
 
-// A Client keeps the connections to one service.
+// A Client keeps the connections to one service. Its errors never contain an address.
 type Client struct {
 	Transport  http.RoundTripper
 	Timeout    time.Duration
@@ -66,17 +67,25 @@ func (a Access) setHeaders(req *http.Request) {
 	}
 }
 
-// PostJSON returns the body of a 2xx response. Errors never contain the address.
+// PostJSON returns the body of a 2xx response. header may be nil.
 func (c *Client) PostJSON(ctx context.Context, gate notifiers.Gate, address string, header http.Header, body []byte) ([]byte, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+	all := http.Header{"Content-Type": {"application/json"}}
+	maps.Copy(all, header)
+	return c.do(ctx, gate, http.MethodPost, address, all, bytes.NewReader(body))
+}
+
+// Get fails unless the response is a 2xx.
+func (c *Client) Get(ctx context.Context, address string) error {
+	_, err := c.do(ctx, notifiers.NoGate{}, http.MethodGet, address, http.Header{}, nil)
+	return err
+}
+
+func (c *Client) do(ctx context.Context, gate notifiers.Gate, method, address string, header http.Header, body io.Reader) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, method, address, body)
 	if err != nil {
 		return nil, WithoutURL(err)
 	}
-	if header != nil {
-		req.Header = header
-	}
-	req.Header.Set("Content-Type", "application/json")
-
+	req.Header = header
 	resp, err := c.HTTP(gate).Do(req)
 	if err != nil {
 		return nil, WithoutURL(err)

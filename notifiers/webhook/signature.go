@@ -16,16 +16,6 @@ import (
 	"lagwatch/notifiers"
 )
 
-// Signature names a way of signing a webhook's requests.
-type Signature string
-
-// The signature schemes. StandardWebhooks is the default for a webhook that has a signing secret.
-const (
-	StandardWebhooks Signature = "standard"
-	DingTalk         Signature = "dingtalk"
-	Feishu           Signature = "feishu"
-)
-
 type signedRequest struct {
 	url, id string
 	header  http.Header
@@ -41,17 +31,17 @@ func mac(key, message string) string {
 	return base64.StdEncoding.EncodeToString(h.Sum(nil))
 }
 
-func newSigner(scheme Signature, key notifiers.Secret) (signer, error) {
+func newSigner(scheme string, key notifiers.Secret) (signer, error) {
 	if key() == "" {
 		return func(*signedRequest, time.Time) {}, nil
 	}
 
 	switch scheme {
-	case "", StandardWebhooks:
+	case "", "standard":
 		return newStandardSigner(key)
-	case DingTalk:
+	case "dingtalk":
 		return newDingTalkSigner(key), nil
-	case Feishu:
+	case "feishu":
 		return newFeishuSigner(key), nil
 	default:
 		return nil, fmt.Errorf("unknown signature %.40q; use standard, dingtalk or feishu", scheme)

@@ -19,7 +19,7 @@ import (
 type Config struct {
 	URL string
 	webclient.Access
-	Signature     Signature
+	Signature     string // standard, dingtalk or feishu; by default standard
 	SigningSecret string
 	// Body is a JSON object whose strings are templates. If it is nil, the body is Alertmanager's payload.
 	Body map[string]any

@@ -20,7 +20,7 @@ import (
 func TestTheChecksOfEveryNotifier(t *testing.T) {
 	notifiertest.CheckHTTP(t, func(url string) (notifiers.Receiver, error) {
 		access := webclient.Access{BearerToken: notifiertest.TheSecret, Headers: map[string]string{"X-Key": notifiertest.TheSecret}}
-		return New(Config{URL: url, Access: access, Signature: DingTalk, SigningSecret: notifiertest.TheSecret})
+		return New(Config{URL: url, Access: access, Signature: "dingtalk", SigningSecret: notifiertest.TheSecret})
 	})
 }
 
@@ -50,7 +50,7 @@ func TestASilentReceiverTimesOut(t *testing.T) {
 }
 
 func TestSignaturesMatchTheirKnownAnswers(t *testing.T) {
-	sign := func(scheme Signature, key string, at int64) *signedRequest {
+	sign := func(scheme string, key string, at int64) *signedRequest {
 		s, err := newSigner(scheme, notifiers.Hide(key))
 		if err != nil {
 			t.Fatal(err)
@@ -61,9 +61,9 @@ func TestSignaturesMatchTheirKnownAnswers(t *testing.T) {
 	}
 	// Each is from: printf MESSAGE | openssl dgst -sha256 -hmac KEY -binary | base64
 	for _, test := range [][2]string{
-		{sign(StandardWebhooks, "whsec_a2tra2tra2tra2tra2tra2tra2tra2tr", 1700000000).header.Get("Webhook-Signature"), "v1,bYr7Rz93bX8WqNI5XVthzq7NE/LcYrDkos9dgSLYHOc="},
-		{sign(DingTalk, "secret", 1599360473).url, "sign=h%2F3f4uEADBeKkVuXX2NS1pXSEqARbYb1RV0kmXPBfn0%3D&timestamp=1599360473000"},
-		{string(sign(Feishu, "secret", 1599360473).body), `{"a":1,"sign":"q4jswNiMy51J5JuQV566yJat0/lQ/c+22kINzUgKsGU=","timestamp":"1599360473"}`},
+		{sign("standard", "whsec_a2tra2tra2tra2tra2tra2tra2tra2tr", 1700000000).header.Get("Webhook-Signature"), "v1,bYr7Rz93bX8WqNI5XVthzq7NE/LcYrDkos9dgSLYHOc="},
+		{sign("dingtalk", "secret", 1599360473).url, "sign=h%2F3f4uEADBeKkVuXX2NS1pXSEqARbYb1RV0kmXPBfn0%3D&timestamp=1599360473000"},
+		{string(sign("feishu", "secret", 1599360473).body), `{"a":1,"sign":"q4jswNiMy51J5JuQV566yJat0/lQ/c+22kINzUgKsGU=","timestamp":"1599360473"}`},
 	} {
 		if !strings.HasSuffix(test[0], test[1]) {
 			t.Errorf("got %s, want %s", test[0], test[1])

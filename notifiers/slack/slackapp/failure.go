@@ -8,6 +8,7 @@ import (
 	slackapi "github.com/slack-go/slack"
 
 	"lagwatch/internal/text/human"
+	"lagwatch/notifiers/slack"
 	"lagwatch/notifiers/webclient"
 )
 
@@ -34,12 +35,8 @@ func (s *setback) clear() { *s = setback{} }
 
 func (s *setback) isPaused(now time.Time) bool { return now.Before(s.until) }
 
-var (
-	// codeSyntax matches Slack's error codes, such as missing_scope. Nothing else in its answer is shown.
-	codeSyntax = regexp.MustCompile(`^([a-z]+(_[a-z]+){1,6}|ratelimited)$`)
-	// credential matches Slack's tokens, and the addresses of sockets and uploads, which hold tickets.
-	credential = regexp.MustCompile(`(?i)xox[a-z]\S*|xapp-\S*|\w+://\S*|"[^"]*"`)
-)
+// credential matches Slack's tokens, and the addresses of sockets and uploads, which hold tickets.
+var credential = regexp.MustCompile(`(?i)xox[a-z]\S*|xapp-\S*|\w+://\S*|"[^"]*"`)
 
 // slackCode gives the code with which Slack refused a request. It is "" for any other failure.
 func slackCode(err error) string {
@@ -47,7 +44,7 @@ func slackCode(err error) string {
 	switch {
 	case !isRefusal:
 		return ""
-	case codeSyntax.MatchString(refused.Err):
+	case slack.IsCode(refused.Err):
 		return refused.Err
 	default:
 		return "an unknown error"

@@ -8,16 +8,19 @@ import (
 	"lagwatch/notifiers/notifiertest"
 )
 
-type heartbeat func(context.Context) error
+type heartbeat struct {
+	client *Client
+	url    notifiers.Secret
+}
 
 func (h heartbeat) Notify(ctx context.Context, _ notifiers.Gate, _ notifiers.Message) error {
-	return h(ctx)
+	return h.client.Get(ctx, h.url())
 }
 
 func TestAHeartbeatsAnswersAreClassedAndNeverRevealItsURL(t *testing.T) {
 	open := func(url string) (notifiers.Receiver, error) {
-		call, err := NewHeartbeat(url)
-		return notifiers.Receiver{Notifier: heartbeat(call)}, err
+		address, err := ParseURL(url, nil)
+		return notifiers.Receiver{Notifier: heartbeat{New(Access{}), address}}, err
 	}
 	notifiertest.CheckAddresses(t, open)
 	notifiertest.CheckAnswers(t, open)

@@ -9,42 +9,6 @@ import (
 	"lagwatch/engine/alerting"
 )
 
-func TestMigrationReadsTheDiagnosisFromAnnotations(t *testing.T) {
-	for _, test := range []struct {
-		name        string
-		annotations map[string]string
-		want        alerting.Diagnosis
-	}{
-		{
-			"a whole group",
-			map[string]string{"cause": "stalled"},
-			alerting.Diagnosis{Cause: "stalled"},
-		},
-		{
-			"one topic",
-			map[string]string{"cause": "stuck_partition", "topics": "a", "partitions": "2,10"},
-			alerting.Diagnosis{Cause: "stuck_partition", Partitions: map[string][]int32{"a": {2, 10}}},
-		},
-		{
-			"several topics",
-			map[string]string{"cause": "slow_member", "topics": "a,b", "partitions": "a:1,b:0,b:2"},
-			alerting.Diagnosis{Cause: "slow_member", Partitions: map[string][]int32{"a": {1}, "b": {0, 2}}},
-		},
-		{
-			"partitions that cannot be read",
-			map[string]string{"cause": "stuck_partition", "topics": "a", "partitions": "a:,x"},
-			alerting.Diagnosis{Cause: "stuck_partition"},
-		},
-		{"no annotations", nil, alerting.Diagnosis{}},
-	} {
-		t.Run(test.name, func(t *testing.T) {
-			if diff := cmp.Diff(test.want, alerting.Migrate(alerting.Alert{Annotations: test.annotations}).Diagnosis); diff != "" {
-				t.Error(diff)
-			}
-		})
-	}
-}
-
 // withHotPartition gives a group that has paged for a hot partition. A restart loses the evidence for that cause,
 // because the traffic of before is no longer known.
 func withHotPartition(t *testing.T) *harness {

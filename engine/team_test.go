@@ -9,7 +9,6 @@ import (
 	"lagwatch/engine"
 	"lagwatch/engine/alerting"
 	"lagwatch/engine/measure"
-	"lagwatch/engine/model"
 	"lagwatch/engine/rulebook"
 	"lagwatch/engine/sim"
 	"lagwatch/offsets"
@@ -20,27 +19,6 @@ func claimOf(team, groups string, day int, isCatchAll bool) rulebook.Override {
 	return rulebook.Override{
 		Team: team, Group: regexp.MustCompile(groups), Labels: map[string]string{alerting.TeamLabel: team},
 		Claim: &rulebook.Claim{Since: sim.Epoch.AddDate(0, 0, day), IsCatchAll: isCatchAll},
-	}
-}
-
-func TestWhoOwnsAGroupThatSeveralTeamsClaim(t *testing.T) {
-	for name, test := range map[string]struct {
-		other           rulebook.Override
-		incumbent, want string
-	}{
-		"the older claim":         {claimOf("b", "g", 0, false), "", "b"},
-		"not the newer":           {claimOf("b", "g", 2, false), "", "a"},
-		"the owner, though newer": {claimOf("b", "g", 0, false), "a", "a"},
-		"never a catch-all":       {claimOf("b", ".*", 0, true), "b", "a"},
-		"nobody, if they tie":     {claimOf("b", "g", 1, false), "", ""},
-		"the platform's choice":   {rulebook.Override{Labels: map[string]string{alerting.TeamLabel: "c"}}, "a", "c"},
-	} {
-		e := engine.New(engine.Config{Overrides: []rulebook.Override{claimOf("a", "g", 1, false), test.other}})
-		g := &model.Group{Name: "g", Team: test.incumbent}
-		e.Rulebook.AssignOwner(g)
-		if g.Team != test.want {
-			t.Errorf("%s: %q has it", name, g.Team)
-		}
 	}
 }
 

@@ -29,10 +29,11 @@ const (
 type Fleet struct {
 	cluster *model.Cluster
 
-	mu        sync.Mutex // for what judging a group can change
-	unwell    map[*model.Group]bool
-	ended     []linking.Episode
-	laggers   laggers
+	mu      sync.Mutex // for what judging a group can change
+	unwell  map[*model.Group]bool
+	ended   []linking.Episode
+	laggers laggers
+
 	comebacks map[string]linking.Comeback // by group
 	LinkedAt  series.Timestamp
 	report    *linking.Report // of the last linking; it is never changed

@@ -16,8 +16,7 @@ func (s Subject) workingMembers() float64 {
 	if !s.Group.HasOwners() {
 		return 1
 	}
-	whole := s.Meter.Group(s.Group)
-	return float64(len(s.Group.Members)) - whole.idleMembers()
+	return float64(len(s.Group.Members)) - s.Meter.Group(s.Group).idleMembers()
 }
 
 // capacity leaves a topic what the group's other topics do not take.
@@ -62,8 +61,7 @@ func (m *Meter) busiestRate(g *model.Group) (busiest float64) {
 		return 0
 	}
 	rates := make([]float64, max(1, len(g.Members)))
-	whole := m.Group(g)
-	for p := range whole.Positions() {
+	for p := range m.Group(g).Positions() {
 		if p.Owner != nil || !g.HasOwners() {
 			index := g.Committer(p).Index
 			rates[index] = series.Sum(rates[index], p.Reading.ConsumeRate)

@@ -52,8 +52,7 @@ func (m *Meter) Measure(g *model.Group) {
 	}
 	g.CatchUp.Note(m.excused, g.AdvancedAt, m.Now)
 
-	whole := m.Group(g)
-	if latest := whole.latestTopic(); latest != nil { // which leaves out the topics that are never paged for
+	if latest := m.Group(g).latestTopic(); latest != nil { // which leaves out the topics that are never paged for
 		g.Reading.Lateness = latest.Reading.Lateness
 	}
 }

@@ -49,8 +49,7 @@ func (s Subject) WorstPlace() model.Place {
 
 // WorstPlace is the one that the group's description names. Every view that has a worst partition takes it from here.
 func (m *Meter) WorstPlace(g *model.Group) model.Place {
-	whole := m.Group(g)
-	return whole.WithoutHealthyLag().WorstPlace()
+	return m.Group(g).WithoutHealthyLag().WorstPlace()
 }
 
 // OldestLag finds the subject's partition whose records have waited longest. Its position is nil if none has lag.

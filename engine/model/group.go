@@ -76,6 +76,19 @@ func (g *Group) ShardState() offsets.ShardState {
 // IsExempt reports whether a group is only listed, and no rule is evaluated on it.
 func (g *Group) IsExempt() bool { return g.Dormant || g.Reading.Partitions == 0 }
 
+// Positions yields the partitions of the topics that the group has not abandoned.
+func (g *Group) Positions() iter.Seq[*Position] {
+	return func(yield func(*Position) bool) {
+		for _, s := range g.Topics {
+			for _, p := range s.Positions {
+				if !s.Abandoned && !yield(p) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // A Subscription is one group on one topic.
 type Subscription struct {
 	Group       *Group
@@ -107,11 +120,14 @@ func (s *Subscription) Reader() habit.Reader {
 // Interval gives how long the group may leave the topic's records uncommitted without being behind.
 func (s *Subscription) Interval() time.Duration { return s.Habit.Interval(s.Reader()) }
 
-// Period is interval without the time for which records are held on purpose.
+// Period is Interval without the time for which records are held on purpose.
 func (s *Subscription) Period() time.Duration { return s.Habit.Period(s.Reader()) }
 
 // IsMuted reports whether the built-in rules never alert on the topic.
 func (s *Subscription) IsMuted() bool { return s.MaxSeverity == alerting.Muted }
+
+// MaxPlaces bounds each list of topics, partitions, hosts or client ids in an alert.
+const MaxPlaces = 100
 
 // A Place is a partition of a group, with the owner and the offsets that it had when it was picked out.
 type Place struct {
@@ -133,19 +149,3 @@ func PlaceOf(s *Subscription, p *Position) Place {
 
 // Topic gives the name of its topic.
 func (p Place) Topic() string { return p.Subscription.Topic.Name }
-
-// Positions yields the partitions of the topics that the group has not abandoned.
-func (g *Group) Positions() iter.Seq[*Position] {
-	return func(yield func(*Position) bool) {
-		for _, s := range g.Topics {
-			for _, p := range s.Positions {
-				if !s.Abandoned && !yield(p) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// MaxPlaces bounds each list of topics, partitions, hosts or client ids in an alert.
-const MaxPlaces = 100

@@ -30,7 +30,8 @@ type SignalWeeks struct {
 
 // NoteHighs is called for a group that was just measured.
 func (g *Group) NoteHighs() {
-	g.Past.Highs = Highs{Lag: max(g.Past.Highs.Lag, float32(g.Reading.Lag)), Behind: max(g.Past.Highs.Behind, float32(g.Reading.Behind)), Judged: true}
+	h := &g.Past.Highs
+	*h = Highs{Lag: max(h.Lag, float32(g.Reading.Lag)), Behind: max(h.Behind, float32(g.Reading.Behind)), Judged: true}
 }
 
 // AddChartsTo adds the past of all groups to some lines, for far less than it costs to add each.

@@ -3,6 +3,7 @@ package objective
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -46,5 +47,24 @@ func TestTheLedgerAgreesWithCountingEverySecond(t *testing.T) {
 	}
 	if len(l.Days) > keptDays || len(l.Misses) > 361 {
 		t.Errorf("it keeps %d days and %d minutes", len(l.Days), len(l.Misses))
+	}
+}
+
+func TestABudgetCountsOnlyJudgedTimeAndKeepsALedgerForEachLimit(t *testing.T) {
+	now := series.Timestamp(1e18)
+	b := &Budget{Ledger: Ledger{Within: time.Minute}, Target: Target{Within: time.Minute, Share: 0.99}}
+	miss := func(after time.Duration) (missed float64) {
+		now = now.Add(after)
+		b.Count(true, 10*time.Second, now)
+		_, missed = b.Between(0, now)
+		return missed
+	}
+	got := []float64{miss(0), miss(2 * time.Second), miss(time.Hour)}
+	b.Target.Within = time.Hour
+	got = append(got, miss(time.Second))
+	b.Target.Within = time.Minute
+	got = append(got, miss(time.Second))
+	if want := []float64{0, 2, 2, 1, 3}; !slices.Equal(got, want) {
+		t.Errorf("it has missed %v seconds, want %v", got, want)
 	}
 }

@@ -41,7 +41,7 @@ type Glance struct {
 	Status     Status                  `json:"status"`
 	Severity   *string                 `json:"severity"` // of its worst firing alert, or else of its worst pending one
 	Cause      string                  `json:"cause"`
-	Origin     string                  `json:"origin,omitempty"` // see Link
+	Origin     string                  `json:"origin,omitempty"` // see alerting.Link
 	Labels     map[string]string       `json:"labels"`           // from overrides
 	Rebalances int64                   `json:"rebalances"`       // that lagwatch knows of
 	Signals    map[string]series.Value `json:"signals"`

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"lagwatch/engine/alerting"
-	"lagwatch/internal/api/view"
 	"lagwatch/internal/dispatch"
 )
 
@@ -61,19 +60,13 @@ func (all *Alerts) add(other Alerts) {
 }
 
 func (s *Set) ownAlerts(ctx context.Context, q Query) ([]alerting.Alert, error) {
-	clusters, err := s.choose(q)
-	if err != nil {
-		return nil, err
-	}
 	all := s.Dispatcher.Alerts()
-	for _, w := range clusters {
-		alerts, err := w.alerts.get(ctx, w.loop, view.Alerts)
-		if err != nil {
-			return nil, err
-		}
+	err := s.each(q, func(w *Watched) error {
+		alerts, err := w.alerts(ctx)
 		all = append(all, alerts...)
-	}
-	return slices.DeleteFunc(all, func(a alerting.Alert) bool { return !q.picks(a.Group(), a.Labels) }), nil
+		return err
+	})
+	return slices.DeleteFunc(all, func(a alerting.Alert) bool { return !q.picks(a.Group(), a.Labels) }), err
 }
 
 func newAlert(a alerting.Alert, silencedBy []string) Alert {

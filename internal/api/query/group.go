@@ -2,7 +2,6 @@ package query
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -38,7 +37,7 @@ var GetHistory = serve(aboutGroup("history", func(s *Set, ctx context.Context, q
 	})
 }))
 
-// aboutGroup makes a question that only the owner of a group can answer. own gives a NotFoundError on any other replica.
+// aboutGroup makes a question that only the owner of a group can answer. own finds no such group on any other replica.
 // There are no parts to add up, so the question fails if a replica that may be the owner does not answer.
 func aboutGroup[A any](path string, own func(*Set, context.Context, Query) (A, error)) *Question[Query, A] {
 	question := &Question[Query, A]{
@@ -54,10 +53,9 @@ func aboutGroup[A any](path string, own func(*Set, context.Context, Query) (A, e
 
 // findOwner goes on from this replica's own answer and error.
 func findOwner[A any](ctx context.Context, s *Set, question *Question[Query, A], q Query, seen A, err error) (A, error) {
-	_, notHere := errors.AsType[NotFoundError](err)
 	// Even if the group is here, another replica may own a group of the same name in another cluster.
 	mayBeAmbiguous := err == nil && s.Expected > 1 && q.Cluster == ""
-	if !notHere && !mayBeAmbiguous {
+	if !isNotFound(err) && !mayBeAmbiguous {
 		return seen, err
 	}
 
@@ -73,7 +71,7 @@ func findOwner[A any](ctx context.Context, s *Set, question *Question[Query, A],
 			err = answer.Err // "no such group" might be false, since this replica may own it
 		}
 	}
-	if _, nowhere := errors.AsType[NotFoundError](err); nowhere && !q.Local {
+	if isNotFound(err) && !q.Local {
 		if why := s.whyUnseen(ctx, q); why != "" {
 			return seen, fmt.Errorf("lagwatch cannot tell whether there is a group %.200q: %s", q.Group, why)
 		}
@@ -83,28 +81,21 @@ func findOwner[A any](ctx context.Context, s *Set, question *Question[Query, A],
 
 // findOwnGroup looks only among the groups that this process judges.
 func findOwnGroup[T any](ctx context.Context, s *Set, q Query, read func(*engine.Engine) (seen T, found bool)) (seen T, err error) {
-	clusters, err := s.choose(q)
-	if err != nil {
-		return seen, err
-	}
-	var having []*Watched
-	for _, w := range clusters {
-		err := w.read(ctx, func(e *engine.Engine) {
+	var all, having []*Watched
+	err = s.each(q, func(w *Watched) error {
+		all = append(all, w)
+		return w.read(ctx, func(e *engine.Engine) {
 			if v, found := read(e); found {
 				seen = v
 				having = append(having, w)
 			}
 		})
-		if err != nil {
-			return seen, err
-		}
-	}
-
-	switch len(having) {
-	case 0:
-		return seen, NoSuchGroup(namesOf(clusters), q.Group)
-	case 1:
-		return seen, nil
+	})
+	switch {
+	case err != nil || len(having) == 1:
+		return seen, err
+	case len(having) == 0:
+		return seen, NoSuchGroup(namesOf(all), q.Group)
 	default:
 		return seen, ambiguousGroup(namesOf(having), q.Group)
 	}

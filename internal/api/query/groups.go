@@ -34,7 +34,7 @@ func (s *Set) groups(ctx context.Context, q groupsQuery) (Groups, error) {
 	clusters, err := s.choose(q.Query)
 	all := Groups{At: now(), Groups: []view.Glance{}}
 	for i, w := range clusters {
-		switch part, err := w.groups.getInParts(ctx, w.loop, readGroups); {
+		switch part, err := w.groups(ctx); {
 		case err != nil:
 			return all, err
 		case i == 0:
@@ -106,18 +106,10 @@ var SummarySignals = []string{
 	"commit_interval", "produce_rate", "consume_rate", "capacity", "lost", "poll_usage",
 }
 
-// Summaries returns a light view of each group that this process judges, worst first. The caller must not change it.
-func (w *Watched) Summaries(ctx context.Context) ([]view.Summary, error) {
-	return w.summaries.getInParts(ctx, w.loop, func(visit visit) ([]view.Summary, error) {
-		summaries, err := readSummaries(visit, SummarySignals...)
-		slices.SortFunc(summaries, func(a, b view.Summary) int { return a.Compare(b.Glance) })
-		return summaries, err
-	})
-}
-
-// Positions returns each of those groups' positions in its partitions. The caller must not change it.
-func (w *Watched) Positions(ctx context.Context) ([]view.Position, error) {
-	return w.positions.get(ctx, w.loop, view.Positions)
+func readSortedSummaries(visit visit) ([]view.Summary, error) {
+	summaries, err := readSummaries(visit, SummarySignals...)
+	slices.SortFunc(summaries, func(a, b view.Summary) int { return a.Compare(b.Glance) })
+	return summaries, err
 }
 
 // Firing returns the firing alerts that this process judges, without their annotations.
@@ -132,7 +124,7 @@ func (w *Watched) PartitionCounts(ctx context.Context) (map[string]int, error) {
 	if w.Source.PartitionCounts != nil {
 		return w.Source.PartitionCounts(), nil
 	}
-	subscriptions, err := w.subscriptions.get(ctx, w.loop, view.Subscriptions)
+	subscriptions, err := w.subscriptions(ctx)
 	counts := map[string]int{}
 	for _, s := range subscriptions {
 		counts[s.Topic] = max(counts[s.Topic], s.Partitions)

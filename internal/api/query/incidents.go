@@ -3,7 +3,7 @@ package query
 import (
 	"context"
 	"errors"
-	"fmt"
+	"net/http"
 	"net/url"
 	"slices"
 	"time"
@@ -175,7 +175,7 @@ func (s *Set) incident(ctx context.Context, q Query, id string) (Incident, error
 	case len(found.Summaries) == 0 && len(found.Missing) > 0:
 		return Incident{}, errors.New(found.Missing[0])
 	case len(found.Summaries) == 0:
-		return Incident{}, NotFoundError(fmt.Sprintf("no incident %.60q; list the incidents to see their ids", id))
+		return Incident{}, notFound("no incident %.60q; list the incidents to see their ids", id)
 	}
 
 	summary := found.Summaries[0]
@@ -192,11 +192,6 @@ type AckRequest struct {
 	Author string `json:"author"`
 }
 
-// A ConflictError says that a change cannot be made in the present state.
-type ConflictError string
-
-func (e ConflictError) Error() string { return string(e) }
-
 // Acknowledge stops an incident's reminders, on whichever replica has it.
 func (s *Set) Acknowledge(ctx context.Context, q Query, id string, request AckRequest) (Incident, error) {
 	summary, err := s.Dispatcher.Acknowledge(ctx, id, request.Author)
@@ -206,7 +201,7 @@ func (s *Set) Acknowledge(ctx context.Context, q Query, id string, request AckRe
 	case summary != nil:
 		return s.incident(ctx, q, id)
 	case q.Local:
-		return Incident{}, NotFoundError("this replica has no such open incident")
+		return Incident{}, notFound("this replica has no such open incident")
 	}
 
 	var failed error
@@ -221,8 +216,22 @@ func (s *Set) Acknowledge(ctx context.Context, q Query, id string, request AckRe
 	case err != nil:
 		return known, err
 	case known.ClosedAt != nil:
-		return known, ConflictError("the incident has closed, so there is nothing to acknowledge")
+		return known, Errorf(http.StatusConflict, "the incident has closed, so there is nothing to acknowledge")
 	default:
 		return known, errors.Join(errors.New("no replica has the incident at present; try again in a moment"), failed)
 	}
+}
+
+// OpenIncidents lists those that some replica has open at this moment. complete is false if one may be missing,
+// because a replica did not answer, or is still taking over its shards.
+func (s *Set) OpenIncidents(ctx context.Context) (open []timeline.Summary, complete bool, err error) {
+	all, err := s.gatherIncidents(ctx, incidentQuery{Query: Query{From: now()}})
+	if err != nil {
+		return nil, false, err
+	}
+	open = slices.DeleteFunc(all.Summaries, func(summary timeline.Summary) bool {
+		_, isOpen := slices.BinarySearch(all.Open, summary.ID)
+		return !isOpen
+	})
+	return open, all.Settled, nil
 }

@@ -65,21 +65,15 @@ func (s *Set) overview(ctx context.Context, q overviewQuery) (Overview, error) {
 
 // overviewPart's charts end at the engines' time, which in the demo is not the clock's.
 func (s *Set) overviewPart(ctx context.Context, q overviewQuery) (Overview, error) {
-	clusters, err := s.choose(q.Query)
-	if err != nil {
-		return Overview{}, err
-	}
 	at := now()
-	for _, w := range clusters {
-		if err := w.loop.Query(ctx, func(e *engine.Engine) { at = e.Now() }); err != nil {
-			return Overview{}, err
-		}
-	}
+	err := s.each(q.Query, func(w *Watched) error { return w.loop.Query(ctx, func(e *engine.Engine) { at = e.Now() }) })
 	o := newOverview(at)
-	if len(q.groups) > 0 {
+	switch {
+	case err != nil:
+	case len(q.groups) > 0:
 		o.Groups, err = s.ownRows(ctx, q.Query, q.groups, at)
-	} else {
-		err = o.count(ctx, clusters, q)
+	default:
+		err = o.count(ctx, s, q)
 	}
 	return o, err
 }

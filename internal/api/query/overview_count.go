@@ -23,15 +23,10 @@ type counter struct {
 }
 
 // count adds this process's own groups to an overview, with brief rows.
-func (o *Overview) count(ctx context.Context, clusters []*Watched, filter overviewQuery) error {
+func (o *Overview) count(ctx context.Context, s *Set, filter overviewQuery) error {
 	filter.search = strings.ToLower(strings.TrimSpace(filter.search))
 	c := counter{Overview: o, filter: filter, labels: map[[2]string]bool{}}
-	for _, w := range clusters {
-		if err := c.tour(ctx, w); err != nil {
-			return err
-		}
-	}
-
+	err := s.each(filter.Query, func(w *Watched) error { return c.tour(ctx, w) })
 	for label := range c.labels {
 		o.Owners = append(o.Owners, label[0]+"="+label[1])
 	}
@@ -42,7 +37,7 @@ func (o *Overview) count(ctx context.Context, clusters []*Watched, filter overvi
 		}
 		o.Groups = append(o.Groups, OverviewRow{Glance: g.Glance})
 	}
-	return nil
+	return err
 }
 
 // tour goes through a cluster in parts, so that no step of its engine waits for long.

@@ -19,41 +19,41 @@ const (
 	viewsAtOnce = 200
 )
 
-// A snapshot is a copy of some view of the whole engine, which all callers share. The longer it took to make,
-// the longer it is kept. A small cluster's snapshot is therefore always fresh.
-type snapshot[T any] struct {
-	mu      sync.Mutex
-	value   T
-	expires time.Time
-}
+// A snapshot gives a copy of some view of the whole engine. All callers share the copy, and must not change it.
+// The longer it took to make, the longer it is kept. A small cluster's snapshot is therefore always fresh.
+type snapshot[T any] func(context.Context) (T, error)
 
 // A visit runs a function on the engine, between two steps.
 type visit func(read func(*engine.Engine)) error
 
-// get returns the copy, and calls read to make a new one if it has expired. The caller must not change it.
-func (s *snapshot[T]) get(ctx context.Context, loop Loop, read func(*engine.Engine) T) (T, error) {
-	return s.getInParts(ctx, loop, func(visit visit) (value T, err error) {
+func snapshotOf[T any](loop Loop, read func(*engine.Engine) T) snapshot[T] {
+	return snapshotInParts(loop, func(visit visit) (value T, err error) {
 		err = visit(func(e *engine.Engine) { value = read(e) })
 		return value, err
 	})
 }
 
-// getInParts is get for a copy that is too large for one visit.
-func (s *snapshot[T]) getInParts(ctx context.Context, loop Loop, build func(visit) (T, error)) (T, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if time.Now().Before(s.expires) {
-		return s.value, nil
+// snapshotInParts is for a copy that is too large for one visit.
+func snapshotInParts[T any](loop Loop, build func(visit) (T, error)) snapshot[T] {
+	var mu sync.Mutex
+	var kept T
+	var expires time.Time
+	return func(ctx context.Context) (T, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if time.Now().Before(expires) {
+			return kept, nil
+		}
+		var took time.Duration
+		value, err := build(func(read func(*engine.Engine)) error {
+			return loop.Query(ctx, func(e *engine.Engine) { took += timed(read, e) })
+		})
+		if err == nil {
+			kept = value
+			expires = time.Now().Add((snapshotTimeShare - 1) * took)
+		}
+		return value, err
 	}
-	var took time.Duration
-	value, err := build(func(read func(*engine.Engine)) error {
-		return loop.Query(ctx, func(e *engine.Engine) { took += timed(read, e) })
-	})
-	if err == nil {
-		s.value = value
-		s.expires = time.Now().Add((snapshotTimeShare - 1) * took)
-	}
-	return value, err
 }
 
 func timed(read func(*engine.Engine), e *engine.Engine) time.Duration {
@@ -85,11 +85,5 @@ func (w *Watched) read(ctx context.Context, read func(*engine.Engine)) error {
 
 // readEach runs a function on the engine of each cluster that a query covers.
 func (s *Set) readEach(ctx context.Context, q Query, read func(*engine.Engine)) error {
-	clusters, err := s.choose(q)
-	for _, w := range clusters {
-		if err := w.read(ctx, read); err != nil {
-			return err
-		}
-	}
-	return err
+	return s.each(q, func(w *Watched) error { return w.read(ctx, read) })
 }

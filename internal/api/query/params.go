@@ -131,9 +131,9 @@ func (q *Query) readTimes(values url.Values, byDefault time.Duration) error {
 func (q Query) check() error {
 	switch {
 	case !q.To.IsZero() && q.To.Before(q.From):
-		return QueryError("from must be before to, and not in the future")
+		return badQuery("from must be before to, and not in the future")
 	case q.Owner != "" && !strings.Contains(q.Owner, "="):
-		return QueryError("owner must be a label and its value, as in team=payments")
+		return badQuery("owner must be a label and its value, as in team=payments")
 	}
 	return nil
 }
@@ -152,8 +152,8 @@ func parseTime(name, text string, now time.Time) (time.Time, error) {
 		at, err = now.Add(-time.Duration(ago)), nil
 	}
 	if err != nil || at.Year() < 1970 || at.Year() > 2199 {
-		return at, QueryError(fmt.Sprintf("%s is %.40q; write a time such as 2026-01-31T03:00:00Z, a day, or how long ago, as in 7d",
-			name, text))
+		return at, badQuery("%s is %.40q; write a time such as 2026-01-31T03:00:00Z, a day, or how long ago, as in 7d",
+			name, text)
 	}
 	return at.UTC(), nil
 }

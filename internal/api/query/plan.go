@@ -39,7 +39,7 @@ func parseMultiple(text string) (float64, error) {
 	const maxMultiple = 10_000
 	multiple, err := strconv.ParseFloat(strings.TrimRight(cmp.Or(text, "1"), "xX×"), 64)
 	if err != nil || !(multiple > 0 && multiple <= maxMultiple) {
-		return 0, QueryError(fmt.Sprintf("traffic is %.40q; write a multiple of the peak, such as 5x, of at most %d", text, maxMultiple))
+		return 0, badQuery("traffic is %.40q; write a multiple of the peak, such as 5x, of at most %d", text, maxMultiple)
 	}
 	return multiple, nil
 }

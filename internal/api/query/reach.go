@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -48,11 +49,11 @@ func parseMatchers(texts []string) ([]silence.Matcher, error) {
 	trial.Matchers = make([]silence.Matcher, len(texts))
 	for i, text := range texts {
 		if err := trial.Matchers[i].UnmarshalText([]byte(text)); err != nil {
-			return nil, QueryError(err.Error())
+			return nil, badQuery("%w", err)
 		}
 	}
 	if err := trial.Check(); err != nil {
-		return nil, QueryError(err.Error())
+		return nil, badQuery("%w", err)
 	}
 	return trial.Matchers, nil
 }
@@ -99,12 +100,7 @@ func (s *Set) reach(ctx context.Context, q reachQuery) (Reach, error) {
 			groups[[2]string{a.Cluster(), a.Group()}] = true
 		}
 	}
-	clusters, _ := s.choose(q.Query) // ownAlerts has made the same choice
-	for _, w := range clusters {
-		if err := w.addReachable(ctx, q.matchers, groups); err != nil {
-			return Reach{}, err
-		}
-	}
+	err = s.each(q.Query, func(w *Watched) error { return w.addReachable(ctx, q.matchers, groups) })
 	for key := range groups {
 		if name := key[1]; name != "" {
 			reach.Groups = append(reach.Groups, name)
@@ -112,7 +108,7 @@ func (s *Set) reach(ctx context.Context, q reachQuery) (Reach, error) {
 	}
 	reach.AlertCount = len(reach.Alerts)
 	reach.GroupCount = len(reach.Groups)
-	return reach, ctx.Err()
+	return reach, cmp.Or(err, ctx.Err())
 }
 
 func matchesAll(matchers []silence.Matcher, labels map[string]string) bool {
@@ -121,14 +117,8 @@ func matchesAll(matchers []silence.Matcher, labels map[string]string) bool {
 
 // addReachable adds the groups that could have an alert which the matchers fit.
 func (w *Watched) addReachable(ctx context.Context, matchers []silence.Matcher, groups map[[2]string]bool) error {
-	ruleViews, err := w.rules.get(ctx, w.loop, view.Rules)
-	if err != nil {
-		return err
-	}
-	subscriptions, err := w.subscriptions.get(ctx, w.loop, view.Subscriptions)
-	if err != nil {
-		return err
-	}
+	ruleViews, rulesErr := w.rules(ctx)
+	subscriptions, err := w.subscriptions(ctx)
 	ofGroups := slices.DeleteFunc(slices.Clone(matchers), func(m silence.Matcher) bool { return fitsSomeRule(m, ruleViews) })
 	for _, sub := range subscriptions {
 		key := [2]string{w.Name, sub.Group}
@@ -136,7 +126,7 @@ func (w *Watched) addReachable(ctx context.Context, matchers []silence.Matcher, 
 			groups[key] = true
 		}
 	}
-	return nil
+	return cmp.Or(rulesErr, err)
 }
 
 // fitsSomeRule reports whether a matcher tests a label that a rule gives, and that rule's label passes.

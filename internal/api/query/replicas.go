@@ -30,17 +30,11 @@ var _ = serve(&Question[Query, replica.FleetBody]{path: "fleet", params: cluster
 // fleet returns this process's own unwell groups, in the form in which replicas exchange them.
 func (s *Set) fleet(ctx context.Context, q Query) (replica.FleetBody, error) {
 	body := replica.FleetBody{At: now(), Reports: map[string]*linking.Report{}}
-	clusters, err := s.choose(q)
-	if err != nil {
-		return body, err
-	}
-	for _, w := range clusters {
+	err := s.each(q, func(w *Watched) error {
 		// A report is never changed, so this copies nothing and needs no pacing.
-		if err := w.loop.Query(ctx, func(e *engine.Engine) { body.Reports[w.Name] = e.Fleet.Report() }); err != nil {
-			return body, err
-		}
-	}
-	return body, nil
+		return w.loop.Query(ctx, func(e *engine.Engine) { body.Reports[w.Name] = e.Fleet.Report() })
+	})
+	return body, err
 }
 
 // peers returns the other replicas of all clusters, sorted by id.

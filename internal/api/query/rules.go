@@ -20,15 +20,12 @@ type Rules struct {
 var ListRules = serve(&Question[Query, Rules]{path: "rules", params: clusterOnly, answer: (*Set).rules, merge: adding((*Rules).add)})
 
 func (s *Set) rules(ctx context.Context, q Query) (Rules, error) {
-	clusters, err := s.choose(q)
 	all := Rules{At: now(), Rules: []view.Rule{}, Reload: s.ReloadStatus()}
-	for _, w := range clusters {
-		views, err := w.rules.get(ctx, w.loop, view.Rules)
-		if err != nil {
-			return Rules{}, err
-		}
+	err := s.each(q, func(w *Watched) error {
+		views, err := w.rules(ctx)
 		all.add(Rules{Rules: views})
-	}
+		return err
+	})
 	return all, err
 }
 

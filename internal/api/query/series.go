@@ -36,7 +36,7 @@ func (q *seriesQuery) parseStep(text string) (int, error) {
 	case "60", "900":
 		return strconv.Atoi(text)
 	default:
-		return 0, QueryError("step must be 60 or 900")
+		return 0, badQuery("step must be 60 or 900")
 	}
 }
 
@@ -64,7 +64,7 @@ func (s *Set) series(ctx context.Context, q seriesQuery) (groupSeries, error) {
 	}
 	r := q.span()
 	if r.To.Sub(r.From) > longestRange || (r.Step == time.Minute && r.To.Sub(r.From) > 3*24*time.Hour) {
-		return groupSeries{}, QueryError("ask for at most 400 days, or 3 days by the minute")
+		return groupSeries{}, badQuery("ask for at most 400 days, or 3 days by the minute")
 	}
 
 	var having []*Watched

@@ -9,7 +9,6 @@ package query
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -84,18 +83,22 @@ type Watched struct {
 	replicaView atomic.Pointer[func() replica.View] // nil if there are no replicas
 	pacer       pacer
 
-	groups    snapshot[Groups]
-	summaries snapshot[[]view.Summary]
-	alerts    snapshot[[]alerting.Alert]
-	rules     snapshot[[]view.Rule]
-	positions snapshot[[]view.Position]
-
+	Summaries     snapshot[[]view.Summary] // worst first, with the SummarySignals
+	Positions     snapshot[[]view.Position]
+	groups        snapshot[Groups]
+	alerts        snapshot[[]alerting.Alert]
+	rules         snapshot[[]view.Rule]
 	subscriptions snapshot[[]view.Subscription]
 }
 
 // Watch adds a cluster to the set, until Unwatch is called.
 func (s *Set) Watch(name string, loop Loop, source Source) *Watched {
-	w := &Watched{Name: name, Source: source, loop: loop}
+	w := &Watched{
+		Name: name, Source: source, loop: loop,
+		Summaries: snapshotInParts(loop, readSortedSummaries), Positions: snapshotOf(loop, view.Positions),
+		groups: snapshotInParts(loop, readGroups), alerts: snapshotOf(loop, view.Alerts),
+		rules: snapshotOf(loop, view.Rules), subscriptions: snapshotOf(loop, view.Subscriptions),
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	watched := append(slices.Clone(s.watched), w)
@@ -132,7 +135,18 @@ func (s *Set) choose(q Query) ([]*Watched, error) {
 	if len(all) < s.Expected && !q.Local {
 		return nil, errConnecting
 	}
-	return nil, NotFoundError(fmt.Sprintf("no cluster %.200q; this lagwatch watches %s", q.Cluster, namesOf(all)))
+	return nil, notFound("no cluster %.200q; this lagwatch watches %s", q.Cluster, namesOf(all))
+}
+
+// each runs a function on each cluster that a query covers, until it fails.
+func (s *Set) each(q Query, do func(*Watched) error) error {
+	clusters, err := s.choose(q)
+	for _, w := range clusters {
+		if err := do(w); err != nil {
+			return err
+		}
+	}
+	return err
 }
 
 func namesOf(clusters []*Watched) string {

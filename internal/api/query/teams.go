@@ -81,14 +81,10 @@ func (s *Strays) add(other Strays) {
 var ListTeams = serve(&Question[Query, Teams]{path: "teams", params: clusterOnly, answer: (*Set).ownTeams, merge: adding((*Teams).add)})
 
 func (s *Set) ownTeams(ctx context.Context, q Query) (Teams, error) {
-	clusters, err := s.choose(q)
 	var unowned, contested []Stray
 	owned := map[string]int{}
-	for _, w := range clusters {
+	err := s.each(q, func(w *Watched) error {
 		summaries, err := w.Summaries(ctx)
-		if err != nil {
-			return Teams{}, err
-		}
 		for _, g := range summaries {
 			stray := Stray{Cluster: g.Cluster, Group: g.Group, ClaimedBy: g.ClaimedBy, Owner: g.Labels[alerting.TeamLabel]}
 			owned[stray.Owner]++
@@ -99,26 +95,23 @@ func (s *Set) ownTeams(ctx context.Context, q Query) (Teams, error) {
 				unowned = append(unowned, stray)
 			}
 		}
-	}
+		return err
+	})
 	all := Teams{At: now(), Teams: s.TeamFiles()}
-	all.count(owned)
+	for i, team := range all.Teams {
+		all.Teams[i].Groups = owned[team.Name]
+	}
 	all.Unowned.add(Strays{Count: len(unowned), Groups: unowned})
 	all.Contested.add(Strays{Count: len(contested), Groups: contested})
 	return all, err
 }
 
 func (t *Teams) add(other Teams) {
-	owned := map[string]int{}
 	for _, team := range other.Teams {
-		owned[team.Name] = team.Groups
+		if i := slices.IndexFunc(t.Teams, func(own Team) bool { return own.Name == team.Name }); i >= 0 {
+			t.Teams[i].Groups += team.Groups
+		}
 	}
-	t.count(owned)
 	t.Unowned.add(other.Unowned)
 	t.Contested.add(other.Contested)
-}
-
-func (t *Teams) count(owned map[string]int) {
-	for i := range t.Teams {
-		t.Teams[i].Groups += owned[t.Teams[i].Name]
-	}
 }

@@ -3,7 +3,6 @@ package query
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -56,7 +55,7 @@ var _ = serve(&Question[troublesQuery, Troubles]{
 func parseLimit(text string) (int, error) {
 	limit, err := strconv.Atoi(cmp.Or(text, strconv.Itoa(maxTroubles)))
 	if err != nil || limit < 0 || limit > maxTroubles {
-		return 0, QueryError(fmt.Sprintf("limit must be a number from 0 to %d", maxTroubles))
+		return 0, badQuery("limit must be a number from 0 to %d", maxTroubles)
 	}
 	return limit, nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"lagwatch/engine"
@@ -50,11 +49,11 @@ func (s *Set) try(ctx context.Context, q trialQuery) (Trial, error) {
 	}
 	scope, known := scopes[cmp.Or(q.scope, "group")]
 	if !known {
-		return Trial{}, QueryError("scope must be partition, topic, group or log")
+		return Trial{}, badQuery("scope must be partition, topic, group or log")
 	}
 	trial, err := s.tryHere(ctx, clusters, q.expr, scope)
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = QueryError(fmt.Sprintf("it has not finished in %s; try a simpler expression, or one cluster", maxTrialTime))
+		err = badQuery("it has not finished in %s; try a simpler expression, or one cluster", maxTrialTime)
 	}
 	return trial, err
 }
@@ -73,7 +72,7 @@ func (s *Set) tryHere(ctx context.Context, clusters []*Watched, expr string, sco
 
 	condition, err := rules.ParseCondition(expr, measure.Catalogue, scope)
 	if err != nil {
-		return Trial{}, QueryError(err.Error())
+		return Trial{}, badQuery("%w", err)
 	}
 	trial := Trial{At: now(), Trial: view.Trial{Matches: []view.TrialMatch{}}}
 	for _, w := range clusters {

@@ -21,20 +21,12 @@ type ErrorBody struct {
 	Error string `json:"error"`
 }
 
-// A statusError is an error with the HTTP status to send it with.
-type statusError struct {
-	status int
-	text   string
-}
-
-func (e statusError) Error() string { return e.text }
-
 func (s *Server) handleAPI(mux *http.ServeMux) {
 	for path, endpoints := range s.routes() {
 		mux.Handle(path, s.serveRoute(endpoints))
 	}
 	mux.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) {
-		replyError(w, statusError{http.StatusNotFound, "no such route; docs/openapi.yaml lists them"})
+		replyError(w, query.Errorf(http.StatusNotFound, "no such route; docs/openapi.yaml lists them"))
 	})
 }
 
@@ -49,7 +41,7 @@ func (s *Server) serveRoute(endpoints map[string]endpoint) http.HandlerFunc {
 		answer := endpoints[method]
 		if answer == nil {
 			w.Header().Set("Allow", allowed)
-			replyError(w, statusError{http.StatusMethodNotAllowed, "this route only answers " + allowed})
+			replyError(w, query.Errorf(http.StatusMethodNotAllowed, "this route only answers %s", allowed))
 			return
 		}
 		if err := s.authorise(r); err != nil {
@@ -69,21 +61,13 @@ func (s *Server) serveRoute(endpoints map[string]endpoint) http.HandlerFunc {
 }
 
 func statusOf(err error) int {
-	var withStatus statusError
-	switch {
-	case errors.As(err, &withStatus):
-		return withStatus.status
-	case errors.As(err, new(query.NotFoundError)):
-		return http.StatusNotFound
-	case errors.As(err, new(access.Refusal)):
-		return http.StatusForbidden
-	case errors.As(err, new(query.QueryError)):
-		return http.StatusBadRequest
-	case errors.As(err, new(query.ConflictError)):
-		return http.StatusConflict
-	default: // a loop has stopped, or a replica does not answer
-		return http.StatusServiceUnavailable
+	if refusal, isRefusal := errors.AsType[query.Error](err); isRefusal {
+		return refusal.Status
 	}
+	if errors.As(err, new(access.Refusal)) {
+		return http.StatusForbidden
+	}
+	return http.StatusServiceUnavailable // a loop has stopped, or a replica does not answer
 }
 
 func replyError(w http.ResponseWriter, err error) { reply(w, statusOf(err), ErrorBody{err.Error()}) }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"lagwatch/internal/api/query"
 	"lagwatch/internal/config/access"
 	"lagwatch/internal/replica"
 )
@@ -34,16 +35,16 @@ func (s *Server) authorise(r *http.Request) error {
 	case r.Method == http.MethodGet || r.Method == http.MethodHead:
 		return nil
 	case s.isCrossSite(r):
-		return statusError{http.StatusForbidden, "requests from other sites may change nothing"}
+		return query.Errorf(http.StatusForbidden, "requests from other sites may change nothing")
 	case r.Header[access.TeamHeader] != nil:
-		return statusError{http.StatusForbidden, "a team's webhook may change nothing"}
+		return query.Errorf(http.StatusForbidden, "a team's webhook may change nothing")
 	case namesSuffice && s.userOf(r).Name != "", s.isPassedOn(r):
 		return nil
 	case givenToken(r) == "":
-		return statusError{http.StatusUnauthorized, "this needs lagwatch's API token, as a bearer token or with --api-token; " +
-			`"lagwatch dashboard" prints it, for lagwatch's own user on its machine`}
+		return query.Errorf(http.StatusUnauthorized, "this needs lagwatch's API token, as a bearer token or with --api-token; "+
+			`"lagwatch dashboard" prints it, for lagwatch's own user on its machine`)
 	case !hasToken(r, s.Token):
-		return statusError{http.StatusUnauthorized, "that is not lagwatch's API token; give the one that lagwatch was started with"}
+		return query.Errorf(http.StatusUnauthorized, "that is not lagwatch's API token; give the one that lagwatch was started with")
 	default:
 		return nil
 	}

@@ -1,8 +1,10 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,43 +18,6 @@ import (
 
 const collectTimeout = 10 * time.Second
 
-func describe(name, help string, labels ...string) *prometheus.Desc {
-	return prometheus.NewDesc("lagwatch_"+name, help, labels, nil)
-}
-
-var (
-	buildInfo    = describe("build_info", "Always 1, with the version as a label.", "version")
-	readyMetric  = describe("ready", "1 once every partition of __consumer_offsets has loaded.", "cluster")
-	loadedMetric = describe("loaded_ratio", "How much of __consumer_offsets has loaded.", "cluster")
-	blindMetric  = describe("blind", "1 while LagwatchBlind fires.", "cluster")
-	shardStates  = describe("shards", "Partitions of __consumer_offsets, by state.", "cluster", "state")
-	groupCount   = describe("groups", "Consumer groups, by status.", "cluster", "status")
-	partitions   = describe("partitions", "Partitions watched, counted once for each group.", "cluster")
-	alertCount   = describe("alerts", "Alerts, by state.", "cluster", "state")
-
-	records     = describe("offsets_records_total", "Records read from __consumer_offsets.", "cluster")
-	skipped     = describe("offsets_skipped_total", "Records and batches skipped as unknown or broken.", "cluster")
-	failures    = describe("kafka_failures_total", "Requests to Kafka that failed, wholly or in part.", "cluster")
-	commits     = describe("commits_total", "Commits applied.", "cluster")
-	dropped     = describe("dropped_total", "Facts left out because the model was full.", "cluster")
-	evaluations = describe("evaluations_total", "Evaluations of one condition on one subject.", "cluster")
-	unknowns    = describe("evaluations_unknown_total", "Evaluations that were neither true nor false.", "cluster")
-
-	deliveries      = describe("notifications_total", "Attempts to send a message, by result.", "receiver", "result")
-	unsent          = describe("notifications_waiting", "Incidents with an unsent message.", "receiver")
-	receiverFailing = describe("receiver_failing", "1 if the last attempt to reach the receiver failed.", "receiver")
-	silenceCount    = describe("silences", "Silences that have not ended.")
-	historyFailing  = describe("history_failing", "1 while history or incidents cannot be written.")
-	storeFailing    = describe("store_failing", "1 while state cannot be saved.")
-	stateDamaged    = describe("state_damaged", "1 if this process found its state file damaged, and started afresh.")
-
-	reloadOK       = describe("last_reload_successful", "1 if the rules and config loaded without a mistake when they were last read.")
-	reloadFailures = describe("reload_failures_total", "Reloads that met a mistake.")
-	teamBroken     = describe("team_file_broken", "1 while the team's file has a mistake.", "team")
-	ruleSubjects   = describe("rule_subjects", "Groups, topics or partitions that the rule matches.", "rule")
-	ruleUnknown    = describe("rule_unknown", "1 if the rule has long been neither true nor false on all that it matches.", "rule")
-)
-
 // ownCollector gives the metrics about lagwatch itself. Each replica reports only its own part.
 type ownCollector struct{ *Server }
 
@@ -62,28 +27,27 @@ func (ownCollector) Describe(chan<- *prometheus.Desc) {}
 func (c ownCollector) Collect(ch chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), collectTimeout)
 	defer cancel()
-	c.collectProcess(ch)
-	if err := c.collectClusters(ctx, ch); err != nil {
-		ch <- prometheus.NewInvalidMetric(readyMetric, err) // this fails the whole scrape
+	c.collectProcess(metricSink{ch: ch})
+	if err := c.collectClusters(ctx, metricSink{ch: ch}); err != nil {
+		ch <- prometheus.NewInvalidMetric(prometheus.NewInvalidDesc(err), err) // this fails the whole scrape
 	}
 }
 
 func (c ownCollector) collectProcess(out metricSink) {
 	reload := c.Clusters.ReloadStatus()
-	out.gauge(buildInfo, 1, c.Version)
-	out.flag(reloadOK, reload.OK)
-	out.counter(reloadFailures, reload.Failures)
-	out.flag(historyFailing, c.Dispatcher.Archive().Err() != nil)
-	out.flag(storeFailing, c.Dispatcher.StoreErr() != nil)
-	out.flag(stateDamaged, c.Clusters.StateDamage != "")
-	out.gauge(silenceCount, float64(len(c.Dispatcher.Silences())))
+	out.put("build_info", "Always 1, with the version as a label.", 1, "version", c.Version)
+	out.put("last_reload_successful", "1 if the rules and config loaded without a mistake when they were last read.", oneIf(reload.OK))
+	out.put("reload_failures_total", "Reloads that met a mistake.", float64(reload.Failures))
+	out.put("history_failing", "1 while history or incidents cannot be written.", oneIf(c.Dispatcher.Archive().Err() != nil))
+	out.put("store_failing", "1 while state cannot be saved.", oneIf(c.Dispatcher.StoreErr() != nil))
+	out.put("state_damaged", "1 if this process found its state file damaged, and started afresh.", oneIf(c.Clusters.StateDamage != ""))
+	out.put("silences", "Silences that have not ended.", float64(len(c.Dispatcher.Silences())))
 	for receiver, stats := range c.Dispatcher.Receivers() {
-		out.gauge(unsent, float64(stats.Waiting), receiver)
-		out.flag(receiverFailing, !stats.FailingSince.IsZero(), receiver)
-		out.counter(deliveries, stats.Sent, receiver, "sent")
-		out.counter(deliveries, stats.Retried, receiver, "retried")
-		out.counter(deliveries, stats.Rejected, receiver, "rejected")
-		out.counter(deliveries, stats.Dropped, receiver, "dropped")
+		out.put("notifications_waiting", "Incidents with an unsent message.", float64(stats.Waiting), "receiver", receiver)
+		out.put("receiver_failing", "1 if the last attempt to reach the receiver failed.", oneIf(!stats.FailingSince.IsZero()), "receiver", receiver)
+		for result, n := range map[string]int64{"sent": stats.Sent, "retried": stats.Retried, "rejected": stats.Rejected, "dropped": stats.Dropped} {
+			out.put("notifications_total", "Attempts to send a message, by result.", float64(n), "receiver", receiver, "result", result)
+		}
 	}
 }
 
@@ -93,18 +57,16 @@ func (c ownCollector) collectClusters(ctx context.Context, out metricSink) error
 		return err
 	}
 	for _, team := range c.Clusters.TeamFiles() {
-		out.flag(teamBroken, !team.OK, team.Name)
+		out.put("team_file_broken", "1 while the team's file has a mistake.", oneIf(!team.OK), "team", team.Name)
 	}
 	for _, rule := range all.Rules {
 		name := path.Join(rule.Team, rule.Name) // two teams may give their rules one name
-		out.gauge(ruleSubjects, float64(rule.Subjects), name)
-		out.flag(ruleUnknown, rule.Health == "unknown", name)
+		out.put("rule_subjects", "Groups, topics or partitions that the rule matches.", float64(rule.Subjects), "rule", name)
+		out.put("rule_unknown", "1 if the rule has long been neither true nor false on all that it matches.", oneIf(rule.Health == "unknown"), "rule", name)
 	}
 	for _, w := range c.Clusters.All() {
-		if err := collectState(ctx, out, w); err != nil {
-			return err
-		}
-		if err := collectGroupCounts(ctx, out, w); err != nil {
+		out.labels = []string{"cluster", w.Name}
+		if err := cmp.Or(collectState(ctx, out, w), collectGroupCounts(ctx, out, w)); err != nil {
 			return err
 		}
 	}
@@ -116,29 +78,30 @@ func collectState(ctx context.Context, out metricSink, w *query.Watched) error {
 	if err != nil {
 		return err
 	}
-	out.flag(readyMetric, state.Ready, w.Name)
-	out.flag(blindMetric, state.Blind, w.Name)
-	out.gauge(loadedMetric, state.Loaded, w.Name)
+	out.put("ready", "1 once every partition of __consumer_offsets has loaded.", oneIf(state.Ready))
+	out.put("blind", "1 while LagwatchBlind fires.", oneIf(state.Blind))
+	out.put("loaded_ratio", "How much of __consumer_offsets has loaded.", state.Loaded)
 	for shardState, n := range state.Shards {
-		out.gauge(shardStates, float64(n), w.Name, shardState)
+		out.put("shards", "Partitions of __consumer_offsets, by state.", float64(n), "state", shardState)
 	}
 
 	stats := state.Stats
-	out.gauge(partitions, float64(stats.Partitions), w.Name)
-	out.gauge(alertCount, float64(stats.Pending), w.Name, string(alerting.StatePending))
-	out.gauge(alertCount, float64(stats.Firing), w.Name, string(alerting.StateFiring))
-	out.counter(commits, stats.Commits, w.Name)
-	out.counter(dropped, stats.Dropped, w.Name)
-	out.counter(evaluations, stats.Evaluations, w.Name)
-	out.counter(unknowns, stats.Unknown, w.Name)
+	out.put("partitions", "Partitions watched, counted once for each group.", float64(stats.Partitions))
+	const alertsHelp = "Alerts, by state."
+	out.put("alerts", alertsHelp, float64(stats.Pending), "state", string(alerting.StatePending))
+	out.put("alerts", alertsHelp, float64(stats.Firing), "state", string(alerting.StateFiring))
+	out.put("commits_total", "Commits applied.", float64(stats.Commits))
+	out.put("dropped_total", "Facts left out because the model was full.", float64(stats.Dropped))
+	out.put("evaluations_total", "Evaluations of one condition on one subject.", float64(stats.Evaluations))
+	out.put("evaluations_unknown_total", "Evaluations that were neither true nor false.", float64(stats.Unknown))
 
 	var source offsets.Stats
 	if w.Source.Stats != nil {
 		source = w.Source.Stats()
 	}
-	out.counter(records, source.Records, w.Name)
-	out.counter(skipped, source.Skipped, w.Name)
-	out.counter(failures, source.Failures, w.Name)
+	out.put("offsets_records_total", "Records read from __consumer_offsets.", float64(source.Records))
+	out.put("offsets_skipped_total", "Records and batches skipped as unknown or broken.", float64(source.Skipped))
+	out.put("kafka_failures_total", "Requests to Kafka that failed, wholly or in part.", float64(source.Failures))
 	return nil
 }
 
@@ -156,33 +119,32 @@ func collectGroupCounts(ctx context.Context, out metricSink, w *query.Watched) e
 		counts[g.Status]++
 	}
 	for status, n := range counts {
-		out.gauge(groupCount, n, w.Name, string(status))
+		out.put("groups", "Consumer groups, by status.", n, "status", string(status))
 	}
 	return nil
 }
 
-// A metricSink takes one series at a time.
-type metricSink chan<- prometheus.Metric
+// A metricSink takes one series at a time. Labels are given as names and values in turn.
+type metricSink struct {
+	ch     chan<- prometheus.Metric
+	labels []string // that every series gets
+}
 
-func (out metricSink) put(desc *prometheus.Desc, kind prometheus.ValueType, value float64, labels []string) {
-	for i, label := range labels {
-		labels[i] = strings.ToValidUTF8(label, "\uFFFD")
+func (out metricSink) put(name, help string, value float64, labels ...string) {
+	all := prometheus.Labels{}
+	for pair := range slices.Chunk(slices.Concat(out.labels, labels), 2) {
+		all[pair[0]] = strings.ToValidUTF8(pair[1], "\uFFFD")
 	}
-	out <- prometheus.MustNewConstMetric(desc, kind, value, labels...)
+	kind := prometheus.GaugeValue
+	if strings.HasSuffix(name, "_total") {
+		kind = prometheus.CounterValue
+	}
+	out.ch <- prometheus.MustNewConstMetric(prometheus.NewDesc("lagwatch_"+name, help, nil, all), kind, value)
 }
 
-func (out metricSink) gauge(desc *prometheus.Desc, value float64, labels ...string) {
-	out.put(desc, prometheus.GaugeValue, value, labels)
-}
-
-func (out metricSink) counter(desc *prometheus.Desc, value int64, labels ...string) {
-	out.put(desc, prometheus.CounterValue, float64(value), labels)
-}
-
-func (out metricSink) flag(desc *prometheus.Desc, on bool, labels ...string) {
-	value := 0.0
+func oneIf(on bool) float64 {
 	if on {
-		value = 1
+		return 1
 	}
-	out.gauge(desc, value, labels...)
+	return 0
 }

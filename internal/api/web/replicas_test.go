@@ -82,6 +82,18 @@ func TestListsCoverEveryReplica(t *testing.T) {
 	}
 }
 
+func TestEveryReplicaHeedsAQuestionsParameters(t *testing.T) {
+	owner := newSite(t).loaded()
+	other := newSite(t).withGroups(0, 2)
+	replicate(t, owner, other)
+	other.expect("GET /api/v1/groups?team=nobody", 200, `"groups":[]`)
+	other.expect("GET /api/v1/alerts?owner=group=stuck", 200, `"group":"stuck"`)
+	other.expect("GET /api/v1/alerts?team=nobody", 200, `"alerts":[]`)
+	other.expect("GET /api/v1/troubles?group=app-000", 200, `"matched":0`)
+	other.expect("GET /api/v1/troubles?limit=0", 200, `"matched":1,"paging":1,"troubles":[]`)
+	other.expect("GET /api/v1/overview?team=nobody", 200, `"matched":0`)
+}
+
 func TestAPageOfTheOverviewIsMergedFromEveryReplica(t *testing.T) {
 	even := newSite(t).withGroups(0, 200)
 	odd := newSite(t).withGroups(1, 200)

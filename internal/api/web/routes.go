@@ -1,7 +1,6 @@
 package web
 
 import (
-	"fmt"
 	"net/http"
 	"net/url"
 	"time"
@@ -87,7 +86,7 @@ func (s *Server) acknowledge(r *http.Request) (any, error) {
 		request.Author = s.authorOf(r, request.Author)
 	}
 	if len(request.Author) > maxAuthor {
-		return nil, query.QueryError(fmt.Sprintf("the author is longer than %d bytes; give only a name", maxAuthor))
+		return nil, query.Errorf(http.StatusBadRequest, "the author is longer than %d bytes; give only a name", maxAuthor)
 	}
 	if err := s.Clusters.MayAcknowledge(r.Context(), user, r.PathValue("id")); err != nil {
 		return nil, err

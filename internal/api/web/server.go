@@ -68,7 +68,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set(replica.IDHeader, s.ReplicaID)
 	}
 	if !s.servesHost(r.Host) {
-		replyError(w, statusError{http.StatusForbidden, "lagwatch does not answer to that name; behind a proxy, give the proxy's address in --external-url"})
+		replyError(w, query.Errorf(http.StatusForbidden, "lagwatch does not answer to that name; behind a proxy, give the proxy's address in --external-url"))
 		return
 	}
 	s.handler.ServeHTTP(w, r)

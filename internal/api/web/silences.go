@@ -3,11 +3,11 @@ package web
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"slices"
 	"time"
 
+	"lagwatch/internal/api/query"
 	"lagwatch/notifiers/silence"
 )
 
@@ -41,7 +41,7 @@ func (s *Server) addSilence(r *http.Request) (any, error) {
 	}
 	wanted, err := request.Silence(now)
 	if err := cmp.Or(err, wanted.Check()); err != nil {
-		return nil, statusError{http.StatusBadRequest, err.Error()}
+		return nil, query.Errorf(http.StatusBadRequest, "%w", err)
 	}
 	wanted, err = s.Clusters.Permit(r.Context(), s.userOf(r), wanted)
 	if err != nil {
@@ -49,7 +49,7 @@ func (s *Server) addSilence(r *http.Request) (any, error) {
 	}
 	added, err := s.Dispatcher.AddSilence(wanted)
 	if err != nil {
-		return nil, statusError{http.StatusBadRequest, err.Error()}
+		return nil, query.Errorf(http.StatusBadRequest, "%w", err)
 	}
 	return SilenceBody{At: now, Silence: added}, nil
 }
@@ -63,7 +63,7 @@ func (s *Server) expireSilence(r *http.Request) (any, error) {
 		}
 	}
 	if !s.Dispatcher.ExpireSilence(id) {
-		return nil, statusError{http.StatusNotFound, fmt.Sprintf("no silence %.60q; list the silences to see their ids", id)}
+		return nil, query.Errorf(http.StatusNotFound, "no silence %.60q; list the silences to see their ids", id)
 	}
 	return s.silences(r)
 }
@@ -72,8 +72,7 @@ func readJSON(r *http.Request, into any) error {
 	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxRequestBytes))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(into); err != nil {
-		text := fmt.Sprintf("cannot read the request (%.300v); send a JSON object of at most %d kB", err, maxRequestBytes>>10)
-		return statusError{http.StatusBadRequest, text}
+		return query.Errorf(http.StatusBadRequest, "cannot read the request (%.300v); send a JSON object of at most %d kB", err, maxRequestBytes>>10)
 	}
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/segmentio/kafka-go/sasl"
 
 	"lagwatch/internal/dispatch"
+	"lagwatch/internal/kafka/kafkatest"
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/notifiers"
 )
@@ -149,6 +150,7 @@ func TestMSKLogsInWithAPresignedURL(t *testing.T) {
 }
 
 func TestMSKFetchesItsCredentialsOnceForAllConnections(t *testing.T) {
+	kafkatest.Need(t, kafkatest.Shell) // AWS runs a credential_process with it
 	dir := t.TempDir()
 	calls := filepath.Join(dir, "calls")
 	script := write(t, dir, "credentials.sh", `echo >>`+calls+`; echo '{"Version":1,"AccessKeyId":"AKIDTEST","SecretAccessKey":"5ECRET"}'`)

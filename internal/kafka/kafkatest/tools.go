@@ -49,6 +49,7 @@ var (
 	Mailpit      = declare(Tool{name: "Mailpit", find: saying("--disable-version-check", "mailpit", "--help")})
 	Nginx        = declare(Tool{name: "nginx", find: either(nginxAt("nginx"), nginxAt("/usr/sbin/nginx"))})
 	Prometheus   = declare(Tool{name: "Prometheus", find: every(program("prometheus"), program("promtool"))})
+	Shell        = declare(Tool{name: "a shell", find: program("sh"), quick: true})
 
 	// Kubernetes is optional because .ci/run can install it only with micromamba.
 	Kubernetes = declare(Tool{name: "kube-apiserver", find: every(program("kube-apiserver"), program("etcd"), program("kubectl")), optional: true})

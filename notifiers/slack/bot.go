@@ -31,7 +31,7 @@ type Bot struct {
 	Channel  string
 	AppToken notifiers.Secret
 	Guard    *netguard.Guard // says where its connections may go
-	Pages    PageKeeper      // may be nil; it is set before the bot sends anything
+	Pages    PageKeeper      // may be nil; it is set once, before the bot sends anything
 
 	token, apiURL notifiers.Secret
 	appID         string

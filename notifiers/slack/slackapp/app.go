@@ -61,12 +61,15 @@ func New(clusters *query.Set, externalURL string, log *slog.Logger) *App {
 	}
 }
 
-// Configure replaces the receivers. It must be called before their bots send anything.
+// Configure replaces the receivers. It must be called before a new bot sends anything. A bot that it has been given
+// before, as after a reload of a broken file, may be sending, and so goes on with the keeper of its pages that it has.
 func (a *App) Configure(all []Receiver) {
 	var receivers []*receiver
 	for _, given := range all {
 		r := &receiver{Receiver: given, app: a, notes: a.clusters.Dispatcher.Notes(given.Name)}
-		r.Bot.Pages = r
+		if r.Bot.Pages == nil {
+			r.Bot.Pages = r
+		}
 		receivers = append(receivers, r)
 	}
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -209,4 +210,17 @@ func TestASocketThatSlackTurnsAwayIsReported(t *testing.T) {
 
 	w.slack.SetOtherSockets(0)
 	w.slack.Until("the log", func() bool { return w.logged.count("the buttons work") == 2 })
+}
+
+// A reload with a broken config gives the app the bots that it has already. Only the race detector can fail this test.
+func TestABotMayBeConfiguredAgainWhileItSends(t *testing.T) {
+	w := newWorld(t)
+	same := []Receiver{w.allReceivers()[0].Receiver}
+	var reloading sync.WaitGroup
+	reloading.Go(func() { w.Configure(same) })
+	page := w.page()
+	reloading.Wait()
+
+	w.press(page, "Acknowledge", "on-call")
+	w.awaitEdit(page, "acknowledged it")
 }

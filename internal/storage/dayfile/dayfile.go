@@ -3,6 +3,7 @@
 package dayfile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,25 +39,20 @@ type File struct {
 type Folder struct {
 	dir, what string
 	log       *slog.Logger
-	wake      chan struct{}
-	done      chan struct{}
 
 	undeletable map[string]bool // the files that have been reported as such; only the jobs use this
 
-	mu         sync.Mutex
-	jobs       []func() error
-	waiting    int           // the size of those jobs
-	unfinished int           // jobs that are queued or running
-	ran        chan struct{} // closed once that is 0
-	closed     bool
-	err        error
+	mu      sync.Mutex
+	jobs    []func() error
+	waiting int           // the size of those jobs
+	ran     chan struct{} // closed once all jobs have run; nil while none is queued or running
+	closed  bool
+	err     error
 }
 
 // Open touches no disk, so it cannot fail. what names the content in messages.
 func Open(dir, what string, log *slog.Logger) *Folder {
-	f := &Folder{dir: dir, what: what, log: log, wake: make(chan struct{}, 1), done: make(chan struct{}), undeletable: map[string]bool{}}
-	go f.run()
-	return f
+	return &Folder{dir: dir, what: what, log: log, undeletable: map[string]bool{}}
 }
 
 // Path gives the file of some kind for the day of a time.
@@ -68,54 +64,40 @@ func (f *Folder) Path(kind string, at time.Time) string {
 func (f *Folder) Write(size int, job func() error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if f.closed {
+		return
+	}
 	if f.waiting > maxWaiting {
 		f.setErr(errBehind)
 		return
 	}
-	if f.unfinished == 0 {
-		f.ran = make(chan struct{})
-	}
-	f.unfinished++
 	f.waiting += size
 	f.jobs = append(f.jobs, job)
-	f.wakeWriter()
-}
-
-func (f *Folder) wakeWriter() {
-	select {
-	case f.wake <- struct{}{}:
-	default:
+	if f.ran == nil {
+		f.ran = make(chan struct{})
+		go f.run()
 	}
 }
 
+// run ends when no job is left. It lets go of the lock while it uses the disk.
 func (f *Folder) run() {
-	defer close(f.done)
-	for range f.wake {
-		f.mu.Lock()
-		jobs, closed := f.jobs, f.closed
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for len(f.jobs) > 0 {
+		jobs := f.jobs
 		f.jobs = nil
 		f.waiting = 0
-		f.mu.Unlock()
 
-		if len(jobs) > 0 {
-			err := os.MkdirAll(f.dir, 0o700)
-			for _, job := range jobs {
-				if failed := job(); err == nil {
-					err = failed
-				}
-			}
-			f.mu.Lock()
-			f.setErr(err)
-			f.unfinished -= len(jobs)
-			if f.unfinished == 0 {
-				close(f.ran)
-			}
-			f.mu.Unlock()
+		f.mu.Unlock()
+		err := os.MkdirAll(f.dir, 0o700)
+		for _, job := range jobs {
+			err = cmp.Or(err, job())
 		}
-		if closed {
-			return
-		}
+		f.mu.Lock()
+		f.setErr(err)
 	}
+	close(f.ran)
+	f.ran = nil
 }
 
 func (f *Folder) setErr(err error) {
@@ -132,9 +114,8 @@ func (f *Folder) setErr(err error) {
 func (f *Folder) Flush(ctx context.Context) {
 	f.mu.Lock()
 	ran := f.ran
-	isIdle := f.unfinished == 0
 	f.mu.Unlock()
-	if isIdle {
+	if ran == nil {
 		return
 	}
 	select {
@@ -158,12 +139,8 @@ func (f *Folder) Err() error {
 func (f *Folder) Close() {
 	f.mu.Lock()
 	f.closed = true
-	f.wakeWriter()
 	f.mu.Unlock()
-	select {
-	case <-f.done:
-	case <-time.After(closeTimeout):
-	}
+	f.Flush(context.Background())
 }
 
 // List gives the files, oldest first. It leaves out any whose name is not one of ours.

@@ -270,15 +270,14 @@ func (f *dayFile) append(slot int64, groups []namedCell) error {
 
 func encodeCells(cells []cell) []byte {
 	content := make([]byte, 0, (len(cells)/chunkCells+1)*chunkSize)
-	chunkStart := 0
-	for i, c := range cells {
-		for _, code := range c {
-			content = littleEndian.AppendUint16(content, uint16(code))
+	for chunk := range slices.Chunk(cells, chunkCells) {
+		start := len(content)
+		for _, c := range chunk {
+			for _, code := range c {
+				content = littleEndian.AppendUint16(content, uint16(code))
+			}
 		}
-		if i%chunkCells == chunkCells-1 || i == len(cells)-1 {
-			content = seal(content, chunkStart)
-			chunkStart = len(content)
-		}
+		content = seal(content, start)
 	}
 	return content
 }

@@ -2,7 +2,9 @@ package history
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"os"
 	"slices"
@@ -106,7 +108,7 @@ func (s *Store) eachCell(t tier, cluster, group string, r Range, use func(at tim
 	for day := r.From.Truncate(dayfile.Day); !day.After(r.To); day = day.Add(dayfile.Day) {
 		file, err := os.Open(s.Path(t.kind(cluster), day))
 		if err != nil {
-			if !isMissing(err) {
+			if !errors.Is(err, fs.ErrNotExist) {
 				failed = err
 			}
 			continue

@@ -9,7 +9,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"math"
 	"strings"
@@ -228,5 +227,3 @@ func (s *sum) cell() cell {
 	mean := func(i int) series.Code { return series.CodeOf(float64(s.rates[i]) / float64(s.counts[i])) } // 0/0 is unknown
 	return cell{s.most[0], s.most[1], mean(0), mean(1)}
 }
-
-func isMissing(err error) bool { return errors.Is(err, fs.ErrNotExist) }

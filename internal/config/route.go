@@ -116,14 +116,11 @@ func (f *File) checkRoutes() {
 }
 
 func (r *Route) matchers() ([]silence.Matcher, error) {
-	matchers := make([]silence.Matcher, len(r.Match))
-	for i, name := range slices.Sorted(maps.Keys(r.Match)) {
-		text := name + "=~" + strconv.Quote(r.Match[name].String())
-		if err := matchers[i].UnmarshalText([]byte(text)); err != nil {
-			return nil, err
-		}
+	var texts []string
+	for _, name := range slices.Sorted(maps.Keys(r.Match)) {
+		texts = append(texts, name+"=~"+strconv.Quote(r.Match[name].String()))
 	}
-	return matchers, nil
+	return silence.ParseMatchers(texts...)
 }
 
 // Routing returns the receivers' names and the routes, for a [policy.Policy].

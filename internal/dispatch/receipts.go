@@ -103,7 +103,7 @@ func (d *Dispatcher) Receipts(ctx context.Context, alerts []alerting.Alert) (map
 	routing, silences, now := d.Routing(), d.Silences(), time.Now()
 	receipts := map[string][]Receipt{}
 	for _, a := range alerts {
-		isSilenced := len(silences.Muting(a.Labels, now)) > 0
+		isSilenced := !silences.MutedUntil(a.Labels, now).IsZero()
 		trails := trailsOf(a, routing, notified[a.Fingerprint], now)
 		for _, receiver := range slices.Sorted(maps.Keys(trails)) {
 			t := trails[receiver]

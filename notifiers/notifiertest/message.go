@@ -63,11 +63,9 @@ func Hostile() notifiers.Message {
 // Matchers parses some.
 func Matchers(t *testing.T, texts ...string) []silence.Matcher {
 	t.Helper()
-	all := make([]silence.Matcher, len(texts))
-	for i, text := range texts {
-		if err := all[i].UnmarshalText([]byte(text)); err != nil {
-			t.Fatal(err)
-		}
+	all, err := silence.ParseMatchers(texts...)
+	if err != nil {
+		t.Fatal(err)
 	}
 	return all
 }

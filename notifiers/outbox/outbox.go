@@ -39,7 +39,7 @@ type Outbox struct {
 
 	mu           sync.Mutex         // guards the fields below, and the queues
 	receiver     notifiers.Receiver // it has no notifier while it is not in the config
-	silences     []silence.Silence
+	silences     silence.List
 	withheld     int // queues that wait for a silence to end, or for a notifier
 	queues       map[notifiers.Subject]*incidentQueue
 	idle         chan struct{} // closed while there are no queues

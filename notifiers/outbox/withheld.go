@@ -31,13 +31,10 @@ func (o *Outbox) SetSilences(silences []silence.Silence) {
 
 // silencedUntil gives the end of a silence that mutes a firing alert now, or the zero time.
 func (o *Outbox) silencedUntil(a alerting.Alert) time.Time {
-	now := time.Now()
-	for _, s := range o.silences {
-		if notifiers.IsFiring(a) && s.Mutes(a.Labels, now) {
-			return s.EndsAt
-		}
+	if !notifiers.IsFiring(a) {
+		return time.Time{}
 	}
-	return time.Time{}
+	return o.silences.MutedUntil(a.Labels, time.Now())
 }
 
 func (o *Outbox) isSilenced(a alerting.Alert) bool { return !o.silencedUntil(a).IsZero() }
@@ -74,7 +71,12 @@ func (o *Outbox) splitBySilence(m queued) (audible, rest *queued) {
 	later.At = m.At.Add(time.Millisecond) // so that it has an id of its own
 	later.Reason = notifiers.AlertsJoined
 	later.merged = true
-	later.News = fingerprints(slices.DeleteFunc(slices.Clone(m.Alerts), func(a alerting.Alert) bool { return !isWithheld(a) }))
+	later.News = nil
+	for _, a := range m.Alerts {
+		if isWithheld(a) {
+			later.News = append(later.News, a.Fingerprint)
+		}
+	}
 	later.NewAlerts = slices.DeleteFunc(slices.Clone(m.NewAlerts), func(f string) bool { return !slices.Contains(later.News, f) })
 	if m.Alerts[0].Severity > now.Alerts[0].Severity {
 		later.Reason = notifiers.Escalated
@@ -83,13 +85,6 @@ func (o *Outbox) splitBySilence(m queued) (audible, rest *queued) {
 		}
 	}
 	return &now, &later
-}
-
-func fingerprints(alerts []alerting.Alert) (all []string) {
-	for _, a := range alerts {
-		all = append(all, a.Fingerprint)
-	}
-	return all
 }
 
 // withhold makes a queue wait until the first of the silences on its next message has ended.

@@ -42,7 +42,7 @@ type groupState struct {
 // It is not safe for concurrent use.
 type Policy struct {
 	routing         Routing
-	silences        []silence.Silence
+	silences        silence.List
 	blindAlertMuted bool
 	failures        Failures
 	latestAlerts    func(cluster, group string) []alerting.Alert
@@ -228,8 +228,8 @@ func (p *Policy) route(g *groupState, at time.Time) (byReceiver map[string]route
 		if p.blindAlertMuted && a.Labels["alertname"] == alerting.BlindAlert && a.Severity == rules.Critical {
 			continue
 		}
-		if i := slices.IndexFunc(p.silences, func(s silence.Silence) bool { return s.Mutes(a.Labels, at) }); i >= 0 {
-			muteMayEnd = notifiers.Earliest(muteMayEnd, p.silences[i].EndsAt)
+		if until := p.silences.MutedUntil(a.Labels, at); !until.IsZero() {
+			muteMayEnd = notifiers.Earliest(muteMayEnd, until)
 			continue
 		}
 

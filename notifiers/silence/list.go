@@ -42,6 +42,16 @@ func (l List) Muting(labels map[string]string, at time.Time) []string {
 	return ids
 }
 
+// MutedUntil gives the end of the first silence that mutes an alert with these labels at a time, or the zero time.
+func (l List) MutedUntil(labels map[string]string, at time.Time) time.Time {
+	for _, s := range l {
+		if s.Mutes(labels, at) {
+			return s.EndsAt
+		}
+	}
+	return time.Time{}
+}
+
 // A limit bounds the silences of one team, or those of the admins. The loops match their patterns against each firing alert.
 type limit struct{ count, cost int }
 

@@ -30,6 +30,17 @@ type lazyPattern struct {
 
 var matcherSyntax = regexp.MustCompile(`(?s)^\s*([A-Za-z_]\w*)\s*(=~|!~|!=|=)\s*(.*?)\s*$`)
 
+// ParseMatchers reads some matchers from their text form.
+func ParseMatchers(texts ...string) ([]Matcher, error) {
+	matchers := make([]Matcher, len(texts))
+	for i, text := range texts {
+		if err := matchers[i].UnmarshalText([]byte(text)); err != nil {
+			return nil, err
+		}
+	}
+	return matchers, nil
+}
+
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (m *Matcher) UnmarshalText(text []byte) error {
 	parts := matcherSyntax.FindStringSubmatch(string(text))

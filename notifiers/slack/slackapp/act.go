@@ -104,7 +104,7 @@ func (a *App) acknowledge(ctx context.Context, in timeline.Summary, author strin
 	return nil
 }
 
-// silence mutes every alert of the incident's notifiers.Subject.
+// silence mutes every alert of the incident's subject.
 func (a *App) silence(in timeline.Summary, author, team string, length time.Duration) error {
 	matchers, err := matchersOf(in)
 	if err != nil {
@@ -140,11 +140,9 @@ func matchersOf(in timeline.Summary) ([]silence.Matcher, error) {
 	if in.Topic != "" {
 		texts = append(texts, "topic="+strconv.Quote(in.Topic))
 	}
-	matchers := make([]silence.Matcher, len(texts))
-	for i, text := range texts {
-		if matchers[i].UnmarshalText([]byte(text)) != nil {
-			return nil, errors.New("the group's name is too long for a silence; add one with a pattern")
-		}
+	matchers, err := silence.ParseMatchers(texts...)
+	if err != nil {
+		return nil, errors.New("the group's name is too long for a silence; add one with a pattern")
 	}
 	return matchers, nil
 }

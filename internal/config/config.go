@@ -208,20 +208,19 @@ var configKeys = []string{
 
 // IsConfig reports whether a file is a config rather than a rule file, judging by its top-level keys.
 func IsConfig(path string) bool {
+	return slices.ContainsFunc(topLevelOf(path), func(e yamldoc.Entry) bool {
+		// Both kinds of file have the key "rules", but a config lists paths there, and a rule file mappings.
+		return slices.Contains(configKeys, e.Key.Value) || (e.Key.Value == "rules" && isListOfScalars(e.Value))
+	})
+}
+
+func topLevelOf(path string) (entries []yamldoc.Entry) {
 	data, _ := yamldoc.ReadFile(path) // an error is reported later, when the file is loaded
 	doc := &yamldoc.Document{}
 	for _, root := range doc.Roots(data) {
-		for _, e := range doc.Entries(root, "") {
-			if slices.Contains(configKeys, e.Key.Value) {
-				return true
-			}
-			// Both kinds of file have the key "rules", but a config lists paths there, and a rule file mappings.
-			if e.Key.Value == "rules" && isListOfScalars(e.Value) {
-				return true
-			}
-		}
+		entries = append(entries, doc.Entries(root, "")...)
 	}
-	return false
+	return entries
 }
 
 func isListOfScalars(n *yaml.Node) bool {

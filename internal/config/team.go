@@ -60,17 +60,10 @@ func TeamName(path string) string { return strings.TrimSuffix(filepath.Base(path
 
 // IsTeamFile reports whether a file is a team's, judging by its top-level keys.
 func IsTeamFile(path string) bool {
-	data, _ := yamldoc.ReadFile(path) // an error is reported later, when the file is loaded
-	doc := &yamldoc.Document{}
-	for _, root := range doc.Roots(data) {
-		for _, e := range doc.Entries(root, "") {
-			isPrometheus := e.Value.Kind == yaml.SequenceNode && len(e.Value.Content) > 0 && !isListOfScalars(e.Value)
-			if e.Key.Value == "groups" && !isPrometheus {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(topLevelOf(path), func(e yamldoc.Entry) bool {
+		isPrometheus := e.Value.Kind == yaml.SequenceNode && len(e.Value.Content) > 0 && !isListOfScalars(e.Value)
+		return e.Key.Value == "groups" && !isPrometheus
+	})
 }
 
 // ParseTeam reads the data of the team file at a path, and reports all its mistakes. The team's secrets are in the folder
@@ -179,9 +172,6 @@ func (t *Team) markWebhooks() {
 
 // Name is that of the team's file, without its extension.
 func (t *Team) Name() string { return t.name }
-
-// Path is that of the team's file.
-func (t *Team) Path() string { return t.parts.doc.Name }
 
 // Rules gives the team's rules, which judge only its groups.
 func (t *Team) Rules() []*rules.Rule { return t.rules }

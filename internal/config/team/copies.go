@@ -41,8 +41,6 @@ func (l *Library) read(file string) []byte {
 // recall gives the last good file from before a restart, or nil.
 func (l *Library) recall(name string) []byte { return l.read(name + copySuffix) }
 
-func (l *Library) hasCopyOf(name string) bool { return l.recall(name) != nil }
-
 // claimsOf gives the dates of a team's earlier claims. last is nil if this run has had no version of it.
 func (l *Library) claimsOf(name string, last *Version) (claimedAt map[string]time.Time) {
 	if last != nil {

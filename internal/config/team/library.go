@@ -83,7 +83,7 @@ func (l *Library) beyondLimit(paths map[string][]string) map[string]bool {
 	}
 	var known, added []string
 	for _, name := range slices.Sorted(maps.Keys(paths)) {
-		if l.inForce(name) != nil || l.hasCopyOf(name) {
+		if l.inForce(name) != nil || l.recall(name) != nil {
 			known = append(known, name)
 		} else {
 			added = append(added, name)

@@ -2,7 +2,6 @@ package dispatch
 
 import (
 	"maps"
-	"slices"
 	"sync"
 
 	"lagwatch/internal/storage/store"
@@ -34,14 +33,14 @@ func (c *noteCache) forget(isReleased func(cluster, group string) bool) {
 }
 
 // receivers lists those that have notes.
-func (c *noteCache) receivers() []string {
+func (c *noteCache) receivers() map[string]bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	names := map[string]bool{}
 	for key := range c.values {
 		names[key.Receiver] = true
 	}
-	return slices.Collect(maps.Keys(names))
+	return names
 }
 
 // receiverNotes are one receiver's notes.

@@ -72,7 +72,7 @@ func encodeMessage(m notifiers.Message) []byte {
 
 // sendUnsent sends the messages that were found in the stored state.
 func (d *Dispatcher) sendUnsent() {
-	for _, receiver := range d.notes.receivers() {
+	for receiver := range d.notes.receivers() {
 		d.outbox(receiver) // so that the notes of one that is absent are forgotten in time
 	}
 	var messages []notifiers.Message

@@ -1,11 +1,13 @@
 package replica
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
@@ -37,13 +39,14 @@ type member struct {
 	group    string
 	resource kafka.Resource // the group, for errors
 
-	mu          sync.Mutex
-	coordinator *kafka.Broker // nil when it must be found again
-	id          string        // empty until the coordinator has given one
-	generation  int32         // 0 until the member has joined
-	outdated    bool          // the group has moved on from that generation
-	renewedAt   time.Time     // when the last request that renewed the session was sent
-	lastErr     error         // why no request has renewed it since
+	coordinator atomic.Pointer[kafka.Broker] // nil when it must be found again
+
+	mu         sync.Mutex
+	id         string    // empty until the coordinator has given one
+	generation int32     // 0 until the member has joined
+	outdated   bool      // the group has moved on from that generation
+	renewedAt  time.Time // when the last request that renewed the session was sent
+	lastErr    error     // why no request has renewed it since
 }
 
 func newMember(cluster *kafka.Cluster, group string) *member {
@@ -63,11 +66,7 @@ func (m *member) lease() error {
 	if age < leaseDuration {
 		return nil
 	}
-	reason := m.lastErr
-	if reason == nil {
-		reason = errNoHeartbeat
-	}
-	return fmt.Errorf("this replica is out of touch with its group: %w", reason)
+	return fmt.Errorf("this replica is out of touch with its group: %w", cmp.Or(m.lastErr, errNoHeartbeat))
 }
 
 // renewLease dates the lease from when a request was sent, since the session may count from any time
@@ -110,10 +109,7 @@ func (m *member) setIdentity(id string, generation int32) {
 }
 
 func (m *member) findCoordinator(ctx context.Context) (*kafka.Broker, error) {
-	m.mu.Lock()
-	known := m.coordinator
-	m.mu.Unlock()
-	if known != nil {
+	if known := m.coordinator.Load(); known != nil {
 		return known, nil
 	}
 
@@ -128,12 +124,6 @@ func (m *member) findCoordinator(ctx context.Context) (*kafka.Broker, error) {
 	return m.cluster.BrokerAt(resp.Host, resp.Port), nil
 }
 
-func (m *member) setCoordinator(b *kafka.Broker) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.coordinator = b
-}
-
 // askCoordinator sends a request to the group's coordinator. If errorCode finds a code in the response,
 // that is returned as an error, along with the response.
 func askCoordinator[R kmsg.Response](
@@ -145,7 +135,7 @@ func askCoordinator[R kmsg.Response](
 	}
 	resp, err = ask[R](ctx, coordinator, req)
 	if err != nil {
-		m.setCoordinator(nil)
+		m.coordinator.Store(nil)
 		return resp, err
 	}
 
@@ -153,7 +143,7 @@ func askCoordinator[R kmsg.Response](
 	if code == kafkago.NotCoordinatorForGroup || code == kafkago.GroupCoordinatorNotAvailable {
 		coordinator = nil
 	}
-	m.setCoordinator(coordinator)
+	m.coordinator.Store(coordinator)
 	return resp, m.resource.Err(code)
 }
 

@@ -37,5 +37,5 @@ func (r *Replica) View() View {
 
 // Others returns the peers, without the replica itself.
 func (v View) Others() []Peer {
-	return slices.DeleteFunc(slices.Clone(v.Peers), func(p Peer) bool { return p.ID == v.Self.ID })
+	return slices.DeleteFunc(slices.Clone(v.Peers), v.Self.is)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -146,14 +147,10 @@ func (a attempt) send(ctx context.Context, m notifiers.Message) error {
 	if errors.Is(err, errThreadGone) {
 		err = a.startThread(ctx, m, p)
 	}
-	if err != nil {
-		return err
-	}
-
-	if !m.Firing() {
+	if err == nil && !m.Firing() {
 		a.threads.Set(threadKey(m), nil)
 	}
-	return nil
+	return err
 }
 
 // updateThread tells of a message, and brings the first message of the incident's thread up to date.
@@ -207,14 +204,10 @@ func (b *Bot) saveThread(m notifiers.Message, t thread) {
 
 func (a attempt) startThread(ctx context.Context, m notifiers.Message, p post) error {
 	t, err := a.postPage(ctx, m, thread{Channel: a.Channel}, p.mentioning(a.mentions.of(m)))
-	if err != nil {
-		return err
-	}
-
-	if m.Firing() {
+	if err == nil && m.Firing() {
 		a.saveThread(m, t)
 	}
-	return nil
+	return err
 }
 
 // sendDigest posts a digest of the incidents that have no shared thread. It first marks as resolved the threads of those
@@ -224,13 +217,9 @@ func (a attempt) sendDigest(ctx context.Context, messages []notifiers.Message) e
 	if len(messages) == 0 {
 		return err
 	}
-	for _, m := range messages {
-		if m.Firing() {
-			continue
-		}
-		if err := a.editOwnThread(ctx, m); err != nil {
-			return err
-		}
+	closed := slices.DeleteFunc(slices.Clone(messages), notifiers.Message.Firing)
+	if err := a.updateOwnThreads(ctx, closed); err != nil {
+		return err
 	}
 
 	_, err = a.post(ctx, thread{Channel: a.Channel}, digestPost(messages, a.mentions))

@@ -58,11 +58,7 @@ func postOf(m notifiers.Message) post {
 		blocks = append(blocks, MarkupSection("*Next step*\n"+Inert(text.NextStep, maxSection)))
 	}
 
-	links := []string{linkMarkup(m.Link(), "Dashboard"), linkMarkup(text.Runbook, "Runbook")}
-	links = slices.DeleteFunc(links, func(link string) bool { return link == "" })
-	if len(links) > 0 {
-		blocks = append(blocks, MarkupSection(strings.Join(links, " · ")))
-	}
+	blocks = appendLinks(blocks, linkMarkup(m.Link(), "Dashboard"), linkMarkup(text.Runbook, "Runbook"))
 
 	if len(text.Others) > 0 {
 		blocks = append(blocks, plainSection("Also:\n"+strings.Join(text.Others, "\n")))
@@ -72,6 +68,15 @@ func postOf(m notifiers.Message) post {
 
 	notification := strings.TrimSpace(title + ". " + text.Description)
 	return textOnly(notification).withBlocks(blocks)
+}
+
+// appendLinks adds one section with the links that are not empty, if there are any.
+func appendLinks(blocks []slackapi.Block, links ...string) []slackapi.Block {
+	links = slices.DeleteFunc(links, func(link string) bool { return link == "" })
+	if len(links) == 0 {
+		return blocks
+	}
+	return append(blocks, MarkupSection(strings.Join(links, " · ")))
 }
 
 func factsSection(facts []notifiers.Fact, since time.Time) slackapi.Block {
@@ -96,9 +101,7 @@ func digestPost(messages []notifiers.Message, mentions Mentions) post {
 	for _, list := range s.Lists() {
 		blocks = append(blocks, plainSection(list))
 	}
-	if link := linkMarkup(messages[0].ExternalURL, "Dashboard"); link != "" {
-		blocks = append(blocks, MarkupSection(link))
-	}
+	blocks = appendLinks(blocks, linkMarkup(messages[0].ExternalURL, "Dashboard"))
 
 	p := textOnly(title + ". " + shared).withBlocks(blocks)
 	if messages[0].Form != notifiers.FullForm {

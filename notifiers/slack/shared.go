@@ -140,7 +140,7 @@ func (a attempt) tell(ctx context.Context, key string, messages []notifiers.Mess
 	table.dashboard = messages[0].ExternalURL
 	table.form = messages[0].Form
 
-	t, isNew, err := a.showTable(ctx, messages[0], table, a.mentionsOfAll(replies))
+	t, isNew, err := a.showTable(ctx, messages[0], table, a.mentions[notifiers.Summarise(replies).Severity])
 	if err != nil {
 		return err
 	}
@@ -207,10 +207,6 @@ func (a attempt) showTable(ctx context.Context, about notifiers.Message, table t
 	}
 	t, err = a.post(ctx, thread{Channel: a.Channel}, p.mentioning(mentions))
 	return t, true, err
-}
-
-func (b *Bot) mentionsOfAll(messages []notifiers.Message) []string {
-	return b.mentions[notifiers.Summarise(messages).Severity]
 }
 
 // replyAtTable posts to the channel in place of the thread, if the news is worse than the thread's, or the thread is old

@@ -92,9 +92,7 @@ func (t table) post() post {
 	if t.isOpen() {
 		blocks = append(blocks, MarkupSection("*Next step*\n"+Inert(human.Printable(latest.Advice), maxSection)))
 	}
-	if link := linkMarkup(t.dashboard, "Dashboard"); link != "" {
-		blocks = append(blocks, MarkupSection(link))
-	}
+	blocks = appendLinks(blocks, linkMarkup(t.dashboard, "Dashboard"))
 	footer := "Each group's own messages are in this thread."
 	if !t.complete {
 		footer += " A replica of lagwatch did not answer, so this list may lack groups that still fire."

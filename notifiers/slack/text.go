@@ -10,6 +10,7 @@ import (
 	"github.com/slack-go/slack/slackutilsx"
 
 	"lagwatch/internal/text/human"
+	"lagwatch/notifiers"
 )
 
 // In the text that these functions make, no name from Kafka or from a user can format, link or mention.
@@ -36,7 +37,7 @@ func Inert(text string, limit int) string {
 
 // Date gives the markup for a time, which Slack shows in each reader's own time zone.
 func Date(at time.Time) string {
-	return fmt.Sprintf("<!date^%d^{date_short_pretty} {time_secs}|%s>", at.Unix(), at.UTC().Format("2006-01-02 15:04:05 UTC"))
+	return fmt.Sprintf("<!date^%d^{date_short_pretty} {time_secs}|%s>", at.Unix(), at.UTC().Format(notifiers.TimeLayout))
 }
 
 // escapeWithin escapes text, and shortens it until the result has at most limit characters. It shortens before

@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"lagwatch/notifiers"
@@ -113,7 +114,7 @@ func (c statusChecker) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = req.Clone(req.Context())
 	c.setHeaders(req)
 	if req.Body != nil {
-		req.Body = &checkedBody{ReadCloser: req.Body, check: c.gate.StillWanted}
+		req.Body = &checkedBody{ReadCloser: req.Body, check: sync.OnceValue(c.gate.StillWanted)}
 	}
 	resp, err := c.Transport.RoundTrip(req)
 	if err != nil {
@@ -140,15 +141,12 @@ func (c statusChecker) RoundTrip(req *http.Request) (*http.Response, error) {
 // A checkedBody asks once more just before it is sent, since connecting can take seconds.
 type checkedBody struct {
 	io.ReadCloser
-	check func() error // nil once it has passed
+	check func() error // asks only at its first call
 }
 
 func (b *checkedBody) Read(p []byte) (int, error) {
-	if b.check != nil {
-		if err := b.check(); err != nil {
-			return 0, err
-		}
-		b.check = nil
+	if err := b.check(); err != nil {
+		return 0, err
 	}
 	return b.ReadCloser.Read(p)
 }

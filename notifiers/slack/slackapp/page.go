@@ -1,6 +1,7 @@
 package slackapp
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"time"
@@ -83,9 +84,4 @@ func (p *page) lastWithButtons() *post {
 }
 
 // thread gives the id of the first message of the post's thread.
-func (p post) thread() string {
-	if p.ThreadTS == "" {
-		return p.TS
-	}
-	return p.ThreadTS
-}
+func (p post) thread() string { return cmp.Or(p.ThreadTS, p.TS) }

@@ -58,7 +58,7 @@ func (p *page) needsFooter(m notifiers.Message, threadTS string) bool {
 		return true
 	case firedAt(m).IsZero():
 		return false
-	case m.Reason == notifiers.Opened || m.Reason == notifiers.Escalated:
+	case m.OpensOrEscalates():
 		return true
 	default:
 		return !slices.ContainsFunc(p.Posts, func(old post) bool { return old.thread() == threadTS && !old.FiredAt.IsZero() })

@@ -16,7 +16,6 @@ const patience = time.Minute
 // A Message is one in the channel, as it was last edited.
 type Message struct {
 	TS, ThreadTS string
-	Broadcast    bool
 	OnlyFor      string // the id of the one user who sees it; empty if all do
 	Text         string
 	Blocks       []Block

@@ -173,7 +173,6 @@ func (s *Server) post(r *http.Request) answer {
 		return refusal("channel_not_found")
 	}
 	m := Message{ThreadTS: r.FormValue("thread_ts"), OnlyFor: r.FormValue("user"), Text: r.FormValue("text"), Blocks: s.readBlocks(r)}
-	m.Broadcast = r.FormValue("reply_broadcast") == "true"
 	return answer{"channel": channelID, "ts": s.add(m)}
 }
 

@@ -118,16 +118,12 @@ func (s *Server) Press(m Message, label, user string) Click {
 	} else {
 		action["selected_option"] = answer{"text": pressed.Text, "value": pressed.Value}
 	}
-	message := answer{"type": "message", "ts": m.TS, "text": m.Text, "blocks": m.Blocks}
-	if m.Broadcast {
-		message["subtype"] = "thread_broadcast"
-	}
 	return Click{
 		"type":      "block_actions",
 		"user":      answer{"id": "U-" + user, "username": user, "name": user},
 		"channel":   answer{"id": channelID, "name": strings.TrimPrefix(Channel, "#")},
 		"container": answer{"type": "message", "channel_id": channelID, "message_ts": m.TS, "thread_ts": cmp.Or(m.ThreadTS, m.TS)},
-		"message":   message,
+		"message":   answer{"type": "message", "ts": m.TS, "text": m.Text, "blocks": m.Blocks},
 		"actions":   []answer{action},
 	}
 }

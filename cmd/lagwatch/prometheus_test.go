@@ -94,7 +94,7 @@ scrape_configs:
 }
 
 func queriesInTheManual(t *testing.T) (queries []string) {
-	page, err := os.ReadFile("../../docs/reference/http.md")
+	page, err := os.ReadFile("../../docs/reference/metrics.md")
 	must(t, err)
 	for _, block := range regexp.MustCompile("(?s)```promql\n(.*?)\n```").FindAllSubmatch(page, -1) {
 		queries = append(queries, strings.Split(string(block[1]), "\n")...)

@@ -37,7 +37,7 @@ func TestTheManualListsTheCauses(t *testing.T) {
 			fmt.Fprintf(&table, "| `%s` | %s |\n", cause, cause.Evidence())
 		}
 	}
-	checkGenerated(t, "docs/reference/signals.md", `(?m)^\| cause \| evidence .*\n(\|.*\n)*`, table.String())
+	checkGenerated(t, "docs/on-call/causes.md", `(?m)^\| cause \| evidence .*\n(\|.*\n)*`, table.String())
 }
 
 // wrapMarkdown breaks a paragraph or a list item into lines. It never breaks a code span, so that a command

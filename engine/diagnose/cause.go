@@ -7,6 +7,22 @@ import (
 // A Cause is why a group is unhealthy. It is the number of a row in the table of causes.
 type Cause uint8
 
+// causes is the one table of causes. They are tried from the top, and the first that fits is named.
+// The first row is None, and the last is named when nothing fits, so those two have no check.
+//
+// A group with a new cause pages as ConsumerFallingBehind, unless rules.d/behind.yaml gives the cause to another rule.
+var causes = slices.Concat(
+	[]row{{name: "none", advice: noFaultAdvice}},
+	logCauses, membershipCauses, trafficCauses, consumerCauses,
+	[]row{{
+		name:         "unknown",
+		needsMembers: true,
+		evidence:     "None of the causes above fits.",
+		advice: fixed("The evidence fits no known cause. Work from the outside in: " +
+			"group state, processing logic, client settings, downstream, host, then broker and network."),
+	}},
+)
+
 // None is the cause of a healthy group.
 const None Cause = 0
 
@@ -40,8 +56,22 @@ type row struct {
 	lastingHarm      bool               // catching up does not undo it, so the advice is never to let the group run
 	producerAtFault  bool               // the alert names the producer's transaction, and none of the group's members
 	staircase        bool               // the lag's shape is a staircase
+}
 
-	runbook Runbook
+// A check says whether the evidence fits a cause. If the cause lies at particular partitions, it also gives those.
+type check func(*evidence) (fits bool, at partitions)
+
+// fitsAt is the result of a check that fits if it has found any partition.
+func fitsAt(found partitions) (bool, partitions) { return len(found) > 0, found }
+
+// ifLagging makes a check fit only while some partition lags, so that the check can rely on that.
+func ifLagging(c check) check {
+	return func(ev *evidence) (bool, partitions) {
+		if len(ev.lagging) == 0 {
+			return false, nil
+		}
+		return c(ev)
+	}
 }
 
 // overruling says when a cause replaces one that is lower in the table at once, without having to settle first.
@@ -69,12 +99,6 @@ func (c Cause) Pace() Pace { return c.row().pace }
 
 // NeedsMembers reports whether more members may cure the cause.
 func (c Cause) NeedsMembers() bool { return c.row().needsMembers }
-
-// A Runbook is one cause's section of the runbook, in Markdown.
-type Runbook struct {
-	Summary string
-	Steps   []string
-}
 
 // Causes lists them all in the order in which they are tried, after None.
 func Causes() []Cause {
@@ -104,9 +128,6 @@ func (c Cause) String() string { return c.row().name }
 
 // Evidence says for the manual when the cause is named.
 func (c Cause) Evidence() string { return c.row().evidence }
-
-// Runbook gives the cause's section of the runbook.
-func (c Cause) Runbook() Runbook { return c.row().runbook }
 
 // ProducerAtFault reports whether an alert should name the producer's transaction, and none of the group's members.
 func (c Cause) ProducerAtFault() bool { return c.row().producerAtFault }

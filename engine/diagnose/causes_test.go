@@ -24,9 +24,6 @@ func TestEveryRowIsComplete(t *testing.T) {
 			if r.advice == nil {
 				t.Error("it has no advice")
 			}
-			if !strings.HasSuffix(r.runbook.Summary, ".") {
-				t.Errorf("the runbook's summary is not a sentence: %q", r.runbook.Summary)
-			}
 			if c != None && !strings.HasSuffix(r.evidence, ".") {
 				t.Errorf("the evidence is not a sentence: %q", r.evidence)
 			}
@@ -34,9 +31,6 @@ func TestEveryRowIsComplete(t *testing.T) {
 			isTried := c != None && c != unknown
 			if isTried != (r.check != nil) {
 				t.Error("every row but the first and the last must have a check")
-			}
-			if isTried && len(r.runbook.Steps) == 0 {
-				t.Error("its section of the runbook has no steps")
 			}
 		})
 	}

@@ -30,31 +30,40 @@ var signals = []Signal{
 	// How far behind it is.
 	number("lag", rules.Count, allScopes,
 		"the high-watermark minus the committed offset, without lost offsets and those known to hold no record; never negative",
-		func(s Subject) float64 { return s.Reading().Lag }).withUsual(),
+		func(s Subject) float64 { return s.Reading().Lag }).withUsual().
+		asMetric("lag", "Records that the group has yet to commit."),
 	number("lost", rules.Count, allScopes, "unread records that retention has deleted",
-		func(s Subject) float64 { return s.Reading().Lost }),
+		func(s Subject) float64 { return s.Reading().Lost }).
+		asMetric("lost", "Unread records that retention has deleted."),
 	number("skipped", rules.Count, allScopes, "unread records that a reset of its offsets has jumped over; it shows them for a minute",
 		Subject.Skipped),
 	number("produce_rate", rules.Rate, allScopes, "records written each second, over the last minute",
-		func(s Subject) float64 { return s.Reading().ProduceRate }).ofLogsToo().withUsual(),
+		func(s Subject) float64 { return s.Reading().ProduceRate }).ofLogsToo().withUsual().
+		asMetric("produce_rate", "Records written each second."),
 	number("consume_rate", rules.Rate, allScopes,
 		"records committed each second, over the last minute, or the last three commits if they span more; "+
 			"0 once stalled for a minute and two commit intervals",
-		func(s Subject) float64 { return s.Reading().ConsumeRate }).withUsual(),
+		func(s Subject) float64 { return s.Reading().ConsumeRate }).withUsual().
+		asMetric("consume_rate", "Records committed each second."),
 	number("lag_time", rules.Duration, allScopes, "lag / consume_rate; 0 without lag, and infinite when nothing moves",
-		func(s Subject) float64 { return s.Reading().LagTime() }),
+		func(s Subject) float64 { return s.Reading().LagTime() }).
+		asMetric("lag_time_seconds", "Its lag over its consume rate."),
 	number("lag_age", rules.Duration, allScopes,
 		"how long the oldest uncommitted record has waited; only a lower bound if it was written before lagwatch started",
-		func(s Subject) float64 { return s.Reading().LagAge }).fromAges(),
+		func(s Subject) float64 { return s.Reading().LagAge }).fromAges().
+		asMetric("lag_age_seconds", "How long its oldest uncommitted record has waited."),
 	number("stalled_for", rules.Duration, allScopes,
 		"how long records have waited with no progress; committing the same offset again is not progress",
-		func(s Subject) float64 { return s.Reading().StalledFor }).fromAges(),
+		func(s Subject) float64 { return s.Reading().StalledFor }).fromAges().
+		asMetric("stalled_seconds", "How long records have waited with no progress."),
 	number("commit_interval", rules.Duration, allScopes,
 		"how long the group usually leaves a topic's records uncommitted when it is healthy and running; of a group, the longest",
-		func(s Subject) float64 { return series.Seconds(s.CommitInterval()) }),
+		func(s Subject) float64 { return series.Seconds(s.CommitInterval()) }).
+		asMetric("commit_interval_seconds", "How long it habitually leaves records uncommitted."),
 	number("behind", rules.Duration, allScopes,
 		"how far it is outside what is normal for it; near 0 for any healthy group, however rarely it commits or runs",
-		func(s Subject) float64 { return s.Reading().Behind }).fromAges().withUsual(),
+		func(s Subject) float64 { return s.Reading().Behind }).fromAges().withUsual().
+		asMetric("behind_seconds", "How long its oldest uncommitted record has waited, beyond what is normal for it."),
 	number("lateness", rules.Ratio, allScopes,
 		"behind, as a share of how far behind it may be; above 1 it is late, which by default needs a behind over 50s and a lag_age over 1m",
 		func(s Subject) float64 { return s.Reading().Lateness }).fromAges(),
@@ -62,7 +71,8 @@ var signals = []Signal{
 		func(s Subject) float64 { return series.Seconds(s.lateAfter()) }),
 	number("catch_up_time", rules.Duration, allScopes,
 		"lag / (consume_rate - produce_rate); 0 without lag, and infinite when it is not catching up",
-		func(s Subject) float64 { return s.Reading().CatchUpTime() }),
+		func(s Subject) float64 { return s.Reading().CatchUpTime() }).
+		asMetric("catch_up_seconds", "When it will have caught up; infinite if it is not catching up."),
 
 	// Where its lag is going.
 	number("baseline_lag", rules.Count, allScopes,
@@ -87,7 +97,8 @@ var signals = []Signal{
 	number("max_lag", rules.Count, topicOrGroup, "the greatest lag of any partition",
 		func(s Subject) float64 { return s.max(func(p *model.Position) float64 { return p.Reading.Lag }) }),
 	number("max_lag_time", rules.Duration, topicOrGroup, "the greatest lag_time of any partition",
-		func(s Subject) float64 { return s.max(func(p *model.Position) float64 { return p.Reading.LagTime() }) }),
+		func(s Subject) float64 { return s.max(func(p *model.Position) float64 { return p.Reading.LagTime() }) }).
+		asMetric("max_lag_time_seconds", "The same, of its worst partition."),
 	number("max_skew", rules.Ratio, topicOrGroup, "the greatest skew of any partition", Subject.maxSkew),
 	function("lag_quantile", rules.Quantile, "the q-quantile of its partitions' lags, interpolated", Subject.lagQuantile),
 
@@ -95,7 +106,8 @@ var signals = []Signal{
 	number("time_to_loss", rules.Duration, allScopes,
 		"an estimate of when retention will delete unread records; "+
 			"while there is lag, it is unknown until lagwatch has seen retention delete something",
-		Subject.TimeToLoss),
+		Subject.TimeToLoss).
+		asMetric("time_to_loss_seconds", "When retention will delete unread records."),
 	number("held_back", rules.Count, allScopes, "the part of lag that is behind an open transaction",
 		Subject.HeldBack),
 	number("ahead_by", rules.Count, allScopes, "how far its commits lie beyond a high-watermark that was polled after them",
@@ -116,11 +128,13 @@ var signals = []Signal{
 	number("poll_usage", rules.Ratio, allScopes,
 		"how long a member with records waiting has gone without committing, beyond commit_interval, "+
 			"as a share of max.poll.interval.ms; above 0.8 it risks being dropped; unknown without members",
-		Subject.pollUsage).fromAges(),
+		Subject.pollUsage).fromAges().
+		asMetric("poll_usage_ratio", "How much of max.poll.interval.ms a member has used."),
 
 	// The group as a whole.
 	number("members", rules.Count, topicOrGroup, "the group's members",
-		func(s Subject) float64 { return float64(len(s.Group.Members)) }),
+		func(s Subject) float64 { return float64(len(s.Group.Members)) }).
+		asMetric("members", "Its members."),
 	number("idle_members", rules.Count, topicOrGroup, "the members that own none of its partitions", Subject.idleMembers),
 	number("partitions", rules.Count, topicOrGroup, "the partitions that are committed or assigned; of a log, all",
 		func(s Subject) float64 { return float64(s.Reading().Partitions) }).ofLogsToo(),
@@ -132,7 +146,8 @@ var signals = []Signal{
 		}),
 	number("capacity", rules.Rate, topicOrGroup,
 		"what its members can get through, at the speed that was last measured while one had a backlog; unknown until then",
-		Subject.capacity),
+		Subject.capacity).
+		asMetric("capacity", "The best consume rate that it has kept up under a backlog."),
 	number("sustained_rate", rules.Rate, groupOnly,
 		"a lower bound on capacity, from the highest rate that a member has kept up for a minute", Subject.sustainedRate),
 	number("members_needed", rules.Count, topicOrGroup,

@@ -18,6 +18,8 @@ type Signal struct {
 	call   func(s Subject, argument float64) float64
 	clock  func(time.Time) float64
 
+	Metric, Help string // its name in /metrics, after "lagwatch_group_"; empty if it is not there
+
 	IsLabel     bool // it names the subject, so views do not list it again
 	restsOnAges bool // it can be wrong after a restart, while records are older than lagwatch's history
 }
@@ -50,6 +52,12 @@ func function(name string, takes rules.Parameter, meaning string, read func(Subj
 func clock(name, meaning string, read func(time.Time) float64) Signal {
 	listed := rules.Signal{Name: name, Unit: rules.Count, Takes: rules.Zone, Scopes: allScopes, Meaning: meaning}
 	return Signal{Signal: listed, clock: read}.ofLogsToo()
+}
+
+func (s Signal) asMetric(name, help string) Signal {
+	s.Metric = name
+	s.Help = help
+	return s
 }
 
 func (s Signal) withUsual() Signal {
@@ -127,28 +135,27 @@ func (s Subject) Values() iter.Seq2[*Signal, series.Value] {
 	return func(yield func(*Signal, series.Value) bool) {
 		for i := range signals {
 			signal := &signals[i]
-			if signal.isValueAt(s.Scope()) && !yield(signal, signal.read(s)) {
+			if signal.isValueAt(s.Scope()) && !yield(signal, signal.Read(s)) {
 				return
 			}
 		}
 	}
 }
 
-func (s *Signal) read(of Subject) series.Value {
+// Read is for a signal that needs no argument, at one of its scopes.
+func (s *Signal) Read(of Subject) series.Value {
 	if s.text != nil {
 		return series.Value{Number: nan, Text: s.text(of)}
 	}
 	return series.Value{Number: s.number(of)}
 }
 
-// GroupNumberReader finds a numeric signal of a group. For any other name, its reader gives an unknown value.
-func GroupNumberReader(name string) func(Subject) float64 {
-	for i := range signals {
-		if s := &signals[i]; s.Name == name && s.number != nil && s.isValueAt(rules.Group) {
-			return s.number
-		}
-	}
-	return func(Subject) float64 { return nan }
+// Metrics are the signals that /metrics gives for each group.
+var Metrics = slices.DeleteFunc(slices.Clone(signals), func(s Signal) bool { return s.Metric == "" })
+
+// Named finds a signal that is known to exist.
+func Named(name string) Signal {
+	return signals[slices.IndexFunc(signals, func(s Signal) bool { return s.Name == name })]
 }
 
 // MayMislead implements [alerting.Subject].

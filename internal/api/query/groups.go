@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/engine/measure"
 	"lagwatch/internal/api/view"
 )
 
@@ -92,7 +93,7 @@ func (g *Groups) addViews(e *engine.Engine, of []view.Summary) {
 	}
 }
 
-func readSummaries(visit visit, signals ...string) (summaries []view.Summary, err error) {
+func readSummaries(visit visit, signals ...measure.Signal) (summaries []view.Summary, err error) {
 	for tour := view.NewTour(signals...); !tour.Done() && err == nil; {
 		err = visit(func(e *engine.Engine) { summaries = tour.Visit(e, summaries) })
 		summaries = slices.Grow(summaries, tour.Left())
@@ -100,14 +101,8 @@ func readSummaries(visit visit, signals ...string) (summaries []view.Summary, er
 	return summaries, err
 }
 
-// SummarySignals are the signals that a summary carries, in the order of [view.Summary.Numbers].
-var SummarySignals = []string{
-	"members", "lag", "behind", "lag_age", "lag_time", "max_lag_time", "stalled_for", "catch_up_time", "time_to_loss",
-	"commit_interval", "produce_rate", "consume_rate", "capacity", "lost", "poll_usage",
-}
-
 func readSortedSummaries(visit visit) ([]view.Summary, error) {
-	summaries, err := readSummaries(visit, SummarySignals...)
+	summaries, err := readSummaries(visit, measure.Metrics...)
 	slices.SortFunc(summaries, func(a, b view.Summary) int { return a.Compare(b.Glance) })
 	return summaries, err
 }

@@ -6,12 +6,13 @@ import (
 	"strings"
 
 	"lagwatch/engine"
+	"lagwatch/engine/measure"
 	"lagwatch/engine/series"
 	"lagwatch/internal/api/view"
 )
 
 // rankSignals decide the order of the groups that are not calm.
-var rankSignals = []string{"behind", "lag_age", "lag"}
+var rankSignals = []measure.Signal{measure.Named("behind"), measure.Named("lag_age"), measure.Named("lag")}
 
 // A counter goes through groups in any order. It keeps only those that can be on the page that is asked for, or before it.
 type counter struct {
@@ -32,8 +33,8 @@ func (o *Overview) count(ctx context.Context, s *Set, filter overviewQuery) erro
 	}
 	for _, g := range c.worst {
 		g.Signals = map[string]series.Value{}
-		for i, name := range rankSignals {
-			g.Signals[name] = series.Value{Number: g.Numbers[i]}
+		for i, signal := range rankSignals {
+			g.Signals[signal.Name] = series.Value{Number: g.Numbers[i]}
 		}
 		o.Groups = append(o.Groups, OverviewRow{Glance: g.Glance})
 	}

@@ -83,7 +83,7 @@ type Watched struct {
 	replicaView atomic.Pointer[func() replica.View] // nil if there are no replicas
 	pacer       pacer
 
-	Summaries     snapshot[[]view.Summary] // worst first, with the SummarySignals
+	Summaries     snapshot[[]view.Summary] // worst first, with the values of measure.Metrics
 	Positions     snapshot[[]view.Position]
 	groups        snapshot[Groups]
 	alerts        snapshot[[]alerting.Alert]

@@ -14,19 +14,13 @@ const groupsPerVisit = 2000
 // A Tour gives a Summary of every group, in parts and in no order, for an engine that must not wait for all of it.
 // It leaves out the groups that appear after it has begun.
 type Tour struct {
-	readers []func(measure.Subject) float64
+	signals []measure.Signal
 	begun   bool
 	groups  []*model.Group // still to be visited
 }
 
-// NewTour prepares to read some signals of each group. A name that is not a numeric signal of a group gives an unknown value.
-func NewTour(signals ...string) *Tour {
-	t := &Tour{}
-	for _, name := range signals {
-		t.readers = append(t.readers, measure.GroupNumberReader(name))
-	}
-	return t
-}
+// NewTour prepares to read some numeric signals of each group.
+func NewTour(signals ...measure.Signal) *Tour { return &Tour{signals: signals} }
 
 // Done reports whether every group has been visited.
 func (t *Tour) Done() bool { return t.begun && len(t.groups) == 0 }
@@ -41,15 +35,15 @@ func (t *Tour) Visit(e *engine.Engine, summaries []Summary) []Summary {
 	t.groups = t.groups[len(visited):]
 
 	summaries = slices.Grow(summaries, len(visited))
-	numbers := make([]float64, 0, len(visited)*len(t.readers)) // one allocation for all the groups
+	numbers := make([]float64, 0, len(visited)*len(t.signals)) // one allocation for all the groups
 	for _, g := range visited {
 		if g.Deleted {
 			continue
 		}
 
 		first := len(numbers)
-		for _, read := range t.readers {
-			numbers = append(numbers, read(e.Meter.Group(g)))
+		for i := range t.signals {
+			numbers = append(numbers, t.signals[i].Read(e.Meter.Group(g)).Number)
 		}
 		summaries = append(summaries, Summary{Glance: glanceWithoutSignals(e, g), Numbers: slices.Clip(numbers[first:])})
 	}

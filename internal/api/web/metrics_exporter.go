@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"lagwatch/engine/measure"
 	"lagwatch/internal/api/view"
 )
 
@@ -45,8 +46,8 @@ func (x exporter) writeMembers(groups []view.Summary) {
 	for _, g := range groups {
 		x.addRow(t, g.Cluster, "consumergroup", g.Group)
 	}
-	members := signalReader("members")
-	t.write("kafka_consumergroup_members", "The group's members.", func(row int) float64 { return members(&groups[row]) })
+	members := slices.IndexFunc(measure.Metrics, func(s measure.Signal) bool { return s.Name == "members" })
+	t.write("kafka_consumergroup_members", "The group's members.", func(row int) float64 { return groups[row].Numbers[members] })
 }
 
 func (x exporter) writeCommits(positions []*view.Position) {

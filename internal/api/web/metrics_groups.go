@@ -3,37 +3,11 @@ package web
 import (
 	"io"
 	"math"
-	"slices"
 	"strconv"
 
-	"lagwatch/internal/api/query"
+	"lagwatch/engine/measure"
 	"lagwatch/internal/api/view"
 )
-
-// groupMetrics are the signals that /metrics gives for each group. Each must be one of [query.SummarySignals].
-var groupMetrics = []struct{ signal, name, help string }{
-	{"members", "members", "Its members."},
-	{"lag", "lag", "Records that the group has yet to commit."},
-	{"behind", "behind_seconds", "How long its oldest uncommitted record has waited, beyond what is normal for it."},
-	{"lag_age", "lag_age_seconds", "How long its oldest uncommitted record has waited."},
-	{"lag_time", "lag_time_seconds", "Its lag over its consume rate."},
-	{"max_lag_time", "max_lag_time_seconds", "The same, of its worst partition."},
-	{"stalled_for", "stalled_seconds", "How long records have waited with no progress."},
-	{"catch_up_time", "catch_up_seconds", "When it will have caught up; infinite if it is not catching up."},
-	{"time_to_loss", "time_to_loss_seconds", "When retention will delete unread records."},
-	{"commit_interval", "commit_interval_seconds", "How long it habitually leaves records uncommitted."},
-	{"produce_rate", "produce_rate", "Records written each second."},
-	{"consume_rate", "consume_rate", "Records committed each second."},
-	{"capacity", "capacity", "The best consume rate that it has kept up under a backlog."},
-	{"lost", "lost", "Unread records that retention has deleted."},
-	{"poll_usage", "poll_usage_ratio", "How much of max.poll.interval.ms a member has used."},
-}
-
-// signalReader returns a function that reads one signal from a summary.
-func signalReader(signal string) func(*view.Summary) float64 {
-	i := slices.Index(query.SummarySignals, signal)
-	return func(g *view.Summary) float64 { return g.Numbers[i] }
-}
 
 // isUnjudged reports whether a group's numbers are stale or incomplete, and so must not be exported.
 func isUnjudged(g view.Summary) bool {
@@ -59,8 +33,8 @@ func writeGroupMetrics(out io.Writer, groups []view.Summary) {
 			return value(&groups[row])
 		})
 	}
-	for _, m := range groupMetrics {
-		write(m.name, m.help, signalReader(m.signal))
+	for i, signal := range measure.Metrics {
+		write(signal.Metric, signal.Help, func(g *view.Summary) float64 { return g.Numbers[i] })
 	}
 	write("rebalances_total", "Changes of who owns what.", func(g *view.Summary) float64 { return float64(g.Rebalances) })
 }

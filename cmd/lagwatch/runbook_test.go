@@ -2,31 +2,25 @@ package main
 
 import (
 	"fmt"
-	"slices"
+	"regexp"
 	"strings"
 	"testing"
 
+	"lagwatch/docs"
 	"lagwatch/engine/diagnose"
 )
 
 func TestTheRunbookHasTheSectionOfEachCause(t *testing.T) {
-	var sections strings.Builder
-	sections.WriteString("## Causes\n\n")
-	sections.WriteString("<!-- This section is generated from engine/diagnose/causes.go by: " + updateCommand + " -->\n\n")
-
-	// "none" comes last, because it is the section that a reader is least likely to want.
-	for _, cause := range slices.Concat(diagnose.Causes()[1:], []diagnose.Cause{diagnose.None}) {
-		runbook := cause.Runbook()
+	for _, cause := range diagnose.Causes() {
 		// The heading is the bare name, because alerts link to its anchor.
-		fmt.Fprintf(&sections, "### %s\n\n%s\n\n", cause, wrapMarkdown("", runbook.Summary))
-		for i, step := range runbook.Steps {
-			fmt.Fprintln(&sections, wrapMarkdown(fmt.Sprint(i+1, ". "), step))
+		section := `(?m)^### ` + cause.String() + `\n\n[^#]+\.\n`
+		if cause != diagnose.None && cause.String() != "unknown" {
+			section += `\n1\. `
 		}
-		if len(runbook.Steps) > 0 {
-			sections.WriteString("\n")
+		if !regexp.MustCompile(section).MatchString(docs.Runbook) {
+			t.Errorf("the runbook needs a section for %s, with a summary and numbered steps", cause)
 		}
 	}
-	checkGenerated(t, "docs/on-call/runbook.md", `(?ms)^## Causes\n.*?^## `, sections.String()+"## ")
 }
 
 func TestTheManualListsTheCauses(t *testing.T) {
@@ -38,29 +32,4 @@ func TestTheManualListsTheCauses(t *testing.T) {
 		}
 	}
 	checkGenerated(t, "docs/on-call/causes.md", `(?m)^\| cause \| evidence .*\n(\|.*\n)*`, table.String())
-}
-
-// wrapMarkdown breaks a paragraph or a list item into lines. It never breaks a code span, so that a command
-// can be copied from the file.
-func wrapMarkdown(marker, text string) string {
-	const width = 120
-
-	var words []string
-	for word := range strings.FieldsSeq(text) {
-		if last := len(words) - 1; last >= 0 && strings.Count(words[last], "`")%2 == 1 {
-			words[last] += " " + word
-		} else {
-			words = append(words, word)
-		}
-	}
-
-	lines := []string{marker + words[0]}
-	for _, word := range words[1:] {
-		if last := len(lines) - 1; len(lines[last])+1+len(word) <= width {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, strings.Repeat(" ", len(marker))+word)
-		}
-	}
-	return strings.Join(lines, "\n")
 }

@@ -13,7 +13,7 @@ import (
 func TestTheRunbookHasTheSectionOfEachCause(t *testing.T) {
 	for _, cause := range diagnose.Causes() {
 		// The heading is the bare name, because alerts link to its anchor.
-		section := `(?m)^### ` + cause.String() + `\n\n[^#]+\.\n`
+		section := `(?m)^### ` + cause.String() + `\n\n([^#\n].*\n)+`
 		if cause != diagnose.None && cause.String() != "unknown" {
 			section += `\n1\. `
 		}

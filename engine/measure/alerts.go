@@ -13,7 +13,7 @@ import (
 // This file is what a subject tells package alerting: which rules and alerts it has, and what identifies those.
 
 // Rules implements [alerting.Subject].
-func (s Subject) Rules() []*alerting.Rule {
+func (s *Subject) Rules() []*alerting.Rule {
 	if s.Position != nil {
 		return s.Subscription.PartitionRules
 	}
@@ -21,7 +21,7 @@ func (s Subject) Rules() []*alerting.Rule {
 }
 
 // Slate implements [alerting.Subject].
-func (s Subject) Slate() *alerting.Slate {
+func (s *Subject) Slate() *alerting.Slate {
 	if s.Position != nil {
 		return s.Position.Slate
 	}
@@ -29,7 +29,7 @@ func (s Subject) Slate() *alerting.Slate {
 }
 
 // OpenSlate implements [alerting.Subject].
-func (s Subject) OpenSlate() *alerting.Slate {
+func (s *Subject) OpenSlate() *alerting.Slate {
 	if s.Position != nil && s.Position.Slate == nil {
 		s.Position.Slate = &alerting.Slate{}
 	}
@@ -37,7 +37,7 @@ func (s Subject) OpenSlate() *alerting.Slate {
 }
 
 // Tally implements [alerting.Subject].
-func (s Subject) Tally() *alerting.Tally {
+func (s *Subject) Tally() *alerting.Tally {
 	if s.Log != nil {
 		return &s.Log.Tally
 	}
@@ -45,7 +45,7 @@ func (s Subject) Tally() *alerting.Tally {
 }
 
 // Cause implements [alerting.Subject]. A log has none.
-func (s Subject) Cause() diagnose.Cause {
+func (s *Subject) Cause() diagnose.Cause {
 	if s.Log != nil {
 		return diagnose.None
 	}
@@ -53,7 +53,7 @@ func (s Subject) Cause() diagnose.Cause {
 }
 
 // Labels gives the labels that identify a rule's alert on the subject. A rule's own win over those from overrides.
-func (s Subject) Labels(rule *alerting.Rule, severity rules.Severity) map[string]string {
+func (s *Subject) Labels(rule *alerting.Rule, severity rules.Severity) map[string]string {
 	labels := map[string]string{"alertname": rule.Name, "severity": severity.String(), "cluster": s.Meter.Name}
 	if s.Group != nil {
 		labels["group"] = s.Group.Name
@@ -70,7 +70,7 @@ func (s Subject) Labels(rule *alerting.Rule, severity rules.Severity) map[string
 }
 
 // RuleOf implements [alerting.Subject].
-func (s Subject) RuleOf(a alerting.Alert) *alerting.Rule {
+func (s *Subject) RuleOf(a alerting.Alert) *alerting.Rule {
 	for _, r := range s.Rules() {
 		if r.Name == a.Labels["alertname"] && s.couldGive(r, a.Severity) && alerting.Fingerprint(s.Labels(r, a.Severity)) == a.Fingerprint {
 			return r
@@ -88,7 +88,7 @@ func (m *Meter) IsUnwell(s *model.Subscription) bool {
 
 // Severity implements [alerting.Subject].
 // An override lowers only a built-in rule's. A group's alert gets the highest that any of its unwell topics allows.
-func (s Subject) Severity(r *alerting.Rule) rules.Severity {
+func (s *Subject) Severity(r *alerting.Rule) rules.Severity {
 	switch {
 	case !r.Builtin:
 		return r.Severity
@@ -111,7 +111,7 @@ func (s Subject) Severity(r *alerting.Rule) rules.Severity {
 }
 
 // couldGive reports whether a rule's alert on the subject can have some severity, whichever topics are unwell.
-func (s Subject) couldGive(r *alerting.Rule, severity rules.Severity) bool {
+func (s *Subject) couldGive(r *alerting.Rule, severity rules.Severity) bool {
 	if !r.Builtin || s.Subscription != nil {
 		return severity == s.Severity(r)
 	}

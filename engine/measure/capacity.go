@@ -12,15 +12,16 @@ import (
 )
 
 // workingMembers counts those that own a partition. A group that assigns its own partitions counts as one.
-func (s Subject) workingMembers() float64 {
+func (s *Subject) workingMembers() float64 {
 	if !s.Group.HasOwners() {
 		return 1
 	}
-	return float64(len(s.Group.Members)) - s.Meter.Group(s.Group).idleMembers()
+	whole := s.Meter.Group(s.Group)
+	return float64(len(s.Group.Members)) - whole.idleMembers()
 }
 
 // capacity leaves a topic what the group's other topics do not take.
-func (s Subject) capacity() float64 {
+func (s *Subject) capacity() float64 {
 	all := s.Group.Capacity.Current() * s.workingMembers()
 	if s.Subscription == nil || len(s.Group.Topics) == 1 {
 		return all
@@ -28,7 +29,7 @@ func (s Subject) capacity() float64 {
 	return max(0, all-(s.Group.Reading.ProduceRate-s.Reading().ProduceRate))
 }
 
-func (s Subject) sustainedRate() float64 {
+func (s *Subject) sustainedRate() float64 {
 	if s.Group.Capacity.Sustained.Rate == 0 {
 		return nan
 	}
@@ -36,7 +37,7 @@ func (s Subject) sustainedRate() float64 {
 }
 
 // MembersNeeded is unknown until the group's capacity has been measured.
-func (s Subject) MembersNeeded() float64 {
+func (s *Subject) MembersNeeded() float64 {
 	perMember := s.Group.Capacity.Current()
 	if !s.Group.HasOwners() || math.IsNaN(perMember) {
 		return nan
@@ -61,7 +62,7 @@ func (m *Meter) busiestRate(g *model.Group) (busiest float64) {
 		return 0
 	}
 	rates := make([]float64, max(1, len(g.Members)))
-	for p := range m.Group(g).Positions() {
+	for p := range g.Positions() {
 		if p.Owner != nil || !g.HasOwners() {
 			index := g.Committer(p).Index
 			rates[index] = series.Sum(rates[index], p.Reading.ConsumeRate)

@@ -51,7 +51,8 @@ func TestLabelsNameTheSubject(t *testing.T) {
 		rules.Log:       {"topic": "t"},
 	} {
 		maps.Copy(want, map[string]string{"alertname": "A", "severity": "info", "cluster": "c"})
-		if got := unmeasured()[scope].Labels(&alerting.Rule{Rule: &rules.Rule{Name: "A"}}, rules.Info); !maps.Equal(got, want) {
+		s := unmeasured()[scope]
+		if got := s.Labels(&alerting.Rule{Rule: &rules.Rule{Name: "A"}}, rules.Info); !maps.Equal(got, want) {
 			t.Errorf("a %s has %v", scope, got)
 		}
 	}

@@ -26,7 +26,7 @@ func (ev *evidence) commitsOf(p *model.Position) series.History {
 }
 
 // Symptoms gives what shows whether a group needs a diagnosis.
-func (s Subject) Symptoms() diagnose.Symptoms {
+func (s *Subject) Symptoms() diagnose.Symptoms {
 	g := s.Group
 	return diagnose.Symptoms{
 		Behind:   g.Reading.Urgency(),

@@ -13,7 +13,7 @@ import (
 const discoveryTime = 6 * time.Minute
 
 // CommitInterval gives the longest interval of the subject's topics.
-func (s Subject) CommitInterval() time.Duration {
+func (s *Subject) CommitInterval() time.Duration {
 	var longest time.Duration
 	found := false
 	for sub := range s.Subscriptions() {
@@ -30,7 +30,7 @@ func (s Subject) CommitInterval() time.Duration {
 
 // latestTopic gives the subject's topic with the greatest lateness, or nil if it has no topic.
 // A topic that is never paged for is chosen only if there is no other.
-func (s Subject) latestTopic() (latest *model.Subscription) {
+func (s *Subject) latestTopic() (latest *model.Subscription) {
 	for sub := range s.Subscriptions() {
 		if latest == nil || IsLaterThan(sub, latest) {
 			latest = sub
@@ -47,7 +47,7 @@ func IsLaterThan(s *model.Subscription, other *model.Subscription) bool {
 	return cmp.Compare(s.Reading.Lateness, other.Reading.Lateness) > 0
 }
 
-func (s Subject) lateAfter() time.Duration {
+func (s *Subject) lateAfter() time.Duration {
 	if latest := s.latestTopic(); latest != nil {
 		return latest.Habit.LateAfter()
 	}

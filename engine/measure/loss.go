@@ -7,7 +7,7 @@ import (
 )
 
 // Skipped gives the unread records that a recent reset has jumped over.
-func (s Subject) Skipped() float64 {
+func (s *Subject) Skipped() float64 {
 	if s.Group.Skip == nil {
 		return 0
 	}
@@ -15,13 +15,13 @@ func (s Subject) Skipped() float64 {
 }
 
 // AheadBy gives how far the subject's commits lie beyond the ends of their logs.
-func (s Subject) AheadBy() float64 { return s.Sum((*model.Position).AheadBy) }
+func (s *Subject) AheadBy() float64 { return s.Sum((*model.Position).AheadBy) }
 
 // HeldBack gives the part of the lag that is behind an open transaction.
-func (s Subject) HeldBack() float64 { return s.Sum(heldBack) }
+func (s *Subject) HeldBack() float64 { return s.Sum(heldBack) }
 
 // TimeToLoss estimates the seconds until retention deletes a record that the group has not read.
-func (s Subject) TimeToLoss() float64 { return s.Min(timeToLoss) }
+func (s *Subject) TimeToLoss() float64 { return s.Min(timeToLoss) }
 
 func heldBack(p *model.Position) float64 {
 	l := p.Log

@@ -5,7 +5,7 @@ import (
 	"lagwatch/engine/series"
 )
 
-func (s Subject) pollUsage() float64 {
+func (s *Subject) pollUsage() float64 {
 	if s.Position != nil {
 		return pollUsageOf(s.Subscription, s.Position)
 	}
@@ -19,7 +19,7 @@ func (s Subject) pollUsage() float64 {
 }
 
 // idleMembers counts the members that own no partition of the subject.
-func (s Subject) idleMembers() (idle float64) {
+func (s *Subject) idleMembers() (idle float64) {
 	for _, m := range s.Group.Members {
 		if !s.isAssignedTo(m) {
 			idle++
@@ -28,7 +28,7 @@ func (s Subject) idleMembers() (idle float64) {
 	return idle
 }
 
-func (s Subject) isAssignedTo(m *model.Member) bool {
+func (s *Subject) isAssignedTo(m *model.Member) bool {
 	for topic, partitions := range m.Assigned {
 		if len(partitions) > 0 && (s.Subscription == nil || topic == s.Subscription.Topic.Name) {
 			return true

@@ -52,7 +52,8 @@ func (m *Meter) Measure(g *model.Group) {
 	}
 	g.CatchUp.Note(m.excused, g.AdvancedAt, m.Now)
 
-	if latest := m.Group(g).latestTopic(); latest != nil { // which leaves out the topics that are never paged for
+	whole := m.Group(g)
+	if latest := whole.latestTopic(); latest != nil { // which leaves out the topics that are never paged for
 		g.Reading.Lateness = latest.Reading.Lateness
 	}
 }

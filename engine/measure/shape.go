@@ -22,7 +22,7 @@ var shapes = []string{shapeSteady, shapeSawtooth, shapeGrowing, shapeStaircase, 
 // SawtoothFrom is the commit interval from which a chart of lag shows a sawtooth. Lag rises and falls with any interval.
 const SawtoothFrom = 20 * time.Second
 
-func (s Subject) shape() string {
+func (s *Subject) shape() string {
 	// Rates that differ by more than this factor show where the lag is going, without the help of its troughs.
 	const clearly = 1.25
 
@@ -52,11 +52,11 @@ const up, down = +1.0, -1.0
 
 // troughsGo reports whether the troughs of the subject's lag have gone one way by more than chance would explain:
 // four times by a hundredth of the traffic in all, or twice by a tenth.
-func (s Subject) troughsGo(direction float64) bool {
+func (s *Subject) troughsGo(direction float64) bool {
 	return s.lastTroughsGo(direction, 4, 0.01) || s.lastTroughsGo(direction, 2, 0.1)
 }
 
-func (s Subject) lastTroughsGo(direction float64, troughs int, shareOfTraffic float64) bool {
+func (s *Subject) lastTroughsGo(direction float64, troughs int, shareOfTraffic float64) bool {
 	var steps [series.TrendPeriods - 1]float64
 	for p := range s.Positions() {
 		for i := range troughs {

@@ -13,9 +13,9 @@ import (
 // A Signal is an entry of the catalogue, with the function that reads it. Just one of the four functions is set.
 type Signal struct {
 	rules.Signal
-	number func(Subject) float64
-	text   func(Subject) string
-	call   func(s Subject, argument float64) float64
+	number func(*Subject) float64
+	text   func(*Subject) string
+	call   func(s *Subject, argument float64) float64
 	clock  func(time.Time) float64
 
 	Metric, Help string // its name in /metrics, after "lagwatch_group_"; empty if it is not there
@@ -34,16 +34,16 @@ var (
 	groupOnly        = []rules.Scope{rules.Group}
 )
 
-func number(name string, unit rules.Unit, scopes []rules.Scope, meaning string, read func(Subject) float64) Signal {
+func number(name string, unit rules.Unit, scopes []rules.Scope, meaning string, read func(*Subject) float64) Signal {
 	return Signal{Signal: rules.Signal{Name: name, Unit: unit, Scopes: scopes, Meaning: meaning}, number: read}
 }
 
-func text(name string, scopes []rules.Scope, meaning string, read func(Subject) string) Signal {
+func text(name string, scopes []rules.Scope, meaning string, read func(*Subject) string) Signal {
 	return Signal{Signal: rules.Signal{Name: name, Unit: rules.Text, Scopes: scopes, Meaning: meaning}, text: read}
 }
 
 // function is for a count that takes an argument, such as lag_quantile(0.9).
-func function(name string, takes rules.Parameter, meaning string, read func(Subject, float64) float64) Signal {
+func function(name string, takes rules.Parameter, meaning string, read func(*Subject, float64) float64) Signal {
 	listed := rules.Signal{Name: name, Unit: rules.Count, Takes: takes, Scopes: topicOrGroup, Meaning: meaning}
 	return Signal{Signal: listed, call: read}
 }
@@ -111,13 +111,13 @@ func listSignals() (list rules.Catalogue) {
 }
 
 // Number implements [rules.Subject].
-func (s Subject) Number(signal int) float64 { return signals[signal].number(s) }
+func (s *Subject) Number(signal int) float64 { return signals[signal].number(s) }
 
 // Text implements [rules.Subject].
-func (s Subject) Text(signal int) string { return signals[signal].text(s) }
+func (s *Subject) Text(signal int) string { return signals[signal].text(s) }
 
 // Call implements [rules.Subject].
-func (s Subject) Call(call rules.Call) float64 {
+func (s *Subject) Call(call rules.Call) float64 {
 	switch {
 	case call.Zone != nil:
 		return signals[call.Signal].clock(s.Meter.Now.Time().In(call.Zone))
@@ -131,7 +131,7 @@ func (s Subject) Call(call rules.Call) float64 {
 }
 
 // Values yields each signal of the subject that needs no argument, with its value.
-func (s Subject) Values() iter.Seq2[*Signal, series.Value] {
+func (s *Subject) Values() iter.Seq2[*Signal, series.Value] {
 	return func(yield func(*Signal, series.Value) bool) {
 		for i := range signals {
 			signal := &signals[i]
@@ -143,7 +143,7 @@ func (s Subject) Values() iter.Seq2[*Signal, series.Value] {
 }
 
 // Read is for a signal that needs no argument, at one of its scopes.
-func (s *Signal) Read(of Subject) series.Value {
+func (s *Signal) Read(of *Subject) series.Value {
 	if s.text != nil {
 		return series.Value{Number: nan, Text: s.text(of)}
 	}
@@ -159,7 +159,7 @@ func Named(name string) Signal {
 }
 
 // MayMislead implements [alerting.Subject].
-func (s Subject) MayMislead(r *alerting.Rule) bool {
+func (s *Subject) MayMislead(r *alerting.Rule) bool {
 	for i := range signals {
 		if signals[i].restsOnAges && r.Reads(i) {
 			return s.PredatesHistory()
@@ -170,7 +170,7 @@ func (s Subject) MayMislead(r *alerting.Rule) bool {
 
 // PredatesHistory reports whether some record has been waiting since before lagwatch started,
 // so that the subject's ages are only lower bounds.
-func (s Subject) PredatesHistory() bool {
+func (s *Subject) PredatesHistory() bool {
 	for p := range s.Positions() {
 		if !p.Log.Known() {
 			return !s.Reading().Fresh

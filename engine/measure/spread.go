@@ -44,7 +44,7 @@ func (m *Meter) TrafficSkew(s *model.Subscription, p *model.Position) float64 {
 	return series.Skew(p.Reading.ProduceRate, m.sortTopic(s).rates)
 }
 
-func (s Subject) maxSkew() float64 {
+func (s *Subject) maxSkew() float64 {
 	greatest := nan
 	for sub := range s.Subscriptions() {
 		if lags := s.Meter.sortTopic(sub).lags; len(lags) > 0 {
@@ -54,7 +54,7 @@ func (s Subject) maxSkew() float64 {
 	return greatest
 }
 
-func (s Subject) lagQuantile(q float64) float64 {
+func (s *Subject) lagQuantile(q float64) float64 {
 	lags := s.Meter.lags[:0]
 	for p := range s.Positions() {
 		lags = series.AppendKnown(lags, p.Reading.Lag)

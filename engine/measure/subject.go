@@ -65,7 +65,7 @@ func (s Subject) Alerts() iter.Seq2[Subject, *alerting.Instance] {
 }
 
 // Scope says which of the four kinds of subject it is.
-func (s Subject) Scope() rules.Scope {
+func (s *Subject) Scope() rules.Scope {
 	switch {
 	case s.Position != nil:
 		return rules.Partition
@@ -79,7 +79,7 @@ func (s Subject) Scope() rules.Scope {
 }
 
 // Judged gives its topic's for a partition.
-func (s Subject) Judged() *model.Judged {
+func (s *Subject) Judged() *model.Judged {
 	switch {
 	case s.Subscription != nil:
 		return &s.Subscription.Judged
@@ -91,7 +91,7 @@ func (s Subject) Judged() *model.Judged {
 }
 
 // Reading gives what was last measured.
-func (s Subject) Reading() *model.Reading {
+func (s *Subject) Reading() *model.Reading {
 	if s.Position != nil {
 		return &s.Position.Reading
 	}
@@ -99,7 +99,7 @@ func (s Subject) Reading() *model.Reading {
 }
 
 // Topic gives nil for a group.
-func (s Subject) Topic() *model.Topic {
+func (s *Subject) Topic() *model.Topic {
 	switch {
 	case s.Subscription != nil:
 		return s.Subscription.Topic
@@ -111,12 +111,12 @@ func (s Subject) Topic() *model.Topic {
 }
 
 // IsAbandoned reports whether the subject is a topic that its group no longer reads, or a partition of one.
-func (s Subject) IsAbandoned() bool { return s.Subscription != nil && s.Subscription.Abandoned }
+func (s *Subject) IsAbandoned() bool { return s.Subscription != nil && s.Subscription.Abandoned }
 
 var noOwner offsets.Member
 
 // owner gives the member that has a partition. Its fields are empty if there is none.
-func (s Subject) owner() *offsets.Member {
+func (s *Subject) owner() *offsets.Member {
 	if s.Position.Owner == nil {
 		return &noOwner
 	}
@@ -129,12 +129,12 @@ func FurthestBehindFirst(a, b Subject) int {
 }
 
 // includes reports whether a topic counts towards the subject's signals. For a group, all do that are not abandoned.
-func (s Subject) includes(sub *model.Subscription) bool {
+func (s *Subject) includes(sub *model.Subscription) bool {
 	return sub == s.Subscription || (s.Subscription == nil && !sub.Abandoned)
 }
 
 // Subscriptions yields the topics that count towards the subject's signals.
-func (s Subject) Subscriptions() iter.Seq[*model.Subscription] {
+func (s *Subject) Subscriptions() iter.Seq[*model.Subscription] {
 	return func(yield func(*model.Subscription) bool) {
 		for _, sub := range s.Group.Topics {
 			if s.includes(sub) && !yield(sub) {
@@ -145,7 +145,7 @@ func (s Subject) Subscriptions() iter.Seq[*model.Subscription] {
 }
 
 // Positions yields the partitions that count towards the subject's signals.
-func (s Subject) Positions() iter.Seq[*model.Position] {
+func (s *Subject) Positions() iter.Seq[*model.Position] {
 	return func(yield func(*model.Position) bool) {
 		if s.Position != nil {
 			yield(s.Position)
@@ -168,7 +168,7 @@ func (s Subject) Positions() iter.Seq[*model.Position] {
 
 // Sum adds up a value over the subject's partitions. Like max and min below, it is unknown only if every
 // partition's value is.
-func (s Subject) Sum(value func(*model.Position) float64) float64 {
+func (s *Subject) Sum(value func(*model.Position) float64) float64 {
 	total := nan
 	for p := range s.Positions() {
 		total = series.Sum(total, value(p))
@@ -177,7 +177,7 @@ func (s Subject) Sum(value func(*model.Position) float64) float64 {
 }
 
 // max gives the greatest value of any partition.
-func (s Subject) max(value func(*model.Position) float64) float64 {
+func (s *Subject) max(value func(*model.Position) float64) float64 {
 	greatest := nan
 	for p := range s.Positions() {
 		greatest = series.Max(greatest, value(p))
@@ -186,7 +186,7 @@ func (s Subject) max(value func(*model.Position) float64) float64 {
 }
 
 // Min gives the least value of any partition.
-func (s Subject) Min(value func(*model.Position) float64) float64 {
+func (s *Subject) Min(value func(*model.Position) float64) float64 {
 	least := nan
 	for p := range s.Positions() {
 		least = series.Min(least, value(p))

@@ -58,7 +58,7 @@ func weeksOf(g *model.Group, signal int) *series.Weeks {
 	return nil
 }
 
-func (s Subject) usual(signal int) float64 {
+func (s *Subject) usual(signal int) float64 {
 	if weeks := weeksOf(s.Group, signal); weeks != nil {
 		return weeks.Usual(s.Meter.Now)
 	}

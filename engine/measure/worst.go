@@ -8,7 +8,7 @@ import (
 )
 
 // Name says what a subject is. It holds no live number, because some receivers deduplicate by an alert's summary.
-func (s Subject) Name() string {
+func (s *Subject) Name() string {
 	switch {
 	case s.Position != nil:
 		return fmt.Sprintf("%s on %s partition %d", s.Group.Name, s.Subscription.Topic.Name, s.Position.Partition)
@@ -22,20 +22,20 @@ func (s Subject) Name() string {
 }
 
 // WithoutHealthyLag narrows a group to its latest topic, if its oldest record waits on purpose in another.
-func (s Subject) WithoutHealthyLag() Subject {
+func (s *Subject) WithoutHealthyLag() Subject {
 	oldest, latest := s.OldestLag().Subscription, s.latestTopic()
 	if s.Subscription != nil || oldest == nil || oldest == latest || latest.Reading.Lateness < model.ClearLateness {
-		return s
+		return *s
 	}
 	if oldest.IsMuted() || oldest.Reading.Lateness < model.ClearLateness {
 		return s.Meter.Part(latest, nil)
 	}
-	return s
+	return *s
 }
 
 // WorstPlace finds the partition at which a group's cause lies, if that is a single one. Otherwise it finds the
 // partition whose records have waited longest. Its position is nil if there is none to blame.
-func (s Subject) WorstPlace() model.Place {
+func (s *Subject) WorstPlace() model.Place {
 	places := s.Group.Places
 	switch {
 	case s.Reading().Lag == 0 || s.Skipped() > 0:
@@ -49,11 +49,13 @@ func (s Subject) WorstPlace() model.Place {
 
 // WorstPlace is the one that the group's description names. Every view that has a worst partition takes it from here.
 func (m *Meter) WorstPlace(g *model.Group) model.Place {
-	return m.Group(g).WithoutHealthyLag().WorstPlace()
+	whole := m.Group(g)
+	latest := whole.WithoutHealthyLag()
+	return latest.WorstPlace()
 }
 
 // OldestLag finds the subject's partition whose records have waited longest. Its position is nil if none has lag.
-func (s Subject) OldestLag() (oldest model.Place) {
+func (s *Subject) OldestLag() (oldest model.Place) {
 	if s.Position != nil {
 		return model.PlaceOf(s.Subscription, s.Position)
 	}

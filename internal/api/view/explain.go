@@ -141,7 +141,7 @@ func verdict(e *engine.Engine, s measure.Subject, r *alerting.Rule, evaluator *r
 		Subject:     s.Name(),
 		State:       stateInactive,
 		Held:        whyHeld(e, s, a),
-		Expr:        evaluator.Explain(r.Expr, s),
+		Expr:        evaluator.Explain(r.Expr, &s),
 		Clear:       []rules.Part{},
 		Fingerprint: alerting.Fingerprint(labels),
 		Labels:      labels,
@@ -157,7 +157,7 @@ func verdict(e *engine.Engine, s measure.Subject, r *alerting.Rule, evaluator *r
 			v.Remaining = new(series.Seconds(r.KeepFiringFor - a.Timer.Elapsed()))
 		}
 		if r.Clear != nil {
-			v.Clear = evaluator.Explain(r.Clear, s)
+			v.Clear = evaluator.Explain(r.Clear, &s)
 		}
 	default:
 		v.State = string(alerting.StatePending)

@@ -15,6 +15,7 @@ const groupsPerVisit = 2000
 // It leaves out the groups that appear after it has begun.
 type Tour struct {
 	signals []measure.Signal
+	subject measure.Subject // the one being read, which is kept here so that reading it allocates nothing
 	begun   bool
 	groups  []*model.Group // still to be visited
 }
@@ -41,9 +42,10 @@ func (t *Tour) Visit(e *engine.Engine, summaries []Summary) []Summary {
 			continue
 		}
 
+		t.subject = e.Meter.Group(g)
 		first := len(numbers)
 		for i := range t.signals {
-			numbers = append(numbers, t.signals[i].Read(e.Meter.Group(g)).Number)
+			numbers = append(numbers, t.signals[i].Read(&t.subject).Number)
 		}
 		summaries = append(summaries, Summary{Glance: glanceWithoutSignals(e, g), Numbers: slices.Clip(numbers[first:])})
 	}

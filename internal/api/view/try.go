@@ -84,7 +84,7 @@ func (t *TrialRun) collect(e *engine.Engine, s measure.Subject) {
 	}
 	t.collected = append(t.collected, trialSubject{
 		TrialMatch: match,
-		values:     t.evaluator.Freeze(t.condition, s),
+		values:     t.evaluator.Freeze(t.condition, &s),
 		behind:     r.Behind,
 		lag:        r.Lag,
 	})

@@ -74,12 +74,10 @@ func silenceAddCommand() *cobra.Command {
 }
 
 // completeRequest adds the matchers and the author. It reports the mistakes that are best put in terms of flags.
-func completeRequest(request *silence.Request, matchers []string) error {
-	request.Matchers = make([]silence.Matcher, len(matchers))
-	for i, text := range matchers {
-		if err := request.Matchers[i].UnmarshalText([]byte(text)); err != nil {
-			return app.UsageErrorf("%w", err)
-		}
+func completeRequest(request *silence.Request, matchers []string) (err error) {
+	request.Matchers, err = silence.ParseMatchers(matchers...)
+	if err != nil {
+		return app.UsageErrorf("%w", err)
 	}
 	request.Author = cmp.Or(request.Author, userName())
 

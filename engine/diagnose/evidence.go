@@ -2,7 +2,7 @@
 //
 // The engine describes a group as a [Group], which is plain numbers. [Diagnosis.Update] finds the first cause that
 // fits them, and decides whether that cause replaces the one that was named before. Everything that is particular to
-// one cause is in its row of the table in causes.go.
+// one cause is in the file of its family, such as causes_log.go.
 package diagnose
 
 import (

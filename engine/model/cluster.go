@@ -119,7 +119,7 @@ func (c *Cluster) RunTimers() (wereDue bool) {
 	return true
 }
 
-// NextTimer gives when runTimers next has something to do, or Never.
+// NextTimer gives when RunTimers next has something to do, or Never.
 func (c *Cluster) NextTimer() series.Timestamp { return min(c.Due, c.awaitedUntil) }
 
 // Refresh brings up to date what time alone changes about a group. It is called before the group is measured.

@@ -45,14 +45,9 @@ var GetReach = serve(&Question[reachQuery, Reach]{
 
 // parseMatchers refuses the matchers that a silence would.
 func parseMatchers(texts []string) ([]silence.Matcher, error) {
-	trial := silence.Silence{StartsAt: now(), EndsAt: now().Add(time.Hour), Author: "nobody", Reason: "a trial"}
-	trial.Matchers = make([]silence.Matcher, len(texts))
-	for i, text := range texts {
-		if err := trial.Matchers[i].UnmarshalText([]byte(text)); err != nil {
-			return nil, badQuery("%w", err)
-		}
-	}
-	if err := trial.Check(); err != nil {
+	matchers, err := silence.ParseMatchers(texts...)
+	trial := silence.Silence{Matchers: matchers, StartsAt: now(), EndsAt: now().Add(time.Hour), Author: "nobody", Reason: "a trial"}
+	if err := cmp.Or(err, trial.Check()); err != nil {
 		return nil, badQuery("%w", err)
 	}
 	return trial.Matchers, nil
@@ -95,7 +90,7 @@ func (s *Set) reach(ctx context.Context, q reachQuery) (Reach, error) {
 	reach := Reach{At: now(), Alerts: []string{}, Groups: []string{}}
 	groups := map[[2]string]bool{}
 	for _, a := range alerts {
-		if ctx.Err() == nil && matchesAll(q.matchers, a.Labels) {
+		if ctx.Err() == nil && silence.MatchesAll(q.matchers, a.Labels) {
 			reach.Alerts = append(reach.Alerts, a.Annotations["summary"])
 			groups[[2]string{a.Cluster(), a.Group()}] = true
 		}
@@ -109,10 +104,6 @@ func (s *Set) reach(ctx context.Context, q reachQuery) (Reach, error) {
 	reach.AlertCount = len(reach.Alerts)
 	reach.GroupCount = len(reach.Groups)
 	return reach, cmp.Or(err, ctx.Err())
-}
-
-func matchesAll(matchers []silence.Matcher, labels map[string]string) bool {
-	return !slices.ContainsFunc(matchers, func(m silence.Matcher) bool { return !m.Matches(labels) })
 }
 
 // addReachable adds the groups that could have an alert which the matchers fit.
@@ -142,16 +133,16 @@ func fitsSomeRule(m silence.Matcher, ruleViews []view.Rule) bool {
 // fitsSubscription tries the labels of an alert on the group, then of one on the topic, and then on each partition.
 func fitsSubscription(matchers []silence.Matcher, cluster string, sub view.Subscription) bool {
 	labels := groupLabels(cluster, sub.Group, sub.Labels)
-	if matchesAll(matchers, labels) {
+	if silence.MatchesAll(matchers, labels) {
 		return true
 	}
 	labels["topic"] = sub.Topic
 	if !slices.ContainsFunc(matchers, func(m silence.Matcher) bool { return m.Label() == "partition" }) {
-		return matchesAll(matchers, labels)
+		return silence.MatchesAll(matchers, labels)
 	}
 	for partition := range sub.Partitions {
 		labels["partition"] = strconv.Itoa(partition)
-		if matchesAll(matchers, labels) {
+		if silence.MatchesAll(matchers, labels) {
 			return true
 		}
 	}

@@ -124,7 +124,7 @@ func Subscriptions(e *engine.Engine) (views []Subscription) {
 	return views
 }
 
-// A Position is the main numbers of one group on one partition. It costs far less than a PartitionView.
+// A Position is the main numbers of one group on one partition. It costs far less than a Partition.
 type Position struct {
 	Cluster, Group, Topic    string
 	Partition                int32

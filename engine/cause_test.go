@@ -95,7 +95,8 @@ func TestEachCauseIsNamedWithItsPlaceAndNextStep(t *testing.T) {
 	} {
 		t.Run(test.cause, func(t *testing.T) {
 			h := newHarness(t, 4, 2, "- {alert: Always, expr: lag >= 0}\n- {alert: Named, expr: 'cause == \""+test.cause+"\"'}")
-			h.Runbook = "http://lagwatch.example.com/runbook"
+			const runbook = "http://lagwatch.example.com/runbook"
+			h.SetRunbook(runbook)
 			h.run(5 * time.Minute)
 			test.fault(h)
 			h.run(2 * time.Minute)
@@ -108,7 +109,7 @@ func TestEachCauseIsNamedWithItsPlaceAndNextStep(t *testing.T) {
 					"cause":       test.cause,
 					"partitions":  test.partitions,
 					"hosts":       test.hosts,
-					"runbook_url": h.Runbook + "#" + test.cause,
+					"runbook_url": runbook + "#" + test.cause,
 				})
 				if !strings.Contains(a.Annotations["next_step"], test.nextStep) {
 					t.Errorf("next step: %s", a.Annotations["next_step"])

@@ -57,7 +57,7 @@ type Engine struct {
 	Blindness *blindness.Watch
 	Meter     *measure.Meter // that of the first worker, which is free between two steps
 
-	Runbook string    // see Config
+	runbook string
 	workers []*worker // the first runs on the caller's goroutine
 	logs    logs
 	minute  Minute // the last that ended, until it is taken
@@ -65,7 +65,7 @@ type Engine struct {
 
 // New gives an engine that knows nothing yet.
 func New(config Config) *Engine {
-	e := &Engine{Runbook: config.Runbook, logs: logs{watched: map[string]*model.WatchedLog{}}}
+	e := &Engine{runbook: config.Runbook, logs: logs{watched: map[string]*model.WatchedLog{}}}
 	e.Cluster = model.New(config.Cluster, cmp.Or(config.Poll, offsets.DefaultPoll), hooks{e})
 	e.Rulebook = rulebook.New(e.Cluster)
 	e.Memory = memory.New(e.Cluster)

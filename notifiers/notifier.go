@@ -1,7 +1,7 @@
 // Package notifiers holds what all receivers share: the message, its wording, and the errors of sending it.
 //
-// An incident is what one receiver knows about one consumer group, from the first alert that fires until the last one
-// resolves. Each [Message] carries the whole state of one incident. The package policy decides which messages are due,
+// An incident is one group's time from its first alert until its last resolves.
+// Each [Message] carries all that one receiver is to know of one incident. The package policy decides which messages are due,
 // outbox queues and retries them, and each service has a package with its [Notifier].
 package notifiers
 

@@ -80,8 +80,11 @@ func (g *Group) IsExempt() bool { return g.Dormant || g.Reading.Partitions == 0 
 func (g *Group) Positions() iter.Seq[*Position] {
 	return func(yield func(*Position) bool) {
 		for _, s := range g.Topics {
+			if s.Abandoned {
+				continue
+			}
 			for _, p := range s.Positions {
-				if !s.Abandoned && !yield(p) {
+				if !yield(p) {
 					return
 				}
 			}

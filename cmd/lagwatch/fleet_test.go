@@ -2,58 +2,36 @@ package main
 
 import (
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"lagwatch/internal/kafka/kafkatest"
+	"lagwatch/notifiers/slack/slacktest"
 )
 
-// A channel stands in for Slack, and keeps each message as it would be shown now.
-type channel struct {
-	mu       sync.Mutex
-	messages []string // those outside threads; a message's ts is its place, from 1
-	replies  int
-}
-
-func (c *channel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	ts := r.FormValue("ts")
-	edited, err := strconv.Atoi(ts)
-	switch {
-	case strings.Contains(r.URL.Path, "files."): // the upload of a chart is no message
-	case err == nil:
-		c.messages[edited-1] = r.FormValue("blocks")
-	case ts != "": // the edit of a reply
-	case r.FormValue("thread_ts") != "":
-		c.replies++
-		ts = fmt.Sprint("0.", c.replies)
-	default:
-		c.messages = append(c.messages, r.FormValue("blocks"))
-		ts = fmt.Sprint(len(c.messages))
+// countPosts counts the messages in the channel, and the replies in their threads. A chart is neither.
+func countPosts(slack *slacktest.Server) (messages, replies int) {
+	for _, m := range slack.Find() {
+		switch {
+		case m.ThreadTS == "":
+			messages++
+		case m.File == nil:
+			replies++
+		}
 	}
-	w.Header().Set("Content-Type", "application/json")
-	fmt.Fprintf(w, `{"ok":true,"channel":"C1","ts":%q}`, ts)
+	return messages, replies
 }
 
-// await waits until the channel has so many messages and replies, and one message has all of some texts.
-func (c *channel) await(t *testing.T, messages, replies int, texts ...string) {
+// awaitPosts waits until the channel has so many messages and replies, and one of those messages has all of some texts.
+func awaitPosts(t *testing.T, slack *slacktest.Server, wantMessages, wantReplies int, texts ...string) {
 	t.Helper()
-	hasAll := func(message string) bool {
-		return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(message, text) })
-	}
 	kafkatest.Eventually(t, func() error {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if len(c.messages) != messages || c.replies != replies || !slices.ContainsFunc(c.messages, hasAll) {
-			return fmt.Errorf("%d replies, and the messages %s", c.replies, c.messages)
+		messages, replies := countPosts(slack)
+		isShown := slices.ContainsFunc(slack.Find(texts...), func(m slacktest.Message) bool { return m.ThreadTS == "" })
+		if messages != wantMessages || replies != wantReplies || !isShown {
+			return fmt.Errorf("%d messages and %d replies: %q", messages, replies, slack.Find())
 		}
 		return nil
 	})
@@ -67,9 +45,7 @@ func TestReplicasLinkTheirGroupsInOneThreadAndWatchALogOnce(t *testing.T) {
 	client.CreateTopic("orders-dlq", 3)
 	groups := []string{"g0", "g1", "g2", "g3"} // which Kafka keeps in the two shards by turns
 
-	slack := &channel{}
-	receiver, dir := httptest.NewServer(slack), t.TempDir()
-	t.Cleanup(receiver.Close)
+	slack, dir := slacktest.Start(t), t.TempDir()
 	writeFile(t, filepath.Join(dir, "rules.yaml"), `rules:
   - {alert: Late, expr: behind > 15s, for: 25s}
   - {alert: DeadLetters, scope: log, match: {topic: ".*-dlq"}, expr: retained > 100}`)
@@ -79,9 +55,9 @@ rules: [rules.yaml]
 no_builtin_rules: true
 overrides: [{match: {group: "g.*"}, commit_interval: 1s}]
 receivers:
-  - {name: one, slack: {token: xoxb-1, channel: "#kafka", api_url: %[2]s}}
-  - {name: two, slack: {token: xoxb-1, channel: "#kafka", api_url: %[2]s}}
-routes: [{match: {group: "g[01]"}, receivers: [one]}, {receivers: [two]}]`, broker.Addr(1), receiver.URL))
+  - {name: one, slack: {token: %[2]s, channel: %[3]q, api_url: %[4]s}}
+  - {name: two, slack: {token: %[2]s, channel: %[3]q, api_url: %[4]s}}
+routes: [{match: {group: "g[01]"}, receivers: [one]}, {receivers: [two]}]`, broker.Addr(1), slacktest.BotToken, slacktest.Channel, slack.URL))
 
 	// Each second producers write some records, and each group commits up to its capacity.
 	traffic, capacity := int64(10), int64(12)
@@ -107,14 +83,14 @@ routes: [{match: {group: "g[01]"}, receivers: [one]}, {receivers: [two]}]`, brok
 
 	traffic = 100
 	runFor(55 * time.Second)
-	slack.await(t, 1, 4, "4 groups in trouble from topic orders", "g0: traffic_surge", "g3: traffic_surge")
+	awaitPosts(t, slack, 1, 4, "4 groups in trouble from topic orders", "g0: traffic_surge", "g3: traffic_surge")
 	capacity = 1_000_000
 	runFor(3 * time.Second)
-	slack.await(t, 1, 8, "RESOLVED: the trouble from topic orders", "g0: recovered", "g1: recovered", "g2: recovered", "g3: recovered")
+	awaitPosts(t, slack, 1, 8, "RESOLVED: the trouble from topic orders", "g0: recovered", "g1: recovered", "g2: recovered", "g3: recovered")
 
 	client.Write("orders-dlq", 1, 5269)
-	slack.await(t, 2, 8, "orders-dlq holds 5,269 records")
+	awaitPosts(t, slack, 2, 8, "orders-dlq holds 5,269 records")
 	_, err := client.Admin.DeleteTopics(t.Context(), "orders-dlq")
 	must(t, err)
-	slack.await(t, 2, 9, "orders-dlq is no longer watched")
+	awaitPosts(t, slack, 2, 9, "orders-dlq is no longer watched")
 }

@@ -18,6 +18,7 @@ import (
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/api/view"
 	"lagwatch/internal/kafka/kafkatest"
+	"lagwatch/notifiers/slack/slacktest"
 )
 
 const groupCount, shardCount = 60, 12
@@ -27,6 +28,7 @@ type deployment struct {
 	*kafkatest.Cluster
 	t        *testing.T
 	client   *kafkatest.Client
+	slack    *slacktest.Server
 	config   string
 	group    string
 	replicas [3]*replicaProcess
@@ -35,7 +37,6 @@ type deployment struct {
 	refused string              // the pager answers 503 to messages about this group
 	heard   map[string][]string // statuses, by group
 	want    map[string][]string
-	slack   []string
 }
 
 type replicaProcess struct {
@@ -45,7 +46,7 @@ type replicaProcess struct {
 }
 
 func newDeployment(t *testing.T) *deployment {
-	d := &deployment{t: t, heard: map[string][]string{}, want: map[string][]string{}}
+	d := &deployment{t: t, slack: slacktest.Start(t), heard: map[string][]string{}, want: map[string][]string{}}
 	d.Cluster = kafkatest.Start(t, 3, fmt.Sprint("offsets.topic.num.partitions=", shardCount))
 	d.client = d.Client(t)
 	d.client.CreateTopic("orders", 1)
@@ -63,8 +64,9 @@ func newDeployment(t *testing.T) *deployment {
 clusters: [{name: shop, brokers: [%q, %q], poll: 1s}]
 rules: [rules.yaml]
 no_builtin_rules: true
-receivers: [{name: pager, webhook: {url: %s}}, {name: chat, slack: {token: xoxb-1, channel: "#kafka", api_url: %[3]s}}]
-routes: [{match: {group: "g[0-2]"}, receivers: [chat], continue: true}, {receivers: [pager]}]`, d.Addr(1), d.Addr(2), receiver.URL))
+receivers: [{name: pager, webhook: {url: %s}}, {name: chat, slack: {token: %s, channel: %q, api_url: %s}}]
+routes: [{match: {group: "g[0-2]"}, receivers: [chat], continue: true}, {receivers: [pager]}]`,
+		d.Addr(1), d.Addr(2), receiver.URL, slacktest.BotToken, slacktest.Channel, d.slack.URL))
 	for i := range d.replicas {
 		d.replicas[i] = &replicaProcess{addr: kafkatest.FreeAddr(t), dir: t.TempDir()}
 	}
@@ -80,12 +82,6 @@ func (d *deployment) coordinator() int {
 func (d *deployment) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if method, isSlack := strings.CutPrefix(r.URL.Path, "/chat."); isSlack {
-		d.slack = append(d.slack, fmt.Sprintf("%s in thread: %t", method, r.FormValue("ts")+r.FormValue("thread_ts") != ""))
-		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprint(w, `{"ok":true,"channel":"C1","ts":"1.1"}`)
-		return
-	}
 	var m struct {
 		Status      string
 		GroupLabels struct{ Group string }
@@ -195,6 +191,19 @@ func (d *deployment) expect(replicas ...int) {
 	}
 }
 
+// checkThreads wants one thread for each of g0 to g2, with one edit and one reply. Both must say that it has resolved.
+func (d *deployment) checkThreads() error {
+	messages, replies := countPosts(d.slack)
+	edits := d.slack.Calls("chat.update")
+	for _, group := range []string{"g0", "g1", "g2"} {
+		thread := d.slack.Find("RESOLVED: Lag: " + group)
+		if messages != 3 || replies != 3 || edits != 3 || len(thread) != 2 || thread[1].ThreadTS != thread[0].TS {
+			return fmt.Errorf("%s should have kept its thread; after %d edits, Slack has %q", group, edits, d.slack.Find())
+		}
+	}
+	return nil
+}
+
 func (d *deployment) refuse(group string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -295,14 +304,7 @@ func TestReplicasNeitherLoseNorRepeatAPage(t *testing.T) {
 		d.client.Commit(fmt.Sprint("g", i), "orders", 0, 10)
 	}
 	awaitPage(t, "http://"+d.replicas[2].addr+"/api/v1/silences", "!"+id)
-	kafkatest.Eventually(t, func() error { // Slack gets only one message a second
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		if len(d.slack) < 9 {
-			return fmt.Errorf("only %q have reached Slack", d.slack)
-		}
-		return nil
-	})
+	kafkatest.Eventually(t, d.checkThreads) // Slack gets only one message a second
 	d.expect(0, 1, 2)
 
 	t.Log("Kafka goes down, and one of them says so")
@@ -314,13 +316,5 @@ func TestReplicasNeitherLoseNorRepeatAPage(t *testing.T) {
 	}
 	d.want[""] = []string{"firing"}
 	d.expect()
-	slices.Sort(d.slack)
-	want := slices.Concat(
-		slices.Repeat([]string{"postMessage in thread: false"}, 3),
-		slices.Repeat([]string{"postMessage in thread: true"}, 3),
-		slices.Repeat([]string{"update in thread: true"}, 3),
-	)
-	if !slices.Equal(d.slack, want) {
-		t.Errorf("each incident should keep its thread; Slack got %q", d.slack)
-	}
+	must(t, d.checkThreads())
 }

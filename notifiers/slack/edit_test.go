@@ -67,6 +67,32 @@ func TestNoFailedEditCostsOrDelaysAMessage(t *testing.T) {
 	}
 }
 
+func TestEditsThatMeetASlowOneAreAllMade(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o, slack := newSlack(t, dispatch.ScratchNotes(""), new([]string))
+		groups := []string{"a", "b", "c"}
+		for _, group := range groups {
+			o.Send(notifiertest.NewMessage(group, notifiers.Opened, "+W"))
+		}
+		slack.Expect(`WARNING: a`, `WARNING: b`, `WARNING: c`)
+
+		refuse(slack, func(_ http.ResponseWriter, r *http.Request) bool {
+			if r.FormValue("ts") == "1" {
+				slack.Unlock() // the other requests go on meanwhile
+				time.Sleep(300 * time.Millisecond)
+				slack.Lock()
+			}
+			return false
+		})
+		time.Sleep(time.Second) // so that the slow edit falls between two tries of those that wait
+		for _, group := range groups {
+			o.Send(notifiertest.NewMessage(group, notifiers.Closed, "-W"))
+		}
+		slack.Expect(`^postMessage.*RESOLVED: b`, `^update ts=1 .*RESOLVED: a`, `^postMessage.*RESOLVED: c`, `^postMessage.*RESOLVED: a`,
+			`^update ts=[23] .*RESOLVED`, `^update ts=[23] .*RESOLVED`)
+	})
+}
+
 func TestSlackGetsTextWhereItRefusesBlocks(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o, slack := newSlack(t, dispatch.ScratchNotes(""), new([]string))

@@ -8,9 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"lagwatch/internal/text/pattern"
-
 	"lagwatch/internal/kafka"
+	"lagwatch/internal/text/pattern"
 	"lagwatch/offsets/groupslog"
 )
 

@@ -7,13 +7,12 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/internal/text/pattern"
-
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"lagwatch/internal/kafka"
 	"lagwatch/internal/kafka/kafkatest"
+	"lagwatch/internal/text/pattern"
 )
 
 // The subtests share one broker, and the later ones rely on the topics and groups that the earlier ones leave.

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"testing"
 
-	"lagwatch/internal/text/pattern"
-
 	"lagwatch/internal/kafka"
+	"lagwatch/internal/text/pattern"
 )
 
 func TestOnlyAChangedIDMeansThatATopicWasDeleted(t *testing.T) {

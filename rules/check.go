@@ -7,7 +7,6 @@ import (
 	"github.com/expr-lang/expr/ast"
 
 	"lagwatch/internal/text/pattern"
-
 	"lagwatch/internal/text/yamldoc"
 )
 

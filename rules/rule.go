@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"lagwatch/internal/text/pattern"
-
 	"lagwatch/internal/text/yamldoc"
 )
 

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"lagwatch/internal/api/query"
-	"lagwatch/internal/app"
+	"lagwatch/internal/app/client"
 	"lagwatch/internal/text/human"
 )
 
@@ -23,7 +23,7 @@ var paramUsage = map[string]string{
 
 // askFlags are the flags of a command that puts a question to a running lagwatch.
 type askFlags struct {
-	client app.Client
+	client client.Client
 	output outputFormat
 	params map[string]*string // they go to the server as they are, as the parameters of the same names
 }
@@ -46,7 +46,7 @@ func ask[P query.Params, A answer](cmd *cobra.Command, f *askFlags, question *qu
 	for name, value := range f.params {
 		params.Set(name, *value)
 	}
-	answer, err := app.Ask(cmd.Context(), f.client, question, params)
+	answer, err := client.Ask(cmd.Context(), f.client, question, params)
 	if err != nil {
 		return err
 	}

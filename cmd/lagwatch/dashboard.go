@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"lagwatch/internal/app"
+	"lagwatch/internal/app/client"
 )
 
 func dashboardCommand() *cobra.Command {
@@ -14,10 +14,10 @@ func dashboardCommand() *cobra.Command {
 			"Run it as lagwatch's user, on its machine. The browser can then silence and acknowledge.",
 		Args: cobra.NoArgs,
 	}
-	client := &app.Client{}
-	addClientFlag(cmd, client)
+	server := &client.Client{}
+	addClientFlag(cmd, server)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		link, err := client.SignInLink(cmd.Context())
+		link, err := server.SignInLink(cmd.Context())
 		if err != nil {
 			return err
 		}

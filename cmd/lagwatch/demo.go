@@ -11,6 +11,7 @@ import (
 
 	"lagwatch/internal/app"
 	"lagwatch/internal/app/demo"
+	"lagwatch/internal/app/option"
 )
 
 type demoFlags struct {
@@ -39,7 +40,7 @@ func demoCommand() *cobra.Command {
 func (f *demoFlags) run(cmd *cobra.Command, _ []string) error {
 	speed := f.demo.Speed
 	if valid := speed == 0 || speed >= 1; !valid { // written this way round to refuse NaN too
-		return app.UsageErrorf("--speed must be 1 or more, or 0 to print every alert at once")
+		return option.Errorf("--speed must be 1 or more, or 0 to print every alert at once")
 	}
 	settings, err := loadSettings(cmd, f.rules)
 	switch {
@@ -48,7 +49,7 @@ func (f *demoFlags) run(cmd *cobra.Command, _ []string) error {
 	case speed > 0:
 		return serveDemo(cmd, f.demo, settings)
 	case len(f.demo.Receivers.Webhooks)+len(f.demo.Receivers.SlackWebhooks) > 0:
-		return app.UsageErrorf("--speed 0 only prints; leave it out to send to receivers")
+		return option.Errorf("--speed 0 only prints; leave it out to send to receivers")
 	default:
 		return printDemo(cmd, settings)
 	}

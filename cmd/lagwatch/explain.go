@@ -16,13 +16,15 @@ import (
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/api/view"
 	"lagwatch/internal/app"
+	"lagwatch/internal/app/client"
+	"lagwatch/internal/app/option"
 	"lagwatch/internal/text/human"
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/rules"
 )
 
 type explainFlags struct {
-	client    app.Client
+	client    client.Client
 	rules     app.RuleOptions
 	cluster   string
 	recording string
@@ -75,9 +77,9 @@ func (f *explainFlags) explain(cmd *cobra.Command, group string) (query.Explanat
 	case f.recording != "" && !given("server"):
 		return f.explainRecording(cmd, group)
 	case f.recording == "" && !hasRecordingFlags:
-		return app.Ask(cmd.Context(), f.client, query.Explain, url.Values{"cluster": {f.cluster}, "group": {group}})
+		return client.Ask(cmd.Context(), f.client, query.Explain, url.Values{"cluster": {f.cluster}, "group": {group}})
 	default:
-		return query.Explanation{}, app.UsageErrorf("give either --server, or --recording with its --at, --rules and --config")
+		return query.Explanation{}, option.Errorf("give either --server, or --recording with its --at, --rules and --config")
 	}
 }
 
@@ -112,7 +114,7 @@ func parseAt(text string) (func(start time.Time) time.Time, error) {
 	}
 	var sinceStart yamldoc.Duration
 	if err := sinceStart.UnmarshalText([]byte(text)); err != nil {
-		return nil, app.UsageErrorf("--at must be a time such as 2026-01-31T03:00:00Z, or one from the start such as 12m")
+		return nil, option.Errorf("--at must be a time such as 2026-01-31T03:00:00Z, or one from the start such as 12m")
 	}
 	return func(start time.Time) time.Time { return start.Add(time.Duration(sinceStart)) }, nil
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"lagwatch/internal/app"
+	"lagwatch/internal/app/option"
 )
 
 // applyEnvironment sets each flag that was not given from the variable LAGWATCH_<FLAG>. A flag that can be repeated
@@ -119,7 +119,7 @@ func (t *textFlag) Set(text string) error {
 }
 
 // secretVar adds two flags: --NAME for the secret itself, and --NAME-file for a file that holds it.
-func secretVar(cmd *cobra.Command, into *app.SecretOption, name, usage string) {
+func secretVar(cmd *cobra.Command, into *option.Secret, name, usage string) {
 	cmd.Flags().StringVar(&into.Value, name, "", usage+"; safer in the environment, or in a file")
 	cmd.Flags().StringVar(&into.File, name+"-file", "", "the `FILE` that holds --"+name)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 
-	"lagwatch/internal/app"
+	"lagwatch/internal/app/option"
 	"lagwatch/internal/text/human"
 )
 
@@ -69,7 +69,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (exit
 
 	printError(stderr, err)
 	// An error from before the command started is cobra's, about flags or arguments.
-	if started && !errors.As(err, &app.UsageError{}) {
+	if started && !errors.As(err, &option.Error{}) {
 		return 1
 	}
 	fmt.Fprintf(stderr, "Run \"%s --help\" for usage.\n", cmd.CommandPath())

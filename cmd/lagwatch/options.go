@@ -3,7 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"lagwatch/internal/api/web"
 	"lagwatch/internal/app"
+	"lagwatch/internal/app/client"
 	"lagwatch/internal/config"
 )
 
@@ -63,7 +65,7 @@ func addReceiverFlags(cmd *cobra.Command, o *app.ReceiverOptions) {
 
 func addServerFlags(cmd *cobra.Command, o *app.ServerOptions) {
 	f := cmd.Flags()
-	f.StringVar(&o.Listen, "listen", "", "serve the dashboard, API and metrics on this `ADDR` (default "+app.DefaultListen+")")
+	f.StringVar(&o.Listen, "listen", "", "serve the dashboard, API and metrics on this `ADDR` (default "+web.DefaultListen+")")
 	addExternalURLFlag(cmd, &o.ExternalURL)
 	secretVar(cmd, &o.Token, "api-token", "the `TOKEN` that a request needs to change anything (default one of lagwatch's own)")
 	f.StringVar(&o.WebConfigFile, "web-config-file", "", "TLS and basic auth for the server, from this `FILE` in Prometheus's form")
@@ -82,6 +84,6 @@ func addReplicaFlags(cmd *cobra.Command, o *app.ReplicaOptions) {
 	textVar(cmd, &o.Host, "replica-host", "only the `HOST` of that URL, such as a pod's IPv4 or IPv6 address")
 }
 
-func addClientFlag(cmd *cobra.Command, c *app.Client) {
-	cmd.Flags().StringVar(&c.Server, "server", "", "the `URL` of a running lagwatch (default "+app.DefaultServer+")")
+func addClientFlag(cmd *cobra.Command, c *client.Client) {
+	cmd.Flags().StringVar(&c.Server, "server", "", "the `URL` of a running lagwatch (default "+client.DefaultServer+")")
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"lagwatch/internal/app"
+	"lagwatch/internal/app/recorder"
 	"lagwatch/internal/app/spool"
 )
 
@@ -41,7 +42,7 @@ func runCommand() *cobra.Command {
 	textVar(cmd, &o.History.Retention, "history-retention", "keep each group's lag and rates for this `TIME` (default 35d)")
 	textVar(cmd, &o.History.Budget, "history-budget", "let history and incidents take this `SIZE` of disk (default 2GB)")
 	cmd.Flags().StringVar(&o.Record, "record", "", "also record to this `FILE`, and then to others beside it; gzipped if it ends in .gz")
-	cmd.Flags().StringVar(&o.RecordBudget, "record-budget", app.DefaultRecordBudget, "delete the oldest of those beyond this `SIZE`")
+	cmd.Flags().StringVar(&o.RecordBudget, "record-budget", recorder.DefaultBudget, "delete the oldest of those beyond this `SIZE`")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false,
 		"send and store nothing: print each message, and at the end who would have been paged")
 	f.logLevel = logLevelFlag(cmd)

@@ -13,7 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"lagwatch/internal/api/query"
-	"lagwatch/internal/app"
+	"lagwatch/internal/app/client"
+	"lagwatch/internal/app/option"
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/notifiers/silence"
 )
@@ -23,17 +24,17 @@ func silenceCommand() *cobra.Command {
 		Use:   "silence",
 		Short: "Add, list and expire the silences of a running lagwatch",
 		Args:  cobra.NoArgs,
-		RunE:  func(*cobra.Command, []string) error { return app.UsageErrorf("say add, list or expire") },
+		RunE:  func(*cobra.Command, []string) error { return option.Errorf("say add, list or expire") },
 	}
 	cmd.AddCommand(silenceAddCommand(), silenceListCommand(), silenceExpireCommand())
 	return cmd
 }
 
-func silenceClient(cmd *cobra.Command) *app.Client {
-	client := &app.Client{}
-	addClientFlag(cmd, client)
-	secretVar(cmd, &client.Token, "api-token", "the server's `TOKEN`, if it was given one")
-	return client
+func silenceClient(cmd *cobra.Command) *client.Client {
+	server := &client.Client{}
+	addClientFlag(cmd, server)
+	secretVar(cmd, &server.Token, "api-token", "the server's `TOKEN`, if it was given one")
+	return server
 }
 
 func silenceAddCommand() *cobra.Command {
@@ -44,7 +45,7 @@ func silenceAddCommand() *cobra.Command {
 			"  lagwatch silence add 'group=~search-.*' --until-caught-up --reason 'reindexing'",
 		Args: cobra.MinimumNArgs(1),
 	}
-	client := silenceClient(cmd)
+	server := silenceClient(cmd)
 	output := outputFlag(cmd)
 	var request silence.Request
 	f := cmd.Flags()
@@ -59,12 +60,12 @@ func silenceAddCommand() *cobra.Command {
 		if err := completeRequest(&request, matchers); err != nil {
 			return err
 		}
-		added, err := client.AddSilence(cmd.Context(), request)
+		added, err := server.AddSilence(cmd.Context(), request)
 		if err != nil {
 			return err
 		}
 		// The silence stands whatever becomes of this.
-		reach, err := app.Ask(cmd.Context(), *client, query.GetReach, url.Values{"matcher": matchers})
+		reach, err := client.Ask(cmd.Context(), *server, query.GetReach, url.Values{"matcher": matchers})
 		if err == nil && reach.IsEmpty() {
 			cmd.PrintErrln("lagwatch: warning: this silence matches no alert and no group that lagwatch knows; check its spelling")
 		}
@@ -77,17 +78,17 @@ func silenceAddCommand() *cobra.Command {
 func completeRequest(request *silence.Request, matchers []string) (err error) {
 	request.Matchers, err = silence.ParseMatchers(matchers...)
 	if err != nil {
-		return app.UsageErrorf("%w", err)
+		return option.Errorf("%w", err)
 	}
 	request.Author = cmp.Or(request.Author, userName())
 
 	if request.Reason == "" || (request.For == "" && !request.UntilCaughtUp) {
-		return app.UsageErrorf("say why and for how long, as in: --for 2h --reason 'database upgrade'")
+		return option.Errorf("say why and for how long, as in: --for 2h --reason 'database upgrade'")
 	}
 	if request.For != "" {
 		var length yamldoc.Duration
 		if err := length.UnmarshalText([]byte(request.For)); err != nil {
-			return app.UsageErrorf("--for: %w", err)
+			return option.Errorf("--for: %w", err)
 		}
 	}
 	return nil
@@ -102,10 +103,10 @@ func userName() string {
 
 func silenceListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the silences that have not ended", Args: cobra.NoArgs}
-	client := silenceClient(cmd)
+	server := silenceClient(cmd)
 	output := outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		list, err := client.Silences(cmd.Context())
+		list, err := server.Silences(cmd.Context())
 		if err != nil {
 			return err
 		}
@@ -135,10 +136,10 @@ func printSilences(out io.Writer, silences []silence.Silence) error {
 
 func silenceExpireCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "expire ID...", Short: "End silences now", Args: cobra.MinimumNArgs(1)}
-	client := silenceClient(cmd)
+	server := silenceClient(cmd)
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
 		for _, id := range ids {
-			if err := client.ExpireSilence(cmd.Context(), id); err != nil {
+			if err := server.ExpireSilence(cmd.Context(), id); err != nil {
 				return err
 			}
 		}

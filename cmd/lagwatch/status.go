@@ -15,6 +15,8 @@ import (
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/api/web"
 	"lagwatch/internal/app"
+	"lagwatch/internal/app/client"
+	"lagwatch/internal/app/option"
 	"lagwatch/internal/text/human"
 )
 
@@ -23,7 +25,7 @@ const watchEvery = 2 * time.Second
 type statusFlags struct {
 	clusters app.ClusterOptions
 	rules    app.RuleOptions
-	client   app.Client
+	client   client.Client
 	unowned  bool
 	team     string
 	watch    bool
@@ -65,10 +67,10 @@ func (f *statusFlags) run(cmd *cobra.Command, args []string) error {
 		useBrokers = cmd.Flags().Changed("brokers") || cmd.Flags().Changed("config")
 	}
 	if useServer == useBrokers {
-		return app.UsageErrorf("give either --brokers HOST:PORT or --config FILE, or else --server URL of a running lagwatch")
+		return option.Errorf("give either --brokers HOST:PORT or --config FILE, or else --server URL of a running lagwatch")
 	}
 	if f.timeout <= 0 {
-		return app.UsageErrorf("--timeout must be more than 0")
+		return option.Errorf("--timeout must be more than 0")
 	}
 
 	ctx, stop := context.WithCancel(cmd.Context())
@@ -120,9 +122,9 @@ func (f *statusFlags) inspect(ctx context.Context, cmd *cobra.Command) (*query.S
 }
 
 // asker asks some clusters that this process has loaded, or the server if those are nil.
-func asker[P query.Params, A any](server app.Client, clusters *query.Set, q *query.Question[P, A], params url.Values) func(context.Context) (A, error) {
+func asker[P query.Params, A any](server client.Client, clusters *query.Set, q *query.Question[P, A], params url.Values) func(context.Context) (A, error) {
 	if clusters == nil {
-		return func(ctx context.Context) (A, error) { return app.Ask(ctx, server, q, params) }
+		return func(ctx context.Context) (A, error) { return client.Ask(ctx, server, q, params) }
 	}
 	return func(ctx context.Context) (A, error) { return q.AskWith(ctx, clusters, params) }
 }

@@ -6,11 +6,10 @@ import (
 	"regexp"
 	"time"
 
-	"lagwatch/internal/text/pattern"
-
 	"lagwatch/engine/habit"
 	"lagwatch/engine/model"
 	"lagwatch/engine/objective"
+	"lagwatch/internal/text/pattern"
 	"lagwatch/rules"
 )
 

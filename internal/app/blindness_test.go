@@ -17,6 +17,7 @@ import (
 
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/api/view"
+	"lagwatch/internal/app/client"
 	"lagwatch/internal/kafka/kafkatest"
 )
 
@@ -24,7 +25,7 @@ import (
 type scene struct {
 	t          *testing.T
 	kafka      *kafkatest.Cluster
-	client     Client
+	server     client.Client
 	heartbeats atomic.Int32
 
 	mu    sync.Mutex
@@ -40,7 +41,7 @@ func newScene(t *testing.T, topics ...string) *scene {
 	options.Rules = RuleOptions{}
 	options.Receivers.Webhooks = []string{serve(t, s)}
 	options.HeartbeatURL.Value = serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { s.heartbeats.Add(1) }))
-	s.client, _ = start(t, options)
+	s.server, _ = start(t, options)
 	return s
 }
 
@@ -85,7 +86,7 @@ func (s *scene) consume(group string, topics ...string) (kill func()) {
 func (s *scene) awaitKeepingUp(group string, partitions int) {
 	s.t.Helper()
 	kafkatest.Eventually(s.t, func() error {
-		answer, err := Ask(s.t.Context(), s.client, query.GetGroup, url.Values{"group": {group}})
+		answer, err := client.Ask(s.t.Context(), s.server, query.GetGroup, url.Values{"group": {group}})
 		g := answer.Group
 		keepsUp := g.Status == view.StatusOK && g.Signals["consume_rate"].Number > 0 && g.Signals["lag_age"].Number < 8
 		isLearned := g.Signals["commit_interval"].Number < 30
@@ -153,7 +154,7 @@ func TestTopicsAndClustersThatGoLeaveNoBlindness(t *testing.T) {
 	must(t, err)
 	if commit, end := commits["shrunk"][0].At, ends["shrunk"][0].Offset; commit > end {
 		t.Logf("Kafka has the commit %d, and the log's end at %d", commit, end)
-		awaitText(t, s.client, "/api/v1/alerts", "OffsetsAheadOfLog")
+		awaitText(t, s.server, "/api/v1/alerts", "OffsetsAheadOfLog")
 		s.expect("firing small")
 	} else {
 		s.expect()
@@ -166,11 +167,11 @@ func TestTopicsAndClustersThatGoLeaveNoBlindness(t *testing.T) {
 	s.produce("kept")
 	s.consume("new", "kept")
 	kafkatest.Eventually(t, func() error {
-		groups, err := Ask(t.Context(), s.client, query.ListGroups, nil)
+		groups, err := client.Ask(t.Context(), s.server, query.ListGroups, nil)
 		if err != nil || len(groups.Groups) != 1 || s.heartbeats.Load() == beats {
 			return errors.Join(err, fmt.Errorf("%d heartbeats have come, and the groups are %+v", s.heartbeats.Load()-beats, groups.Groups))
 		}
 		return nil
 	})
-	awaitText(t, s.client, "/api/v1/status", `"blind":false,"loaded":1,"shards":{"blind":0`)
+	awaitText(t, s.server, "/api/v1/status", `"blind":false,"loaded":1,"shards":{"blind":0`)
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"slices"
 
+	"lagwatch/internal/app/option"
 	"lagwatch/internal/config"
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/offsets"
@@ -28,8 +29,8 @@ type ClusterOptions struct {
 	TLS    config.TLS
 
 	SASL             config.SASL // without its secrets, which are the next two
-	SASLPassword     SecretOption
-	SASLClientSecret SecretOption
+	SASLPassword     option.Secret
+	SASLClientSecret option.Secret
 }
 
 // Resolve returns the clusters to read, with the options applied, and checks them.
@@ -45,7 +46,7 @@ func (o ClusterOptions) Resolve(file *config.File) ([]config.Cluster, error) {
 		clusters[i].Check(report)
 	}
 	if len(mistakes) > 0 {
-		return nil, UsageError{errors.Join(mistakes...)}
+		return nil, option.Errorf("%w", errors.Join(mistakes...))
 	}
 	return clusters, nil
 }
@@ -54,17 +55,17 @@ func (o ClusterOptions) choose(file *config.File) ([]config.Cluster, error) {
 	clusters := slices.Clone(file.Clusters)
 	switch {
 	case len(clusters) > 0 && len(o.Brokers) > 0:
-		return nil, UsageErrorf("--brokers cannot go with a config that has clusters; leave one out")
+		return nil, option.Errorf("--brokers cannot go with a config that has clusters; leave one out")
 	case len(o.Brokers) > 0:
 		return []config.Cluster{{Brokers: o.Brokers}}, nil
 	case len(clusters) == 0:
-		return nil, UsageErrorf("say which cluster to read, as in --brokers kafka-1:9092, or with --config")
+		return nil, option.Errorf("say which cluster to read, as in --brokers kafka-1:9092, or with --config")
 	case o.Name == "" || clusters[0].Name == "": // only a config's single cluster may lack a name, and Name names it
 		return clusters, nil
 	}
 	clusters = slices.DeleteFunc(clusters, func(c config.Cluster) bool { return c.Name != o.Name })
 	if len(clusters) == 0 {
-		return nil, UsageErrorf("the config has no cluster named %.128q; give --cluster one of its names", o.Name)
+		return nil, option.Errorf("the config has no cluster named %.128q; give --cluster one of its names", o.Name)
 	}
 	return clusters, nil
 }
@@ -118,10 +119,10 @@ func (o ClusterOptions) mergeSASL(configured *config.SASL) *config.SASL {
 		s.Scopes = o.SASL.Scopes
 	}
 
-	password := o.SASLPassword.or(s.Password, s.PasswordFile)
+	password := o.SASLPassword.Or(s.Password, s.PasswordFile)
 	s.Password = password.Value
 	s.PasswordFile = password.File
-	clientSecret := o.SASLClientSecret.or(s.ClientSecret, s.ClientSecretFile)
+	clientSecret := o.SASLClientSecret.Or(s.ClientSecret, s.ClientSecretFile)
 	s.ClientSecret = clientSecret.Value
 	s.ClientSecretFile = clientSecret.File
 

@@ -46,7 +46,7 @@ const identifyWithin = 3 * time.Second
 // holds the state of one of the same clusters, and is not in use, it gets the new name. Of several, the last written does.
 func adoptDataDir(ctx context.Context, dir string, sources []offsets.Config, log *slog.Logger) {
 	others, _ := os.ReadDir(filepath.Dir(dir)) // there are none on a first start
-	if isDir(dir) || len(others) == 0 {
+	if info, err := os.Stat(dir); (err == nil && info.IsDir()) || len(others) == 0 {
 		return
 	}
 

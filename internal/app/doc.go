@@ -6,7 +6,7 @@
 //   - [Process] is "lagwatch run". It watches the clusters, keeps state, reloads files and serves HTTP.
 //   - [Demo] is the same, with a recording in place of a cluster.
 //   - [Record] writes a recording, and a [Player] replays one.
-//   - [Inspect] loads clusters for "lagwatch status", and a [Client] asks a running lagwatch.
+//   - [Inspect] loads clusters for "lagwatch status".
 //   - [Check] and [RunRuleTests] read files and dial nothing.
 //
 // Each option struct says how it combines with the config file. An option that is set always wins.

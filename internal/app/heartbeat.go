@@ -35,7 +35,7 @@ type heartbeat struct {
 // newHeartbeat returns nil if there is no URL to call.
 func (p *Process) newHeartbeat() (*heartbeat, error) {
 	configured := cmp.Or(p.config.Heartbeat, &config.Heartbeat{})
-	url, err := p.options.HeartbeatURL.or(configured.URL, configured.URLFile).read()
+	url, err := p.options.HeartbeatURL.Or(configured.URL, configured.URLFile).Read()
 	if err != nil || url == "" || p.options.DryRun != nil {
 		return nil, err
 	}

@@ -18,6 +18,7 @@ import (
 
 	"lagwatch/engine/measure"
 	"lagwatch/internal/api/query"
+	"lagwatch/internal/app/client"
 	"lagwatch/internal/kafka/kafkatest"
 	"lagwatch/notifiers/silence"
 	"lagwatch/offsets/recording"
@@ -111,15 +112,15 @@ func TestEachLimitIsRefusedWithLittleMemory(t *testing.T) {
 func TestIdleConnectionsAreClosedToMakeRoom(t *testing.T) {
 	options := testOptions(t, kafkatest.FreeAddr(t))
 	options.Receivers.Webhooks = []string{serve(t, &pager{})}
-	client, _ := start(t, options)
+	server, _ := start(t, options)
 	var conns []net.Conn
 	for range 2 * maxConnections {
-		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(client.Server, "http://"))
+		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(server.Server, "http://"))
 		must(t, err)
 		defer conn.Close()
 		conns = append(conns, conn)
 	}
-	if _, err := Ask(t.Context(), client, query.ListGroups, nil); err != nil {
+	if _, err := client.Ask(t.Context(), server, query.ListGroups, nil); err != nil {
 		t.Errorf("a new client is not served: %v", err)
 	}
 	for _, conn := range conns[:maxConnections] {
@@ -131,8 +132,8 @@ func TestIdleConnectionsAreClosedToMakeRoom(t *testing.T) {
 }
 
 // get gives the body at a path of a running process.
-func get(ctx context.Context, client Client, path string) string {
-	req, _ := http.NewRequestWithContext(ctx, http.MethodGet, client.Server+path, nil)
+func get(ctx context.Context, server client.Client, path string) string {
+	req, _ := http.NewRequestWithContext(ctx, http.MethodGet, server.Server+path, nil)
 	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
 		return err.Error()
@@ -142,10 +143,10 @@ func get(ctx context.Context, client Client, path string) string {
 	return string(body)
 }
 
-func awaitText(t *testing.T, client Client, path, want string) {
+func awaitText(t *testing.T, server client.Client, path, want string) {
 	t.Helper()
 	kafkatest.Eventually(t, func() error {
-		if body := get(t.Context(), client, path); !strings.Contains(body, want) {
+		if body := get(t.Context(), server, path); !strings.Contains(body, want) {
 			return fmt.Errorf("want %s in %.1000s", want, body)
 		}
 		return nil

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"lagwatch/internal/app/option"
 	"lagwatch/internal/config"
 )
 
@@ -18,7 +19,7 @@ func (o ServerOptions) listenForProbes(ctx context.Context) (net.Listener, error
 		return nil, nil
 	}
 	if !config.IsHostPort(o.ProbeListen) {
-		return nil, UsageErrorf("--probe-listen must be HOST:PORT, such as :9741")
+		return nil, option.Errorf("--probe-listen must be HOST:PORT, such as :9741")
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", o.ProbeListen)
 	if err != nil {

@@ -12,6 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"lagwatch/internal/api/query"
+	"lagwatch/internal/app/option"
+	"lagwatch/internal/app/recorder"
 	"lagwatch/internal/config"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/replica"
@@ -26,11 +28,11 @@ type Options struct {
 	Receivers    ReceiverOptions
 	Server       ServerOptions
 	Replica      ReplicaOptions
-	HeartbeatURL SecretOption
+	HeartbeatURL option.Secret
 	DataDir      string
 	History      config.History
 	Record       string // a file to write a recording to; "-" means Stdout
-	RecordBudget string // such as 5GB, for all the files of the recording; by default DefaultRecordBudget
+	RecordBudget string // such as 5GB, for all the files of the recording; by default recorder.DefaultBudget
 
 	// DryRun, if it is set, gets every message in place of its receiver. A dry run stores nothing, calls no heartbeat
 	// and joins no replicas.
@@ -54,7 +56,7 @@ type Process struct {
 	sources    []offsets.Config
 	replicas   replica.Config // what the replicas of all clusters share; its Group is empty if there are none
 	server     *httpServer
-	recordings recordingParts
+	recordings recorder.Parts
 
 	// Run sets these.
 	dispatcher *dispatch.Dispatcher
@@ -92,7 +94,7 @@ func newProcess(ctx context.Context, options Options) (*Process, error) {
 	if options.Record != "" && len(sources) > 1 {
 		return nil, errOneClusterOnly
 	}
-	recordings, err := newRecordingParts(options.Record, options.RecordBudget)
+	recordings, err := recorder.NewParts(options.Record, options.RecordBudget)
 	if err != nil {
 		return nil, err
 	}

@@ -20,6 +20,8 @@ import (
 
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/api/view"
+	"lagwatch/internal/app/client"
+	"lagwatch/internal/app/option"
 	"lagwatch/internal/kafka/kafkatest"
 	"lagwatch/offsets"
 )
@@ -46,7 +48,7 @@ func testOptions(t *testing.T, broker string) Options {
 }
 
 // start runs a process until stop is called or the test ends.
-func start(t *testing.T, options Options) (client Client, stop func()) {
+func start(t *testing.T, options Options) (server client.Client, stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	process, err := newProcess(ctx, options)
 	must(t, err)
@@ -59,7 +61,7 @@ func start(t *testing.T, options Options) (client Client, stop func()) {
 		}
 	})
 	t.Cleanup(stop)
-	return Client{Server: process.URL()}, stop
+	return client.Client{Server: process.URL()}, stop
 }
 
 // A pager is a webhook that notes the status of each message.
@@ -94,9 +96,9 @@ func serve(t *testing.T, handler http.Handler) (url string) {
 	return server.URL
 }
 
-func expectMetric(t *testing.T, client Client, sample string) {
+func expectMetric(t *testing.T, server client.Client, sample string) {
 	t.Helper()
-	resp, err := http.Get(client.Server + "/metrics")
+	resp, err := http.Get(server.Server + "/metrics")
 	must(t, err)
 	defer resp.Body.Close()
 	if body, _ := io.ReadAll(resp.Body); !strings.Contains(string(body), sample+"\n") {
@@ -119,13 +121,13 @@ func TestAProcessPagesOnceAcrossARestartAndThenResolves(t *testing.T) {
 	options.HeartbeatURL.Value = serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { heartbeats.Add(1) }))
 	options.Server.ExporterMetrics = true
 
-	client, stop := start(t, options)
+	server, stop := start(t, options)
 	pager.await(t, "firing")
-	expectMetric(t, client, `kafka_topic_partitions{topic="unread"} 3`)
+	expectMetric(t, server, `kafka_topic_partitions{topic="unread"} 3`)
 	stop()
 
 	heartbeats.Store(0)
-	client, stop = start(t, options)
+	server, stop = start(t, options)
 	kafkatest.Eventually(t, func() error {
 		if heartbeats.Load() == 0 {
 			return errors.New("no heartbeat has come")
@@ -134,7 +136,7 @@ func TestAProcessPagesOnceAcrossARestartAndThenResolves(t *testing.T) {
 	})
 	// The heartbeat waits only for the commits. A group is "loading" until its first watermarks have come too.
 	kafkatest.Eventually(t, func() error {
-		billing, err := Ask(t.Context(), client, query.GetGroup, url.Values{"cluster": {"shop"}, "group": {"billing"}})
+		billing, err := client.Ask(t.Context(), server, query.GetGroup, url.Values{"cluster": {"shop"}, "group": {"billing"}})
 		must(t, err)
 		switch billing.Group.Status {
 		case view.StatusLoading:
@@ -155,8 +157,8 @@ func TestAProcessPagesOnceAcrossARestartAndThenResolves(t *testing.T) {
 func TestAProcessAnswersWhileKafkaIsDown(t *testing.T) {
 	options := testOptions(t, kafkatest.FreeAddr(t))
 	options.Receivers.Webhooks = []string{serve(t, &pager{})}
-	client, _ := start(t, options)
-	groups, err := Ask(t.Context(), client, query.ListGroups, nil)
+	server, _ := start(t, options)
+	groups, err := client.Ask(t.Context(), server, query.ListGroups, nil)
 	if err != nil || len(groups.Groups) != 0 {
 		t.Errorf("the groups are %v; error: %v", groups.Groups, err)
 	}
@@ -175,7 +177,7 @@ func TestWrongOptionsAreRefusedBeforeAnythingIsCreated(t *testing.T) {
 		options := testOptions(t, kafkatest.FreeAddr(t))
 		change(&options)
 		_, err := newProcess(t.Context(), options)
-		if !errors.As(err, &UsageError{}) || !strings.Contains(err.Error(), want) {
+		if !errors.As(err, &option.Error{}) || !strings.Contains(err.Error(), want) {
 			t.Errorf("want a usage error with %q, got: %v", want, err)
 		}
 		if _, err := os.Stat(options.DataDir); err == nil {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"lagwatch/internal/app/option"
 	"lagwatch/internal/config"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/text/yamldoc"
@@ -90,11 +91,11 @@ func openSlackWebhook(url string) (notifiers.Receiver, error) {
 // openURLs adds the receivers of a flag, which a URL alone describes.
 func openURLs(all map[string]notifiers.Receiver, kind, flag string, urls []string, open func(string) (notifiers.Receiver, error)) error {
 	if len(urls) > maxReceiversOfKind {
-		return UsageErrorf("%s can be given at most %d times", flag, maxReceiversOfKind)
+		return option.Errorf("%s can be given at most %d times", flag, maxReceiversOfKind)
 	}
 	for i, url := range urls {
 		if slices.Contains(urls[:i], url) {
-			return UsageErrorf("%s has the same URL twice, which would repeat every page; give it once", flag)
+			return option.Errorf("%s has the same URL twice, which would repeat every page; give it once", flag)
 		}
 		name := kind
 		if i > 0 {
@@ -102,7 +103,7 @@ func openURLs(all map[string]notifiers.Receiver, kind, flag string, urls []strin
 		}
 		receiver, err := open(url)
 		if err != nil {
-			return UsageErrorf("%s (receiver %s): %w", flag, name, err)
+			return option.Errorf("%s (receiver %s): %w", flag, name, err)
 		}
 		all[name] = receiver
 	}
@@ -131,7 +132,7 @@ func (o ReceiverOptions) SendTrial(ctx context.Context, settings Settings, name 
 	}
 	notifier := all.opened[name].Notifier
 	if notifier == nil {
-		return UsageErrorf("no receiver is named %.60q; %s", name, yamldoc.Suggest(name, all.routing.Receivers))
+		return option.Errorf("no receiver is named %.60q; %s", name, yamldoc.Suggest(name, all.routing.Receivers))
 	}
 
 	at := time.Now().UTC()

@@ -10,12 +10,16 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/internal/app/option"
+	"lagwatch/internal/app/recorder"
 	"lagwatch/internal/pipeline"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )
 
 const maxRecordedPast = 7 * 24 * time.Hour
+
+var errOneClusterOnly = option.Errorf("a recording holds one cluster; choose it with --cluster")
 
 // RecordOptions say what to record, and where.
 type RecordOptions struct {
@@ -40,7 +44,7 @@ func Record(ctx context.Context, o RecordOptions) error {
 	}
 	defer source.Close()
 	header := source.Header()
-	file, err := createRecording(o.Out, header, o.Stdout)
+	file, err := recorder.Create(o.Out, header, o.Stdout)
 	if err != nil {
 		return err
 	}
@@ -51,10 +55,10 @@ func Record(ctx context.Context, o RecordOptions) error {
 		o.Log.Info("reading the past, and estimating its watermarks", "since", o.Since)
 		err := source.Past(ctx, func(step offsets.Step) error {
 			loop.Step(step)
-			return file.write(step)
+			return file.Write(step)
 		})
 		if err != nil {
-			return errors.Join(err, file.close())
+			return errors.Join(err, file.Close())
 		}
 	}
 	if o.For > 0 {
@@ -64,8 +68,8 @@ func Record(ctx context.Context, o RecordOptions) error {
 	}
 
 	o.Log.Info("recording; Ctrl-C ends it", "cluster", header.Cluster, "file", o.Out)
-	serveErr := loop.Serve(ctx, source, file.write)
-	if err := cmp.Or(serveErr, file.close()); err != nil {
+	serveErr := loop.Serve(ctx, source, file.Write)
+	if err := cmp.Or(serveErr, file.Close()); err != nil {
 		return err
 	}
 	stats := loop.Engine().Stats()
@@ -99,9 +103,9 @@ func (o RecordOptions) source() (offsets.Config, error) {
 	case len(sources) > 1:
 		return offsets.Config{}, errOneClusterOnly
 	case o.Out == "":
-		return offsets.Config{}, UsageErrorf("say where to write, as in --out monday.jsonl.gz")
+		return offsets.Config{}, option.Errorf("say where to write, as in --out monday.jsonl.gz")
 	case o.Since < 0 || o.Since > maxRecordedPast || o.For < 0:
-		return offsets.Config{}, UsageErrorf("--since and --for cannot be negative, and --since can be at most 168h")
+		return offsets.Config{}, option.Errorf("--since and --for cannot be negative, and --since can be at most 168h")
 	}
 	sources[0].History = o.Since
 	return sources[0], nil

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 
+	"lagwatch/internal/app/option"
 	"lagwatch/internal/config"
 	"lagwatch/internal/kafka"
 	"lagwatch/internal/replica"
@@ -53,20 +54,20 @@ func (o Options) replicaConfig(file *config.File, sources []offsets.Config) (rep
 	group := string(cmp.Or(o.Replica.Group, file.Replica.Group))
 	switch {
 	case group == "" && o.Replica.URL != "":
-		return replica.Config{}, UsageErrorf("--replica-url needs --replica-group")
+		return replica.Config{}, option.Errorf("--replica-url needs --replica-group")
 	case group == "" && o.Replica.Host != "":
-		return replica.Config{}, UsageErrorf("--replica-host needs --replica-group")
+		return replica.Config{}, option.Errorf("--replica-host needs --replica-group")
 	case o.Replica.URL != "" && o.Replica.Host != "":
-		return replica.Config{}, UsageErrorf("give --replica-url or --replica-host, not both")
+		return replica.Config{}, option.Errorf("give --replica-url or --replica-host, not both")
 	case group == "" || o.DryRun != nil: // a dry run must not take shards from the replicas that page
 		return replica.Config{}, nil
 	case o.Record != "":
-		return replica.Config{}, UsageErrorf(
+		return replica.Config{}, option.Errorf(
 			`a replica sees only some groups; in place of --record, run "lagwatch record" beside it`)
 	}
 	for i := range sources {
 		if sources[i].Method == offsets.ByPolling {
-			return replica.Config{}, UsageErrorf("replicas share the partitions of __consumer_offsets, so they cannot poll; " +
+			return replica.Config{}, option.Errorf("replicas share the partitions of __consumer_offsets, so they cannot poll; " +
 				"leave out --replica-group, or set the source to topic")
 		}
 		sources[i].Groups.Exclude = alsoMatching(sources[i].Groups.Exclude, group)

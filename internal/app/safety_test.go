@@ -20,6 +20,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"lagwatch/internal/api/web"
+	"lagwatch/internal/app/client"
 	"lagwatch/internal/kafka/kafkatest"
 	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers/silence"
@@ -44,17 +45,17 @@ func TestOnlyLagwatchsOwnUserFindsItsToken(t *testing.T) {
 	options.Server.Listen = kafkatest.FreeAddr(t)
 	var log bytes.Buffer
 	options.Log = slog.New(slog.NewTextHandler(&log, nil))
-	client, stop := start(t, options)
-	_, err := client.AddSilence(t.Context(), silenceOf(t, "a"))
+	server, stop := start(t, options)
+	_, err := server.AddSilence(t.Context(), silenceOf(t, "a"))
 	must(t, err)
-	link, err := client.SignInLink(t.Context())
+	link, err := server.SignInLink(t.Context())
 	must(t, err)
 	_, token, _ := strings.Cut(link, "/#token=")
 
 	// This proxy makes its callers look local. It also stands for a server that names the token's file in order to be sent it.
 	var gotToken atomic.Bool
-	target, _ := url.Parse(client.Server)
-	proxy := Client{Server: serve(t, &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+	target, _ := url.Parse(server.Server)
+	proxy := client.Client{Server: serve(t, &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
 		r.SetURL(target)
 		gotToken.CompareAndSwap(false, r.In.Header.Get(web.TokenHeader) != "")
 	}})}
@@ -66,14 +67,14 @@ func TestOnlyLagwatchsOwnUserFindsItsToken(t *testing.T) {
 	must(t, err)
 
 	stop()
-	info, err := os.Stat(filepath.Join(options.DataDir, tokenFileName))
+	info, err := os.Stat(filepath.Join(options.DataDir, client.TokenFileName))
 	must(t, err)
 	if len(token) < 26 || info.Mode().Perm() != 0o600 || strings.Contains(log.String(), token) {
 		t.Errorf("the token has %d characters and the mode %v, and the log is:\n%s", len(token), info.Mode(), &log)
 	}
 	http.DefaultClient.CloseIdleConnections() // they lead to the process that has stopped
-	client, _ = start(t, options)
-	if again, err := client.SignInLink(t.Context()); again != link {
+	server, _ = start(t, options)
+	if again, err := server.SignInLink(t.Context()); again != link {
 		t.Errorf("a restart signs browsers out: %v", err)
 	}
 }
@@ -91,8 +92,8 @@ func TestTheHeartbeatStopsWhileNobodyCanBeTold(t *testing.T) {
 	heartbeat := serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { heartbeats.Add(1) }))
 	options.Rules.ConfigFile = writeFile(t, filepath.Join(t.TempDir(), "c.yaml"), "heartbeat: {interval: 1s, url: "+heartbeat+"}")
 
-	client, _ := start(t, options)
-	awaitText(t, client, "/api/v1/status", "nobody can be told")
+	server, _ := start(t, options)
+	awaitText(t, server, "/api/v1/status", "nobody can be told")
 	before := heartbeats.Load()
 	time.Sleep(4 * time.Second)
 	if beats := heartbeats.Load() - before; beats > 1 { // one may have been on its way
@@ -127,13 +128,13 @@ func TestStateIsFoundAgainHoweverItsClusterIsGiven(t *testing.T) {
 
 	for i, cluster := range []ClusterOptions{{Brokers: []string{addr}}, {Brokers: []string{addr, alias}}, {Brokers: []string{alias}}, {Brokers: []string{addr}}} {
 		options.Clusters = cluster
-		client, stop := start(t, options)
+		server, stop := start(t, options)
 		if i == 0 {
-			_, err := client.AddSilence(t.Context(), silenceOf(t, "kept"))
+			_, err := server.AddSilence(t.Context(), silenceOf(t, "kept"))
 			must(t, err)
 		}
-		awaitText(t, client, "/readyz", "ready")
-		awaitText(t, client, "/api/v1/silences", "kept")
+		awaitText(t, server, "/readyz", "ready")
+		awaitText(t, server, "/api/v1/silences", "kept")
 		pager.await(t, "firing")
 		stop()
 	}
@@ -169,19 +170,19 @@ func TestAReplicaOutlivesItsTopic(t *testing.T) {
 		_, err := admin.DeleteTopic(t.Context(), "lagwatch-state")
 		must(t, err)
 	}
-	restartedClient := func() (Client, func()) {
-		client, stop := start(t, options)
-		awaitText(t, client, "/readyz", "ready")
-		awaitText(t, client, "/api/v1/silences", "kept")
-		return client, stop
+	restartedClient := func() (client.Client, func()) {
+		server, stop := start(t, options)
+		awaitText(t, server, "/readyz", "ready")
+		awaitText(t, server, "/api/v1/silences", "kept")
+		return server, stop
 	}
 
 	var log logBuffer
 	first := options
 	first.Log = slog.New(slog.NewTextHandler(&log, nil))
-	client, stop := start(t, first)
+	server, stop := start(t, first)
 	pager.await(t, "firing")
-	_, err := client.AddSilence(t.Context(), silenceOf(t, "kept"))
+	_, err := server.AddSilence(t.Context(), silenceOf(t, "kept"))
 	must(t, err)
 	deleteTopic()
 	log.await(t, "has been filled again")
@@ -192,7 +193,7 @@ func TestAReplicaOutlivesItsTopic(t *testing.T) {
 	stop()
 	deleteTopic()
 	producer.Commit("billing", "orders", 0, 10)
-	client, _ = restartedClient()
+	server, _ = restartedClient()
 	pager.await(t, "firing", "resolved")
 
 	// An entry that the topic cannot take is reported, and holds up no other.
@@ -204,8 +205,8 @@ func TestAReplicaOutlivesItsTopic(t *testing.T) {
 		for range 140 {
 			name += rand.Text()
 		}
-		_, err := client.AddSilence(t.Context(), silenceOf(t, name))
-		if status := get(t.Context(), client, "/api/v1/status"); err != nil || !strings.Contains(status, "too large for the topic") {
+		_, err := server.AddSilence(t.Context(), silenceOf(t, name))
+		if status := get(t.Context(), server, "/api/v1/status"); err != nil || !strings.Contains(status, "too large for the topic") {
 			return fmt.Errorf("%w: %s", err, status)
 		}
 		return nil
@@ -239,9 +240,9 @@ func (b *logBuffer) await(t *testing.T, want string) {
 
 func TestADamagedStateFileKeepsWhatIsWhole(t *testing.T) {
 	options := quietOptions(t)
-	client, stop := start(t, options)
+	server, stop := start(t, options)
 	for _, group := range []string{"spoilt", "kept"} {
-		_, err := client.AddSilence(t.Context(), silenceOf(t, group))
+		_, err := server.AddSilence(t.Context(), silenceOf(t, group))
 		must(t, err)
 	}
 	stop()
@@ -251,8 +252,8 @@ func TestADamagedStateFileKeepsWhatIsWhole(t *testing.T) {
 	must(t, os.WriteFile(path, bytes.ReplaceAll(data, []byte("spoilt"), []byte("spoilu")), 0o600))
 
 	for range 2 {
-		client, stop = start(t, options)
-		if body, err := client.Silences(t.Context()); err != nil || len(body.Silences) != 1 {
+		server, stop = start(t, options)
+		if body, err := server.Silences(t.Context()); err != nil || len(body.Silences) != 1 {
 			t.Errorf("%+v, %v", body, err)
 		}
 		stop()

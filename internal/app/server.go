@@ -19,18 +19,16 @@ import (
 
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/api/web"
+	"lagwatch/internal/app/option"
 	"lagwatch/internal/config"
 )
-
-// DefaultListen is where lagwatch serves HTTP unless it is told otherwise.
-const DefaultListen = "127.0.0.1:9740"
 
 // ServerOptions say how to serve HTTP. The config has a key for each but ProbeListen and Profiles.
 type ServerOptions struct {
 	Listen           string
 	ProbeListen      string
 	ExternalURL      config.BaseURL
-	Token            SecretOption
+	Token            option.Secret
 	WebConfigFile    string
 	PartitionMetrics bool
 	ExporterMetrics  bool
@@ -51,11 +49,11 @@ type httpServer struct {
 }
 
 func (o ServerOptions) listen(ctx context.Context, file *config.File) (*httpServer, error) {
-	addr := cmp.Or(o.Listen, file.Listen, DefaultListen)
+	addr := cmp.Or(o.Listen, file.Listen, web.DefaultListen)
 	if !config.IsHostPort(addr) {
-		return nil, UsageErrorf("--listen must be HOST:PORT, such as 127.0.0.1:9740, or :9740 for every interface")
+		return nil, option.Errorf("--listen must be HOST:PORT, such as 127.0.0.1:9740, or :9740 for every interface")
 	}
-	token, err := o.Token.or(file.APIToken, file.APITokenFile).read()
+	token, err := o.Token.Or(file.APIToken, file.APITokenFile).Read()
 	if err != nil {
 		return nil, err
 	}

@@ -17,10 +17,10 @@ func TestADamagedStateFileIsSetAsideAndReported(t *testing.T) {
 	must(t, os.Mkdir(options.DataDir, 0o700))
 	writeFile(t, filepath.Join(options.DataDir, "state.db"), "damaged")
 
-	client, stop := start(t, options)
-	awaitText(t, client, "/api/v1/status", "has been set aside as")
-	awaitText(t, client, "/metrics", "lagwatch_state_damaged 1")
-	awaitText(t, client, "/metrics", "lagwatch_store_failing 0")
+	server, stop := start(t, options)
+	awaitText(t, server, "/api/v1/status", "has been set aside as")
+	awaitText(t, server, "/metrics", "lagwatch_state_damaged 1")
+	awaitText(t, server, "/metrics", "lagwatch_store_failing 0")
 	stop()
 	kept, _ := filepath.Glob(filepath.Join(options.DataDir, "state.db.damaged-*"))
 	if len(kept) != 1 {
@@ -30,8 +30,8 @@ func TestADamagedStateFileIsSetAsideAndReported(t *testing.T) {
 		t.Errorf("it now holds %q", data)
 	}
 
-	client, _ = start(t, options)
-	awaitText(t, client, "/metrics", "lagwatch_state_damaged 0")
+	server, _ = start(t, options)
+	awaitText(t, server, "/metrics", "lagwatch_state_damaged 0")
 }
 
 func TestARunGoesOnWithoutADiskThatCannotBeWrittenAndSaysSo(t *testing.T) {
@@ -40,10 +40,10 @@ func TestARunGoesOnWithoutADiskThatCannotBeWrittenAndSaysSo(t *testing.T) {
 	target := filepath.Join(t.TempDir(), "unmounted")
 	must(t, os.Symlink(target, options.DataDir)) // permissions would not stop root
 
-	client, _ := start(t, options)
-	awaitText(t, client, "/api/v1/status", `"store_error":"cannot write the state file`)
+	server, _ := start(t, options)
+	awaitText(t, server, "/api/v1/status", `"store_error":"cannot write the state file`)
 	must(t, os.Mkdir(target, 0o700))
-	awaitText(t, client, "/api/v1/status", `"store_error":""`)
+	awaitText(t, server, "/api/v1/status", `"store_error":""`)
 }
 
 func TestAStartDoesNotWaitForADiskThatHangs(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"lagwatch/internal/api/query"
+	"lagwatch/internal/app/recorder"
 	"lagwatch/internal/replica"
 	"lagwatch/offsets"
 )
@@ -50,9 +51,9 @@ type watcher struct {
 	log       *slog.Logger
 	config    offsets.Config
 	source    *offsets.Source
-	header    offsets.Header   // with the name that the cluster goes by
-	replica   *replica.Replica // nil if there are no replicas
-	recorder  *recorder        // nil if there is no recording
+	header    offsets.Header     // with the name that the cluster goes by
+	replica   *replica.Replica   // nil if there are no replicas
+	recorder  *recorder.Recorder // nil if there is no recording
 	progress  *progressLog
 	confirmed bool // the source has given the cluster's name, and it is the one in the header
 }
@@ -111,7 +112,7 @@ func (w *watcher) run(ctx context.Context) error {
 				step.Events = append(startedFrom, step.Events...)
 				startedFrom = nil
 			}
-			w.recorder.record(step, loop.Engine())
+			w.recorder.Record(step, loop.Engine())
 		}
 		w.progress.update(step.At)
 		return nil
@@ -120,7 +121,7 @@ func (w *watcher) run(ctx context.Context) error {
 
 	err = jobs.Wait()
 	if w.recorder != nil {
-		w.recorder.close()
+		w.recorder.Close()
 	}
 	if errors.Is(err, errRenamed) {
 		p.dispatcher.Retire(loop)
@@ -150,7 +151,7 @@ func (w *watcher) confirmName(joinReplicas func()) error {
 		joinReplicas()
 	}
 	if p.options.Record != "" {
-		w.recorder = startRecorder(p.recordings, w.header, p.options.Stdout, w.log)
+		w.recorder = recorder.Start(p.recordings, w.header, p.options.Stdout, w.log)
 	}
 	// Only when every name is known can stored state be told to belong to a cluster that is no longer watched.
 	if p.unnamed.Add(-1) == 0 {

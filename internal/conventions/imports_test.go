@@ -19,7 +19,8 @@ const anyReceiver = "notifiers/*"
 var layers = [][]string{
 	{"cmd/lagwatch"},
 	{"internal/app"},
-	{"internal/config/team"},
+	{"internal/app/client", "internal/app/recorder"},
+	{"internal/config/team", "internal/app/option"},
 	{"internal/api/web", "internal/config", "internal/config/reload", "rules/ruletest", "rules/backtest", "internal/app/demo"},
 	{"notifiers/slack/slackapp", "notifiers/slack/slacktest"},
 	{"notifiers/notifiertest"},

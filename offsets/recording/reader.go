@@ -13,10 +13,10 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"lagwatch/offsets"
-
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"lagwatch/offsets"
 )
 
 const (

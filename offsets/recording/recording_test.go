@@ -10,11 +10,11 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/offsets"
-
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"golang.org/x/text/encoding/unicode"
+
+	"lagwatch/offsets"
 )
 
 var everyKind = []offsets.Step{

@@ -14,6 +14,9 @@ import (
 	"lagwatch/internal/replica"
 )
 
+// DefaultListen is where lagwatch serves HTTP unless it is told otherwise.
+const DefaultListen = "127.0.0.1:9740"
+
 // Config says what the server shows, and who may change anything.
 type Config struct {
 	Clusters    *query.Set

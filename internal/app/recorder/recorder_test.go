@@ -1,4 +1,4 @@
-package app
+package recorder
 
 import (
 	"io"
@@ -17,14 +17,21 @@ import (
 	"lagwatch/offsets/recording"
 )
 
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 // recordGroup records a healthy group for a while, with one partition that stands before a transaction marker.
-func recordGroup(parts recordingParts, stdout io.Writer, lasts time.Duration) {
+func recordGroup(parts Parts, stdout io.Writer, lasts time.Duration) {
 	header := offsets.Header{Cluster: "c"}
 	e := engine.New(engine.Config{Cluster: "c"})
-	r := startRecorder(parts, header, stdout, slog.New(slog.DiscardHandler))
+	r := Start(parts, header, stdout, slog.New(slog.DiscardHandler))
 	g := sim.New("g", func(step offsets.Step) {
 		e.Step(step)
-		r.record(step, e)
+		r.Record(step, e)
 		time.Sleep(time.Second) // in scripted time
 	})
 	g.AddTopic("t", 4, 10, 100)
@@ -34,13 +41,14 @@ func recordGroup(parts recordingParts, stdout io.Writer, lasts time.Duration) {
 	g.WriteMarker(quiet, false)
 	g.Start()
 	g.Run(lasts)
-	r.close()
+	r.Close()
 }
 
 func TestARunRecordsBesideAnOlderFileAndWithinItsBudget(t *testing.T) {
 	dir := t.TempDir()
-	older := writeFile(t, filepath.Join(dir, "run.jsonl"), "an incident")
-	parts, err := newRecordingParts(older, "200kB")
+	older := filepath.Join(dir, "run.jsonl")
+	must(t, os.WriteFile(older, []byte("an incident"), 0o600))
+	parts, err := NewParts(older, "200kB")
 	must(t, err)
 	synctest.Test(t, func(*testing.T) { recordGroup(parts, nil, time.Hour) })
 
@@ -74,7 +82,7 @@ func TestARecordingThatHangsHoldsUpNoStep(t *testing.T) {
 		defer unread.Close()
 		began := time.Now()
 		const steps = 2 * maxUnrecordedSteps
-		recordGroup(recordingParts{path: "-"}, out, steps*time.Second)
+		recordGroup(Parts{path: "-"}, out, steps*time.Second)
 		if waited := time.Since(began) - steps*time.Second; waited > recordCloseTimeout+time.Second {
 			t.Errorf("it waited for %v", waited)
 		}

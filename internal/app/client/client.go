@@ -1,4 +1,5 @@
-package app
+// Package client asks a running lagwatch through its API, with the token that this has made if it needs one.
+package client
 
 import (
 	"bytes"
@@ -17,23 +18,24 @@ import (
 
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/api/web"
+	"lagwatch/internal/app/option"
 	"lagwatch/notifiers/silence"
 )
 
 const (
 	// DefaultServer is the URL of a lagwatch that runs on this host with no --listen.
-	DefaultServer = "http://" + DefaultListen
+	DefaultServer = "http://" + web.DefaultListen
 
 	clientTimeout  = 2 * time.Minute
 	maxAnswerBytes = 512 << 20
 )
 
-var errBadServer = UsageErrorf("--server must be a URL such as %s", DefaultServer)
+var errBadServer = option.Errorf("--server must be a URL such as %s", DefaultServer)
 
 // A Client asks a running lagwatch through its API.
 type Client struct {
 	Server string // empty for DefaultServer
-	Token  SecretOption
+	Token  option.Secret
 }
 
 // Ask puts a question to a running lagwatch, which reads and checks the parameters.
@@ -69,7 +71,7 @@ func (c Client) SignInLink(ctx context.Context) (string, error) {
 	own, err := c.send(ctx, http.MethodPost, "/api/v1/silences", nil, &web.SilenceBody{}) // with no token and no body, it only asks
 	switch {
 	case own != nil:
-		return own.link(), nil
+		return own.Link(), nil
 	case errors.As(err, new(refusal)):
 		return "", errors.New("cannot find a token that this lagwatch has made; run this as its user and on its machine, " +
 			"or give the dashboard the token that lagwatch was started with")
@@ -82,7 +84,7 @@ func (c Client) SignInLink(ctx context.Context) (string, error) {
 func (c Client) call(ctx context.Context, method, route string, params url.Values, body, answer any) error {
 	target := query.Prefix + route + "?" + params.Encode()
 	own, err := c.send(ctx, method, target, body, answer)
-	if own != nil && c.Token == (SecretOption{}) {
+	if own != nil && c.Token == (option.Secret{}) {
 		c.Token.Value = own.Token
 		_, err = c.send(ctx, method, target, body, answer)
 	}
@@ -90,7 +92,7 @@ func (c Client) call(ctx context.Context, method, route string, params url.Value
 }
 
 // send gives the server's own token too, if the server asks for that and this user can read it.
-func (c Client) send(ctx context.Context, method, target string, body, answer any) (*ownToken, error) {
+func (c Client) send(ctx context.Context, method, target string, body, answer any) (*OwnToken, error) {
 	ctx, cancel := context.WithTimeout(ctx, clientTimeout)
 	defer cancel()
 	var conns []net.Conn
@@ -111,7 +113,7 @@ func (c Client) send(ctx context.Context, method, target string, body, answer an
 
 	path, _ := url.PathUnescape(resp.Header.Get(web.TokenFileHeader)) // a path that is malformed leads to no token
 	server, _, _ := strings.Cut(req.URL.Scheme+"://"+req.URL.Host+req.URL.EscapedPath(), "/api/v1/")
-	if own, found := readOwnToken(path); found && own.isFor(server, conns[0]) { // the first is to --server, whatever redirects follow
+	if own, found := ReadOwnToken(path); found && own.isFor(server, conns[0]) { // the first is to --server, whatever redirects follow
 		return &own, err
 	}
 	return nil, err
@@ -143,7 +145,7 @@ func (c Client) newRequest(ctx context.Context, method, target string, body any)
 	if err != nil || (base.Scheme != "http" && base.Scheme != "https") || base.Host == "" {
 		return nil, errBadServer
 	}
-	token, err := c.Token.read()
+	token, err := c.Token.Read()
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,5 @@
-package app
+// Package recorder writes recordings to disk. It writes a live run's in the background, as parts that keep within a budget.
+package recorder
 
 import (
 	"cmp"
@@ -21,9 +22,9 @@ const (
 	recordCloseTimeout = 5 * time.Second
 )
 
-// A recorder writes a live run's steps in the background, as a series of recordings that each replay alone.
-type recorder struct {
-	parts  recordingParts
+// A Recorder writes a live run's steps in the background, as a series of recordings that each replay alone.
+type Recorder struct {
+	parts  Parts
 	header offsets.Header
 	stdout io.Writer
 	log    *slog.Logger
@@ -41,8 +42,9 @@ type queuedStep struct {
 	isSnapshot bool // it begins a new part
 }
 
-func startRecorder(parts recordingParts, header offsets.Header, stdout io.Writer, log *slog.Logger) *recorder {
-	r := &recorder{
+// Start begins a recording. The caller must close it.
+func Start(parts Parts, header offsets.Header, stdout io.Writer, log *slog.Logger) *Recorder {
+	r := &Recorder{
 		parts: parts, header: header, stdout: stdout, log: log,
 		queue: make(chan queuedStep, maxUnrecordedSteps), done: make(chan struct{}),
 	}
@@ -50,8 +52,8 @@ func startRecorder(parts recordingParts, header offsets.Header, stdout io.Writer
 	return r
 }
 
-// record is called by the loop after each step. It never waits.
-func (r *recorder) record(step offsets.Step, e *engine.Engine) {
+// Record is called by the loop after each step. It never waits.
+func (r *Recorder) Record(step offsets.Step, e *engine.Engine) {
 	if !r.isBroken && (len(r.queue) >= maxUnrecordedSteps-1 || r.waiting.Load() > maxUnrecordedEvents) {
 		r.isBroken = true
 		r.log.Error("the recording has a gap, since its disk is too slow or hangs; it goes on once that has caught up")
@@ -69,7 +71,7 @@ func (r *recorder) record(step offsets.Step, e *engine.Engine) {
 	}
 }
 
-func (r *recorder) run() {
+func (r *Recorder) run() {
 	defer close(r.done)
 	file, err := r.create(true)
 	var began int64 // the size of the part's snapshot, which must not by itself end the part
@@ -81,10 +83,10 @@ func (r *recorder) run() {
 			hasAsked = false
 			file, err = r.startPart(file, step.Step)
 			if err == nil {
-				began = file.size
+				began = file.out.size
 			}
 		case file != nil:
-			err = file.write(step.Step)
+			err = file.Write(step.Step)
 		}
 		if !step.isSnapshot {
 			r.waiting.Add(-int64(len(step.Events)))
@@ -92,39 +94,39 @@ func (r *recorder) run() {
 
 		if err != nil {
 			r.log.Error("the recording has stopped, and will be tried again in a minute", "error", err)
-			_ = file.close() // it has failed already
+			_ = file.Close() // it has failed already
 			file = nil
 			err = nil
 			failedAt = step.At
 		}
-		isFull := file != nil && file.isRegular && file.size-began >= r.parts.partSize()
+		isFull := file != nil && file.isRegular && file.out.size-began >= r.parts.partSize()
 		mayRetry := file == nil && step.At.Sub(failedAt) >= recordRetryDelay
 		if (isFull || mayRetry) && !hasAsked {
 			hasAsked = true
 			r.wantsPart.Store(true)
 		}
 	}
-	if err := cmp.Or(err, file.close()); err != nil {
+	if err := cmp.Or(err, file.Close()); err != nil {
 		r.log.Error("the recording is cut off", "error", err)
 	}
 }
 
-func (r *recorder) create(isFirst bool) (*recordingFile, error) {
+func (r *Recorder) create(isFirst bool) (*File, error) {
 	path, err := r.parts.next(isFirst, time.Now())
 	if err != nil {
 		return nil, err
 	}
 	r.log.Info("recording", "file", path)
-	return createRecording(path, r.header, r.stdout)
+	return Create(path, r.header, r.stdout)
 }
 
 // startPart ends a part and begins the next with a snapshot. A pipe can have only one part, so there the snapshot is
 // added to that.
-func (r *recorder) startPart(last *recordingFile, snapshot offsets.Step) (*recordingFile, error) {
+func (r *Recorder) startPart(last *File, snapshot offsets.Step) (*File, error) {
 	if last != nil && !last.isRegular {
-		return last, last.write(snapshot)
+		return last, last.Write(snapshot)
 	}
-	if err := last.close(); err != nil {
+	if err := last.Close(); err != nil {
 		return nil, err
 	}
 	file, err := r.create(false)
@@ -136,15 +138,15 @@ func (r *recorder) startPart(last *recordingFile, snapshot offsets.Step) (*recor
 	steps := slices.Collect(slices.Chunk(snapshot.Events, maxUnrecordedEvents))
 	for i, events := range steps {
 		early := time.Duration(len(steps)-1-i) * time.Millisecond
-		if err := file.write(offsets.Step{At: snapshot.At.Add(-early), Events: events}); err != nil {
+		if err := file.Write(offsets.Step{At: snapshot.At.Add(-early), Events: events}); err != nil {
 			return file, err
 		}
 	}
 	return file, file.flush()
 }
 
-// close writes the steps that are waiting, unless the disk hangs.
-func (r *recorder) close() {
+// Close writes the steps that are waiting, unless the disk hangs.
+func (r *Recorder) Close() {
 	close(r.queue)
 	select {
 	case <-r.done:

@@ -1,4 +1,4 @@
-package app
+package recorder
 
 import (
 	"cmp"
@@ -10,36 +10,39 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"lagwatch/internal/app/option"
 )
 
 const (
-	// DefaultRecordBudget is the disk space that a run's recordings may take together.
-	DefaultRecordBudget = "5GB"
+	// DefaultBudget is the disk space that a run's recordings may take together.
+	DefaultBudget = "5GB"
 
-	leastRecordBudget = 100_000 // bytes
-	partsInBudget     = 10
-	partTimeLayout    = "20060102T150405.000Z"
+	leastBudget    = 100_000 // bytes
+	partsInBudget  = 10
+	partTimeLayout = "20060102T150405.000Z"
 )
 
-// recordingParts names the files of a run's recording, and keeps them within a budget. The first has the name that
+// Parts names the files of a run's recording, and keeps them within a budget. The first has the name that
 // the user gave, unless that is taken. The others have the time in their names, and only those are ever deleted.
-type recordingParts struct {
+type Parts struct {
 	path   string
 	budget int64 // bytes
 }
 
-func newRecordingParts(path, budget string) (recordingParts, error) {
-	bytes, err := humanize.ParseBytes(cmp.Or(budget, DefaultRecordBudget))
-	if err != nil || bytes < leastRecordBudget || bytes > 1<<60 {
-		return recordingParts{}, UsageErrorf("--record-budget must be a size of 100kB or more, such as 500MB or 20GB")
+// NewParts checks a path and a budget, such as 5GB. It creates nothing.
+func NewParts(path, budget string) (Parts, error) {
+	bytes, err := humanize.ParseBytes(cmp.Or(budget, DefaultBudget))
+	if err != nil || bytes < leastBudget || bytes > 1<<60 {
+		return Parts{}, option.Errorf("--record-budget must be a size of 100kB or more, such as 500MB or 20GB")
 	}
 	if path == "" || path == "-" {
-		return recordingParts{path: path, budget: int64(bytes)}, nil
+		return Parts{path: path, budget: int64(bytes)}, nil
 	}
 	if !isDir(filepath.Dir(path)) || isDir(path) {
-		return recordingParts{}, UsageErrorf("--record must name a file in a folder that exists")
+		return Parts{}, option.Errorf("--record must name a file in a folder that exists")
 	}
-	return recordingParts{path: path, budget: int64(bytes)}, nil
+	return Parts{path: path, budget: int64(bytes)}, nil
 }
 
 func isDir(path string) bool {
@@ -47,12 +50,12 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-func (p recordingParts) partSize() int64 { return p.budget / partsInBudget }
+func (p Parts) partSize() int64 { return p.budget / partsInBudget }
 
 var stemAndExtension = regexp.MustCompile(`(?s)^(.+?)((?:\.[a-z]+)?(?:\.gz)?)$`)
 
 // next makes room for another part, and gives its path.
-func (p recordingParts) next(isFirst bool, now time.Time) (string, error) {
+func (p Parts) next(isFirst bool, now time.Time) (string, error) {
 	if p.path == "-" {
 		return p.path, nil
 	}

@@ -74,7 +74,8 @@ func checkPages(file *os.File, pageSize int) error {
 	}
 
 	c.used = make([]bool, meta.pageCount())
-	if err := errors.Join(c.use(0), c.use(1), c.checkFreelist(meta.freelist())); err != nil {
+	_, err = c.checkFreelist(meta.freelist())
+	if err := errors.Join(err, c.use(0), c.use(1)); err != nil {
 		return err
 	}
 	if err := c.checkTree(meta.root(), nil, true); err != nil {
@@ -141,24 +142,26 @@ func (c *pageChecker) read(id uint64) (page, error) {
 	return p, err
 }
 
-func (c *pageChecker) checkFreelist(id uint64) error {
+// checkFreelist gives the ids of the free pages.
+func (c *pageChecker) checkFreelist(id uint64) (free []uint64, err error) {
 	p, err := c.read(id)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	ids, count := p[pageHeaderSize:], uint64(p.count())
 	if count == longFreelist {
 		ids, count = ids[8:], native.Uint64(ids)
 	}
 	if p.kind() != freelistPage || count > uint64(len(ids)/8) {
-		return badPage(id)
+		return nil, badPage(id)
 	}
 	for i := range count {
-		if err := c.use(native.Uint64(ids[8*i:])); err != nil {
-			return err
+		free = append(free, native.Uint64(ids[8*i:]))
+		if err := c.use(free[i]); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	return free, nil
 }
 
 // checkTree checks a page and all below it. firstKey is the key by which its parent finds it, or nil for a root.

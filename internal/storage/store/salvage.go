@@ -11,8 +11,9 @@ import (
 
 // Salvage gives the entries of a damaged state file that are whole, and current. It does not let bbolt see the file.
 //
-// A free page can hold an entry that has since been replaced or deleted. So it first finds the pages in use: by the tree
-// if that is whole, and otherwise by the list of free pages. If both are damaged, it gives nothing.
+// A free page can hold an entry that has since been replaced or deleted. So it first finds the pages in use: those that
+// are in the tree, and not in the list of free pages. Either can be wrong and still look whole, so both must agree on a page.
+// If one is seen to be damaged it goes by the other, and if both are, it gives nothing.
 func Salvage(path string) Changes {
 	data, _ := os.ReadFile(path) // what cannot be read has no pages
 	size := os.Getpagesize()     // as bbolt's have
@@ -35,15 +36,21 @@ func pagesInUse(data []byte, size int) []bool {
 	}
 
 	c.used = make([]bool, meta.pageCount())
-	if c.checkTree(meta.root(), nil, true) == nil {
-		return c.used
-	}
+	free, err := c.checkFreelist(meta.freelist())
+	isListWhole := err == nil && slices.IsSorted(free) // as bbolt writes it
 	clear(c.used)
-	if c.checkFreelist(meta.freelist()) != nil {
+	isTreeWhole := c.checkTree(meta.root(), nil, true) == nil
+
+	switch {
+	case !isTreeWhole && !isListWhole:
 		return nil
+	case !isListWhole:
+		return c.used
+	case !isTreeWhole:
+		c.used = slices.Repeat([]bool{true}, len(c.used))
 	}
-	for id, isFree := range c.used {
-		c.used[id] = !isFree
+	for _, id := range free {
+		c.used[id] = false
 	}
 	return c.used
 }

@@ -131,11 +131,12 @@ func TestBrokerFaultsPageNobodyAndResolveNothing(t *testing.T) {
 	create := &kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{fragile}, TimeoutMillis: 30_000}
 	_, err := create.RequestWith(t.Context(), s.client)
 	must(t, err)
+	s.awaitInSync("fragile", 2) // so that the broker that was paused no longer takes itself for a coordinator
 	s.client.Write("fragile", 0, 10)
 	s.client.Commit("careful", "fragile", 0, 10)
-	s.awaitInSync("fragile", 2)
 	s.Kill(3)
 	s.client.Write("fragile", 0, 10)
+	s.settle() // so that each new coordinator has made a write of its own
 	s.await("careful", func(g view.Detail) bool { return g.Signals["lag"].Number == 10 })
 	s.Kill(2)
 	s.Restart(3)

@@ -48,7 +48,7 @@ func awaitGroup(t *testing.T, server, cluster, group string, wanted func(view.De
 		defer resp.Body.Close()
 		var body struct{ Group view.Detail }
 		if err := json.NewDecoder(resp.Body).Decode(&body); err != nil || !wanted(body.Group) {
-			return fmt.Errorf("%s in %s: %v %+v", group, cluster, err, body.Group) //nolint:errorlint // it may be nil
+			return fmt.Errorf("%s answers %s: %v %+v", resp.Request.URL, resp.Status, err, body.Group) //nolint:errorlint // it may be nil
 		}
 		return nil
 	})

@@ -12,6 +12,8 @@ func TestAReaderThatStopsCostsOnlyLinesWhichAreCounted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		reader, out := io.Pipe()
 		w := New(out)
+		fmt.Fprintln(w, "the reader stops at this line")
+		synctest.Wait()
 		const lines = 10_000
 		for range lines {
 			fmt.Fprintln(w, strings.Repeat("x", 1000))

@@ -140,13 +140,16 @@ func (b browser) middleOf(selector string) (x, y float64) {
 	return point[0], point[1]
 }
 
-// follow presses Enter on a link, as someone without a mouse does.
+// follow presses Enter on a link, as someone without a mouse does. It waits until the next page is drawn,
+// since the last one may have the same texts.
 func (b browser) follow(text string) {
 	b.t.Helper()
 	link := fmt.Sprintf(`[...document.links].find((a) => a.textContent === %q && a.checkVisibility({visibilityProperty: true}))`, text)
 	b.holds(link)
+	b.run(`window.hasLeft = false; addEventListener("hashchange", () => { window.hasLeft = true }, {once: true})`)
 	b.run(link + ".focus()")
 	b.do(chromedp.KeyEvent(kb.Enter))
+	b.holds(`window.hasLeft && !document.querySelector("main.blank")`)
 }
 
 // nothingScrollsSideways is true if the page and each of its tables are no wider than their room.

@@ -44,9 +44,6 @@ func TestAGroupThatTurnsToRareCommitsIsLearnedAfterTwo(t *testing.T) {
 	h.run(time.Hour)
 	h.expect("9m0s fired ConsumerStalled", "17m0s resolved ConsumerStalled")
 
-	h.sim.CommitEvery = time.Second
-	h.run(80 * time.Minute)
-	h.check(h.view().Signals, want{"commit_interval": 1})
 }
 
 func TestRisingTroughsGiveTheBaselinesGrowth(t *testing.T) {

@@ -37,7 +37,10 @@ func (h hooks) RemovingGroup(g *model.Group) {
 	h.e.Memory.Forget(g)
 }
 
-func (h hooks) RemovingTopic(t *model.Topic) { h.e.workers[0].dropLog(t) }
+func (h hooks) RemovingTopic(t *model.Topic) {
+	h.e.workers[0].dropLog(t)
+	h.e.Memory.ForgetTopic(t)
+}
 
 func (h hooks) SightChanged() { h.e.Blindness.CheckSoon() }
 

@@ -82,7 +82,7 @@ func TestAHabitOutlastsARunThatCannotFindItsGroup(t *testing.T) {
 	startWithout(0)
 	e := startWithout(6)
 	e.Step(offsets.Step{Events: []offsets.Event{commit("t", 0, 1)}})
-	if back := storedHabits(e)["g"]; back.Interval != time.Minute || back.UnseenSince != 0 {
+	if back := storedHabits(e)["g"]; back.Topics["t"].Learned.Stills.Highs[0] != 60 || back.UnseenSince != 0 {
 		t.Errorf("it came back with %+v", back)
 	}
 	startWithout(8)

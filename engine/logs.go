@@ -12,19 +12,31 @@ type logs struct {
 	watched     map[string]*model.WatchedLog // by incident
 	haveChanged bool                         // some are due, though no timer may be
 
-	filter   *rulebook.LogFilter   // the last that was asked
-	unwanted map[*model.Topic]bool // what it has said no to
+	filter    *rulebook.LogFilter       // the last that was asked
+	interests map[*model.Topic]interest // what it has said
 }
 
-// watchLog is called with each of a topic's watermarks.
+// An interest is what an engine's rules want of a topic.
+type interest struct{ isJudged, isAskedFor bool }
+
+// watchLog is called with each of a topic's watermarks. The built-in rule has nothing to say of a topic that is written to,
+// so such a topic is spared the cost of being judged.
 func (e *Engine) watchLog(t *model.Topic) {
-	if filter := e.Rulebook.LogFilter(); e.logs.filter != filter {
+	filter := e.Rulebook.LogFilter()
+	if e.logs.filter != filter {
 		e.logs.filter = filter
-		e.logs.unwanted = map[*model.Topic]bool{}
+		e.logs.interests = map[*model.Topic]interest{}
 	}
+	wanted, isKnown := e.logs.interests[t]
+	if !isKnown {
+		wanted = interest{filter.Judges(t.Name), filter.IsAskedFor(t.Name)}
+		e.logs.interests[t] = wanted
+		t.IsStored = t.IsStored && wanted.isJudged // otherwise what is stored is now another replica's
+	}
+	hasRestoredAlerts := wanted.isJudged && e.Memory.KeepTopic(t)
+
 	if t.Watched == nil {
-		if e.logs.unwanted[t] || !e.logs.filter.Wants(t.Name) {
-			e.logs.unwanted[t] = true
+		if !wanted.isAskedFor && !hasRestoredAlerts && (!wanted.isJudged || t.Writes.StoppedAt == 0) {
 			return
 		}
 		t.Watched = &model.WatchedLog{Topic: t}
@@ -58,20 +70,25 @@ func (w *worker) judgeLog(incident string, l *model.WatchedLog) {
 		w.judge.Adopt(w.on(s), a)
 	}
 	l.Due = series.Never
-	if len(l.Rules) == 0 {
-		w.dropLog(l.Topic)
+	t, filter := l.Topic, w.Rulebook.LogFilter()
+	isPolled := len(t.Readers) > 0 || w.Cluster.Now.Sub(t.PolledAt) <= w.Cluster.StaleAfter || filter.Wants(t.Name)
+	if len(l.Rules) == 0 || !isPolled {
+		w.dropLog(t)
 		return
 	}
 	w.subject.report = nil
 	w.judgeSubject(s)
-	if l.Reading.Fresh {
+	switch {
+	case !l.HasAlerts() && t.Writes.StoppedAt == 0 && !w.logs.interests[t].isAskedFor && w.logs.filter == filter:
+		w.dropLog(t)
+	case l.Reading.Fresh:
 		l.Due = w.Cluster.Now.NextSecond()
 	}
 }
 
 // dropLog ends a topic's alerts as removed.
 func (w *worker) dropLog(t *model.Topic) {
-	delete(w.logs.unwanted, t)
+	delete(w.logs.interests, t)
 	if t.Watched != nil {
 		w.remove(w.meter.Log(t.Watched))
 		delete(w.logs.watched, alerting.LogPrefix+t.Name)

@@ -2,12 +2,14 @@ package engine_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
 	"lagwatch/engine/alerting"
 	"lagwatch/engine/sim"
 	"lagwatch/offsets"
+	"lagwatch/rules"
 )
 
 // answer gives what one of some brokers says of each topic. With no brokers, one answer that names no leader has it all.
@@ -55,6 +57,7 @@ func (f *fleet) pollInTurn(after time.Duration, end int64, answering, brokers in
 }
 
 func TestSixBrokersCostNoMoreEvaluationsThanOne(t *testing.T) {
+	isAboutLogs := func(r *alerting.Rule) bool { return r.Scope == rules.Log }
 	evaluations := func(brokers int32, phase time.Duration) int64 {
 		f := newFleet(t, 10, 12, "")
 		f.round(120)
@@ -63,7 +66,7 @@ func TestSixBrokersCostNoMoreEvaluationsThanOne(t *testing.T) {
 			f.pollInTurn(time.Duration(6+2*poll)*time.Second+phase, 101+poll, brokers, brokers)
 		}
 		f.stepAt(25500*time.Millisecond, nil)
-		return (f.Stats().Evaluations - before) / int64(10*len(f.Rulebook.InForce))
+		return (f.Stats().Evaluations - before) / int64(10*len(slices.DeleteFunc(slices.Clone(f.Rulebook.InForce), isAboutLogs)))
 	}
 	// Each group has lag from the first poll on, and so is judged on each of 19 whole seconds.
 	for phase, want := range map[time.Duration]int64{300 * time.Millisecond: 19 + 10, time.Second - offsets.PollLead: 19} {

@@ -61,7 +61,8 @@ func (w *worker) adoptRestoredAlerts(g *model.Group) {
 		}
 	}
 	for _, s := range g.Topics {
-		if g.Paged > 0 { // its backlog did begin with a fault
+		if g.Paged > 0 { // the restart has lost the ages that showed this
+			s.SetLate(c.Now)
 			s.ExcuseAll(0)
 		}
 	}

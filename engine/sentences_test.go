@@ -237,7 +237,7 @@ var claims = []claim{
 	{`It needs # members to keep up, and has #`, func(l *ledger, n []float64) bool { return n[0] > n[1] && int(n[1]) == len(l.members) }},
 	{`It needs # members, but has # partitions?, .*`, func(l *ledger, n []float64) bool { return n[0] > n[1] && int(n[1]) == len(l.ends) }},
 	{`(?:Go no further than|Scale to) #[:,] .*`, func(l *ledger, n []float64) bool { return int(n[0]) == len(l.ends) && int(n[0]) > len(l.members) }},
-	{`A run was due at .*`, func(l *ledger, _ []float64) bool { return len(l.members) == 0 }},
+	{`A run was due by .*`, func(l *ledger, _ []float64) bool { return len(l.members) == 0 }},
 }
 
 func parseFigure(text string) float64 {

@@ -4,8 +4,8 @@
 # It already measures how long the problem has lasted, so these rules need no "for".
 #
 # The four rules share that test and divide the causes between them, so an incident is one alert whose name says what
-# kind it is. They also share one "clear", so the incident ends in one message. The wide gap between firing at 1 and
-# clearing at 0.2 keeps the alert from flapping when a group hovers near the threshold.
+# kind it is. They are one family, so when the cause changes the old alert gives way and the incident goes on.
+# The wide gap between firing at 1 and clearing at 0.2 keeps the alert from flapping when a group hovers near the threshold.
 rules:
   # This rule takes every cause that has no rule of its own, here or in loss.yaml.
   - alert: ConsumerFallingBehind
@@ -15,6 +15,7 @@ rules:
       "rebalance_loop", "data_loss", "skipped"]
     clear: &caught-up lateness < 0.2 && lost == 0
     keep_firing_for: 1m
+    family: late
     severity: critical
     annotations:
       summary: "{{ .group }} is falling behind"
@@ -24,6 +25,7 @@ rules:
     expr: lateness > 1 && cause in ["stalled", "no_members"]
     clear: *caught-up
     keep_firing_for: 1m
+    family: late
     severity: critical
     annotations:
       summary: "{{ .group }} has stalled"
@@ -35,6 +37,7 @@ rules:
     expr: lateness > 1 && cause in ["stuck_partition", "slow_member", "hot_partition", "open_transaction", "unassigned"]
     clear: *caught-up
     keep_firing_for: 1m
+    family: late
     severity: critical
     annotations:
       summary: "{{ .group }} is behind on some of its partitions"
@@ -44,6 +47,7 @@ rules:
     expr: lateness > 1 && cause == "rebalance_loop"
     clear: *caught-up
     keep_firing_for: 1m
+    family: late
     severity: critical
     annotations:
       summary: "{{ .group }} keeps rebalancing"

@@ -10,6 +10,21 @@ rules:
       next_step: >-
         "lagwatch status {{ .group }}" lists them. If that is meant, remove the offsets with kafka-consumer-groups.sh --delete-offsets.
 
+  # Offsets cannot tell a retry delay from a backlog that has always been there. The signal shows for ten minutes, once.
+  - alert: DelayAssumed
+    scope: topic
+    expr: assumed_delay > 1m && lateness < 0.2
+    for: 2m
+    severity: info
+    annotations:
+      summary: "{{ .group }} has always been behind on {{ .topic }}"
+      description: >-
+        Since lagwatch first saw it, {{ .group }} has committed the records of {{ .topic }} about {{ .assumed_delay }} after they came.
+        That may be a delay on purpose, or a backlog that it cannot work off. It is paged for only if it falls further behind.
+      next_step: >-
+        If it is on purpose, give the topic an override with that "delay". If it is not, add capacity,
+        and declare its "commit_interval" to be paged for as long as the backlog lasts.
+
   - alert: IdleMembers
     expr: members > partitions && idle_members > 0
     for: 10m

@@ -29,3 +29,11 @@ tests:
       - {at: 5m, set: {produce: 0}}
       - {at: 6m, set: {marker: true}}
       - {at: 17m, expect: [{alert: TransactionMarkerAssumed}]}
+
+  - name: a group that has always held its records for five minutes is mentioned once
+    given: {hold: 5m}
+    steps:
+      - {at: 30m, expect: []}
+      - {at: 40m, expect: [{alert: DelayAssumed}]}
+      - {at: 50m, expect: []}
+      - {at: 3h, expect: []}

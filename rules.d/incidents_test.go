@@ -183,8 +183,9 @@ func TestIncidentsPageWithTheirCause(t *testing.T) {
 			s.Outsider = rhythm > 5*minute
 			s.start(3, 6*minute+4*rhythm)
 			capacity(0.5, s.Partitions...)
-			s.pages(rhythm+130*second, "slow_consumer", "", s.lasting(5*minute+5*rhythm))
-			s.recovers(3, 3)
+			// One short commit is what a hang leaves too. The page waits for the second, and then has the right cause at once.
+			s.pages(max(rhythm+130*second, 2*rhythm+45*second), "slow_consumer", "", s.lasting(5*minute+5*rhythm))
+			s.recovers(3, 2)
 		}
 	}
 	tell(t, stories)

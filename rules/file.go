@@ -158,6 +158,7 @@ func (f *ruleFile) rule(n *yaml.Node) *Rule {
 	}
 	r.For = f.duration(fields["for"], "for")
 	r.KeepFiringFor = f.duration(fields["keep_firing_for"], "keep_firing_for")
+	r.Family, _ = f.value(fields["family"], "family")
 	r.Labels = f.labels(fields["labels"])
 
 	if i := f.choice(fields["scope"], "scope", scopeNames); i >= 0 {

@@ -48,6 +48,7 @@ type Rule struct {
 	Clear         *Condition // nil if the rule has none
 	For           time.Duration
 	KeepFiringFor time.Duration
+	Family        string            // its alert gives way to that of another rule of this family; may be empty
 	Labels        map[string]string // only those written in the rule
 	Builtin       bool              // it ships with lagwatch, so an override can lower its severity
 	Team          string            // if it is set, the rule judges only that team's groups, in place of any common rule of its name

@@ -12,6 +12,7 @@ type ruleKeys struct {
 	For           string            `yaml:"for" jsonschema:"anyof_type=string;integer" jsonschema_description:"how long expr must stay true, such as 30s"`
 	Clear         string            `yaml:"clear" jsonschema_description:"must also be true for the alert to resolve"`
 	KeepFiringFor string            `yaml:"keep_firing_for" jsonschema:"anyof_type=string;integer" jsonschema_description:"how long it must stay clear, such as 1m"`
+	Family        string            `yaml:"family" jsonschema_description:"once expr is false, the alert gives way to one that fires for another rule of this family"`
 	Severity      string            `yaml:"severity" jsonschema:"enum=info,enum=warning,enum=critical" jsonschema_description:"by default warning"`
 	Labels        map[string]string `yaml:"labels" jsonschema_description:"literal text, added to the alert's identity"`
 	Annotations   map[string]string `yaml:"annotations" jsonschema_description:"templates, such as summary, description, next_step and runbook_url"`

@@ -72,6 +72,24 @@ func (j *Judge) Evaluate(s Subject) {
 			j.advance(s, rule, truth)
 		}
 	}
+	if len(s.Slate().Alerts()) > 1 {
+		j.giveWay(s)
+	}
+}
+
+// giveWay ends each alert whose expr no longer holds, if another of its family fires in its place.
+func (j *Judge) giveWay(s Subject) {
+	slate := s.Slate()
+	for i := len(slate.alerts) - 1; i >= 0; i-- {
+		old := &slate.alerts[i]
+		heir := slices.IndexFunc(slate.alerts, func(a Instance) bool { return a.isTrue && a.IsFiring() && a.Rule.Family == old.Rule.Family })
+		if old.isTrue || !old.IsFiring() || old.Rule.Family == "" || heir < 0 {
+			continue
+		}
+		s.Tally().noteEnd(old, j.Now)
+		j.Emit(s.RenderEnd(old, Removed).End(j.Now, Removed, "The trouble goes on, and "+slate.alerts[heir].Rule.Name+" takes this alert's place."))
+		slate.alerts = slices.Delete(slate.alerts, i, i+1)
+	}
 }
 
 func (j *Judge) evaluate(s rules.Subject, c *rules.Condition) rules.Truth {
@@ -108,6 +126,7 @@ func (j *Judge) advance(s Subject, rule *Rule, truth rules.Truth) {
 		a.Cause = cause
 	}
 
+	a.isTrue = truth == rules.True
 	hasEnded := truth == rules.False
 	if a.IsFiring() {
 		isOver := j.isOver(s, a, truth)
@@ -161,10 +180,8 @@ func (j *Judge) fire(s Subject, a *Instance, severity rules.Severity) {
 
 // end resolves an alert if it has fired. The caller removes it from its slate.
 func (j *Judge) end(s Subject, a *Instance, how Resolution) {
-	tally := s.Tally()
-	tally.count(a, -1)
+	s.Tally().noteEnd(a, j.Now)
 	if a.IsFiring() {
-		tally.Marks = AddMark(tally.Marks, a, new(j.Now.Time()))
 		j.Emit(Transition{Kind: Resolved, Alert: s.RenderEnd(a, how)})
 	}
 }
@@ -211,12 +228,13 @@ func (j *Judge) Carry(s Subject, sent map[*Instance]Alert) {
 	var kept []Instance
 	for i := range slate.alerts {
 		a := &slate.alerts[i]
+		s.Tally().count(a, -1)
 		a.Rule = s.RuleOf(sent[a])
 		if a.Rule != nil {
+			s.Tally().count(a, +1)
 			kept = append(kept, *a)
 			continue
 		}
-		s.Tally().count(a, -1)
 		if a.IsFiring() {
 			j.Emit(sent[a].End(j.Now, Removed, RuleGone))
 		}

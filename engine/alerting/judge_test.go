@@ -119,6 +119,7 @@ func TestAnAlertWaitsToFireAndToResolve(t *testing.T) {
 
 func TestAHigherSeverityTakesOver(t *testing.T) {
 	s := newStory(t, "expr: level > 5")
+	s.Rules()[0].Builtin = true
 	s.allowed = Muted
 	s.run(9)
 	s.allowed = rules.Info

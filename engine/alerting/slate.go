@@ -20,6 +20,7 @@ type Instance struct {
 	ActiveAt series.Timestamp
 	FiredAt  series.Timestamp // 0 while it is pending
 	Held     bool
+	isTrue   bool  // its expr was, when it was last evaluated
 	Restored bool  // it fired before a restart, and its subject's ages may still be too low
 	Timer    Timer // counts towards "for" while it is pending, and towards "keep_firing_for" while it fires
 
@@ -78,7 +79,7 @@ func (s *Slate) DoubtAges() {
 // A Tally counts the alerts of one incident, at every scope.
 type Tally struct {
 	Pending, Firing int
-	Paged           int    // the firing ones that are more than info
+	Paged           int    // the firing ones of built-in rules that are more than info
 	Marks           []Mark // those that have resolved, oldest first, for the chart
 }
 
@@ -91,8 +92,15 @@ func (t *Tally) count(a *Instance, change int) {
 		return
 	}
 	t.Firing += change
-	if a.Severity > rules.Info {
+	if a.Severity > rules.Info && a.Rule.Builtin {
 		t.Paged += change
+	}
+}
+
+func (t *Tally) noteEnd(a *Instance, now series.Timestamp) {
+	t.count(a, -1)
+	if a.IsFiring() {
+		t.Marks = AddMark(t.Marks, a, new(now.Time()))
 	}
 }
 

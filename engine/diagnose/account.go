@@ -1,9 +1,10 @@
 package diagnose
 
 import (
+	"math"
 	"time"
 
-	"lagwatch/engine/habit"
+	"lagwatch/engine/normal"
 	"lagwatch/engine/series"
 )
 
@@ -21,6 +22,8 @@ const (
 
 	// ordinaryRise is how much traffic varies by itself, as a share of what is usual.
 	ordinaryRise = 0.1
+	// chance is how much two rates can differ, as a share of one, with nothing having changed.
+	chance = 0.03
 	// most is the share of a sum that a place must hold, to be named as where the cause lies.
 	most = 0.8
 )
@@ -42,8 +45,16 @@ func (s Sum) Plus(other Sum) Sum {
 // isProducers reports whether producers have the larger share. An ordinary rise is theirs only
 // if the group has not slowed at all.
 func (s Sum) isProducers() bool {
-	return s.Added() > max(0, s.Dropped()) && (s.Added() >= ordinaryRise*s.Usual || s.Dropped() <= 0)
+	dropped := max(0, s.Dropped())
+	if dropped > s.Usual/4 { // traffic often swings by this much, and a consumer's speed does not
+		dropped *= 2
+	}
+	byChance := max(chance*s.Usual, 2.5*math.Sqrt(s.Usual/recentWindow.Seconds())) // few records give a rough rate
+	return s.Added() > max(dropped, byChance) && (s.Added() >= ordinaryRise*s.Usual || dropped == 0)
 }
+
+// isLevel reports whether the backlog changes too slowly to be split.
+func (s Sum) isLevel() bool { return math.Abs(s.Produce-s.Consume) < chance*s.Produce }
 
 // An Account splits the growth of a group's backlog.
 type Account struct {
@@ -84,7 +95,10 @@ func (ev *evidence) sumOf(p *Partition) Sum {
 	}
 	produce, consume := ev.recentRates(p)
 	ends, until := ev.baseline(p)
-	usual := series.Min(ends.Rate(until.Add(-baselineWindow), until), ends.Rate(until.Add(-creepWindow), until))
+	usual := ends.Rate(until.Add(-baselineWindow), until)
+	if hasSlowed := consume < (1-ordinaryRise)*usual; !hasSlowed {
+		usual = series.Min(usual, ends.Rate(until.Add(-creepWindow), until))
+	}
 	return Sum{Usual: series.Sum(0, usual), Produce: series.Sum(0, produce), Consume: series.Sum(0, consume)}
 }
 
@@ -93,10 +107,10 @@ func (ev *evidence) recentRates(p *Partition) (produce, consume float64) {
 	from := max(ev.onset, ev.Now.Add(-max(recentWindow, 2*p.Period, 4*stall)))
 
 	polledAt := p.Ends.Last().At
-	produce = p.Ends.Rate(min(from, polledAt.Add(-habit.CaughtUpWithin)), polledAt)
+	produce = p.Ends.Rate(min(from, polledAt.Add(-normal.CaughtUpWithin)), polledAt)
 
 	to := ev.measuredUntil(p)
-	consume = p.Commits.Rate(min(from, to.Add(-max(habit.CaughtUpWithin, stall))), to)
+	consume = p.Commits.Rate(min(from, to.Add(-max(normal.CaughtUpWithin, stall))), to)
 	return produce, consume
 }
 
@@ -115,7 +129,7 @@ func (ev *evidence) baseline(p *Partition) (ends series.History, until series.Ti
 	}
 	// A rate needs about a minute of history, but one that reaches into the incident is worse than a rough one.
 	atLeast := ends[0].At.Add(time.Minute)
-	if healthyFor := ev.onset.Sub(ends[0].At); healthyFor >= habit.CaughtUpWithin {
+	if healthyFor := ev.onset.Sub(ends[0].At); healthyFor >= normal.CaughtUpWithin {
 		atLeast = min(atLeast, ends[0].At.Add(healthyFor/2))
 	}
 	return ends, min(max(until, atLeast), ends.Last().At)
@@ -129,7 +143,7 @@ func (ev *evidence) knowsWhatIsUsual() bool {
 		if len(p.Ends) == 0 {
 			continue
 		}
-		if ev.onset.Sub(p.Ends[0].At) >= habit.CaughtUpWithin {
+		if ev.onset.Sub(p.Ends[0].At) >= normal.CaughtUpWithin {
 			return true
 		}
 		_, until := ev.baseline(p)

@@ -16,6 +16,7 @@ var causes = slices.Concat(
 	logCauses, membershipCauses, trafficCauses, consumerCauses,
 	[]row{{
 		name:         "unknown",
+		isFromRates:  true,
 		needsMembers: true,
 		evidence:     "None of the causes above fits.",
 		advice: fixed("The evidence fits no known cause. Work from the outside in: " +
@@ -32,6 +33,9 @@ var unknown = Cause(len(causes) - 1)
 // Unassigned is the cause of a group that leaves some of its partitions without a reader.
 var Unassigned = Named("unassigned")
 
+// Stalled is the cause of a group none of whose offsets move.
+var Stalled = Named("stalled")
+
 // A row is everything that is particular to one cause.
 type row struct {
 	name     string
@@ -45,6 +49,7 @@ type row struct {
 
 	// How it replaces another cause, and is replaced.
 	overrules   overruling
+	isFromRates bool // nothing but the account of rates tells it from the others of its kind
 	isEvent     bool // it is something that happened once, so any cause replaces it once it no longer fits
 	staysOnSkip bool // it stays for a while after the group has jumped over deleted records
 

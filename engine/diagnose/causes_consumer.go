@@ -59,6 +59,7 @@ var consumerCauses = []row{
 	},
 	{
 		name:         "slow_consumer",
+		isFromRates:  true,
 		pace:         SlowedPace,
 		needsMembers: true,
 		side:         WholeGroup,
@@ -83,14 +84,14 @@ func stopsAndStarts(ev *evidence) (bool, partitions) {
 
 	cycle := stops.ResumedAt.Sub(max(ev.onset, stops.PreviousResumedAt))
 	ended := ev.Now.Sub(stops.ResumedAt) > max(5*time.Minute, 2*cycle)
-	return resumed && stoppedAgain && !stalled && !ended, nil
+	return resumed && stoppedAgain && !stalled && !ended && len(stuckAcrossOwners(ev)) == 0, nil
 }
 
 // isStalled does not fit when records wait on just one of several partitions. The other partitions then
 // stand still only because they have nothing to read.
 func isStalled(ev *evidence) (bool, partitions) {
 	justOneOfSeveral := len(ev.lagging) == 1 && len(ev.all) > 1
-	if justOneOfSeveral || !ev.lagging.all(standsStill) {
+	if justOneOfSeveral || !ev.lagging.all(standsStill) || len(stuckAcrossOwners(ev)) > 0 {
 		return false, nil
 	}
 	// Members that hang at the same moment have still made their last commits at different times.
@@ -107,6 +108,11 @@ func isStalled(ev *evidence) (bool, partitions) {
 func hasSlowMember(ev *evidence) (bool, partitions) {
 	suspect := slices.MaxFunc(ev.lagging, func(a, b *Partition) int { return cmp.Compare(a.Behind, b.Behind) })
 	if stuck, _ := hasStuckPartition(ev); stuck || suspect.Owner == NoOwner {
+		return false, nil
+	}
+	// A member that commits rarely is behind only some time after its commit has fallen short.
+	fellShort := func(p *Partition) bool { return p.Backlog.Exists() && p.Period >= 30*time.Second }
+	if others := ev.keepingUp.where(hasTraffic); 2*len(others.where(fellShort)) > len(others) {
 		return false, nil
 	}
 	sameMember := func(p *Partition) bool { return p.Owner == suspect.Owner }
@@ -129,6 +135,9 @@ func hasSlowMember(ev *evidence) (bool, partitions) {
 // moved forward on another partition since, or be blocked by a record. Otherwise the member itself may have hung.
 func hasStuckPartition(ev *evidence) (bool, partitions) {
 	const slack = 10 // seconds
+	if stuck := stuckAcrossOwners(ev); len(stuck) > 0 {
+		return fitsAt(stuck)
+	}
 	if !ev.lagging.all(standsStill) {
 		return false, nil
 	}
@@ -167,7 +176,8 @@ func blockingPartition(stuck partitions) *Partition {
 
 // hasSlowedDown takes what is left of the consumers' share, once no narrower place holds it.
 func hasSlowedDown(ev *evidence) (bool, partitions) {
-	return ev.lagging.sum().Dropped() > 0 && ev.knowsWhatIsUsual(), nil
+	sum := ev.lagging.sum()
+	return (sum.Dropped() > 0 || sum.isLevel()) && ev.knowsWhatIsUsual(), nil
 }
 
 func slowMemberFinding(f Facts) string {
@@ -214,7 +224,9 @@ func lookAtRecord(p *Place) string {
 func slowdownFinding(f Facts) string {
 	consume, usual := human.Rate(f.Sum.Consume), human.Rate(f.Sum.Usual)
 	text := fmt.Sprintf("On the lagging partitions, the group has slowed from %s to %s", usual, consume)
-	if consume == usual {
+	if f.Sum.Dropped() <= 0 {
+		text = "The group has no capacity to spare"
+	} else if consume == usual {
 		text = "The group consumes slightly less than it did"
 	}
 	if produce := human.Rate(f.Sum.Produce); f.Sum.Added() > ordinaryRise*f.Sum.Usual && produce != usual {

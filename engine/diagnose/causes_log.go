@@ -41,7 +41,7 @@ var logCauses = []row{
 		name:        "skipped",
 		pace:        UnevenPace,
 		check:       wasSkipped,
-		evidence:    "In the last minute or so, its offsets were moved forward over unread records while it had no members.",
+		evidence:    "In the last minute or so, its offsets were moved forward over unread records: while it had no members, or far faster than it can read.",
 		overrules:   always,
 		isEvent:     true,
 		lastingHarm: true,

@@ -62,7 +62,19 @@ func keepsRebalancing(ev *evidence) (bool, partitions) {
 	last, second, third := ev.MemberLosses[0], ev.MemberLosses[1], ev.MemberLosses[2]
 	turn := max(last.Sub(second), second.Sub(third))
 	goesOn := ev.Now.Sub(last) <= max(90*time.Second, 2*turn)
-	return third >= ev.onset && goesOn, nil
+	return third >= ev.onset && goesOn && len(stuckAcrossOwners(ev)) == 0, nil
+}
+
+// stuckAcrossOwners finds the few partitions that have stood still through two losses of members, while all the others
+// have moved. Their records are what makes the members leave.
+func stuckAcrossOwners(ev *evidence) partitions {
+	since := ev.MemberLosses[1]
+	stuck := ev.lagging.where(func(p *Partition) bool { return p.AdvancedAt < since })
+	moved := ev.all.where(func(p *Partition) bool { return p.AdvancedAt >= since })
+	if since < ev.onset || 2*len(stuck) > len(moved) {
+		return nil
+	}
+	return stuck
 }
 
 func hasNoMembers(ev *evidence) (bool, partitions) {

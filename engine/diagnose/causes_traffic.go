@@ -22,6 +22,7 @@ var trafficCauses = []row{
 	},
 	{
 		name:         "traffic_surge",
+		isFromRates:  true,
 		needsMembers: true,
 		side:         Producers,
 		check:        ifLagging(hasTrafficSurge),

@@ -39,11 +39,13 @@ type Diagnosis struct {
 	Draining bool
 	Present  Present
 
+	isLevel    bool // its backlog neither grows nor shrinks
 	updatedAt  series.Timestamp
 	restoredAt series.Timestamp // 0 unless the cause is from an earlier run
 
 	challenger    Cause         // the cause that has been fitting instead; None if there is none
 	challengedFor time.Duration // how long it has
+	challengedAt  series.Timestamp
 }
 
 // Present is what the last update saw. A cause outlasts its evidence, and an alert must not state what is no longer so.
@@ -127,10 +129,11 @@ func (d *Diagnosis) Update(g *Group) Verdict {
 
 	ev := newEvidence(g)
 	d.Draining = ev.isDraining()
+	d.isLevel = ev.lagging.sum().isLevel()
 	fitting, at := firstFit(ev)
 
 	verdict := Verdict{Leader: ev.soleLeader()}
-	verdict.Located = d.apply(d.transition(fitting, g), fitting, elapsed, g.CommitInterval)
+	verdict.Located = d.apply(d.transition(fitting, g), fitting, elapsed, g)
 	d.Present = Present{
 		Fits:       fitting == d.Cause,
 		Sum:        ev.lagging.sum(),
@@ -186,6 +189,9 @@ func (d *Diagnosis) transition(fitting Cause, g *Group) transition {
 		}
 		return replace
 	case announced:
+		if d.isLevel && d.Cause.row().isFromRates && fitting.row().isFromRates {
+			return ignore // with no growth to account for, chance would choose between the causes that rest on rates
+		}
 		return challenge
 	default: // draining, restored or skipped
 		return ignore
@@ -198,7 +204,7 @@ func (d *Diagnosis) isOverruledBy(fitting Cause) bool {
 }
 
 // apply carries out a transition. It reports whether the cause now lies where the evidence says.
-func (d *Diagnosis) apply(t transition, fitting Cause, elapsed, commitInterval time.Duration) (located bool) {
+func (d *Diagnosis) apply(t transition, fitting Cause, elapsed time.Duration, g *Group) (located bool) {
 	switch t {
 	case ignore:
 		return false
@@ -206,7 +212,7 @@ func (d *Diagnosis) apply(t transition, fitting Cause, elapsed, commitInterval t
 		d.challenger = None
 		return !d.Draining // partitions drain one after another, and the alert keeps naming them all
 	case challenge:
-		if !d.hasSettled(fitting, elapsed, commitInterval) {
+		if !d.hasSettled(fitting, elapsed, g) {
 			return false
 		}
 	case replace:
@@ -218,14 +224,18 @@ func (d *Diagnosis) apply(t transition, fitting Cause, elapsed, commitInterval t
 }
 
 // hasSettled credits a challenger with the time since the last update, and reports whether it has fitted long enough.
-func (d *Diagnosis) hasSettled(challenger Cause, elapsed, commitInterval time.Duration) bool {
+func (d *Diagnosis) hasSettled(challenger Cause, elapsed time.Duration, g *Group) bool {
 	if challenger != d.challenger {
 		d.challenger = challenger
 		d.challengedFor = 0
+		d.challengedAt = g.Now
 	}
 	d.challengedFor += elapsed
 
-	needed := settleTime + 2*commitInterval
+	needed := settleTime + 2*g.CommitInterval
+	if hasCommittedAgain := g.AdvancedAt.Sub(d.challengedAt) > HealthyWithin; hasCommittedAgain {
+		needed = min(needed, 3*settleTime)
+	}
 	if challenger == unknown {
 		needed += lingerTime
 	}

@@ -92,7 +92,7 @@ func TestUnknownNeverReplacesARestoredCause(t *testing.T) {
 		t.Errorf("the transition is %d", got)
 	}
 
-	d.apply(replace, Named("stalled"), time.Second, 0)
+	d.apply(replace, Named("stalled"), time.Second, &Group{})
 	if d.IsRestored() || d.transition(unknown, g) != challenge {
 		t.Errorf("the cause that replaced it counts as restored too: %+v", d)
 	}
@@ -101,7 +101,7 @@ func TestUnknownNeverReplacesARestoredCause(t *testing.T) {
 // timeToSettle challenges a diagnosis once a second, until the challenger has taken over.
 func timeToSettle(d *Diagnosis, challenger string, commitInterval time.Duration) (elapsed time.Duration) {
 	for d.Cause != Named(challenger) && elapsed < time.Hour {
-		d.apply(challenge, Named(challenger), time.Second, commitInterval)
+		d.apply(challenge, Named(challenger), time.Second, &Group{CommitInterval: commitInterval})
 		elapsed += time.Second
 	}
 	return elapsed
@@ -127,8 +127,8 @@ func TestAChallengerStartsAgainIfAnotherCauseFitsMeanwhile(t *testing.T) {
 		{ignore, "slow_member", 10 * time.Second}, // evidence that is ignored does not count either way
 	} {
 		d, _ := inState(t, announced, "stalled")
-		d.apply(challenge, Named("slow_consumer"), 50*time.Second, 0)
-		d.apply(test.meanwhile, Named(test.fitting), time.Second, 0)
+		d.apply(challenge, Named("slow_consumer"), 50*time.Second, &Group{})
+		d.apply(test.meanwhile, Named(test.fitting), time.Second, &Group{})
 		if got := timeToSettle(d, "slow_consumer", 0); got != test.want {
 			t.Errorf("after transition %d, it took %v, want %v", test.meanwhile, got, test.want)
 		}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/engine/habit"
+	"lagwatch/engine/normal"
 	"lagwatch/engine/series"
 )
 
@@ -27,7 +27,7 @@ type Group struct {
 	CommitInterval time.Duration    // the period of its topic that is furthest behind
 	AdvancedAt     series.Timestamp // when it last moved forward on any partition
 	SkippedAt      series.Timestamp // when it last jumped over records that retention had deleted
-	Stops          habit.Stops
+	Stops          normal.Stops
 
 	Members      int
 	HadMembers   bool
@@ -53,7 +53,7 @@ type Partition struct {
 	BlockedFor time.Duration    // how long the transaction that it has run into has been open; else 0
 	AdvancedAt series.Timestamp // when the group last moved forward on it
 	Period     time.Duration    // how long it may go without a commit while it has records ready
-	Backlog    habit.Backlog
+	Backlog    normal.Backlog
 
 	Unassigned bool // members should have it, and none has
 	Shared     bool // another group stands still at the same offset
@@ -134,16 +134,18 @@ func (ev *evidence) stoodStillFor() time.Duration { return ev.Now.Sub(ev.Advance
 
 // isStopped reports whether the whole group has stood still for longer than its commits can explain.
 func (ev *evidence) isStopped() bool {
-	return ev.stoodStillFor() >= habit.ShortestStop(ev.CommitInterval)
+	return ev.stoodStillFor() >= normal.ShortestStop(ev.CommitInterval)
 }
 
-// standsStill is for a lagging partition. A Java consumer that is merely slow commits rarely, so a partition must stand
-// still for twice as long as it did before its last commits. That does not hold if those achieved next to nothing.
+// standsStill is for a lagging partition that has stood still for longer than it ever does. A Java consumer that is
+// merely slow commits rarely. So if its last commits were late too, it must stand still for twice as long as before them,
+// unless they achieved next to nothing.
 func standsStill(p *Partition) bool {
 	const nextToNothing = 0.02 // of the usual rate
-	still := series.Duration(p.StalledFor)
+	still, overdueAfter := series.Duration(p.StalledFor), p.Period+normal.OverdueAfter
 	crawls := p.sum.Consume < nextToNothing*p.sum.Usual
-	return still >= p.Period+5*time.Second && (still >= 2*p.Backlog.Stall() || crawls)
+	wasOnTime := p.Backlog.Stall() <= p.Period+p.Period/12
+	return still >= overdueAfter && (wasOnTime || still >= 2*p.Backlog.Stall() || crawls)
 }
 
 // isDraining reports whether the backlog is shrinking. It counts every partition of the members that lag,

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/engine/habit"
+	"lagwatch/engine/normal"
 	"lagwatch/engine/series"
 )
 
@@ -104,7 +104,7 @@ func (ev *evidence) trueOnset() (onset series.Timestamp, slack time.Duration) {
 	const pollsAndNoise = 3 * time.Second
 	var backlog, growth, produce float64
 	for _, p := range ev.lagging {
-		if len(p.Ends) == 0 || len(p.Commits) == 0 || ev.onset.Sub(p.Ends[0].At) < habit.CaughtUpWithin {
+		if len(p.Ends) == 0 || len(p.Commits) == 0 || ev.onset.Sub(p.Ends[0].At) < normal.CaughtUpWithin {
 			return 0, ev.CommitInterval + pollsAndNoise
 		}
 		at := max(p.Ends[0].At, min(p.Ends.Last().At, ev.measuredUntil(p)))

@@ -177,7 +177,7 @@ func (f *Fleet) Link() (changed []*model.Group) {
 	for _, g := range judged {
 		g.Link.Unwell.WellNeighbours = survey.WellNeighbours(&g.Link.Unwell.Trouble)
 		before := newsOf(g)
-		g.Link.Update(survey, links[g.Name], linking.Standing{Cause: g.Diagnosis.Cause, Paged: g.Paged > 0, Draining: g.Diagnosis.Draining})
+		g.Link.Update(survey, links[g.Name], linking.Standing{Cause: g.Diagnosis.Cause, Paged: g.IsTold(), Draining: g.Diagnosis.Draining})
 		if g.Firing > 0 && newsOf(g) != before {
 			changed = append(changed, g)
 		}

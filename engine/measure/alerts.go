@@ -92,8 +92,8 @@ func (s *Subject) Severity(r *alerting.Rule) rules.Severity {
 	switch {
 	case !r.Builtin:
 		return r.Severity
-	case s.Subscription != nil:
-		return min(r.Severity, s.Subscription.MaxSeverity)
+	case s.Subscription != nil || s.Log != nil:
+		return min(r.Severity, s.Judged().MaxSeverity)
 	case r.Severity == rules.Info: // these are about the group itself
 		return min(r.Severity, s.Group.MaxSeverity)
 	}
@@ -112,7 +112,7 @@ func (s *Subject) Severity(r *alerting.Rule) rules.Severity {
 
 // couldGive reports whether a rule's alert on the subject can have some severity, whichever topics are unwell.
 func (s *Subject) couldGive(r *alerting.Rule, severity rules.Severity) bool {
-	if !r.Builtin || s.Subscription != nil {
+	if !r.Builtin || s.Scope() != rules.Group {
 		return severity == s.Severity(r)
 	}
 	could := severity == min(r.Severity, s.Group.MaxSeverity)

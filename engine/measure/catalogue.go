@@ -1,10 +1,12 @@
 package measure
 
 import (
+	"cmp"
 	"time"
 
 	"lagwatch/engine/diagnose"
 	"lagwatch/engine/model"
+	"lagwatch/engine/normal"
 	"lagwatch/engine/series"
 	"lagwatch/rules"
 )
@@ -68,7 +70,15 @@ var signals = []Signal{
 		"behind, as a share of how far behind it may be; above 1 it is late, which by default needs a behind over 50s and a lag_age over 1m",
 		func(s *Subject) float64 { return s.Reading().Lateness }).fromAges(),
 	number("late_after", rules.Duration, allScopes, "1m, unless an override says otherwise; of a group, that of its latest topic",
-		func(s *Subject) float64 { return series.Seconds(s.lateAfter()) }),
+		func(s *Subject) float64 {
+			return series.Seconds(cmp.Or(s.declaredLateAfter(), normal.DefaultLateAfter))
+		}),
+	number("declared_late_after", rules.Duration, allScopes, "the same, but 0 unless an override gives it",
+		func(s *Subject) float64 { return series.Seconds(s.declaredLateAfter()) }),
+	number("assumed_delay", rules.Duration, partitionOrTopic,
+		"how long it has always held records before it commits them, which no override explains; "+
+			"it shows for ten minutes, half an hour after lagwatch has found it",
+		func(s *Subject) float64 { return series.Seconds(s.Subscription.Habit.NewFloor(s.Meter.Now)) }),
 	number("catch_up_time", rules.Duration, allScopes,
 		"lag / (consume_rate - produce_rate); 0 without lag, and infinite when it is not catching up",
 		func(s *Subject) float64 { return s.Reading().CatchUpTime() }).
@@ -181,4 +191,7 @@ var signals = []Signal{
 	number("retained", rules.Count, logOnly,
 		"the offsets between the start and the end of its partitions, which is its records unless it is compacted or transactional",
 		func(s *Subject) float64 { return s.Topic().Retained() }),
+	number("silent_for", rules.Duration, logOnly,
+		"how long nothing has been written to it; 0 for the first ten minutes, and unless it has always been written to at this time",
+		func(s *Subject) float64 { return series.Seconds(s.Topic().Writes.SilentFor(s.Meter.Now)) }),
 }

@@ -7,14 +7,14 @@ import (
 	"time"
 
 	"lagwatch/engine/alerting"
-	"lagwatch/engine/habit"
 	"lagwatch/engine/model"
+	"lagwatch/engine/normal"
 	"lagwatch/rules"
 )
 
 // unmeasured gives a subject of each scope, of which nothing is known yet.
 func unmeasured() map[rules.Scope]Subject {
-	m := NewMeter(model.New("c", time.Second, nil), func(*model.Group) habit.Declared { return habit.Declared{} })
+	m := NewMeter(model.New("c", time.Second, nil), func(*model.Group) normal.Declared { return normal.Declared{} })
 	unknown := model.Judged{Reading: model.UnknownReading}
 	topic := &model.Topic{Name: "t"}
 	p := &model.Position{Log: &model.PartitionLog{}, Reading: model.UnknownReading}

@@ -6,8 +6,8 @@ import (
 
 	"lagwatch/engine/diagnose"
 	"lagwatch/engine/diagnose/linking"
-	"lagwatch/engine/habit"
 	"lagwatch/engine/model"
+	"lagwatch/engine/normal"
 	"lagwatch/engine/series"
 )
 
@@ -42,7 +42,7 @@ func (m *Meter) needsAttention(s *model.Subscription) bool { return !s.IsMuted()
 
 // isTolerated reports whether a topic's owner allows it a lag that would otherwise be a fault.
 func (m *Meter) isTolerated(s *model.Subscription) bool {
-	return (s.IsMuted() || s.Habit.LateAfter() > habit.DefaultLateAfter) && !m.needsAttention(s)
+	return (s.IsMuted() || s.Habit.LateAfter() > normal.DefaultLateAfter) && !m.needsAttention(s)
 }
 
 // GatherEvidence describes a group for package diagnose. peerStands has the records at which other replicas' groups stand still.
@@ -61,7 +61,7 @@ func (m *Meter) GatherEvidence(g *model.Group, peerStands map[linking.Record]boo
 		Members:      len(g.Members),
 		HadMembers:   g.HadMembers,
 		MemberLosses: g.Rebalances.Losses,
-		Paged:        g.Paged > 0,
+		Paged:        g.IsTold(),
 
 		Partitions: slices.Delete(ev.group.Partitions, 0, len(ev.group.Partitions)),
 	}

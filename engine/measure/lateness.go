@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"time"
 
-	"lagwatch/engine/habit"
 	"lagwatch/engine/model"
+	"lagwatch/engine/normal"
 	"lagwatch/engine/series"
 )
 
@@ -21,9 +21,9 @@ func (s *Subject) CommitInterval() time.Duration {
 		found = true
 	}
 	if !found {
-		var unlearned habit.Habit
+		var unlearned normal.Habit
 		unlearned.Declare(s.Meter.declared(s.Group))
-		return unlearned.Interval(habit.Reader{HadMembers: s.Group.HadMembers})
+		return unlearned.Interval(normal.Reader{HadMembers: s.Group.HadMembers})
 	}
 	return longest
 }
@@ -47,50 +47,52 @@ func IsLaterThan(s *model.Subscription, other *model.Subscription) bool {
 	return cmp.Compare(s.Reading.Lateness, other.Reading.Lateness) > 0
 }
 
-func (s *Subject) lateAfter() time.Duration {
+func (s *Subject) declaredLateAfter() time.Duration {
 	if latest := s.latestTopic(); latest != nil {
-		return latest.Habit.LateAfter()
+		return latest.Habit.Declared().LateAfter
 	}
-	return habit.DefaultLateAfter
+	return 0
 }
 
 // measureBehind works out behind and lateness for a partition whose oldest unread record is at first.
 func (m *Meter) measureBehind(s *model.Subscription, p *model.Position, first int64, age time.Duration) {
 	r := &p.Reading
-	waiting := habit.Waiting{Now: m.Now, Log: &p.Log.Log, Offset: first, Age: age, SinceAdvance: m.Now.Sub(p.AdvancedAt)}
+	waiting := normal.Waiting{Now: m.Now, Log: &p.Log.Log, Offset: first, Age: age, SinceAdvance: m.Now.Sub(p.AdvancedAt), IsLate: s.IsLate}
 	behind := s.Habit.Behind(s.Reader(), &p.Backlog, waiting)
 	if p.Unclaimed && p.Owner == nil {
 		behind = max(0, behind-max(0, discoveryTime-s.Period()/2))
 	}
 
-	mayBeExcused := p.ExcusedAt != 0 || s.Habit.HasCron()
-	if mayBeExcused {
-		behind = m.excuse(s, p, first, behind)
-	} else if series.Seconds(behind) > r.Behind && m.awaitsFirstCommit(s, p) {
+	// A new owner starts its timer anew. Once the topic is late, only a commit can show that the partition has recovered.
+	if p.ReassignedAt > p.AdvancedAt && !s.IsLate {
+		behind = max(0, behind-min(s.Habit.Cadence(s.Reader()), p.ReassignedAt.Sub(p.AdvancedAt)))
+	}
+	if series.Seconds(behind) > r.Behind && p.ExcusedAt == 0 && m.mayHaveMissedCommit(s, p) {
 		behind = series.Duration(r.Behind)
 	}
-	if s.Group.Paged == 0 { // a page ends only once its backlog has gone, or has been learned
-		behind = s.Habit.OnTrial(s.Reader(), &p.Backlog, waiting, behind)
-	}
+	behind = m.excuse(s, p, first, behind)
 
 	r.Behind = series.Seconds(behind)
 	r.Lateness = s.Habit.Lateness(behind, series.Duration(r.LagAge))
-	if mayBeExcused && r.Lateness > 1 {
-		p.ExcusedAt = 0 // from now on it is an incident, which ends only once the backlog has gone
-	}
 }
 
-// awaitsFirstCommit reports whether a partition has not yet had its chance to commit, since lagwatch was blind to it
-// or since it got a new owner. Until it has, it falls no further behind.
-func (m *Meter) awaitsFirstCommit(s *model.Subscription, p *model.Position) bool {
-	period := s.Period()
+// mayHaveMissedCommit reports whether a partition has had no chance to commit since lagwatch was blind to it.
+// Until it has, it falls no further behind.
+func (m *Meter) mayHaveMissedCommit(s *model.Subscription, p *model.Position) bool {
 	blindUntil := max(p.Log.GraceEndsAt, s.Group.Shard.GraceEndsAt).Add(-model.GracePeriod)
-	if p.LastCommitAt() < blindUntil && m.Now < blindUntil.Add(min(period, model.LongestGrace)) {
-		return true
+	return p.LastCommitAt() < blindUntil && m.Now < blindUntil.Add(min(s.Period(), model.LongestGrace))
+}
+
+// noteLateness is called for a topic that was just measured.
+func (m *Meter) noteLateness(s *model.Subscription) {
+	switch lateness := s.Reading.Lateness; {
+	case lateness > 1 && !s.IsLate:
+		s.SetLate(m.Now)
+	case !s.IsLate:
+	case !(lateness < model.ClearLateness):
+		s.UnclearAt = m.Now
+	case m.Now.Sub(s.UnclearAt) > time.Minute:
+		topic := m.Part(s, nil)
+		s.IsLate = topic.PredatesHistory()
 	}
-	// Once the group has been paged for, only a commit can show that the partition has recovered.
-	if p.ReassignedAt == 0 || s.Group.Paged > 0 {
-		return false
-	}
-	return m.Now < p.ReassignedAt.Add(min(period, p.Rhythm.LongestGap()))
 }

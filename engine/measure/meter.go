@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/engine/habit"
 	"lagwatch/engine/model"
+	"lagwatch/engine/normal"
 	"lagwatch/engine/series"
 	"lagwatch/engine/topiclog"
 )
@@ -19,16 +19,16 @@ var nan, inf = math.NaN(), math.Inf(1)
 // A Meter measures the subjects of one model. It holds scratch space, so each goroutine needs one of its own.
 type Meter struct {
 	*model.Cluster
-	declared func(*model.Group) habit.Declared
+	declared func(*model.Group) normal.Declared
 
 	lags     []float64
 	sorted   sortedTopic
 	evidence evidence
-	excused  habit.Headway // of the excused partitions of the group that is being measured
+	excused  normal.Headway // of the excused partitions of the group that is being measured
 }
 
 // NewMeter takes a function that gives what overrides say of a group as a whole.
-func NewMeter(c *model.Cluster, declared func(*model.Group) habit.Declared) *Meter {
+func NewMeter(c *model.Cluster, declared func(*model.Group) normal.Declared) *Meter {
 	return &Meter{Cluster: c, declared: declared}
 }
 
@@ -36,16 +36,16 @@ func NewMeter(c *model.Cluster, declared func(*model.Group) habit.Declared) *Met
 func (m *Meter) Measure(g *model.Group) {
 	m.ForgetOrder()
 	m.Refresh(g)
-	m.excused = habit.Headway{}
+	m.excused = normal.Headway{}
 
 	g.Reading = model.UnknownReading
 	for _, s := range g.Topics {
-
 		s.Reading = model.UnknownReading
 		for _, p := range s.Positions {
 			m.measurePartition(s, p)
 			s.Reading.Include(&p.Reading)
 		}
+		m.noteLateness(s)
 		if !s.Abandoned {
 			g.Reading.Include(&s.Reading)
 		}
@@ -69,9 +69,9 @@ func (m *Meter) measurePartition(s *model.Subscription, p *model.Position) {
 	if !p.HasOffset() {
 		p.AssumeOffset(m.Now)
 	}
-	m.ExcuseOutage(s.Group, p)
+	m.ExcuseOutage(s, p)
 	records, first := l.Unread(p.Offset)
-	if ignored := s.Habit.IgnoreLag(); records <= ignored {
+	if ignored := s.Habit.Declared().IgnoreLag; records <= ignored {
 		records = 0
 	} else if ignored > 0 { // the records that may wait for ever say nothing of how late the others are
 		_, first = l.Unread(first + ignored)
@@ -79,7 +79,12 @@ func (m *Meter) measurePartition(s *model.Subscription, p *model.Position) {
 	m.FollowAhead(s, p)
 	r.At = m.Now
 	r.Lag = float64(records)
-	r.Lost = float64(l.Lost(p.Offset))
+	// Kafka Streams deletes what it has just committed, and a poll may show the deletion before the commit.
+	if mayBeCommitted := s.Group.MembersArePolled && m.Now.Sub(l.DeletedAt()) < m.StaleAfter; r.Lost > 0 || !mayBeCommitted {
+		r.Lost = float64(l.Lost(p.Offset))
+	} else {
+		r.Lost = 0
+	}
 	r.ProduceRate = l.ProduceRate
 	p.MeasureConsumeRate(m.Now)
 	p.Trend.Sample(r.Lag)
@@ -90,6 +95,7 @@ func (m *Meter) measurePartition(s *model.Subscription, p *model.Position) {
 		r.Behind = 0
 		r.Lateness = 0
 		p.ExcusedAt = 0
+		p.InBurst = false
 		return
 	}
 	m.measureAges(s, p, first)

@@ -5,28 +5,28 @@ import (
 	"time"
 
 	"lagwatch/engine/capacity"
-	"lagwatch/engine/habit"
 	"lagwatch/engine/measure"
 	"lagwatch/engine/model"
+	"lagwatch/engine/normal"
 	"lagwatch/engine/objective"
 	"lagwatch/engine/series"
 )
 
 // A Habit is what has been learned of a group. It is stored as JSON, so no tag in it may change.
 type Habit struct {
-	// These two are the longest of any of its topics. If Topics is nil, they stand for every topic.
-	Interval time.Duration `json:"interval_ns"`
-	Left     time.Duration `json:"left_ns"` // the age of the backlog that its commits usually leave
+	Interval time.Duration `json:"interval_ns,omitempty"` // the first release's, which stands for every topic if Topics is nil
 
 	Topics map[string]storedTopic `json:"topics,omitzero"`
 	Past   quotedPast             `json:"past,omitzero"`
+
+	Writes *normal.Traffic `json:"writes,omitempty"` // only of a topic by itself, which is stored under the name of its incident
 
 	Team        string           `json:"team,omitempty"`         // that owns the group
 	UnseenSince series.Timestamp `json:"unseen_since,omitempty"` // when a run first started without finding the group
 }
 
 type storedTopic struct {
-	habit.Stored
+	normal.Stored
 	Successor string `json:"successor,omitempty"`
 }
 
@@ -64,10 +64,7 @@ func encode(v any) []byte {
 func encodeHabit(g *model.Group) []byte {
 	h := Habit{Topics: map[string]storedTopic{}, Past: pastOf(g), Team: g.Team}
 	for _, s := range g.Topics {
-		stored := storedTopic{Stored: s.Habit.Save(), Successor: s.Successor}
-		h.Interval = max(h.Interval, stored.Interval)
-		h.Left = max(h.Left, stored.Left)
-		h.Topics[s.Topic.Name] = stored
+		h.Topics[s.Topic.Name] = storedTopic{Stored: s.Habit.Save(), Successor: s.Successor}
 	}
 	if encoded := encode(h); len(encoded) <= maxTopics {
 		return encoded
@@ -125,7 +122,7 @@ func (h *Habit) restoreGroup(g *model.Group, now series.Timestamp) {
 func (h *Habit) restoreSubscription(s *model.Subscription, now series.Timestamp) {
 	stored := h.Topics[s.Topic.Name].Stored
 	if h.Topics == nil { // the first release learned one habit for the whole group
-		stored = habit.Stored{Interval: h.Interval, Left: h.Left}
+		stored = normal.Stored{Format1: normal.Format1{Interval: h.Interval}}
 	}
 	s.Habit.Restore(stored, now)
 }

@@ -173,6 +173,11 @@ func (m *Memory) Events() (events []offsets.Event) {
 		g.Unsaved = true // since encodeHabit marks each topic's habit as saved
 		habits[name] = encodeHabit(g)
 	}
+	for name, t := range m.cluster.Topics {
+		if t.IsStored {
+			habits[alerting.LogPrefix+name] = encode(Habit{Writes: &t.Writes})
+		}
+	}
 	for name, r := range m.Restored {
 		delete(habits, name)
 		if r.habit != nil {

@@ -34,7 +34,7 @@ func recalled(t *testing.T, stored string, topics ...string) (*Memory, *model.Gr
 }
 
 func TestAHabitIsStoredAsItWasRead(t *testing.T) {
-	const stored = `{"interval_ns":60000000000,"left_ns":0,"topics":{"t":{"interval_ns":60000000000,"waits":3}},` +
+	const stored = `{"topics":{"t":{"learned":{"since":5,"stills":{"highs":[60,0,0,0,0],"slot_at":7,"mean":60,"count":3}}}},` +
 		`"past":"{\"capacity\":{\"measured\":{\"rate\":50,\"at\":7}},\"members\":6}","team":"a"}`
 	m, g := recalled(t, stored, "t")
 	m.SaveIfChanged(g)
@@ -55,7 +55,7 @@ func TestAHabitIsStoredAsItWasRead(t *testing.T) {
 func TestAPastThatCannotBeReadCostsNothingElse(t *testing.T) {
 	m, g := recalled(t, `{"interval_ns":60000000000,"past":"{\"members\":6,","team":"a"}`, "t")
 	m.SaveIfChanged(g)
-	if got := string(m.Take()["g"]); g.Team != "a" || !strings.Contains(got, `"t":{"interval_ns":60000000000`) || strings.Contains(got, "past") {
+	if got := string(m.Take()["g"]); g.Team != "a" || !strings.Contains(got, `"highs":[60,`) || strings.Contains(got, "past") {
 		t.Errorf("it is stored as %s", got)
 	}
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -84,8 +85,7 @@ func (s *Subscription) isAbandoned(now series.Timestamp) bool {
 	case s.Successor != "":
 		return true
 	case s.isSelfAssigned(): // it is given up as a group without members is
-		isPagedFor := s.Group.Paged > 0 && !s.Abandoned
-		return !isPagedFor && now.Sub(s.CommittedAt) >= dormantAfter
+		return (s.Abandoned || !s.IsLate) && now.Sub(s.CommittedAt) >= dormantAfter
 	default:
 		return s.unsubscribedAt != series.Never && now.Sub(s.unsubscribedAt) >= abandonedAfter
 	}
@@ -104,35 +104,39 @@ func (c *Cluster) updateAbandoned(s *Subscription) {
 	s.Abandoned = abandoned
 }
 
-// findSuccessor looks for the same application under a new group id, which has gone on where this group stopped.
+// findSuccessor looks for the same application under another group id, which has gone on where this group stopped.
 func (s *Subscription) findSuccessor() {
 	g := s.Group
 	for _, other := range s.Topic.Readers {
-		next := other.Group
+		next, startedAt := other.Group, other.Habit.ArrivedAt()
 		// One that began nearer to the old group's start than to its end has only run beside it.
-		isNew := next.BornAt != 0 && next.BornAt.Sub(g.emptiedAt).Abs() < min(releaseTime, next.BornAt.Sub(g.BornAt))
-		if isNew && next.runsSameClientAs(g) && other.hasReached(s) && (s.Successor == "" || next.Name < s.Successor) {
+		isNew := startedAt > next.Shard.LiveAt || next.BornAt != 0
+		tookOver := isNew && startedAt.Sub(g.emptiedAt).Abs() < min(releaseTime, startedAt.Sub(s.Habit.ArrivedAt()))
+		if tookOver && next.runsSameClientAs(g) && other.hasReached(s) && (s.Successor == "" || next.Name < s.Successor) {
 			s.Successor = next.Name
 			g.Unsaved = true
 		}
 	}
 }
 
+// releaseMark matches the parts of a group's id that tell two releases of one application apart.
+var releaseMark = regexp.MustCompile(`(?i)[-_.](blue|green|old|new|canary|[ab]|v?[0-9]+)\b|[-_.]?v[0-9]+`)
+
 // defaultClientIDs are those of the common libraries, without the group's id and the numbers at the end.
 var defaultClientIDs = []string{"", "consumer", "console-consumer", "rdkafka", "sarama", "kgo", "kafkajs", "kafka-python", "aiokafka"}
 
-// runsSameClientAs needs a member with the client id of the last one that the old group had. Half of the group's name
-// must match too, unless the host does and the client id is one that somebody chose.
+// runsSameClientAs needs a member with the client id of the last one that the old group had. The groups' ids
+// must differ only in a mark of the release, unless the host does and the client id is one that somebody chose.
 func (g *Group) runsSameClientAs(old *Group) bool {
 	// The default client ids of Java and of Kafka Streams hold the group's id, and end in numbers of their own.
 	kind := func(m *Member, of *Group) string {
 		return strings.TrimRight(strings.ReplaceAll(m.ClientID, of.Name, ""), "0123456789-.")
 	}
-	half := old.Name[:(len(old.Name)+1)/2]
+	hasSameName := releaseMark.ReplaceAllString(g.Name, "") == releaseMark.ReplaceAllString(old.Name, "")
 	return slices.ContainsFunc(g.Members, func(m *Member) bool {
 		client := kind(m, g)
 		isSameProgram := m.Host == old.lastMember.Host && !slices.Contains(defaultClientIDs, client)
-		return client == kind(old.lastMember, old) && (isSameProgram || strings.HasPrefix(g.Name, half))
+		return client == kind(old.lastMember, old) && (isSameProgram || hasSameName)
 	})
 }
 

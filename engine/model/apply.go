@@ -79,6 +79,7 @@ func (c *Cluster) applyWatermarks(event *offsets.Event) {
 	// A recording of the past has nothing but estimates, so an estimate of the present counts as a watermark.
 	isPast := event.Estimated && (!c.Ready || c.Now.Sub(askedAt) >= c.StaleAfter)
 
+	wasWritten := false
 	for _, w := range event.Watermarks {
 		l := c.findLog(t, w.Partition)
 		switch {
@@ -88,9 +89,13 @@ func (c *Cluster) applyWatermarks(event *offsets.Event) {
 		case l.Known() && askedAt < l.PolledAt(): // a late answer from a former leader
 		default:
 			l.Leader = leader
+			wasWritten = wasWritten || (l.Known() && w.End > l.End)
 			polled := topiclog.Watermark{AskedAt: askedAt, Start: w.Start, End: w.End, Stable: w.Stable, Estimated: event.Estimated}
 			c.observe(t, w.Partition, l, polled)
 		}
+	}
+	if !isPast && t.Writes.Note(c.Now, wasWritten, c.StaleAfter) {
+		t.Unsaved = true
 	}
 	c.noteAnswer(t, event, askedAt)
 	c.observer.TopicPolled(t)

@@ -124,6 +124,7 @@ func (c *Cluster) NextTimer() series.Timestamp { return min(c.Due, c.awaitedUnti
 
 // Refresh brings up to date what time alone changes about a group. It is called before the group is measured.
 func (c *Cluster) Refresh(g *Group) {
+	c.dateLastCommit(g)
 	g.Dormant = g.isDormant(c.Now)
 	g.advanceTrends(c.Now)
 	g.updateSkip(c.Now)

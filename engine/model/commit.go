@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"lagwatch/engine/diagnose"
-	"lagwatch/engine/habit"
+	"lagwatch/engine/normal"
 	"lagwatch/engine/series"
 	"lagwatch/offsets"
 )
@@ -12,6 +12,12 @@ import (
 // Commits that are closer together than this count as one. Some clients commit several times in a burst,
 // which says nothing about how often they commit.
 const commitBurst = 50 * time.Millisecond
+
+// These are of the traffic over which a commit goes back. A shorter rewind is never named as a cause, and a longer step is never excused.
+const (
+	shortestRewind  = 30 * time.Second
+	longestStepBack = 3 * time.Minute
+)
 
 func (c *Cluster) applyCommit(event *offsets.Event) {
 	if event.Offset < 0 { // a client can commit -1, which deletes its offset
@@ -41,15 +47,17 @@ func (c *Cluster) applyCommit(event *offsets.Event) {
 	if p.unverified {
 		p.uncommit() // its shard is being read again, so its past commits are about to come once more
 	}
-	if !p.WasCommitted && g.Paged == 0 {
+	if !p.WasCommitted && !s.IsLate {
 		p.ExcusedAt = at
 	}
-	if g.noteReset(s, p, event.Offset, at) {
+	if g.noteReset(s, p, event.Offset, at) || g.noteLeap(s, p, event.Offset, at) {
 		p.forgetCommits() // the jump is no part of its rate
-		p.Backlog = habit.Backlog{}
+		p.Backlog = normal.Backlog{}
 	}
 	c.learnFromCommit(s, p, event.Offset, at)
-	s.Successor = ""
+	if len(g.Members) > 0 || g.assignsItself { // a group may be given its successor's offsets before it takes over again
+		s.Successor = ""
+	}
 	p.commit(event.Offset, at, c.Now)
 	s.CommittedAt = max(s.CommittedAt, at)
 	g.committedAt = max(g.committedAt, at)
@@ -89,9 +97,6 @@ func (c *Cluster) learnFromCommit(s *Subscription, p *Position, offset int64, at
 	if p.HasOffset() {
 		moved = offset - p.Offset
 	}
-	if last := p.LastCommitAt(); last != 0 && at.Sub(last) >= commitBurst {
-		s.Habit.NoteGap(at.Sub(last))
-	}
 	g.noteMemberCommit(p, max(0, moved), at)
 
 	switch {
@@ -102,24 +107,40 @@ func (c *Cluster) learnFromCommit(s *Subscription, p *Position, offset int64, at
 		g.Committer(p).stints.Add(moved, wasBehind)
 		g.AdvancedAt = max(g.AdvancedAt, at)
 	case moved < 0:
-		p.Backlog = habit.Backlog{}
-		// A first commit moves nothing back, since the offset before it was only assumed.
-		if p.WasCommitted && p.Log.IsRewind(p.Offset, offset, at) {
-			p.RewoundFrom = min(p.Offset, p.Log.End)
-			p.ExcusedAt = 0
-			g.Diagnosis.MakeDue()
-		}
+		g.noteStepBack(s, p, offset, at)
+	}
+}
+
+// noteStepBack tells a reset of the group's offsets from a small step back, as when two commits pass each other.
+// The records of that are no later than they were, as long as the group goes on.
+func (g *Group) noteStepBack(s *Subscription, p *Position, offset int64, at series.Timestamp) {
+	p.Backlog = normal.Backlog{}
+	if !p.WasCommitted { // the offset before it was only assumed
+		s.Habit.NoteOpening(&p.Backlog, &p.Log.Log, offset, at)
+		return
+	}
+	wentBack := p.Log.Between(offset, p.Offset, at)
+	switch {
+	case wentBack > longestStepBack:
+		p.ExcusedAt = 0
+	case p.ExcusedAt == 0 && p.Reading.Lateness < ClearLateness && !s.IsLate:
+		p.ExcusedAt = at
+	}
+	if wentBack >= shortestRewind {
+		p.RewoundFrom = min(p.Offset, p.Log.End)
+		g.Diagnosis.MakeDue()
 	}
 }
 
 func (c *Cluster) learnFromAdvance(s *Subscription, p *Position, offset int64, at series.Timestamp) {
 	g, l := s.Group, p.Log
-	explained := s.Habit.NoteAdvance(s.Reader(), &p.Backlog, &g.Stops, habit.Advance{
+	explained := s.Habit.NoteAdvance(s.Reader(), &p.Backlog, &g.Stops, normal.Advance{
 		At:                   at,
 		Log:                  &l.Log,
 		From:                 p.Offset,
 		To:                   offset,
 		Measured:             l.Known() && l.Ends[0].At <= p.AdvancedAt && at < c.StaleAt(l),
+		Excused:              p.ExcusedAt != 0,
 		PartitionCommittedAt: p.LastCommitAt(),
 		PartitionAdvancedAt:  p.AdvancedAt,
 		GroupAdvancedAt:      g.AdvancedAt,

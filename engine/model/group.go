@@ -2,13 +2,14 @@ package model
 
 import (
 	"iter"
+	"slices"
 	"time"
 
 	"lagwatch/engine/alerting"
 	"lagwatch/engine/capacity"
 	"lagwatch/engine/diagnose"
 	"lagwatch/engine/diagnose/linking"
-	"lagwatch/engine/habit"
+	"lagwatch/engine/normal"
 	"lagwatch/engine/objective"
 	"lagwatch/engine/series"
 	"lagwatch/offsets"
@@ -21,6 +22,7 @@ type Group struct {
 	Dirty   bool
 	Deleted bool
 	Dormant bool
+	id      idKind
 	index   int32 // its place in Cluster.Listed
 	Name    string
 	Shard   *Shard
@@ -44,8 +46,8 @@ type Group struct {
 	Unsaved       bool             // something has been learned of it that is worth saving
 	IsStored      bool             // some of that has been saved
 
-	Stops     habit.Stops
-	CatchUp   habit.CatchUp
+	Stops     normal.Stops
+	CatchUp   normal.CatchUp
 	Capacity  capacity.Tracker
 	Budget    *objective.Budget
 	Past      Past
@@ -71,6 +73,11 @@ func (g *Group) ShardState() offsets.ShardState {
 		return offsets.Blind
 	}
 	return g.Shard.State
+}
+
+// IsTold reports whether the group's trouble is one that people are told of. No rule of a user's has a part in that.
+func (g *Group) IsTold() bool {
+	return g.Paged > 0 || slices.ContainsFunc(g.Topics, func(s *Subscription) bool { return s.IsLate && !s.Abandoned && !s.IsMuted() })
 }
 
 // IsExempt reports whether a group is only listed, and no rule is evaluated on it.
@@ -101,7 +108,7 @@ type Subscription struct {
 	Judged
 
 	PartitionRules []*alerting.Rule
-	Habit          habit.Habit
+	Habit          normal.Habit
 	Objective      objective.Target
 	DeclaredDelay  time.Duration
 
@@ -112,12 +119,21 @@ type Subscription struct {
 	checkedGrowthAt series.Timestamp // the topic's grewAt that claimPartitions last looked at
 	Successor       string           // the group that has taken it over
 	Abandoned       bool
+	IsLate          bool             // its lateness has been over 1, and has not been clear for a minute since
+	UnclearAt       series.Timestamp // when it last was not clear, while it is late
+}
+
+// SetLate is for a topic whose backlog began with a fault. That ends only once the backlog has gone.
+func (s *Subscription) SetLate(now series.Timestamp) {
+	s.IsLate = true
+	s.UnclearAt = now
+	s.Habit.NoteLate(s.Reader(), now)
 }
 
 // Reader gives what the topic's habit needs to know of its group.
-func (s *Subscription) Reader() habit.Reader {
+func (s *Subscription) Reader() normal.Reader {
 	g := s.Group
-	return habit.Reader{HadMembers: g.HadMembers, HaveLeft: g.lastMember != nil, Partitions: len(s.Positions)}
+	return normal.Reader{HadMembers: g.HadMembers, HaveLeft: g.lastMember != nil}
 }
 
 // Interval gives how long the group may leave the topic's records uncommitted without being behind.

@@ -11,9 +11,6 @@ import (
 	"lagwatch/offsets"
 )
 
-// A group with no members and no commits for this long is dormant. It is listed, but not judged.
-const dormantAfter = 24 * time.Hour
-
 // Membership is who consumes for a group, and how that has changed.
 type Membership struct {
 	Members          []*Member
@@ -123,7 +120,7 @@ func (c *Cluster) assignOwners(g *Group, at series.Timestamp) (movedAny bool) {
 			p.Owner = owners[p]
 			movedAny = true
 			if p.Unclaimed && p.Owner != nil {
-				g.noteClaimed(p, at)
+				s.noteClaimed(p, at)
 			}
 			if p.Owner != nil && p.ReassignedAt == 0 {
 				p.ReassignedAt = at

@@ -51,8 +51,8 @@ func (c *Cluster) noteShardState(s *Shard, state offsets.ShardState) {
 }
 
 // ExcuseOutage is called before a partition is measured. It acts only on the first measurement after an outage.
-func (c *Cluster) ExcuseOutage(g *Group, p *Position) {
-	o, measuredAt := &g.Shard.Outage, p.Reading.At
+func (c *Cluster) ExcuseOutage(s *Subscription, p *Position) {
+	o, measuredAt := &s.Group.Shard.Outage, p.Reading.At
 	leaderBackAt := p.Log.GraceEndsAt.Add(-GracePeriod)
 
 	var couldBeBackAt series.Timestamp
@@ -64,8 +64,7 @@ func (c *Cluster) ExcuseOutage(g *Group, p *Position) {
 	case p.ExcusedAt == 0 || p.AdvancedAt > p.ExcusedAt: // or a leader that keeps moving could hide a stall for ever
 		couldBeBackAt = leaderBackAt
 	}
-	isRecent := c.Now.Sub(couldBeBackAt) < time.Minute
-	if wasLate := g.Paged > 0 || p.Reading.Lateness > 1; isRecent && !wasLate {
+	if isRecent := c.Now.Sub(couldBeBackAt) < time.Minute; isRecent && !s.IsLate {
 		p.ExcusedAt = max(p.ExcusedAt, couldBeBackAt)
 	}
 }

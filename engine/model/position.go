@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"lagwatch/engine/alerting"
-	"lagwatch/engine/habit"
+	"lagwatch/engine/normal"
 	"lagwatch/engine/series"
 	"lagwatch/engine/topiclog"
 )
@@ -21,6 +21,7 @@ type Position struct {
 	Committed    bool // otherwise its offset is only assumed: see AssumeOffset
 	WasCommitted bool // it has had a commit at some time
 	Unclaimed    bool // the group should read it, but has neither been assigned it nor committed on it
+	InBurst      bool // it is behind because producers wrote a great deal at once
 	unverified   bool // its shard is being read again, and has not yet given this commit
 
 	Offset     int64            // the next one to read; it can pass the log's end, which is polled separately
@@ -33,7 +34,7 @@ type Position struct {
 	Rhythm     Rhythm
 	Commits    series.ShortHistory // empty until it has an offset; a rewind starts it again
 
-	Backlog      habit.Backlog
+	Backlog      normal.Backlog
 	ReassignedAt series.Timestamp // when it first got a new owner since its offset changed; else 0
 	RewoundFrom  int64            // its offset before the last rewind
 }
@@ -124,7 +125,7 @@ func (p *Position) uncommit() {
 	p.Committed = false
 	p.unverified = false
 	p.RewoundFrom = 0
-	p.Backlog = habit.Backlog{}
+	p.Backlog = normal.Backlog{}
 }
 
 func (p *Position) forgetCommits() {

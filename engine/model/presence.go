@@ -3,7 +3,7 @@ package model
 import (
 	"slices"
 
-	"lagwatch/engine/habit"
+	"lagwatch/engine/normal"
 	"lagwatch/engine/series"
 	"lagwatch/offsets"
 )
@@ -14,7 +14,7 @@ const polledMembersEvery = 3
 // notePresence tells a topic's habit whether any member reads it, and excuses the backlog that waits for a run.
 func (c *Cluster) notePresence(s *Subscription, at series.Timestamp) {
 	g := s.Group
-	presence := habit.Presence{
+	presence := normal.Presence{
 		At:       at,
 		Present:  (g.IsShareGroup && len(g.Members) > 0) || slices.ContainsFunc(s.Positions, (*Position).IsOwned),
 		Measured: g.ShardState() == offsets.Live,
@@ -34,7 +34,7 @@ func (c *Cluster) notePresence(s *Subscription, at series.Timestamp) {
 		}
 	}
 
-	if isLate := s.Reading.Lateness > 1; presence.Present && s.Habit.MayBeAway() && !isLate {
+	if presence.Present && s.Habit.MayBeAway() && !s.IsLate {
 		s.ExcuseAll(at)
 	}
 	s.Habit.NotePresence(s.Reader(), presence)
@@ -47,19 +47,6 @@ func (g *Group) IsDeserted() bool {
 	}
 	return slices.ContainsFunc(g.Topics, func(s *Subscription) bool {
 		return !s.Abandoned && s.Reading.Lag > 0 && !s.Habit.MayBeAway()
-	})
-}
-
-// isDormant never holds for a group with a firing alert, because that alert would then close without anyone acting.
-// The day also counts from when its last member left, since on a quiet topic days can pass between two commits.
-// For a group that runs or commits rarely, it counts from when that was next due.
-func (g *Group) isDormant(now series.Timestamp) bool {
-	lastActive := max(g.committedAt, g.emptiedAt)
-	if len(g.Members) > 0 || g.Firing > 0 || now.Sub(lastActive) < dormantAfter {
-		return false
-	}
-	return !slices.ContainsFunc(g.Topics, func(s *Subscription) bool {
-		return now.Sub(s.Habit.ActiveUntil(lastActive)) < dormantAfter
 	})
 }
 

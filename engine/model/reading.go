@@ -3,7 +3,7 @@ package model
 import (
 	"math"
 
-	"lagwatch/engine/habit"
+	"lagwatch/engine/normal"
 	"lagwatch/engine/series"
 )
 
@@ -63,6 +63,5 @@ func (r *Reading) Include(part *Reading) {
 
 // Urgency is behind, but sped up for a group that may be less late than others, so that it has a cause in time.
 func (r *Reading) Urgency() float64 {
-	const usualTolerance = habit.DefaultLateAfter - habit.CaughtUpWithin
-	return max(r.Behind, r.Lateness*usualTolerance.Seconds())
+	return max(r.Behind, r.Lateness*normal.DefaultTolerance.Seconds())
 }

@@ -46,15 +46,39 @@ func (g *Group) noteReset(s *Subscription, p *Position, offset int64, at series.
 	}
 
 	records := p.Log.Records(max(p.Offset, p.Log.Start), offset)
-	if records <= s.Habit.IgnoreLag() {
+	if records <= s.Habit.Declared().IgnoreLag || s.Successor != "" { // a successor has read them
 		return false
 	}
+	g.noteJump(s, p, records, at)
+	return true
+}
+
+// noteLeap is noteReset for a running consumer that seeks to the end of the log. While it had a backlog it showed how fast
+// it works, and no recovery makes it hundreds of times as fast as both that and its producers.
+func (g *Group) noteLeap(s *Subscription, p *Position, offset int64, at series.Timestamp) bool {
+	const (
+		timesAsFast = 300
+		leastWork   = 30 * time.Minute
+	)
+	hasShownSpeed := p.Backlog.Exists() && p.AdvancedAt.Sub(p.Backlog.SeenAt()) >= time.Minute
+	if !hasShownSpeed || p.Log.Lost(p.Offset) > 0 || p.Log.Waited(offset, at) > time.Minute {
+		return false
+	}
+	records := p.Log.Records(p.Offset, min(offset, p.Log.End))
+	work := float64(records) / max(p.Reading.ConsumeRate, p.Log.ProduceRate) // in seconds; unknown if either rate is
+	if !(p.Reading.ConsumeRate > 0 && work > max(leastWork, timesAsFast*at.Sub(p.AdvancedAt)).Seconds()) {
+		return false
+	}
+	g.noteJump(s, p, records, at)
+	return true
+}
+
+func (g *Group) noteJump(s *Subscription, p *Position, records int64, at series.Timestamp) {
 	if g.Skip == nil || g.Skip.confirmedAt != 0 {
 		g.Skip = &Skip{jumps: map[*Position]jump{}}
 	}
 	g.Skip.at = at
 	g.Skip.jumps[p] = jump{topic: s.Topic.Name, from: p.Offset, records: records}
-	return true
 }
 
 // updateSkip confirms a skip when that is due, and forgets it once it has been shown.
@@ -62,6 +86,7 @@ func (g *Group) updateSkip(now series.Timestamp) {
 	k := g.Skip
 	switch {
 	case k == nil:
+	case k.confirmedAt == 0 && now.Sub(k.at) < lastCommitWithin && g.MembersAt < k.at: // its other partitions may follow
 	case k.confirmedAt == 0 && (len(g.Members) > 0 || now.Sub(k.at) >= skipConfirmedAfter):
 		g.confirmSkip(min(now, k.at.Add(skipConfirmedAfter)))
 		g.updateSkip(now) // one from before lagwatch started may be over already

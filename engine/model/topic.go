@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"lagwatch/engine/alerting"
+	"lagwatch/engine/normal"
 	"lagwatch/engine/series"
 	"lagwatch/engine/topiclog"
 )
@@ -18,6 +19,9 @@ type Topic struct {
 	Watched  *WatchedLog // nil unless a rule of log scope watches it
 	PolledAt series.Timestamp
 	poll     poll
+	Writes   normal.Traffic
+	Unsaved  bool // Writes is worth storing again
+	IsStored bool
 
 	FirstPolledAt series.Timestamp
 	grewAt        series.Timestamp // when it was last seen to get new partitions

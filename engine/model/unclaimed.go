@@ -50,10 +50,10 @@ func (c *Cluster) addUnclaimed(g *Group, topic string, partition int32) {
 }
 
 // noteClaimed is for an unclaimed partition that gets an owner.
-func (g *Group) noteClaimed(p *Position, at series.Timestamp) {
+func (s *Subscription) noteClaimed(p *Position, at series.Timestamp) {
 	p.Unclaimed = false
 	switch {
-	case g.Paged > 0: // someone has been told of these records, so they stay unread until a commit says otherwise
+	case s.IsLate: // these records stay unread until a commit says otherwise
 	case p.Log.isNew:
 		p.ExcusedAt = at
 	default: // the group may have read it all, and its commit expired

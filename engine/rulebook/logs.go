@@ -1,6 +1,7 @@
 package rulebook
 
 import (
+	"cmp"
 	"slices"
 
 	"lagwatch/engine/alerting"
@@ -15,9 +16,20 @@ type LogFilter struct {
 	owns    func(incident string) bool // nil for all
 }
 
-// Wants reports whether this engine is to watch a topic.
+// Wants reports whether a topic is to be polled, even if no group here reads it. A built-in rule is content with the topics
+// that groups read, but a replica cannot know which of its topics the groups of the others read.
 func (f *LogFilter) Wants(topic string) bool {
+	return f.IsAskedFor(topic) || (f.owns != nil && f.Judges(topic))
+}
+
+// Judges reports whether this engine has a rule for a topic, and is the one to keep its alerts.
+func (f *LogFilter) Judges(topic string) bool {
 	return f.HasRuleFor(topic) && (f.owns == nil || f.owns(alerting.LogPrefix+topic))
+}
+
+// IsAskedFor is Judges, for the rules that are not built in.
+func (f *LogFilter) IsAskedFor(topic string) bool {
+	return f.Judges(topic) && slices.ContainsFunc(f.rules, func(r *rules.Rule) bool { return !r.Builtin && r.Applies(f.cluster, "", topic) })
 }
 
 // HasRuleFor reports whether some rule watches a topic.
@@ -39,15 +51,16 @@ func (b *Book) DisownLogs(released func(incident string) bool) {
 	b.OwnLogs(func(incident string) bool { return !released(incident) && (owned == nil || owned(incident)) })
 }
 
-// ConfigureLog takes labels and annotations only from the overrides that name no group.
+// ConfigureLog takes only the overrides that name no group.
 func (b *Book) ConfigureLog(w *model.WatchedLog) {
 	w.Rules = b.rulesFor(rules.Log, "", "", w.Topic.Name)
-	w.Labels = nil
-	w.Annotations = nil
+	var merged Override
 	for _, o := range b.overrides {
 		if o.Team == "" && o.Group == nil && o.matches(b.cluster.Name, "", &w.Topic.Name) {
-			w.Labels = mergeLabels(w.Labels, o.Labels)
-			w.Annotations = mergeLabels(w.Annotations, o.Annotations)
+			merged.Labels = mergeLabels(merged.Labels, o.Labels)
+			merged.Annotations = mergeLabels(merged.Annotations, o.Annotations)
+			merged.Severity = cmp.Or(merged.Severity, o.Severity)
 		}
 	}
+	merged.applyTo(&w.Judged)
 }

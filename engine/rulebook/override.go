@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"time"
 
-	"lagwatch/engine/habit"
 	"lagwatch/engine/model"
+	"lagwatch/engine/normal"
 	"lagwatch/engine/objective"
 	"lagwatch/internal/text/pattern"
 	"lagwatch/rules"
@@ -25,7 +25,7 @@ type Override struct {
 
 	LateAfter   time.Duration     // how late it may be before the built-in rules speak, in place of a minute
 	Delay       time.Duration     // records are held this long on purpose
-	Schedule    habit.Cron        // when it runs; replaces the learned one
+	Schedule    normal.Cron       // when it runs; replaces the learned one
 	Severity    *rules.Severity   // the highest that the built-in rules give it; with a zero Severity they give it no alert
 	Annotations map[string]string // for every alert; those of a rule that is not built in win over these
 	Objective   objective.Target
@@ -38,8 +38,8 @@ type Override struct {
 	IsSpokenFor func(labels map[string]string) bool
 }
 
-func (o Override) declared() habit.Declared {
-	return habit.Declared{
+func (o Override) declared() normal.Declared {
+	return normal.Declared{
 		CommitInterval: o.CommitInterval,
 		Delay:          o.Delay,
 		LateAfter:      o.LateAfter,
@@ -113,6 +113,6 @@ func (b *Book) labelsWith(override Override, group string) map[string]string {
 }
 
 // DeclaredFor gives what the overrides say of a group as a whole.
-func (b *Book) DeclaredFor(g *model.Group) habit.Declared {
+func (b *Book) DeclaredFor(g *model.Group) normal.Declared {
 	return b.overrideFor(g.Team, g.Name, nil).declared()
 }

@@ -128,16 +128,17 @@ func (l *Log) Waited(offset int64, at series.Timestamp) time.Duration {
 	return max(0, at.Sub(l.Ends.PassedAt(first)))
 }
 
-// IsRewind tells a reset of a group's offsets from two commits that merely arrived in the wrong order.
-// A reset goes back over at least 30 s of traffic.
-func (l *Log) IsRewind(from, to int64, at series.Timestamp) bool {
-	const least = 30 * time.Second
-	if !l.Known() || !l.Predates(to) {
-		return l.Waited(to, at)-l.Waited(from, at) >= least
+// Between gives how long producers took to get from one offset to a later one.
+func (l *Log) Between(from, to int64, at series.Timestamp) time.Duration {
+	if !l.Known() || !l.Predates(from) {
+		return l.Waited(from, at) - l.Waited(to, at)
 	}
-	// The history does not reach back that far, so the produce rate stands in for it. An unknown rate gives true.
-	records := float64(min(from, l.End) - to)
-	return !(records < l.ProduceRate*least.Seconds())
+	// The history does not reach back that far, so the produce rate stands in for it.
+	const longest = 365 * 24 * time.Hour
+	if seconds := float64(min(to, l.End)-from) / l.ProduceRate; seconds < longest.Seconds() {
+		return series.Duration(seconds)
+	}
+	return longest
 }
 
 // BlockedFor gives how long the transaction that blocks a consumer at an offset has been seen open.

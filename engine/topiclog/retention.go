@@ -41,6 +41,9 @@ func (l *Log) DeleteRate(now series.Timestamp) float64 {
 	return float64(r.last.Offset-r.first.Offset) / series.Seconds(max(span, pause))
 }
 
+// DeletedAt gives when the log's start was last seen to move. It is 0 if it has not.
+func (l *Log) DeletedAt() series.Timestamp { return l.retention.last.At }
+
 // Lost counts the records at or after an offset that retention has deleted.
 func (l *Log) Lost(offset int64) int64 {
 	// A single offset that was gone before the log was first seen can no longer be read to find out what it held.

@@ -93,7 +93,7 @@ func describeMissedRun(s measure.Subject) string {
 	if due == 0 || due > now || sub.CommittedAt >= due {
 		return ""
 	}
-	return fmt.Sprintf("A run was due at %s, and it has committed nothing since.", human.Minute(due.Time()))
+	return fmt.Sprintf("A run was due by %s, and it has committed nothing since.", human.Minute(due.Time()))
 }
 
 func describeRates(s measure.Subject) string {
@@ -132,6 +132,9 @@ func consumesNothing(s measure.Subject) bool {
 		return p.Reading.StalledFor
 	})
 	limit := max(diagnose.UnhealthyFrom+s.CommitInterval(), 30*time.Second)
+	if d := &s.Group.Diagnosis; d.Cause == diagnose.Stalled && d.Present.Fits { // some commit is overdue, and no other has got further
+		limit = 30 * time.Second
+	}
 	return !s.Group.Diagnosis.Draining && shortestStall >= series.Seconds(limit)
 }
 

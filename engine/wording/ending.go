@@ -72,7 +72,7 @@ func describeEnd(s measure.Subject, a *alerting.Instance, how alerting.Resolutio
 // describeLogEnd never says that the records were dealt with, which lagwatch cannot know.
 func describeLogEnd(s measure.Subject, how alerting.Resolution) string {
 	if how == alerting.Removed {
-		return s.Name() + " is no longer watched: it was deleted."
+		return s.Name() + " is no longer watched: it was deleted, or no group reads it any more."
 	}
 	return "The rule's condition no longer holds. " + describeLog(s)
 }

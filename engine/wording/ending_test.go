@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"lagwatch/engine/alerting"
-	"lagwatch/engine/habit"
 	"lagwatch/engine/measure"
 	"lagwatch/engine/model"
+	"lagwatch/engine/normal"
 	"lagwatch/engine/series"
 	"lagwatch/rules"
 )
@@ -27,7 +27,7 @@ func caughtUp(t *testing.T, annotations string) (measure.Subject, *alerting.Inst
 	return measure.NewMeter(c, noDeclarations).Group(&model.Group{Name: "g"}), a
 }
 
-func noDeclarations(*model.Group) (none habit.Declared) { return none }
+func noDeclarations(*model.Group) (none normal.Declared) { return none }
 
 func TestAnAlertHasRecoveredOnlyIfItsRecordsWereRead(t *testing.T) {
 	for _, test := range []struct {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/robfig/cron/v3"
 
-	"lagwatch/engine/habit"
+	"lagwatch/engine/normal"
 )
 
 const maxCronSpec = 256 // bytes
@@ -55,7 +55,7 @@ func (c *cronSpec) UnmarshalText(text []byte) error {
 }
 
 // in gives the schedule in a time zone, which may be nil. It gives nil if there is no schedule.
-func (c cronSpec) in(zone *time.Location) habit.Cron {
+func (c cronSpec) in(zone *time.Location) normal.Cron {
 	if c.source == "" {
 		return nil
 	}

@@ -40,7 +40,7 @@ var layers = [][]string{
 	{"engine/model"},
 	{"engine/diagnose/linking", "engine/alerting", "engine/capacity"},
 	{"engine/diagnose"},
-	{"engine/habit", "engine/objective", "offsets/recording"},
+	{"engine/normal", "engine/objective", "offsets/recording"},
 	{"engine/topiclog", "engine/sim", "rules.d"},
 	{"rules", "offsets", "engine/series"},
 	{"offsets/groupslog"},

@@ -70,15 +70,15 @@ func TestAStoreOfFormat1WithEnvelopesOpensWhole(t *testing.T) {
 	}
 	for group, want := range map[string]map[string]string{
 		"service": {
-			"retry": "It commits no record that is younger than 5m. While it runs, it commits within 5m4s of a record's arrival. " +
-				"This rests on 5 level cycles and 27 commits.",
+			"retry": "It commits no record that is much younger than 5m. While it runs, it commits within 5m4s of a record's arrival. " +
+				"This rests on 27 commits.",
 			"short": "It commits one offset short, so a lag of 1 is normal. While it runs, it commits within 1s of a record's arrival. " +
 				"This rests on 16 commits.",
 			"sink": "It commits a partition once 1,000 records have come. While it runs, it commits within 1s of a batch's last record. " +
 				"This rests on 3 commits.",
 		},
 		"job": {
-			"t": "It runs about every 30m, and takes 34s to catch up. Its next run is due at 2026-01-31 05:00 UTC. " +
+			"t": "It runs about every 30m. Its next run is due by 2026-01-31 05:01 UTC. " +
 				"While it runs, it commits within 4s of a record's arrival. This rests on 4 runs and 75 commits.",
 		},
 	} {

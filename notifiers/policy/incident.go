@@ -22,6 +22,7 @@ const (
 	partialResolveDelay = 15 * time.Second
 
 	// An incident is flapping once it has reopened flapsAfter times, each within reopenWithin of closing.
+	// One that has itself fired for longer than that is an outage of its own.
 	// Its closing message then waits for flapDamping, so that the next return is part of the same incident.
 	// It does not wait if the last return came too late for that to have helped.
 	reopenWithin = 15 * time.Minute
@@ -103,6 +104,16 @@ func (in *incident) apply(t alerting.Transition, at time.Time) {
 	}
 }
 
+// wasBrief reports whether each alert that has resolved had fired for only a short time.
+func (in *incident) wasBrief() bool {
+	for _, a := range in.Resolved {
+		if a.ResolvedAt.Sub(a.FiredAt) > reopenWithin {
+			return false
+		}
+	}
+	return true
+}
+
 // nextMessage returns the reason for the next message and when it is due, assuming that nothing else happens.
 // The zero time means at once. The reason is empty if no message is coming.
 func (in *incident) nextMessage(g *groupState, routed routedAlerts) (notifiers.Reason, time.Time) {
@@ -126,7 +137,7 @@ func (in *incident) nextMessage(g *groupState, routed routedAlerts) (notifiers.R
 	switch {
 	case in.SentAt.IsZero():
 		return notifiers.Opened, time.Time{}
-	case allResolved && in.Reopened >= flapsAfter && !in.Calmed:
+	case allResolved && in.Reopened >= flapsAfter && !in.Calmed && in.wasBrief():
 		return notifiers.Closed, in.ResolvedAt.Add(flapDamping)
 	case allResolved:
 		return notifiers.Closed, time.Time{}

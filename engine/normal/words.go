@@ -1,4 +1,4 @@
-package habit
+package normal
 
 import (
 	"fmt"
@@ -53,26 +53,20 @@ func (h *Habit) describeSchedule(e *Envelope, d *description) {
 	if h.declared.Schedule != nil {
 		d.add(declared, "It runs on the schedule %s.", h.declared.Schedule)
 	}
-	if h.schedule == nil || h.declared.saysHowLong() {
+	s := h.Absences
+	if s == nil || !s.IsHabit || h.declared.saysHowLong() {
 		return
 	}
-	p := h.schedule.plan
-	runs := human.Count(float64(p.runs), "run")
-	switch {
-	case p.wake > 0:
-		d.add(runs, "It has no members while it is idle, and starts within %s of the first record.", about(p.wake))
-	case p.every > 0 && p.keepsHours():
-		e.Every = p.every
-		d.add(runs, "It is away for about %s in every %s.", about(p.absence), about(p.every))
-	case p.every > 0 && p.drain > 0:
-		e.Every = p.every
-		d.add(runs, "It runs about every %s, and takes %s to catch up.", about(p.every), about(p.drain))
-	case p.every > 0:
-		e.Every = p.every
-		d.add(runs, "It runs about every %s.", about(p.every))
+	runs := human.Count(float64(len(s.Past)+1), "run")
+	switch wake, _ := s.usualWake(); {
+	case s.DueAt != 0 && s.every() > 0:
+		e.Every = s.every()
+		d.add(runs, "It runs about every %s.", about(e.Every))
+	case wake > 0:
+		d.add(runs, "Its members come and go, and a record waits up to %s for them.", about(wake))
 	}
-	if h.IsExpectedAway() && h.schedule.DueAt != 0 {
-		d.add("", "Its next run is due at %s.", human.Minute(h.schedule.DueAt.Time()))
+	if h.IsExpectedAway() && s.DueAt != 0 {
+		d.add("", "Its next run is due by %s.", human.Minute(s.DueAt.Time()))
 	}
 }
 
@@ -82,8 +76,8 @@ func (h *Habit) describeBatch(e *Envelope, d *description) {
 		d.add(declared, "A lag of up to %s on a partition counts as none.", human.Number(float64(h.declared.IgnoreLag)))
 	case held == 1:
 		d.add("", "It commits one offset short, so a lag of 1 is normal.")
-	case h.batch.Records > 0 && !h.declared.saysHowLong():
-		e.Batch = h.batch.Records
+	case h.Batch.Records > 0 && !h.declared.saysHowLong():
+		e.Batch = h.Batch.Records
 		d.add("", "It commits a partition once %s have come.", human.Count(float64(e.Batch), "record"))
 	}
 }
@@ -95,18 +89,21 @@ func (h *Habit) describeCommits(r Reader, d *description) {
 	}
 	if h.declared.Delay > 0 {
 		d.add(declared, "It holds each record for %s.", about(h.declared.Delay))
-	} else if h.floor.Hold > CaughtUpWithin && !h.declared.saysHowLong() {
-		d.add(human.Count(float64(h.floor.Cycles), "level cycle"), "It commits no record that is younger than %s.", about(h.floor.Hold))
+	} else if h.hold() > 0 {
+		d.add("", "It commits no record that is much younger than %s.", about(h.hold()))
 	}
 
 	switch interval := about(h.Interval(r)); {
 	case h.declared.Schedule != nil:
 	case h.declared.CommitInterval > 0:
 		d.add(declared, "It may leave a record uncommitted for %s.", interval)
-	case h.waits.learned():
-		d.add(human.Count(float64(h.waits.count), "commit"), "While it runs, it commits within %s of %s.", interval, since)
+	case h.IsKnown():
+		d.add(human.Count(float64(h.stills().Count), "commit"), "While it runs, it commits within %s of %s.", interval, since)
 	default:
 		d.add("", "Until lagwatch has seen more, it allows %s for a commit.", interval)
+	}
+	if age := h.hold() + h.Ages.usual(); age > h.Interval(r) && !h.declared.saysHowLong() {
+		d.add("", "Now and then it works off a backlog in which records wait up to %s.", about(age))
 	}
 }
 

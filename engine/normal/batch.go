@@ -1,4 +1,4 @@
-package habit
+package normal
 
 import (
 	"time"
@@ -9,21 +9,17 @@ import (
 const (
 	// Smaller commits are often equal by chance.
 	smallestBatch = 10
-	// A pattern must fit this many commits in a row, and three times as many as it has failed to fit.
-	fewestFits = 4
-	// Misfits are counted up to this, so that a consumer whose settings change is learned again.
-	mostMisfits = 50
-	// A pattern that was learned is dropped after this many misfits in a row.
-	misfitsToDrop = 3
+	// A shorter wait is not worth an explanation.
+	longWait = 30 * time.Second
 )
 
 // A batch is how many records the group lets wait, however old they get. Its exported fields are stored.
 type batch struct {
-	Records int64         `json:"records,omitempty"`  // it commits once so many have come; 0 if it does not
-	Flush   time.Duration `json:"flush_ns,omitempty"` // the longest from a batch's last record to its commit
+	Records int64 `json:"records,omitempty"` // it commits once so many have come; 0 if it does not
 	// Proven says that batches took very different times to fill. Until then, it may be a timer under even traffic.
-	Proven   bool `json:"proven,omitempty"`
-	OneShort bool `json:"one_short,omitempty"` // it commits the last offset that it read, and not the next
+	Proven   bool      `json:"proven,omitempty"`
+	OneShort bool      `json:"one_short,omitempty"` // it commits the last offset that it read, and not the next
+	Stills   *estimate `json:"stills,omitempty"`    // counted from when the batch was full; nil until it may have one
 
 	sized, short pattern
 	trial        trial
@@ -37,21 +33,21 @@ func (p *pattern) fit() {
 	p.misfitsInARow = 0
 }
 
+// misfit counts only so far, so that a consumer whose settings change is learned again.
 func (p *pattern) misfit() {
-	*p = pattern{misfits: min(p.misfits+1, mostMisfits), misfitsInARow: min(p.misfitsInARow+1, misfitsToDrop)}
+	*p = pattern{misfits: min(p.misfits+1, 50), misfitsInARow: min(p.misfitsInARow+1, fewestWaits)}
 }
 
-func (p *pattern) holds() bool { return p.fits >= fewestFits && p.fits > 3*p.misfits }
+func (p *pattern) holds() bool { return p.fits > fewestWaits && p.fits > 3*p.misfits }
 
-func (p *pattern) isRefuted() bool { return p.misfitsInARow >= misfitsToDrop }
+func (p *pattern) isRefuted() bool { return p.misfitsInARow == fewestWaits }
 
 // A trial is a size that the last commits all had, or had a multiple of.
 type trial struct {
 	records           int64
-	inexact           bool // markers or compaction take up offsets, so some were only about that size
-	quickest, slowest time.Duration
-	flush             time.Duration
 	fittedAt          series.Timestamp
+	quickest, slowest seconds // to fill
+	inexact           bool    // markers or compaction take up offsets, so some were only about that size
 }
 
 func (b *batch) isLikely() bool { return b.Records > 0 && !b.Proven }
@@ -61,32 +57,46 @@ func (h *Habit) learnedHeld() int64 {
 	switch {
 	case h.declared.IgnoreLag > 0:
 		return 0
-	case h.batch.Proven && !h.declared.saysHowLong():
-		return h.batch.Records - 1
-	case h.batch.OneShort:
+	case h.Batch.Proven && !h.declared.saysHowLong():
+		return h.Batch.Records - 1
+	case h.Batch.OneShort:
 		return 1
 	default:
 		return 0
 	}
 }
 
+// stills gives the estimate of standstills that fits the record from which they are counted.
+func (h *Habit) stills() *estimate {
+	if h.learnedHeld() > 0 {
+		return h.Batch.Stills
+	}
+	return &h.Stills
+}
+
 // learnBatch reports whether more records are now known to be held back.
 func (h *Habit) learnBatch(a Advance) (holdsMore bool) {
-	b := &h.batch
-	records, proven, oneShort := b.Records, b.Proven, b.OneShort
-	heldBefore := h.learnedHeld()
-
+	b := &h.Batch
+	before, heldBefore := *b, h.learnedHeld()
 	b.trySize(a)
 	if a.Measured && !a.Log.Predates(a.From) {
 		b.tryOneShort(a)
 	}
-
-	if b.Records != records || b.Proven != proven || b.OneShort != oneShort {
-		h.unsaved = true
+	if b.Records == 0 && before.Records == 0 && b.OneShort == before.OneShort {
+		return false
 	}
-	if h.learnedHeld() != heldBefore { // the waits were measured from another record
-		h.waits = waits{}
-		h.floor = floor{}
+	h.unsaved = h.unsaved || b.Records != before.Records || b.Proven != before.Proven || b.OneShort != before.OneShort
+	if b.Stills == nil {
+		b.Stills = &estimate{}
+	}
+
+	stillFrom := func(offset int64) time.Duration {
+		return min(max(0, a.Log.Waited(offset, a.At)-h.declared.Delay-h.hold()), a.At.Sub(a.PartitionAdvancedAt))
+	}
+	if before.Records > 0 && a.To-a.From < before.Records && a.MemberLostAt < a.PartitionAdvancedAt {
+		h.Stills.add(stillFrom(a.From), a.At) // it also commits a batch that is not full, once that is this old
+	} else if flush := stillFrom(a.From + b.Records - 1); b.isLikely() && flush <= b.Stills.expected()+DefaultTolerance {
+		b.Stills.add(flush, a.At)
 	}
 	return h.learnedHeld() > heldBefore
 }
@@ -98,8 +108,10 @@ func (b *batch) trySize(a Advance) {
 
 	// A slow consumer commits equal amounts too, but it leaves whole batches waiting.
 	divisor := gcd(t.records, moved)
-	aboutTheSame := moved >= smallestBatch && 10*abs(moved-t.records) <= t.records
+	aboutTheSame := moved >= smallestBatch && 10*max(moved-t.records, t.records-moved) <= t.records
 	switch {
+	case b.Proven && moved > b.Records/2 && (remaining >= b.Records || moved > b.Records+b.Records/10):
+		return // under a backlog, or just after one, sizes say nothing
 	case aboutTheSame && remaining < t.records:
 		t.inexact = t.inexact || moved != t.records
 		t.records = max(t.records, moved)
@@ -119,34 +131,23 @@ func (b *batch) trySize(a Advance) {
 		return
 	}
 
-	t.fittedAt = a.At
-	b.sized.fit()
-	t.noteTimes(a)
-	proven := t.slowest >= 3*t.quickest/2+longWait
-	if b.sized.holds() && (proven || (!t.inexact && t.slowest >= longWait)) {
-		b.Proven = proven || (b.Proven && b.Records == t.records)
-		b.Records = t.records
-		b.Flush = t.flush
-	}
-}
-
-// noteTimes notes how long the commit's first batch took to fill, and how long its last one then waited.
-func (t *trial) noteTimes(a Advance) {
-	sinceFull := a.Log.Waited(min(a.From+t.records, a.To)-1, a.At)
-	filledIn := a.Log.Waited(a.From, a.At) - sinceFull
-	if t.slowest == 0 || filledIn < t.quickest {
+	filledIn := secondsOf(a.Log.Waited(a.From, a.At) - a.Log.Waited(min(a.From+t.records, a.To)-1, a.At))
+	if t.fittedAt == 0 || filledIn < t.quickest {
 		t.quickest = filledIn
 	}
-	t.slowest = max(t.slowest, filledIn, time.Nanosecond)
-	if sinceFull <= t.flush+DefaultLateAfter { // a longer wait was a fault
-		t.flush = max(t.flush, sinceFull)
+	t.slowest = max(t.slowest, filledIn)
+	t.fittedAt = a.At
+	b.sized.fit()
+
+	proven := t.slowest.duration() >= 3*t.quickest.duration()/2+longWait
+	if b.sized.holds() && (proven || (!t.inexact && t.slowest.duration() >= longWait)) {
+		b.Proven = proven || (b.Proven && b.Records == t.records)
+		b.Records = t.records
 	}
 }
 
 // tryOneShort looks for a record that waits until the next one comes, and is then committed at once.
 func (b *batch) tryOneShort(a Advance) {
-	const slowAnswer = 90 * time.Second
-
 	gap := a.At.Sub(a.PartitionAdvancedAt)
 	if gap < longWait {
 		return // on a busy topic, one record more or less does not show
@@ -157,11 +158,11 @@ func (b *batch) tryOneShort(a Advance) {
 		return
 	}
 	switch next := a.Log.Waited(a.From+1, a.At); {
-	case wasCaughtUp || next > slowAnswer:
+	case wasCaughtUp || next > 3*longWait:
 		b.short.misfit()
 	case next <= waited/4:
 		b.short.fit()
-	case next > betweenCommits: // a rare commit or a retry delay, so the run of fits starts again
+	case next > longWait/2: // a rare commit or a retry delay, so the run of fits starts again
 		b.short.fits = 0
 	}
 	b.OneShort = b.short.holds() || (b.OneShort && !b.short.isRefuted())
@@ -173,5 +174,3 @@ func gcd(a, b int64) int64 {
 	}
 	return a
 }
-
-func abs(n int64) int64 { return max(n, -n) }

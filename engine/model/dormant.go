@@ -1,0 +1,96 @@
+package model
+
+import (
+	"regexp"
+	"slices"
+	"time"
+
+	"lagwatch/engine/series"
+)
+
+// A group that has gone for good is dormant. It is listed, but not judged.
+
+const (
+	// A group with no members and no commits for this long has gone.
+	dormantAfter = 24 * time.Hour
+	// A polled group has only just stopped if no more than this much traffic waits for it when it is first seen.
+	justStoppedWithin = time.Hour
+)
+
+var (
+	// These ids are made anew at each start by Kafka's console consumer, Spring Cloud Stream, Spark and ksqlDB.
+	throwawayID = regexp.MustCompile(`^(console-consumer-[0-9]+$|anonymous\.|spark-kafka-(source|relation)-|_confluent-ksql-.*transient_)`)
+	uuid        = regexp.MustCompile(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+)
+
+// isDormant never holds for a service with a firing alert, because that alert would then close without anyone acting.
+// The day also counts from when its last member left, since on a quiet topic days can pass between two commits.
+// For a group that runs or commits rarely, it counts from when that was next due.
+func (g *Group) isDormant(now series.Timestamp) bool {
+	if len(g.Members) > 0 {
+		return false
+	}
+	cameOnce := g.HadMembers && len(g.Topics) > 0 && !slices.ContainsFunc(g.Topics, func(s *Subscription) bool {
+		stay, cameOnce := s.Habit.OnlyStay()
+		return !cameOnce || stay > releaseTime
+	})
+	if (g.id == isThrowaway && g.HadMembers) || (g.id == hasUUID && cameOnce) {
+		return true
+	}
+
+	lastActive := max(g.committedAt, g.emptiedAt)
+	if (g.Firing > 0 && !cameOnce) || now.Sub(lastActive) < dormantAfter {
+		return false
+	}
+	return !slices.ContainsFunc(g.Topics, func(s *Subscription) bool {
+		return now.Sub(s.Habit.ActiveUntil(lastActive)) < dormantAfter
+	})
+}
+
+// An idKind is what a group's id says of how long the group is meant to last.
+type idKind uint8
+
+const (
+	isChosen idKind = iota
+	hasUUID         // a service may have one too, so only a short life shows that it was made for one run
+	isThrowaway
+)
+
+func kindOfID(id string) idKind {
+	switch {
+	case throwawayID.MatchString(id):
+		return isThrowaway
+	case uuid.MatchString(id):
+		return hasUUID
+	default:
+		return isChosen
+	}
+}
+
+// dateLastCommit is for a group that had no members when it was first polled. Nothing dates its offsets,
+// but the records that have come since show how long ago it stopped, once their rate is known.
+func (c *Cluster) dateLastCommit(g *Group) {
+	const rateFrom = 30 * time.Second
+	watchedFor := c.Now.Sub(g.SeenAt)
+	if !g.MembersArePolled || !g.Dormant || watchedFor < rateFrom || watchedFor > 4*rateFrom {
+		return
+	}
+	var waited, rate float64
+	for p := range g.Positions() {
+		if !p.Log.Known() {
+			return
+		}
+		waited += float64(p.Log.Ends[0].Offset - p.Offset)
+		rate += p.Log.ProduceRate
+	}
+	if ago := waited / rate; ago > 0 && ago < justStoppedWithin.Seconds() {
+		g.committedAt = g.SeenAt.Add(-series.Duration(ago))
+		g.AdvancedAt = g.committedAt
+		for p := range g.Positions() {
+			p.AdvancedAt = g.committedAt
+			if p.Offset < p.Log.Ends[0].Offset {
+				p.Oldest = OldestRecord{Offset: p.Offset, ArrivedAt: g.committedAt, FirstSeen: p.Log.Ends[0]}
+			}
+		}
+	}
+}

@@ -1,0 +1,121 @@
+package normal
+
+import (
+	"cmp"
+	"time"
+
+	"lagwatch/engine/series"
+	"lagwatch/engine/topiclog"
+)
+
+// OverdueAfter is how much longer than ever before a partition must stand still, for its commit to be missing.
+const OverdueAfter = 5 * time.Second
+
+// Waiting describes the oldest record of a partition that has not been committed.
+type Waiting struct {
+	Now          series.Timestamp
+	Log          *topiclog.Log
+	Offset       int64
+	Age          time.Duration
+	SinceAdvance time.Duration // since the group last moved forward on the partition
+	IsLate       bool          // its topic is
+}
+
+// Behind gives how far a partition is outside what is normal.
+func (h *Habit) Behind(r Reader, b *Backlog, w Waiting) time.Duration {
+	age := w.Age
+	if held := h.learnedHeld(); held > 0 {
+		age = min(age, w.Log.Waited(w.Offset+held, w.Now))
+	}
+	age = max(0, age-h.declared.Delay)
+
+	// What the last commit showed holds until the next. Otherwise a group that commits rarely would seem to have
+	// caught up after each commit, however little that achieved.
+	shown := min(b.overshoot.duration(), age-w.SinceAdvance-h.usualLeft())
+	switch {
+	case h.declared.Schedule != nil:
+		return h.behindCron(w.Now.Add(-age), w.Now)
+	case h.declared.CommitInterval > 0:
+		return max(0, age-h.declared.CommitInterval, shown)
+	}
+
+	tooStill := min(age-h.hold(), w.SinceAdvance) - h.allowedStill(r, w.Now)
+	tooOld := max(age-h.allowedAge(r, w.Now), shown)
+	switch {
+	case b.isFresh && !w.IsLate && w.SinceAdvance < h.Cadence(r)+OverdueAfter && h.workedUntil.Sub(w.Now.Add(-age)) <= CaughtUpWithin:
+		// One commit has fallen short, and no other has got further. Only the next, or its absence, tells a slow group from a hung one.
+		tooOld = shown
+	case h.Floor.Settled == 0 && b.opening > 0 && age <= highestFloor && (!w.IsLate || !b.wasAided):
+		// The backlog that it had from the start may be a floor, so only what has been added to that counts.
+		tooOld = min(tooOld, w.Log.Waited(w.Offset+int64(b.opening), w.Now)-h.allowedAge(r, w.Now))
+	}
+
+	behind := max(tooStill, tooOld)
+	if behind > 0 && h.Batch.isLikely() {
+		// Its commits fit a batch as well as they fit a timer, so it is behind only if it is by both.
+		behind = min(behind, w.Log.Waited(w.Offset+h.Batch.Records-1, w.Now)-h.hold()-h.Batch.Stills.allowance())
+	}
+	if h.IsExpectedAway() {
+		behind = min(behind, age-h.Absences.Wake.duration(), w.Now.Sub(h.Absences.DueAt))
+	}
+	return max(0, behind)
+}
+
+func (h *Habit) allowedStill(r Reader, now series.Timestamp) time.Duration {
+	if stills := h.stills(); len(stills.Surprises) > 0 {
+		return max(h.learnedPeriod(r), stills.allowanceAt(now, h.Since))
+	}
+	return h.learnedPeriod(r)
+}
+
+// allowedAge does not include the declared delay.
+func (h *Habit) allowedAge(r Reader, now series.Timestamp) time.Duration {
+	switch {
+	case h.declared.CommitInterval > 0:
+		return h.declared.CommitInterval
+	case h.Ages.Count+len(h.Ages.Surprises) == 0:
+		return h.usualLeft() + h.allowedStill(r, now)
+	default:
+		return max(h.usualLeft()+h.allowedStill(r, now), h.hold()+h.Ages.allowanceAt(now, h.Since))
+	}
+}
+
+// usualLeft gives the age of the oldest record that a healthy commit may leave behind.
+func (h *Habit) usualLeft() time.Duration {
+	held := h.hold() + h.slack() - CaughtUpWithin
+	if h.Ages.Count == 0 || h.declared.saysHowLong() {
+		return held
+	}
+	return max(held, h.hold()+h.Ages.usual()-h.stills().usual())
+}
+
+// LateAfter gives how late the group may be before the built-in rules speak.
+func (h *Habit) LateAfter() time.Duration { return cmp.Or(h.declared.LateAfter, DefaultLateAfter) }
+
+// Lateness gives the share of its tolerance that a partition has used. Above 1 it is late.
+// It is never late before a record has waited for LateAfter, to the nearest second: that is how often a group is judged.
+func (h *Habit) Lateness(behind, age time.Duration) float64 {
+	// A group that commits every few seconds has used up those seconds before it is behind at all.
+	lateAfter := h.LateAfter()
+	tolerance := lateAfter - min(CaughtUpWithin, lateAfter/6)
+
+	lateness := float64(behind) / float64(tolerance)
+	if age.Round(time.Second) < lateAfter {
+		return min(lateness, 1)
+	}
+	return lateness
+}
+
+// ActiveUntil gives the latest time at which a healthy group that was last active at some time could be so again.
+func (h *Habit) ActiveUntil(lastActive series.Timestamp) series.Timestamp {
+	switch {
+	case h.declared.Schedule != nil:
+		return h.dueAt(lastActive)
+	case h.declared.CommitInterval > 0:
+		return lastActive.Add(h.declared.CommitInterval)
+	case h.IsExpectedAway():
+		return max(lastActive.Add(h.Absences.Wake.duration()), h.Absences.DueAt)
+	default:
+		return lastActive.Add(h.stills().usual())
+	}
+}

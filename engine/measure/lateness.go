@@ -64,8 +64,8 @@ func (m *Meter) measureBehind(s *model.Subscription, p *model.Position, first in
 	}
 
 	// A new owner starts its timer anew. Once the topic is late, only a commit can show that the partition has recovered.
-	if p.ReassignedAt > p.AdvancedAt && !s.IsLate {
-		behind = max(0, behind-min(s.Habit.Cadence(s.Reader()), p.ReassignedAt.Sub(p.AdvancedAt)))
+	if stillSince := m.Now.Add(-series.Duration(r.StalledFor)); p.ReassignedAt > stillSince && !s.IsLate {
+		behind = max(0, behind-min(s.Habit.Cadence(s.Reader()), p.ReassignedAt.Sub(stillSince)))
 	}
 	if series.Seconds(behind) > r.Behind && p.ExcusedAt == 0 && m.mayHaveMissedCommit(s, p) {
 		behind = series.Duration(r.Behind)

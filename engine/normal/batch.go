@@ -17,9 +17,11 @@ const (
 type batch struct {
 	Records int64 `json:"records,omitempty"` // it commits once so many have come; 0 if it does not
 	// Proven says that batches took very different times to fill. Until then, it may be a timer under even traffic.
-	Proven   bool      `json:"proven,omitempty"`
-	OneShort bool      `json:"one_short,omitempty"` // it commits the last offset that it read, and not the next
-	Stills   *estimate `json:"stills,omitempty"`    // counted from when the batch was full; nil until it may have one
+	Proven   bool `json:"proven,omitempty"`
+	OneShort bool `json:"one_short,omitempty"` // it commits the last offset that it read, and not the next
+	// NeedsTraffic says that only a further record makes it commit, so that its last ones wait while producers are silent.
+	NeedsTraffic bool      `json:"needs_traffic,omitempty"`
+	Stills       *estimate `json:"stills,omitempty"` // counted from when the batch was full; nil until it may have one
 
 	sized, short pattern
 	trial        trial
@@ -144,6 +146,23 @@ func (b *batch) trySize(a Advance) {
 		b.Proven = proven || (b.Proven && b.Records == t.records)
 		b.Records = t.records
 	}
+}
+
+// learnSilence takes a commit whose ages are exact. It reports whether the commit ended a wait that was all a silence of
+// the producers, as soon as that was over. A consumer that hangs does not wake up just then.
+func (h *Habit) learnSilence(a Advance, c *commit) (isExplained bool) {
+	if c.still < 4*longWait || h.learnedHeld() > 0 || c.aided {
+		return false
+	}
+	from, to := a.Log.Ends.LongestFlatSince(a.At.Add(-c.age))
+	silence, after, expected := to.At.Sub(from.At), a.At.Sub(to.At), h.Stills.expected()
+	isInSilence := to.Offset == a.Log.End && a.To == a.Log.End && after < silence
+	isExplained = !isInSilence && h.Stills.isLearned() && c.still > expected && c.still-silence <= 2*expected+CaughtUpWithin && silence >= 8*after
+	if (isInSilence || isExplained) && h.Batch.NeedsTraffic != isExplained {
+		h.Batch.NeedsTraffic = isExplained
+		h.unsaved = true
+	}
+	return isExplained
 }
 
 // tryOneShort looks for a record that waits until the next one comes, and is then committed at once.

@@ -61,7 +61,8 @@ func (h *Habit) NoteAdvance(r Reader, b *Backlog, stops *Stops, a Advance) (expl
 
 	cadence, leftBefore := h.Cadence(r), c.leftBefore()
 	stops.note(b, a, c.still, cadence)
-	b.note(&c, a.Excused && (b.Exists() || (a.Measured && h.IsKnown())))
+	isExcused := a.Excused && (b.Exists() || (a.Measured && h.IsKnown()))
+	b.note(&c, isExcused || (c.exact && h.learnSilence(a, &c)))
 	b.overshoot = secondsOf(max(0, c.age-h.allowedAge(r, a.At)))
 	b.gained = c.age-c.left > min(c.gap, cadence)*5/4
 	b.isFresh = leftBefore <= h.usualLeft()+CaughtUpWithin

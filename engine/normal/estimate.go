@@ -80,7 +80,7 @@ func (e *estimate) adopt(wait time.Duration, at series.Timestamp) {
 func (e *estimate) margin() time.Duration {
 	usual := e.usual()
 	least := min(usual/12, 20*time.Minute)
-	most := min(usual, usual/2+90*time.Second)
+	most := min(usual, usual*15/32+90*time.Second)
 	return min(max(2*(usual-e.Mean.duration()), least), most)
 }
 

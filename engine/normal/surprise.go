@@ -19,7 +19,7 @@ const (
 	// A group that stops dead, for many times its usual wait, is hanging until it has done so for this long.
 	hangsFor = 3 * time.Hour
 	// No longer wait is allowed only because it was seen at this time yesterday.
-	longestOnTrust = 30 * time.Minute
+	longestOnTrust = 90 * time.Minute
 )
 
 // A surprise is some waits of about one length, none of which was expected. It is stored as JSON.
@@ -27,6 +27,7 @@ type surprise struct {
 	Length seconds          `json:"length"` // of the longest
 	First  series.Timestamp `json:"first"`  // when the first began
 	Last   series.Timestamp `json:"last"`   // when the last began
+	Until  series.Timestamp `json:"until"`  // when that ended
 	Count  int              `json:"count"`
 }
 
@@ -49,16 +50,17 @@ const (
 // consider takes a wait that was not expected, of a group that has been watched since some time.
 func (e *estimate) consider(w wait, watchedSince series.Timestamp) {
 	length := secondsOf(w.length)
-	e.Surprises = slices.DeleteFunc(e.Surprises, func(s surprise) bool { return w.from.Sub(s.Last) > day+dailySlack+w.length })
+	e.Surprises = slices.DeleteFunc(e.Surprises, func(s surprise) bool { return w.from.Sub(s.Until) > day+dailySlack })
 	i := slices.IndexFunc(e.Surprises, func(s surprise) bool { return max(length, s.Length) <= 2*min(length, s.Length) })
 	if i < 0 {
-		slices.SortFunc(e.Surprises, func(a, b surprise) int { return cmp.Compare(b.Last, a.Last) })
-		e.Surprises = append(e.Surprises[:min(len(e.Surprises), maxSurprises-1)], surprise{length, w.from, w.from, 1})
+		slices.SortFunc(e.Surprises, func(a, b surprise) int { return cmp.Compare(b.Length, a.Length) })
+		e.Surprises = append(e.Surprises[:min(len(e.Surprises), maxSurprises-1)], surprise{length, w.from, w.from, w.to, 1})
 		return
 	}
 
 	s := &e.Surprises[i]
 	s.Length = max(s.Length, length)
+	s.Until = w.to
 	if isAnotherPartitionsView := w.from.Sub(s.Last) < w.to.Sub(w.from)/2; isAnotherPartitionsView {
 		return
 	}
@@ -86,7 +88,7 @@ func (e *estimate) allowanceAt(now, watchedSince series.Timestamp) time.Duration
 	allowed := e.allowance()
 	for _, s := range e.Surprises {
 		length, yesterday := s.Length.duration(), now.Add(-day)
-		if s.First.Sub(watchedSince) <= day && s.First.Add(-dailySlack) <= yesterday && yesterday <= s.Last.Add(dailySlack+2*length) {
+		if s.First.Sub(watchedSince) <= day && s.First.Add(-dailySlack) <= yesterday && yesterday <= s.Until.Add(dailySlack+length) {
 			allowed = max(allowed, min(length+length/3, longestOnTrust))
 		}
 	}

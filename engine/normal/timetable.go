@@ -66,12 +66,13 @@ func (s *absences) expect() {
 	stay := between(recent, func(before, a absence) time.Duration { return a.From.Sub(before.To) }).routine()
 	keepsHours := every > 0 && stay > assumedWithMembers
 	isMostlyAway := 3*away >= s.LeftAt.Sub(recent[0].From)
-	comesOnDemand := wake > 0 && wake <= slowestWake && 2*wake*time.Duration(len(recent)) < away
+	cameForNothing := slices.ContainsFunc(recent, func(a absence) bool { return a.Wait == 0 })
+	comesOnDemand := !cameForNothing && wake <= slowestWake && 2*wake*time.Duration(len(recent)) < away
 	if !comesOnDemand {
 		s.DueAt = max(s.backAt(every), s.backAt(day), s.backAt(week))
 	}
 	isOnTimetable := every > 0 && s.DueAt != 0
-	if (s.Idle || (isMostlyAway && !keepsHours) || (comesOnDemand && isMostlyAway)) && !isOnTimetable {
+	if (s.Idle || (isMostlyAway && (comesOnDemand || !keepsHours))) && !isOnTimetable {
 		s.Wake = max(s.Wake, secondsOf(wake))
 	}
 }
@@ -91,11 +92,10 @@ func (s *absences) usualWake() (wake, away time.Duration) {
 	if n := len(waits); n >= 2 && waits[n-1] > 2*waits[n-2] { // one outage teaches nothing
 		waits = waits[:n-1]
 	}
-	var e estimate
-	for i, w := range waits {
-		e.add(w, s.LeftAt.Add(time.Duration(i)*Longest/maxAbsences/24))
-		e.Mean = secondsOf(waits.median())
+	if len(waits) == 0 {
+		return 0, away
 	}
+	e := estimate{Highs: [slotCount]seconds{secondsOf(slices.Max(waits))}, Mean: secondsOf(waits.median()), Count: manyWaits}
 	return e.allowance(), away
 }
 

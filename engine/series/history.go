@@ -135,6 +135,18 @@ func (h History) PassedAt(offset int64) Timestamp {
 	return min(after.At, before.At.Add(time.Duration(share*float64(after.At.Sub(before.At)))))
 }
 
+// LongestFlatSince gives the ends of the longest stretch after a time in which the offset did not rise.
+// They are the same sample if there is none. The history must not be empty.
+func (h History) LongestFlatSince(since Timestamp) (from, to Sample) {
+	from, to = h.Last(), h.Last()
+	for i := len(h) - 1; i > 0 && h[i].At > since; i-- {
+		if h[i].Offset == h[i-1].Offset && h[i].At.Sub(h[i-1].At) > to.At.Sub(from.At) {
+			from, to = h[i-1], h[i]
+		}
+	}
+	return from, to
+}
+
 // Rate gives the offsets gained each second between two times. It is unknown if the history covers none of
 // that time. After the last sample, the offset is taken to stand still.
 func (h History) Rate(from, to Timestamp) float64 {

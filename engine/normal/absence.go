@@ -171,7 +171,7 @@ func (h *Habit) leave(r Reader, p Presence) {
 
 	s.DueAt, s.Wake = 0, 0
 	if hasCaughtUp {
-		s.expect()
+		s.expect(p.At.Sub(max(h.workedUntil, s.StartedAt)) <= assumedWithMembers)
 	}
 }
 

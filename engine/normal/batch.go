@@ -19,9 +19,9 @@ type batch struct {
 	// Proven says that batches took very different times to fill. Until then, it may be a timer under even traffic.
 	Proven   bool `json:"proven,omitempty"`
 	OneShort bool `json:"one_short,omitempty"` // it commits the last offset that it read, and not the next
-	// NeedsTraffic says that only a further record makes it commit, so that its last ones wait while producers are silent.
-	NeedsTraffic bool      `json:"needs_traffic,omitempty"`
-	Stills       *estimate `json:"stills,omitempty"` // counted from when the batch was full; nil until it may have one
+	// AwaitedTraffic is when it last showed that only a further record makes it commit; else 0.
+	AwaitedTraffic series.Timestamp `json:"awaited_traffic,omitempty"`
+	Stills         *estimate        `json:"stills,omitempty"` // counted from when the batch was full; nil until it may have one
 
 	sized, short pattern
 	trial        trial
@@ -151,19 +151,24 @@ func (b *batch) trySize(a Advance) {
 // learnSilence takes a commit whose ages are exact. It reports whether the commit ended a wait that was all a silence of
 // the producers, as soon as that was over. A consumer that hangs does not wake up just then.
 func (h *Habit) learnSilence(a Advance, c *commit) (isExplained bool) {
-	if c.still < 4*longWait || h.learnedHeld() > 0 || c.aided {
+	if h.Batch.AwaitedTraffic != 0 && a.At.Sub(h.Batch.AwaitedTraffic) > Longest {
+		h.Batch.AwaitedTraffic = 0
+	}
+	if c.still < 4*longWait || h.learnedHeld() > 0 || !h.Stills.isLearned() {
 		return false
 	}
 	from, to := a.Log.Ends.LongestFlatSince(a.At.Add(-c.age))
-	silence, after, expected := to.At.Sub(from.At), a.At.Sub(to.At), h.Stills.expected()
-	isInSilence := to.Offset == a.Log.End && a.To == a.Log.End && after < silence
-	isExplained = !isInSilence && h.Stills.isLearned() && c.still > expected && c.still-silence <= 2*expected+CaughtUpWithin && silence >= 8*after
-	if (isInSilence || isExplained) && h.Batch.NeedsTraffic != isExplained {
-		h.Batch.NeedsTraffic = isExplained
-		h.unsaved = true
+	silence, expected := to.At.Sub(from.At), h.Stills.expected()
+	wasAided := a.MemberLostAt >= to.At.Add(-longWait)
+	if wasAided || c.still <= expected || c.still-silence > 2*expected+CaughtUpWithin || silence < 8*a.At.Sub(to.At) || to.Offset >= a.To {
+		return false
 	}
-	return isExplained
+	h.Batch.AwaitedTraffic = a.At
+	h.unsaved = true
+	return true
 }
+
+func (h *Habit) needsTraffic() bool { return h.Batch.AwaitedTraffic != 0 && h.learnedHeld() == 0 }
 
 // tryOneShort looks for a record that waits until the next one comes, and is then committed at once.
 func (b *batch) tryOneShort(a Advance) {

@@ -55,7 +55,7 @@ func (h *Habit) Behind(r Reader, b *Backlog, w Waiting) time.Duration {
 		// Its commits fit a batch as well as they fit a timer, so it is behind only if it is by both.
 		behind = min(behind, w.Log.Waited(w.Offset+h.Batch.Records-1, w.Now)-h.hold()-h.Batch.Stills.allowance())
 	}
-	if behind > 0 && h.Batch.NeedsTraffic && h.learnedHeld() == 0 {
+	if behind > 0 && h.needsTraffic() {
 		from, to := w.Log.Ends.LongestFlatSince(w.Now.Add(-w.Age))
 		behind -= to.At.Sub(from.At)
 	}

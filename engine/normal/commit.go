@@ -63,14 +63,19 @@ func (h *Habit) NoteAdvance(r Reader, b *Backlog, stops *Stops, a Advance) (expl
 	stops.note(b, a, c.still, cadence)
 	isExcused := a.Excused && (b.Exists() || (a.Measured && h.IsKnown()))
 	b.note(&c, isExcused || (c.exact && h.learnSilence(a, &c)))
-	b.overshoot = secondsOf(max(0, c.age-h.allowedAge(r, a.At)))
+	overshoot := c.age - h.allowedAge(r, a.At)
+	if c.aided && b.isFresh { // a restart may cost one commit
+		overshoot -= cadence
+	}
+	b.overshoot = secondsOf(max(0, overshoot))
 	b.gained = c.age-c.left > min(c.gap, cadence)*5/4
 	b.isFresh = leftBefore <= h.usualLeft()+CaughtUpWithin
 
 	// A checkpoint commits where the job was when it began, so a slow rhythm may leave more behind.
+	// A job that works in batches leaves up to a whole one more than it does at best.
 	beyondFloor, byRhythm := c.left-h.hold()-h.slack(), c.still/3
 	if h.IsKnown() {
-		byRhythm = min(c.still, cadence) / 3
+		byRhythm = min(c.still, cadence, max(min(c.still, cadence)/3, h.hold()))
 	}
 	b.longestStill = min(b.longestStill, max(0, b.greatestAge-secondsOf(h.hold()))) // the floor may only just have been found
 	longest := b.longestStill.duration()

@@ -83,7 +83,7 @@ func (old *schedule1) migrate() *absences {
 
 	if old.Expected && old.LeftAt != 0 {
 		s.Idle = old.DueAt == 0
-		s.expect()
+		s.expect(false)
 		s.DueAt = max(s.DueAt, old.DueAt)
 	}
 	return s

@@ -48,7 +48,8 @@ func (s *absences) every() time.Duration {
 }
 
 // expect decides what is allowed to members that have just caught up and left.
-func (s *absences) expect() {
+// Those of a job leave as soon as they have, so the length of their run says nothing.
+func (s *absences) expect(leftWhenDone bool) {
 	wake, away := s.usualWake()
 	if s.Idle { // a scaler may have stopped them, even if it has never done so before
 		s.Wake = secondsOf(min(max(wake, DefaultLateAfter), assumedWithMembers))
@@ -69,7 +70,7 @@ func (s *absences) expect() {
 	cameForNothing := slices.ContainsFunc(recent, func(a absence) bool { return a.Wait == 0 })
 	comesOnDemand := !cameForNothing && wake <= slowestWake && 2*wake*time.Duration(len(recent)) < away
 	if !comesOnDemand {
-		s.DueAt = max(s.backAt(every), s.backAt(day), s.backAt(week))
+		s.DueAt = max(s.backAt(every, leftWhenDone), s.backAt(day, false), s.backAt(week, false))
 	}
 	isOnTimetable := every > 0 && s.DueAt != 0
 	if (s.Idle || (isMostlyAway && (comesOnDemand || !keepsHours))) && !isOnTimetable {
@@ -111,13 +112,15 @@ func (s *absences) isNoChange(every time.Duration) bool {
 
 // backAt gives when this absence should end, if the members were also away at this point in two of the last three cycles.
 // Otherwise it gives 0.
-func (s *absences) backAt(cycle time.Duration) series.Timestamp {
+func (s *absences) backAt(cycle time.Duration, afterAnyRun bool) series.Timestamp {
 	var ends []series.Timestamp
 	for rounds := time.Duration(1); rounds <= 3 && cycle > 0; rounds++ {
 		for _, a := range s.Past {
 			// This run may have ended before the one of that cycle had, or before that had even begun.
 			early := max(a.length()/8, min(a.length()/2, assumedWithMembers))
-			if then := s.LeftAt.Add(early - rounds*cycle); a.From <= then && then < a.To && a.length() <= cycle+cycle/10 {
+			then := s.LeftAt.Add(early - rounds*cycle)
+			wasAway := a.From <= then || (afterAnyRun && a.To.Add(-cycle) <= then)
+			if wasAway && then < a.To && a.length() <= cycle+cycle/10 {
 				ends = append(ends, a.To.Add(rounds*cycle+drift(a.length())))
 				break
 			}

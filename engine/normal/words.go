@@ -79,7 +79,7 @@ func (h *Habit) describeBatch(e *Envelope, d *description) {
 	case h.Batch.Records > 0 && !h.declared.saysHowLong():
 		e.Batch = h.Batch.Records
 		d.add("", "It commits a partition once %s have come.", human.Count(float64(e.Batch), "record"))
-	case h.Batch.NeedsTraffic && !h.declared.saysHowLong():
+	case h.needsTraffic() && !h.declared.saysHowLong():
 		d.add("", "It commits only as records come, so its last ones may wait while producers are silent.")
 	}
 }

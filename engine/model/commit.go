@@ -117,6 +117,7 @@ func (g *Group) noteStepBack(s *Subscription, p *Position, offset int64, at seri
 	p.Backlog = normal.Backlog{}
 	if !p.WasCommitted { // the offset before it was only assumed
 		s.Habit.NoteOpening(&p.Backlog, &p.Log.Log, offset, at)
+		g.CatchUp.Remeasure()
 		return
 	}
 	wentBack := p.Log.Between(offset, p.Offset, at)

@@ -85,6 +85,9 @@ func (c *CatchUp) Note(h Headway, advancedAt, now series.Timestamp) {
 	}
 }
 
+// Remeasure is for a backlog that has turned out to be larger than it was taken for. Its past lows then say nothing.
+func (c *CatchUp) Remeasure() { c.partitions = 0 }
+
 // IsBackfill reports whether any partition is catching up on more than a burst.
 func (c *CatchUp) IsBackfill() bool { return c.isBackfill }
 

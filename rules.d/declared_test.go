@@ -2,6 +2,7 @@ package builtin_test
 
 import (
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -101,6 +102,15 @@ func TestWhatIsDeclaredHoldsFromTheStart(t *testing.T) {
 			s.Paused = true
 			s.Partitions[0].End++
 			s.pages(75*second, "stalled", "", s.lasting(5*minute))
+		},
+		"late_after turns the early warning off, even if it is the default": func(s *story) {
+			s.declare(rulebook.Override{LateAfter: minute})
+			s.start(1, 10*minute)
+			capacity(0.96, s.Partitions...)
+			s.pages(25*minute, anyCause, "", s.lasting(30*minute))
+			if strings.Contains(s.String(), "LagGrowing") {
+				s.t.Fatalf("it was warned early:%v", s)
+			}
 		},
 		"a short late_after pages sooner": func(s *story) {
 			s.declare(rulebook.Override{LateAfter: 20 * second, Annotations: map[string]string{"runbook_url": "https://wiki.example.com/g"}})

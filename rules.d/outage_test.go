@@ -136,6 +136,37 @@ func TestAGroupIsReplacedOnlyByItself(t *testing.T) {
 			s.Scale(0)
 			s.quiet(30 * minute)
 		},
+		"green takes over from blue on other hosts, and blue from green": func(s *story) {
+			s.Name = "billing-blue"
+			s.start(1, 30*minute)
+			green := s.Membership()
+			s.beside("billing-green", "worker-0", 0)
+			green.Group = "billing-green"
+			green.Generation++
+			green.Members[0].Host = "/198.51.100.1"
+			s.Emit(green)
+			s.Run(20 * second)
+			s.Scale(0)
+			s.quiet(30 * minute)
+
+			s.history = nil
+			each(s.Partitions, func(p *sim.Partition) { p.Position = float64(p.End) })
+			s.Commit(s.Partitions...)
+			s.Run(5 * second)
+			s.Scale(1)
+			s.Emit(offsets.Event{Kind: offsets.KindGroup, Group: "billing-green", Generation: 9})
+			s.quiet(30 * minute)
+		},
+		"a group dies as another with half its name is launched": func(s *story) {
+			s.Name = "order-events-billing"
+			s.start(1, 30*minute)
+			members := s.Membership()
+			members.Members[0].ClientID = "rdkafka"
+			s.Emit(members)
+			s.beside("order-events-search", "rdkafka", minute)
+			s.Scale(0)
+			s.pages(70*second, "no_members", "", s.lasting(10*minute))
+		},
 		"a group dies beside one that was started with it": func(s *story) {
 			s.Start() // so that lagwatch sees both begin
 			s.start(1, 0)

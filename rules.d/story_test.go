@@ -39,6 +39,8 @@ type story struct {
 	habits  map[string]json.RawMessage // as they were last saved
 	sent    []notifiers.Message        // only those with an alert about the group whose severity is above info
 	history func(*offsets.Step)        // if set, it changes each step before the engine gets it
+
+	ofTraffic []alerting.State // of TrafficStopped, in each message that has it
 }
 
 // tell plays each story once for each seed.
@@ -90,6 +92,9 @@ func (s *story) receive(m notifiers.Message) {
 	matters := func(a alerting.Alert) bool { return a.Severity > rules.Info && a.Group() != "" }
 	if slices.ContainsFunc(m.Alerts, matters) {
 		s.sent = append(s.sent, m)
+	}
+	if a := m.Alerts[0]; a.Labels["alertname"] == "TrafficStopped" {
+		s.ofTraffic = append(s.ofTraffic, a.State)
 	}
 }
 

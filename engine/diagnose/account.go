@@ -96,6 +96,9 @@ func (ev *evidence) sumOf(p *Partition) Sum {
 	produce, consume := ev.recentRates(p)
 	ends, until := ev.baseline(p)
 	usual := ends.Rate(until.Add(-baselineWindow), until)
+	if lastKeptUpWith := ends.Rate(until.Add(-time.Minute), until); consume < lastKeptUpWith/2 {
+		usual = max(usual, lastKeptUpWith) // however new that traffic was, it is not what has changed
+	}
 	if hasSlowed := consume < (1-ordinaryRise)*usual; !hasSlowed {
 		usual = series.Min(usual, ends.Rate(until.Add(-creepWindow), until))
 	}

@@ -113,12 +113,14 @@ func (h *Habit) measure(a Advance) (c commit, hasWait bool) {
 	}
 
 	// The commits from before lagwatch started have no watermarks to tell how long their records waited.
+	// Nor do they say whether records were waiting while the same offset was committed again and again.
+	sinceCommit := a.At.Sub(a.PartitionCommittedAt)
 	switch isBusy := a.To-a.From >= busyCommit && a.PartitionCommittedAt != 0 && held == 0; {
-	case !a.Measured && isBusy:
-		c.age = max(c.age, a.At.Sub(a.PartitionCommittedAt))
+	case !a.Measured && isBusy && 2*sinceCommit > c.gap:
+		c.age = max(c.age, sinceCommit)
 	case !a.Measured && c.age == 0:
 		return c, false
-	case isBusy && a.From >= a.Log.End && h.declared.Delay == 0: // nor have records that came after the last poll
+	case isBusy && a.From >= a.Log.End && h.declared.Delay == 0: // they came after the last poll
 		c.age = min(c.gap, a.At.Sub(a.Log.PolledAt()))
 	}
 

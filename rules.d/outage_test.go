@@ -120,16 +120,44 @@ func (s *story) beside(name, clientID string, lasts time.Duration) {
 	member := s.Membership().Members[0]
 	member.ClientID = clientID
 	s.Emit(offsets.Event{Kind: offsets.KindGroup, Group: name, Generation: 1, Members: []offsets.Member{member}})
+	s.keepsUp(name)
+	s.Run(lasts)
+}
+
+// keepsUp has another group commit the ends of the story's partitions from now on.
+func (s *story) keepsUp(name string) {
 	s.history = func(step *offsets.Step) {
 		for _, p := range s.Partitions {
 			step.Events = append(step.Events, offsets.Event{Kind: offsets.KindCommit, Group: name, Topic: p.Topic, Partition: p.ID, Offset: p.End})
 		}
 	}
-	s.Run(lasts)
 }
 
 func TestAGroupIsReplacedOnlyByItself(t *testing.T) {
+	leftBeforeLagwatchStarted := func(s *story, name, other string) {
+		s.Name = name
+		ready := s.restartMonitor()
+		s.start(1, 30*minute)
+		next := s.Membership()
+		next.Group = other
+		s.Emit(next)
+		s.Scale(0)
+		s.Run(2 * hour)
+		for _, p := range s.Partitions {
+			s.Emit(offsets.Event{Kind: offsets.KindCommit, Group: other, Topic: p.Topic, Partition: p.ID, Offset: p.End})
+		}
+		ready()
+		s.keepsUp(other)
+	}
 	tell(t, map[string]func(*story){
+		"green took over before lagwatch started": func(s *story) {
+			leftBeforeLagwatchStarted(s, "billing-blue", "billing-green")
+			s.quiet(30 * minute)
+		},
+		"one of two numbered groups died before lagwatch started": func(s *story) {
+			leftBeforeLagwatchStarted(s, "cache-1", "cache-2")
+			s.pages(70*second, "no_members", "", s.lasting(10*minute))
+		},
 		"a release changes the group's id": func(s *story) {
 			s.start(1, 30*minute)
 			s.beside("renamed", "worker-0", 20*second)

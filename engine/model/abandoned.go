@@ -1,9 +1,7 @@
 package model
 
 import (
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"lagwatch/engine/series"
@@ -94,7 +92,8 @@ func (s *Subscription) isAbandoned(now series.Timestamp) bool {
 // updateAbandoned decides whether a topic is still judged.
 func (c *Cluster) updateAbandoned(s *Subscription) {
 	g := s.Group
-	if len(g.Members) == 0 && g.lastMember != nil && s.Successor == "" && c.Now.Sub(g.emptiedAt) < releaseTime {
+	hasLeft := g.HadMembers && len(g.Members) == 0 && !g.assignsItself
+	if hasLeft && s.Successor == "" && c.Now.Sub(max(g.emptiedAt, g.Shard.LiveAt)) < releaseTime {
 		s.findSuccessor()
 	}
 	abandoned := s.isAbandoned(c.Now)
@@ -102,54 +101,6 @@ func (c *Cluster) updateAbandoned(s *Subscription) {
 		c.noteTopicLeft(s)
 	}
 	s.Abandoned = abandoned
-}
-
-// findSuccessor looks for the same application under another group id, which has gone on where this group stopped.
-func (s *Subscription) findSuccessor() {
-	g := s.Group
-	for _, other := range s.Topic.Readers {
-		next, startedAt := other.Group, other.Habit.ArrivedAt()
-		// One that began nearer to the old group's start than to its end has only run beside it.
-		isNew := startedAt > next.Shard.LiveAt || next.BornAt != 0
-		tookOver := isNew && startedAt.Sub(g.emptiedAt).Abs() < min(releaseTime, startedAt.Sub(s.Habit.ArrivedAt()))
-		if tookOver && next.runsSameClientAs(g) && other.hasReached(s) && (s.Successor == "" || next.Name < s.Successor) {
-			s.Successor = next.Name
-			g.Unsaved = true
-		}
-	}
-}
-
-// releaseMark matches the parts of a group's id that tell two releases of one application apart.
-var releaseMark = regexp.MustCompile(`(?i)[-_.](blue|green|old|new|canary|[ab]|v?[0-9]+)\b|[-_.]?v[0-9]+`)
-
-// defaultClientIDs are those of the common libraries, without the group's id and the numbers at the end.
-var defaultClientIDs = []string{"", "consumer", "console-consumer", "rdkafka", "sarama", "kgo", "kafkajs", "kafka-python", "aiokafka"}
-
-// runsSameClientAs needs a member with the client id of the last one that the old group had. The groups' ids
-// must differ only in a mark of the release, unless the host does and the client id is one that somebody chose.
-func (g *Group) runsSameClientAs(old *Group) bool {
-	// The default client ids of Java and of Kafka Streams hold the group's id, and end in numbers of their own.
-	kind := func(m *Member, of *Group) string {
-		return strings.TrimRight(strings.ReplaceAll(m.ClientID, of.Name, ""), "0123456789-.")
-	}
-	hasSameName := releaseMark.ReplaceAllString(g.Name, "") == releaseMark.ReplaceAllString(old.Name, "")
-	return slices.ContainsFunc(g.Members, func(m *Member) bool {
-		client := kind(m, g)
-		isSameProgram := m.Host == old.lastMember.Host && !slices.Contains(defaultClientIDs, client)
-		return client == kind(old.lastMember, old) && (isSameProgram || hasSameName)
-	})
-}
-
-// hasReached reports whether a group has committed at least as far as another on every partition.
-// An offset that is only assumed proves nothing, and would make the result depend on which group is judged first.
-func (s *Subscription) hasReached(old *Subscription) bool {
-	for _, p := range old.Positions {
-		i, found := s.SearchPartition(p.Partition)
-		if !found || !s.Positions[i].Committed || s.Positions[i].Offset < p.Offset {
-			return false
-		}
-	}
-	return s.CommittedAt != 0
 }
 
 // AbandonedTopics counts the topics that the group no longer reads.

@@ -1,0 +1,73 @@
+package model
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A release may give an application another group id. The old group then has a successor, and its topics are abandoned.
+
+// findSuccessor looks for the same application under another group id, which has gone on where this group stopped.
+func (s *Subscription) findSuccessor() {
+	g := s.Group
+	for _, other := range s.Topic.Readers {
+		next := other.Group
+		if next != g && other.tookOverFrom(s) && other.hasReached(s) && (s.Successor == "" || next.Name < s.Successor) {
+			s.Successor = next.Name
+			g.Unsaved = true
+		}
+	}
+}
+
+func (s *Subscription) tookOverFrom(old *Subscription) bool {
+	g, startedAt, leftAt := s.Group, s.Habit.ArrivedAt(), old.Group.emptiedAt
+	if wasWatched := leftAt > old.Group.Shard.LiveAt; !wasWatched {
+		// Compaction may have left only its last rebalance, so the ids must say it. No group that was found late is excused.
+		return len(g.Members) > 0 && !old.IsLate && leftAt.Sub(startedAt) < releaseTime && differOnlyIn(releaseMark, g, old.Group)
+	}
+	// One that began nearer to the old group's start than to its end has only run beside it.
+	isNew := startedAt > g.Shard.LiveAt || g.BornAt != 0
+	return isNew && startedAt.Sub(leftAt).Abs() < min(releaseTime, startedAt.Sub(old.Habit.ArrivedAt())) && g.runsSameClientAs(old.Group)
+}
+
+var (
+	// These parts of a group's id tell two releases of one application apart.
+	releaseMark = regexp.MustCompile(`(?i)[-_.](blue|green|old|new)\b|[-_.]?v[0-9]+`)
+	// These may too, but they may also tell apart two copies that run side by side.
+	anyMark = regexp.MustCompile(releaseMark.String() + `|[-_.](canary|[ab]|[0-9]+)\b`)
+)
+
+func differOnlyIn(mark *regexp.Regexp, a, b *Group) bool {
+	return mark.ReplaceAllString(a.Name, "") == mark.ReplaceAllString(b.Name, "")
+}
+
+// defaultClientIDs are those of the common libraries, without the group's id and the numbers at the end.
+var defaultClientIDs = []string{"", "consumer", "console-consumer", "rdkafka", "sarama", "kgo", "kafkajs", "kafka-python", "aiokafka"}
+
+// runsSameClientAs needs a member with the client id of the last one that the old group had. The groups' ids
+// must differ only in a mark of the release, unless the host does and the client id is one that somebody chose.
+func (g *Group) runsSameClientAs(old *Group) bool {
+	// The default client ids of Java and of Kafka Streams hold the group's id, and end in numbers of their own.
+	kind := func(m *Member, of *Group) string {
+		return strings.TrimRight(strings.ReplaceAll(m.ClientID, of.Name, ""), "0123456789-.")
+	}
+	hasSameName := differOnlyIn(anyMark, g, old)
+	return slices.ContainsFunc(g.Members, func(m *Member) bool {
+		client := kind(m, g)
+		isSameProgram := m.Host == old.lastMember.Host && !slices.Contains(defaultClientIDs, client)
+		return client == kind(old.lastMember, old) && (isSameProgram || hasSameName)
+	})
+}
+
+// hasReached reports whether a group has committed at least as far as another on every partition.
+// An offset that is only assumed proves nothing, and would make the result depend on which group is judged first.
+func (s *Subscription) hasReached(old *Subscription) bool {
+	for _, p := range old.Positions {
+		i, found := s.SearchPartition(p.Partition)
+		if !found || !s.Positions[i].Committed || s.Positions[i].Offset < p.Offset {
+			return false
+		}
+	}
+	return s.CommittedAt != 0
+}

@@ -3,6 +3,7 @@ package engine_test
 import (
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 	"time"
 
@@ -76,5 +77,25 @@ func TestADeclaredIntervalHoldsFromANewGroupsFirstCommit(t *testing.T) {
 	h.sim.Run(15 * time.Second)
 	if len(h.Firing("g")) != 1 {
 		t.Errorf("it has stood still for 15s, and the alerts are %q", h.log)
+	}
+}
+
+func TestARuleThatFiresChangesNoSignal(t *testing.T) {
+	behind := func(rule string) (readings []float64) {
+		h := newHarness(t, 2, 1, rule)
+		h.sim.CommitEvery = 30 * time.Second
+		h.run(10 * time.Minute)
+		h.sim.Commit(h.sim.AddTopic("u", 1, 10, 100)...)
+		h.sim.Partitions[2].End += 50_000
+		for i := range 20 {
+			h.sim.Emit(h.membership(1 + i%2))
+			h.run(20 * time.Second)
+			readings = append(readings, h.view().Signals["behind"].Number)
+		}
+		return readings
+	}
+	silent, firing := behind("- {alert: A, expr: members > 9}"), behind("- {alert: A, expr: members > 0, severity: critical}")
+	if !slices.Equal(silent, firing) {
+		t.Errorf("behind is %v, but with an alert it is %v", silent, firing)
 	}
 }

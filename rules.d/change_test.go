@@ -26,6 +26,18 @@ func (s *story) small(warmUp time.Duration) {
 	s.start(1, warmUp)
 }
 
+// silentNight leaves the last records uncommitted until producers write again.
+func (s *story) silentNight() {
+	s.Paused = true
+	s.Run(2 * second)
+	traffic(0, s.Partitions...)
+	s.Run(3 * hour)
+	s.Partitions[0].Produce = 4
+	s.Run(2 * second)
+	s.Paused = false
+	s.Run(2 * hour)
+}
+
 func TestWhatAGroupHasAlwaysDoneIsNormal(t *testing.T) {
 	tell(t, map[string]func(*story){
 		"it commits at uneven times": func(s *story) {
@@ -81,19 +93,9 @@ func TestWhatAGroupHasAlwaysDoneIsNormal(t *testing.T) {
 			s.quiet(0)
 		},
 		"it commits only as records come, and producers sleep": func(s *story) {
-			night := func() {
-				s.Paused = true
-				s.Run(2 * second)
-				traffic(0, s.Partitions...)
-				s.Run(3 * hour)
-				s.Partitions[0].Produce = 4
-				s.Run(2 * second)
-				s.Paused = false
-				s.Run(2 * hour)
-			}
 			s.small(2 * day)
-			s.learning(night)
-			night()
+			s.learning(s.silentNight)
+			s.silentNight()
 			s.quiet(0)
 			s.Paused = true
 			s.pages(65*second, "stalled", "", s.lasting(5*minute))

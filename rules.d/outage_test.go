@@ -213,3 +213,24 @@ func TestAGroupIsReplacedOnlyByItself(t *testing.T) {
 		},
 	})
 }
+
+func TestAGroupThatHadGoneWhenPollingBeganPagesOnlyIfThatWasRecent(t *testing.T) {
+	goneFor := func(s *story, d time.Duration) {
+		for _, p := range s.AddTopic("t", 2, 8, 24) {
+			p.End += int64(p.Produce * d.Seconds())
+			s.Emit(offsets.Event{Kind: offsets.KindCommit, Group: "g", Topic: p.Topic, Partition: p.ID, Offset: int64(p.Position), TS: time.Unix(0, 0)})
+		}
+		s.Emit(offsets.Event{Kind: offsets.KindGroup, Group: "g", Polled: true})
+		s.Start()
+	}
+	tell(t, map[string]func(*story){
+		"it died a quarter of an hour before": func(s *story) {
+			goneFor(s, 15*minute)
+			s.pages(2*minute, anyCause, "", s.lasting(10*minute))
+		},
+		"it was retired last week": func(s *story) {
+			goneFor(s, 7*day)
+			s.quiet(hour)
+		},
+	})
+}

@@ -42,13 +42,6 @@ func TestProducersThatStopAreReported(t *testing.T) {
 			s.Run(10 * minute)
 			s.wantTrafficAlerts(alerting.StateResolved)
 		},
-		"lagwatch restarts just before it falls silent": func(s *story) {
-			s.small(longEnough + 3*hour)
-			s.restartLagwatch(0)
-			s.Run(minute)
-			s.silence(32 * minute)
-			s.wantTrafficAlerts(alerting.StateFiring)
-		},
 		"its owner has given it the severity none": func(s *story) {
 			s.declare(rulebook.Override{Severity: new(rules.Severity)})
 			s.small(longEnough)

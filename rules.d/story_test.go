@@ -37,6 +37,7 @@ type story struct {
 	config  pipeline.Config
 	loop    *pipeline.Loop
 	habits  map[string]json.RawMessage // as they were last saved
+	pinned  map[string]json.RawMessage // if set, a restart finds these in place of habits
 	sent    []notifiers.Message        // only those with an alert about the group whose severity is above info
 	history func(*offsets.Step)        // if set, it changes each step before the engine gets it
 

@@ -216,6 +216,8 @@ func formatPromises(t *testing.T) (lines []string) {
 		"internal/replica/testdata/format1-stamps.batch",
 		"notifiers/slack/slackapp/testdata/format1-pages.db.gz",
 		"offsets/recording/testdata/format1.jsonl",
+		"rules.d/testdata/habits-estimates.json",
+		"rules.d/testdata/habits-format1.json",
 	} {
 		data, err := os.ReadFile("../../" + path)
 		must(t, err)

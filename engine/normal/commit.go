@@ -167,7 +167,7 @@ func (h *Habit) learnAge(b *Backlog, c *commit) {
 	case age <= max(usual+usual/3, h.Ages.expected()):
 		h.Ages.add(age, c.at)
 	default:
-		h.Ages.consider(wait{from: b.from(c), to: c.at, length: age, kind: backlog}, cmp.Or(h.Since, c.at))
+		h.Ages.consider(wait{from: b.from(c), to: c.at, length: age, kind: slowDrain}, cmp.Or(h.Since, c.at))
 		h.unsaved = true
 	}
 }

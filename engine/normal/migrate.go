@@ -50,13 +50,13 @@ func (old *Format1) migrate(now series.Timestamp) (l Learned) {
 		l.Ages.adopt(old.Interval+old.Floor.Jitter-old.Floor.Hold, now)
 	}
 	l.Batch = batch{Records: old.Batch.Records, Proven: old.Batch.Proven, OneShort: old.Batch.OneShort}
-	if old.Batch.Records > 0 || old.Batch.OneShort {
+	if old.Batch.Records > 0 || old.Batch.Proven || old.Batch.OneShort {
 		l.Batch.Stills = &estimate{}
 		l.Batch.Stills.add(old.Batch.Flush, now.Add(-day))
 	}
-	if stills := (&Habit{Learned: l}).learnedHeld() > 0; old.Interval > 0 {
+	if old.Interval > 0 {
 		e := &l.Stills
-		if stills {
+		if l.Batch.Proven || l.Batch.OneShort {
 			e = l.Batch.Stills
 		}
 		e.adopt(max(0, old.Interval-old.Floor.Hold), now)

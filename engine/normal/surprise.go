@@ -43,8 +43,8 @@ type kind uint8
 
 const (
 	missedBeat kind = iota // a standstill of a few usual ones, or of a group that has shown no rhythm
-	backlog
-	hang
+	slowDrain              // an age that no standstill explains
+	hang                   // a standstill of many usual ones
 )
 
 // consider takes a wait that was not expected, of a group that has been watched since some time.

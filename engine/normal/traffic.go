@@ -44,13 +44,6 @@ func (t *Traffic) Note(now series.Timestamp, wasWritten bool, staleAfter time.Du
 		t.hourIsWhole = t.hourIsWhole && now.Sub(t.polledAt) < quietFrom
 	}
 	silence := now.Sub(t.silentSince)
-	t.hourIsQuiet = t.hourIsQuiet || (silence >= quietFrom && t.StoppedAt == 0)
-	if ended := t.polledAt.Slot(time.Hour); ended != now.Slot(time.Hour) {
-		changed = t.endHour(ended) && ended%hoursBetweenSaves == 0
-		t.hourIsQuiet = silence >= quietFrom
-		t.hourIsWhole = now.Sub(t.polledAt) < quietFrom
-	}
-
 	wasStoppedAt := t.StoppedAt
 	switch {
 	case wasWritten:
@@ -60,6 +53,14 @@ func (t *Traffic) Note(now series.Timestamp, wasWritten bool, staleAfter time.Du
 		t.StoppedAt = 0
 	case silence >= quietFrom && t.polledAt.Sub(t.silentSince) < quietFrom && t.StoppedAt == 0 && t.isAlwaysWrittenAt(now):
 		t.StoppedAt = t.silentSince
+	}
+
+	// A silence is judged before it is learned from.
+	t.hourIsQuiet = t.hourIsQuiet || silence >= quietFrom
+	if ended := t.polledAt.Slot(time.Hour); ended != now.Slot(time.Hour) {
+		changed = t.endHour(ended) && ended%hoursBetweenSaves == 0
+		t.hourIsQuiet = silence >= quietFrom
+		t.hourIsWhole = now.Sub(t.polledAt) < quietFrom
 	}
 	t.polledAt = now
 	return changed || t.StoppedAt != wasStoppedAt

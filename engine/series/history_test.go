@@ -64,6 +64,25 @@ func TestAThinnedHistoryStaysTrueToAllItsSamples(t *testing.T) {
 	}
 }
 
+func TestTheLongestSilenceOutlastsThinning(t *testing.T) {
+	r := rand.New(rand.NewPCG(9, 10))
+	for range 60 {
+		all := randomTraffic(r)
+		var longest, silence time.Duration
+		for i := 1; i < len(all); i++ {
+			silence += all[i].At.Sub(all[i-1].At)
+			if all[i].Offset != all[i-1].Offset {
+				silence = 0
+			}
+			longest = max(longest, silence)
+		}
+		from, to := thinned(all, watermarkSamples).LongestFlatSince(start)
+		if got := to.At.Sub(from.At); from.Offset != to.Offset || got > longest || got < longest-longest/10-4*time.Second {
+			t.Fatalf("a silence of %v is given as %v", longest, got)
+		}
+	}
+}
+
 func TestAHistoryStaysOrderedWhateverTheClockDoes(t *testing.T) {
 	r := rand.New(rand.NewPCG(9, 10))
 	for range 200 {

@@ -120,6 +120,24 @@ func TestAnIncidentThatHasCalmedDownClosesAtOnce(t *testing.T) {
 	}
 }
 
+func TestALongOutageClosesAtOnceEvenAfterFlapping(t *testing.T) {
+	p := New(Routing{Receivers: []string{"pager"}}, noLatestAlerts)
+	play := func(from, to time.Duration) []notifiers.Message {
+		alert := notifiertest.Alert("g", "W", alerting.StateFiring)
+		alert.FiredAt = notifiertest.Dawn.Add(from)
+		p.Step(alert.FiredAt, []alerting.Transition{{Kind: alerting.Fired, Alert: alert}})
+		alert.State = alerting.StateResolved
+		alert.ResolvedAt = notifiertest.Dawn.Add(to)
+		return p.Step(alert.ResolvedAt, []alerting.Transition{{Kind: alerting.Resolved, Alert: alert}})
+	}
+	for i := range time.Duration(flapsAfter) {
+		play(2*i*time.Minute, (2*i+1)*time.Minute)
+	}
+	if sent := play(7*time.Minute, time.Hour); len(sent) != 1 || sent[0].Reason != notifiers.Closed || sent[0].Reopened != flapsAfter {
+		t.Errorf("at its end it sent %+v", sent)
+	}
+}
+
 func TestAReminderCarriesFreshNumbers(t *testing.T) {
 	calls := 0
 	p := New(Routing{Receivers: []string{"pager"}}, func(_, group string) []alerting.Alert {

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// A backlog is being worked off if it will have gone in this long, at its present pace.
+	// BackfillWithin is how soon a backlog must have gone, at its present pace, to count as being worked off.
 	BackfillWithin = week
 	// BurstWithin is the same for one that producers have put before a group that was keeping up.
 	BurstWithin = 5 * time.Minute

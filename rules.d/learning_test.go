@@ -130,6 +130,14 @@ func TestAFloorIsLearnedAndABacklogIsNot(t *testing.T) {
 			s.besideRetryTopic()
 			s.quiet(hour)
 		},
+		"what was taken for a delay goes, and comes back": func(s *story) {
+			s.besideRetryTopic()
+			s.quiet(hour)
+			each(s.Partitions, func(p *sim.Partition) { p.Hold = 0 })
+			s.quiet(30 * minute)
+			each(s.Partitions, func(p *sim.Partition) { p.Hold = 10 * minute })
+			s.pages(70*second, anyCause, "", s.lasting(2*hour))
+		},
 		"lagwatch starts beside a retry topic, which then stops": func(s *story) {
 			s.besideRetryTopic()
 			s.quiet(3 * minute)

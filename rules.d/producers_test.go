@@ -42,6 +42,13 @@ func TestProducersThatStopAreReported(t *testing.T) {
 			s.Run(10 * minute)
 			s.wantTrafficAlerts(alerting.StateResolved)
 		},
+		"it stays silent for over a week": func(s *story) {
+			s.small(longEnough)
+			s.silence(8 * day)
+			if len(s.ofTraffic) == 0 || slices.Contains(s.ofTraffic, alerting.StateResolved) {
+				s.t.Fatalf("TrafficStopped was %v", s.ofTraffic)
+			}
+		},
 		"its owner has given it the severity none": func(s *story) {
 			s.declare(rulebook.Override{Severity: new(rules.Severity)})
 			s.small(longEnough)

@@ -49,8 +49,6 @@ func (t *Traffic) Note(now series.Timestamp, wasWritten bool, staleAfter time.Du
 	case wasWritten:
 		t.silentSince = now
 		t.StoppedAt = 0
-	case t.StoppedAt != 0 && now.Sub(t.StoppedAt) > week: // every hour has been quiet by now
-		t.StoppedAt = 0
 	case silence >= quietFrom && t.polledAt.Sub(t.silentSince) < quietFrom && t.StoppedAt == 0 && t.isAlwaysWrittenAt(now):
 		t.StoppedAt = t.silentSince
 	}

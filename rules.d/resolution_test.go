@@ -107,3 +107,17 @@ func TestOnlyAGroupThatReadItsRecordsHasRecovered(t *testing.T) {
 		},
 	})
 }
+
+func TestAnAssumedDelayIsToldOnceAndIsNoRecovery(t *testing.T) {
+	tell(t, map[string]func(*story){
+		"nobody declares it": func(s *story) {
+			s.besideRetryTopic()
+			s.quiet(3 * hour)
+			s.restartLagwatch(0)
+			s.quiet(2 * hour)
+			if len(s.ofDelay) != 2 || s.ofDelay[1].Annotations["resolution"] != "expected" {
+				s.t.Fatalf("it was told as %+v", s.ofDelay)
+			}
+		},
+	})
+}

@@ -42,6 +42,7 @@ type story struct {
 	history func(*offsets.Step)        // if set, it changes each step before the engine gets it
 
 	ofTraffic []alerting.State // of TrafficStopped, in each message that has it
+	ofDelay   []alerting.Alert // DelayAssumed, likewise
 }
 
 // tell plays each story once for each seed.
@@ -94,8 +95,11 @@ func (s *story) receive(m notifiers.Message) {
 	if slices.ContainsFunc(m.Alerts, matters) {
 		s.sent = append(s.sent, m)
 	}
-	if a := m.Alerts[0]; a.Labels["alertname"] == "TrafficStopped" {
+	switch a := m.Alerts[0]; a.Labels["alertname"] {
+	case "TrafficStopped":
 		s.ofTraffic = append(s.ofTraffic, a.State)
+	case "DelayAssumed":
+		s.ofDelay = append(s.ofDelay, a)
 	}
 }
 

@@ -46,6 +46,8 @@ func describeEnd(s measure.Subject, a *alerting.Instance, how alerting.Resolutio
 		return alerting.Removed, name + " is no longer watched: its offsets or its topic were deleted, or the group stopped reading it."
 	case !found && s.Reading().Lateness >= model.ClearLateness:
 		return alerting.Recovered, fmt.Sprintf("This alert has cleared, but %s is still behind.", name) + rest
+	case !found && isNoticeOfDelay(s, a):
+		return alerting.Expected, fmt.Sprintf("Nothing has changed: %s is taken to hold back records on purpose.", name) + rest
 	case !found:
 		return alerting.Recovered, name + " has recovered." + rest
 	}
@@ -67,6 +69,11 @@ func describeEnd(s measure.Subject, a *alerting.Instance, how alerting.Resolutio
 	default:
 		return alerting.Expected, fmt.Sprintf("lagwatch has learned that %s holds back records of %s on purpose.", s.Group.Name, w.Topic) + rest
 	}
+}
+
+// isNoticeOfDelay is for the one built-in rule about a group's topic. That closes by itself, while the delay goes on.
+func isNoticeOfDelay(s measure.Subject, a *alerting.Instance) bool {
+	return a.Rule.Builtin && s.Scope() == rules.Topic && s.Subscription.Interval() > s.Subscription.Period()
 }
 
 // describeLogEnd never says that the records were dealt with, which lagwatch cannot know.

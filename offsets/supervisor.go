@@ -143,7 +143,7 @@ func (s *supervisor) setMethod(method Method, metadata *kafka.Metadata) {
 	if method == ByPolling {
 		s.config.Log.Warn("polling groups in place of reading " + kafka.OffsetsTopic + ". " +
 			"Commits arrive up to a poll late, and with no past, so habits are learned anew. " +
-			"A group that has no members at the start counts as dormant until it commits, " +
+			"A group that lost its members over an hour before the start counts as dormant until it commits, " +
 			"and since_commit and poll_usage are not exact")
 	}
 }

@@ -218,15 +218,29 @@ func TestAGroupThatHadGoneWhenPollingBeganPagesOnlyIfThatWasRecent(t *testing.T)
 	goneFor := func(s *story, d time.Duration) {
 		for _, p := range s.AddTopic("t", 2, 8, 24) {
 			p.End += int64(p.Produce * d.Seconds())
-			s.Emit(offsets.Event{Kind: offsets.KindCommit, Group: "g", Topic: p.Topic, Partition: p.ID, Offset: int64(p.Position), TS: time.Unix(0, 0)})
+			s.Emit(offsets.Event{Kind: offsets.KindCommit, Group: s.Name, Topic: p.Topic, Partition: p.ID, Offset: int64(p.Position), TS: time.Unix(0, 0)})
 		}
-		s.Emit(offsets.Event{Kind: offsets.KindGroup, Group: "g", Polled: true})
+		s.Emit(offsets.Event{Kind: offsets.KindGroup, Group: s.Name, Polled: true})
 		s.Start()
 	}
 	tell(t, map[string]func(*story){
 		"it died a quarter of an hour before": func(s *story) {
 			goneFor(s, 15*minute)
 			s.pages(2*minute, anyCause, "", s.lasting(10*minute))
+		},
+		"it was somebody's console consumer": func(s *story) {
+			s.Name = "console-consumer-4711"
+			goneFor(s, 15*minute)
+			s.quiet(hour)
+		},
+		"green took over from it": func(s *story) {
+			s.Name = "billing-blue"
+			s.Emit(offsets.Event{Kind: offsets.KindGroup, Group: "billing-green", Polled: true, Members: []offsets.Member{
+				{ID: "m", Assigned: map[string][]int32{"t": {0, 1}}},
+			}})
+			goneFor(s, 15*minute)
+			s.keepsUp("billing-green")
+			s.quiet(hour)
 		},
 		"it was retired last week": func(s *story) {
 			goneFor(s, 7*day)

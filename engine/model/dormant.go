@@ -75,6 +75,9 @@ func (c *Cluster) dateLastCommit(g *Group) {
 	if !g.MembersArePolled || !g.Dormant || watchedFor < rateFrom || watchedFor > 4*rateFrom {
 		return
 	}
+	if g.id != isChosen || g.hasNewerRelease() { // it was meant to stop
+		return
+	}
 	var waited, rate float64
 	for p := range g.Positions() {
 		if !p.Log.Known() {

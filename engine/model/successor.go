@@ -31,6 +31,15 @@ func (s *Subscription) tookOverFrom(old *Subscription) bool {
 	return isNew && startedAt.Sub(leftAt).Abs() < min(releaseTime, startedAt.Sub(old.Habit.ArrivedAt())) && g.runsSameClientAs(old.Group)
 }
 
+// hasNewerRelease is for a group of which only the offsets are known.
+func (g *Group) hasNewerRelease() bool {
+	return !slices.ContainsFunc(g.Topics, func(s *Subscription) bool {
+		return !slices.ContainsFunc(s.Topic.Readers, func(other *Subscription) bool {
+			return len(other.Group.Members) > 0 && differOnlyIn(releaseMark, other.Group, g) && other.hasReached(s)
+		})
+	})
+}
+
 var (
 	// These parts of a group's id tell two releases of one application apart.
 	releaseMark = regexp.MustCompile(`(?i)[-_.](blue|green|old|new)\b|[-_.]?v[0-9]+`)

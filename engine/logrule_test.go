@@ -118,3 +118,13 @@ func TestALogGetsTheLabelsOfOverridesThatNameNoGroup(t *testing.T) {
 		t.Errorf("its team is %q", team)
 	}
 }
+
+func TestEveryBuiltInRuleMatchesAHealthyGroupOrItsTopic(t *testing.T) {
+	h := newHarness(t, 2, 1, "")
+	h.run(10 * time.Minute)
+	for _, rule := range view.Rules(h.Engine) {
+		if rule.Health != "ok" || rule.Subjects == 0 {
+			t.Errorf("%s is %s, with %d subjects", rule.Name, rule.Health, rule.Subjects)
+		}
+	}
+}

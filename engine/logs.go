@@ -4,6 +4,7 @@ import (
 	"lagwatch/engine/alerting"
 	"lagwatch/engine/model"
 	"lagwatch/engine/rulebook"
+	"lagwatch/rules"
 	"lagwatch/engine/series"
 )
 
@@ -45,6 +46,19 @@ func (e *Engine) watchLog(t *model.Topic) {
 		e.logs.watched[alerting.LogPrefix+t.Name] = t.Watched
 	}
 	e.markLogDirty(t.Watched)
+}
+
+// SparedLogs counts the topics that a rule matches, but on which it need not be evaluated while they are written to.
+func (e *Engine) SparedLogs(r *alerting.Rule) (count int) {
+	if r.Scope != rules.Log {
+		return 0
+	}
+	for t, wanted := range e.logs.interests {
+		if wanted.isJudged && t.Watched == nil && r.Applies(e.Cluster.Name, "", t.Name) {
+			count++
+		}
+	}
+	return count
 }
 
 func (e *Engine) markLogDirty(l *model.WatchedLog) {

@@ -72,7 +72,8 @@ type kind func(c *resident) (step func())
 
 // commit commits a lane up to an offset, if that is progress, and the lane has been read so far.
 func (c *resident) commit(l *lane, offset int64) {
-	if offset = min(offset, l.read); offset > l.committed {
+	offset = min(offset, l.read)
+	if offset > l.committed {
 		l.committed = offset
 		l.advancedAt = c.now
 		c.events = append(c.events, offsets.Event{

@@ -51,6 +51,7 @@ func Rules(e *engine.Engine) []Rule {
 		}
 	}
 	for r, view := range viewOf {
+		view.Subjects += e.SparedLogs(r)
 		view.Health = ruleHealth(e, r, view.Subjects)
 	}
 	return views

@@ -35,11 +35,11 @@ export function rules(params, again) {
 
 /** @param {Rule[]} all */
 const ruleTable = (all) => table(all, [
-  ["Rule", "", (r) => [h("strong", "", r.name), r.team && h("span", "faint", ` · ${r.team}`), h("div", "code", r.expr), h("div", "faint code", r.file)]],
+  ["Rule", "name", (r) => [h("strong", "", r.name), r.team && h("span", "faint", ` · ${r.team}`), h("div", "code", r.expr), h("div", "faint code", r.file)]],
   ["Severity", "minor", (r) => badge(r.severity)],
   ["Looks at", "number minor", (r) => `${count(r.subjects)} ${r.scope}${r.subjects === 1 ? "" : "s"}`],
   ["Firing", "number", (r) => count(r.firing)],
-  ["Health", "", (r) => badge(r.health, health[r.health])],
+  ["Health", "wraps", (r) => badge(r.health, health[r.health])],
 ], "There are no rules, so nothing will alert.");
 
 /** @param {Reload} reload */

@@ -4,8 +4,8 @@ import (
 	"lagwatch/engine/alerting"
 	"lagwatch/engine/model"
 	"lagwatch/engine/rulebook"
-	"lagwatch/rules"
 	"lagwatch/engine/series"
+	"lagwatch/rules"
 )
 
 // logs are the topics that rules of log scope watch.

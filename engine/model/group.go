@@ -18,16 +18,17 @@ import (
 
 // A Group is one consumer group.
 type Group struct {
-	Due     series.Timestamp // when to judge it if no event comes first
-	Dirty   bool
-	Deleted bool
-	Dormant bool
-	id      idKind
-	index   int32 // its place in Cluster.Listed
-	Name    string
-	Shard   *Shard
-	Denial  *Denial         // nil unless lagwatch may not ask about it
-	Topics  []*Subscription // sorted by name
+	Due         series.Timestamp // when to judge it if no event comes first
+	Dirty       bool
+	Deleted     bool
+	Dormant     bool
+	id          idKind
+	index       int32 // its place in Cluster.Listed
+	Name        string
+	application string // its id without the mark of a release
+	Shard       *Shard
+	Denial      *Denial         // nil unless lagwatch may not ask about it
+	Topics      []*Subscription // sorted by name
 	Judged
 	alerting.Tally
 	Membership

@@ -24,7 +24,7 @@ func (s *Subscription) tookOverFrom(old *Subscription) bool {
 	g, startedAt, leftAt := s.Group, s.Habit.ArrivedAt(), old.Group.emptiedAt
 	if wasWatched := leftAt > old.Group.Shard.LiveAt; !wasWatched {
 		// Compaction may have left only its last rebalance, so the ids must say it. No group that was found late is excused.
-		return len(g.Members) > 0 && !old.IsLate && leftAt.Sub(startedAt) < releaseTime && differOnlyIn(releaseMark, g, old.Group)
+		return g.isRunningReleaseOf(old.Group) && !old.IsLate && leftAt.Sub(startedAt) < releaseTime
 	}
 	// One that began nearer to the old group's start than to its end has only run beside it.
 	isNew := startedAt > g.Shard.LiveAt || g.BornAt != 0
@@ -35,7 +35,7 @@ func (s *Subscription) tookOverFrom(old *Subscription) bool {
 func (g *Group) hasNewerRelease() bool {
 	return !slices.ContainsFunc(g.Topics, func(s *Subscription) bool {
 		return !slices.ContainsFunc(s.Topic.Readers, func(other *Subscription) bool {
-			return len(other.Group.Members) > 0 && differOnlyIn(releaseMark, other.Group, g) && other.hasReached(s)
+			return other.Group.isRunningReleaseOf(g) && other.hasReached(s)
 		})
 	})
 }
@@ -47,8 +47,11 @@ var (
 	anyMark = regexp.MustCompile(releaseMark.String() + `|[-_.](canary|[ab]|[0-9]+)\b`)
 )
 
-func differOnlyIn(mark *regexp.Regexp, a, b *Group) bool {
-	return mark.ReplaceAllString(a.Name, "") == mark.ReplaceAllString(b.Name, "")
+// applicationOf is worked out once for each group, since an empty one is compared with every reader of its topics at each poll.
+func applicationOf(id string) string { return releaseMark.ReplaceAllString(id, "") }
+
+func (g *Group) isRunningReleaseOf(old *Group) bool {
+	return len(g.Members) > 0 && g.application == old.application
 }
 
 // defaultClientIDs are those of the common libraries, without the group's id and the numbers at the end.
@@ -61,7 +64,7 @@ func (g *Group) runsSameClientAs(old *Group) bool {
 	kind := func(m *Member, of *Group) string {
 		return strings.TrimRight(strings.ReplaceAll(m.ClientID, of.Name, ""), "0123456789-.")
 	}
-	hasSameName := differOnlyIn(anyMark, g, old)
+	hasSameName := anyMark.ReplaceAllString(g.Name, "") == anyMark.ReplaceAllString(old.Name, "")
 	return slices.ContainsFunc(g.Members, func(m *Member) bool {
 		client := kind(m, g)
 		isSameProgram := m.Host == old.lastMember.Host && !slices.Contains(defaultClientIDs, client)

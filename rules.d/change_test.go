@@ -20,6 +20,13 @@ func (s *story) flood(work time.Duration) {
 	each(s.Partitions, func(p *sim.Partition) { p.End += int64(work.Seconds() * (p.Consume - p.Produce)) })
 }
 
+func (s *story) hourlyDumps() {
+	for range 5 {
+		s.flood(8 * minute)
+		s.Run(hour)
+	}
+}
+
 // small starts a group that is cheap to play for days.
 func (s *story) small(warmUp time.Duration) {
 	s.AddTopic("t", 1, 4, 12)
@@ -54,15 +61,9 @@ func TestWhatAGroupHasAlwaysDoneIsNormal(t *testing.T) {
 			s.quiet(0)
 		},
 		"a producer dumps eight minutes of work on it each hour": func(s *story) {
-			dumps := func() {
-				for range 5 {
-					s.flood(8 * minute)
-					s.Run(hour)
-				}
-			}
 			s.small(10 * minute)
-			s.learning(dumps)
-			dumps()
+			s.learning(s.hourlyDumps)
+			s.hourlyDumps()
 			s.quiet(0)
 		},
 		"a flood comes each night, and then the clocks change": func(s *story) {
@@ -131,12 +132,7 @@ func TestAFaultIsNeverLearned(t *testing.T) {
 		},
 		"a group that works off regular dumps hangs between two": func(s *story) {
 			s.small(10 * minute)
-			s.learning(func() {
-				for range 5 {
-					s.flood(8 * minute)
-					s.Run(hour)
-				}
-			})
+			s.learning(s.hourlyDumps)
 			s.Paused = true
 			s.pages(65*second, "stalled", "", s.lasting(5*minute))
 		},

@@ -166,11 +166,16 @@ func TestBrokerFaultsPageNobodyAndResolveNothing(t *testing.T) {
 	s.expectSent("firing shop stuck Stuck")
 }
 
+// awaitInSync must not take the word of a broker that has yet to hear of the topic. If the only replica in sync were
+// then killed, no write to that partition would ever be answered.
 func (s *shop) awaitInSync(topic string, replicas int) {
 	kafkatest.Eventually(s.t, func() error {
 		ctx, cancel := context.WithTimeout(s.t.Context(), 5*time.Second)
 		defer cancel()
 		topics, err := s.client.Admin.ListTopicsWithInternal(ctx, topic)
+		if len(topics[topic].Partitions) == 0 {
+			return errors.Join(err, fmt.Errorf("the broker that answered does not know %s", topic))
+		}
 		for _, p := range topics[topic].Partitions {
 			if len(p.ISR) < replicas {
 				err = errors.Join(err, fmt.Errorf("%s has %v in sync", topic, p.ISR))

@@ -12,15 +12,19 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"lagwatch/internal/kafka/kafkatest"
 )
+
+// impatient makes a server that hangs fail its own test.
+var impatient = &http.Client{Timeout: time.Minute}
 
 // awaitPage waits until an address answers with some text, or without it if it starts with !.
 func awaitPage(t testing.TB, url, text string) {
 	t.Helper()
 	kafkatest.Eventually(t, func() error {
-		resp, err := http.Get(url)
+		resp, err := impatient.Get(url)
 		if err != nil {
 			return err
 		}

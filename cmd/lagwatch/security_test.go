@@ -41,7 +41,7 @@ func writeFile(t testing.TB, path, text string) string {
 func awaitGroup(t *testing.T, server, cluster, group string, wanted func(view.Detail) bool) {
 	t.Helper()
 	kafkatest.Eventually(t, func() error {
-		resp, err := http.Get("http://" + server + "/api/v1/groups/" + group + "?cluster=" + cluster)
+		resp, err := impatient.Get("http://" + server + "/api/v1/groups/" + group + "?cluster=" + cluster)
 		if err != nil {
 			return err
 		}

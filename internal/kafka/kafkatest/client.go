@@ -10,6 +10,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
+// patience is the longest that a test waits for one thing. It then fails at that place, and not at the deadline of the whole run.
+const patience = 3 * time.Minute
+
 // A Client acts on a cluster as an application would, and fails its test on any error.
 // It is franz-go's, so that the tests share no Kafka code with what they test.
 type Client struct {
@@ -61,8 +64,17 @@ func (c *Client) Write(topic string, partition int32, records int) {
 	for i := range batch {
 		batch[i] = &kgo.Record{Topic: topic, Partition: partition, Value: []byte("x")}
 	}
-	if err := c.ProduceSync(c.t.Context(), batch...).FirstErr(); err != nil {
-		c.t.Fatal(err)
+
+	// An idempotent producer ignores its context once a request has left, and retries for ever.
+	written := make(chan error, 1)
+	go func() { written <- c.ProduceSync(c.t.Context(), batch...).FirstErr() }()
+	select {
+	case err := <-written:
+		if err != nil {
+			c.t.Fatal(err)
+		}
+	case <-time.After(patience):
+		c.t.Fatalf("%s:%d has taken no write in %s", topic, partition, patience)
 	}
 }
 
@@ -80,7 +92,7 @@ func (c *Client) Commit(group, topic string, partition int32, offset int64) {
 // Eventually calls check until it returns nil, and fails the test if three minutes pass first.
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(3 * time.Minute)
+	deadline := time.Now().Add(patience)
 	for {
 		err := check()
 		if err == nil {

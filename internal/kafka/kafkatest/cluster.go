@@ -157,7 +157,7 @@ func (c *Cluster) launch(n *node) {
 // await waits until a broker has started. It fails the test if the broker exits or takes too long.
 func (c *Cluster) await(n *node) {
 	c.t.Helper()
-	deadline := time.After(3 * time.Minute)
+	deadline := time.After(patience)
 	for {
 		log, _ := os.ReadFile(n.logFile)
 		if bytes.Contains(log, []byte("Kafka Server started")) {

@@ -67,6 +67,8 @@ func (w *worker) judgeGroup(g *model.Group) {
 	for s := range w.meter.Group(g).Parts() {
 		w.judgeSubject(s)
 	}
+	w.reviewOrphans(w.meter.Group(g))
+	w.Memory.FollowStranger(g)
 	if g.Diagnosis.Cause != previousCause && g.Firing > 0 {
 		w.announceChange(g, w.Cluster.Now) // those that have only just fired have the new cause
 	}

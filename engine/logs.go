@@ -86,12 +86,13 @@ func (w *worker) judgeLog(incident string, l *model.WatchedLog) {
 	l.Due = series.Never
 	t, filter := l.Topic, w.Rulebook.LogFilter()
 	isPolled := len(t.Readers) > 0 || w.Cluster.Now.Sub(t.PolledAt) <= w.Cluster.StaleAfter || filter.Wants(t.Name)
-	if len(l.Rules) == 0 || !isPolled {
+	if (len(l.Rules) == 0 && l.Orphans == 0) || !isPolled {
 		w.dropLog(t)
 		return
 	}
 	w.subject.report = nil
 	w.judgeSubject(s)
+	w.reviewOrphans(s)
 	switch {
 	case !l.HasAlerts() && t.Writes.StoppedAt == 0 && !w.logs.interests[t].isAskedFor && w.logs.filter == filter:
 		w.dropLog(t)

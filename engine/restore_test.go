@@ -102,7 +102,7 @@ func TestAReloadKeepsAlertsWhoseIdentityIsUnchanged(t *testing.T) {
 	}
 	h.Reload(next, nil)
 	h.run(6 * time.Minute)
-	h.expect("1m1s resolved Gone", "1m1s resolved Relabelled", "1m1s fired Relabelled", "2m30s fired Pending")
+	h.expect("1m1s resolved Relabelled", "1m1s fired Relabelled", "1m1s resolved Gone", "2m30s fired Pending")
 	views := view.Rules(h.Engine)
 	if views[2].Health != "ok" || views[2].Firing != 1 || views[3].Health != "unmatched" || views[4].Health != "unknown" {
 		t.Errorf("%+v", views)
@@ -124,5 +124,62 @@ func TestOverrides(t *testing.T) {
 	h.check(h.view().Signals, want{"lag": 2, "commit_interval": 3600})
 	if l := h.lastAlert().Labels; len(h.log) != 1 || l["team"]+l["tier"]+l["chat"] != "firstrulesecond" {
 		t.Errorf("%q with %v", h.log, l)
+	}
+}
+
+func TestAPageOutlastsItsRuleUntilAnotherFiresOrTheGroupHasCaughtUp(t *testing.T) {
+	for name, restarts := range map[string]bool{"reload": false, "restart": true} {
+		t.Run(name, func(t *testing.T) {
+			h := newHarness(t, 1, 1, "- {alert: Behind, expr: lag > 100, severity: critical}")
+			change := func(text string) {
+				next, err := rules.Parse("next.yaml", []byte("rules: ["+text+"]"), measure.Catalogue)
+				if err != nil {
+					t.Fatal(err)
+				}
+				if restarts {
+					h.restart(1)
+				}
+				h.Reload(next, nil)
+			}
+			h.all(stop)
+			h.run(time.Minute)
+			h.log = nil
+			change("{alert: Renamed, expr: lag > 100, severity: critical, for: 1m}")
+			h.run(50 * time.Second)
+			h.expect()
+			h.run(time.Minute)
+			if heir, end := h.transitions[len(h.transitions)-2], h.transitions[len(h.transitions)-1]; end.Heir != heir.Alert.Fingerprint || len(h.log) != 2 {
+				t.Errorf("%q, and the heir is %q", h.log, end.Heir)
+			}
+
+			h.log = nil
+			h.Reload(nil, nil)
+			h.run(time.Hour)
+			h.expect()
+			h.all(resume)
+			h.run(2 * time.Hour)
+			h.checkAnnotations(h.lastAlert(), map[string]string{"resolution": "removed"})
+			if len(h.log) != 1 || h.Stats().Firing != 0 {
+				t.Errorf("%q", h.log)
+			}
+		})
+	}
+}
+
+func TestAGroupThatIsFoundFarBehindIsNotedOnceItHasCaughtUp(t *testing.T) {
+	for stopsFor, want := range map[time.Duration]int{5 * time.Second: 0, 5 * time.Minute: 1} {
+		h := newHarness(t, 1, 1, "- {alert: Never, expr: lag < 0}")
+		h.run(time.Minute)
+		h.all(stop)
+		h.run(stopsFor)
+		h.Memory.Take() // which loses the state
+		h.restart(1)
+		h.run(5 * time.Second)
+		early := len(h.Memory.TakeCaughtUp())
+		h.all(resume)
+		h.run(time.Hour)
+		if got := len(h.Memory.TakeCaughtUp()); early != 0 || got != want {
+			t.Errorf("after a stop of %v, it is noted %d and then %d times", stopsFor, early, got)
+		}
 	}
 }

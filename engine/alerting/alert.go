@@ -57,7 +57,7 @@ func (d *Diagnosis) Add(topic string, partition int32) {
 // A Link ties a group's trouble to other groups, or to where it began.
 type Link struct {
 	Origin   string    `json:"origin"`  // such as "host 192.0.2.7" or "group order-enrich"; empty if none can be named
-	Related  []string  `json:"related"` // the other groups that are in the same trouble, sorted; at most 100
+	Related  []string  `json:"related"` // the other groups that are in the same trouble, sorted; at most 100, and 8 kB
 	Began    time.Time `json:"began,omitzero"`
 	Evidence string    `json:"evidence"`
 	Advice   string    `json:"advice"`
@@ -109,6 +109,8 @@ const (
 type Transition struct {
 	Kind  TransitionKind
 	Alert Alert
+	// Heir is the fingerprint of the alert that goes on in place of one that a change of the config has ended; else empty.
+	Heir string
 }
 
 // Fingerprint hashes labels as Alertmanager does, so that both give an alert the same identity.

@@ -15,6 +15,8 @@ const (
 	UnwatchedIncident = "__unwatched"
 	// LogPrefix comes before a topic's name, in the incident of the rules of log scope.
 	LogPrefix = "__log:"
+	// StormPrefix comes before a number, in the incident that stands for many others.
+	StormPrefix = "__storm:"
 )
 
 // Incident names what an alert is grouped by. That is most often its group. The critical BlindAlert has the empty name.
@@ -33,5 +35,8 @@ func IsAboutLagwatch(incident string) bool { return incident == "" || incident =
 
 // IsAboutGroup reports whether an [Alert.Incident] is a consumer group's.
 func IsAboutGroup(incident string) bool {
-	return !IsAboutLagwatch(incident) && !strings.HasPrefix(incident, LogPrefix)
+	return !IsAboutLagwatch(incident) && !strings.HasPrefix(incident, LogPrefix) && !IsStorm(incident)
 }
+
+// IsStorm reports whether an incident is one that stands for many others.
+func IsStorm(incident string) bool { return strings.HasPrefix(incident, StormPrefix) }

@@ -1,7 +1,6 @@
 package alerting
 
 import (
-	"cmp"
 	"slices"
 
 	"lagwatch/engine/diagnose"
@@ -24,8 +23,9 @@ type Subject interface {
 	MayMislead(*Rule) bool
 	// Severity gives what a rule's alert would have now, or Muted if there is to be none.
 	Severity(*Rule) rules.Severity
-	// RuleOf finds the rule that would give an alert with the same identity. It is nil if there is none.
-	RuleOf(Alert) *Rule
+	// CouldGive reports whether a rule's alert can have some severity, at present or at another time.
+	CouldGive(*Rule, rules.Severity) bool
+	Labels(*Rule, rules.Severity) map[string]string
 
 	Render(*Instance) Alert
 	RenderEnd(*Instance, Resolution) Alert
@@ -34,11 +34,7 @@ type Subject interface {
 // Muted is the highest severity of a group or a topic that is never paged for.
 const Muted rules.Severity = 0
 
-// These describe alerts that end without their group having recovered.
-const (
-	RuleGone  = "Its rule has been removed, no longer matches it, or gives it other labels."
-	escalated = "An alert of a higher severity takes its place."
-)
+const escalated = "An alert of a higher severity takes its place."
 
 // A Judge evaluates rules, and gathers what happens to their alerts. Each goroutine needs one of its own.
 type Judge struct {
@@ -197,48 +193,4 @@ func (j *Judge) Remove(s Subject) {
 	}
 	slate.alerts = nil
 	slate.Hold()
-}
-
-// Adopt gives a subject an alert that fired before a restart, and announces nothing. It resolves one whose rule has gone.
-func (j *Judge) Adopt(s Subject, a Alert) (adopted bool) {
-	rule := s.RuleOf(a)
-	if rule == nil {
-		j.Emit(a.End(j.Now, Removed, RuleGone))
-		return false
-	}
-	add(s, Instance{
-		Rule:     rule,
-		Severity: a.Severity,
-		ActiveAt: series.TimestampOf(a.ActiveAt),
-		FiredAt:  series.TimestampOf(a.FiredAt),
-		Held:     true,
-		Restored: true,
-		Cause:    cmp.Or(diagnose.Named(a.Diagnosis.Cause), s.Cause()),
-	})
-	return true
-}
-
-// Carry is for a subject that has been given new rules. It keeps each alert that still has one, and ends the others.
-// sent has each alert as it was rendered before, with the labels that it was sent with.
-func (j *Judge) Carry(s Subject, sent map[*Instance]Alert) {
-	slate := s.Slate()
-	if slate == nil {
-		return
-	}
-	var kept []Instance
-	for i := range slate.alerts {
-		a := &slate.alerts[i]
-		s.Tally().count(a, -1)
-		a.Rule = s.RuleOf(sent[a])
-		if a.Rule != nil {
-			s.Tally().count(a, +1)
-			kept = append(kept, *a)
-			continue
-		}
-		if a.IsFiring() {
-			j.Emit(sent[a].End(j.Now, Removed, RuleGone))
-		}
-	}
-	slate.alerts = kept
-	slate.dropWindowsUnusedBy(s.Rules())
 }

@@ -22,6 +22,7 @@ type tank struct {
 	tally    Tally
 	allowed  rules.Severity
 	misleads bool
+	team     string
 }
 
 func (t *tank) Number(int) float64              { return t.level }
@@ -35,15 +36,15 @@ func (t *tank) Cause() diagnose.Cause           { return diagnose.None }
 func (t *tank) MayMislead(*Rule) bool           { return t.misleads }
 func (t *tank) Severity(r *Rule) rules.Severity { return min(r.Severity, t.allowed) }
 
-func (t *tank) RuleOf(a Alert) *Rule {
-	if i := slices.IndexFunc(t.rules, func(r *Rule) bool { return r.Name == a.Labels["alertname"] }); i >= 0 {
-		return t.rules[i]
-	}
-	return nil
+func (t *tank) CouldGive(r *Rule, severity rules.Severity) bool { return severity == t.Severity(r) }
+
+func (t *tank) Labels(r *Rule, _ rules.Severity) map[string]string {
+	return map[string]string{"alertname": r.Name, TeamLabel: t.team}
 }
 
 func (t *tank) Render(a *Instance) Alert {
-	return Alert{Severity: a.Severity, Labels: map[string]string{"alertname": a.Rule.Name}}
+	labels := t.Labels(a.Rule, a.Severity)
+	return Alert{Fingerprint: Fingerprint(labels), Severity: a.Severity, FiredAt: a.FiredAt.Time(), Labels: labels}
 }
 
 func (t *tank) RenderEnd(a *Instance, _ Resolution) Alert { return t.Render(a) }
@@ -136,18 +137,18 @@ func TestAHigherSeverityTakesOver(t *testing.T) {
 func TestAnAdoptedAlertIsNotAnnouncedAndOutlastsMisleadingAges(t *testing.T) {
 	s := newStory(t, "expr: level > 5")
 	s.misleads = true
-	s.judge.Adopt(s.tank, Alert{Severity: rules.Critical, FiredAt: start.Time(), Labels: map[string]string{"alertname": "Full"}})
+	s.judge.Adopt(s.tank, s.Render(&Instance{Rule: s.rules[0], Severity: rules.Critical, FiredAt: start}))
 	s.run(0, 0)
 	s.expect()
 	s.misleads = false
 	s.run(0)
 	s.expect("3 resolved critical")
 
-	s.judge.Adopt(s.tank, Alert{Severity: rules.Warning, FiredAt: start.Time(), Labels: map[string]string{"alertname": "Gone"}})
-	s.expect("3 resolved warning")
+	s.judge.Adopt(s.tank, Alert{Severity: rules.Info, FiredAt: start.Time(), Labels: map[string]string{"alertname": "Gone"}})
+	s.expect("3 resolved info")
 }
 
-func TestAnAlertIsCarriedOnlyToARuleOfItsName(t *testing.T) {
+func TestAnAlertOutlastsItsRuleAndItsLabels(t *testing.T) {
 	s := newStory(t, "expr: level > 5")
 	s.run(9)
 	carryTo := func(ruleSet []*Rule) {
@@ -160,6 +161,8 @@ func TestAnAlertIsCarriedOnlyToARuleOfItsName(t *testing.T) {
 	s.run(3)
 	s.expect("1 fired critical")
 	carryTo(nil)
+	s.expect()
+	s.judge.EndOrphans(s.tank, func(Instance) (string, bool) { return "", true })
 	s.expect("2 resolved critical")
 }
 

@@ -24,6 +24,8 @@ type Instance struct {
 	Restored bool  // it fired before a restart, and its subject's ages may still be too low
 	Timer    Timer // counts towards "for" while it is pending, and towards "keep_firing_for" while it fires
 
+	OrphanedAt series.Timestamp // when its rule went away; else 0
+
 	Cause diagnose.Cause // the last cause that its group had
 }
 
@@ -80,6 +82,7 @@ func (s *Slate) DoubtAges() {
 type Tally struct {
 	Pending, Firing int
 	Paged           int    // the firing ones of built-in rules that are more than info
+	Orphans         int    // the firing ones whose rule has gone
 	Marks           []Mark // those that have resolved, oldest first, for the chart
 }
 
@@ -92,6 +95,9 @@ func (t *Tally) count(a *Instance, change int) {
 		return
 	}
 	t.Firing += change
+	if a.OrphanedAt != 0 {
+		t.Orphans += change
+	}
 	if a.Severity > rules.Info && a.Rule.Builtin {
 		t.Paged += change
 	}

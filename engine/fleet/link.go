@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"slices"
+	"time"
 
 	"lagwatch/engine/alerting"
 	"lagwatch/engine/diagnose/linking"
@@ -19,15 +20,48 @@ func LinkOf(g *model.Group) *alerting.Link {
 	if shown.Began != 0 {
 		l.Began = shown.Began.Time()
 	}
-	for _, name := range shown.Groups {
-		if len(l.Related) == model.MaxPlaces {
-			break
-		}
-		if name != g.Name {
-			l.Related = append(l.Related, name)
-		}
+	if related := relatedTo(g.Name, shown.Groups); len(related) > 0 {
+		l.Related = related
 	}
 	return l
+}
+
+// relatedTo gives the first of a trouble's groups, without one. Most groups of a large trouble share the list.
+func relatedTo(group string, all []string) []string {
+	const longestList = 8 << 10 // bytes
+	related := all[:min(len(all), model.MaxPlaces+1)]
+	if i, found := slices.BinarySearch(related, group); found {
+		related = slices.Concat(related[:i], related[i+1:])
+	}
+	size := 0
+	for i, name := range related {
+		size += len(name) + 1
+		if i == model.MaxPlaces || size > longestList {
+			return slices.Clip(related[:i])
+		}
+	}
+	return slices.Clip(related)
+}
+
+// HasCompany reports whether at least so many groups, on any replica, are unwell from the same cause as one is, and
+// since about the same time. That one counts among them.
+func (f *Fleet) HasCompany(group string, count int, within time.Duration) bool {
+	g := f.cluster.Groups[group]
+	if g == nil || g.Link.Unwell == nil || g.Link.Unwell.Onset == 0 {
+		return false
+	}
+	cause := g.Diagnosis.Cause.String()
+	for _, r := range append([]*linking.Report{f.Report()}, f.peers...) {
+		for _, t := range r.Troubles {
+			if t != nil && t.Cause == cause && t.Onset.Sub(g.Link.Unwell.Onset).Abs() <= within {
+				count--
+			}
+			if count <= 0 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // linkNews is the part of a link whose change is reported. Among many related groups, one more is no news.

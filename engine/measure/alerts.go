@@ -69,16 +69,6 @@ func (s *Subject) Labels(rule *alerting.Rule, severity rules.Severity) map[strin
 	return labels
 }
 
-// RuleOf implements [alerting.Subject].
-func (s *Subject) RuleOf(a alerting.Alert) *alerting.Rule {
-	for _, r := range s.Rules() {
-		if r.Name == a.Labels["alertname"] && s.couldGive(r, a.Severity) && alerting.Fingerprint(s.Labels(r, a.Severity)) == a.Fingerprint {
-			return r
-		}
-	}
-	return nil
-}
-
 // IsUnwell reports whether a topic has any part in its group's alerts.
 func (m *Meter) IsUnwell(s *model.Subscription) bool {
 	topic := m.Part(s, nil)
@@ -110,8 +100,8 @@ func (s *Subject) Severity(r *alerting.Rule) rules.Severity {
 	return min(r.Severity, allowed)
 }
 
-// couldGive reports whether a rule's alert on the subject can have some severity, whichever topics are unwell.
-func (s *Subject) couldGive(r *alerting.Rule, severity rules.Severity) bool {
+// CouldGive implements [alerting.Subject]. A group's severity depends on which of its topics are unwell.
+func (s *Subject) CouldGive(r *alerting.Rule, severity rules.Severity) bool {
 	if !r.Builtin || s.Scope() != rules.Group {
 		return severity == s.Severity(r)
 	}

@@ -25,8 +25,9 @@ type Memory struct {
 	Restored map[string]*Restored // by incident
 	unseen   map[string]*Habit    // of the groups that an earlier run knew, and this one has not found
 
-	mu      sync.Mutex        // for changed, which judging a group adds to
-	changed map[string][]byte // by group
+	mu       sync.Mutex        // for these two, which judging a group adds to
+	changed  map[string][]byte // by group
+	caughtUp []*model.Group
 }
 
 // Restored is what an earlier run knew of a group or a log, until that is judged again.
@@ -69,6 +70,7 @@ func (m *Memory) RecallGroup(g *model.Group) {
 	}
 	r := m.Restored[g.Name]
 	g.IsStored = r != nil
+	g.IsStranger = r == nil
 	if r != nil && r.habit != nil {
 		r.habit.restoreGroup(g, m.cluster.Now)
 	}

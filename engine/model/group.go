@@ -46,6 +46,8 @@ type Group struct {
 	WriteOffs     []WriteOff       // kept while it has alerts
 	Unsaved       bool             // something has been learned of it that is worth saving
 	IsStored      bool             // some of that has been saved
+	IsStranger    bool             // no earlier run has left anything of it, and it has not been seen to keep up yet
+	WasFarBehind  bool             // as a stranger
 
 	Stops     normal.Stops
 	CatchUp   normal.CatchUp

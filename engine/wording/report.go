@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unique"
 
 	"lagwatch/engine/alerting"
 	"lagwatch/engine/diagnose"
@@ -61,7 +62,7 @@ func NewReport(whole measure.Subject, f *fleet.Fleet, runbook string) *Report {
 // annotate sets an annotation to a list of values, without those that repeat the one before. An empty list sets none.
 func (r *Report) annotate(name string, values ...string) {
 	if joined := strings.Join(slices.Compact(values), ","); joined != "" {
-		r.annotations[name] = joined
+		r.annotations[name] = unique.Make(joined).Value() // in a storm, thousands of groups have the same list
 	}
 }
 
@@ -115,6 +116,9 @@ func (r *Report) Alert(s measure.Subject, a *alerting.Instance) alerting.Alert {
 		annotations["next_step"] = "Its condition no longer holds. The alert closes by itself if that lasts."
 	}
 	rendered := render(s, a, annotations)
+	if a.OrphanedAt != 0 {
+		annotations["description"] += " Its rule has gone, so it closes once it has caught up, or another rule fires in its place."
+	}
 	rendered.Diagnosis = r.diagnosis
 	return rendered
 }

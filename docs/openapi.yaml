@@ -206,11 +206,11 @@ paths:
   /api/v1/incidents/{id}/ack:
     post:
       operationId: acknowledgeIncident
-      summary: Stop an open incident's reminders; 409 once it has closed
+      summary: Stop the reminders of an open incident, or of a storm and its incidents; 409 once it has closed
       parameters:
         - $ref: "#/components/parameters/incident"
       security: [{bearer: []}, {header: []}, {namedUser: []}]
-      requestBody: {content: {application/json: {schema: {type: object, properties: {author: {type: string}}}}}}
+      requestBody: {content: {application/json: {schema: {type: object, properties: {author: {type: string}, teams: {type: array, items: {type: string}, description: "Only their incidents are acknowledged."}}}}}}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Incident"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -521,10 +521,11 @@ components:
         reason: {type: string}
     Incidents:
       type: object
-      required: [at, incidents, truncated]
+      required: [at, incidents, storms, truncated]
       properties:
         at: {type: string, format: date-time}
         incidents: {type: array, items: {$ref: "#/components/schemas/Incident"}}
+        storms: {type: array, items: {$ref: "#/components/schemas/Incident"}, description: "Those that some of the incidents are part of."}
         truncated: {type: boolean, description: "There are more than 10,000, and the oldest are left out."}
         missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
     Incident:
@@ -533,24 +534,30 @@ components:
       properties:
         id: {type: string}
         cluster: {type: string}
-        group: {type: string, description: "Empty for LagwatchBlind, and for a rule of log scope."}
+        group: {type: string, description: "Empty for LagwatchBlind, and for a rule of log scope. A storm has __storm: and a number."}
         topic: {type: string, description: "Only for a rule of log scope."}
         labels: {type: object, additionalProperties: {type: string}}
+        formerly: {type: array, items: {type: string}, description: "The labels and the cluster that it had before a change of the config, as name=value."}
+        storm: {type: string, description: "The id of the storm that it is or was part of."}
+        groups: {type: integer, description: "Only for a storm: the most incidents that it has had at once."}
+        listed: {type: integer, description: "Only for a storm in a list: how many of the list's incidents are part of it."}
+        open: {type: integer, description: "How many of those are open."}
         onset_at: {type: string, format: date-time}
         opened_at: {type: string, format: date-time}
         closed_at: {type: [string, "null"], format: date-time}
         updated_at: {type: string, format: date-time}
-        resolution: {type: string, description: "As an alert's, or unknown if its end was not recorded. Absent while it is open."}
+        resolution: {type: string, description: "As an alert's, subsided for a storm, or unknown if its end was not recorded. Absent while it is open."}
         severity: {type: string, description: "The highest that it reached."}
         summary: {type: string}
-        cause: {type: string, description: "The last that it had."}
+        cause: {type: string, description: "That of the alert which paged at its highest severity."}
         origin: {type: string}
         rules: {type: object, additionalProperties: {type: integer}, description: "How many alerts each rule fired."}
-        pages: {type: integer, description: "Messages, to all receivers together."}
+        pages: {type: integer, description: "Messages that were delivered, to all receivers together."}
         acknowledged: {oneOf: [{$ref: "#/components/schemas/Acknowledgement"}, {type: "null"}]}
         at: {type: string, format: date-time, description: "Only where one incident is asked for."}
         timeline: {type: array, items: {$ref: "#/components/schemas/TimelineEntry"}, description: "The same."}
         series: {oneOf: [{$ref: "#/components/schemas/Series"}, {type: "null"}], description: "The same."}
+        incidents: {type: array, items: {$ref: "#/components/schemas/Incident"}, description: "The same, and only for a storm: those that are part of it."}
         missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
     Acknowledgement:
       type: object
@@ -558,12 +565,13 @@ components:
       properties:
         at: {type: string, format: date-time}
         author: {type: string}
+        severity: {type: string, description: "What the incident had then. The acknowledgement ends if it becomes more severe."}
     TimelineEntry:
       type: object
       required: [at, kind, text]
       properties:
         at: {type: string, format: date-time}
-        kind: {type: string, description: "onset, fired, resolved, cause, link, rebalance, page, delivery, delay, ack, silence or closed."}
+        kind: {type: string, description: "onset, fired, resolved, cause, link, rebalance, owner, storm, page, delivery, delay, ack, silence or closed."}
         text: {type: string}
         receiver: {type: string}
         error: {type: string, description: "Why a message was given up on."}
@@ -649,6 +657,7 @@ components:
       properties:
         at: {type: string, format: date-time}
         reports: {type: object, description: "By cluster. Only replicas are meant to read a report."}
+        storms: {type: object, description: "The same."}
     ThreadPart:
       type: object
       required: [busy, notes]
@@ -750,8 +759,8 @@ components:
       required: [receiver, state, why]
       properties:
         receiver: {type: string}
-        state: {enum: [delivered, waiting, failing, lost, muted, unknown], description: "A failing message is tried again, and a lost one is not."}
-        at: {type: string, format: date-time, description: "When it was delivered or lost. If that is unknown, when it was decided on."}
+        state: {enum: [delivered, waiting, failing, lost, muted, unknown], description: "A failing message is tried again, and a lost one is not. Only a replica of an earlier release says unknown."}
+        at: {type: string, format: date-time, description: "When it was delivered or lost."}
         why: {type: string, description: "Empty if it was delivered."}
     Troubles:
       type: object
@@ -760,7 +769,9 @@ components:
         at: {type: string, format: date-time}
         matched: {type: integer, description: "Before the limit."}
         paging: {type: integer, description: "How many of those have a firing warning or critical alert."}
-        troubles: {type: array, items: {$ref: "#/components/schemas/Trouble"}}
+        troubles: {type: array, items: {$ref: "#/components/schemas/Trouble"}, description: "Those that page and are part of no storm come first."}
+        storms: {type: array, items: {$ref: "#/components/schemas/Incident"}, description: "Those that are open."}
+        in_storm: {type: object, additionalProperties: {type: integer}, description: "How many of the paging troubles are part of each storm, by its id."}
         missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
     Trouble:
       type: object

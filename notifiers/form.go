@@ -19,8 +19,8 @@ const (
 
 // keptInForm has the annotations that each plainer form keeps.
 var keptInForm = map[Form][]string{
-	PlainForm: {"summary", "description", "cause", "next_step", "resolution"},
-	BareForm:  {"summary", "resolution"},
+	PlainForm: {"summary", "description", "cause", "next_step", "resolution", IncidentAnnotation},
+	BareForm:  {"summary", "resolution", IncidentAnnotation},
 }
 
 const longestPlainAnnotation = 300 // characters

@@ -23,33 +23,50 @@ const (
 	AlertsLeft   Reason = "some alerts resolved"
 	CauseChanged Reason = "cause changed"
 	LinkChanged  Reason = "link to other groups changed"
+	StormChanged Reason = "the storm has changed"
 	Reminder     Reason = "repeat interval elapsed"
 	Closed       Reason = "all alerts resolved"
 )
 
-// A Message is the whole state of one incident: one consumer group, for one receiver.
-// For lagwatch's own alerts and for a rule of log scope, Group is as [alerting.Alert.Incident] gives it.
-// It is stored as JSON until it is sent, so its tags must not change.
+// These annotations of a message's alerts hold ids.
+const (
+	IncidentAnnotation = "incident_id"
+	StormAnnotation    = "storm_id" // of the storm that the incident is part of
+)
+
+// A Message is the whole state of one incident, for one receiver.
+// For lagwatch's own alerts, a rule of log scope and a storm, Group is as [alerting.Alert.Incident] gives it.
 type Message struct {
-	Receiver string    `json:"receiver"`
-	Cluster  string    `json:"cluster"`
-	Group    string    `json:"group"`
-	At       time.Time `json:"at"` // when the policy decided to send it
-	Reason   Reason    `json:"reason"`
-	Since    time.Time `json:"since"`    // when the incident's first alert became active
-	Reopened int       `json:"reopened"` // how many times in a row the incident has opened soon after closing
+	Receiver string
+	Cluster  string
+	Group    string
+	Key      string    // the GroupKey under which the page was opened; if empty, that of the three names above
+	At       time.Time // when it became due, or last changed while it was
+	Reason   Reason
+	Since    time.Time // when the incident's first alert became active
+	Reopened int       // how many times in a row the incident has opened soon after closing
 	// Alerts lists the firing alerts, worst first, then those resolved since the last message. It is never empty.
-	Alerts []alerting.Alert `json:"alerts"`
+	Alerts []alerting.Alert
 
-	ExternalURL string `json:"external_url"` // the address of lagwatch's server, for links; may be empty
-	Serial      uint64 `json:"serial"`       // identifies and orders the message in an outbox's journal
-
-	// NewAlerts has the fingerprints of the alerts that the receiver cannot have heard of yet.
-	NewAlerts []string `json:"-"`
-	// News also has those that a failed attempt may have told it of. It is empty in an opening, all of which is news.
-	News []string `json:"news,omitempty"`
-	Form Form     `json:"-"` // in which this attempt sends it
+	ExternalURL string // the address of lagwatch's server, for links; may be empty
+	Form        Form   // in which this attempt sends it
 }
+
+// Urgency says which of a receiver's messages go first. Its zero value means that none is due.
+type Urgency uint8
+
+// The urgencies, lowest first. A storm's own message is a page like any other, and those of its incidents are Crowded.
+const (
+	Afterthought Urgency = iota + 1 // a closing that may find no page open
+	CrowdedUpdate
+	CrowdedPage
+	Update // this includes a closing
+	Page
+	OwnAlert // about lagwatch itself
+)
+
+// Wakes reports whether a message tells of a warning or critical alert for the first time.
+func (u Urgency) Wakes() bool { return u == CrowdedPage || u >= Page }
 
 // A Subject is what an incident is about: a group, a log, or lagwatch itself. Group is as in a [Message].
 type Subject struct{ Cluster, Group string }
@@ -88,10 +105,8 @@ func (m Message) Status() string {
 	return "resolved"
 }
 
-// IsNews reports whether one of the message's alerts fires, and the receiver may not know that.
-func (m Message) IsNews(a alerting.Alert) bool {
-	return IsFiring(a) && (m.Reason == Opened || slices.Contains(m.News, a.Fingerprint))
-}
+// Incident gives the incident's id. It is empty for alerts that open none, such as info alerts.
+func (m Message) Incident() string { return m.Alerts[0].Annotations[IncidentAnnotation] }
 
 // Origin gives where the incident's trouble began, or "". It does not read the annotation, which a rule may set itself.
 func (m Message) Origin() string { return cmp.Or(m.Alerts[0].Diagnosis.Link, &alerting.Link{}).Origin }
@@ -101,7 +116,7 @@ func (m Message) OpensOrEscalates() bool { return m.Reason == Opened || m.Reason
 
 // GroupKey names the incident as Alertmanager would. Services know an open incident by it, so it must not change.
 func (m Message) GroupKey() string {
-	return fmt.Sprintf("{receiver=%q}:{cluster=%q, group=%q}", m.Receiver, m.Cluster, m.Group)
+	return cmp.Or(m.Key, fmt.Sprintf("{receiver=%q}:{cluster=%q, group=%q}", m.Receiver, m.Cluster, m.Group))
 }
 
 // ID identifies a message. It is the same for every attempt to send it.
@@ -122,6 +137,9 @@ func (m Message) Name() string {
 	if m.IsOfLog() {
 		return "topic " + m.Alerts[0].Labels["topic"]
 	}
+	if alerting.IsStorm(m.Group) {
+		return "storm"
+	}
 	if alerting.IsAboutLagwatch(m.Group) {
 		return ""
 	}
@@ -133,7 +151,10 @@ func (m Message) Link() string {
 	if m.ExternalURL == "" || alerting.IsAboutLagwatch(m.Group) {
 		return m.ExternalURL
 	}
-	if m.IsOfLog() {
+	if alerting.IsStorm(m.Group) && m.Incident() != "" {
+		return m.ExternalURL + "/#/incident?id=" + m.Incident()
+	}
+	if !alerting.IsAboutGroup(m.Group) {
 		return m.ExternalURL + "/#/alerts"
 	}
 	return m.ExternalURL + "/#/group?" + url.Values{"cluster": {m.Cluster}, "group": {m.Group}}.Encode()

@@ -1,8 +1,8 @@
 // Package notifiers holds what all receivers share: the message, its wording, and the errors of sending it.
 //
 // An incident is one group's time from its first alert until its last resolves.
-// Each [Message] carries all that one receiver is to know of one incident. The package policy decides which messages are due,
-// outbox queues and retries them, and each service has a package with its [Notifier].
+// Each [Message] carries all that one receiver is to know of one incident. The package incident decides which receivers
+// are behind, outbox brings them up to date, and each service has a package with its [Notifier].
 package notifiers
 
 import (
@@ -20,12 +20,24 @@ type Notifier interface {
 	Notify(ctx context.Context, gate Gate, m Message) error
 }
 
-// A Receiver is a notifier, together with the other work that its service allows or needs. Either function may be nil.
+// Traits are what the incidents need to know of a receiver.
+type Traits struct {
+	// Address tells a receiver that has been renamed from one that leads somewhere else. See [AddressOf].
+	Address string
+	// HearsStorms is for a service that does no grouping of its own. It gets one message for a storm.
+	HearsStorms bool
+	// IgnoresStrayResolves is for a service that shows nobody the resolve of a page which it does not have.
+	IgnoresStrayResolves bool
+}
+
+// AddressOf hashes what decides where a receiver's messages arrive. The hash is stored, and is too short to betray a secret.
+func AddressOf(parts ...string) string { return Hash(strings.Join(parts, "\n"))[:8] }
+
+// A Receiver is a notifier, together with the other work that its service needs.
 type Receiver struct {
 	Notifier
-	// Digest sums up many incidents in one message, for a service that people read.
-	Digest func(ctx context.Context, gate Gate, messages []Message) error
-	// Refresh does the work between messages, such as posting alerts that would otherwise expire.
+	Traits
+	// Refresh may be nil. It does the work between messages, such as posting alerts that would otherwise expire.
 	// An error other than [ErrNothingToRefresh] counts as the receiver's failure.
 	Refresh      func(ctx context.Context, log *slog.Logger) error
 	RefreshEvery time.Duration

@@ -27,6 +27,7 @@ type Text struct {
 	Runbook     string
 	Others      []string // one line for each alert after the lead alert
 	Note        string   // why the receiver is getting another message about this group
+	Incident    string   // its id
 
 	since string // empty once the incident has closed
 }
@@ -48,6 +49,7 @@ func (m Message) Text() Text {
 		Description: annotation("description"),
 		Others:      listAlerts(m.Alerts[1:m.Listed(len(m.Alerts))]),
 		Note:        reasonNote(m),
+		Incident:    annotation(IncidentAnnotation),
 	}
 	if m.Firing() {
 		text.since = m.Since.UTC().Format(TimeLayout)
@@ -142,6 +144,7 @@ func (t Text) Rows() []Fact {
 		Fact{"Next step", t.NextStep},
 		Fact{"Runbook", t.Runbook},
 		Fact{"Also", strings.Join(t.Others, "\n")},
+		Fact{"Incident", t.Incident},
 	)
 	return slices.DeleteFunc(rows, func(row Fact) bool { return row.Value == "" })
 }

@@ -174,11 +174,8 @@ func live(ruleSet []*rules.Rule, setUp kind, seed uint64) tally {
 	loop := pipeline.New(pipeline.Config{
 		Engine:  engine.Config{Cluster: "c", Rules: ruleSet, Poll: tick * second},
 		Routing: policy.Routing{Receivers: []string{"pager"}},
-		Save: func(changes pipeline.Changes) {
-			for _, m := range changes.Messages {
-				hear(m)
-			}
-		},
+		Save:    func(pipeline.Changes) {},
+		Send:    hear,
 	})
 
 	c.events = []offsets.Event{{Kind: offsets.KindReady}}

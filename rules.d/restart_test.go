@@ -30,7 +30,7 @@ func (s *story) restartLagwatch(unchangedFor time.Duration) {
 	before, _ := view.DetailOf(s.loop.Engine(), "g")
 	s.loop = pipeline.New(s.config)
 	err = errors.Join(err, json.Unmarshal(stored, &habits))
-	if err := errors.Join(err, s.loop.Restore(nil, habits, nil)); err != nil {
+	if err := errors.Join(err, s.loop.Restore(nil, habits)); err != nil {
 		s.t.Fatal(err)
 	}
 

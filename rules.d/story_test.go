@@ -68,6 +68,7 @@ func newStory(t *testing.T, ruleSet []*rules.Rule, seed uint64) *story {
 		Engine:  engine.Config{Cluster: "c", Rules: ruleSet},
 		Routing: policy.Routing{Receivers: []string{"pager"}},
 		Save:    s.save,
+		Send:    s.receive,
 	}
 	s.loop = pipeline.New(s.config)
 	s.Group = sim.New("g", func(step offsets.Step) {
@@ -84,9 +85,6 @@ func newStory(t *testing.T, ruleSet []*rules.Rule, seed uint64) *story {
 func (s *story) save(c pipeline.Changes) {
 	for group, habit := range c.Habits {
 		s.habits[group] = habit
-	}
-	for _, m := range c.Messages {
-		s.receive(m)
 	}
 }
 

@@ -2,7 +2,9 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"time"
 
@@ -10,6 +12,7 @@ import (
 
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/text/human"
+	"lagwatch/notifiers/incident"
 )
 
 func incidentsCommand() *cobra.Command {
@@ -40,7 +43,7 @@ func incidentsCommand() *cobra.Command {
 func ackCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ack ID",
-		Short: "Stop an incident's reminders; its resolve and a rise in severity are still sent",
+		Short: "Stop the reminders of an incident or a storm; its resolve and a rise in severity are still sent",
 		Args:  cobra.ExactArgs(1),
 	}
 	client := silenceClient(cmd)
@@ -55,18 +58,43 @@ func printIncidents(out io.Writer, list query.Incidents) error {
 	if len(list.Incidents) == 0 {
 		return printText(out, "There are no incidents.\n")
 	}
-	table := [][]string{{"ID", "OPENED", "LASTED", "CLUSTER", "GROUP", "SEVERITY", "CAUSE", "PAGES", "STATE"}}
+	rows, inStorm := []incident.Summary{}, map[string]query.Storm{}
+	for _, storm := range list.Storms {
+		storm.Groups = storm.Listed
+		rows = append(rows, storm.Summary)
+		inStorm[storm.ID] = storm
+	}
 	for _, in := range list.Incidents {
-		state := cmp.Or(in.Resolution, "open")
-		if in.ClosedAt == nil && in.Acknowledged != nil {
+		if _, isFolded := inStorm[in.Storm]; !isFolded {
+			rows = append(rows, in)
+		}
+	}
+	slices.SortStableFunc(rows, func(a, b incident.Summary) int { return b.OpenedAt.Compare(a.OpenedAt) })
+
+	table := incidentTable(rows, list.At)
+	for i, in := range rows {
+		if storm := inStorm[in.ID]; storm.ClosedAt == nil && storm.Open < storm.Listed {
+			table[i+1][len(table[0])-1] += fmt.Sprintf(" (%d left)", storm.Open)
+		}
+	}
+	return printTable(out, table)
+}
+
+func incidentTable(incidents []incident.Summary, now time.Time) [][]string {
+	table := [][]string{{"ID", "OPENED", "LASTED", "CLUSTER", "GROUP", "SEVERITY", "CAUSE", "PAGES", "STATE"}}
+	for _, in := range incidents {
+		state := "open"
+		if in.ClosedAt != nil {
+			state = in.Resolution
+		} else if in.Acknowledged != nil {
 			state = "acknowledged"
 		}
-		lasted := human.Seconds(cmp.Or(in.ClosedAt, &list.At).Sub(in.OpenedAt).Seconds())
+		lasted := human.Seconds(cmp.Or(in.ClosedAt, &now).Sub(in.OpenedAt).Seconds())
 		table = append(table, []string{
 			in.ID, human.Minute(in.OpenedAt), lasted, in.Cluster, in.Subject(), in.Severity, in.Cause, strconv.Itoa(in.Pages), state,
 		})
 	}
-	return printTable(out, table)
+	return table
 }
 
 func showTime(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }

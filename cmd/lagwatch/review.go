@@ -47,6 +47,7 @@ func incidentMarkdown(in query.Incident) string {
 		{"Severity", in.Severity},
 		{"Cause", in.Cause},
 		{"Origin", in.Origin},
+		{"Part of the storm", in.Storm},
 		{"Onset", showTime(in.OnsetAt)},
 		{"Opened", fmt.Sprintf("%s, %s after the onset", showTime(in.OpenedAt), human.Seconds(in.OpenedAt.Sub(in.OnsetAt).Seconds()))},
 		{"Ended", ended},
@@ -65,8 +66,11 @@ func incidentMarkdown(in query.Incident) string {
 	for _, e := range in.Timeline {
 		events = append(events, []string{showTime(e.At), e.Kind, e.Text})
 	}
-	return "# " + markdownText(in.Summary.Summary) + "\n\n" + markdownTable(facts) + showCharts(in.Series) +
-		"\n## Timeline\n\n" + markdownTable(events)
+	text := "# " + markdownText(in.Summary.Summary) + "\n\n" + markdownTable(facts) + showCharts(in.Series) + "\n## Timeline\n\n" + markdownTable(events)
+	if len(in.Incidents) > 0 {
+		text += "\n## Incidents\n\n" + markdownTable(incidentTable(in.Incidents, in.At))
+	}
+	return text
 }
 
 func showCharts(s *series.Lines) string {

@@ -14,6 +14,7 @@ import (
 	"lagwatch/engine/series"
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/storage/timeline"
+	"lagwatch/notifiers/incident"
 )
 
 func expectParts(t *testing.T, text string, parts ...string) {
@@ -30,8 +31,8 @@ func TestANameStaysTextInAReview(t *testing.T) {
 	at := time.Date(2026, 1, 31, 3, 0, 0, 0, time.UTC)
 	lag := []series.Value{{Number: 0}, {Number: math.NaN()}, {Number: 700}}
 	review := incidentMarkdown(query.Incident{At: at.Add(time.Hour), Incident: timeline.Incident{
-		Summary:  timeline.Summary{ID: "id", Group: name, Summary: name, OnsetAt: at, OpenedAt: at.Add(time.Minute)},
-		Timeline: []timeline.Entry{{At: at, Kind: timeline.Fired, Text: name}},
+		Summary:  incident.Summary{ID: "id", Group: name, Summary: name, OnsetAt: at, OpenedAt: at.Add(time.Minute)},
+		Timeline: []incident.Entry{{At: at, Kind: incident.Fired, Text: name}},
 		Series:   &series.Lines{From: at, StepSeconds: 20, Lag: lag, ProduceRate: make([]series.Value, 3), ConsumeRate: make([]series.Value, 3)},
 	}})
 	expectParts(t, review, "1m after the onset", "| Ended | still open |", "lag      ▁ █  up to 700", "produce  ▁▁▁")

@@ -83,14 +83,14 @@ func adoptDataDir(ctx context.Context, dir string, sources []offsets.Config, log
 	}
 }
 
-// holdsCluster takes two different names that the user gave to mean two lagwatches, even on one cluster. id may be empty.
+// holdsCluster knows a cluster by its name, or else by its id, since it may have been renamed. id may be empty.
 func holdsCluster(state store.Changes, source offsets.Config, id string) bool {
 	isOwnBroker := func(addr string) bool { return slices.Contains(source.Brokers, addr) }
 	for key, value := range state {
 		switch {
 		case source.Cluster != "" && key.Cluster == source.Cluster:
 			return true
-		case key.Kind != store.KindName || (source.Cluster != "" && key.Cluster != ""):
+		case key.Kind != store.KindName:
 		case id != "" && id == string(value):
 			return true
 		case id == "" && slices.ContainsFunc(strings.Split(key.Name, ","), isOwnBroker):

@@ -88,5 +88,5 @@ func (d Demo) configure(dispatcher *dispatch.Dispatcher) error {
 	if !slices.Contains(all.routing.Receivers, terminal.Name) {
 		all.add(terminal.Name, notifiers.Receiver{Notifier: d.Receivers.Terminal})
 	}
-	return all.applyTo(dispatcher)
+	return all.applyTo(dispatcher, nil)
 }

@@ -172,7 +172,7 @@ func (p *Player) Explain(
 			p.first.Format(time.RFC3339), cmp.Or(p.last, p.first).Format(time.RFC3339))
 	}
 
-	explanation, found := query.ReadExplanation(loop.Engine(), group, loopConfig.Routing, nil)
+	explanation, found := query.ReadExplanation(loop.Engine(), group, loopConfig.Routing, func(map[string]string) []string { return []string{} })
 	if !found {
 		return query.Explanation{}, query.NoSuchGroup(loop.Cluster(), group)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"lagwatch/engine"
 	"lagwatch/internal/app/option"
 	"lagwatch/internal/config"
 	"lagwatch/internal/dispatch"
@@ -49,13 +50,13 @@ func (r *receivers) add(name string, receiver notifiers.Receiver) {
 	}
 }
 
-// applyTo puts the receivers in force.
-func (r receivers) applyTo(dispatcher *dispatch.Dispatcher) error {
+// applyTo puts the receivers in force. See [dispatch.Dispatcher.Configure] for reload.
+func (r receivers) applyTo(dispatcher *dispatch.Dispatcher, reload func(*engine.Engine)) error {
 	all := map[string]notifiers.Receiver{}
 	for name, opened := range r.opened {
 		all[name] = opened.Receiver
 	}
-	return dispatcher.Configure(r.routing, all)
+	return dispatcher.Configure(r.routing, all, reload)
 }
 
 // open makes every notifier, and dials nothing. If some of the config's receivers cannot be made, it returns

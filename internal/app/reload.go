@@ -17,7 +17,6 @@ import (
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/notifiers"
-	"lagwatch/notifiers/policy"
 	"lagwatch/notifiers/slack/slackapp"
 	"lagwatch/offsets"
 	"lagwatch/rules"
@@ -44,7 +43,6 @@ type reloader struct {
 	// Only that goroutine changes the settings, so it may read them without the lock.
 	mu       sync.Mutex
 	settings Settings
-	loops    []*pipeline.Loop
 }
 
 func newReloader(options Options, clusters *query.Set, externalURL string) *reloader {
@@ -59,23 +57,11 @@ func newReloader(options Options, clusters *query.Set, externalURL string) *relo
 	}
 }
 
-// newLoop makes a cluster's loop with the rules that are in force, and tells it of every later change to them.
+// newLoop makes a cluster's loop with the rules that are in force. The dispatcher tells it of every later change to them.
 func (r *reloader) newLoop(header offsets.Header) (*pipeline.Loop, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	loop, err := r.dispatcher.NewLoop(r.settings.engineConfig(header))
-	if err != nil {
-		return nil, err
-	}
-	r.loops = append(r.loops, loop)
-	return loop, nil
-}
-
-// forgetLoop is for a loop that has stopped, on which the changes would pile up.
-func (r *reloader) forgetLoop(loop *pipeline.Loop) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.loops = slices.DeleteFunc(r.loops, func(other *pipeline.Loop) bool { return other == loop })
+	return r.dispatcher.NewLoop(r.settings.engineConfig(header))
 }
 
 // loadFirst fails on any mistake but a team's, because at the start there is no good version to fall back on.
@@ -200,9 +186,7 @@ func (r *reloader) putInForce(file *config.File, configErr error) error {
 		return err // before anything that was stored is sent
 	}
 
-	// The routes go first, so that an alert which a new team's rule fires finds that team's receivers.
-	err = errors.Join(err, r.applyReceivers())
-	r.setSettings(Settings{Config: file, Rules: all, Teams: team.InForce(r.standings)})
+	err = errors.Join(err, r.apply(Settings{Config: file, Rules: all, Teams: team.InForce(r.standings)}))
 	r.clusters.RecordReload(err, warnings)
 	return err
 }
@@ -223,24 +207,19 @@ func (r *reloader) loadTeams(file *config.File) (err error) {
 	return err
 }
 
-func (r *reloader) applyReceivers() error {
+func (r *reloader) apply(settings Settings) error {
 	all := r.common.withTeams(r.standings)
 	if r.options.DryRun != nil {
-		for name := range all.opened {
-			all.opened[name] = config.Opened{Receiver: notifiers.Receiver{Notifier: r.options.DryRun}}
+		for name, opened := range all.opened {
+			all.opened[name] = config.Opened{Receiver: notifiers.Receiver{Notifier: r.options.DryRun, Traits: opened.Traits}}
 		}
 	}
 	// A dry run has no bots left, so it opens no connection, and takes no clicks from the lagwatch that pages.
 	r.slack.Configure(all.slackBots())
-	return all.applyTo(r.dispatcher)
-}
 
-func (r *reloader) setSettings(settings Settings) {
 	ruleSet, overrides := settings.allRules(), settings.overrides()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.settings = settings
-	for _, loop := range r.loops {
-		loop.Update(func(e *engine.Engine, _ *policy.Policy) { e.Reload(ruleSet, overrides) })
-	}
+	return all.applyTo(r.dispatcher, func(e *engine.Engine) { e.Reload(ruleSet, overrides) })
 }

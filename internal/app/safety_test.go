@@ -150,7 +150,8 @@ func TestWhichFolderIsTheSameClusters(t *testing.T) {
 	}{
 		{unnamed, "", "c:1", "id", true}, {unnamed, "", "b:1", "", true}, {unnamed, "prod", "a:1", "id", true},
 		{unnamed, "", "a:1", "other", false}, {unnamed, "", "c:1", "", false},
-		{named, "prod", "c:1", "", true}, {named, "", "a:1", "id", true}, {named, "trial", "a:1", "id", false},
+		{named, "prod", "c:1", "", true}, {named, "", "a:1", "id", true}, {named, "production", "a:1", "id", true},
+		{named, "trial", "a:1", "other", false},
 	} {
 		if got := holdsCluster(test.state, offsets.Config{Cluster: test.name, Brokers: []string{test.addr}}, test.id); got != test.want {
 			t.Errorf("%+v", test)

@@ -73,6 +73,13 @@ func (p *Process) watchUnderOneName(ctx context.Context, config offsets.Config) 
 	if config.Cluster == "" {
 		w.header.Cluster = cmp.Or(p.dispatcher.ClusterID(config.Brokers, w.header.Cluster), config.Brokers[0])
 	}
+	var names []string
+	for _, source := range p.sources {
+		names = append(names, source.Cluster)
+	}
+	if err := p.dispatcher.Recognise(w.header.Cluster, config.Brokers, w.source.ClusterID(), names); err != nil {
+		return err
+	}
 	return w.run(ctx)
 }
 
@@ -84,7 +91,6 @@ func (w *watcher) run(ctx context.Context) error {
 	}
 	watched := p.clusters.Watch(w.header.Cluster, loop, query.Source{Stats: w.source.Stats, PartitionCounts: w.source.PartitionCounts})
 	defer p.clusters.Unwatch(watched)
-	defer p.reloader.forgetLoop(loop)
 	w.progress = newProgressLog(w.log, loop.Engine())
 	if w.replica != nil {
 		w.replica.Attach(loop, w.source)

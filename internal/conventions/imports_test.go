@@ -29,6 +29,7 @@ var layers = [][]string{
 	{"internal/dispatch"},
 	{"internal/pipeline", "internal/storage/store"},
 	{"internal/storage/timeline", "internal/storage/history"},
+	{"notifiers/incident"},
 	{anyReceiver, "notifiers/policy", "notifiers/outbox"},
 	{"notifiers/webclient", "notifiers/silence"},
 	{"notifiers/netguard"},
@@ -51,7 +52,7 @@ var layers = [][]string{
 
 // isWithoutIO reports whether a package must do no I/O and read no clock, so that a replay equals a live run.
 func isWithoutIO(pkg string) bool {
-	return strings.HasPrefix(pkg, "engine") || slices.Contains([]string{"internal/api/view", "notifiers/policy", "notifiers/silence"}, pkg)
+	return strings.HasPrefix(pkg, "engine") || slices.Contains([]string{"internal/api/view", "notifiers/incident", "notifiers/policy", "notifiers/silence"}, pkg)
 }
 
 func eachImport(t *testing.T, visit func(file, imported string)) {

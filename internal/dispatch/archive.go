@@ -2,7 +2,6 @@ package dispatch
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"time"
 
@@ -10,7 +9,7 @@ import (
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/storage/history"
 	"lagwatch/internal/storage/timeline"
-	"lagwatch/notifiers"
+	"lagwatch/notifiers/incident"
 )
 
 // An Archive is where the past is kept. Nothing that pages depends on it, and nothing waits for it.
@@ -59,14 +58,6 @@ func (a *Archive) surelyReached(m engine.Minute) time.Time {
 	return slices.MinFunc(times, time.Time.Compare)
 }
 
-// addEntry puts what has just become of a message on its incident's timeline.
-func (a *Archive) addEntry(m notifiers.Message, entry timeline.Entry) {
-	if a != nil {
-		entry.At = time.Now().UTC()
-		a.Incidents.Add(timeline.Notes{Notes: []timeline.Note{timeline.NoteOf(m, entry)}})
-	}
-}
-
 func (a *Archive) close() {
 	if a != nil {
 		a.Incidents.Close()
@@ -74,31 +65,23 @@ func (a *Archive) close() {
 	}
 }
 
-func (d *Dispatcher) allLoops() []*pipeline.Loop {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return slices.Clone(d.loops)
-}
-
 // OpenIncidents gives those of the groups that this process judges.
-func (d *Dispatcher) OpenIncidents(ctx context.Context) (open []timeline.Summary, err error) {
-	for _, loop := range d.allLoops() {
-		summaries, err := loop.OpenIncidents(ctx)
-		if err != nil {
-			return nil, err
-		}
-		open = append(open, summaries...)
-	}
-	return open, nil
+func (d *Dispatcher) OpenIncidents() (open []incident.Summary) {
+	d.withBooks(func(_ string, b *incident.Book) { open = append(open, b.Open()...) })
+	return open
 }
 
-// Acknowledge stops an incident's reminders, and returns once that is saved. It gives nil if this process has no such open incident.
-func (d *Dispatcher) Acknowledge(ctx context.Context, id, author string) (*timeline.Summary, error) {
-	for _, loop := range d.allLoops() {
-		if summary, err := loop.Acknowledge(ctx, id, author); summary != nil || err != nil {
-			d.flushAll()
-			return summary, err
-		}
-	}
-	return nil, nil
+// Acknowledge is [incident.Book.Acknowledge] for every cluster. It returns once that is saved.
+func (d *Dispatcher) Acknowledge(id, author string, teams []string) (found bool) {
+	d.withBooks(func(_ string, b *incident.Book) { found = b.Acknowledge(id, author, teams) || found })
+	d.flushAll()
+	return found
+}
+
+// StormReports gives what the other replicas need, by cluster.
+func (d *Dispatcher) StormReports() map[string]*incident.Report {
+	reports := map[string]*incident.Report{}
+	d.withBooks(func(cluster string, b *incident.Book) { reports[cluster] = b.Report() })
+	delete(reports, noCluster)
+	return reports
 }

@@ -37,16 +37,16 @@ func TestAClockThatIsAheadDeletesNoSilence(t *testing.T) {
 	must(t, err)
 	defer d.Close()
 	now := time.Now()
-	d.silences = d.silences.With(silence.Silence{ID: "a", EndsAt: now.Add(time.Hour)})
+	d.settings.Silences = d.settings.Silences.With(silence.Silence{ID: "a", EndsAt: now.Add(time.Hour)})
 
 	for _, at := range []time.Time{now.AddDate(0, 0, 100), now, now.Add(90 * time.Minute)} {
 		d.removeExpiredSilences(at)
-		if len(d.silences) != 1 {
+		if len(d.settings.Silences) != 1 {
 			t.Fatalf("it was deleted at %v", at)
 		}
 	}
 	d.removeExpiredSilences(now.Add(3 * time.Hour))
-	if len(d.silences) != 0 {
+	if len(d.settings.Silences) != 0 {
 		t.Error("it is kept for ever")
 	}
 }

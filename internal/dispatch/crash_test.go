@@ -19,6 +19,7 @@ import (
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/incident"
 	"lagwatch/notifiers/policy"
 	"lagwatch/notifiers/silence"
 	"lagwatch/offsets"
@@ -85,7 +86,7 @@ func (p *process) Notify(_ context.Context, _ notifiers.Gate, m notifiers.Messag
 	defer p.world.mu.Unlock()
 	if !p.survives() {
 		return errDead
-	} else if err := p.failing[m.Receiver]; err != nil {
+	} else if err := p.world.failing[m.Receiver]; err != nil {
 		return err
 	}
 	p.heard[m.Receiver+" "+m.Group] = append(p.heard[m.Receiver+" "+m.Group], m)
@@ -110,7 +111,7 @@ func (w *world) start() *process {
 		p.Dispatcher, err = New(store.New(processDisk{p}, log), state, "", log)
 	}
 	if err == nil {
-		err = p.Configure(policy.Routing{Receivers: []string{"chat", "pager"}}, map[string]notifiers.Receiver{"chat": {Notifier: p}, "pager": {Notifier: p}})
+		err = p.Configure(policy.Routing{Receivers: []string{"chat", "pager"}}, map[string]notifiers.Receiver{"chat": {Notifier: p}, "pager": {Notifier: p}}, nil)
 	}
 	if err == nil {
 		p.loop, err = p.NewLoop(engine.Config{Cluster: "c", Rules: ruleSet})
@@ -173,6 +174,7 @@ func TestCrashesAndFailingReceiversLoseNoOpeningAndNoResolve(t *testing.T) {
 		w := newWorld(t, 1)
 		p := w.start()
 		ends, opened := map[string]int{}, 0 // the steps that each open incident has left
+		failedAt, couldBePaged := map[string]time.Time{}, map[string]int{}
 		for opened < incidents || len(ends) > 0 {
 			w.change(func() {
 				for range min(w.random.IntN(5), incidents-opened) {
@@ -183,6 +185,11 @@ func TestCrashesAndFailingReceiversLoseNoOpeningAndNoResolve(t *testing.T) {
 				}
 				if receiver := []string{"chat", "pager"}[w.random.IntN(2)]; w.random.IntN(15) == 0 {
 					w.failing[receiver] = []error{nil, nil, errors.New("connection refused")}[w.random.IntN(3)]
+				}
+				for receiver, err := range w.failing {
+					if err != nil {
+						failedAt[receiver] = time.Now()
+					}
 				}
 				if w.crashIn == 0 {
 					w.crashIn = 1 + w.random.IntN(200)
@@ -195,6 +202,11 @@ func TestCrashesAndFailingReceiversLoseNoOpeningAndNoResolve(t *testing.T) {
 				continue // an incident that no process lived to see is no incident
 			}
 			for group := range ends {
+				for _, receiver := range []string{"chat", "pager"} {
+					if time.Since(failedAt[receiver]) > 80*time.Second { // which is the longest wait for a retry
+						couldBePaged[receiver+" "+group]++
+					}
+				}
 				ends[group]--
 				if ends[group] == 0 {
 					delete(ends, group)
@@ -220,8 +232,9 @@ func TestCrashesAndFailingReceiversLoseNoOpeningAndNoResolve(t *testing.T) {
 		for _, receiver := range []string{"chat", "pager"} {
 			for i := range incidents {
 				reasons := w.reasons(receiver, fmt.Sprint(i))
-				repeats += len(reasons) - 2
-				if len(reasons) < 2 || reasons[0] != notifiers.Opened || reasons[len(reasons)-1] != notifiers.Closed {
+				repeats += max(0, len(reasons)-2)
+				isPaged := len(reasons) > 1 && reasons[0] == notifiers.Opened
+				if (!isPaged && couldBePaged[receiver+" "+fmt.Sprint(i)] > 0) || len(reasons) == 0 || reasons[len(reasons)-1] != notifiers.Closed {
 					t.Errorf("%s heard of %d: %q", receiver, i, reasons)
 				}
 			}
@@ -321,10 +334,10 @@ func TestAReceiverThatStaysRemovedIsForgotten(t *testing.T) {
 		w.change(func() { w.failing["pager"] = errors.New("connection refused") })
 		w.lagging["waits"] = true
 		p.steps(3)
-		must(t, p.Configure(policy.Routing{Receivers: []string{"chat"}}, map[string]notifiers.Receiver{"chat": {Notifier: p}}))
+		must(t, p.Configure(policy.Routing{Receivers: []string{"chat"}}, map[string]notifiers.Receiver{"chat": {Notifier: p}}, nil))
 		w.lagging = map[string]bool{"heard": false, "waits": false}
 		p.steps(3)
-		time.Sleep(policy.AbsenceLimit)
+		time.Sleep(incident.AbsenceLimit)
 		p.steps(60)
 		p.kill()
 

@@ -6,8 +6,9 @@ import (
 	"sync"
 	"time"
 
+	"lagwatch/engine/alerting"
 	"lagwatch/notifiers"
-	"lagwatch/notifiers/outbox"
+	"lagwatch/notifiers/incident"
 )
 
 const (
@@ -17,7 +18,7 @@ const (
 
 // A Delivery is a message that was delivered, was given up on, or still waits.
 type Delivery struct {
-	At       time.Time        `json:"at"`               // when the policy decided to send it
+	At       time.Time        `json:"at"`               // when it became due
 	DoneAt   time.Time        `json:"done_at,omitzero"` // when it was delivered or given up on; zero while it waits
 	Receiver string           `json:"receiver"`
 	Cluster  string           `json:"cluster"`
@@ -28,7 +29,7 @@ type Delivery struct {
 	Error    string           `json:"error"` // why it was not delivered; empty if it was
 }
 
-func deliveryOf(m notifiers.Message) Delivery {
+func deliveryOf(m notifiers.Message, why string) Delivery {
 	return Delivery{
 		At:       m.At,
 		Receiver: m.Receiver,
@@ -37,6 +38,7 @@ func deliveryOf(m notifiers.Message) Delivery {
 		Reason:   m.Reason,
 		Severity: m.Alerts[0].Severity.String(),
 		Summary:  m.Alerts[0].Annotations["summary"],
+		Error:    why,
 	}
 }
 
@@ -47,7 +49,7 @@ type deliveryLog struct {
 }
 
 func (l *deliveryLog) add(m notifiers.Message, err error) {
-	delivery := deliveryOf(m)
+	delivery := deliveryOf(m, "")
 	delivery.DoneAt = time.Now().UTC()
 	if err != nil {
 		delivery.Error = err.Error()
@@ -63,22 +65,35 @@ func (l *deliveryLog) add(m notifiers.Message, err error) {
 
 // Waiting returns the messages that have yet to be delivered, for a limited number of incidents of each receiver.
 func (d *Dispatcher) Waiting() []Delivery {
-	waiting := []Delivery{}
-	for _, unsent := range d.unsentMessages(maxWaitingListed, func(notifiers.Subject) bool { return true }) {
-		delivery := deliveryOf(unsent.Message)
-		delivery.Error = unsent.Why
-		waiting = append(waiting, delivery)
+	waiting, outboxes := []Delivery{}, d.allOutboxes()
+	for _, name := range slices.Sorted(maps.Keys(outboxes)) {
+		unsent := outboxes[name].Unsent(maxWaitingListed)
+		for _, s := range slices.SortedFunc(maps.Keys(unsent), notifiers.Subject.Compare) {
+			d.withBook(s.Cluster, func(b *incident.Book) {
+				if m, isBehind := b.Preview(s.Group, name); isBehind {
+					waiting = append(waiting, deliveryOf(m, unsent[s].Why))
+				}
+			})
+		}
 	}
 	return waiting
 }
 
-func (d *Dispatcher) unsentMessages(limit int, wanted func(notifiers.Subject) bool) (all []outbox.Unsent) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, name := range slices.Sorted(maps.Keys(d.outboxes)) {
-		all = append(all, d.outboxes[name].Unsent(limit, wanted)...)
+// Receipts says whether a firing alert has reached each of its receivers.
+func (d *Dispatcher) Receipts(a alerting.Alert) (receipts []incident.Receipt) {
+	d.withBook(a.Cluster(), func(b *incident.Book) { receipts = b.Receipts(a) })
+	outboxes := d.allOutboxes()
+	for i, r := range receipts {
+		if box := outboxes[r.Receiver]; box != nil && r.State == incident.Waiting {
+			switch unsent, waits := box.Why(notifiers.SubjectOf(a)); {
+			case waits && unsent.Failing:
+				receipts[i].State, receipts[i].Why = incident.Failing, unsent.Why
+			case waits:
+				receipts[i].Why = unsent.Why
+			}
+		}
 	}
-	return all
+	return receipts
 }
 
 // Deliveries returns the latest deliveries of this run, newest first.

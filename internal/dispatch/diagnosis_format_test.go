@@ -36,7 +36,7 @@ func TestAStoreOfFormat1WithADiagnosisOpensWhole(t *testing.T) {
 	d, err := New(store.New(disk, log), state, "", log)
 	must(t, err)
 	pager := make(channelNotifier, 10)
-	must(t, d.Configure(policy.Routing{Receivers: []string{"pager"}}, map[string]notifiers.Receiver{"pager": {Notifier: pager}}))
+	must(t, d.Configure(policy.Routing{Receivers: []string{"pager"}}, map[string]notifiers.Receiver{"pager": {Notifier: pager}}, nil))
 	ruleSet, err := rules.Parse("test.yaml", []byte("rules: [{alert: Behind, expr: behind > 50s}]"), measure.Catalogue)
 	must(t, err)
 	loop, err := d.NewLoop(engine.Config{Cluster: "shop", Rules: ruleSet})

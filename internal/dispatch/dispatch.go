@@ -1,8 +1,8 @@
 // Package dispatch stands between the loops and the receivers.
 //
-// It saves what a loop decided in a step, and only then hands that step's messages to the outboxes.
-// A crash can therefore repeat a message, but cannot lose one. At the next start it gives the saved
-// state back to the loops. It also keeps the silences, and alerts when a receiver is failing.
+// It saves each change of a loop's incidents, and has an outbox bring each receiver up to date. A message leaves only once
+// what it says is saved, so a crash can repeat one, but cannot lose one. At the next start it gives the saved state back to
+// the loops. It also keeps the silences, and alerts when a receiver is failing.
 package dispatch
 
 import (
@@ -15,13 +15,14 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/engine/alerting"
 	"lagwatch/internal/dispatch/keylock"
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/incident"
 	"lagwatch/notifiers/outbox"
 	"lagwatch/notifiers/policy"
-	"lagwatch/notifiers/silence"
 )
 
 // drainTimeout is how long an outbox may go on delivering once it is told to close. It is well inside
@@ -30,37 +31,33 @@ const drainTimeout = 5 * time.Second
 
 // A Dispatcher serves every cluster's loop. It is safe for concurrent use.
 type Dispatcher struct {
-	store       *store.Store
-	log         *slog.Logger
-	externalURL string
-	archive     *Archive // nil if the past is not kept
-	stopChecks  context.CancelFunc
-	workers     sync.WaitGroup
+	store      *store.Store
+	log        *slog.Logger
+	archive    *Archive // nil if the past is not kept
+	stopChecks context.CancelFunc
+	workers    sync.WaitGroup
 
 	// The outboxes use these while they hold their own locks, so mu does not guard them.
 	deliveries deliveryLog
-	results    resultLog
 	notes      noteCache
 	turns      keylock.Set[string] // at each shared thread, by its key
 	sharing    sync.RWMutex        // guards shareOf
-	shareOf    map[string]*Share   // by each name that its cluster has or had
+	shareOf    map[string]*Share   // by cluster
 
+	// A book's desk is taken before mu, and mu before an outbox's lock.
 	mu          sync.Mutex
-	serial      uint64 // of the newest message
-	routing     policy.Routing
-	outboxes    map[string]*outbox.Outbox // by receiver
-	absentSince map[string]time.Time      // of the receivers that have an outbox, but are not in the config
-	loops       []*pipeline.Loop
+	settings    *incident.Settings
+	outboxes    map[string]*receiver      // by name
+	desks       map[string]*pipeline.Desk // by cluster
+	loops       []*pipeline.Loop          // those that are being served; the dispatcher steps the other desks itself
 	shares      []*Share
-	silences    silence.List
-	seenEndedAt map[string]time.Time // of the silences that have ended, by id
-	caughtUp    map[string]bool      // the ids of the silences whose groups have caught up in some loop
-	clusterIDs  map[string]string    // by list of brokers
-	watchdog    watchdog
+	seenEndedAt map[string]time.Time      // of the silences that have ended, by id
+	caughtUp    map[string]bool           // the ids of the silences whose groups have caught up in some loop
+	clusterIDs  map[store.Key]string      // by their keys of the kind [store.KindName]
+	failing     map[string]alerting.Alert // the watchdog's alerts, by receiver
 
 	// These hold stored state that has not been handed on yet.
 	saved      map[string]*savedCluster // by cluster, until its loop is made
-	unsent     []notifiers.Message      // until the receivers are configured
 	copies     store.Changes            // until their replicas take them
 	standalone store.Changes            // what a run without replicas left, until this replica adopts shards
 }
@@ -68,47 +65,51 @@ type Dispatcher struct {
 // New takes over the state that a store held. Nothing is sent until Configure is called.
 func New(s *store.Store, state store.Changes, externalURL string, log *slog.Logger) (*Dispatcher, error) {
 	d := &Dispatcher{
-		store:       s,
-		log:         log,
-		externalURL: externalURL,
-		stopChecks:  func() {},
-		results:     newResultLog(),
-		notes:       noteCache{values: store.Changes{}},
-		shareOf:     map[string]*Share{},
-		outboxes:    map[string]*outbox.Outbox{},
-		absentSince: map[string]time.Time{},
-		caughtUp:    map[string]bool{},
-		copies:      store.Changes{},
-		clusterIDs:  map[string]string{},
-		saved:       map[string]*savedCluster{},
+		store:      s,
+		log:        log,
+		settings:   &incident.Settings{ExternalURL: externalURL},
+		stopChecks: func() {},
+		notes:      noteCache{values: store.Changes{}},
+		shareOf:    map[string]*Share{},
+		outboxes:   map[string]*receiver{},
+		desks:      map[string]*pipeline.Desk{},
+		failing:    map[string]alerting.Alert{},
+		caughtUp:   map[string]bool{},
+		copies:     store.Changes{},
+		clusterIDs: map[store.Key]string{},
+		saved:      map[string]*savedCluster{},
 	}
 	return d, d.restoreAll(state)
 }
 
-// Configure sets the receivers and routes, at the start and on each reload. A receiver that keeps its name
-// keeps its queue.
-func (d *Dispatcher) Configure(routing policy.Routing, receivers map[string]notifiers.Receiver) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.routing = routing
-	d.setReceivers(receivers)
-	d.sendUnsent()
-	for _, loop := range d.loops {
-		loop.Update(func(_ *engine.Engine, p *policy.Policy) { p.SetRouting(routing) })
+// Configure sets the receivers and routes, at the start and on each reload. Each loop runs reload, which may be nil, together with
+// that change. Otherwise a group's new owner could be looked for among the old routes, or its old one among the new.
+func (d *Dispatcher) Configure(routing policy.Routing, receivers map[string]notifiers.Receiver, reload func(*engine.Engine)) error {
+	traits := map[string]notifiers.Traits{}
+	for name, r := range receivers {
+		traits[name] = r.Traits
 	}
+	d.mu.Lock()
+	d.setReceivers(receivers)
+	reachable := map[string]bool{}
+	for name, r := range d.outboxes {
+		reachable[name] = r.reach.Notifier != nil
+	}
+	d.publish(func(s *incident.Settings) { s.Routing, s.Traits, s.Reachable = routing, traits, reachable }, reload)
+	hasStarted := d.desks[noCluster] != nil
+	d.mu.Unlock()
 
-	if started := d.watchdog.policy != nil; started {
-		d.watchdog.policy.SetRouting(routing)
+	if hasStarted {
 		return nil
 	}
-	if err := d.restoreWatchdog(); err != nil {
+	if err := d.startWatchdog(); err != nil {
 		return err
 	}
 	d.startChecks()
 	return nil
 }
 
-// startChecks looks for failing or absent receivers and expired silences every second, until Close.
+// startChecks looks for failing or removed receivers and expired silences every second, until Close.
 func (d *Dispatcher) startChecks() {
 	ctx, stop := context.WithCancel(context.Background())
 	d.stopChecks = stop
@@ -119,7 +120,8 @@ func (d *Dispatcher) startChecks() {
 			case now := <-tick:
 				d.checkReceivers(now.UTC())
 				d.removeExpiredSilences(now)
-				d.forgetAbsentReceivers(now)
+				d.forgetRemovedReceivers(now)
+				d.stepRetired(now)
 			case <-ctx.Done():
 				return
 			}
@@ -130,23 +132,20 @@ func (d *Dispatcher) startChecks() {
 // NewLoop makes a cluster's loop, and gives it the state that an earlier run saved for that cluster.
 func (d *Dispatcher) NewLoop(config engine.Config) (*pipeline.Loop, error) {
 	d.mu.Lock()
-	defer d.mu.Unlock()
-	loop := pipeline.New(pipeline.Config{Engine: config, Routing: d.routing, ExternalURL: d.externalURL, Save: d.save})
-	if err := d.restoreLoop(loop); err != nil {
-		return nil, err
-	}
-	loop.SetSilences(d.silences)
-	failures := d.watchdog.failures
-	loop.Update(func(_ *engine.Engine, p *policy.Policy) { p.SetFailures(failures) })
+	settings := d.settings
+	loop := pipeline.New(pipeline.Config{Engine: config, ExternalURL: settings.ExternalURL, Save: d.save})
+	loop.Use(func(b *incident.Book) { b.Configure(settings) }) // which changes nothing that is saved
 	d.loops = append(d.loops, loop)
-	return loop, nil
+	d.desks[config.Cluster] = loop.Desk
+	d.mu.Unlock()
+	return loop, d.handOver(config.Cluster, loop.Restore)
 }
 
 // Routing returns the routing that is in force.
 func (d *Dispatcher) Routing() policy.Routing {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.routing
+	return d.settings.Routing
 }
 
 // StoreErr says why state is not being saved. It returns nil while saving works.
@@ -182,17 +181,16 @@ func drain(box *outbox.Outbox) {
 	box.Close(ctx)
 }
 
-// Close is called once the loops have stopped. It delivers what it can in a few seconds, and leaves the other
-// messages in the store for the next run.
+// Close is called once the loops have stopped. It delivers what it can in a few seconds, and leaves the rest
+// to the next run.
 func (d *Dispatcher) Close() error {
 	d.stopChecks()
 	d.workers.Wait()
-	d.flushAll()
-	for name, box := range d.outboxes {
+	for name, box := range d.allOutboxes() {
 		d.workers.Go(func() {
-			drain(box)
+			drain(box.Outbox)
 			if waiting := box.Stats().Waiting; waiting > 0 {
-				d.log.Warn("some messages are still unsent, and wait in the stored state",
+				d.log.Warn("some messages are still unsent, and will be sent by the next run",
 					"receiver", name, "incidents", waiting)
 			}
 		})

@@ -26,7 +26,7 @@ func openLoop(t *testing.T, dir, cluster string) (*Dispatcher, *pipeline.Loop) {
 	must(t, err)
 	d, err := New(store.New(disk, log), state, "", log)
 	must(t, err)
-	must(t, d.Configure(policy.Routing{}, nil))
+	must(t, d.Configure(policy.Routing{}, nil, nil))
 	loop, err := d.NewLoop(engine.Config{Cluster: cluster})
 	must(t, err)
 	return d, loop

@@ -44,7 +44,7 @@ func openShop(t *testing.T, dir string, pager notifiers.Notifier, at time.Time) 
 	must(t, err)
 	d, err := New(store.New(disk, log), state, "", log)
 	must(t, err)
-	must(t, d.Configure(policy.Routing{Receivers: []string{"pager"}}, map[string]notifiers.Receiver{"pager": {Notifier: pager}}))
+	must(t, d.Configure(policy.Routing{Receivers: []string{"pager"}}, map[string]notifiers.Receiver{"pager": {Notifier: pager}}, nil))
 	ruleSet, err := rules.Parse("test.yaml", []byte("rules: [{alert: Lag, expr: lag > 5, severity: critical}]"), measure.Catalogue)
 	must(t, err)
 	loop, err := d.NewLoop(engine.Config{Cluster: "shop", Rules: ruleSet})
@@ -93,8 +93,8 @@ func TestAStoreOfFormat1OpensWhole(t *testing.T) {
 
 	d, e, commit := openShop(t, unzipStore(t, "testdata/format1.db.gz"), pager, formatDawn.Add(time.Hour))
 	commit(90)
-	if len(d.silences) != 1 || d.silences[0].Reason != "a replay" {
-		t.Errorf("the silences are %+v", d.silences)
+	if len(d.settings.Silences) != 1 || d.settings.Silences[0].Reason != "a replay" {
+		t.Errorf("the silences are %+v", d.settings.Silences)
 	}
 	if string(d.Notes("pager").Get(thread)) != "1" {
 		t.Errorf("the notes are %s", d.Notes("pager").All())
@@ -107,6 +107,9 @@ func TestAStoreOfFormat1OpensWhole(t *testing.T) {
 		t.Errorf("the signals are %v", g.Signals)
 	}
 
+	for d.Receivers()["pager"].Sent == 0 { // the opening would not be sent once the group is well
+		time.Sleep(time.Millisecond)
+	}
 	commit(100)
 	must(t, d.Close())
 	heard := w.heard["pager billing"]

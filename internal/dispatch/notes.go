@@ -6,6 +6,7 @@ import (
 
 	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/incident"
 )
 
 // A noteCache holds every receiver's notes in memory. A note is something that a receiver must remember across a
@@ -30,6 +31,28 @@ func (c *noteCache) forget(isReleased func(cluster, group string) bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	maps.DeleteFunc(c.values, func(k store.Key, _ []byte) bool { return isReleased(k.Cluster, k.Group) })
+}
+
+// move gives the notes of renamed receivers their new names, and adds that to some changes.
+func (c *noteCache) move(moves []incident.Move, changes store.Changes) {
+	if len(moves) == 0 {
+		return
+	}
+	to := map[notifiers.IncidentKey]string{}
+	for _, m := range moves {
+		to[notifiers.IncidentKey{Receiver: m.From, Subject: m.Subject}] = m.To
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key, value := range maps.Clone(c.values) {
+		moved := key
+		moved.Receiver = to[notifiers.IncidentKey{Receiver: key.Receiver, Subject: notifiers.Subject{Cluster: key.Cluster, Group: key.Group}}]
+		if moved.Receiver != "" {
+			delete(c.values, key)
+			c.values[moved] = value
+			changes[key], changes[moved] = nil, value
+		}
+	}
 }
 
 // receivers lists those that have notes.

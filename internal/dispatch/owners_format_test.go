@@ -37,8 +37,8 @@ func TestOwnersAndFormerObjectivesOfFormat1OpenWhole(t *testing.T) {
 	if habits := d.savedOf("shop").habits; habits["shop-pay"].Team != "pay" || habits["shop-gone"].UnseenSince == 0 {
 		t.Errorf("%+v", habits)
 	}
-	if !slices.ContainsFunc(d.silences, func(s silence.Silence) bool { return s.Team == "pay" }) {
-		t.Errorf("%+v", d.silences)
+	if !slices.ContainsFunc(d.settings.Silences, func(s silence.Silence) bool { return s.Team == "pay" }) {
+		t.Errorf("%+v", d.settings.Silences)
 	}
 
 	former := rulebook.Override{Objective: objective.Target{Within: 10 * time.Second, Share: 0.99}}

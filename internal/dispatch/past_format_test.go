@@ -13,6 +13,7 @@ import (
 	"lagwatch/internal/api/view"
 	"lagwatch/internal/storage/history"
 	"lagwatch/internal/storage/timeline"
+	"lagwatch/notifiers/incident"
 	"lagwatch/offsets"
 	"lagwatch/offsets/recording"
 )
@@ -47,8 +48,8 @@ func TestIncidentsOfFormat1OpenWhole(t *testing.T) {
 	notes, err := kept.Notes("shop", "even", found[0].OpenedAt, *found[0].ClosedAt)
 	must(t, err)
 	one := timeline.Assemble(found[0], notes)
-	for _, kind := range []string{timeline.Onset, timeline.Fired, timeline.Silenced, timeline.Delivered, timeline.Closed} {
-		if !slices.ContainsFunc(one.Timeline, func(e timeline.Entry) bool { return e.Kind == kind }) || one.Series == nil {
+	for _, kind := range []string{incident.Onset, incident.Fired, incident.Silenced, incident.Delivered, incident.Closed} {
+		if !slices.ContainsFunc(one.Timeline, func(e incident.Entry) bool { return e.Kind == kind }) || one.Series == nil {
 			t.Errorf("it has no %s, or no chart: %+v", kind, one)
 		}
 	}
@@ -69,7 +70,7 @@ func expectWideIsMeasured(t *testing.T, e *engine.Engine) {
 
 func TestAStoreOfFormat1WithAPastOpensWhole(t *testing.T) {
 	d := openPinned(t, folderWithPast+"/state.db.gz", New)
-	if open := len(d.savedOf("shop").incidents); open != 2 {
+	if open := len(d.savedOf("shop").records); open != 2 {
 		t.Errorf("%d incidents are open", open)
 	}
 	loop, err := d.NewLoop(engine.Config{Cluster: "shop"})

@@ -8,11 +8,9 @@ import (
 	"maps"
 	"slices"
 
-	"lagwatch/engine/alerting"
 	"lagwatch/engine/memory"
-	"lagwatch/internal/pipeline"
 	"lagwatch/internal/storage/store"
-	"lagwatch/notifiers"
+	"lagwatch/notifiers/incident"
 	"lagwatch/notifiers/silence"
 )
 
@@ -25,16 +23,9 @@ func unreadable(reason error) error {
 
 // A savedCluster is the state of one cluster that an earlier run, or another replica, left behind.
 type savedCluster struct {
-	records   [][]byte                 // the policy's record of each group's incident
-	incidents [][]byte                 // the summary of each that is open
-	habits    map[string]*memory.Habit // by group
-	groups    map[string]bool          // the consumer groups that any of those are of
-}
-
-func (s *savedCluster) noteGroup(incident string) {
-	if alerting.IsAboutGroup(incident) {
-		s.groups[incident] = true
-	}
+	entries store.Changes
+	records map[string]*incident.Record // by key
+	habits  map[string]*memory.Habit    // by group
 }
 
 func (d *Dispatcher) restoreAll(state store.Changes) error {
@@ -44,62 +35,76 @@ func (d *Dispatcher) restoreAll(state store.Changes) error {
 			return unreadable(fmt.Errorf("%.100q: %w", key, err))
 		}
 	}
-	slices.SortFunc(d.unsent, func(a, b notifiers.Message) int { return cmp.Compare(a.Serial, b.Serial) })
 	return nil
 }
 
 // restore takes in one stored entry. It skips a kind that it does not know, because a later release may add
 // kinds to this format.
 func (d *Dispatcher) restore(key store.Key, value []byte) (err error) {
+	saved := func() *savedCluster {
+		s := d.savedOf(key.Cluster)
+		s.entries[key] = value
+		return s
+	}
+	record := func() *incident.Record {
+		records := saved().records
+		records[key.Group] = cmp.Or(records[key.Group], &incident.Record{Key: key.Group})
+		return records[key.Group]
+	}
 	switch key.Kind {
 	case store.KindGroup:
-		saved := d.savedOf(key.Cluster)
-		saved.records = append(saved.records, value)
-		saved.noteGroup(key.Group)
+		record().Alerts = value
 	case store.KindIncident:
-		saved := d.savedOf(key.Cluster)
-		saved.incidents = append(saved.incidents, value)
+		record().Story = value
+	case store.KindUnsent:
+		r := record()
+		r.Unsent = append(r.Unsent, value)
 	case store.KindHabit:
 		var habit memory.Habit
 		err = json.Unmarshal(value, &habit)
-		d.savedOf(key.Cluster).habits[key.Group] = &habit
-		if habit.UnseenSince == 0 {
-			d.savedOf(key.Cluster).noteGroup(key.Group)
-		}
-	case store.KindUnsent:
-		var m notifiers.Message
-		err = json.Unmarshal(value, &m)
-		d.unsent = append(d.unsent, m)
-		d.serial = max(d.serial, m.Serial)
+		saved().habits[key.Group] = &habit
 	case store.KindNote:
+		saved()
 		d.notes.set(key, value)
 	case store.KindSilence:
 		var s silence.Silence
 		err = json.Unmarshal(value, &s)
-		d.silences = d.silences.With(s)
+		d.publish(func(settings *incident.Settings) { settings.Silences = settings.Silences.With(s) }, nil)
 	case store.KindCopy:
 		d.copies[key] = value
 	case store.KindName:
-		if key.Cluster == "" {
-			d.clusterIDs[key.Name] = string(value)
-		}
+		d.clusterIDs[key] = string(value)
 	}
 	return err
 }
 
 func (d *Dispatcher) savedOf(cluster string) *savedCluster {
 	if d.saved[cluster] == nil {
-		d.saved[cluster] = &savedCluster{habits: map[string]*memory.Habit{}, groups: map[string]bool{}}
+		d.saved[cluster] = &savedCluster{entries: store.Changes{}, records: map[string]*incident.Record{}, habits: map[string]*memory.Habit{}}
 	}
 	return d.saved[cluster]
 }
 
-// restoreLoop hands a loop the saved state of its cluster.
-func (d *Dispatcher) restoreLoop(loop *pipeline.Loop) error {
-	saved := d.savedOf(loop.Cluster())
-	delete(d.saved, loop.Cluster())
-	if err := loop.Restore(saved.records, saved.habits, saved.incidents); err != nil {
-		return unreadable(fmt.Errorf("%s: %w", loop.Cluster(), err))
+// handOver passes on the saved state of a cluster. The caller must not hold d.mu.
+func (d *Dispatcher) handOver(cluster string, restore func([]incident.Record, map[string]*memory.Habit) error) error {
+	d.mu.Lock()
+	saved := d.savedOf(cluster)
+	delete(d.saved, cluster)
+	d.mu.Unlock()
+
+	var records []incident.Record
+	for _, key := range slices.Sorted(maps.Keys(saved.records)) {
+		records = append(records, *saved.records[key])
 	}
+	if err := restore(records, saved.habits); err != nil {
+		return unreadable(fmt.Errorf("%s: %w", cluster, err))
+	}
+	migrated := store.Changes{} // the records that have just been saved stand for these
+	for key := range saved.entries {
+		if key.Kind == store.KindUnsent {
+			migrated[key] = nil
+		}
+	}
+	d.write(migrated)
 	return nil
 }

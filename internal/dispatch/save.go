@@ -1,100 +1,87 @@
 package dispatch
 
 import (
-	"encoding/json"
-	"time"
+	"maps"
 
+	"lagwatch/engine"
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/storage/store"
-	"lagwatch/notifiers"
-	"lagwatch/notifiers/policy"
+	"lagwatch/notifiers/incident"
 )
 
-// A write is the part of one step that goes to one store, and the messages to send once it is saved.
-type write struct {
-	changes  store.Changes
-	messages []notifiers.Message
-}
-
-// save stores what a loop decided in one step, and sends its messages once they are stored. It does not wait.
+// save stores what has changed in a loop or its book, and tells the outboxes who is behind. It does not wait.
 func (d *Dispatcher) save(c pipeline.Changes) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.saveLocked(c)
-}
-
-func (d *Dispatcher) saveLocked(c pipeline.Changes) {
 	d.archive.add(c)
-	writes := map[*store.Store]*write{}
-	put := func(key store.Key, value []byte) *write {
-		s := d.storeOf(key.Cluster, key.Group)
-		if writes[s] == nil {
-			writes[s] = &write{changes: store.Changes{}}
-		}
-		writes[s].changes[key] = value
-		return writes[s]
-	}
-
+	changes := store.Changes{}
 	for _, r := range c.Records {
-		put(store.Key{Kind: store.KindGroup, Cluster: r.Cluster, Group: r.Group}, r.Data)
+		changes[store.Key{Kind: store.KindGroup, Cluster: c.Cluster, Group: r.Key}] = r.Alerts
+		changes[store.Key{Kind: store.KindIncident, Cluster: c.Cluster, Group: r.Key}] = r.Story
 	}
 	for group, habit := range c.Habits {
-		put(store.Key{Kind: store.KindHabit, Cluster: c.Cluster, Group: group}, habit)
+		changes[store.Key{Kind: store.KindHabit, Cluster: c.Cluster, Group: group}] = habit
 	}
-	for group, state := range c.Incidents {
-		put(store.Key{Kind: store.KindIncident, Cluster: c.Cluster, Group: group}, state)
-	}
-	for _, m := range c.Messages {
-		d.serial++
-		m.Serial = d.serial
-		w := put(unsentKey(m), encodeMessage(m))
-		w.messages = append(w.messages, m)
-		d.log.Info("notifying",
-			"receiver", m.Receiver, "cluster", m.Cluster, "group", m.Group, "reason", m.Reason, "alerts", len(m.Alerts))
-	}
+	d.notes.move(c.Moves, changes)
+	d.write(changes)
+
 	for _, id := range c.CaughtUp {
 		d.caughtUp[id] = true
 	}
+	for _, b := range c.Behind {
+		if b.Urgency != 0 || d.outboxes[b.Receiver] != nil {
+			d.outboxOf(b).SetBehind(b.Subject, b.Urgency)
+		}
+	}
+}
 
-	for s, w := range writes {
-		s.Write(w.changes, func() {
-			d.mu.Lock()
-			defer d.mu.Unlock()
-			d.send(w.messages)
+// write gives each store its part of some changes at once, so that those of one group are saved together.
+func (d *Dispatcher) write(changes store.Changes) {
+	parts := map[*store.Store]store.Changes{}
+	for key, value := range changes {
+		s := d.storeOf(key.Cluster, key.Group)
+		if parts[s] == nil {
+			parts[s] = store.Changes{}
+		}
+		parts[s][key] = value
+	}
+	for s, part := range parts {
+		s.Write(part, nil)
+	}
+}
+
+// publish changes the settings of every book. Each loop also runs reload, which may be nil, before the same step.
+// The caller holds d.mu.
+func (d *Dispatcher) publish(change func(*incident.Settings), reload func(*engine.Engine)) {
+	settings := new(*d.settings)
+	change(settings)
+	d.settings = settings
+	for _, loop := range d.loops {
+		loop.Update(func(e *engine.Engine, b *incident.Book) {
+			b.Configure(settings)
+			if reload != nil {
+				reload(e)
+			}
 		})
 	}
 }
 
-func encodeMessage(m notifiers.Message) []byte {
-	value, _ := json.Marshal(m) // no field of a message can fail to encode
-	return value
+// withBook uses the book of a cluster, if there is one. The caller must not hold d.mu.
+func (d *Dispatcher) withBook(cluster string, use func(*incident.Book)) {
+	d.mu.Lock()
+	desk := d.desks[cluster]
+	d.mu.Unlock()
+	if desk != nil {
+		desk.Use(use)
+	}
 }
 
-// sendUnsent sends the messages that were found in the stored state.
-func (d *Dispatcher) sendUnsent() {
-	for receiver := range d.notes.receivers() {
-		d.outbox(receiver) // so that the notes of one that is absent are forgotten in time
-	}
-	var messages []notifiers.Message
-	for _, m := range d.unsent {
-		d.outbox(m.Receiver)
-		if d.isAbsent(m.Receiver) && time.Since(m.At) > policy.AbsenceLimit {
-			journal{d}.Done(m, errRemoved)
-		} else {
-			messages = append(messages, m)
-		}
-	}
-	d.send(messages)
-	d.unsent = nil
-}
-
-// send gives each outbox all its messages in one call, so that the outbox can recognise a storm of alerts.
-func (d *Dispatcher) send(messages []notifiers.Message) {
-	byReceiver := map[string][]notifiers.Message{}
-	for _, m := range messages {
-		byReceiver[m.Receiver] = append(byReceiver[m.Receiver], m)
-	}
-	for name, messages := range byReceiver {
-		d.outbox(name).Send(messages...)
+// withBooks uses each book in turn. The caller must not hold d.mu.
+func (d *Dispatcher) withBooks(use func(cluster string, b *incident.Book)) {
+	d.mu.Lock()
+	desks := maps.Clone(d.desks)
+	d.mu.Unlock()
+	for cluster, desk := range desks {
+		desk.Use(func(b *incident.Book) { use(cluster, b) })
 	}
 }

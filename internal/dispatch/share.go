@@ -1,10 +1,7 @@
 package dispatch
 
 import (
-	"cmp"
 	"context"
-	"maps"
-	"slices"
 
 	"lagwatch/engine/alerting"
 	"lagwatch/internal/pipeline"
@@ -64,33 +61,20 @@ func (d *Dispatcher) Holds(cluster, group string) bool {
 // Flush waits until a group's notes and messages are saved, or their store has failed.
 func (d *Dispatcher) Flush(cluster, group string) { d.storeOf(cluster, group).Flush() }
 
-// Adopt takes over the state of some groups, before their shards are read. It resolves any incidents that were
-// saved while the cluster had another name.
+// Adopt takes over the state of some groups, before their shards are read. The topic is in the cluster itself, so what it has
+// under another name was saved before the cluster was renamed.
 func (d *Dispatcher) Adopt(ctx context.Context, s *Share, state store.Changes, isAdopted func(group string) bool) error {
 	d.moveStandaloneState(s, state, isAdopted)
-	formerNames := map[string]bool{}
-	d.sharing.Lock()
-	for key := range state {
-		if key.Cluster != s.Loop.Cluster() {
-			formerNames[key.Cluster] = true
-			d.shareOf[key.Cluster] = cmp.Or(d.shareOf[key.Cluster], s)
-		}
-	}
-	d.sharing.Unlock()
-
-	err := s.Loop.Between(ctx, func() error {
+	return s.Loop.Between(ctx, func() error {
 		d.mu.Lock()
-		defer d.mu.Unlock()
-		if err := d.restoreAll(state); err != nil {
+		s.Store.Write(d.rename(state, s.Loop.Cluster()), nil)
+		err := d.restoreAll(state)
+		d.mu.Unlock()
+		if err != nil {
 			return err
 		}
-		d.sendUnsent()
-		return d.restoreLoop(s.Loop)
+		return d.handOver(s.Loop.Cluster(), s.Loop.Restore)
 	})
-	if err != nil {
-		return err
-	}
-	return d.retireSaved(slices.Sorted(maps.Keys(formerNames)))
 }
 
 // Release forgets some shards and their groups. The source must already have stopped reading those shards.
@@ -104,7 +88,6 @@ func (d *Dispatcher) Release(ctx context.Context, s *Share, shards []int32, isRe
 	if err != nil {
 		return err
 	}
-	s.Store.Settle() // after this, every message has reached its outbox
 
 	isGone := func(cluster, group string) bool { return d.share(cluster, group) == s && isReleased(group) }
 	d.releaseOutboxes(isGone)
@@ -115,12 +98,8 @@ func (d *Dispatcher) Release(ctx context.Context, s *Share, shards []int32, isRe
 
 // releaseOutboxes stops every outbox from sending about some groups, and then waits for the messages in flight.
 func (d *Dispatcher) releaseOutboxes(isGone func(cluster, group string) bool) {
-	d.mu.Lock()
-	outboxes := slices.Collect(maps.Values(d.outboxes))
-	d.mu.Unlock()
-
 	var waits []func()
-	for _, box := range outboxes {
+	for _, box := range d.allOutboxes() {
 		waits = append(waits, box.Release(isGone))
 	}
 	for _, wait := range waits {

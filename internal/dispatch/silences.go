@@ -9,7 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"lagwatch/engine/alerting"
 	"lagwatch/internal/storage/store"
+	"lagwatch/notifiers/incident"
 	"lagwatch/notifiers/silence"
 )
 
@@ -20,7 +22,7 @@ const keepEndedFor = time.Hour
 func (d *Dispatcher) Silences() silence.List {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.silences.Unexpired(time.Now())
+	return d.settings.Silences.Unexpired(time.Now())
 }
 
 // AddSilence returns once the silence is saved. It gives it an id if it has none. Replicas that each add one with the same
@@ -33,20 +35,18 @@ func (d *Dispatcher) AddSilence(s silence.Silence) (silence.Silence, error) {
 	defer d.flushAll() // runs after the lock is released
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.silences.CheckRoomFor(s) != nil { // those that have ended make room
-		for _, old := range d.silences {
+	if d.settings.Silences.CheckRoomFor(s) != nil { // those that have ended make room
+		for _, old := range d.settings.Silences {
 			if old.Team == s.Team && !old.EndsAt.After(time.Now()) {
 				d.removeSilence(old.ID)
 			}
 		}
 	}
-	if err := d.silences.CheckRoomFor(s); err != nil {
+	if err := d.settings.Silences.CheckRoomFor(s); err != nil {
 		return s, err
 	}
 
-	value, _ := json.Marshal(s) // a silence that passed Check can be encoded
-	d.saveSilence(s.ID, value)
-	d.setSilences(d.silences.Without(s.ID).With(s))
+	d.putSilence(s)
 	d.log.Info("silenced", "id", s.ID, "matchers", s.Matchers, "until", s.EndsAt, "author", s.Author, "reason", s.Reason)
 	return s, nil
 }
@@ -56,7 +56,7 @@ func (d *Dispatcher) ExpireSilence(id string) bool {
 	defer d.flushAll() // runs after the lock is released
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	isInForce := slices.ContainsFunc(d.silences.Unexpired(time.Now()), func(s silence.Silence) bool { return s.ID == id })
+	isInForce := slices.ContainsFunc(d.settings.Silences.Unexpired(time.Now()), func(s silence.Silence) bool { return s.ID == id })
 	return isInForce && d.removeSilence(id)
 }
 
@@ -82,7 +82,7 @@ func (d *Dispatcher) EndCaughtUpSilence(id string) {
 func (d *Dispatcher) HearSilences(changes store.Changes) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	silences := d.silences
+	silences := d.settings.Silences
 	for key, value := range changes {
 		silences = silences.Without(key.Name)
 		var s silence.Silence
@@ -98,7 +98,7 @@ func (d *Dispatcher) removeExpiredSilences(now time.Time) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	seenEndedAt := map[string]time.Time{}
-	for _, s := range d.silences {
+	for _, s := range d.settings.Silences {
 		if s.EndsAt.After(now) {
 			continue
 		}
@@ -111,8 +111,8 @@ func (d *Dispatcher) removeExpiredSilences(now time.Time) {
 }
 
 func (d *Dispatcher) removeSilence(id string) (found bool) {
-	kept := d.silences.Without(id)
-	if len(kept) == len(d.silences) {
+	kept := d.settings.Silences.Without(id)
+	if len(kept) == len(d.settings.Silences) {
 		return false
 	}
 	d.saveSilence(id, nil)
@@ -133,14 +133,40 @@ func (d *Dispatcher) saveSilence(id string, value []byte) {
 }
 
 func (d *Dispatcher) setSilences(silences silence.List) {
-	d.silences = silences
-	if d.watchdog.policy != nil {
-		d.watchdog.policy.SetSilences(silences)
+	d.publish(func(s *incident.Settings) { s.Silences = silences }, nil)
+}
+
+// extendSilences has those that name a cluster hold under its new name too.
+func (d *Dispatcher) extendSilences(former, cluster string) {
+	for _, s := range d.settings.Silences {
+		before := s.Matchers
+		s.Matchers = nil
+		for _, m := range before {
+			s.Matchers = append(s.Matchers, m.Extended("cluster", former, cluster))
+		}
+		if !slices.Equal(s.Matchers, before) {
+			d.putSilence(s)
+		}
 	}
-	for _, box := range d.outboxes {
-		box.SetSilences(silences)
-	}
-	for _, loop := range d.loops {
-		loop.SetSilences(silences)
+}
+
+func (d *Dispatcher) putSilence(s silence.Silence) {
+	value, _ := json.Marshal(s) // a silence that passed Check can be encoded
+	d.saveSilence(s.ID, value)
+	d.setSilences(d.settings.Silences.Without(s.ID).With(s))
+}
+
+// Muting gives a function that lists the silences which mute an alert with some labels now. It knows the alert's storm.
+func (d *Dispatcher) Muting() func(labels map[string]string) []string {
+	silences, withStorm, now := d.Silences(), d.WithStorm(), time.Now()
+	return func(labels map[string]string) []string { return silences.Muting(withStorm(labels), now) }
+}
+
+// WithStorm gives a function that turns an alert's labels into those that silences see.
+func (d *Dispatcher) WithStorm() func(labels map[string]string) map[string]string {
+	storms := map[string]map[string]string{}
+	d.withBooks(func(cluster string, b *incident.Book) { storms[cluster] = b.Storms() })
+	return func(labels map[string]string) map[string]string {
+		return silence.InStorm(labels, storms[labels["cluster"]][alerting.Alert{Labels: labels}.Incident()])
 	}
 }

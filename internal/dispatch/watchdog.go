@@ -9,11 +9,13 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/engine/alerting"
+	"lagwatch/engine/memory"
+	"lagwatch/engine/series"
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/text/human"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/incident"
 	"lagwatch/notifiers/outbox"
-	"lagwatch/notifiers/policy"
 	"lagwatch/notifiers/terminal"
 	"lagwatch/rules"
 )
@@ -29,89 +31,68 @@ const (
 	noCluster = ""
 )
 
-// The watchdog tells the other receivers when one is failing. Its alerts belong to no cluster, so it has a
-// policy of its own.
-type watchdog struct {
-	policy *policy.Policy            // nil until the dispatcher is first configured
-	firing map[string]alerting.Alert // by receiver
+// The watchdog tells the other receivers when one is failing. Its alerts belong to no cluster, so they have a book of their own.
 
-	failures policy.Failures // as the policies last heard of them
-}
-
-// restoreWatchdog makes the watchdog, with the alerts that were firing when the last run ended.
-func (d *Dispatcher) restoreWatchdog() error {
-	w := &d.watchdog
-	w.firing = map[string]alerting.Alert{}
-	w.policy = policy.New(d.routing, func(_, _ string) []alerting.Alert { return nil })
-	w.policy.SetSilences(d.silences)
-	for _, record := range d.savedOf(noCluster).records {
-		alerts, err := w.policy.Restore(record)
-		if err != nil {
-			return unreadable(err)
+// startWatchdog makes that book, with the alerts that were firing when the last run ended.
+func (d *Dispatcher) startWatchdog() error {
+	loop := pipeline.New(pipeline.Config{Engine: engine.Config{Cluster: noCluster}, Save: d.save})
+	d.mu.Lock()
+	d.desks[noCluster] = loop.Desk
+	d.mu.Unlock()
+	return d.handOver(noCluster, func(records []incident.Record, _ map[string]*memory.Habit) (err error) {
+		var firing []alerting.Alert
+		loop.Use(func(b *incident.Book) { firing, err = b.Restore(records) })
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		for _, a := range firing {
+			d.failing[a.Labels["receiver"]] = a
 		}
-		for _, a := range alerts {
-			w.firing[a.Labels["receiver"]] = a
-		}
-	}
-	delete(d.saved, noCluster)
-	return nil
+		return err
+	})
 }
 
 // checkReceivers resolves the alerts of the receivers that work again, and fires one for each that has begun to fail.
 func (d *Dispatcher) checkReceivers(now time.Time) {
 	receivers := d.Receivers()
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	w := &d.watchdog
-
 	var transitions []alerting.Transition
-	for name, a := range w.firing {
+	d.mu.Lock()
+	for name, a := range d.failing {
 		if hasRecovered(receivers[name], now) {
-			delete(w.firing, name)
-			transitions = append(transitions, alerting.Transition{Kind: alerting.Resolved, Alert: resolved(a, name, now)})
+			delete(d.failing, name)
+			transitions = append(transitions, a.End(series.TimestampOf(now), alerting.Recovered, "Nothing is failing for "+name+" any more."))
 		}
 	}
 	for name, stats := range receivers {
-		_, firing := w.firing[name]
-		if !firing && isFailing(stats, now) {
+		if _, fires := d.failing[name]; !fires && isFailing(stats, now) {
 			d.log.Error("a receiver is failing", "receiver", name, "since", stats.FailingSince, "error", stats.LastError)
-			w.firing[name] = newFailingAlert(name, stats, now)
-			transitions = append(transitions, alerting.Transition{Kind: alerting.Fired, Alert: w.firing[name]})
+			d.failing[name] = newFailingAlert(name, stats, now)
+			transitions = append(transitions, alerting.Transition{Kind: alerting.Fired, Alert: d.failing[name]})
 		}
 	}
-
 	d.reportFailures(receivers, now)
-	messages := w.policy.Step(now, transitions)
-	for i := range messages {
-		messages[i].ExternalURL = d.externalURL
-	}
-	changes := pipeline.Changes{Messages: messages, Records: w.policy.TakeRecords(), CaughtUp: w.policy.TakeCaughtUp()}
-	if len(changes.Messages) > 0 || len(changes.Records) > 0 {
-		d.saveLocked(changes)
-	}
+	settings := d.settings
+	d.mu.Unlock()
+
+	d.withBook(noCluster, func(b *incident.Book) {
+		b.Configure(settings)
+		b.Step(now, transitions)
+	})
 }
 
-// reportFailures tells the loops which pages are stuck, so that they find a stand-in for each.
+// reportFailures tells the books which pages are stuck, so that they find a stand-in for each.
 func (d *Dispatcher) reportFailures(receivers map[string]outbox.Stats, now time.Time) {
-	w := &d.watchdog
-	failures := policy.Failures{Receivers: map[string]bool{}, Pages: map[notifiers.IncidentKey]bool{}}
-	for name := range w.firing {
+	failures := incident.Failures{Receivers: map[string]bool{}, Pages: map[notifiers.IncidentKey]bool{}}
+	for name := range d.failing {
 		if receivers[name].Waiting == 0 { // it has only left out some recipients
 			continue
 		}
 		failures.Receivers[name] = true
-		for _, page := range d.outboxes[name].Stuck(now.Add(-failingFor)) {
-			failures.Pages[page] = true
+		for _, s := range d.outboxes[name].Stuck(now.Add(-failingFor)) {
+			failures.Pages[notifiers.IncidentKey{Receiver: name, Subject: s}] = true
 		}
 	}
-	if maps.Equal(failures.Receivers, w.failures.Receivers) && maps.Equal(failures.Pages, w.failures.Pages) {
-		return
-	}
-
-	w.failures = failures
-	w.policy.SetFailures(failures)
-	for _, loop := range d.loops {
-		loop.Update(func(_ *engine.Engine, p *policy.Policy) { p.SetFailures(failures) })
+	if known := d.settings.Failures; !maps.Equal(failures.Receivers, known.Receivers) || !maps.Equal(failures.Pages, known.Pages) {
+		d.publish(func(s *incident.Settings) { s.Failures = failures }, nil)
 	}
 }
 
@@ -121,11 +102,11 @@ func (d *Dispatcher) DeliveryErr() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	isUnread := func(name string) bool { return name == terminal.Name }
-	lastResort := slices.DeleteFunc(d.routing.CommonReceivers(), isUnread)
+	lastResort := slices.DeleteFunc(d.settings.Routing.CommonReceivers(), isUnread)
 	if len(lastResort) == 0 {
-		lastResort = slices.DeleteFunc(slices.Clone(d.routing.Receivers), isUnread)
+		lastResort = slices.DeleteFunc(slices.Clone(d.settings.Routing.Receivers), isUnread)
 	}
-	works := func(name string) bool { return !d.watchdog.failures.Receivers[name] }
+	works := func(name string) bool { return !d.settings.Failures.Receivers[name] }
 	if len(lastResort) == 0 || slices.ContainsFunc(lastResort, works) {
 		return nil
 	}
@@ -171,24 +152,13 @@ func newFailingAlert(receiver string, stats outbox.Stats, now time.Time) alertin
 	}
 }
 
-func resolved(a alerting.Alert, receiver string, now time.Time) alerting.Alert {
-	a.State = alerting.StateResolved
-	a.ResolvedAt = now
-	a.Annotations = map[string]string{
-		"summary":     a.Annotations["summary"],
-		"description": "Nothing is failing for " + receiver + " any more.",
-		"resolution":  "recovered",
-	}
-	return a
-}
-
 // Alerts returns the firing alerts about receivers.
 func (d *Dispatcher) Alerts() []alerting.Alert {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	var alerts []alerting.Alert
-	for _, name := range slices.Sorted(maps.Keys(d.watchdog.firing)) {
-		alerts = append(alerts, d.watchdog.firing[name])
+	for _, name := range slices.Sorted(maps.Keys(d.failing)) {
+		alerts = append(alerts, d.failing[name])
 	}
 	return alerts
 }

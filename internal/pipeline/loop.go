@@ -1,4 +1,4 @@
-// Package pipeline joins an engine to a notification policy, in a loop that turns steps into messages.
+// Package pipeline joins an engine to a book of incidents, in a loop that turns steps into messages.
 //
 // Live runs, replays, rule tests and the demo all use this one loop. That is why a replay shows exactly what a
 // live run would have sent.
@@ -11,8 +11,8 @@ import (
 	"lagwatch/engine"
 	"lagwatch/engine/alerting"
 	"lagwatch/engine/memory"
-	"lagwatch/internal/storage/timeline"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/incident"
 	"lagwatch/notifiers/policy"
 	"lagwatch/offsets"
 )
@@ -26,44 +26,31 @@ type Config struct {
 	Routing     policy.Routing
 	ExternalURL string // for the links in messages; may be empty
 
-	// A loop whose state is stored sets Save, and one that stores nothing sets Send. Either may be nil.
-	// The loop waits for them, so neither may block.
+	// A loop with Save and no Send leaves the sending to outboxes. Any other takes each message to be delivered at once.
+	// Either function may be nil. The loop waits for them, so neither may block.
 	Send func(notifiers.Message)
 	Save func(Changes)
 }
 
-// Changes are the results of one step that must outlast a restart. The caller saves them together, and only then
-// sends the messages.
+// Changes are results that must outlast a restart. The caller saves them together.
 type Changes struct {
-	Cluster  string
-	Messages []notifiers.Message
-	Records  []policy.Record
-	Habits   map[string][]byte // the JSON of each memory.Habit, by group; nil deletes it
-	CaughtUp []string          // the ids of the silences whose groups have caught up
-
-	Incidents map[string][]byte // the state of each group's open incident; nil once it has closed
-
-	// These are for the archive, and nothing waits for them.
-	Notes  timeline.Notes
-	Minute engine.Minute // zero unless one has just ended
-}
-
-func (c Changes) isEmpty() bool {
-	return len(c.Messages)+len(c.Records)+len(c.Habits)+len(c.CaughtUp)+len(c.Incidents)+len(c.Notes.Notes) == 0 && c.Minute.From.IsZero()
+	Cluster string
+	incident.Changes
+	Habits map[string][]byte // the JSON of each memory.Habit, by group; nil deletes it
+	Minute engine.Minute     // for the archive; zero unless one has just ended
 }
 
 // A Loop judges one cluster. One goroutine drives it, by calling Step or Serve.
 type Loop struct {
+	*Desk
 	config        Config
 	engine        *engine.Engine
-	policy        *policy.Policy
-	incidents     *timeline.Tracker // of use only if the state is stored
 	queries       chan query
 	stopped       chan struct{} // closed when Serve returns
 	habitsSavedAt time.Time
 
 	mu      sync.Mutex
-	updates []func(*engine.Engine, *policy.Policy)
+	updates []func(*engine.Engine, *incident.Book)
 	updated chan struct{} // wakes Serve when there are updates
 }
 
@@ -73,16 +60,11 @@ func New(config Config) *Loop {
 		config.Engine.Runbook = config.ExternalURL + "/runbook"
 	}
 	e := engine.New(config.Engine)
-	firing := func(_, group string) []alerting.Alert { return e.Firing(group) }
-	return &Loop{
-		config:    config,
-		engine:    e,
-		policy:    policy.New(config.Routing, firing),
-		incidents: timeline.NewTracker(e),
-		queries:   make(chan query),
-		stopped:   make(chan struct{}),
-		updated:   make(chan struct{}, 1),
-	}
+	book := incident.NewBook(e, &incident.Settings{Routing: config.Routing, ExternalURL: config.ExternalURL})
+	book.IsStored = config.Save != nil
+	l := &Loop{config: config, engine: e, queries: make(chan query), stopped: make(chan struct{}), updated: make(chan struct{}, 1)}
+	l.Desk = NewDesk(book, l.pass)
+	return l
 }
 
 // Engine may be used only by the goroutine that drives the loop. Other goroutines use Query.
@@ -92,22 +74,17 @@ func (l *Loop) Engine() *engine.Engine { return l.engine }
 func (l *Loop) Cluster() string { return l.config.Engine.Cluster }
 
 // Restore takes back what an earlier run saved. Call it before the shards of those groups are read.
-func (l *Loop) Restore(records [][]byte, habits map[string]*memory.Habit, incidents [][]byte) error {
-	var firing []alerting.Alert
-	for _, record := range records {
-		alerts, err := l.policy.Restore(record)
-		if err != nil {
-			return err
-		}
-		firing = append(firing, alerts...)
-	}
-	l.engine.Restore(firing, habits)
-	l.incidents.Restore(incidents, firing)
-	return nil
+func (l *Loop) Restore(records []incident.Record, habits map[string]*memory.Habit) (err error) {
+	l.Use(func(b *incident.Book) {
+		var firing []alerting.Alert
+		firing, err = b.Restore(records)
+		l.engine.Restore(firing, habits)
+	})
+	return err
 }
 
 // Update queues a change to run before the next step. It may be called from any goroutine, and never waits.
-func (l *Loop) Update(change func(*engine.Engine, *policy.Policy)) {
+func (l *Loop) Update(change func(*engine.Engine, *incident.Book)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.updates = append(l.updates, change)
@@ -135,14 +112,12 @@ func (l *Loop) runTimersBefore(limit time.Time) {
 	}
 }
 
-// nextTimer returns the time of the engine's or the policy's next timer, or limit if that is earlier.
+// nextTimer returns the time of the engine's or the incidents' next timer, or limit if that is earlier.
 func (l *Loop) nextTimer(limit time.Time) time.Time {
 	if at, ok := l.engine.Due(); ok && at.Before(limit) {
 		limit = at
 	}
-	if at, ok := l.policy.Due(); ok && at.Before(limit) {
-		limit = at
-	}
+	l.Use(func(b *incident.Book) { limit = notifiers.Earliest(limit, b.Due()) })
 	return limit
 }
 
@@ -152,7 +127,7 @@ func (l *Loop) runUpdates() {
 	l.updates = nil
 	l.mu.Unlock()
 	for _, change := range updates {
-		change(l.engine, l.policy)
+		l.Use(func(b *incident.Book) { change(l.engine, b) })
 	}
 }
 
@@ -161,13 +136,12 @@ func (l *Loop) Release(shards []int32, isReleased func(group string) bool) {
 	l.notify(l.engine.Now(), nil)
 	l.saveAll(isReleased)
 	l.engine.Release(shards, isReleased)
-	l.policy.Release(isReleased)
-	l.incidents.Release(isReleased)
+	l.Use(func(b *incident.Book) { b.Release(shards, isReleased) })
 }
 
 // SaveHabits saves every group's habit again. It may be called from any goroutine, and never waits.
 func (l *Loop) SaveHabits() {
-	l.Update(func(e *engine.Engine, _ *policy.Policy) {
+	l.Update(func(e *engine.Engine, _ *incident.Book) {
 		e.Memory.Save(func(string) bool { return true })
 		l.habitsSavedAt = time.Time{}
 	})
@@ -176,52 +150,50 @@ func (l *Loop) SaveHabits() {
 // saveAll saves what is otherwise saved only from time to time.
 func (l *Loop) saveAll(wanted func(group string) bool) {
 	if l.config.Save != nil {
-		l.incidents.ChartUpTo(l.engine.Now(), wanted)
+		l.Use(func(b *incident.Book) { b.SaveAll(wanted) })
 		l.engine.SampleEarly(wanted)
 		l.engine.Memory.Save(wanted)
 		l.habitsSavedAt = time.Time{} // so that they are saved now
-		l.save(l.engine.Now(), nil)
+		l.saveLearned(l.engine.Now())
 	}
 }
 
-// Retire resolves every open alert, for a cluster that is no longer watched under this name.
-func (l *Loop) Retire(at time.Time) {
-	l.notify(at, l.engine.Retire(at))
-	// The policy delays the resolve of a flapping incident, and no later step will come to send it.
-	if due, ok := l.policy.Due(); ok {
-		l.notify(due, nil)
-	}
-}
+// Retire resolves every open alert, for a cluster that is no longer watched.
+func (l *Loop) Retire(at time.Time) { l.notify(at, l.engine.Retire(at)) }
 
-// notify gives the engine's transitions to the policy, and passes on the messages and state that result.
+// notify gives the engine's transitions to the incidents.
 func (l *Loop) notify(at time.Time, transitions []alerting.Transition) {
-	messages := l.policy.Step(at, transitions)
-	for i := range messages {
-		messages[i].ExternalURL = l.config.ExternalURL
-		if l.config.Send != nil {
-			l.config.Send(messages[i])
-		}
+	l.Use(func(b *incident.Book) { b.Step(at, transitions) })
+	if len(transitions) > 0 { // an alert may rest on something that was only just learned
+		l.habitsSavedAt = time.Time{}
 	}
 	if l.config.Save != nil {
-		l.incidents.Step(at, transitions, messages)
-		l.save(at, messages)
+		l.saveLearned(at)
 	}
 }
 
-func (l *Loop) save(at time.Time, messages []notifiers.Message) {
-	changes := Changes{
-		Cluster:  l.Cluster(),
-		Messages: messages,
-		Records:  l.policy.TakeRecords(),
-		CaughtUp: l.policy.TakeCaughtUp(),
+func (l *Loop) pass(b *incident.Book, changes incident.Changes) {
+	if l.config.Save != nil {
+		l.config.Save(Changes{Cluster: l.Cluster(), Changes: changes})
 	}
-	changes.Notes, changes.Incidents = l.incidents.Take()
+	if l.config.Save != nil && l.config.Send == nil {
+		return
+	}
+	for _, m := range b.DeliverAll(changes.Behind) {
+		if l.config.Send != nil {
+			l.config.Send(m)
+		}
+	}
+}
+
+func (l *Loop) saveLearned(at time.Time) {
+	changes := Changes{Cluster: l.Cluster()}
 	changes.Minute, _ = l.engine.TakeMinute()
-	if len(messages) > 0 || at.Sub(l.habitsSavedAt) >= saveHabitsEvery {
+	if at.Sub(l.habitsSavedAt) >= saveHabitsEvery {
 		changes.Habits = l.engine.Memory.Take()
 		l.habitsSavedAt = at
 	}
-	if !changes.isEmpty() {
+	if len(changes.Habits) > 0 || !changes.Minute.From.IsZero() {
 		l.config.Save(changes)
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/internal/kafka"
-	"lagwatch/notifiers/policy"
+	"lagwatch/notifiers/incident"
 )
 
 // A replica is blind when it cannot read Kafka, and the alert LagwatchBlind says so. When Kafka is down
@@ -85,7 +85,7 @@ func (r *Replica) isReplaced() bool {
 }
 
 func (r *Replica) muteBlindAlert(muted bool) {
-	r.share.Loop.Update(func(_ *engine.Engine, p *policy.Policy) { p.MuteBlindAlert(muted) })
+	r.share.Loop.Update(func(_ *engine.Engine, b *incident.Book) { b.MuteBlindAlert(muted) })
 }
 
 // askOthers returns the views of this cluster from the peers that answer in time.

@@ -11,7 +11,7 @@ import (
 	"lagwatch/engine/diagnose/linking"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/kafka"
-	"lagwatch/notifiers/policy"
+	"lagwatch/notifiers/incident"
 )
 
 // fleetInterval is how often a replica fetches the others' unwell groups. A link takes two rounds: one to learn of
@@ -20,11 +20,12 @@ const fleetInterval = 2 * time.Second
 
 // FleetBody is the answer of /api/v1/fleet.
 type FleetBody struct {
-	At      time.Time                  `json:"at"`
-	Reports map[string]*linking.Report `json:"reports"` // by cluster
+	At      time.Time                   `json:"at"`
+	Reports map[string]*linking.Report  `json:"reports"` // by cluster
+	Storms  map[string]*incident.Report `json:"storms"`  // by cluster
 }
 
-// exchangeFleet gives the engine the other replicas' reports, until ctx ends.
+// exchangeFleet gives the loop the other replicas' reports, until ctx ends.
 func (r *Replica) exchangeFleet(ctx context.Context) {
 	warn := rate.Sometimes{Interval: 10 * time.Minute}
 	for kafka.Sleep(ctx, fleetInterval) {
@@ -34,7 +35,11 @@ func (r *Replica) exchangeFleet(ctx context.Context) {
 		cancel()
 
 		reports := make([]*linking.Report, len(answers))
+		var storms []*incident.Report
 		for i, answer := range answers {
+			if report := answer.Body.Storms[own.Cluster]; report != nil && answer.Err == nil {
+				storms = append(storms, report)
+			}
 			reports[i] = answer.Body.Reports[own.Cluster]
 			if answer.Err != nil && ctx.Err() == nil {
 				reports[i] = nil
@@ -43,7 +48,10 @@ func (r *Replica) exchangeFleet(ctx context.Context) {
 				})
 			}
 		}
-		r.share.Loop.Update(func(e *engine.Engine, _ *policy.Policy) { e.Fleet.Hear(reports) })
+		r.share.Loop.Update(func(e *engine.Engine, b *incident.Book) {
+			e.Fleet.Hear(reports)
+			b.Hear(storms)
+		})
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/internal/storage/store"
-	"lagwatch/notifiers/policy"
+	"lagwatch/notifiers/incident"
 	"lagwatch/offsets"
 )
 
@@ -26,9 +26,12 @@ func groupsOf(shards []int32, total int) func(group string) bool {
 	return func(group string) bool { return group != "" && slices.Contains(shards, offsets.ShardOf(group, total)) }
 }
 
-// ownLogs has the engine evaluate rules of log scope on the topics whose incidents fall on the replica's shards.
-func (r *Replica) ownLogs(a assignment) {
-	r.share.Loop.Update(func(e *engine.Engine, _ *policy.Policy) { e.Rulebook.OwnLogs(groupsOf(a.Owned, a.Shards)) })
+// own has the loop keep the incidents of logs and storms whose keys fall on the replica's shards.
+func (r *Replica) own(a assignment) {
+	r.share.Loop.Update(func(e *engine.Engine, b *incident.Book) {
+		e.Rulebook.OwnLogs(groupsOf(a.Owned, a.Shards))
+		b.Own(a.Owned, a.Shards)
+	})
 }
 
 // release lets go of the shards that an assignment lacks, and starts to await those that are new in it.
@@ -101,7 +104,7 @@ func (r *Replica) acquire(ctx context.Context, assigned assignment) error {
 	if err := r.Dispatcher.Adopt(ctx, r.share, read.state, isAdopted); err != nil {
 		return err
 	}
-	r.ownLogs(assigned)
+	r.own(assigned)
 	r.source.Assign(assigned.Owned, assigned.Awaited)
 	r.Log.Info("took over some shards",
 		"count", len(gained), "shards", len(assigned.Owned), "of", assigned.Shards, "replicas", len(assigned.Peers))

@@ -102,7 +102,7 @@ func (r *Replica) Attach(loop *pipeline.Loop, source Source) {
 		OtherThreadParts: r.otherThreadParts,
 	}
 	r.Dispatcher.Join(r.share)
-	r.ownLogs(r.heldAssignment())
+	r.own(r.heldAssignment())
 }
 
 // maySend reports whether a message about a group may leave now. A replica that has been cut off could not save that

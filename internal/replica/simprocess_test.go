@@ -16,8 +16,6 @@ import (
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/kafka"
 	"lagwatch/internal/storage/store"
-	"lagwatch/notifiers"
-	"lagwatch/notifiers/policy"
 	"lagwatch/offsets"
 )
 
@@ -57,6 +55,7 @@ type simProcess struct {
 	steps         int            // that it has run, counting one a second
 	firingSince   map[string]int // by group: the step since which its engine has had an alert firing
 	silencedSince map[string]int // by group
+	wellSince     map[string]int // by group: the step since which its engine has had no alert firing
 	takes         time.Duration  // makes each step later than the last
 	steppedAt     time.Time
 }
@@ -66,7 +65,7 @@ func (w *simWorld) start(m *simMachine) {
 	w.started++
 	p := &simProcess{
 		simWorld: w, machine: m, id: fmt.Sprint(m.name, w.started),
-		shardStates: map[int32]offsets.ShardState{}, firingSince: map[string]int{}, silencedSince: map[string]int{},
+		shardStates: map[int32]offsets.ShardState{}, firingSince: map[string]int{}, silencedSince: map[string]int{}, wellSince: map[string]int{},
 		awaited: []int32{offsets.NoShard},
 	}
 	state := maps.Clone(m.disk)
@@ -85,7 +84,9 @@ func (w *simWorld) start(m *simMachine) {
 	p.dispatcher, err = newDispatcher(store.New(simDisk{p}, log), state, "", log)
 	w.must(err)
 	p.configure()
-	loop, err := p.dispatcher.NewLoop(engine.Config{Cluster: "c", Rules: simRules()})
+	w.must(p.dispatcher.Recognise(w.config.cluster, []string{"kafka:1"}, "id", nil))
+	p.dispatcher.NoteName(w.config.cluster, []string{"kafka:1"}, "id")
+	loop, err := p.dispatcher.NewLoop(w.config.engine())
 	w.must(err)
 
 	ctx, cancel := context.WithCancel(context.Background())
@@ -109,19 +110,6 @@ func (w *simWorld) start(m *simMachine) {
 		_ = p.dispatcher.Close()
 	}
 	w.change(func() { m.process = p })
-}
-
-// configure puts the world's config in force, as a start or a reload does.
-func (p *simProcess) configure() {
-	var routing policy.Routing
-	all := map[string]notifiers.Receiver{}
-	for _, r := range p.receivers {
-		if !r.removed {
-			routing.Receivers = append(routing.Receivers, r.name)
-			all[r.name] = p.notifierOf(r)
-		}
-	}
-	p.must(p.dispatcher.Configure(routing, all))
 }
 
 // countEffect is called before each write and each message, which is where a kill or a pause does the most harm.
@@ -217,7 +205,11 @@ func (p *simProcess) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	answer := httptest.NewRecorder()
 	answer.Header().Set(IDHeader, other.id)
-	err := json.NewEncoder(answer).Encode(ViewsBody{Clusters: []View{other.replica.View()}})
+	var body any = ViewsBody{Clusters: []View{other.replica.View()}}
+	if req.URL.Path == "/api/v1/fleet" {
+		body = FleetBody{Storms: other.dispatcher.StormReports()}
+	}
+	err := json.NewEncoder(answer).Encode(body)
 	return answer.Result(), err
 }
 
@@ -260,7 +252,7 @@ func (p *simProcess) Take() offsets.Step {
 			setState(shard, offsets.Blind)
 			continue
 		}
-		for _, group := range simGroups {
+		for _, group := range p.groups {
 			if offsets.ShardOf(group, simShards) == shard {
 				events = append(events, offsets.Event{Kind: offsets.KindCommit, Shard: shard, Group: group, Topic: "t", Offset: 2 - p.lag[group]})
 			}
@@ -294,12 +286,15 @@ func (p *simProcess) noteStep(e *engine.Engine) error {
 			since[group] = p.steps
 		}
 	}
-	for _, group := range simGroups {
+	for _, group := range p.groups {
 		isSilencedIn := func(d time.Duration) bool {
 			return len(silences.Muting(map[string]string{"group": group}, time.Now().Add(d))) > 0
 		}
 		track(p.silencedSince, group, isSilencedIn(2*time.Second))
-		track(p.firingSince, group, !isSilencedIn(0) && len(e.Firing(group)) > 0)
+		g := e.Cluster.Groups[group]
+		fires := (g != nil && g.Firing > 0) || e.Memory.Restored[group] != nil
+		track(p.firingSince, group, !isSilencedIn(0) && fires)
+		track(p.wellSince, group, g != nil && !fires)
 	}
 	return nil
 }

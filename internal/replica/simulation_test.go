@@ -12,17 +12,18 @@ import (
 	"time"
 
 	"lagwatch/engine/alerting"
-	"lagwatch/engine/measure"
 	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers/silence"
-	"lagwatch/rules"
 )
 
-// The simulation runs the real engine, policy, store, outboxes, webhooks and replicas on a fake clock, through
-// faults that a seed chooses. It holds them to what a receiver may believe:
+// The simulation runs the real engine, incidents, store, outboxes, webhooks and replicas on a fake clock, through
+// faults, edits of the config and storms that a seed chooses. It holds them to what a receiver may believe:
 //
-//   - Once the faults end, what each receiver last heard of each alert is the truth.
-//   - No resolve is sent while its alert fires, and no page while it is silenced.
+//   - Once the faults end, what each receiver last heard of each group is the truth, and each page is closed under its own key.
+//   - No page is closed while its records wait, and no storm while one of its groups is still behind.
+//   - No group is sent as firing while it is silenced, or paged for once it is well.
+//   - Each message has its incident's id, and no edit gives an incident another id or a second page.
+//   - A storm is one page for a receiver that hears of storms, and no other page waits behind it.
 //   - Nothing is sent without a lease, and a write that arrives after one has ended changes nothing.
 //   - Only a message that was in flight is repeated.
 //
@@ -36,12 +37,6 @@ var (
 
 var simGroups = []string{"a", "b", "c", "d", "e", "f", "g", "h"} // two on each shard
 
-var simRules = sync.OnceValue(func() []*rules.Rule {
-	const file = "rules: [{alert: W, expr: lag > 0, severity: warning}, {alert: C, expr: lag > 1, severity: critical}]"
-	ruleSet, _ := rules.Parse("sim.yaml", []byte(file), measure.Catalogue)
-	return ruleSet
-})
-
 // A simWorld is all that outlasts a process.
 type simWorld struct {
 	t          *testing.T
@@ -52,11 +47,14 @@ type simWorld struct {
 	kafka      *simKafka
 	machines   []*simMachine
 	receivers  []*simReceiver
+	groups     []string // simGroups, and those of a storm
 	background sync.WaitGroup
 
 	mu         sync.Mutex
 	lag        map[string]int64     // by group: 1 fires W, and 2 fires C too
 	caughtUpAt map[string]time.Time // when each group's lag last went, or fell
+	wellAt     map[string]time.Time // when it last went
+	config     simConfig
 	kafkaDown  bool
 	diskFault  string // "is full", "hangs" or empty; it holds for the state topic too
 	started    int
@@ -82,16 +80,26 @@ func newSimWorld(t *testing.T, seed uint64) *simWorld {
 	w := &simWorld{
 		t: t, seed: seed, random: random, beganAt: time.Now(), kafka: newSimKafka(),
 		writeTime: pick(random, 0, 2*time.Millisecond, 30*time.Millisecond),
-		lag:       map[string]int64{}, caughtUpAt: map[string]time.Time{},
+		lag:       map[string]int64{}, caughtUpAt: map[string]time.Time{}, wellAt: map[string]time.Time{},
+		groups: simGroups, config: simConfig{cluster: "c"},
 	}
 	for _, name := range []string{"x", "y", "z"}[:pick(random, 1, 2, 2, 3)] {
 		w.machines = append(w.machines, &simMachine{name: name, disk: store.Changes{}})
 	}
-	for _, name := range []string{"chat", "pager"} {
+	names := []string{"chat", "pager"}
+	if random.IntN(3) == 0 {
+		names = append(names, "red/pager", "blue/pager")
+		w.config.owner = "red"
+	}
+	for _, name := range names {
 		w.receivers = append(w.receivers, &simReceiver{
-			name: name, answer: accepted, believes: map[string]bool{}, heard: map[string][]*hearing{},
+			name: name, answer: accepted, hearsStorms: name != "pager",
+			believes: map[string]belief{}, pages: map[string]*hearing{}, heard: map[string][]*hearing{},
 			perMinute: pick(random, 0, 0, 60, 10), answerTime: pick(random, 0, 5*time.Millisecond, 300*time.Millisecond, 3*time.Second),
 		})
+	}
+	if random.IntN(5) == 0 {
+		w.groups = slices.Concat(simGroups, stormGroups())
 	}
 	return w
 }
@@ -99,6 +107,9 @@ func newSimWorld(t *testing.T, seed uint64) *simWorld {
 func (w *simWorld) play() {
 	for _, m := range w.machines {
 		w.start(m)
+	}
+	if len(w.groups) > len(simGroups) {
+		w.raiseStorm()
 	}
 	w.pass(5 * time.Second)
 	for range 3 + w.random.IntN(4) {
@@ -118,6 +129,12 @@ func (w *simWorld) play() {
 	if !w.isAlone() {
 		w.restartAll(w.kafka.compact)
 	}
+	w.change(func() {
+		for _, group := range w.groups {
+			w.setLag(group, 0)
+		}
+	})
+	w.awaitTruth()
 	for _, m := range w.machines {
 		m.process.stop()
 	}
@@ -130,7 +147,7 @@ func (w *simWorld) play() {
 func (w *simWorld) fault() {
 	m, r := pick(w.random, w.machines...), pick(w.random, w.receivers...)
 	lasts := pick(w.random, time.Second, 6*time.Second, 9*time.Second, 15*time.Second, 40*time.Second, 70*time.Second)
-	switch w.random.IntN(12) {
+	switch w.random.IntN(16) {
 	case 0, 1:
 		w.strike(m, "is killed", m.process.kill, lasts)
 		w.replace(m)
@@ -165,9 +182,13 @@ func (w *simWorld) fault() {
 	case 8:
 		w.silence(m, lasts)
 	case 9:
-		w.setRemoved(r, true)
+		w.reload(r.name+" leaves the config", func() { r.removed = true })
 		w.fault()
-		w.setRemoved(r, false)
+		w.reload(r.name+" is put back", func() { r.removed = false })
+	case 10, 11, 12:
+		w.edit(r)
+	case 13:
+		w.renameCluster()
 	default:
 		answer := pick(w.random, "", "503 Busy", "404 Not Found", "429 Too Many Requests\r\nRetry-After: 3600")
 		w.act(fmt.Sprintf("%s answers %q", r.name, answer), func() { r.answer = answer })
@@ -213,13 +234,6 @@ func (w *simWorld) during(what string, lasts time.Duration, set func(isOn bool))
 	w.act("no longer: "+what, func() { set(false) })
 }
 
-func (w *simWorld) setRemoved(r *simReceiver, removed bool) {
-	w.act(fmt.Sprint(r.name, " is out of the config: ", removed), func() { r.removed = removed })
-	for _, m := range w.machines {
-		m.process.configure()
-	}
-}
-
 func (w *simWorld) silence(m *simMachine, lasts time.Duration) {
 	groups := strings.Join(simGroups[w.random.IntN(5):][:4], "|")
 	var matcher silence.Matcher
@@ -246,13 +260,29 @@ func (w *simWorld) shake(groups int) {
 			if w.lag[group] == 0 || w.random.IntN(4) == 0 {
 				lag = pick[int64](w.random, 1, 2)
 			}
-			if lag < w.lag[group] {
-				w.caughtUpAt[group] = time.Now()
+			w.setLag(group, lag)
+		}
+		if rest := w.groups[len(simGroups):]; len(rest) > 0 && groups > 1 {
+			for _, group := range rest[:w.random.IntN(len(rest)+1)] {
+				w.setLag(group, 0)
 			}
-			w.lag[group] = lag
-			w.tell(group, "%s has a lag of %d", group, lag)
 		}
 	})
+}
+
+// setLag is called under the lock.
+func (w *simWorld) setLag(group string, lag int64) {
+	if lag == w.lag[group] {
+		return
+	}
+	if lag < w.lag[group] {
+		w.caughtUpAt[group] = time.Now()
+	}
+	if lag == 0 {
+		w.wellAt[group] = time.Now()
+	}
+	w.lag[group] = lag
+	w.tell(group, "%s has a lag of %d", group, lag)
 }
 
 // awaitTruth allows for the five minutes between two tries after a refusal, and the ten for which the resolve of
@@ -262,29 +292,15 @@ func (w *simWorld) awaitTruth() {
 	for time.Since(trueSince) < 30*time.Second && !w.hasFailed() {
 		time.Sleep(5 * time.Second)
 		w.change(func() {
-			for r, alert := range w.falseBeliefs {
-				trueSince = time.Now()
-				limit := map[bool]time.Duration{false: 8 * time.Minute, true: 18 * time.Minute}[r.believes[alert]]
-				if group, _, _ := strings.Cut(alert, "/"); time.Since(endedAt) > limit {
-					w.fail(group, "%s still believes that %s fires: %v", r.name, alert, r.believes[alert])
+			for _, r := range w.receivers {
+				for group, mistake := range r.mistakes(w) {
+					trueSince = time.Now()
+					if time.Since(endedAt) > mistake.allowed {
+						w.fail(group, "%s %s", r.name, mistake.text)
+					}
 				}
 			}
 		})
-	}
-}
-
-func (w *simWorld) falseBeliefs(yield func(*simReceiver, string) bool) {
-	truth := map[string]bool{"/" + alerting.BlindAlert: false, "/LagwatchReceiverFailing": false}
-	for _, group := range simGroups {
-		truth[group+"/W"] = w.lag[group] > 0
-		truth[group+"/C"] = w.lag[group] > 1
-	}
-	for _, r := range w.receivers {
-		for alert, fires := range truth {
-			if r.believes[alert] != fires && !yield(r, alert) {
-				return
-			}
-		}
 	}
 }
 
@@ -355,7 +371,9 @@ func (w *simWorld) report() {
 	if w.failure == nil {
 		return
 	}
-	story := slices.DeleteFunc(w.story, func(l storyLine) bool { return l.group != "" && l.group != w.failure.group })
+	story := slices.DeleteFunc(w.story, func(l storyLine) bool {
+		return l.group != "" && l.group != w.failure.group && !alerting.IsStorm(l.group)
+	})
 	var text strings.Builder
 	for _, line := range story[max(0, len(story)-40):] {
 		fmt.Fprintln(&text, line.text)

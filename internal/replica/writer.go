@@ -42,7 +42,8 @@ func (r *Replica) isOfAnother(k store.Key, _ []byte) bool { return k.Group != ""
 func (r *Replica) write(changes store.Changes) (tooLarge error) {
 	maps.DeleteFunc(changes, r.isOfAnother)
 	keys := slices.SortedFunc(maps.Keys(changes), func(a, b store.Key) int {
-		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(writeOrder(a, changes[a]), writeOrder(b, changes[b])))
+		// If a group must be split, what it gains goes before what it loses.
+		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(len(changes[b]), len(changes[a])))
 	})
 
 	var batches [][]store.Key
@@ -72,14 +73,6 @@ func (r *Replica) write(changes store.Changes) (tooLarge error) {
 		}
 	}
 	return tooLarge
-}
-
-// writeOrder matters only for a group that must be split. Its new messages go first, so that a crash can repeat one, and not lose it.
-func writeOrder(key store.Key, value []byte) int {
-	if key.Kind == store.KindUnsent && value != nil {
-		return 0
-	}
-	return 1
 }
 
 // middleOf splits a batch between two groups, unless it has only one.

@@ -59,7 +59,8 @@ func New(urls []string, access webclient.Access, notes notifiers.Notes) (notifie
 		}
 		am.peers = append(am.peers, peer)
 	}
-	return notifiers.Receiver{Notifier: am, Refresh: am.refresh, RefreshEvery: time.Minute}, nil
+	traits := notifiers.Traits{Address: notifiers.AddressOf(slices.Sorted(slices.Values(urls))...)}
+	return notifiers.Receiver{Notifier: am, Traits: traits, Refresh: am.refresh, RefreshEvery: time.Minute}, nil
 }
 
 func (am *notifier) Notify(ctx context.Context, gate notifiers.Gate, m notifiers.Message) error {

@@ -13,7 +13,6 @@ import (
 	"lagwatch/internal/dispatch"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/notifiertest"
-	"lagwatch/notifiers/outbox"
 	"lagwatch/notifiers/webclient"
 )
 
@@ -34,7 +33,7 @@ func TestAlertmanagerGetsItsAlertsAgainEachMinute(t *testing.T) {
 			}
 			s.Log = append(s.Log, fmt.Sprint("firing=", alerts[0].EndsAt.After(time.Now().Add(4*time.Minute))))
 		}
-		start := func() *outbox.Outbox {
+		start := func() *notifiertest.Outbox {
 			n, _ := New([]string{"http://down", "http://up/am/"}, webclient.Access{}, notes)
 			n.Notifier.(*notifier).client.Transport = s
 			o := notifiertest.StartOutbox(t, n)

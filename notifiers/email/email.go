@@ -83,7 +83,8 @@ func New(settings Config) (notifiers.Receiver, error) {
 		}
 		e.to = append(e.to, recipient)
 	}
-	return notifiers.Receiver{Notifier: e, Digest: e.digest}, nil
+	traits := notifiers.Traits{Address: notifiers.AddressOf(slices.Sorted(slices.Values(settings.To))...), HearsStorms: true}
+	return notifiers.Receiver{Notifier: e, Traits: traits}, nil
 }
 
 func parseMailbox(what, text string) (*mail.Address, error) {
@@ -101,10 +102,6 @@ func (e *notifier) Notify(ctx context.Context, gate notifiers.Gate, m notifiers.
 	first, mayHaveArrived := e.roots.Get(l.thread)
 	l.isReply = m.Reason != notifiers.Opened || (mayHaveArrived && first != l.key)
 	return e.send(ctx, gate, l)
-}
-
-func (e *notifier) digest(ctx context.Context, gate notifiers.Gate, messages []notifiers.Message) error {
-	return e.send(ctx, gate, digestLetter(messages))
 }
 
 // send delivers a letter to the recipients that have not got it yet. One that is refused does not cost the others theirs.

@@ -145,25 +145,6 @@ func TestARefusedRecipientDoesNotCostTheOthersTheirMail(t *testing.T) {
 	}
 }
 
-func TestAStormIsOneMail(t *testing.T) {
-	t.Parallel()
-	s := startMailServer(t, nil)
-	n, _ := open(s.addr)
-	o := notifiertest.StartOutbox(t, n)
-	var storm []notifiers.Message
-	for i := range 40 {
-		storm = append(storm, notifiertest.NewMessage(fmt.Sprint("group-", i), notifiers.Opened, "+C"))
-	}
-	o.Send(storm...)
-	o.Close(t.Context())
-
-	header, body := s.received()[0].parse(t)
-	if len(s.received()) != 1 || header.Get("Subject") != "[lagwatch] CRITICAL: 40 consumer groups in trouble (40 new, 0 resolved)" ||
-		!strings.Contains(body, "40 of 40 share the cause stalled") || !strings.Contains(body, "Firing: group-0, ") {
-		t.Errorf("%d mails: %v\n%s", len(s.received()), header, body)
-	}
-}
-
 func TestEmailSettingsAreChecked(t *testing.T) {
 	for want, change := range map[string]func(*Config){
 		"from is not one":          func(e *Config) { e.From = "l@example.com\r\nBcc: x@example.com" },

@@ -7,7 +7,6 @@ import (
 	"mime/quotedprintable"
 	"net/mail"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -34,7 +33,7 @@ type letter struct {
 // outlast a restart or a handover. The state is the body's first line, which a phone shows under the subject.
 func incidentLetter(m notifiers.Message) letter {
 	key := m.ID()
-	for _, a := range m.Alerts { // a silence can split a message in two
+	for _, a := range m.Alerts { // a silence can take some out of a message that is tried again
 		key += a.Fingerprint
 	}
 	l := letter{
@@ -60,25 +59,6 @@ func incidentSubject(m notifiers.Message) string {
 		subject += " on " + human.Shorten(human.Printable(m.Cluster), maxSubjectName)
 	}
 	return "[lagwatch] " + subject + ", since " + human.Minute(m.Since)
-}
-
-func digestLetter(messages []notifiers.Message) letter {
-	var ids []string
-	l := letter{date: slices.MaxFunc(messages, func(a, b notifiers.Message) int { return a.At.Compare(b.At) }).At}
-	for _, m := range messages {
-		ids = append(ids, m.ID())
-	}
-	slices.Sort(ids)
-	l.key = notifiers.Hash(strings.Join(ids, " "))[:32]
-	l.thread = l.key
-
-	s := notifiers.Summarise(messages)
-	l.subject = "[lagwatch] " + s.Headline()
-	l.body = slices.Concat([]string{s.Headline()}, s.Shared(), s.Lists())
-	if link := messages[0].ExternalURL; link != "" {
-		l.body = append(l.body, "Dashboard: "+link)
-	}
-	return l
 }
 
 // encode returns the mail as it is sent. Its paragraphs are not wrapped, so that they fit a screen of any width.

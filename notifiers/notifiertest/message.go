@@ -39,9 +39,6 @@ func NewMessage(group string, reason notifiers.Reason, alerts ...string) notifie
 	m := notifiers.Message{Receiver: "pager", Cluster: "prod", Group: group, At: Dawn.Add(time.Minute), Since: Dawn, Reason: reason}
 	for _, a := range alerts {
 		m.Alerts = append(m.Alerts, Alert(group, a[1:], map[byte]alerting.State{'+': alerting.StateFiring, '-': alerting.StateResolved}[a[0]]))
-		if a[0] == '+' && (reason == notifiers.Opened || (reason == notifiers.AlertsJoined && a == alerts[len(alerts)-1])) {
-			m.NewAlerts = append(m.NewAlerts, group+a[1:])
-		}
 	}
 	return m
 }

@@ -3,7 +3,6 @@
 package notifiertest
 
 import (
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -11,9 +10,6 @@ import (
 	"sync"
 	"testing"
 	"time"
-
-	"lagwatch/notifiers"
-	"lagwatch/notifiers/outbox"
 )
 
 // A Service runs in memory, so that its rate limits can be held to in scripted time.
@@ -56,21 +52,4 @@ func (s *Service) Expect(want ...string) {
 		s.T.Errorf("\n got %.600q\nwant %q", s.Log, want)
 	}
 	s.Log = nil
-}
-
-// A journal holds every incident, and stores nothing.
-type journal struct{}
-
-func (journal) Holds(_, _ string) bool            { return true }
-func (journal) Replace(_, _ []notifiers.Message)  {}
-func (journal) Done(notifiers.Message, error)     {}
-func (journal) PartDone(notifiers.Message, error) {}
-func (journal) Delayed(notifiers.Message, error)  {}
-func (journal) Flush(_, _ string)                 {}
-
-// StartOutbox gives one that is closed with the test.
-func StartOutbox(t *testing.T, r notifiers.Receiver) *outbox.Outbox {
-	o := outbox.New(r, journal{}, slog.New(slog.DiscardHandler))
-	t.Cleanup(func() { o.Close(t.Context()) })
-	return o
 }

@@ -3,63 +3,68 @@ package outbox
 import (
 	"cmp"
 	"context"
-	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
 
-	"lagwatch/engine/alerting"
 	"lagwatch/notifiers"
 )
 
-// overlapAfter is how long an attempt runs alone before the next may start beside it. A receiver that answers sooner
-// gets one message at a time, so a crash can repeat only one.
-const overlapAfter = 50 * time.Millisecond
+const (
+	// overlapAfter is how long a request runs alone before the next may start beside it. A receiver that answers sooner
+	// gets one message at a time, so a crash can repeat only one.
+	overlapAfter = 50 * time.Millisecond
+)
 
-// An attempt is one try at sending the first messages of one queue or, in a digest, of several.
-// It is the notifier's gate. The outbox's lock guards its fields.
+// An attempt is one try at bringing the receiver up to date on one incident. It is the notifier's gate.
 type attempt struct {
-	outbox *Outbox
-	parts  []attemptPart
-	cancel context.CancelFunc
+	outbox   *Outbox
+	entry    *entry
+	receiver notifiers.Receiver
+	ctx      context.Context //nolint:containedctx // it lasts as long as the attempt
+	cancel   context.CancelFunc
+	ended    chan struct{}
+	draft    *Draft
+	overlap  *time.Timer
 
-	leftAt      time.Time // when its latest request left; zero before the first
-	isWaiting   bool      // for a rate limit, so that it can be cancelled without a doubt about what was sent
-	mayHaveLeft bool      // the notifier has been told to go ahead
-	withdrawn   bool      // it has been told to stop
+	// The outbox's lock guards these.
+	leftAt    time.Time // when its latest request left; zero before the first
+	isWaiting bool      // for a rate limit, so that it can be cancelled without a doubt about what was sent
+	withdrawn bool      // it has been told to stop
 }
 
-// An attemptPart is what an attempt has taken from one queue.
-type attemptPart struct {
-	queue *incidentQueue
-	taken []queued // these go back if the attempt fails
-	sent  []queued // the same, less what is silenced
-	rest  []queued // what is silenced, which goes back if the attempt succeeds
+func (o *Outbox) newAttempt(ctx context.Context, e *entry) *attempt {
+	a := &attempt{outbox: o, entry: e, receiver: o.receiver, ended: make(chan struct{})}
+	a.ctx, a.cancel = context.WithCancel(ctx)
+	return a
 }
 
+// AwaitPace keeps the turn, so that the next message is chosen as late as can be.
 func (a *attempt) AwaitPace(ctx context.Context, limiter *rate.Limiter) error {
-	a.setWaiting(true)
-	defer a.setWaiting(false)
+	a.overlap.Stop()
+	a.locked(func() { a.isWaiting = true })
+	defer a.locked(func() { a.isWaiting = false })
+	defer a.overlap.Reset(overlapAfter)
 	return limiter.Wait(ctx)
 }
 
-func (a *attempt) setWaiting(isWaiting bool) {
-	a.outbox.mu.Lock()
-	defer a.outbox.mu.Unlock()
-	a.isWaiting = isWaiting
+func (a *attempt) StillWanted() (err error) {
+	o, e := a.outbox, a.entry
+	isWanted := a.draft.IsWanted()
+	a.locked(func() {
+		if !isWanted || o.backlog[e.Subject] != e || !o.source.Holds(e.Cluster, e.Group) {
+			a.withdrawn = true
+			err = notifiers.ErrWithdrawn
+		}
+		a.leftAt = time.Now().UTC()
+	})
+	return err
 }
 
-func (a *attempt) StillWanted() error {
+func (a *attempt) locked(change func()) {
 	a.outbox.mu.Lock()
 	defer a.outbox.mu.Unlock()
-	if slices.ContainsFunc(a.parts, a.outbox.isUnwanted) {
-		a.withdrawn = true
-		return notifiers.ErrWithdrawn
-	}
-	a.mayHaveLeft = true
-	a.leftAt = time.Now().UTC()
-	return nil
+	change()
 }
 
 // hangs is false of a nil attempt.
@@ -67,150 +72,98 @@ func (a *attempt) hangs() bool {
 	return a != nil && !a.isWaiting && !a.leftAt.IsZero() && time.Since(a.leftAt) > hangsAfter
 }
 
-func (o *Outbox) isUnwanted(p attemptPart) bool {
-	q := p.queue
-	if q.released || o.receiver.Notifier == nil || !o.journal.Holds(q.key.Cluster, q.key.Group) {
-		return true
+// abandon gives a request that has left some time, though the next owner cannot wait for as long as a mail server may take.
+func (a *attempt) abandon() {
+	if a.isWaiting {
+		a.withdrawn = true
+		a.cancel()
+	} else {
+		time.AfterFunc(hangsAfter, a.cancel)
 	}
-	mayFireAgain := slices.ContainsFunc(q.messages, queued.Firing)
-	return slices.ContainsFunc(p.sent, func(m queued) bool {
-		resolves := slices.ContainsFunc(m.Alerts, func(a alerting.Alert) bool { return !notifiers.IsFiring(a) })
-		return (resolves && mayFireAgain) || o.isMuted(m)
-	})
 }
 
-// try makes an attempt by calling send. The caller holds o.mu, which try lets go of while it waits.
-func (o *Outbox) try(ctx context.Context, parts []attemptPart, logged notifiers.Message, send func(context.Context, notifiers.Gate) error) {
-	a := &attempt{outbox: o, parts: parts}
-	sendCtx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	a.cancel = cancel
-	for _, p := range parts {
-		p.queue.attempt = a
-		p.queue.inFlight.Add(1)
-		defer p.queue.inFlight.Done()
+// make calls passTurn if the attempt takes long.
+func (a *attempt) make(passTurn func()) {
+	defer close(a.ended)
+	defer a.cancel()
+	o, e := a.outbox, a.entry
+	a.locked(func() { e.urgency = 0 }) // the source sets it again, if there is something to say
+
+	var wait time.Duration
+	a.draft = o.source.Draft(e.Subject, a.receiver.Address)
+	if a.draft != nil {
+		o.source.Flush(e.Cluster, e.Group)
+		a.overlap = time.AfterFunc(overlapAfter, passTurn)
+		err := a.receiver.Notify(a.ctx, a, a.draft.InForm(e.form))
+		a.overlap.Stop()
+		wait = a.end(err)
 	}
 
-	o.mu.Unlock()
-	err := send(sendCtx, a)
 	o.mu.Lock()
-
-	for _, p := range parts {
-		p.queue.attempt = nil
-	}
+	defer o.mu.Unlock()
+	e.attempt = nil
 	switch {
-	case err == nil || notifiers.ClassOf(err) == notifiers.PartlyDelivered:
-		o.recordAttempt(logged, err)
-		o.finish(a, err)
-	case ctx.Err() != nil: // interrupted by Close; the messages stay in the journal
-	case a.withdrawn:
-		o.putBack(a, o.ready.add)
+	case o.backlog[e.Subject] != e:
+	case e.urgency == 0:
+		o.remove(e)
+	case wait > 0:
+		o.retryIn(e, wait)
 	default:
-		o.fail(a, logged, err)
+		o.makeReady(e)
 	}
 }
 
-// fail has an attempt's messages tried again: at once if a plainer form is left to try, and otherwise after a pause.
-func (o *Outbox) fail(a *attempt, logged notifiers.Message, err error) {
-	a.mayHaveLeft = true
-	isRejected, tried := notifiers.ClassOf(err) == notifiers.Rejected, a.parts[0].queue.form
-	for _, p := range a.parts {
-		o.noteFailure(p, err)
-	}
-
-	if isRejected && tried < notifiers.BareForm {
-		o.stats.Rejected++
-		o.log.Warn("the receiver refused a message, so it gets a plainer one", "receiver", logged.Receiver, "group", logged.Group, "error", err)
-		o.putBack(a, func(q *incidentQueue) {
-			q.form = tried + 1
-			o.ready.add(q)
-		})
-		return
-	}
-
-	wait := o.recordAttempt(logged, err)
-	o.putBack(a, func(q *incidentQueue) {
-		if isRejected {
-			q.form = notifiers.FullForm
-			q.refusedAt = cmp.Or(q.refusedAt, time.Now().UTC())
-		}
-		o.retryIn(q, max(wait, q.backoff.NextBackOff()))
-	})
-}
-
-func (o *Outbox) noteFailure(p attemptPart, err error) {
-	if p.queue.lastError == "" {
-		o.journal.Delayed(p.sent[0].Message, err)
-	}
-	p.queue.lastError = err.Error()
-}
-
-// putBack returns an attempt's messages to their queues. It calls schedule with each queue that is still this outbox's.
-func (o *Outbox) putBack(a *attempt, schedule func(*incidentQueue)) {
-	for _, p := range a.parts {
-		q := p.queue
-		if q.released {
-			continue
-		}
-		for i := range p.taken {
-			if a.mayHaveLeft {
-				p.taken[i].NewAlerts = nil
-			}
-		}
-		o.requeue(q, p.taken, q.messages...)
-		schedule(q)
-	}
-}
-
-// finish deletes an attempt's messages from the journal. Their queues go on only once that is saved.
-func (o *Outbox) finish(a *attempt, err error) {
-	for _, p := range a.parts {
-		for _, m := range p.sent {
-			if len(p.rest) == 0 {
-				o.journal.Done(m.Message, err)
-			} else {
-				o.journal.PartDone(m.Message, err)
-			}
-			if err == nil {
-				o.stats.Sent++
-			} else {
-				o.stats.Rejected++
-			}
-		}
-		if len(p.rest) > 0 {
-			o.requeue(p.queue, p.rest, p.queue.messages...)
-		}
-	}
-
-	o.mu.Unlock()
-	for _, p := range a.parts {
-		o.journal.Flush(p.queue.key.Cluster, p.queue.key.Group)
-	}
+// end records how the attempt went, and gives the time to wait before the entry's next.
+func (a *attempt) end(err error) (wait time.Duration) {
+	o, e := a.outbox, a.entry
+	isOver := err == nil || notifiers.ClassOf(err) == notifiers.PartlyDelivered
 	o.mu.Lock()
-
-	for _, p := range a.parts {
-		q := p.queue
-		q.backoff.Reset()
-		q.lastError = ""
-		q.form = notifiers.FullForm
-		q.refusedAt = time.Time{}
-		if len(q.messages) > 0 {
-			o.ready.add(q)
-		} else if !q.released {
-			o.remove(q)
-		}
+	switch {
+	case err == nil:
+		o.recordAttempt(a.draft.Message, nil)
+		o.stats.Sent++
+	case isOver:
+		o.recordAttempt(a.draft.Message, err)
+		o.stats.Rejected++
+	case a.withdrawn || a.ctx.Err() != nil:
+		err = nil
+	default:
+		wait = a.fail(err)
 	}
+	if isOver {
+		e.backoff.Reset()
+		e.lastError, e.form, e.refusedAt, e.since = "", notifiers.FullForm, time.Time{}, time.Now()
+	}
+	o.mu.Unlock()
+
+	if !isOver {
+		a.draft.Postpone(err)
+		return wait
+	}
+	a.draft.Finish(err)
+	o.source.Flush(e.Cluster, e.Group)
+	return 0
 }
 
-// A turn lets one worker at a time start an attempt.
-type turn chan struct{}
-
-// take waits for the turn. It returns the function that passes it on, or nil if ctx ends first.
-func (t turn) take(ctx context.Context) (pass func()) {
-	select {
-	case t <- struct{}{}:
-		return sync.OnceFunc(func() { <-t })
-	case <-ctx.Done():
-		return nil
+// fail has the message tried again at once, if a plainer form is left to try. It also does if the whole receiver is to pause,
+// so that the most urgent message is the first after that.
+func (a *attempt) fail(err error) (wait time.Duration) {
+	o, e := a.outbox, a.entry
+	e.lastError = err.Error()
+	isRejected := notifiers.ClassOf(err) == notifiers.Rejected
+	if isRejected && e.form < notifiers.BareForm {
+		o.stats.Rejected++
+		o.log.Warn("the receiver refused a message, so it gets a plainer one", "receiver", a.draft.Receiver, "group", e.Group, "error", err)
+		e.form++
+		return 0
 	}
+	if isRejected {
+		e.form = notifiers.FullForm
+		e.refusedAt = cmp.Or(e.refusedAt, time.Now().UTC())
+	}
+	wait = o.recordAttempt(a.draft.Message, err)
+	if pauseAskedBy(err) > 0 {
+		return wait
+	}
+	return max(wait, e.backoff.NextBackOff())
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
+	"net/http"
 	"slices"
 	"sync"
 	"testing"
@@ -37,7 +37,7 @@ func (f notifierFunc) Notify(ctx context.Context, _ notifiers.Gate, m notifiers.
 	return f(ctx, m)
 }
 
-func open(t *testing.T, answer func(notifiers.Message) error) (*outbox.Outbox, *receiver) {
+func open(t *testing.T, answer func(notifiers.Message) error) (*notifiertest.Outbox, *receiver) {
 	r := &receiver{answer: answer}
 	return notifiertest.StartOutbox(t, notifiers.Receiver{Notifier: r}), r
 }
@@ -70,45 +70,6 @@ func (r *receiver) expect(t *testing.T, want ...string) {
 
 func up(notifiers.Message) error   { return nil }
 func down(notifiers.Message) error { return errors.New("connection refused") }
-
-func TestWhatAReceiverHearsAfterAnOutage(t *testing.T) {
-	opening := notifiertest.NewMessage("g", notifiers.Opened, "+W1")
-	for name, test := range map[string]struct {
-		notified bool // of the opening, before the outage
-		missed   []notifiers.Message
-		want     []string
-	}{
-		"only the newest state": {false,
-			[]notifiers.Message{opening, notifiertest.NewMessage("g", notifiers.AlertsJoined, "+W1", "+W2"), notifiertest.NewMessage("g", notifiers.AlertsLeft, "+W1", "-W2")},
-			[]string{"first notification: +W1"}},
-		"an incident that came and went": {false,
-			[]notifiers.Message{opening, notifiertest.NewMessage("g", notifiers.AlertsJoined, "+W1", "+W2"), notifiertest.NewMessage("g", notifiers.Closed, "-W1", "-W2")},
-			[]string{"first notification: +W1 +W2", "all alerts resolved: -W1 -W2"}},
-		"a resolve that was in a superseded message": {true,
-			[]notifiers.Message{notifiertest.NewMessage("g", notifiers.AlertsJoined, "+W2", "-W1"), notifiertest.NewMessage("g", notifiers.Closed, "-W2")},
-			[]string{"all alerts resolved: -W1 -W2"}},
-		"an incident that closed and opened again": {true,
-			[]notifiers.Message{notifiertest.NewMessage("g", notifiers.Closed, "-W1"), notifiertest.NewMessage("g", notifiers.Opened, "+W2")},
-			[]string{"first notification: +W2 -W1"}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				o, r := open(t, up)
-				if test.notified {
-					o.Send(opening)
-					r.expect(t, notifiertest.Describe(opening))
-				}
-				r.answers(down)
-				for _, m := range test.missed {
-					o.Send(m)
-					synctest.Wait()
-				}
-				r.answers(up)
-				r.expect(t, test.want...)
-			})
-		})
-	}
-}
 
 func TestRetriesBackOffAndNeverGiveUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -162,15 +123,14 @@ func TestAHungReceiverNeverBlocksSendOrClose(t *testing.T) {
 			return ctx.Err()
 		})})
 		began, m := time.Now(), notifiertest.NewMessage("", notifiers.Opened, "+W")
-		for i := range outbox.CrowdedFrom + 1 {
+		for i := range 50_000 {
 			m.Group = fmt.Sprint(i)
 			o.Send(m)
 		}
-		o.Send(notifiertest.NewMessage("brief", notifiers.Opened, "+W"), notifiertest.NewMessage("brief", notifiers.Closed, "-W")) // only what has ended may be dropped
 		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
 		defer cancel()
 		o.Close(ctx)
-		if stats := o.Stats(); time.Since(began) != 5*time.Second || stats != (outbox.Stats{Dropped: 2, Waiting: outbox.CrowdedFrom + 1}) {
+		if stats := o.Stats(); time.Since(began) != 5*time.Second || stats != (outbox.Stats{Waiting: 50_000}) {
 			t.Errorf("after %v: %+v", time.Since(began), stats)
 		}
 	})
@@ -190,40 +150,73 @@ func TestCloseTriesOnceMoreWithoutWaitingOutTheBackoff(t *testing.T) {
 	})
 }
 
-func TestAFlakyReceiverEndsUpKnowingThatEveryIncidentOpenedAndClosed(t *testing.T) {
+func TestTheMostUrgentMessageIsTheNextThatABusyReceiverTakes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		luck, script := rand.New(rand.NewPCG(1, 1)), rand.New(rand.NewPCG(2, 2))
-		o, r := open(t, func(notifiers.Message) error {
-			return []error{nil, &notifiers.Error{Class: notifiers.Transient}}[luck.IntN(2)]
-		})
-		const groups = 200
-		for _, next := range [][]string{{string(notifiers.Opened), "+W1"}, {string(notifiers.AlertsJoined), "+W1", "+W2"}, {string(notifiers.AlertsLeft), "+W2", "-W1"}, {string(notifiers.Closed), "-W2"}} {
-			for _, i := range script.Perm(groups) {
-				o.Send(notifiertest.NewMessage(fmt.Sprint(i), notifiers.Reason(next[0]), next[1:]...))
-				time.Sleep(time.Duration(script.IntN(20)) * time.Millisecond)
-			}
+		o, r := open(t, func(notifiers.Message) error { return &notifiers.Error{Status: http.StatusTooManyRequests} })
+		for i := range 1000 {
+			o.SendAs(notifiers.CrowdedPage, notifiertest.NewMessage(fmt.Sprint(i), notifiers.Opened, "+W"))
 		}
-		o.Close(context.Background())
+		time.Sleep(time.Minute + time.Millisecond)
+		o.SendAs(notifiers.Update, notifiertest.NewMessage("over", notifiers.Closed, "-W"))
+		o.SendAs(notifiers.OwnAlert, notifiertest.NewMessage("", notifiers.Opened, "+C"))
+		r.answers(up)
+		tries := len(r.attempts)
+		time.Sleep(time.Second)
+		synctest.Wait()
+		if tries > 70 || len(r.delivered) != 1002 || r.delivered[0].Group != "" || r.delivered[1].Group != "over" {
+			t.Errorf("after %d tries, it took %d messages, and first %+v", tries, len(r.delivered), r.delivered[:2])
+		}
+	})
+}
 
-		opened, believed := map[string]int{}, map[string]bool{}
-		for _, m := range r.delivered {
-			if m.Reason == notifiers.Opened {
-				opened[m.Group]++
+func TestRetryAfterIsBoundedAndEndsWithAReload(t *testing.T) {
+	for reloads, want := range map[bool]time.Duration{false: notifiers.LongestPause, true: time.Second} {
+		synctest.Test(t, func(t *testing.T) {
+			o, r := open(t, func(notifiers.Message) error { return &notifiers.Error{RetryAfter: time.Hour} })
+			o.Send(notifiertest.NewMessage("g", notifiers.Opened, "+W"))
+			r.answers(up)
+			time.Sleep(time.Second)
+			if reloads {
+				o.SetReceiver(notifiers.Receiver{Notifier: r})
 			}
-			for _, a := range m.Alerts {
-				believed[a.Fingerprint] = true
-				if !notifiers.IsFiring(a) {
-					delete(believed, a.Fingerprint)
-				}
+			r.expect(t, "first notification: +W")
+			if wait := r.attempts[1].Sub(r.attempts[0]); wait != want {
+				t.Errorf("it waited %v, want %v", wait, want)
 			}
+		})
+	}
+}
+
+func TestMessagesWaitForTheLeaseAndAReleaseWaitsForWhatIsInFlight(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := notifiertest.StartOutbox(t, notifiers.Receiver{Notifier: notifierFunc(func(context.Context, notifiers.Message) error {
+			time.Sleep(5 * time.Second)
+			return nil
+		})})
+		o.HoldUntil(time.Now())
+		o.Send(notifiertest.NewMessage("stays", notifiers.Opened, "+C"), notifiertest.NewMessage("leaves", notifiers.Opened, "+C"))
+		time.Sleep(time.Minute)
+		if stats := o.Stats(); stats.Sent > 0 {
+			t.Fatalf("sent without a lease: %+v", stats)
 		}
-		for i := range groups {
-			if opened[fmt.Sprint(i)] != 1 {
-				t.Errorf("group %d opened %d times", i, opened[fmt.Sprint(i)])
-			}
+		o.HoldUntil(time.Now().Add(time.Hour))
+		time.Sleep(2 * time.Second)
+		o.Release(func(_, _ string) bool { return true })()
+		if stats := o.Stats(); stats != (outbox.Stats{Sent: 2}) {
+			t.Errorf("the release did not wait for what was in flight: %+v", stats)
 		}
-		if len(believed) > 0 {
-			t.Errorf("never resolved: %v", believed)
+	})
+}
+
+func TestAFailureIsOverOnceItsMessagesAreReleased(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o, _ := open(t, down)
+		o.Send(notifiertest.NewMessage("g", notifiers.Opened, "+W"))
+		time.Sleep(time.Minute)
+		before := o.Stats()
+		o.Release(func(_, _ string) bool { return true })()
+		if after := o.Stats(); before.FailingSince.IsZero() || !after.FailingSince.IsZero() {
+			t.Errorf("before: %+v; after: %+v", before, after)
 		}
 	})
 }

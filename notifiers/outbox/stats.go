@@ -3,6 +3,9 @@ package outbox
 import (
 	"cmp"
 	"errors"
+	"maps"
+	"net/http"
+	"slices"
 	"time"
 
 	"lagwatch/notifiers"
@@ -16,8 +19,8 @@ type Stats struct {
 	Sent     int64 `json:"sent"`
 	Retried  int64 `json:"retried"`  // attempts that failed, and will be made again
 	Rejected int64 `json:"rejected"` // times that the receiver refused a message, or some of its recipients
-	Dropped  int64 `json:"dropped"`  // messages of incidents that came and went while the outbox was crowded
-	Waiting  int   `json:"waiting"`  // incidents with unsent messages that are not silenced
+	Dropped  int64 `json:"dropped"`  // always 0, since the backlog is no longer than the incidents are many
+	Waiting  int   `json:"waiting"`  // incidents on which the receiver is behind
 
 	FailingSince time.Time `json:"failing_since,omitzero"` // zero if the last attempt succeeded, and no refused message waits
 	LastError    string    `json:"last_error"`             // empty unless it is failing
@@ -45,9 +48,8 @@ func (o *Outbox) recordAttempt(m notifiers.Message, err error) (wait time.Durati
 	}
 
 	o.stats.Retried++
-	if response, is := errors.AsType[*notifiers.Error](err); is && response.RetryAfter > 0 {
-		wait = min(response.RetryAfter, notifiers.LongestPause)
-		o.pausedUntil = time.Now().Add(wait)
+	if pause := pauseAskedBy(err); pause > 0 {
+		o.pausedUntil = time.Now().Add(pause)
 	}
 	switch class {
 	case notifiers.NeedsOperator:
@@ -59,14 +61,27 @@ func (o *Outbox) recordAttempt(m notifiers.Message, err error) (wait time.Durati
 	default:
 		log.Warn("cannot send yet", "error", err)
 	}
-	return wait
+	return 0
+}
+
+// pauseAskedBy is 0 unless an error says that the whole receiver is busy.
+func pauseAskedBy(err error) time.Duration {
+	response, isResponse := errors.AsType[*notifiers.Error](err)
+	switch {
+	case isResponse && response.RetryAfter > 0:
+		return min(response.RetryAfter, notifiers.LongestPause)
+	case isResponse && response.Status == http.StatusTooManyRequests:
+		return firstRetry
+	default:
+		return 0
+	}
 }
 
 // Stats returns the outbox's counters. It may be called from any goroutine.
 func (o *Outbox) Stats() Stats {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.stats.Waiting = len(o.queues) - o.withheld
+	o.stats.Waiting = len(o.backlog)
 	// A failure that could pass is over once nothing is left to try, as when its messages have gone to another replica.
 	if o.stats.Waiting == 0 && !o.stats.Refused && !o.refreshFails {
 		o.stats.FailingSince = time.Time{}
@@ -75,17 +90,74 @@ func (o *Outbox) Stats() Stats {
 
 	// A receiver that takes other messages is still failing for the one that it refuses, or hangs on.
 	stats := o.stats
-	for _, q := range o.queues {
+	for _, e := range o.backlog {
 		switch {
-		case q.withheld:
-		case !q.refusedAt.IsZero():
-			stats.FailingSince = notifiers.Earliest(stats.FailingSince, q.refusedAt)
-			stats.LastError = q.lastError
+		case !e.refusedAt.IsZero():
+			stats.FailingSince = notifiers.Earliest(stats.FailingSince, e.refusedAt)
+			stats.LastError = e.lastError
 			stats.Refused = true
-		case q.attempt.hangs():
-			stats.FailingSince = notifiers.Earliest(stats.FailingSince, q.attempt.leftAt)
+		case e.attempt.hangs():
+			stats.FailingSince = notifiers.Earliest(stats.FailingSince, e.attempt.leftAt)
 			stats.LastError = cmp.Or(stats.LastError, "it has not answered yet")
 		}
 	}
 	return stats
+}
+
+// An Unsent says why a receiver is still behind on an incident.
+type Unsent struct {
+	Why     string // in words
+	Failing bool   // it waits because its receiver has failed
+}
+
+// Unsent gives at most so many of the incidents that wait.
+func (o *Outbox) Unsent(limit int) map[notifiers.Subject]Unsent {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	subjects := slices.SortedFunc(maps.Keys(o.backlog), notifiers.Subject.Compare)
+	unsent := map[notifiers.Subject]Unsent{}
+	for _, s := range subjects[:min(len(subjects), limit)] {
+		unsent[s] = o.whyUnsent(o.backlog[s])
+	}
+	return unsent
+}
+
+// Why is Unsent for one incident.
+func (o *Outbox) Why(s notifiers.Subject) (unsent Unsent, waits bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if e := o.backlog[s]; e != nil {
+		return o.whyUnsent(e), true
+	}
+	return unsent, false
+}
+
+func (o *Outbox) whyUnsent(e *entry) Unsent {
+	switch {
+	case o.receiver.Notifier == nil:
+		return Unsent{"the receiver is no longer in the config", true}
+	case e.lastError != "":
+		return Unsent{e.lastError, true}
+	case e.attempt != nil:
+		return Unsent{"it is being sent", false}
+	case !o.source.Holds(e.Cluster, e.Group):
+		return Unsent{"this replica is out of touch with the others, and may not send", true}
+	case time.Now().Before(o.pausedUntil) && o.stats.LastError != "":
+		return Unsent{"the receiver has asked for a pause: " + o.stats.LastError, true}
+	default:
+		return Unsent{"it waits behind other messages", false}
+	}
+}
+
+// Stuck lists the incidents with a warning or critical alert that the receiver has yet to hear of, if an attempt to tell
+// it has failed, or if they have waited since before some time. It is of use only for a receiver that is failing.
+func (o *Outbox) Stuck(before time.Time) (stuck []notifiers.Subject) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for s, e := range o.backlog {
+		if e.urgency.Wakes() && (e.lastError != "" || e.since.Before(before)) {
+			stuck = append(stuck, s)
+		}
+	}
+	return stuck
 }

@@ -51,7 +51,8 @@ func New(routingKey, url string, guard *netguard.Guard, notes notifiers.Notes) (
 	if len(key()) != keyLength {
 		return notifiers.Receiver{}, errors.New("the routing key must be the 32 characters of an Events API v2 integration")
 	}
-	return notifiers.Receiver{Notifier: &notifier{
+	traits := notifiers.Traits{Address: notifiers.AddressOf(address(), key()), HearsStorms: true, IgnoresStrayResolves: true}
+	return notifiers.Receiver{Traits: traits, Notifier: &notifier{
 		url:     address,
 		key:     key,
 		client:  webclient.New(webclient.Access{Guard: guard}),
@@ -89,11 +90,20 @@ func (known *openAlerts) follow(m notifiers.Message) {
 	known.Severity = severity
 }
 
+// mayHaveRisen is for the closing of a critical page that had a warning too, or of which nothing is known since the state was lost.
+func mayHaveRisen(m notifiers.Message) bool {
+	hadWarning := slices.ContainsFunc(m.Alerts, func(a alerting.Alert) bool { return a.Severity == rules.Warning })
+	return !m.Firing() && m.Alerts[0].Severity == rules.Critical && (hadWarning || m.Incident() == "")
+}
+
 func (p *notifier) Notify(ctx context.Context, gate notifiers.Gate, m notifiers.Message) error {
 	key := m.Subject().Note("pagerduty")
 	var known openAlerts
-	if json.Unmarshal(p.notes.Get(key), &known) != nil && m.Reason == notifiers.Escalated { // it was opened without a note
+	switch hasNote := json.Unmarshal(p.notes.Get(key), &known) == nil; {
+	case !hasNote && m.Reason == notifiers.Escalated:
 		known = openAlerts{Severity: rules.Warning, Open: []int{0}}
+	case !hasNote && mayHaveRisen(m):
+		known.Open = []int{0, 1}
 	}
 	save := func() {
 		note, _ := json.Marshal(known) // none of its types can fail to marshal

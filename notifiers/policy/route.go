@@ -1,3 +1,4 @@
+// Package policy says which receivers get which alerts: by routes, by teams, and when one receiver must stand in for another.
 package policy
 
 import (
@@ -139,9 +140,9 @@ func (r Routing) destinationsOfOwnAlert(labels map[string]string) []Destination 
 	return slices.DeleteFunc(found, isFailing)
 }
 
-// standIns lists who may get an alert that none of its receivers takes, best first: its team's receivers, then those
+// StandIns lists who may get an alert that none of its receivers takes, best first: its team's receivers, then those
 // that the common routes would give it, and then the other common ones.
-func (r Routing) standIns(labels map[string]string) []string {
+func (r Routing) StandIns(labels map[string]string) []string {
 	names := slices.Clone(r.Teams[labels[alerting.TeamLabel]].Receivers)
 	for _, d := range r.commonDestinations(labels) {
 		names = append(names, d.Receiver)
@@ -205,7 +206,8 @@ func (r Routing) Muted(d Destination, at time.Time) bool {
 	return slices.ContainsFunc(r.routeOf(d).Mute, func(w MuteWindow) bool { return w.contains(at) })
 }
 
-func (r Routing) repeatInterval(d Destination) time.Duration {
+// RepeatInterval is the time between two reminders at a destination.
+func (r Routing) RepeatInterval(d Destination) time.Duration {
 	return cmp.Or(r.routeOf(d).RepeatInterval, defaultRepeat)
 }
 

@@ -72,6 +72,18 @@ func (m Matcher) String() string { return m.name + m.op + strconv.Quote(m.value)
 // Label is the name of the label that the matcher tests.
 func (m Matcher) Label() string { return m.name }
 
+// Extended gives a matcher that treats a label's new value as this one does its former. It leaves a pattern as it is.
+func (m Matcher) Extended(label, former, value string) Matcher {
+	if m.name != label || m.pattern != nil || m.value != former {
+		return m
+	}
+	both, err := ParseMatchers(label + m.op[:1] + "~" + strconv.Quote(regexp.QuoteMeta(former)+"|"+regexp.QuoteMeta(value)))
+	if err != nil {
+		return m
+	}
+	return both[0]
+}
+
 // Matches reports whether some labels pass the test.
 func (m Matcher) Matches(labels map[string]string) bool {
 	equal := labels[m.name] == m.value

@@ -1,10 +1,11 @@
 // Package silence has silences, the label matchers that they share with routes, and the requests that ask for them.
-// The dispatcher keeps and saves the list, and the policies and outboxes apply it.
+// The dispatcher keeps and saves the list, and the incidents apply it.
 package silence
 
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -16,6 +17,18 @@ const (
 	maxMatchers    = 32
 	maxSilenceText = 1024 // bytes of an author or a reason
 )
+
+// StormLabel is a label that only silences see. It has the id of the storm that an alert's incident is part of.
+const StormLabel = "storm"
+
+// InStorm gives an alert's labels as silences see them. The id may be empty.
+func InStorm(labels map[string]string, id string) map[string]string {
+	if id != "" {
+		labels = maps.Clone(labels)
+		labels[StormLabel] = id
+	}
+	return labels
+}
 
 // A Silence stops messages about the alerts that it matches. A receiver that was already notified of such an
 // alert still gets its resolve.

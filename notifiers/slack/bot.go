@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -44,7 +43,7 @@ type Bot struct {
 	editor        editor
 }
 
-// An attempt is a bot at work on one message or digest, whose gate each request passes.
+// An attempt is a bot at work on one message, whose gate each request passes.
 type attempt struct {
 	*Bot
 	gate notifiers.Gate
@@ -89,7 +88,8 @@ func NewBot(config BotConfig, threads notifiers.Notes) (*Bot, error) {
 
 // Receiver gives the bot as an outbox takes it.
 func (b *Bot) Receiver() notifiers.Receiver {
-	return notifiers.Receiver{Notifier: b, Digest: b.digest, Refresh: b.refresh, RefreshEvery: editsEvery}
+	traits := notifiers.Traits{Address: notifiers.AddressOf(b.apiURL(), b.Channel), HearsStorms: true}
+	return notifiers.Receiver{Notifier: b, Traits: traits, Refresh: b.refresh, RefreshEvery: editsEvery}
 }
 
 // API gives a client of the bot's, which does not pace its requests.
@@ -108,13 +108,9 @@ func (b *Bot) Identity() string {
 // Notify implements [notifiers.Notifier].
 func (b *Bot) Notify(ctx context.Context, gate notifiers.Gate, m notifiers.Message) error {
 	err := attempt{b, gate}.send(ctx, m)
-	b.finishPages(ctx, err, m)
-	return err
-}
-
-func (b *Bot) digest(ctx context.Context, gate notifiers.Gate, messages []notifiers.Message) error {
-	err := attempt{b, gate}.sendDigest(ctx, messages)
-	b.finishPages(ctx, err, messages...)
+	if err == nil && b.Pages != nil {
+		b.Pages.Done(ctx, m)
+	}
 	return err
 }
 
@@ -138,7 +134,7 @@ func (b *Bot) findThread(m notifiers.Message) (t thread, found bool) {
 }
 
 func (a attempt) send(ctx context.Context, m notifiers.Message) error {
-	if unshared, err := a.share(ctx, []notifiers.Message{m}); len(unshared) == 0 {
+	if isShared, err := a.share(ctx, m); isShared || err != nil {
 		return err
 	}
 
@@ -207,22 +203,6 @@ func (a attempt) startThread(ctx context.Context, m notifiers.Message, p post) e
 	if err == nil && m.Firing() {
 		a.saveThread(m, t)
 	}
-	return err
-}
-
-// sendDigest posts a digest of the incidents that have no shared thread. It first marks as resolved the threads of those
-// that have closed. That takes few requests, since an incident that opens during a storm gets no thread.
-func (a attempt) sendDigest(ctx context.Context, messages []notifiers.Message) error {
-	messages, err := a.share(ctx, messages)
-	if len(messages) == 0 {
-		return err
-	}
-	closed := slices.DeleteFunc(slices.Clone(messages), notifiers.Message.Firing)
-	if err := a.updateOwnThreads(ctx, closed); err != nil {
-		return err
-	}
-
-	_, err = a.post(ctx, thread{Channel: a.Channel}, digestPost(messages, a.mentions))
 	return err
 }
 

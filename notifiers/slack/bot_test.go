@@ -12,7 +12,6 @@ import (
 	"lagwatch/internal/dispatch"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/notifiertest"
-	"lagwatch/notifiers/outbox"
 	"lagwatch/rules"
 )
 
@@ -24,7 +23,7 @@ func TestABotPassesTheChecksOfEveryNotifier(t *testing.T) {
 }
 
 // newSlack gives a bot's outbox, and the Web API that it calls. The API fails once with each word in *errs.
-func newSlack(t *testing.T, notes notifiers.Notes, errs *[]string) (*outbox.Outbox, *notifiertest.Service) {
+func newSlack(t *testing.T, notes notifiers.Notes, errs *[]string) (*notifiertest.Outbox, *notifiertest.Service) {
 	s, posted := &notifiertest.Service{T: t}, 0
 	s.Serve = func(w http.ResponseWriter, r *http.Request) {
 		method, text := strings.TrimPrefix(r.URL.Path, "/api/chat."), r.FormValue("text")
@@ -78,37 +77,6 @@ func TestASlackBotKeepsOneThreadAnIncident(t *testing.T) {
 		slack.Expect(`^postMessage ts= thread= .*RESOLVED`)
 		if len(notes.All()) > 0 {
 			t.Errorf("still remembered: %s", notes.All())
-		}
-	})
-}
-
-func TestAStormIsOneDigestInSlack(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		o, slack := newSlack(t, dispatch.ScratchNotes(""), new([]string))
-		storm := func(reason notifiers.Reason, alert string) (all []notifiers.Message) {
-			for i := range 400 {
-				m := notifiertest.NewMessage(fmt.Sprint("group-", i), reason, alert)
-				m.Alerts[0].Annotations["hosts"] = fmt.Sprint("192.0.2.", i%200)
-				m.Alerts[0].Annotations["lagging_topics"] = []string{"orders", "orders,logs"}[i%2]
-				all = append(all, m)
-			}
-			return all
-		}
-		o.Send(append(storm(notifiers.Opened, "+C"), notifiertest.NewMessage("", notifiers.Opened, "+C"))...)
-		slack.Expect(`CRITICAL: is behind`, `<!here>.* 400 consumer groups in trouble \(400 new, 0 resolved\). 400 of 400 share the cause stalled
-400 of 400 share the topic orders
-200 of 400 share the topic logs$`)
-
-		for _, m := range storm(notifiers.Closed, "-C") { // they recover over two minutes
-			o.Send(m)
-			time.Sleep(300 * time.Millisecond)
-		}
-		time.Sleep(10 * time.Minute)
-		sent := o.Stats().Sent
-		slack.Lock()
-		defer slack.Unlock()
-		if n := len(slack.Log); n > 12 || sent != 801 {
-			t.Errorf("%d messages, and %+v", n, o.Stats())
 		}
 	})
 }

@@ -13,7 +13,7 @@ type PageKeeper interface {
 	// Show calls send once, with the blocks and any that it adds. threadTS is empty unless the message is a reply.
 	Show(ctx context.Context, m notifiers.Message, threadTS, text string, blocks []slackapi.Block,
 		send func([]slackapi.Block) (channel, ts string, err error)) error
-	// Done is told of each message that will not be tried again, even if it was only part of a digest.
+	// Done is told of each message that has been delivered.
 	Done(ctx context.Context, m notifiers.Message)
 }
 
@@ -41,13 +41,4 @@ func (a attempt) editPage(ctx context.Context, m notifiers.Message, t thread, p 
 	return a.Pages.Show(ctx, m, "", p.text, p.blocks, func(blocks []slackapi.Block) (_, _ string, err error) {
 		return t.Channel, t.TS, a.edit(ctx, m, t, p.withBlocks(blocks))
 	})
-}
-
-func (b *Bot) finishPages(ctx context.Context, err error, messages ...notifiers.Message) {
-	if err != nil || b.Pages == nil {
-		return
-	}
-	for _, m := range messages {
-		b.Pages.Done(ctx, m)
-	}
 }

@@ -1,7 +1,6 @@
 package slack
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -63,7 +62,11 @@ func postOf(m notifiers.Message) post {
 	if len(text.Others) > 0 {
 		blocks = append(blocks, plainSection("Also:\n"+strings.Join(text.Others, "\n")))
 	}
-	footer := strings.TrimSpace("lagwatch rule " + m.Alerts[0].Labels["alertname"] + ". " + text.Note)
+	footer := "lagwatch rule " + m.Alerts[0].Labels["alertname"]
+	if text.Incident != "" {
+		footer += ", incident " + text.Incident
+	}
+	footer = strings.TrimSpace(footer + ". " + text.Note)
 	blocks = append(blocks, slackapi.NewContextBlock("", Plain(footer, maxField)))
 
 	notification := strings.TrimSpace(title + ". " + text.Description)
@@ -87,27 +90,6 @@ func factsSection(facts []notifiers.Fact, since time.Time) slackapi.Block {
 
 	fields = append(fields, markup("*Since*\n"+Date(since)))
 	return slackapi.NewSectionBlock(nil, fields, nil)
-}
-
-func digestPost(messages []notifiers.Message, mentions Mentions) post {
-	s := notifiers.Summarise(messages)
-	title := icons[s.State()] + " " + s.Headline()
-	shared := cmp.Or(strings.Join(s.Shared(), "\n"), "They share no cause, topic, broker or host.")
-
-	blocks := []slackapi.Block{
-		slackapi.NewHeaderBlock(Plain(title, maxHeader)),
-		plainSection(shared),
-	}
-	for _, list := range s.Lists() {
-		blocks = append(blocks, plainSection(list))
-	}
-	blocks = appendLinks(blocks, linkMarkup(messages[0].ExternalURL, "Dashboard"))
-
-	p := textOnly(title + ". " + shared).withBlocks(blocks)
-	if messages[0].Form != notifiers.FullForm {
-		p = textOnly(title + ": " + notifiers.GroupNames(slices.Concat(s.Firing, s.Resolved)))
-	}
-	return p.mentioning(mentions[s.Severity])
 }
 
 func (p post) options() []slackapi.MsgOption {

@@ -5,8 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -24,8 +22,8 @@ const (
 	threadIsOldAfter = 15 * time.Minute
 	// A seat that is no longer open is kept for this long, so that the first message can go on listing it.
 	keepSeatFor = 24 * time.Hour
-	// A digest starts at most so many threads, since each takes seconds.
-	maxThreadsInDigest = 3
+	// A seat names at most so many related groups.
+	maxRelated = 30
 )
 
 // A seat is one group's part in a shared thread. It is stored as JSON, and replicas exchange it, so its tags must not change.
@@ -54,53 +52,32 @@ func (b *Bot) keyOf(m notifiers.Message) string {
 	return notifiers.Hash(strings.Join([]string{b.token(), b.Channel, m.Cluster, m.Origin()}, "\n"))[:32]
 }
 
-// openSeats gives the key of the thread in which each group has an open seat. It deletes the seats that are long over.
-func (b *Bot) openSeats(now time.Time) map[notifiers.Subject]string {
-	keys := map[notifiers.Subject]string{}
+// openSeat gives the key of the thread in which a message's group has an open seat, or "". It deletes the seats that are long over.
+func (b *Bot) openSeat(m notifiers.Message) (key string) {
 	for name, own := range notesOf[seat](b, notifiers.SharedPrefix) {
 		switch {
-		case own.isOpen():
-			keys[name.Subject] = strings.TrimPrefix(name.Name, notifiers.SharedPrefix)
-		case now.Sub(own.At) > keepSeatFor:
+		case own.isOpen() && name.Subject == m.Subject():
+			key = strings.TrimPrefix(name.Name, notifiers.SharedPrefix)
+		case !own.isOpen() && m.At.Sub(own.At) > keepSeatFor:
 			b.threads.Set(name, nil)
 		}
 	}
-	return keys
+	return key
 }
 
-// share tells the shared threads of the messages that belong in one, and returns the others.
-func (a attempt) share(ctx context.Context, messages []notifiers.Message) (others []notifiers.Message, err error) {
-	seated := a.openSeats(messages[0].At)
-	leaving, joining := map[string][]notifiers.Message{}, map[string][]notifiers.Message{}
-	for _, m := range messages {
-		group := m.Subject()
-		key := a.keyOf(m)
-		if endsTrouble(m) {
-			key = seated[group]
-		} else if from := seated[group]; from != "" && from != key {
-			leaving[from] = append(leaving[from], m)
-		}
-		seated[group] = key // a digest can hold an incident's opening, and then its closing
-		joining[key] = append(joining[key], m)
+// share tells the shared thread that a message's group leaves, and the one in which it belongs. It reports whether there is the latter.
+func (a attempt) share(ctx context.Context, m notifiers.Message) (isShared bool, err error) {
+	from, to := a.openSeat(m), a.keyOf(m)
+	if endsTrouble(m) {
+		to = from
 	}
-	others = joining[""]
-	delete(joining, "")
-
-	for _, key := range slices.Sorted(maps.Keys(leaving)) {
-		if err := a.tell(ctx, key, leaving[key]); err != nil {
-			return nil, err
-		}
+	if from != "" && from != to {
+		err = a.tell(ctx, from, m)
 	}
-	largestFirst := func(x, y string) int { return cmp.Or(len(joining[y])-len(joining[x]), cmp.Compare(x, y)) }
-	for i, key := range slices.SortedFunc(maps.Keys(joining), largestFirst) {
-		hasSeat := func(m notifiers.Message) bool { return a.threads.Get(seatKey(m, key)) != nil }
-		if i >= maxThreadsInDigest && !slices.ContainsFunc(joining[key], hasSeat) {
-			others = append(others, joining[key]...)
-		} else if err := a.tell(ctx, key, joining[key]); err != nil {
-			return nil, err
-		}
+	if err == nil && to != "" {
+		err = a.tell(ctx, to, m)
 	}
-	return others, nil
+	return to != "", err
 }
 
 // endsTrouble is also true of a group that is well again, and has only an info alert left.
@@ -113,51 +90,39 @@ func seatKey(m notifiers.Message, key string) notifiers.NoteKey {
 	return m.Subject().Note(notifiers.SharedPrefix + key)
 }
 
-// tell brings one shared thread up to date with some messages. It may be repeated after a failure, and says nothing twice.
-func (a attempt) tell(ctx context.Context, key string, messages []notifiers.Message) error {
-	notes, complete, end, err := a.threads.TakeTurn(ctx, messages[0].Cluster, key)
+// tell brings one shared thread up to date with a message. It may be repeated after a failure, and says nothing twice.
+func (a attempt) tell(ctx context.Context, key string, m notifiers.Message) error {
+	notes, complete, end, err := a.threads.TakeTurn(ctx, m.Cluster, key)
 	if err != nil {
 		return err
 	}
 	defer end()
 
-	own := map[string]seat{} // by group
-	var replies []notifiers.Message
-	for _, m := range messages {
-		before, isInDigest := own[m.Group]
-		if !isInDigest {
-			_ = json.Unmarshal(a.threads.Get(seatKey(m, key)), &before) // a group without a seat gets a blank one
-		}
-		own[m.Group] = before.after(m, !endsTrouble(m) && a.keyOf(m) != key)
-		// That more groups have joined is shown by the first message.
-		isKnown := before.Replied == m.ID() || (m.Reason == notifiers.LinkChanged && before.isOpen())
-		if !isKnown && !own[m.Group].Left {
-			replies = append(replies, m)
-		}
-	}
-	table := newTable(notes, own, own[messages[0].Group].Since)
+	var before seat
+	_ = json.Unmarshal(a.threads.Get(seatKey(m, key)), &before) // a group without a seat gets a blank one
+	own := before.after(m, !endsTrouble(m) && a.keyOf(m) != key)
+	// That more groups have joined is shown by the first message.
+	isKnown := before.Replied == m.ID() || (m.Reason == notifiers.LinkChanged && before.isOpen())
+	table := newTable(notes, own)
 	table.complete = complete
-	table.dashboard = messages[0].ExternalURL
-	table.form = messages[0].Form
+	table.dashboard = m.ExternalURL
+	table.form = m.Form
 
-	t, isNew, err := a.showTable(ctx, messages[0], table, a.mentions[notifiers.Summarise(replies).Severity])
+	t, isNew, err := a.showTable(ctx, m, table)
 	if err != nil {
 		return err
 	}
-	if isNew && table.isOpen() {
-		a.saveSeats(key, messages, own, t, false)
+	own.Channel, own.TS = t.Channel, t.TS
+	if isNew && own.isOpen() { // a closing that is tried again must still find its seat open
+		a.saveSeat(key, m, own)
 	}
-	inChannel, err := a.replyAtTable(ctx, t, table, replies, isNew)
-	if err != nil {
-		return err
+	if !isKnown && !own.Left {
+		if err := a.replyAtTable(ctx, t, table, m, isNew); err != nil {
+			return err
+		}
 	}
-	if err := a.updateOwnThreads(ctx, replies); err != nil {
-		return err
-	}
-	if inChannel.TS != "" && len(replies) == 1 && replies[0].Firing() {
-		a.keepCurrent(replies[0], inChannel)
-	}
-	a.saveSeats(key, messages, own, t, true)
+	own.Replied = m.ID()
+	a.saveSeat(key, m, own)
 	if !table.isOpen() {
 		a.deleteSeats(key)
 	}
@@ -181,7 +146,7 @@ func (s seat) after(m notifiers.Message, leaves bool) seat {
 		s.Severity = lead.Severity
 		s.State = lead.Annotations["cause"]
 		s.Origin, s.Evidence, s.Advice = link.Origin, link.Evidence, link.Advice
-		s.Related = link.Related[:min(len(link.Related), notifiers.MaxDigestNames)]
+		s.Related = link.Related[:min(len(link.Related), maxRelated)]
 	}
 	s.Group = m.Group
 	s.Left = leaves
@@ -190,7 +155,7 @@ func (s seat) after(m notifiers.Message, leaves bool) seat {
 }
 
 // showTable edits the thread's first message, or posts one if there is none.
-func (a attempt) showTable(ctx context.Context, about notifiers.Message, table table, mentions []string) (t thread, isNew bool, err error) {
+func (a attempt) showTable(ctx context.Context, about notifiers.Message, table table) (t thread, isNew bool, err error) {
 	p := table.post()
 	// Replicas that could not reach each other may have started several. The newest that still exists goes on.
 	for _, candidate := range table.threads {
@@ -205,29 +170,33 @@ func (a attempt) showTable(ctx context.Context, about notifiers.Message, table t
 	if t.TS != "" {
 		return t, false, nil
 	}
-	t, err = a.post(ctx, thread{Channel: a.Channel}, p.mentioning(mentions))
+	t, err = a.post(ctx, thread{Channel: a.Channel}, p.mentioning(a.mentions.of(about)))
 	return t, true, err
 }
 
 // replyAtTable posts to the channel in place of the thread, if the news is worse than the thread's, or the thread is old
-// or takes no replies. It then returns that message.
-func (a attempt) replyAtTable(ctx context.Context, t thread, table table, messages []notifiers.Message, isNew bool) (inChannel thread, err error) {
-	if len(messages) == 0 {
-		return inChannel, nil
+// or takes no replies. A group that was paged for before its origin was known has a thread of its own too, which is kept current.
+func (a attempt) replyAtTable(ctx context.Context, t thread, table table, m notifiers.Message, isNew bool) (err error) {
+	p := postOf(m)
+	if !isNew { // or the first message had the mentions
+		p = p.mentioning(a.mentions.of(m))
 	}
-	mentions := a.mentions
-	if isNew {
-		mentions = nil // the first message had them
+	isOld := m.At.Sub(table.began) > threadIsOldAfter
+	mayBeMissed := !isNew && m.OpensOrEscalates() && (isOld || m.Alerts[0].Severity > table.severityBefore)
+	if !mayBeMissed {
+		_, err = a.postPage(ctx, m, t, p)
 	}
-
-	severity := notifiers.Summarise(messages).Severity
-	isOld := messages[0].At.Sub(table.began) > threadIsOldAfter
-	if isNew || severity == 0 || (severity <= table.severityBefore && !isOld) {
-		if _, err := a.postNews(ctx, t, messages, mentions); !errors.Is(err, errThreadGone) {
-			return inChannel, err
-		}
+	var inChannel thread
+	if mayBeMissed || errors.Is(err, errThreadGone) {
+		inChannel, err = a.postPage(ctx, m, thread{Channel: t.Channel}, p)
 	}
-	return a.postNews(ctx, thread{Channel: t.Channel}, messages, mentions)
+	if err == nil {
+		err = a.editOwnThread(ctx, m)
+	}
+	if err == nil && inChannel.TS != "" && m.Firing() {
+		a.keepCurrent(m, inChannel)
+	}
+	return err
 }
 
 // keepCurrent makes a message in the channel part of its group's own thread, so that it is edited as the incident goes on.
@@ -239,40 +208,9 @@ func (b *Bot) keepCurrent(m notifiers.Message, posted thread) {
 	b.saveThread(m, posted)
 }
 
-// postNews posts one message, or a digest of several, to a thread or, if that has no id, to its channel.
-func (a attempt) postNews(ctx context.Context, in thread, messages []notifiers.Message, mentions Mentions) (thread, error) {
-	if len(messages) > 1 {
-		return a.post(ctx, in, digestPost(messages, mentions))
-	}
-	m := messages[0]
-	return a.postPage(ctx, m, in, postOf(m).mentioning(mentions.of(m)))
-}
-
-// updateOwnThreads is for groups that were paged for before their origin was known, and so have a thread of their own too.
-func (a attempt) updateOwnThreads(ctx context.Context, messages []notifiers.Message) error {
-	for _, m := range messages {
-		if len(messages) > 1 && m.Firing() { // a storm leaves no time for these
-			continue
-		}
-		if err := a.editOwnThread(ctx, m); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (b *Bot) saveSeats(key string, messages []notifiers.Message, own map[string]seat, t thread, replied bool) {
-	for _, m := range messages {
-		saved := own[m.Group]
-		saved.Channel, saved.TS = t.Channel, t.TS
-		if replied {
-			saved.Replied = m.ID()
-		}
-		if replied || saved.isOpen() { // a closing that is tried again must still find its seat open
-			note, _ := json.Marshal(saved) // none of its types can fail to marshal
-			b.threads.Set(seatKey(m, key), note)
-		}
-	}
+func (b *Bot) saveSeat(key string, m notifiers.Message, own seat) {
+	note, _ := json.Marshal(own) // none of its types can fail to marshal
+	b.threads.Set(seatKey(m, key), note)
 }
 
 // deleteSeats leaves those that are open, which belong to another trouble with the same origin.

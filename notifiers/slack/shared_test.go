@@ -1,7 +1,6 @@
 package slack
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -100,34 +99,19 @@ func TestNewsInASharedThreadIsNotOverlooked(t *testing.T) {
 	})
 }
 
-func TestAStormWithOneOriginIsOneThread(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		o, slack := newSlack(t, dispatch.ScratchNotes(""), new([]string))
-		var opened, closed []notifiers.Message
-		for i := range 200 {
-			opened = append(opened, linked("broker 2", fmt.Sprint("group-", i), notifiers.Opened, "+C"))
-			closed = append(closed, notifiertest.NewMessage(fmt.Sprint("group-", i), notifiers.Closed, "-C"))
-		}
-		o.Send(opened...)
-		slack.Expect(`^postMessage ts= thread= .* 200 groups in trouble from broker 2`, `^postMessage ts= thread=1 .* 200 consumer groups`)
-		o.Send(closed...)
-		slack.Expect(`^update ts=1 .*RESOLVED: the trouble from broker 2`, `^postMessage ts= thread=1 .*RESOLVED: 200 consumer groups`)
-	})
-}
-
 func TestTheFirstMessageListsEachGroupAsItIs(t *testing.T) {
 	seats := map[string]seat{
 		"a":          seat{}.after(linked(sickHost, "a", notifiers.Opened, "+C"), false),
 		"b":          seat{}.after(notifiertest.NewMessage("b", notifiers.Closed, "-C"), false),
 		"<!channel>": seat{}.after(linked(sickHost, "<!channel>", notifiers.Opened, "+W"), false),
 	}
-	table := newTable(nil, seats, notifiertest.Dawn)
+	table := table{seats: []seat{seats["a"], seats["<!channel>"], seats["b"]}}
 	want := "🔴 a: stalled\n🟠 <!channel>: stalled\n✅ b: no longer behind\nAlso affected, with no page here: c"
 	if got := strings.Join(table.lines(), "\n"); got != want {
 		t.Errorf("got %q", got)
 	}
 
-	unsure := newTable(nil, map[string]seat{"b": seats["b"]}, notifiertest.Dawn) // a replica has not answered
+	unsure := newTable(nil, seats["b"]) // a replica has not answered
 	if title := unsure.title(); strings.Contains(title, "RESOLVED") {
 		t.Error(title)
 	}

@@ -27,13 +27,13 @@ type table struct {
 	form           notifiers.Form
 }
 
-// newTable takes the stored seats of an origin, and those that are about to replace some of them.
-func newTable(notes []json.RawMessage, changed map[string]seat, began time.Time) table {
-	t := table{began: began}
+// newTable takes the stored seats of an origin, and one that is about to join or replace them.
+func newTable(notes []json.RawMessage, changed seat) table {
+	t := table{began: changed.Since}
 	var stored []seat
 	for _, note := range notes {
 		var s seat
-		if json.Unmarshal(note, &s) != nil || s.Since.Sub(began).Abs() > sameTroubleWithin {
+		if json.Unmarshal(note, &s) != nil || s.Since.Sub(t.began).Abs() > sameTroubleWithin {
 			continue
 		}
 		stored = append(stored, s)
@@ -53,7 +53,7 @@ func newTable(notes []json.RawMessage, changed map[string]seat, began time.Time)
 			byGroup[s.Group] = s
 		}
 	}
-	maps.Copy(byGroup, changed)
+	byGroup[changed.Group] = changed
 	t.seats = slices.SortedFunc(maps.Values(byGroup), func(a, b seat) int {
 		return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(a.Group, b.Group))
 	})

@@ -38,22 +38,15 @@ func NewWebhook(webhookURL string, mentions Mentions, guard *netguard.Guard) (no
 		client:   webclient.New(webclient.Access{Guard: guard}),
 		limiter:  rate.NewLimiter(rate.Every(time.Second), 1),
 	}
-	return notifiers.Receiver{Notifier: s, Digest: s.digest}, nil
+	return notifiers.Receiver{Notifier: s, Traits: notifiers.Traits{Address: notifiers.AddressOf(address()), HearsStorms: true}}, nil
 }
 
 func (s *webhook) Notify(ctx context.Context, gate notifiers.Gate, m notifiers.Message) error {
-	return s.post(ctx, gate, postOf(m).mentioning(s.mentions.of(m)))
-}
-
-func (s *webhook) digest(ctx context.Context, gate notifiers.Gate, messages []notifiers.Message) error {
-	return s.post(ctx, gate, digestPost(messages, s.mentions))
-}
-
-func (s *webhook) post(ctx context.Context, gate notifiers.Gate, p post) error {
 	if err := gate.AwaitPace(ctx, s.limiter); err != nil {
 		return err
 	}
 
+	p := postOf(m).mentioning(s.mentions.of(m))
 	message := &slackapi.WebhookMessage{Text: p.text}
 	if len(p.blocks) > 0 {
 		message.Blocks = &slackapi.Blocks{BlockSet: p.blocks}

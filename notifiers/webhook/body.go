@@ -34,7 +34,7 @@ type customBody struct {
 // templateData is what a body's templates can use.
 type templateData struct {
 	Status, Severity, Reason string
-	Cluster, Group           string
+	Cluster, Group, Incident string
 	Summary, Description     string
 	Cause, NextStep          string
 	Runbook, Link            string
@@ -52,6 +52,7 @@ func newTemplateData(m notifiers.Message) *templateData {
 		Reason:      string(m.Reason),
 		Cluster:     m.Cluster,
 		Group:       lead.Group(),
+		Incident:    text.Incident,
 		Summary:     text.Headline,
 		Description: text.Description,
 		Cause:       lead.Annotations["cause"],

@@ -11,10 +11,9 @@ import (
 
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/notifiertest"
-	"lagwatch/notifiers/outbox"
 )
 
-func webhookOutbox(t *testing.T, body map[string]any, accepts func(body []byte) int) (*outbox.Outbox, *notifiertest.Service) {
+func webhookOutbox(t *testing.T, body map[string]any, accepts func(body []byte) int) (*notifiertest.Outbox, *notifiertest.Service) {
 	s := &notifiertest.Service{T: t}
 	s.Serve = func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -65,7 +64,7 @@ func TestARefusedPageIsKeptAndReportedUntilItIsTaken(t *testing.T) {
 		o.Send(notifiertest.NewMessage("plain", notifiers.Opened, "+C"))
 		synctest.Wait()
 		stuck := o.Stuck(time.Time{})
-		if stats := o.Stats(); !stats.Refused || stats.Waiting != 1 || !slices.Equal(stuck, []notifiers.IncidentKey{{Receiver: "pager", Subject: notifiers.Subject{Cluster: "prod", Group: "odd"}}}) {
+		if stats := o.Stats(); !stats.Refused || stats.Waiting != 1 || !slices.Equal(stuck, []notifiers.Subject{{Cluster: "prod", Group: "odd"}}) {
 			t.Errorf("another message has hidden the refusal: %+v, %v", stats, stuck)
 		}
 

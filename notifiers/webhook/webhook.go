@@ -67,7 +67,7 @@ func New(config Config) (notifiers.Receiver, error) {
 			return notifiers.Receiver{}, err
 		}
 	}
-	return notifiers.Receiver{Notifier: w}, nil
+	return notifiers.Receiver{Notifier: w, Traits: notifiers.Traits{Address: notifiers.AddressOf(w.url())}}, nil
 }
 
 func (w *notifier) Notify(ctx context.Context, gate notifiers.Gate, m notifiers.Message) error {

@@ -4,12 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"lagwatch/notifiers"
@@ -106,21 +104,4 @@ func TestABodyTemplateIsCheckedAtOnceAndCannotBreakItsJSON(t *testing.T) {
 			t.Errorf("on %s: %s", given, got)
 		}
 	}
-}
-
-func TestAResolveThatWaitsForItsPaceIsOvertaken(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		s := &notifiertest.Service{T: t}
-		s.Serve = func(_ http.ResponseWriter, r *http.Request) {
-			body, _ := io.ReadAll(r.Body)
-			s.Log = append(s.Log, string(body))
-		}
-		n, _ := New(Config{URL: "http://127.0.0.1", PerMinute: 1})
-		n.Notifier.(*notifier).client.Transport = s
-		o := notifiertest.StartOutbox(t, n)
-		o.Send(notifiertest.NewMessage("other", notifiers.Opened, "+C"), notifiertest.NewMessage("g", notifiers.Closed, "-C"))
-		time.Sleep(30 * time.Second)
-		o.Send(notifiertest.NewMessage("g", notifiers.Opened, "+C"))
-		s.Expect(`"group":"other"`, `"first notification"`)
-	})
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"lagwatch/engine/alerting"
-	"lagwatch/internal/dispatch"
+	"lagwatch/notifiers/incident"
 )
 
 // Alerts is a list of pending and firing alerts.
@@ -31,7 +31,7 @@ type Alert struct {
 
 	// Receipts say whether it has reached each of its receivers. Only a Trouble has them. They are empty while it is
 	// pending, and if its route has no receiver.
-	Receipts []dispatch.Receipt `json:"receipts,omitzero"`
+	Receipts []incident.Receipt `json:"receipts,omitzero"`
 }
 
 // The alerts include those about failing receivers.
@@ -45,9 +45,9 @@ var listAlerts = serve(&Question[Query, Alerts]{
 func (s *Set) alerts(ctx context.Context, q Query) (Alerts, error) {
 	own, err := s.ownAlerts(ctx, q)
 	all := Alerts{At: now(), Alerts: []Alert{}}
-	silences := s.Dispatcher.Silences()
+	muting := s.Dispatcher.Muting()
 	for _, a := range own {
-		all.Alerts = append(all.Alerts, newAlert(a, silences.Muting(a.Labels, all.At)))
+		all.Alerts = append(all.Alerts, newAlert(a, muting(a.Labels)))
 	}
 	return all, err
 }

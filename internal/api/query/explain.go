@@ -8,7 +8,6 @@ import (
 	"lagwatch/engine/alerting"
 	"lagwatch/internal/api/view"
 	"lagwatch/notifiers/policy"
-	"lagwatch/notifiers/silence"
 )
 
 // An Explanation says how each rule stands on one group.
@@ -39,12 +38,12 @@ type Route struct {
 // Explain says how each rule stands on one group.
 var Explain = serve(aboutGroup("explain", func(s *Set, ctx context.Context, q Query) (Explanation, error) {
 	routing := s.Dispatcher.Routing()
-	silences := s.Dispatcher.Silences()
-	return findOwnGroup(ctx, s, q, func(e *engine.Engine) (Explanation, bool) { return ReadExplanation(e, q.Group, routing, silences) })
+	muting := s.Dispatcher.Muting()
+	return findOwnGroup(ctx, s, q, func(e *engine.Engine) (Explanation, bool) { return ReadExplanation(e, q.Group, routing, muting) })
 }))
 
 // ReadExplanation is Explain for a caller that holds the engine itself, as a replay does.
-func ReadExplanation(e *engine.Engine, name string, routing policy.Routing, silences silence.List) (Explanation, bool) {
+func ReadExplanation(e *engine.Engine, name string, routing policy.Routing, muting func(labels map[string]string) []string) (Explanation, bool) {
 	explained, found := view.Explain(e, name)
 	x := Explanation{At: e.Now(), Group: explained.Glance, Held: explained.Held, Rules: []RoutedVerdict{}}
 	x.Normal = explained.Normal
@@ -53,7 +52,7 @@ func ReadExplanation(e *engine.Engine, name string, routing policy.Routing, sile
 	for _, verdict := range explained.Rules {
 		routed := RoutedVerdict{Verdict: verdict, SilencedBy: []string{}, GoesTo: []Route{}}
 		if len(verdict.Labels) > 0 {
-			routed.SilencedBy = silences.Muting(verdict.Labels, x.At)
+			routed.SilencedBy = muting(verdict.Labels)
 			routed.GoesTo = Routes(routing, verdict.Labels, x.At)
 		}
 		x.Rules = append(x.Rules, routed)

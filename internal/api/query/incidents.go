@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -8,25 +9,35 @@ import (
 	"slices"
 	"time"
 
+	"lagwatch/internal/config/access"
 	"lagwatch/internal/replica"
 	"lagwatch/internal/storage/timeline"
+	"lagwatch/notifiers/incident"
 )
 
 // Incidents is a list of them, newest first.
 type Incidents struct {
 	At        time.Time          `json:"at"`
-	Incidents []timeline.Summary `json:"incidents"`
+	Incidents []incident.Summary `json:"incidents"`
+	Storms    []Storm            `json:"storms"`    // that some of those are part of
 	Truncated bool               `json:"truncated"` // there are older ones too
 	Gaps
+}
+
+// A Storm stands for some of a list's incidents.
+type Storm struct {
+	incident.Summary
+	Listed int `json:"listed"` // how many of the list's incidents are part of it
+	Open   int `json:"open"`   // how many of those are open
 }
 
 // An incidentPart is what one replica has of some incidents.
 type incidentPart struct {
 	At        time.Time          `json:"at"`
-	Summaries []timeline.Summary `json:"summaries"`
+	Summaries []incident.Summary `json:"summaries"`
 	Open      []string           `json:"open"`    // the ids of all that it has open
 	Settled   bool               `json:"settled"` // it has taken over the state of all its shards
-	Notes     []timeline.Note    `json:"notes"`
+	Notes     []incident.Note    `json:"notes"`
 	Gaps
 
 	others int // how many other replicas' parts have been added
@@ -57,12 +68,9 @@ var (
 )
 
 func (s *Set) incidentPart(ctx context.Context, q incidentQuery) (incidentPart, error) {
-	part := incidentPart{At: now(), Summaries: []timeline.Summary{}, Open: []string{}, Notes: []timeline.Note{}}
+	part := incidentPart{At: now(), Summaries: []incident.Summary{}, Open: []string{}, Notes: []incident.Note{}}
 	part.Settled = s.CheckReady(ctx) == nil
-	open, err := s.Dispatcher.OpenIncidents(ctx)
-	if err != nil {
-		return part, err
-	}
+	open := s.Dispatcher.OpenIncidents()
 	if archive := s.Dispatcher.Archive(); archive != nil {
 		err := s.readArchive(ctx, func() error { return part.read(ctx, archive.Incidents, q) })
 		if ctx.Err() != nil {
@@ -74,7 +82,7 @@ func (s *Set) incidentPart(ctx context.Context, q incidentQuery) (incidentPart, 
 	}
 	for _, summary := range open {
 		part.Open = append(part.Open, summary.ID)
-		if !q.notes && (summary.ID == q.id || (q.id == "" && q.filter().Picks(&summary))) {
+		if !q.notes && (summary.ID == q.id || (q.id == "" && q.filter().MayNeed(&summary))) {
 			part.Summaries = append(part.Summaries, summary)
 		}
 	}
@@ -83,8 +91,8 @@ func (s *Set) incidentPart(ctx context.Context, q incidentQuery) (incidentPart, 
 
 func (p *incidentPart) read(ctx context.Context, log *timeline.Log, q incidentQuery) (err error) {
 	log.Flush(ctx) // so that an incident which has just closed is found closed
-	var summaries []timeline.Summary
-	var notes []timeline.Note
+	var summaries []incident.Summary
+	var notes []incident.Note
 	switch {
 	case q.notes:
 		notes, err = log.Notes(q.Cluster, q.Group, q.From, q.To)
@@ -145,9 +153,26 @@ var ListIncidents = serve(&Question[Query, Incidents]{
 
 func (s *Set) incidents(ctx context.Context, q Query) (Incidents, error) {
 	all, err := s.gatherIncidents(ctx, incidentQuery{Query: q})
-	list := Incidents{At: all.At, Gaps: all.Gaps, Truncated: len(all.Summaries) > timeline.MaxListed}
-	list.Incidents = slices.DeleteFunc(all.Summaries, func(summary timeline.Summary) bool { return !q.filter().Picks(&summary) })
-	list.Incidents = first(list.Incidents, timeline.MaxListed)
+	list := Incidents{At: all.At, Gaps: all.Gaps, Incidents: []incident.Summary{}, Storms: []Storm{}, Truncated: len(all.Summaries) > timeline.MaxListed}
+	counts := map[string]Storm{}
+	for _, summary := range all.Summaries {
+		if !q.filter().Picks(&summary) || len(list.Incidents) == timeline.MaxListed {
+			continue
+		}
+		list.Incidents = append(list.Incidents, summary)
+		count := counts[summary.Storm]
+		count.Listed++
+		if summary.ClosedAt == nil {
+			count.Open++
+		}
+		counts[summary.Storm] = count
+	}
+	for _, summary := range all.Summaries {
+		if storm, isListed := counts[summary.ID]; isListed {
+			storm.Summary = summary
+			list.Storms = append(list.Storms, storm)
+		}
+	}
 	return list, err
 }
 
@@ -155,6 +180,7 @@ func (s *Set) incidents(ctx context.Context, q Query) (Incidents, error) {
 type Incident struct {
 	At time.Time `json:"at"`
 	timeline.Incident
+	Incidents []incident.Summary `json:"incidents,omitempty"` // those of a storm, the open ones first
 	Gaps
 }
 
@@ -163,7 +189,14 @@ var GetIncident = serve(&Question[incidentQuery, Incident]{
 	path:   "incidents/{id}",
 	params: func(q *incidentQuery) []param { return q.with(text("id", &q.id)) },
 	answer: func(s *Set, ctx context.Context, q incidentQuery) (Incident, error) {
-		return s.incident(ctx, q.Query, q.id)
+		in, err := s.incident(ctx, q.Query, q.id)
+		if err != nil || !in.IsStorm() {
+			return in, err
+		}
+		all, err := s.incidents(ctx, Query{Cluster: in.Cluster, From: in.OpenedAt, To: *cmp.Or(in.ClosedAt, &time.Time{}), Local: q.Local})
+		in.Incidents = slices.DeleteFunc(all.Incidents, func(other incident.Summary) bool { return other.Storm != in.ID })
+		slices.SortStableFunc(in.Incidents, func(a, b incident.Summary) int { return trueFirst(a.ClosedAt == nil, b.ClosedAt == nil) })
+		return in, err
 	},
 })
 
@@ -189,47 +222,46 @@ func (s *Set) incident(ctx context.Context, q Query, id string) (Incident, error
 
 // An AckRequest is the body with which an incident is acknowledged.
 type AckRequest struct {
-	Author string `json:"author"`
+	Author string   `json:"author"`
+	Teams  []string `json:"teams,omitempty"` // if it is set, only their part of a storm is acknowledged
 }
 
-// Acknowledge stops an incident's reminders, on whichever replica has it.
+// Acknowledge stops the reminders of an incident or a storm, on each replica that has some of it.
 func (s *Set) Acknowledge(ctx context.Context, q Query, id string, request AckRequest) (Incident, error) {
-	summary, err := s.Dispatcher.Acknowledge(ctx, id, request.Author)
-	switch {
-	case err != nil:
-		return Incident{}, err
-	case summary != nil:
-		return s.incident(ctx, q, id)
-	case q.Local:
+	found := s.Dispatcher.Acknowledge(id, request.Author, request.Teams)
+	if q.Local && !found {
 		return Incident{}, notFound("this replica has no such open incident")
+	} else if q.Local {
+		own, _ := s.incident(ctx, q, id) // a storm's summary may be another replica's
+		return own, nil
 	}
 
 	var failed error
 	for _, answer := range replica.Tell[Incident](ctx, s.Peers, s.peers(), Prefix+"incidents/"+url.PathEscape(id)+"/ack", request) {
-		if answer.Found {
-			return s.incident(ctx, q, id)
-		}
+		found = found || answer.Found
 		failed = errors.Join(failed, answer.Err)
 	}
 	known, err := s.incident(ctx, q, id)
 	switch {
-	case err != nil:
+	case err != nil || (found && (failed == nil || !known.IsStorm())):
 		return known, err
 	case known.ClosedAt != nil:
 		return known, Errorf(http.StatusConflict, "the incident has closed, so there is nothing to acknowledge")
+	case failed == nil && known.IsStorm() && request.Teams != nil:
+		return known, access.User{Teams: request.Teams}.Beyond("that storm")
 	default:
-		return known, errors.Join(errors.New("no replica has the incident at present; try again in a moment"), failed)
+		return known, errors.Join(errors.New("the replica that has the incident, or some of it, cannot be reached; try again in a moment"), failed)
 	}
 }
 
 // OpenIncidents lists those that some replica has open at this moment. complete is false if one may be missing,
 // because a replica did not answer, or is still taking over its shards.
-func (s *Set) OpenIncidents(ctx context.Context) (open []timeline.Summary, complete bool, err error) {
+func (s *Set) OpenIncidents(ctx context.Context) (open []incident.Summary, complete bool, err error) {
 	all, err := s.gatherIncidents(ctx, incidentQuery{Query: Query{From: now()}})
 	if err != nil {
 		return nil, false, err
 	}
-	open = slices.DeleteFunc(all.Summaries, func(summary timeline.Summary) bool {
+	open = slices.DeleteFunc(all.Summaries, func(summary incident.Summary) bool {
 		_, isOpen := slices.BinarySearch(all.Open, summary.ID)
 		return !isOpen
 	})

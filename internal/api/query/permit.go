@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -34,6 +35,12 @@ func (s *Set) Permit(ctx context.Context, u access.User, wanted silence.Silence)
 	if _, err := s.ownShareOf(ctx, u, wanted.Matchers); err != nil {
 		return wanted, err
 	}
+	return s.PermitOwnPart(u, wanted)
+}
+
+// PermitOwnPart narrows a silence to the groups of a user's teams, of which they must have one.
+func (*Set) PermitOwnPart(u access.User, wanted silence.Silence) (silence.Silence, error) {
+	wanted.Team = cmp.Or(wanted.Team, u.Teams[0])
 	own, err := teamMatcher("=", u.Teams)
 	wanted.Matchers = append(slices.Clone(wanted.Matchers), own)
 	return wanted, err
@@ -96,14 +103,18 @@ func teamMatcher(sign string, teams []string) (m silence.Matcher, err error) {
 	return m, nil
 }
 
-// MayAcknowledge returns an [access.Refusal] unless an incident is of one of the user's teams.
-func (s *Set) MayAcknowledge(ctx context.Context, u access.User, id string) error {
+// PermitAck gives a request as a user may make it, or an [access.Refusal]. Of a storm, they acknowledge their own teams' part.
+func (s *Set) PermitAck(ctx context.Context, u access.User, id string, request AckRequest) (AckRequest, error) {
 	if u.IsAdmin {
-		return nil
+		return request, nil
 	}
 	in, err := s.incident(ctx, Query{}, id)
-	if err == nil && !u.MayActFor(in.Labels[alerting.TeamLabel]) {
-		return u.Beyond("that incident")
+	switch {
+	case err != nil:
+	case in.IsStorm() && len(u.Teams) > 0:
+		request.Teams = u.Teams
+	case !u.MayActFor(in.Labels[alerting.TeamLabel]):
+		err = u.Beyond("that incident")
 	}
-	return err
+	return request, err
 }

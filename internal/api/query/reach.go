@@ -89,8 +89,9 @@ func (s *Set) reach(ctx context.Context, q reachQuery) (Reach, error) {
 	}
 	reach := Reach{At: now(), Alerts: []string{}, Groups: []string{}}
 	groups := map[[2]string]bool{}
+	withStorm := s.Dispatcher.WithStorm()
 	for _, a := range alerts {
-		if ctx.Err() == nil && silence.MatchesAll(q.matchers, a.Labels) {
+		if ctx.Err() == nil && silence.MatchesAll(q.matchers, withStorm(a.Labels)) {
 			reach.Alerts = append(reach.Alerts, a.Annotations["summary"])
 			groups[[2]string{a.Cluster(), a.Group()}] = true
 		}

@@ -29,7 +29,7 @@ var _ = serve(&Question[Query, replica.FleetBody]{path: "fleet", params: cluster
 
 // fleet returns this process's own unwell groups, in the form in which replicas exchange them.
 func (s *Set) fleet(ctx context.Context, q Query) (replica.FleetBody, error) {
-	body := replica.FleetBody{At: now(), Reports: map[string]*linking.Report{}}
+	body := replica.FleetBody{At: now(), Reports: map[string]*linking.Report{}, Storms: s.Dispatcher.StormReports()}
 	err := s.each(q, func(w *Watched) error {
 		// A report is never changed, so this copies nothing and needs no pacing.
 		return w.loop.Query(ctx, func(e *engine.Engine) { body.Reports[w.Name] = e.Fleet.Report() })

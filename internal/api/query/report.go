@@ -11,7 +11,7 @@ import (
 	"lagwatch/engine/capacity"
 	"lagwatch/engine/objective"
 	"lagwatch/internal/api/view"
-	"lagwatch/internal/storage/timeline"
+	"lagwatch/notifiers/incident"
 )
 
 // maxReported bounds the rules and the groups that a report names.
@@ -96,8 +96,8 @@ func (s *Set) report(ctx context.Context, q Query) (Report, error) {
 	if incidents.Truncated {
 		r.Missing = append(r.Missing, "there are too many incidents to count the oldest; ask for a shorter period")
 	}
-	r.Causes = countIncidents(incidents.Incidents, q, func(in *timeline.Summary) []string { return []string{cmp.Or(in.Cause, "none")} })
-	r.Rules = countIncidents(incidents.Incidents, q, func(in *timeline.Summary) []string { return slices.Collect(maps.Keys(in.Rules)) })
+	r.Causes = countIncidents(incidents.Incidents, q, func(in *incident.Summary) []string { return []string{cmp.Or(in.Cause, "none")} })
+	r.Rules = countIncidents(incidents.Incidents, q, func(in *incident.Summary) []string { return slices.Collect(maps.Keys(in.Rules)) })
 	r.Rules = first(r.Rules, maxReported)
 
 	all := len(plan.Groups)
@@ -107,7 +107,7 @@ func (s *Set) report(ctx context.Context, q Query) (Report, error) {
 	return r, nil
 }
 
-func countIncidents(incidents []timeline.Summary, q Query, namesOf func(*timeline.Summary) []string) []Count {
+func countIncidents(incidents []incident.Summary, q Query, namesOf func(*incident.Summary) []string) []Count {
 	byName := map[string]Count{}
 	for _, in := range incidents {
 		from := slices.MaxFunc([]time.Time{q.From, in.OpenedAt}, time.Time.Compare)

@@ -15,7 +15,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/semaphore"
 
 	"lagwatch/engine"
@@ -24,7 +23,6 @@ import (
 	"lagwatch/internal/config/access"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/replica"
-	"lagwatch/internal/storage/timeline"
 	"lagwatch/notifiers/policy"
 	"lagwatch/offsets"
 )
@@ -50,8 +48,6 @@ type Set struct {
 	trying  *semaphore.Weighted
 	reading *semaphore.Weighted // see readArchive
 
-	recalled *lru.Cache[sentMessage, timeline.Entry] // see recallDeliveries
-
 	mu      sync.Mutex
 	watched []*Watched // sorted by name, and never changed in place
 	reload  ReloadStatus
@@ -64,8 +60,7 @@ func NewSet(config Config) *Set {
 	if config.Routing == nil {
 		config.Routing = config.Dispatcher.Routing
 	}
-	recalled, _ := lru.New[sentMessage, timeline.Entry](maxRecalled) // it fails only for a size below 1
-	return &Set{Config: config, trying: semaphore.NewWeighted(1), reading: semaphore.NewWeighted(2), recalled: recalled}
+	return &Set{Config: config, trying: semaphore.NewWeighted(1), reading: semaphore.NewWeighted(2)}
 }
 
 // A Source is what a live cluster can tell besides its events. It is zero for a recording.

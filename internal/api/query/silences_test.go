@@ -64,7 +64,7 @@ func TestASilenceEndsOnlyWhenItsGroupsHaveCaughtUpInEveryCluster(t *testing.T) {
 		must(t, err)
 		defer d.Close()
 		pager := map[string]notifiers.Receiver{"pager": {Notifier: terminal.New(io.Discard, false)}}
-		must(t, d.Configure(policy.Routing{Receivers: []string{"pager"}}, pager))
+		must(t, d.Configure(policy.Routing{Receivers: []string{"pager"}}, pager, nil))
 
 		var billing silence.Matcher
 		must(t, billing.UnmarshalText([]byte("group=billing")))

@@ -8,8 +8,7 @@ import (
 	"time"
 
 	"lagwatch/engine/alerting"
-	"lagwatch/internal/dispatch"
-	"lagwatch/internal/storage/timeline"
+	"lagwatch/notifiers/incident"
 	"lagwatch/rules"
 )
 
@@ -25,6 +24,9 @@ type Troubles struct {
 	Matched  int       `json:"matched"` // of which Troubles has only the worst
 	Paging   int       `json:"paging"`  // how many of those have a firing warning or critical alert
 	Troubles []Trouble `json:"troubles"`
+
+	Storms  []incident.Summary `json:"storms"`   // those that are open
+	InStorm map[string]int     `json:"in_storm"` // how many of the paging troubles are part of each, by its id
 	Gaps
 }
 
@@ -34,7 +36,7 @@ type Trouble struct {
 	Key        string            `json:"key"`    // see [alerting.Alert.Incident]
 	Alerts     []Alert           `json:"alerts"` // the worst few, and never empty
 	MoreAlerts int               `json:"more_alerts"`
-	Incident   *timeline.Summary `json:"incident"` // nil unless a warning or critical alert fires
+	Incident   *incident.Summary `json:"incident"` // nil unless a warning or critical alert fires
 
 	alerts []alerting.Alert // the same as Alerts, but only in the process that has them
 }
@@ -60,10 +62,9 @@ func parseLimit(text string) (int, error) {
 	return limit, nil
 }
 
-func (t *Troubles) finish(ctx context.Context, s *Set, q troublesQuery) error {
+func (t *Troubles) finish(_ context.Context, _ *Set, q troublesQuery) error {
 	slices.SortStableFunc(t.Troubles, compareTroubles)
 	t.Troubles = first(t.Troubles, q.limit)
-	s.recallDeliveries(ctx, q.Query, t.Troubles)
 	return nil
 }
 
@@ -72,6 +73,10 @@ func (t *Troubles) finish(ctx context.Context, s *Set, q troublesQuery) error {
 func (t *Troubles) add(other Troubles) {
 	t.Matched += other.Matched
 	t.Paging += other.Paging
+	t.Storms = append(t.Storms, other.Storms...)
+	for id, count := range other.InStorm {
+		t.InStorm[id] += count
+	}
 	for _, trouble := range other.Troubles {
 		i := slices.IndexFunc(t.Troubles, func(own Trouble) bool { return own.Cluster == trouble.Cluster && own.Key == trouble.Key })
 		if i < 0 {
@@ -89,12 +94,14 @@ func (t *Troubles) add(other Troubles) {
 }
 
 func (t Trouble) wasTried() bool {
-	return slices.ContainsFunc(t.Alerts[0].Receipts, func(r dispatch.Receipt) bool { return r.State != dispatch.Waiting })
+	return slices.ContainsFunc(t.Alerts[0].Receipts, func(r incident.Receipt) bool { return r.State != incident.Waiting })
 }
 
 func (t Trouble) isPaging() bool {
 	return t.Alerts[0].State == alerting.StateFiring && t.severity() > rules.Info
 }
+
+func (t Trouble) storm() string { return cmp.Or(t.Incident, &incident.Summary{}).Storm }
 
 func (t Trouble) severity() (severity rules.Severity) {
 	_ = severity.UnmarshalText([]byte(t.Alerts[0].Labels["severity"])) // an unknown severity counts as none
@@ -105,6 +112,7 @@ func (t Trouble) severity() (severity rules.Severity) {
 func compareTroubles(a, b Trouble) int {
 	return cmp.Or(
 		trueFirst(a.isPaging(), b.isPaging()),
+		trueFirst(a.storm() == "", b.storm() == ""),
 		trueFirst(!a.Alerts[0].Recovering, !b.Alerts[0].Recovering),
 		cmp.Compare(b.severity(), a.severity()),
 		a.Alerts[0].ActiveAt.Compare(b.Alerts[0].ActiveAt),
@@ -130,14 +138,27 @@ func (s *Set) ownTroubles(ctx context.Context, q troublesQuery) (Troubles, error
 		return Troubles{}, err
 	}
 	troubles := groupAlerts(alerts)
-	slices.SortFunc(troubles, compareTroubles)
-	all := Troubles{At: now(), Matched: len(troubles), Troubles: first(troubles, q.limit)}
-	for _, t := range troubles {
-		if t.isPaging() {
-			all.Paging++
+	all := Troubles{At: now(), Matched: len(troubles), Storms: []incident.Summary{}, InStorm: map[string]int{}}
+	incidentOf := map[[2]string]*incident.Summary{}
+	for _, open := range s.Dispatcher.OpenIncidents() {
+		incidentOf[[2]string{open.Cluster, open.Key()}] = &open
+		if open.IsStorm() {
+			all.Storms = append(all.Storms, open)
 		}
 	}
-	return all, s.completeTroubles(ctx, all.Troubles)
+	for i := range troubles {
+		t := &troubles[i]
+		t.Incident = incidentOf[[2]string{t.Cluster, t.Key}]
+		if t.isPaging() {
+			all.Paging++
+			all.InStorm[t.storm()]++
+		}
+	}
+	delete(all.InStorm, "")
+	slices.SortFunc(troubles, compareTroubles)
+	all.Troubles = first(troubles, q.limit)
+	s.completeTroubles(all.Troubles)
+	return all, nil
 }
 
 // groupAlerts gives each trouble only its worst alert in Alerts, which is enough to sort them by.
@@ -162,36 +183,19 @@ func groupAlerts(alerts []alerting.Alert) []Trouble {
 	return troubles
 }
 
-// completeTroubles adds their other alerts, their silences, their receipts and their incidents.
-func (s *Set) completeTroubles(ctx context.Context, troubles []Trouble) error {
-	var firing []alerting.Alert
-	for _, t := range troubles {
-		firing = append(firing, t.alerts...)
-	}
-	firing = slices.DeleteFunc(firing, func(a alerting.Alert) bool { return a.State != alerting.StateFiring })
-	receipts, err := s.Dispatcher.Receipts(ctx, firing)
-	if err != nil {
-		return err
-	}
-	open, err := s.Dispatcher.OpenIncidents(ctx)
-	if err != nil {
-		return err
-	}
-	incidentOf := map[[2]string]*timeline.Summary{}
-	for i := range open {
-		incidentOf[[2]string{open[i].Cluster, open[i].Key()}] = &open[i]
-	}
-
-	silences := s.Dispatcher.Silences()
+// completeTroubles adds their other alerts, their silences and their receipts.
+func (s *Set) completeTroubles(troubles []Trouble) {
+	muting := s.Dispatcher.Muting()
 	for i := range troubles {
 		t := &troubles[i]
-		t.Incident = incidentOf[[2]string{t.Cluster, t.Key}]
 		t.Alerts = nil
 		for _, a := range t.alerts {
-			sent := newAlert(a, silences.Muting(a.Labels, now()))
-			sent.Receipts = append([]dispatch.Receipt{}, receipts[a.Fingerprint]...)
+			sent := newAlert(a, muting(a.Labels))
+			sent.Receipts = []incident.Receipt{}
+			if a.State == alerting.StateFiring {
+				sent.Receipts = append(sent.Receipts, s.Dispatcher.Receipts(a)...)
+			}
 			t.Alerts = append(t.Alerts, sent)
 		}
 	}
-	return nil
 }

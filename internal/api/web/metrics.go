@@ -41,7 +41,7 @@ func (s *Server) metrics() http.Handler {
 		}
 		writeGroupMetrics(out, all.groups)
 		writeGroupLabels(out, all.groups)
-		writeFiringAlerts(out, all.firing, s.Dispatcher.Silences())
+		writeFiringAlerts(out, all.firing, s.Dispatcher.Muting())
 		if s.PartitionMetrics {
 			writePartitionMetrics(out, all.positions)
 		}

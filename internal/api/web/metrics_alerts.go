@@ -3,30 +3,25 @@ package web
 import (
 	"io"
 	"maps"
-	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"lagwatch/internal/api/view"
-	"lagwatch/notifiers/silence"
 )
 
 // writeFiringAlerts counts the alerts that differ only in their partition as one series, so that a stalled group
 // of a thousand partitions does not leave a thousand series behind.
-func writeFiringAlerts(out io.Writer, alerts []view.Firing, silences silence.List) {
-	now := time.Now()
+func writeFiringAlerts(out io.Writer, alerts []view.Firing, muting func(labels map[string]string) []string) {
 	t := table{out: out}
 	rows := map[string]int{}
 	var counts []float64
 	labels := map[string]string{}
 	for _, a := range alerts {
-		isSilenced := slices.ContainsFunc(silences, func(s silence.Silence) bool { return s.Mutes(a.Labels, now) })
 		clear(labels)
 		maps.Copy(labels, a.Labels)
 		delete(labels, "partition")
 		labels["held"] = strconv.FormatBool(a.Held)
-		labels["silenced"] = strconv.FormatBool(isSilenced)
+		labels["silenced"] = strconv.FormatBool(len(muting(a.Labels)) > 0)
 
 		pairs := labelPairs(labels)
 		key := strings.Join(pairs, "\xff") // a byte that UTF-8 never has

@@ -29,6 +29,7 @@ import (
 	"lagwatch/internal/storage/store"
 	"lagwatch/internal/storage/timeline"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/incident"
 	"lagwatch/notifiers/policy"
 	"lagwatch/notifiers/silence"
 	"lagwatch/offsets"
@@ -73,7 +74,7 @@ func restartedAt(t *testing.T, dir string, now time.Time) *pastSite {
 	s := &pastSite{steps: make(chan offsets.Step, 1), arrived: make(chan struct{}), last: now}
 	pager := []string{"pager"}
 	routing := policy.Routing{Receivers: pager, Routes: []policy.Route{{Receivers: pager, RepeatInterval: 5 * time.Minute}}}
-	must(t, d.Configure(routing, map[string]notifiers.Receiver{"pager": {Notifier: s}}))
+	must(t, d.Configure(routing, map[string]notifiers.Receiver{"pager": {Notifier: s}}, nil))
 
 	ruleSet, err := rules.Parse("test.yaml", []byte(pastRules), measure.Catalogue)
 	must(t, err)
@@ -164,7 +165,7 @@ func (s *pastSite) onlyIncident() (one query.Incident) {
 func kinds(in query.Incident) string {
 	var all []string
 	for _, e := range in.Timeline {
-		if e.Kind != timeline.Delivered {
+		if e.Kind != incident.Delivered {
 			all = append(all, e.Kind)
 		}
 	}
@@ -205,7 +206,7 @@ func TestAnIncidentIsRememberedThroughAnAcknowledgementAndARestart(t *testing.T)
 	}
 	story := kinds(closed)
 	if !strings.HasPrefix(story, "onset fired page ack fired page page") || !strings.Contains(story, "rebalance") ||
-		!strings.HasSuffix(story, "resolved resolved page closed") {
+		!strings.HasSuffix(story, "resolved resolved closed page") {
 		t.Error(story)
 	}
 	s.expect("GET /api/v1/incidents/"+opened.ID, 200, "Delivered to pager: first notification", "Delivered to pager: all alerts resolved")
@@ -243,10 +244,11 @@ func TestASilenceIsInTheTimeline(t *testing.T) {
 	g := stalledGroup(&s)
 	var billing silence.Matcher
 	must(t, billing.UnmarshalText([]byte("group=billing")))
-	s.loop.SetSilences([]silence.Silence{{
+	_, err := s.Dispatcher.AddSilence(silence.Silence{
 		ID: "s", Matchers: []silence.Matcher{billing}, StartsAt: sim.Epoch, EndsAt: sim.Epoch.Add(10 * time.Minute),
 		Author: "on call", Reason: "mending",
-	}})
+	})
+	must(t, err)
 	g.Run(3 * time.Minute)
 	s.expect("GET /api/v1/incidents/"+s.onlyIncident().ID, 200,
 		"on call silenced it until 2026-01-31 03:10 UTC (s): mending", "no longer holds it back")

@@ -88,7 +88,8 @@ func (s *Server) acknowledge(r *http.Request) (any, error) {
 	if len(request.Author) > maxAuthor {
 		return nil, query.Errorf(http.StatusBadRequest, "the author is longer than %d bytes; give only a name", maxAuthor)
 	}
-	if err := s.Clusters.MayAcknowledge(r.Context(), user, r.PathValue("id")); err != nil {
+	request, err := s.Clusters.PermitAck(r.Context(), user, r.PathValue("id"), request)
+	if err != nil {
 		return nil, err
 	}
 	return s.Clusters.Acknowledge(r.Context(), query.Query{Local: isLocal(r)}, r.PathValue("id"), request)

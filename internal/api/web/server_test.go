@@ -82,7 +82,7 @@ func newDispatcher(t testing.TB) *dispatch.Dispatcher {
 		Receivers: []string{"terminal"},
 		Routes:    []policy.Route{{Match: []silence.Matcher{stuck}, Receivers: []string{"terminal"}}},
 	}
-	must(t, d.Configure(routing, map[string]notifiers.Receiver{"terminal": {Notifier: terminal.New(io.Discard, false)}}))
+	must(t, d.Configure(routing, map[string]notifiers.Receiver{"terminal": {Notifier: terminal.New(io.Discard, false)}}, nil))
 	return d
 }
 
@@ -91,6 +91,8 @@ func newSite(t testing.TB) site {
 	must(t, err)
 	loop := &stillLoop{engine: engine.New(engine.Config{Cluster: "prod", Rules: ruleSet})}
 	d := newDispatcher(t)
+	_, err = d.NewLoop(engine.Config{Cluster: "prod"}) // whose book knows the routes
+	must(t, err)
 	clusters := query.NewSet(query.Config{Expected: 1, Dispatcher: d})
 	clusters.RecordReload(nil, nil)
 	watched := clusters.Watch("prod", loop, query.Source{Stats: func() offsets.Stats { return offsets.Stats{Skipped: 3} }})

@@ -6,10 +6,10 @@ import (
 
 // The kinds of key. Each comment lists the other fields that such a key sets, and then what its value is.
 const (
-	KindGroup    = "group"    // Cluster, Group: the group's firing alerts and incidents (a policy.Record)
+	KindGroup    = "group"    // Cluster, Group: the group's firing alerts, and what each receiver knows of them
 	KindHabit    = "habit"    // Cluster, Group: what has been learned of how often the group commits (a memory.Habit)
-	KindIncident = "incident" // Cluster, Group: the summary of the group's open incident
-	KindUnsent   = "unsent"   // Cluster, Group, Name (the serial number): a message that has not been delivered
+	KindIncident = "incident" // Cluster, Group: the summary of the group's incident
+	KindUnsent   = "unsent"   // Cluster, Group, Name (the serial number): a message that an earlier release had not delivered
 	KindNote     = "note"     // Cluster, Group, Receiver, Name: what a notifier remembers, such as a Slack thread
 	KindSilence  = "silence"  // Name (the id): a silence
 	KindName     = "name"     // Cluster (if the user has named it), Name (a list of brokers): the cluster id that those last reported

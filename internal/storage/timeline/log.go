@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"lagwatch/internal/storage/dayfile"
+	"lagwatch/notifiers/incident"
 )
 
 // A log is JSON Lines that are only ever appended, and a reader skips any line that is damaged.
@@ -24,6 +25,8 @@ const (
 	closingDelay = 11 * time.Minute
 	// Once a day's notes take this part of the budget, charts are left out. In a long storm they are most of it, and the history has their values.
 	chartsShare = 8
+	// A longer line is damage, and is read as pieces that are no JSON. It is also about the most that one write has.
+	longestLine = 1 << 20
 	// MaxListed bounds a list of incidents. The newest are kept.
 	MaxListed = 10_000
 )
@@ -45,7 +48,7 @@ func OpenLog(dir string, retention time.Duration, budget int64, log *slog.Logger
 }
 
 // Add stores notes in the background. It never waits.
-func (l *Log) Add(notes Notes) {
+func (l *Log) Add(notes incident.Notes) {
 	const roughSize = 600
 	if count := len(notes.Summaries) + len(notes.Notes); count > 0 {
 		l.Write(roughSize*count, func() error { return l.add(notes) })
@@ -69,18 +72,22 @@ func (l *Log) Tidy(now, surely time.Time) {
 	})
 }
 
-func (l *Log) add(notes Notes) error {
+func (l *Log) add(notes incident.Notes) error {
 	lines := map[string][]byte{} // by path
+	err := l.overBudget
 	put := func(path string, value any) {
 		line, _ := json.Marshal(value) // none of its types can fail to marshal
 		lines[path] = append(append(lines[path], '\n'), line...)
+		if len(lines[path]) > longestLine {
+			err = errors.Join(err, appendTo(path, lines[path]))
+			lines[path] = lines[path][:0]
+		}
 	}
 	for _, s := range notes.Summaries {
 		put(l.Path(summaryFiles, s.UpdatedAt), s)
 	}
-	err := l.overBudget
 	for _, n := range notes.Notes {
-		if l.overBudget == nil && (n.Kind != charted || !l.omitsCharts) { // summaries are small, and matter most
+		if l.overBudget == nil && (n.Kind != incident.Charted || !l.omitsCharts) { // summaries are small, and matter most
 			put(l.Path(noteFiles, n.Decided), n)
 		}
 	}
@@ -118,7 +125,6 @@ func eachLine[T any](l *Log, kind string, from, to time.Time, text []byte, use f
 }
 
 func readLines(path string, use func(line []byte)) error {
-	const longestLine = 1 << 20 // a longer one is damage, and is read as pieces that are no JSON
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -148,9 +154,9 @@ func quoted(name string) []byte {
 
 // Summaries gives the latest summary of each incident that changed since the filter's From, newest first.
 // It keeps some that closed just before that, for the caller to leave out once it has heard from the other replicas.
-func (l *Log) Summaries(f Filter) (found []Summary, err error) {
-	err = eachLine(l, summaryFiles, f.From, time.Time{}, quoted(f.Group), func(s *Summary) {
-		if s.ID != "" && f.names(s) {
+func (l *Log) Summaries(f Filter) (found []incident.Summary, err error) {
+	err = eachLine(l, summaryFiles, f.From, time.Time{}, quoted(f.Group), func(s *incident.Summary) {
+		if s.ID != "" && f.MayNeed(s) {
 			found = append(found, *s)
 		}
 		if len(found) > 4*MaxListed {
@@ -161,15 +167,17 @@ func (l *Log) Summaries(f Filter) (found []Summary, err error) {
 }
 
 // Newest cuts a list that Latest has sorted down to one more than MaxListed, so that it shows whether it was cut.
-func Newest(summaries []Summary) []Summary { return summaries[:min(len(summaries), MaxListed+1)] }
+func Newest(summaries []incident.Summary) []incident.Summary {
+	return summaries[:min(len(summaries), MaxListed+1)]
+}
 
 // Find gives the summaries that an incident has had.
-func (l *Log) Find(id string) (found []Summary, err error) {
-	openedAt, isID := OpenedAround(id)
+func (l *Log) Find(id string) (found []incident.Summary, err error) {
+	openedAt, isID := incident.OpenedAround(id)
 	if !isID {
 		return nil, nil
 	}
-	err = eachLine(l, summaryFiles, openedAt, time.Time{}, quoted(id), func(s *Summary) {
+	err = eachLine(l, summaryFiles, openedAt, time.Time{}, quoted(id), func(s *incident.Summary) {
 		if s.ID == id {
 			found = Latest(append(found, *s))
 		}
@@ -178,13 +186,14 @@ func (l *Log) Find(id string) (found []Summary, err error) {
 }
 
 // Notes gives those of one group or log that were decided between two times. A zero to means until now.
-func (l *Log) Notes(cluster, key string, from, to time.Time) (found []Note, err error) {
+// Those with an id may be of any cluster, since one can be renamed during an incident.
+func (l *Log) Notes(cluster, key string, from, to time.Time) (found []incident.Note, err error) {
 	until := to
 	if !to.IsZero() {
 		until = to.Add(closingDelay)
 	}
-	err = eachLine(l, noteFiles, from, until, quoted(key), func(n *Note) {
-		if n.Cluster == cluster && n.Key == key && !n.Decided.Before(from) && (to.IsZero() || !n.Decided.After(until)) {
+	err = eachLine(l, noteFiles, from, until, quoted(key), func(n *incident.Note) {
+		if (n.Cluster == cluster || n.ID != "") && n.Key == key && !n.Decided.Before(from) && (to.IsZero() || !n.Decided.After(until)) {
 			found = append(found, *n)
 		}
 	})

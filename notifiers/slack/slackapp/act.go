@@ -12,8 +12,8 @@ import (
 	"lagwatch/engine/alerting"
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/config/access"
-	"lagwatch/internal/storage/timeline"
 	"lagwatch/internal/text/human"
+	"lagwatch/notifiers/incident"
 	"lagwatch/notifiers/silence"
 )
 
@@ -21,9 +21,8 @@ import (
 const sameClickWithin = time.Minute
 
 var (
-	errSuperseded = errors.New("this message is about an incident that has ended; a newer one is open, so use its message")
-	errEnded      = errors.New("this incident has ended, or it is of another lagwatch that uses the same Slack app")
-	errUnsure     = errors.New("lagwatch is starting, or cannot reach all its replicas; try again in a moment")
+	errEnded  = errors.New("this incident has ended, or it is of another lagwatch that uses the same Slack app; if a newer one is open, use its message")
+	errUnsure = errors.New("lagwatch is starting, or cannot reach all its replicas; try again in a moment")
 )
 
 // A user is whoever has clicked.
@@ -57,55 +56,50 @@ func (a *App) act(ctx context.Context, u user, rights access.User, r request) er
 	if err != nil {
 		return err
 	}
-	if !rights.MayActFor(in.Labels[alerting.TeamLabel]) {
-		return rights.Beyond("that incident")
+	ack, err := a.clusters.PermitAck(ctx, rights, in.ID, query.AckRequest{Author: u.author()})
+	if err != nil {
+		return err
 	}
 	if err := a.clusters.AccessPolicy().CheckLength(r.silenceFor); err != nil {
 		return err
 	}
 	a.log.Info("a button was pressed in Slack", "user", u.id, "name", u.name, "incident", in.ID, "silence_for", r.silenceFor)
 	if r.silenceFor == 0 {
-		return a.acknowledge(ctx, in, u.author())
+		return a.acknowledge(ctx, in, ack)
 	}
-	team := in.Labels[alerting.TeamLabel] // whose limit the silence counts against
-	if rights.IsAdmin {
-		team = ""
-	}
-	return a.silence(in, u.author(), team, r.silenceFor)
+	return a.silence(in, u.author(), rights, r.silenceFor)
 }
 
 // findIncident asks every replica for the incident, which must still be open.
-func (a *App) findIncident(ctx context.Context, t target) (timeline.Summary, error) {
+func (a *App) findIncident(ctx context.Context, t target) (incident.Summary, error) {
 	open, complete, err := a.clusters.OpenIncidents(ctx)
-	i := slices.IndexFunc(open, func(in timeline.Summary) bool { return hashSubject(subjectOf(in)) == t.subject })
+	i := slices.IndexFunc(open, t.is)
 	switch {
 	case err != nil || (i < 0 && !complete):
-		return timeline.Summary{}, errUnsure
+		return incident.Summary{}, errUnsure
 	case i < 0:
-		return timeline.Summary{}, errEnded
-	case open[i].OpenedAt.After(t.firedAt):
-		return timeline.Summary{}, errSuperseded
+		return incident.Summary{}, errEnded
 	default:
 		return open[i], nil
 	}
 }
 
-func (a *App) acknowledge(ctx context.Context, in timeline.Summary, author string) error {
+func (a *App) acknowledge(ctx context.Context, in incident.Summary, ack query.AckRequest) error {
 	if in.Acknowledged == nil {
-		acknowledged, err := a.clusters.Acknowledge(ctx, query.Query{}, in.ID, query.AckRequest{Author: author})
+		acknowledged, err := a.clusters.Acknowledge(ctx, query.Query{}, in.ID, ack)
 		if err != nil {
 			return err
 		}
 		in = acknowledged.Summary
 	}
-	if first := in.Acknowledged; first != nil && first.Author != author {
+	if first := in.Acknowledged; first != nil && first.Author != ack.Author {
 		return fmt.Errorf("%s has acknowledged it already", cmp.Or(first.Author, "someone"))
 	}
 	return nil
 }
 
 // silence mutes every alert of the incident's subject.
-func (a *App) silence(in timeline.Summary, author, team string, length time.Duration) error {
+func (a *App) silence(in incident.Summary, author string, rights access.User, length time.Duration) error {
 	matchers, err := matchersOf(in)
 	if err != nil {
 		return err
@@ -116,8 +110,15 @@ func (a *App) silence(in timeline.Summary, author, team string, length time.Dura
 		StartsAt: now,
 		EndsAt:   now.Add(length),
 		Author:   author,
-		Team:     team,
 		Reason:   "Silenced from Slack, during incident " + in.ID + ".",
+	}
+	if in.IsStorm() && !rights.IsAdmin { // a team silences only its own part
+		wanted, err = a.clusters.PermitOwnPart(rights, wanted)
+	} else if !rights.IsAdmin {
+		wanted.Team = in.Labels[alerting.TeamLabel] // whose limit the silence counts against
+	}
+	if err != nil {
+		return err
 	}
 
 	existing := a.clusters.Dispatcher.Silences()
@@ -130,15 +131,18 @@ func (a *App) silence(in timeline.Summary, author, team string, length time.Dura
 			return fmt.Errorf("%s has silenced it already, until %s", s.Author, human.Minute(s.EndsAt))
 		}
 	}
-	wanted.ID = silenceID(in, length, existing)
+	wanted.ID = silenceID([]any{in.ID, length, wanted.Team}, existing)
 	_, err = a.clusters.Dispatcher.AddSilence(wanted)
 	return err
 }
 
-func matchersOf(in timeline.Summary) ([]silence.Matcher, error) {
+func matchersOf(in incident.Summary) ([]silence.Matcher, error) {
 	texts := []string{"cluster=" + strconv.Quote(in.Cluster), "group=" + strconv.Quote(in.Group)}
 	if in.Topic != "" {
 		texts = append(texts, "topic="+strconv.Quote(in.Topic))
+	}
+	if in.IsStorm() {
+		texts = []string{silence.StormLabel + "=" + in.ID}
 	}
 	matchers, err := silence.ParseMatchers(texts...)
 	if err != nil {
@@ -156,9 +160,9 @@ func covers(s, wanted silence.Silence) bool {
 
 // silenceID is the same on two replicas that each get half of a double click, before either has heard of the other's
 // silence. They then store one silence, and not two.
-func silenceID(in timeline.Summary, length time.Duration, existing []silence.Silence) string {
+func silenceID(request []any, existing []silence.Silence) string {
 	for repeats := 0; ; repeats++ {
-		id := hashOf([]any{in.ID, length, repeats})[:10]
+		id := hashOf([]any{request, repeats})[:10]
 		if !slices.ContainsFunc(existing, func(s silence.Silence) bool { return s.ID == id }) {
 			return id
 		}

@@ -9,8 +9,8 @@ import (
 
 	slackapi "github.com/slack-go/slack"
 
-	"lagwatch/internal/storage/timeline"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/incident"
 )
 
 // Buttons stay in Slack through an upgrade, and a click may reach a replica of any release. So these ids and the form
@@ -21,7 +21,7 @@ const (
 	silenceLongerAction = "silence_longer"
 	openAction          = "open"
 
-	// valueFormat has a subject's hash, a time in Unix nanoseconds, and the seconds of a silence or else 0.
+	// valueFormat has a target, with its time in Unix nanoseconds, and the seconds of a silence or else 0.
 	valueFormat = "%s %d %d"
 )
 
@@ -40,20 +40,25 @@ var longerSilences = []silenceChoice{
 
 var errUnknownButton = errors.New("this release of lagwatch does not know that button; use the dashboard")
 
-// A target names one incident: the one of some subject that was open at some time.
+// A target names one incident. A button that an earlier release posted has a hash of the subject, and a time at which the
+// incident was open, in place of its id.
 type target struct {
-	subject string // a hash, since a group's name can be far longer than the 150 characters that a menu's value may have
+	id      string
 	firedAt time.Time
 }
 
 func hashSubject(s notifiers.Subject) string { return hashOf([]string{s.Cluster, s.Group}) }
 
-func subjectOf(in timeline.Summary) notifiers.Subject {
+func subjectOf(in incident.Summary) notifiers.Subject {
 	return notifiers.Subject{Cluster: in.Cluster, Group: in.Key()}
 }
 
-func (t target) value(silenceFor time.Duration) string {
-	return fmt.Sprintf(valueFormat, t.subject, t.firedAt.UnixNano(), int64(silenceFor.Seconds()))
+func (t target) is(in incident.Summary) bool {
+	return in.ID == t.id || (hashSubject(subjectOf(in)) == t.id && !in.OpenedAt.After(t.firedAt))
+}
+
+func buttonValue(id string, silenceFor time.Duration) string {
+	return fmt.Sprintf(valueFormat, id, 0, int64(silenceFor.Seconds()))
 }
 
 // A request is what a click asks for.
@@ -66,7 +71,7 @@ type request struct {
 func parseRequest(action *slackapi.BlockAction) (r request, err error) {
 	var nanoseconds, seconds int64
 	value := cmp.Or(action.Value, action.SelectedOption.Value)
-	if _, err := fmt.Sscanf(value, valueFormat, &r.subject, &nanoseconds, &seconds); err != nil {
+	if _, err := fmt.Sscanf(value, valueFormat, &r.id, &nanoseconds, &seconds); err != nil {
 		return r, errUnknownButton
 	}
 	r.firedAt = time.Unix(0, nanoseconds)

@@ -11,9 +11,9 @@ import (
 
 	"lagwatch/engine/series"
 	"lagwatch/internal/api/query"
-	"lagwatch/internal/storage/timeline"
 	"lagwatch/internal/text/human"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/incident"
 	"lagwatch/notifiers/slack"
 	"lagwatch/notifiers/slack/plot"
 )
@@ -29,8 +29,8 @@ const (
 // A wantedChart is one that a page is waiting for.
 type wantedChart struct {
 	notifiers.Subject
-	since time.Time // of the page
-	below post
+	incident string // its id
+	below    post
 }
 
 // postCharts posts at most one chart for each receiver.
@@ -47,10 +47,10 @@ func (r *receiver) postChart(ctx context.Context, now time.Time) {
 	if len(wanted) == 0 {
 		return
 	}
-	open := r.app.ownIncidents(ctx)
+	open := r.app.ownIncidents()
 	for _, w := range wanted {
 		in, isOpen := open[w.Subject]
-		if !isOpen || in.OpenedAt.After(w.below.FiredAt) {
+		if !isOpen || in.ID != w.incident {
 			continue
 		}
 		picture, err := r.app.draw(ctx, in)
@@ -74,13 +74,13 @@ func (r *receiver) wantedCharts(now time.Time) (wanted []wantedChart) {
 		p, _ := r.load(s)
 		below := p.lastWithButtons()
 		if below != nil && !p.Charted && p.Alert["group"] != "" && now.Sub(p.ChartDue) < chartWithin {
-			wanted = append(wanted, wantedChart{Subject: s, since: p.Since, below: *below})
+			wanted = append(wanted, wantedChart{Subject: s, incident: p.Incident, below: *below})
 		}
 	}
 	return wanted
 }
 
-func (a *App) draw(ctx context.Context, in timeline.Summary) (png []byte, err error) {
+func (a *App) draw(ctx context.Context, in incident.Summary) (png []byte, err error) {
 	past, err := query.GetHistory.Ask(ctx, a.clusters, query.Query{Cluster: in.Cluster, Group: in.Group, Local: true})
 	if err != nil {
 		return nil, err
@@ -106,7 +106,7 @@ func numbers(values []series.Value) (all []float64) {
 }
 
 // upload may be tried again after a failure. Only its last request shows anything, and that is made at most once.
-func (r *receiver) upload(ctx context.Context, w wantedChart, in timeline.Summary, picture []byte) error {
+func (r *receiver) upload(ctx context.Context, w wantedChart, in incident.Summary, picture []byte) error {
 	client := r.Bot.API(notifiers.NoGate{})
 	title := slack.Inert("Lag of "+human.Printable(in.Group), 200)
 	file, err := client.GetUploadURLExternalContext(ctx, slackapi.GetUploadURLExternalParameters{
@@ -136,7 +136,7 @@ func (r *receiver) upload(ctx context.Context, w wantedChart, in timeline.Summar
 func (r *receiver) claimChart(w wantedChart) bool {
 	isClaimed := false
 	isSaved := r.change(w.Subject, func(p *page) {
-		isClaimed = p.Since.Equal(w.since) && !p.Charted
+		isClaimed = p.Incident == w.incident && !p.Charted
 		p.Charted = p.Charted || isClaimed
 	})
 	r.app.clusters.Dispatcher.Flush(w.Cluster, w.Group)

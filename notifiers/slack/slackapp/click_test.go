@@ -11,7 +11,7 @@ import (
 	slackapi "github.com/slack-go/slack"
 
 	"lagwatch/internal/config/access"
-	"lagwatch/internal/storage/timeline"
+	"lagwatch/notifiers/incident"
 	"lagwatch/notifiers/silence"
 	"lagwatch/notifiers/slack/slacktest"
 )
@@ -54,12 +54,12 @@ func TestADoubleClickOrARepeatedEnvelopeMakesOneSilence(t *testing.T) {
 }
 
 func TestTwoReplicasGiveOneSilenceTheSameID(t *testing.T) {
-	in := timeline.Summary{ID: "20260131-030412-9f2c41aa"}
-	first := silenceID(in, time.Hour, nil)
-	if again := silenceID(in, time.Hour, []silence.Silence{{ID: "unrelated"}}); again != first {
+	click := []any{"20260131-030412-9f2c41aa", time.Hour}
+	first := silenceID(click, nil)
+	if again := silenceID(click, []silence.Silence{{ID: "unrelated"}}); again != first {
 		t.Errorf("%s and %s", first, again)
 	}
-	if extension := silenceID(in, time.Hour, []silence.Silence{{ID: first}}); extension == first {
+	if extension := silenceID(click, []silence.Silence{{ID: first}}); extension == first {
 		t.Error("a later silence would replace the first, and be missing from the timeline")
 	}
 }
@@ -86,7 +86,7 @@ func TestAClickOnAnOldMessageChangesNothing(t *testing.T) {
 	w.page()
 	w.press(old, "Silence 1h", "on-call")
 	w.press(old, "Acknowledge", "on-call")
-	w.slack.Until("two refusals", func() bool { return len(w.slack.Find("a newer one is open")) == 2 })
+	w.slack.Until("two more refusals", func() bool { return len(w.slack.Find("this incident has ended")) == 3 })
 	if in := w.openIncident(); in.Acknowledged != nil || len(w.dispatcher.Silences()) > 0 {
 		t.Errorf("%+v, and the silences %+v", in, w.dispatcher.Silences())
 	}
@@ -112,7 +112,7 @@ func TestNamesStayText(t *testing.T) {
 	w := newWorld(t)
 	group := `<!channel> "a"|.* é` + strings.Repeat("&", 1000)
 	w.setLag(group, 10)
-	page := w.slack.Await("[Silence 1h]", "!Open incident") // the link would be too long
+	page := w.slack.Await("[Silence 1h]")
 	w.press(page, "Silence 1h", "<!here> *x*\n"+strings.Repeat("<", 1000))
 	w.awaitEdit(page, `&lt;!here&gt; ∗x∗\n&lt;`, "silenced it until", "!<!here", "!<!channel")
 	w.press(page, "Silence 1h", "backup")
@@ -125,7 +125,7 @@ func TestNamesStayText(t *testing.T) {
 }
 
 func TestTheSilenceOfALogMutesNoGroupThatReadsIt(t *testing.T) {
-	matchers, err := matchersOf(timeline.Summary{Cluster: "shop", Topic: "orders-dlq"})
+	matchers, err := matchersOf(incident.Summary{Cluster: "shop", Topic: "orders-dlq"})
 	must(t, err)
 	now := time.Now()
 	s := silence.Silence{Matchers: matchers, StartsAt: now, EndsAt: now.Add(time.Hour)}

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/internal/storage/timeline"
+	"lagwatch/engine/alerting"
 	"lagwatch/internal/text/human"
+	"lagwatch/notifiers"
+	"lagwatch/notifiers/incident"
 	"lagwatch/notifiers/silence"
 	"lagwatch/notifiers/slack"
 )
@@ -37,8 +39,18 @@ func (d deed) is(other deed) bool {
 	return d.Silence == other.Silence && d.At.Sub(other.At).Abs() < sameClickWithin
 }
 
-// deedsInForce lists what holds for an open incident now.
-func deedsInForce(in timeline.Summary, alert map[string]string, silences []silence.Silence, now time.Time) (deeds []deed) {
+// deedsInForce lists what holds for an open incident now. A team's page of a storm shows what was done for the team's part.
+func (r *receiver) deedsInForce(in incident.Summary, alert map[string]string, open map[notifiers.Subject]incident.Summary, silences []silence.Silence, now time.Time) (deeds []deed) {
+	alert = silence.InStorm(alert, in.Storm)
+	if in.IsStorm() && r.Team != "" {
+		alert = map[string]string{silence.StormLabel: in.ID, alerting.TeamLabel: r.Team}
+		for _, part := range open {
+			ack := part.Acknowledged
+			if part.Storm == in.ID && part.Labels[alerting.TeamLabel] == r.Team && ack != nil && (in.Acknowledged == nil || ack.At.After(in.Acknowledged.At)) {
+				in.Acknowledged = ack
+			}
+		}
+	}
 	for _, s := range silences {
 		if s.Mutes(alert, now) {
 			deeds = append(deeds, deed{Author: human.Shorten(s.Author, longestAuthor), At: s.StartsAt, Silence: s.ID, Until: s.EndsAt})

@@ -4,14 +4,12 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"net/url"
 	"strings"
 	"time"
 
 	slackapi "github.com/slack-go/slack"
 	"github.com/slack-go/slack/slackutilsx"
 
-	"lagwatch/notifiers"
 	"lagwatch/notifiers/slack"
 )
 
@@ -24,7 +22,7 @@ const (
 const openLabel = "Open incident"
 
 // footer gives the blocks that follow a post's own: who did what, and the buttons.
-func (r *receiver) footer(s notifiers.Subject, p page, shown post) (blocks []slackapi.Block) {
+func (r *receiver) footer(p page, shown post) (blocks []slackapi.Block) {
 	var lines []string
 	for _, d := range p.Deeds {
 		lines = append(lines, d.line())
@@ -32,14 +30,14 @@ func (r *receiver) footer(s notifiers.Subject, p page, shown post) (blocks []sla
 	if len(lines) > 0 {
 		blocks = append(blocks, slack.MarkupSection(strings.Join(lines, "\n")))
 	}
-	if shown.FiredAt.IsZero() {
+	if shown.FiredAt.IsZero() || p.Incident == "" {
 		return blocks
 	}
 
-	link := r.app.incidentLink(s.Cluster, p.Alert["group"], shown.FiredAt)
+	link := r.app.incidentLink(p.Incident)
 	switch {
 	case r.Bot.AppToken() != "":
-		buttons := actionButtons(target{subject: hashSubject(s), firedAt: shown.FiredAt}, p.isAcknowledged())
+		buttons := actionButtons(p.Incident, p.isAcknowledged())
 		if link != "" {
 			buttons = append(buttons, slackapi.NewButtonBlockElement(openAction, "", label(openLabel)).WithURL(link))
 		}
@@ -61,29 +59,27 @@ func (r *receiver) footerHash(p page, shown post) string {
 	return hashOf(parts)
 }
 
-func actionButtons(t target, isAcknowledged bool) (buttons []slackapi.BlockElement) {
+func actionButtons(id string, isAcknowledged bool) (buttons []slackapi.BlockElement) {
 	if !isAcknowledged {
-		acknowledge := slackapi.NewButtonBlockElement(acknowledgeAction, t.value(0), label("Acknowledge"))
+		acknowledge := slackapi.NewButtonBlockElement(acknowledgeAction, buttonValue(id, 0), label("Acknowledge"))
 		buttons = append(buttons, acknowledge.WithStyle(slackapi.StylePrimary))
 	}
 	var options []*slackapi.OptionBlockObject
 	for _, longer := range longerSilences {
-		options = append(options, slackapi.NewOptionBlockObject(t.value(longer.length), label(longer.name), nil))
+		options = append(options, slackapi.NewOptionBlockObject(buttonValue(id, longer.length), label(longer.name), nil))
 	}
 	return append(buttons,
-		slackapi.NewButtonBlockElement(silenceAction, t.value(time.Hour), label("Silence 1h")),
+		slackapi.NewButtonBlockElement(silenceAction, buttonValue(id, time.Hour), label("Silence 1h")),
 		slackapi.NewOptionsSelectBlockElement(slackapi.OptTypeStatic, label("Silence for…"), silenceLongerAction, options...),
 	)
 }
 
 func label(text string) *slackapi.TextBlockObject { return slack.Plain(text, maxLabel) }
 
-// incidentLink returns "" if there is no external URL, if the incident is of no group, or if Slack would refuse the link.
-func (a *App) incidentLink(cluster, group string, firedAt time.Time) string {
-	// Rounded up, because the incident was not open yet at the start of that second.
-	at := firedAt.Add(time.Second - 1).UTC().Format(time.RFC3339)
-	link := a.externalURL + "/#/incident?cluster=" + url.QueryEscape(cluster) + "&group=" + url.QueryEscape(group) + "&at=" + at
-	if a.externalURL == "" || group == "" || len(link) > maxLink {
+// incidentLink returns "" if there is no external URL, or if Slack would refuse the link.
+func (a *App) incidentLink(id string) string {
+	link := a.externalURL + "/#/incident?id=" + id
+	if a.externalURL == "" || len(link) > maxLink {
 		return ""
 	}
 	return link

@@ -16,6 +16,7 @@ import (
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/storage/store"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/incident"
 )
 
 // This pinned store is of format 1, with a Slack page. It must never be made again.
@@ -54,21 +55,27 @@ func TestAStoreOfFormat1WithAPageOpensWhole(t *testing.T) {
 		t.Fatalf("the page is %+v", p)
 	}
 
-	r.edit(t.Context(), billing, &p, 0, time.Now())
+	in := incident.Summary{ID: "20261229-133231-9f2c41aa", OpenedAt: p.Posts[0].FiredAt}
+	if !p.isOf(in) {
+		t.Error("it is not the page of its open incident")
+	}
+	r.edit(t.Context(), &p, 0, time.Now())
 	w.slack.Await("billing has stalled", "*Next step*", "on-call (Slack) acknowledged it", "|2026-12-29 13:32:33 UTC>",
-		"on-call (Slack) silenced it until", "|2026-12-30 01:32:36 UTC>", "[Silence 1h]", "![Acknowledge]", "group=billing&at=2026-12-29T13:32:31Z")
+		"on-call (Slack) silenced it until", "|2026-12-30 01:32:36 UTC>", "[Silence 1h]", "![Acknowledge]", "incident?id="+in.ID)
 }
 
 // Buttons stay in Slack through an upgrade.
 func TestTheButtonsOfFormat1KeepTheirMeaning(t *testing.T) {
-	const incident = "ab9418c22f8f0c67e24ac397 1798551151000000000 "
+	open := incident.Summary{Cluster: "prod", Group: "billing", OpenedAt: time.Unix(1798551151, 0)}
+	newer := incident.Summary{Cluster: "prod", Group: "billing", OpenedAt: time.Unix(1798551152, 0)}
+	const value = "ab9418c22f8f0c67e24ac397 1798551151000000000 "
 	for length, action := range map[time.Duration]slackapi.BlockAction{
-		0:              {ActionID: "acknowledge", Value: incident + "0"},
-		time.Hour:      {ActionID: "silence", Value: incident + "3600"},
-		12 * time.Hour: {ActionID: "silence_longer", SelectedOption: slackapi.OptionBlockObject{Value: incident + "43200"}},
+		0:              {ActionID: "acknowledge", Value: value + "0"},
+		time.Hour:      {ActionID: "silence", Value: value + "3600"},
+		12 * time.Hour: {ActionID: "silence_longer", SelectedOption: slackapi.OptionBlockObject{Value: value + "43200"}},
 	} {
 		r, err := parseRequest(&action)
-		if err != nil || r.subject != hashSubject(notifiers.Subject{Cluster: "prod", Group: "billing"}) || r.firedAt.Unix() != 1798551151 || r.silenceFor != length {
+		if err != nil || !r.is(open) || r.is(newer) || r.silenceFor != length {
 			t.Errorf("%s gave %+v; error: %v", action.ActionID, r, err)
 		}
 	}

@@ -15,11 +15,12 @@ const maxPosts = 4
 
 // A page is what one receiver shows of one incident. It is stored as JSON in a note, so its tags must not change.
 type page struct {
-	Since  time.Time         `json:"since"`            // the incident's Message.Since
-	Alert  map[string]string `json:"alert"`            // the labels of its lead alert
-	Closed bool              `json:"closed,omitempty"` // it is deleted once its posts have lost their buttons
-	Posts  []post            `json:"posts"`            // oldest first
-	Deeds  []deed            `json:"deeds,omitempty"`  // oldest first
+	Incident string            `json:"incident,omitempty"` // its id; empty while it has only info alerts
+	Since    time.Time         `json:"since"`              // the incident's Message.Since
+	Alert    map[string]string `json:"alert"`              // the labels of its lead alert
+	Closed   bool              `json:"closed,omitempty"`   // it is deleted once its posts have lost their buttons
+	Posts    []post            `json:"posts"`              // oldest first
+	Deeds    []deed            `json:"deeds,omitempty"`    // oldest first
 
 	// ChartDue is when it first had buttons, and so a thread for its chart.
 	ChartDue time.Time `json:"chart_due,omitzero"`
@@ -33,7 +34,7 @@ type post struct {
 	ThreadTS string          `json:"thread_ts,omitempty"` // empty unless it is a reply
 	Text     string          `json:"text"`
 	Blocks   json.RawMessage `json:"blocks"` // without the footer
-	// FiredAt is a time at which the incident that its buttons act on was open. It is zero if it has no buttons.
+	// FiredAt is when its worst alert fired. It is zero if it has no buttons.
 	FiredAt time.Time `json:"fired_at,omitzero"`
 	Footer  string    `json:"footer"` // the footerHash of what Slack has
 }
@@ -53,6 +54,7 @@ func (p *page) follow(m notifiers.Message) {
 	if !p.Since.Equal(m.Since) {
 		*p = page{Since: m.Since}
 	}
+	p.Incident = m.Incident()
 	p.Alert = m.Alerts[0].Labels
 	if firedAt(m).IsZero() {
 		for i := range p.Posts {

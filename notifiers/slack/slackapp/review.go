@@ -9,36 +9,30 @@ import (
 
 	slackapi "github.com/slack-go/slack"
 
-	"lagwatch/internal/storage/timeline"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/incident"
 )
 
-const (
-	reviewEvery = time.Second
-	// queuedWithin is ample time for a message to be saved, and so to reach its outbox.
-	queuedWithin = 10 * time.Second
-)
+const reviewEvery = time.Second
 
 // review brings this replica's pages up to date with what people have done.
 func (a *App) review(ctx context.Context, now time.Time) {
-	var open map[notifiers.Subject]timeline.Summary // nil until a page needs it, so that a quiet loop is asked nothing
+	var open map[notifiers.Subject]incident.Summary // nil until a page needs it, so that a quiet loop is asked nothing
 	for _, r := range a.allReceivers() {
 		subjects := r.subjects()
 		if len(subjects) == 0 {
 			continue
 		}
 		if open == nil {
-			open = a.ownIncidents(ctx)
+			open = a.ownIncidents()
 		}
 		r.editStale(ctx, r.recordDeeds(subjects, open, now), now)
 	}
 }
 
-// ownIncidents is empty if a loop is stopping.
-func (a *App) ownIncidents(ctx context.Context) map[notifiers.Subject]timeline.Summary {
-	summaries, _ := a.clusters.Dispatcher.OpenIncidents(ctx)
-	open := map[notifiers.Subject]timeline.Summary{}
-	for _, in := range summaries {
+func (a *App) ownIncidents() map[notifiers.Subject]incident.Summary {
+	open := map[notifiers.Subject]incident.Summary{}
+	for _, in := range a.clusters.Dispatcher.OpenIncidents() {
 		open[subjectOf(in)] = in
 	}
 	return open
@@ -46,15 +40,14 @@ func (a *App) ownIncidents(ctx context.Context) map[notifiers.Subject]timeline.S
 
 // recordDeeds returns the subjects whose pages need an edit, the one with the latest deed first. So someone who has
 // just clicked does not wait behind the hundreds of pages that an earlier silence has matched.
-func (r *receiver) recordDeeds(subjects []notifiers.Subject, open map[notifiers.Subject]timeline.Summary, now time.Time) (stale []notifiers.Subject) {
+func (r *receiver) recordDeeds(subjects []notifiers.Subject, open map[notifiers.Subject]incident.Summary, now time.Time) (stale []notifiers.Subject) {
 	silences := r.app.clusters.Dispatcher.Silences()
-	isIdle := r.app.clusters.Dispatcher.Receivers()[r.Name].Waiting == 0
 	lastDeedAt := map[notifiers.Subject]time.Time{}
 	for _, s := range subjects {
 		r.change(s, func(p *page) {
 			in, isOpen := open[s]
-			if isOpen && p.adopt(in, isIdle && now.Sub(in.OpenedAt) > queuedWithin) {
-				p.record(deedsInForce(in, p.Alert, silences, now))
+			if isOpen && p.isOf(in) {
+				p.record(r.deedsInForce(in, p.Alert, open, silences, now))
 			} else if p.lastWithButtons() != nil {
 				return // its closing is on its way, or was sent by a release that keeps no pages; an edit could undo that
 			}
@@ -68,21 +61,12 @@ func (r *receiver) recordDeeds(subjects []notifiers.Subject, open map[notifiers.
 	return stale
 }
 
-// adopt reports whether the page is about an open incident of its subject.
-//
-// While a group flaps, its closing message is held back, and no message tells of its return. So if a newer incident
-// is open and isAllTold, the page is still the group's current one, and its buttons move on to that incident.
-func (p *page) adopt(in timeline.Summary, isAllTold bool) bool {
-	last := p.lastWithButtons()
-	if last == nil || (in.OpenedAt.After(last.FiredAt) && !isAllTold) {
-		return false
+// isOf reports whether the page is about an open incident of its subject. One that an earlier release stored gets its id here.
+func (p *page) isOf(in incident.Summary) bool {
+	if last := p.lastWithButtons(); p.Incident == "" && last != nil && !in.OpenedAt.After(last.FiredAt) {
+		p.Incident = in.ID
 	}
-	for i, old := range p.Posts {
-		if !old.FiredAt.IsZero() && in.OpenedAt.After(old.FiredAt) {
-			p.Posts[i].FiredAt = in.OpenedAt
-		}
-	}
-	return true
+	return p.Incident == in.ID
 }
 
 // firstStale gives the index of a post whose footer in Slack is out of date, or -1.
@@ -95,7 +79,7 @@ func (r *receiver) editStale(ctx context.Context, stale []notifiers.Subject, now
 	for _, s := range stale {
 		r.change(s, func(p *page) {
 			if i := r.firstStale(*p); i >= 0 && !r.edits.isPaused(now) && r.Bot.CanSpareEdit() {
-				r.edit(ctx, s, p, i, now)
+				r.edit(ctx, p, i, now)
 			}
 			if p.Closed && r.firstStale(*p) < 0 {
 				p.Posts = nil
@@ -104,9 +88,9 @@ func (r *receiver) editStale(ctx context.Context, stale []notifiers.Subject, now
 	}
 }
 
-func (r *receiver) edit(ctx context.Context, s notifiers.Subject, p *page, i int, now time.Time) {
+func (r *receiver) edit(ctx context.Context, p *page, i int, now time.Time) {
 	shown := &p.Posts[i]
-	footer := r.footer(s, *p, *shown)
+	footer := r.footer(*p, *shown)
 	var own slackapi.Blocks
 	err := notifiers.ErrRejected // if its blocks cannot be read
 	if json.Unmarshal(shown.Blocks, &own) == nil {

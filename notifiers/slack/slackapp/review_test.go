@@ -2,8 +2,6 @@ package slackapp
 
 import (
 	"fmt"
-	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -60,8 +58,7 @@ func TestWhatIsDoneElsewhereShowsOnceAndWithinBounds(t *testing.T) {
 	for i := range 20 {
 		w.silenceFromElsewhere(fmt.Sprint("deploy ", i, strings.Repeat("&", 1000)), `group=~"bill.*"`)
 	}
-	_, err := w.dispatcher.Acknowledge(t.Context(), w.openIncident().ID, "")
-	must(t, err)
+	w.dispatcher.Acknowledge(w.openIncident().ID, "", nil)
 
 	edited := w.awaitEdit(page, "Someone acknowledged it", "deploy 19", "!search team")
 	w.externalURL = "http://127.0.0.1:9741" // as on the group's next replica
@@ -140,18 +137,10 @@ func TestTheButtonsOfAFlappingGroupFollowItsReturn(t *testing.T) {
 	w.awaitEdit(page, "on-call (Slack) acknowledged it")
 }
 
-func TestTheLinkNamesATimeAtWhichTheIncidentIsOpen(t *testing.T) {
+func TestAPageLinksToItsIncident(t *testing.T) {
 	w := newWorld(t)
 	w.setLag("a b&c", 10)
-	page := w.slack.Await("[Open incident](https://lagwatch.example.com/#/incident?")
-	params, err := url.ParseQuery(regexp.MustCompile(`incident\?(.*)\)`).FindStringSubmatch(page.String())[1])
-	must(t, err)
-	at, err := time.Parse(time.RFC3339, params.Get("at"))
-	must(t, err)
-	after := at.Sub(w.openIncident().OpenedAt)
-	if params.Get("cluster") != "shop" || params.Get("group") != "a b&c" || after < 0 || after >= time.Second {
-		t.Errorf("%v, which is %v after the opening", params, after)
-	}
+	w.slack.Await("[Open incident](https://lagwatch.example.com/#/incident?id=" + w.openIncident().ID + ")")
 }
 
 // trial gives a test message of some group, changed as a test needs.
@@ -160,6 +149,7 @@ func (w *world) trial(group string, change func(*alerting.Alert)) {
 	m.Group = group
 	m.Alerts[0].Labels["group"] = group
 	m.Alerts[0].Annotations["summary"] = "trial of " + group
+	m.Alerts[0].Annotations[notifiers.IncidentAnnotation] = "of-" + group
 	change(&m.Alerts[0])
 	must(w.t, w.allReceivers()[0].Bot.Notify(w.t.Context(), notifiers.NoGate{}, m))
 }
@@ -171,7 +161,7 @@ func TestInASharedThreadEachGroupHasItsOwnButtons(t *testing.T) {
 		w.trial(group, func(a *alerting.Alert) { a.Diagnosis.Link = link })
 	}
 	first := w.slack.Await("2 groups in trouble", "![")
-	reply := w.slack.Await("trial of b", "[Acknowledge]", "group=b&")
+	reply := w.slack.Await("trial of b", "[Acknowledge]", "id=of-b")
 	w.press(reply, "Acknowledge", "on-call")
 	if refusal := w.slack.Await("That did nothing"); reply.ThreadTS != first.TS || refusal.ThreadTS != first.TS {
 		t.Errorf("the reply is %#v, and the answer to a click on it is %#v", reply, refusal)

@@ -31,7 +31,7 @@ func (r *receiver) Show(ctx context.Context, m notifiers.Message, threadTS, text
 	}
 
 	shown := post{ThreadTS: threadTS, Text: text, FiredAt: firedAt(m)}
-	footer := r.footer(s, p, shown)
+	footer := r.footer(p, shown)
 	var err error
 	shown.Channel, shown.TS, err = send(slices.Concat(blocks, footer))
 	if err != nil {

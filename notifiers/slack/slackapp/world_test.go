@@ -13,8 +13,8 @@ import (
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/dispatch"
 	"lagwatch/internal/storage/store"
-	"lagwatch/internal/storage/timeline"
 	"lagwatch/notifiers"
+	"lagwatch/notifiers/incident"
 	"lagwatch/notifiers/policy"
 	"lagwatch/notifiers/slack"
 	"lagwatch/notifiers/slack/slacktest"
@@ -133,7 +133,7 @@ func (w *world) configure(appToken string) {
 	bot, err := slack.NewBot(config, w.dispatcher.Notes("chat"))
 	must(w.t, err)
 	w.Configure([]Receiver{{Name: "chat", Bot: bot}})
-	must(w.t, w.dispatcher.Configure(policy.Routing{Receivers: []string{"chat"}}, map[string]notifiers.Receiver{"chat": bot.Receiver()}))
+	must(w.t, w.dispatcher.Configure(policy.Routing{Receivers: []string{"chat"}}, map[string]notifiers.Receiver{"chat": bot.Receiver()}, nil))
 }
 
 // lagStep lets the group's own log grow, so that no commit is a rewind.
@@ -187,11 +187,11 @@ func (w *world) awaitEdit(m slacktest.Message, parts ...string) (edited slacktes
 	return edited
 }
 
-func (w *world) openIncident() timeline.Summary {
+func (w *world) openIncident() incident.Summary {
 	w.t.Helper()
-	open, err := w.dispatcher.OpenIncidents(w.t.Context())
-	if err != nil || len(open) != 1 {
-		w.t.Fatalf("the open incidents are %+v; error: %v", open, err)
+	open := w.dispatcher.OpenIncidents()
+	if len(open) != 1 {
+		w.t.Fatalf("the open incidents are %+v", open)
 	}
 	return open[0]
 }

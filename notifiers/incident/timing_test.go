@@ -1,4 +1,4 @@
-package policy
+package incident
 
 import (
 	"fmt"
@@ -10,11 +10,12 @@ import (
 	"lagwatch/engine/alerting"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/notifiertest"
+	"lagwatch/notifiers/policy"
 )
 
 // play runs lines such as "90s +W1 -C ~W1=no_members", with the timers between them and
 // for five hours after.
-func play(t *testing.T, p *Policy, script []string) (sent []notifiers.Message) {
+func play(t *testing.T, p *testBook, script []string) (sent []notifiers.Message) {
 	t.Helper()
 	for _, line := range append(script, "5h") {
 		words := strings.Fields(line)
@@ -23,8 +24,8 @@ func play(t *testing.T, p *Policy, script []string) (sent []notifiers.Message) {
 			t.Fatal(err)
 		}
 		at := notifiertest.Dawn.Add(elapsed)
-		for due, ok := p.Due(); ok && due.Before(at); due, ok = p.Due() {
-			sent = append(sent, p.Step(due, nil)...)
+		for due := p.Due(); !due.IsZero() && due.Before(at); due = p.Due() {
+			sent = append(sent, p.step(due, nil)...)
 		}
 		var transitions []alerting.Transition
 		for _, word := range words[1:] {
@@ -39,12 +40,10 @@ func play(t *testing.T, p *Policy, script []string) (sent []notifiers.Message) {
 			}
 			transitions = append(transitions, tr)
 		}
-		sent = append(sent, p.Step(at, transitions)...)
+		sent = append(sent, p.step(at, transitions)...)
 	}
 	return sent
 }
-
-func noLatestAlerts(_, _ string) []alerting.Alert { return nil }
 
 func TestWhenMessagesAreSent(t *testing.T) {
 	for name, test := range map[string]struct{ script, want []string }{
@@ -81,11 +80,17 @@ func TestWhenMessagesAreSent(t *testing.T) {
 		"an open incident is recalled every four hours": {
 			[]string{"0s +W"},
 			[]string{"0s first notification: +W", "4h0m0s repeat interval elapsed: +W"}},
+		"an info alert holds no page open, and does not seem to reopen it": {
+			[]string{"0s +C", "2m +I", "10m -C"},
+			[]string{"0s first notification: +C", "10m0s all alerts resolved: -C", "4h10m0s first notification: +I"}},
+		"one that the receiver knows of still gets its resolve": {
+			[]string{"0s +I", "2m +C", "10m -C", "20m -I"},
+			[]string{"0s first notification: +I", "2m0s severity rose: +C +I", "10m0s all alerts resolved: -C", "20m0s all alerts resolved: -I"}},
 		"an incident within one step is nothing": {[]string{"0s +W -W"}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var got []string
-			for _, m := range play(t, New(Routing{Receivers: []string{"pager"}}, noLatestAlerts), test.script) {
+			for _, m := range play(t, newBook(policy.Routing{Receivers: []string{"pager"}}), test.script) {
 				got = append(got, fmt.Sprint(m.At.Sub(notifiertest.Dawn), " ", notifiertest.Describe(m)))
 			}
 			if !slices.Equal(got, test.want) {
@@ -97,7 +102,7 @@ func TestWhenMessagesAreSent(t *testing.T) {
 
 func TestAnIncidentThatComesBackSaysSo(t *testing.T) {
 	var reopened []int
-	for _, m := range play(t, New(Routing{Receivers: []string{"pager"}}, noLatestAlerts), []string{"0s +W", "1m -W", "2m +W", "3m -W", "4m +W", "5m -W", "2h +W"}) {
+	for _, m := range play(t, newBook(policy.Routing{Receivers: []string{"pager"}}), []string{"0s +W", "1m -W", "2m +W", "3m -W", "4m +W", "5m -W", "2h +W"}) {
 		if m.Reason == notifiers.Opened {
 			reopened = append(reopened, m.Reopened)
 		}
@@ -110,7 +115,7 @@ func TestAnIncidentThatComesBackSaysSo(t *testing.T) {
 func TestAnIncidentThatHasCalmedDownClosesAtOnce(t *testing.T) {
 	script := []string{"0s +W", "1m -W", "2m +W", "3m -W", "4m +W", "5m -W", "6m +W", "7m -W", "21m +W", "30m -W"}
 	var closedAt []time.Duration
-	for _, m := range play(t, New(Routing{Receivers: []string{"pager"}}, noLatestAlerts), script) {
+	for _, m := range play(t, newBook(policy.Routing{Receivers: []string{"pager"}}), script) {
 		if m.Reason == notifiers.Closed {
 			closedAt = append(closedAt, m.At.Sub(notifiertest.Dawn)/time.Minute)
 		}
@@ -121,14 +126,14 @@ func TestAnIncidentThatHasCalmedDownClosesAtOnce(t *testing.T) {
 }
 
 func TestALongOutageClosesAtOnceEvenAfterFlapping(t *testing.T) {
-	p := New(Routing{Receivers: []string{"pager"}}, noLatestAlerts)
+	p := newBook(policy.Routing{Receivers: []string{"pager"}})
 	play := func(from, to time.Duration) []notifiers.Message {
 		alert := notifiertest.Alert("g", "W", alerting.StateFiring)
 		alert.FiredAt = notifiertest.Dawn.Add(from)
-		p.Step(alert.FiredAt, []alerting.Transition{{Kind: alerting.Fired, Alert: alert}})
+		p.step(alert.FiredAt, []alerting.Transition{{Kind: alerting.Fired, Alert: alert}})
 		alert.State = alerting.StateResolved
 		alert.ResolvedAt = notifiertest.Dawn.Add(to)
-		return p.Step(alert.ResolvedAt, []alerting.Transition{{Kind: alerting.Resolved, Alert: alert}})
+		return p.step(alert.ResolvedAt, []alerting.Transition{{Kind: alerting.Resolved, Alert: alert}})
 	}
 	for i := range time.Duration(flapsAfter) {
 		play(2*i*time.Minute, (2*i+1)*time.Minute)
@@ -138,22 +143,9 @@ func TestALongOutageClosesAtOnceEvenAfterFlapping(t *testing.T) {
 	}
 }
 
-func TestAReminderCarriesFreshNumbers(t *testing.T) {
-	calls := 0
-	p := New(Routing{Receivers: []string{"pager"}}, func(_, group string) []alerting.Alert {
-		calls++
-		a := notifiertest.Alert(group, "W", alerting.StateFiring)
-		a.Annotations["description"] = fmt.Sprint("reading ", calls)
-		return []alerting.Alert{a}
-	})
-	if got := play(t, p, []string{"0s +W"})[1].Alerts[0].Annotations["description"]; got != "reading 2" {
-		t.Errorf("the reminder has %q", got)
-	}
-}
-
 func TestNoOpenIncidentIsForgottenHoweverManyThereAre(t *testing.T) {
-	p := New(Routing{Receivers: []string{"b", "a"}}, noLatestAlerts)
-	const groups = maxClosedIncidents + 100
+	p := newBook(policy.Routing{Receivers: []string{"b", "a"}})
+	const groups = maxClosed + 100
 	for _, phase := range []struct {
 		kind  alerting.TransitionKind
 		state alerting.State
@@ -163,7 +155,7 @@ func TestNoOpenIncidentIsForgottenHoweverManyThereAre(t *testing.T) {
 		for i := range groups {
 			transitions = append(transitions, alerting.Transition{Kind: phase.kind, Alert: notifiertest.Alert(fmt.Sprint(i), "W", phase.state)})
 		}
-		sent := p.Step(notifiertest.Dawn, transitions)
+		sent := p.step(notifiertest.Dawn, transitions)
 		ordered := slices.IsSortedFunc(sent, func(a, b notifiers.Message) int {
 			return strings.Compare(a.Group+" "+a.Receiver, b.Group+" "+b.Receiver)
 		})
@@ -174,24 +166,24 @@ func TestNoOpenIncidentIsForgottenHoweverManyThereAre(t *testing.T) {
 }
 
 func TestTimesFromAClockThatWasAheadHoldBackNoMessage(t *testing.T) {
-	routing := Routing{Receivers: []string{"chat"}}
-	ahead := New(routing, noLatestAlerts)
-	ahead.Step(notifiertest.Dawn.Add(8*time.Hour), []alerting.Transition{{Alert: notifiertest.Alert("g", "C1", alerting.StateFiring)}})
-	p := New(routing, noLatestAlerts)
-	if _, err := p.Restore(ahead.TakeRecords()[0].Data); err != nil {
+	routing := policy.Routing{Receivers: []string{"chat"}}
+	ahead := newBook(routing)
+	ahead.step(notifiertest.Dawn.Add(8*time.Hour), []alerting.Transition{{Alert: notifiertest.Alert("g", "C1", alerting.StateFiring)}})
+	p := newBook(routing)
+	if _, err := p.Restore([]Record{ahead.records["g"]}); err != nil {
 		t.Fatal(err)
 	}
 	expectSent(t, play(t, p, []string{"0s", "2m +C2", "3m -C1 -C2"}), "2m0s chat new alerts added: +C1 +C2", "3m0s chat all alerts resolved: -C1 -C2")
 }
 
 func TestANewOriginIsAnnouncedAndRecoveriesAreNot(t *testing.T) {
-	p := New(Routing{Receivers: []string{"pager"}}, noLatestAlerts)
+	p := newBook(policy.Routing{Receivers: []string{"pager"}})
 	var sent []string
 	step := func(after time.Duration, kind alerting.TransitionKind, link *alerting.Link) {
 		a := notifiertest.Alert("g", "C", alerting.StateFiring)
 		a.Diagnosis.Link = link
-		messages := p.Step(notifiertest.Dawn.Add(after), []alerting.Transition{{Kind: kind, Alert: a}})
-		for _, m := range append(messages, p.Step(notifiertest.Dawn.Add(after+time.Minute), nil)...) {
+		messages := p.step(notifiertest.Dawn.Add(after), []alerting.Transition{{Kind: kind, Alert: a}})
+		for _, m := range append(messages, p.step(notifiertest.Dawn.Add(after+time.Minute), nil)...) {
 			sent = append(sent, fmt.Sprintf("%v %s", m.At.Sub(notifiertest.Dawn), m.Reason))
 		}
 	}

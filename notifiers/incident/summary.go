@@ -1,29 +1,26 @@
-// Package timeline remembers what happened to each group that was paged for.
-//
-// An incident lasts from a group's first warning or critical alert until its last resolves, whoever was told.
-// A [Tracker] follows one engine, and notes each incident's summary and the entries of its timeline. A [Log] keeps those.
-// With replicas, each has the notes that it made, and an incident is put together from all of them.
-package timeline
+package incident
 
 import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"lagwatch/engine/alerting"
 	"lagwatch/engine/series"
+	"lagwatch/internal/text/human"
+	"lagwatch/rules"
 )
 
 // A Summary is an incident without its timeline. It is stored as JSON, so its tags must not change.
 type Summary struct {
 	ID      string            `json:"id"`
 	Cluster string            `json:"cluster"`
-	Group   string            `json:"group"`           // empty for LagwatchBlind, and for a rule of log scope
+	Group   string            `json:"group"`           // empty for LagwatchBlind and a rule of log scope; a storm has its key here
 	Topic   string            `json:"topic,omitempty"` // only for a rule of log scope
-	Labels  map[string]string `json:"labels"`          // of its first alert, without those that lagwatch sets
+	Labels  map[string]string `json:"labels"`          // of its first alert or that one's heir, without those that lagwatch sets
+	// Formerly has the labels that it had before a change of the config, each as name=value. The cluster counts as one.
+	Formerly []string `json:"formerly,omitempty"`
 
 	OnsetAt    time.Time  `json:"onset_at"`
 	OpenedAt   time.Time  `json:"opened_at"`
@@ -33,18 +30,23 @@ type Summary struct {
 
 	Severity string         `json:"severity"` // the highest that it reached
 	Summary  string         `json:"summary"`  // of the first alert with that severity
-	Cause    string         `json:"cause"`    // the last that it had
+	Cause    string         `json:"cause"`    // that of the same alert, or the first that was known after it
 	Origin   string         `json:"origin,omitempty"`
-	Rules    map[string]int `json:"rules"` // how many alerts each fired
-	Pages    int            `json:"pages"` // messages, to all receivers together
+	Rules    map[string]int `json:"rules"` // how many alerts each fired; the map is never changed
+	Pages    int            `json:"pages"` // messages that were delivered, to all receivers together
+
+	Storm  string `json:"storm,omitempty"`  // the id of the storm that it is or was part of
+	Groups int    `json:"groups,omitempty"` // only for a storm: the most incidents that it has had at once
 
 	Acknowledged *Acknowledgement `json:"acknowledged"`
 }
 
-// An Acknowledgement says that someone is seeing to an incident.
+// An Acknowledgement says that someone is seeing to an incident, which stops its reminders.
+// It ends when the incident becomes more severe than it was then, gets another owner, or comes back after it has closed.
 type Acknowledgement struct {
-	At     time.Time `json:"at"`
-	Author string    `json:"author"`
+	At       time.Time      `json:"at"`
+	Author   string         `json:"author"`
+	Severity rules.Severity `json:"severity,omitzero"`
 }
 
 // The kinds of entry.
@@ -55,13 +57,15 @@ const (
 	CauseChanged = "cause"
 	Linked       = "link"
 	Rebalanced   = "rebalance"
+	Owner        = "owner"
+	Joined       = "storm"
 	Paged        = "page"
 	Delivered    = "delivery"
 	Delayed      = "delay"
 	Acknowledged = "ack"
 	Silenced     = "silence"
 	Closed       = "closed"
-	charted      = "chart"
+	Charted      = "chart" // it has points, and is no line of a timeline
 )
 
 // An Entry is one line of a timeline.
@@ -73,9 +77,9 @@ type Entry struct {
 	Error    string    `json:"error,omitempty"` // why a message was given up on
 }
 
-// A Note is an entry as it is stored. It names no incident, since whoever delivers a message does not know that.
-// It belongs to the incident of its group that was open when it was Decided.
+// A Note is an entry as it is stored. Without an ID, it belongs to the incident of its group that was open when it was Decided.
 type Note struct {
+	ID      string    `json:"id,omitempty"`
 	Cluster string    `json:"cluster"`
 	Key     string    `json:"key"` // see [alerting.Alert.Incident]
 	Decided time.Time `json:"decided"`
@@ -87,17 +91,10 @@ type Note struct {
 // A Point is a group's lag, produce rate and consume rate in one step of a chart.
 type Point [3]series.Code
 
-// Notes are what a tracker or a dispatcher has to store.
+// Notes are what a book has to add to the record of the past.
 type Notes struct {
 	Summaries []Summary // each replaces any earlier one with its id
 	Notes     []Note
-}
-
-// An Incident is a summary with its timeline and charts.
-type Incident struct {
-	Summary
-	Timeline []Entry       `json:"timeline"`
-	Series   *series.Lines `json:"series"` // nil if it has no chart
 }
 
 const idLayout = "20060102-150405"
@@ -120,46 +117,18 @@ func (s *Summary) Key() string {
 	return s.Group
 }
 
+// IsStorm reports whether the incident stands for many others.
+func (s *Summary) IsStorm() bool { return alerting.IsStorm(s.Group) }
+
 // Subject names what the incident is about, for people.
 func (s *Summary) Subject() string {
 	if s.Topic != "" {
 		return "topic " + s.Topic
 	}
+	if s.IsStorm() {
+		return "storm of " + human.Count(float64(s.Groups), "group")
+	}
 	return cmp.Or(s.Group, "lagwatch")
-}
-
-// A Filter picks incidents. Its zero value picks all.
-type Filter struct {
-	Cluster, Group string
-	Owner          string    // a label, as name=value
-	From, To       time.Time // they were open at some time between these
-}
-
-// Picks reports whether an incident passes the filter.
-func (f Filter) Picks(s *Summary) bool {
-	return f.names(s) && (s.ClosedAt == nil || !s.ClosedAt.Before(f.From))
-}
-
-// names leaves out the test of when it closed, which another replica may know better.
-func (f Filter) names(s *Summary) bool {
-	isNamed := (f.Cluster == "" || f.Cluster == s.Cluster) && (f.Group == "" || f.Group == s.Group)
-	return isNamed && f.Owns(s.Labels) && (f.To.IsZero() || !s.OpenedAt.After(f.To))
-}
-
-// Owns reports whether some labels have the filter's owner.
-func (f Filter) Owns(labels map[string]string) bool {
-	name, value, _ := strings.Cut(f.Owner, "=")
-	return f.Owner == "" || labels[name] == value
-}
-
-// Latest keeps the latest summary of each incident, and puts the newest incident first.
-// Of two summaries that are as late, the one that comes later in the list counts.
-func Latest(summaries []Summary) []Summary {
-	slices.Reverse(summaries)
-	slices.SortStableFunc(summaries, func(a, b Summary) int {
-		return cmp.Or(b.OpenedAt.Compare(a.OpenedAt), cmp.Compare(a.ID, b.ID), b.UpdatedAt.Compare(a.UpdatedAt))
-	})
-	return slices.CompactFunc(summaries, func(a, b Summary) bool { return a.ID == b.ID })
 }
 
 // EndUnknown closes an incident that nobody has open any more, though its end was not recorded.

@@ -1,0 +1,48 @@
+// Package timeline keeps the summaries and the timelines of incidents on disk, and puts them together again.
+// With replicas, each has the notes that it made, and an incident is put together from all of them.
+package timeline
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"lagwatch/notifiers/incident"
+)
+
+// A Filter picks incidents. Its zero value picks all.
+type Filter struct {
+	Cluster, Group string
+	Owner          string    // a label, as name=value
+	From, To       time.Time // they were open at some time between these
+}
+
+// Picks reports whether an incident passes the filter.
+func (f Filter) Picks(s *incident.Summary) bool {
+	isCurrent := (f.Cluster == "" || f.Cluster == s.Cluster) && f.Owns(s.Labels)
+	return !s.IsStorm() && isCurrent && f.MayNeed(s) && (s.ClosedAt == nil || !s.ClosedAt.Before(f.From))
+}
+
+// MayNeed also passes a storm, and a summary that may replace one which the filter picks: it has closed, or has another owner now.
+func (f Filter) MayNeed(s *incident.Summary) bool {
+	isInCluster := f.Cluster == "" || f.Cluster == s.Cluster || slices.Contains(s.Formerly, "cluster="+f.Cluster)
+	isOwned := f.Owns(s.Labels) || slices.Contains(s.Formerly, f.Owner) || s.IsStorm()
+	return isInCluster && isOwned && (f.Group == "" || f.Group == s.Group) && (f.To.IsZero() || !s.OpenedAt.After(f.To))
+}
+
+// Owns reports whether some labels have the filter's owner.
+func (f Filter) Owns(labels map[string]string) bool {
+	name, value, _ := strings.Cut(f.Owner, "=")
+	return f.Owner == "" || labels[name] == value
+}
+
+// Latest keeps the latest summary of each incident, and puts the newest incident first.
+// Of two summaries that are as late, the one that comes later in the list counts.
+func Latest(summaries []incident.Summary) []incident.Summary {
+	slices.Reverse(summaries)
+	slices.SortStableFunc(summaries, func(a, b incident.Summary) int {
+		return cmp.Or(b.OpenedAt.Compare(a.OpenedAt), cmp.Compare(a.ID, b.ID), b.UpdatedAt.Compare(a.UpdatedAt))
+	})
+	return slices.CompactFunc(summaries, func(a, b incident.Summary) bool { return a.ID == b.ID })
+}

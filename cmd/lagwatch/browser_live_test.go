@@ -38,7 +38,8 @@ const siteToken = "t0ken"
 const siteRules = `
 rules:
   - {alert: Behind, match: {group: billing|search}, expr: lag > 5, severity: critical, keep_firing_for: 1h}
-  - {alert: FarBehind, match: {group: billing}, expr: lag > 50, severity: critical}`
+  - {alert: FarBehind, match: {group: billing}, expr: lag > 50, severity: critical}
+  - {alert: Swamped, match: {group: app-.*}, expr: lag > 100, severity: critical}`
 
 func newLiveSite(t *testing.T) *liveSite {
 	s := &liveSite{kafka: kafkatest.Start(t, 1), dir: t.TempDir(), listen: kafkatest.FreeAddr(t)}
@@ -112,6 +113,7 @@ func TestTheDashboardOnARealBroker(t *testing.T) {
 		s.helpsToSilence,
 		s.worksBehindNginx,
 		s.keepsThePeriodInTheLink,
+		s.foldsAStorm,
 		s.saysWhatItCannotSee,
 	} {
 		part(t, b)
@@ -165,7 +167,7 @@ func (s *liveSite) saysWhatWasDelivered(t *testing.T, b browser) {
 	b.sees("#notices", "not reaching pager")
 	s.client.Write("orders", 0, 50)
 	b.sees(billing+" tbody tr:last-child", "FarBehind", "not yet sent to chat: it will be in the next message",
-		"behind a message that has failed: HTTP 403")
+		"not delivered to pager, and will be tried again: HTTP 403")
 	s.fitsEverywhere(b, "firing")
 
 	b.leave()
@@ -304,6 +306,27 @@ func (s *liveSite) keepsThePeriodInTheLink(_ *testing.T, b browser) {
 	b.open(s.url + "/#/incident?cluster=prod&group=search&at=" + time.Now().UTC().Format(time.RFC3339))
 	b.sees("main", "Incident of search", "Delivered to chat", "Not delivered to pager (first notification), and will be tried again")
 	b.holds(`location.hash.startsWith("#/incident?id=")`)
+}
+
+func (s *liveSite) foldsAStorm(_ *testing.T, b browser) {
+	s.client.Write("orders", 0, 100)
+	b.open(s.url + "/#/")
+	b.sees("#wrong", "Storm: 58 groups", "Still firing: 58 groups")
+	b.lacks("#wrong", "app-00")
+	b.fits("storm-overview")
+	b.open(s.url + "/#/incidents")
+	b.sees("main", "Storm: 58 groups", "58 of 58 incidents open")
+	b.run(`[...document.links].find((a) => a.textContent.startsWith("Storm")).click()`)
+	b.sees("main", "Storm of 58 groups", "Swamped: app-57", "Timeline")
+	b.fits("storm-incident")
+	b.follow("Silence")
+	b.sees("main", "58 alerts")
+
+	for i := range 58 {
+		s.client.Commit(fmt.Sprintf("app-%02d", i), "orders", 0, 170)
+	}
+	b.open(s.url + "/#/incidents")
+	b.sees("main", "0 of 58 incidents open", "subsided")
 }
 
 func (s *liveSite) saysWhatItCannotSee(t *testing.T, b browser) {

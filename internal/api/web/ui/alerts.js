@@ -4,7 +4,7 @@ import { card, fill, groupLink, h, missing, table } from "./dom.js";
 import { filterForm } from "./filter.js";
 import { clock, count } from "./format.js";
 import { seesAll } from "./health.js";
-import { troubleCard } from "./trouble.js";
+import { foldStorms, troubleCard } from "./trouble.js";
 
 const shown = 100;
 
@@ -19,14 +19,16 @@ export function alerts(params, again) {
       /** @type {[Troubles, {deliveries: Delivery[], unsent: Delivery[], missing?: string[]}, () => void]} */
       const [all, messagesOfAll, drawForm] = await Promise.all([get("troubles", params), get("receivers"), form.load()]);
       const isForAll = !params.owner; // a message does not say whose group it is about
+      const { cards, folded, others } = foldStorms(all);
       return () => {
         drawForm();
         fill(content,
           missing(all),
           all.matched === 0 && h("section", "card",
             seesAll(status) ? badge("ok", "Nothing is firing or pending") : "Nothing is firing or pending among the groups that lagwatch can see."),
-          all.troubles.map((trouble) => troubleCard(trouble)),
-          all.matched > all.troubles.length && h("p", "faint", `These are the worst ${all.troubles.length} of ${count(all.matched)}.`),
+          cards,
+          others.map((trouble) => troubleCard(trouble)),
+          all.matched - folded > others.length && h("p", "faint", `These are the worst ${others.length} of ${count(all.matched - folded)}.`),
           isForAll && messageCards(messagesOfAll));
       };
     },

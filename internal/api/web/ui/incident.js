@@ -1,9 +1,9 @@
 import { get, Refusal } from "./api.js";
 import { Chart } from "./chart.js";
 import { address, card, fill, h, missing, remember } from "./dom.js";
-import { cause, clock } from "./format.js";
-import { incidentBadge, lasted } from "./incidents.js";
-import { acknowledgement, troubleCard } from "./trouble.js";
+import { cause, clock, plural } from "./format.js";
+import { incidentBadge, incidentTable, lasted } from "./incidents.js";
+import { acknowledgement, stormCard, troubleCard } from "./trouble.js";
 
 /** How much of the time before and after an incident its link to the group's charts covers, in ms. */
 const margin = 3600_000;
@@ -38,7 +38,7 @@ export function incident(params) {
       const [trouble, series] = await Promise.all([troubleOf(one), seriesOf(one)]);
       return () => {
         if (!params.id) remember("incident", { id });
-        fill(top, heading(one), trouble ? troubleCard(trouble, { onIncidentPage: true }) : outcome(one));
+        fill(top, heading(one), trouble ? troubleCard(trouble, { onIncidentPage: true }) : one.groups ? storm(one) : outcome(one));
         charts.hidden = !series;
         const marks = { onset: one.onset_at, alerts: [{ rule: "", severity: one.severity, from: one.opened_at, to: one.closed_at }] };
         if (series) [lag, rates].forEach((chart) => chart.show(series, marks));
@@ -50,7 +50,7 @@ export function incident(params) {
 
 /** @param {Incident} one */
 async function troubleOf(one) {
-  if (one.closed_at) return undefined;
+  if (one.closed_at || one.groups) return undefined;
   /** @type {Troubles} */
   const { troubles } = await get("troubles", { cluster: one.cluster, group: one.group });
   return troubles.find((trouble) => trouble.incident?.id === one.id);
@@ -60,8 +60,8 @@ async function troubleOf(one) {
  * An open incident's own chart is up to five minutes old, so it is continued with its group's last hour.
  * @param {Incident} one @returns {Promise<Series | null>}
  */
-async function seriesOf({ series: stored, closed_at, cluster, group }) {
-  if (closed_at || !group) return stored;
+async function seriesOf({ series: stored, closed_at, cluster, group, groups }) {
+  if (closed_at || !group || groups) return stored;
   /** @type {Series | undefined} */
   const live = await get("history/", { cluster, group }).then((body) => body.history.series, () => undefined);
   if (!stored || !live) return stored ?? live ?? null;
@@ -81,9 +81,19 @@ async function seriesOf({ series: stored, closed_at, cluster, group }) {
 function heading(one) {
   const around = (/** @type {string} */ time, /** @type {number} */ ms) => new Date(Date.parse(time) + ms).toISOString();
   const then = one.closed_at && { from: around(one.onset_at, -margin), to: around(one.closed_at, margin) };
-  return h("div", "row", h("h1", "", `Incident of ${one.group || one.topic || "lagwatch"}`), incidentBadge(one),
+  return h("div", "row", h("h1", "", one.groups ? `Storm of ${plural(one.groups, "group")}` : `Incident of ${one.group || one.topic || "lagwatch"}`), incidentBadge(one),
     h("span", "faint", `${one.cluster} · ${one.id}`),
-    one.group && h("a", { class: "button end", href: address("group", { cluster: one.cluster, group: one.group, ...then }) }, "Open the group"));
+    one.storm && h("a", { href: address("incident", { id: one.storm }) }, "Part of a storm"),
+    one.group && !one.groups && h("a", { class: "button end", href: address("group", { cluster: one.cluster, group: one.group, ...then }) }, "Open the group"));
+}
+
+/** @param {Incident} one */
+function storm(one) {
+  const { at, incidents = [] } = one;
+  return [
+    one.closed_at ? outcome(one) : stormCard(one, incidents.filter((part) => !part.closed_at).length, true),
+    card("Its incidents", incidentTable({ at, incidents, storms: [], truncated: false }, `"lagwatch incidents ${one.id}" lists them all.`)),
+  ];
 }
 
 /** @param {Incident} one */

@@ -31,21 +31,23 @@ export const incidentBadge = (one) => (one.closed_at ? badge(one.resolution === 
 /** @param {IncidentSummary} one @param {string} now */
 export const lasted = (one, now) => seconds(Math.max(0, Date.parse(one.closed_at ?? now) - Date.parse(one.opened_at)) / 1000);
 
-/** Lists the open ones first. @param {Incidents} body */
-export function incidentTable(body) {
-  const all = body.incidents.toSorted((a, b) => Number(Boolean(a.closed_at)) - Number(Boolean(b.closed_at)));
+/** Lists the open ones first, and a storm in place of its incidents. @param {Incidents} body @param {string} [forMore] */
+export function incidentTable(body, forMore = "Choose a shorter period.") {
+  const all = [...body.storms, ...body.incidents.filter((one) => !body.storms.some((storm) => storm.id === one.storm))]
+    .sort((a, b) => Number(Boolean(a.closed_at)) - Number(Boolean(b.closed_at)) || Date.parse(b.opened_at) - Date.parse(a.opened_at));
   return [
     missing(body),
     table(all.slice(0, shown), [
       ["State", "", incidentBadge],
-      ["Incident", "name", (one) => [h("a", { href: address("incident", { id: one.id }) }, one.summary),
-        h("div", "faint", `began ${clock(one.onset_at)}`, one.acknowledged && ` · acknowledged by ${one.acknowledged.author || "someone"}`),
+      ["Incident", "name", (one) => [h("a", { href: address("incident", { id: one.id }) }, one.groups ? `Storm: ${one.summary}` : one.summary),
+        h("div", "faint", `began ${clock(one.onset_at)}`, one.listed !== undefined && ` · ${count(one.open ?? 0)} of ${plural(one.listed, "incident")} open`,
+          one.acknowledged && ` · acknowledged by ${one.acknowledged.author || "someone"}`),
         h("div", "on-phone", causeAndOrigin(one))]],
       ["Cause", "minor", causeAndOrigin],
       ["Reached", "minor", (one) => one.severity],
       ["Open for", "number", (one) => lasted(one, body.at)],
       ["Messages", "number minor", (one) => count(one.pages)],
     ], "No incident is recorded for this period.", (one) => ({ "data-key": one.id })),
-    all.length > shown && h("p", "faint", `These are ${shown} of ${body.truncated ? "more than " : ""}${plural(all.length, "incident")}. Choose a shorter period.`),
+    all.length > shown && h("p", "faint", `These are ${shown} of ${body.truncated ? "more than " : ""}${plural(all.length, "incident")}. ${forMore}`),
   ];
 }

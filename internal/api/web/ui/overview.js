@@ -5,7 +5,7 @@ import { address, card, causeAndOrigin, field, fill, groupLink, h, keyOf, missin
 import { count, current, plural, rate, seconds } from "./format.js";
 import { seesAll } from "./health.js";
 import { ownerChoices } from "./teams.js";
-import { troubleCard } from "./trouble.js";
+import { foldStorms, troubleCard } from "./trouble.js";
 
 const troublesShown = 3;
 const statuses = ["firing", "pending", "blind", "loading", "ok", "dormant"];
@@ -60,9 +60,12 @@ function whatIsWrong(all, isSure, scope) {
       isSure ? `No warning or critical alert is firing${where}.` : `Some groups are not judged. Among the others, no warning or critical alert is firing${where}.`,
       all.matched > 0 && toAlerts("Some are pending, or only for information."));
   }
+  const { cards, folded, others } = foldStorms(all);
+  const paging = all.paging - folded;
   return [
-    all.troubles.slice(0, all.paging).map((trouble) => troubleCard(trouble, { brief: true })),
-    all.paging > troublesShown && h("p", "", toAlerts(`${plural(all.paging - troublesShown, "more incident")}${where}`)),
+    cards,
+    others.slice(0, paging).map((trouble) => troubleCard(trouble, { brief: true })),
+    paging > troublesShown && h("p", "", toAlerts(`${plural(paging - troublesShown, "more incident")}${where}`)),
   ];
 }
 

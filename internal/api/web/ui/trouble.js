@@ -30,6 +30,27 @@ export function troubleCard(trouble, { brief, description, onGroupPage, onIncide
       incident?.acknowledged && h("span", "faint", acknowledgement(incident.acknowledged))));
 }
 
+/** One card stands for all the troubles of a storm. @param {IncidentSummary} storm @param {number} firing @param {boolean} [onIncidentPage] */
+export const stormCard = (storm, firing, onIncidentPage) => h("section", { class: `card trouble ${storm.severity}`, "data-key": storm.id },
+  h("div", "row", badge(storm.severity), h("h2", "", `Storm: ${storm.summary}`), h("span", "faint end", `since ${clock(storm.onset_at)}`)),
+  h("p", "", cause(storm.cause) && h("strong", "", `Cause: ${cause(storm.cause)}. `), `Still firing: ${plural(firing, "group")}.`),
+  nextStep(storm.origin ? `Start with ${storm.origin}.` : "Look first for what they all depend on, such as a database, a service or the network.", storm.cause),
+  h("div", "row actions",
+    !storm.acknowledged && h("button", { type: "button", "data-key": `ack ${storm.id}`, "data-acknowledge": storm.id }, "Acknowledge"),
+    h("a", { class: "button", "data-key": `silence ${storm.id}`, href: address("silences", { matchers: `storm=${storm.id}` }) }, "Silence"),
+    !onIncidentPage && h("a", { class: "button", "data-key": `open ${storm.id}`, href: address("incident", { id: storm.id }) }, "Show the groups"),
+    storm.acknowledged && h("span", "faint", acknowledgement(storm.acknowledged))));
+
+/** Parts a list into its storms' cards, and the troubles that are part of none. @param {Troubles} all */
+export function foldStorms(all) {
+  const storms = all.storms.filter((storm) => all.in_storm[storm.id] > 0);
+  return {
+    cards: storms.map((storm) => stormCard(storm, all.in_storm[storm.id])),
+    folded: storms.reduce((sum, storm) => sum + all.in_storm[storm.id], 0),
+    others: all.troubles.filter((trouble) => !storms.some((storm) => storm.id === trouble.incident?.storm)),
+  };
+}
+
 /** @param {string} text @param {string} ofCause empty if there is none */
 export const nextStep = (text, ofCause) =>
   h("p", "", h("strong", "", "Next step. "), text, " ", ofCause && h("a", { href: `runbook#${ofCause}` }, "Runbook"));
@@ -51,8 +72,7 @@ function receipt(r) {
     case "failing": return [badge("failing", "not delivered"), ` to ${r.receiver}, and will be tried again: ${r.why}`];
     case "lost": return [badge("failing", "not delivered"), ` to ${r.receiver}, and given up at ${at}: ${r.why}`];
     case "muted": return [badge("muted", "not sent"), ` to ${r.receiver}: ${r.why}`];
-    case "waiting": return [badge("pending", "not yet sent"), ` to ${r.receiver}: ${r.why}`];
-    default: return [badge("unknown"), ` for ${r.receiver}: ${r.why}`];
+    default: return [badge("pending", "not yet sent"), ` to ${r.receiver}: ${r.why}`];
   }
 }
 

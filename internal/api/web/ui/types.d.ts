@@ -40,15 +40,16 @@ interface Alert { fingerprint: string; state: string; held: boolean; recovering?
 interface Receipt { receiver: string; state: string; at?: string; why: string }
 interface SentAlert extends Alert { receipts: Receipt[] }
 interface Trouble { cluster: string; key: string; alerts: SentAlert[]; more_alerts: number; incident: IncidentSummary | null }
-interface Troubles { matched: number; paging: number; troubles: Trouble[]; missing?: string[] }
+interface Troubles { matched: number; paging: number; troubles: Trouble[]; storms: IncidentSummary[]; in_storm: Record<string, number>; missing?: string[] }
 interface Acknowledgement { at: string; author: string }
 interface IncidentSummary {
   id: string; cluster: string; group: string; topic?: string; onset_at: string; opened_at: string; closed_at: string | null; resolution?: string;
   severity: string; summary: string; cause: string; origin?: string; pages: number; acknowledged: Acknowledgement | null;
+  storm?: string; groups?: number; listed?: number; open?: number;
 }
 interface TimelineEntry { at: string; kind: string; text: string; error?: string }
-interface Incident extends IncidentSummary { at: string; timeline: TimelineEntry[]; series: Series | null; missing?: string[] }
-interface Incidents { at: string; incidents: IncidentSummary[]; truncated: boolean; missing?: string[] }
+interface Incident extends IncidentSummary { at: string; timeline: TimelineEntry[]; series: Series | null; incidents?: IncidentSummary[]; missing?: string[] }
+interface Incidents { at: string; incidents: IncidentSummary[]; storms: IncidentSummary[]; truncated: boolean; missing?: string[] }
 interface Standing { cluster: string; group: string; within_seconds: number; share: number; watched_seconds: number; missed_seconds: number; budget_left: number }
 interface IncidentCount { name: string; incidents: number; pages: number; seconds: number }
 interface Forecast { cluster: string; group: string; members: number; peak_rate: number; member_rate: number; headroom: number }

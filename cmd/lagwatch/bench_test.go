@@ -78,8 +78,8 @@ func usage(b *testing.B, pid int) (cpu, peak float64) {
 	return (field("stat", ") ", 11) + field("stat", ") ", 12)) / 100, field("status", "VmHWM:", 0) / 1024
 }
 
-// BenchmarkOnKafka measures the whole program, by the method of docs/operating/performance.md. It needs Linux.
-func BenchmarkOnKafka(b *testing.B) {
+// startLoad starts a broker on which the groups have a past. Twenty more groups have read all of the topic probe.
+func startLoad(b *testing.B) (*kafkatest.Cluster, *load) {
 	b.Setenv("_JAVA_OPTIONS", "-Xmx6g -XX:TieredStopAtLevel=4") // this broker must run fast, and hold a million offsets
 	cluster, l := kafkatest.Start(b, 1, fmt.Sprint("offsets.topic.num.partitions=", benchShards), "log.cleaner.backoff.ms=3600000"), &load{}
 	for range 32 {
@@ -95,7 +95,13 @@ func BenchmarkOnKafka(b *testing.B) {
 		client.Commit(fmt.Sprint("probe-", probe), "probe", 0, 1000)
 	}
 	l.writePast(b, cluster, *benchRounds)
+	return cluster, l
+}
 
+// BenchmarkOnKafka measures the whole program, by the method of docs/operating/performance.md. It needs Linux.
+func BenchmarkOnKafka(b *testing.B) {
+	cluster, l := startLoad(b)
+	client := l.clients[0]
 	paged := make(chan time.Time, 100)
 	hook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { paged <- time.Now() }))
 	defer hook.Close()

@@ -69,7 +69,7 @@ func TestFromTheOverviewToAStuckPartitionAndItsSilence(t *testing.T) {
 	b.fits("incident")
 
 	b.follow("Incidents")
-	b.sees("main", "acknowledged by on call", "rebalance loop")
+	b.sees("main", "acknowledged by on call", "hot partition")
 	b.fits("incidents")
 	b.follow("Report")
 	b.sees("main", "Incidents by cause", "stuck partition", "ConsumerStalled")

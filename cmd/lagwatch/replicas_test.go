@@ -214,13 +214,16 @@ func TestReplicasNeitherLoseNorRepeatAPage(t *testing.T) {
 	d := newDeployment(t)
 	t.Log("a standalone lagwatch with open incidents becomes the first replica")
 	d.start(0)
-	for i := range groupCount {
-		if i < 3 || (i >= 10 && i%5 < 2) {
+	for i := range 3 { // before the others, or Slack would hear of them as part of a storm
+		d.flip(fmt.Sprint("g", i))
+	}
+	awaitPage(t, "http://"+d.replicas[0].addr+"/api/v1/receivers", `"name":"chat","sent":3`)
+	for i := 10; i < groupCount; i++ {
+		if i%5 < 2 {
 			d.flip(fmt.Sprint("g", i))
 		}
 	}
 	d.expect()
-	awaitPage(t, "http://"+d.replicas[0].addr+"/api/v1/receivers", `"name":"chat","sent":3`)
 	d.stop(0)
 	d.join(0)
 	d.awaitBalance(0)

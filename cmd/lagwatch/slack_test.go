@@ -49,7 +49,7 @@ func TestAStalledConsumerIsSilencedFromSlack(t *testing.T) {
 		must(t, consumer.CommitUncommittedOffsets(t.Context()))
 	}
 
-	page := slack.Await("CRITICAL: billing", "[Acknowledge]", "[Open incident](http://"+listen+"/#/incident?cluster=shop&group=billing&at=")
+	page := slack.Await("CRITICAL: billing", "[Acknowledge]", "[Open incident](http://"+listen+"/#/incident?id=")
 	slack.Deliver(slack.Press(page, "Silence 1h", "on-call"), 0)
 	if changed := slack.Await("on-call (Slack) silenced it until"); changed.TS != page.TS {
 		t.Errorf("the page has not changed, but this has: %s", changed)

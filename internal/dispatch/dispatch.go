@@ -33,6 +33,7 @@ const drainTimeout = 5 * time.Second
 type Dispatcher struct {
 	store      *store.Store
 	log        *slog.Logger
+	startedAt  time.Time
 	archive    *Archive // nil if the past is not kept
 	stopChecks context.CancelFunc
 	workers    sync.WaitGroup
@@ -66,6 +67,7 @@ type Dispatcher struct {
 func New(s *store.Store, state store.Changes, externalURL string, log *slog.Logger) (*Dispatcher, error) {
 	d := &Dispatcher{
 		store:      s,
+		startedAt:  time.Now(),
 		log:        log,
 		settings:   &incident.Settings{ExternalURL: externalURL},
 		stopChecks: func() {},

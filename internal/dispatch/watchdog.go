@@ -57,7 +57,7 @@ func (d *Dispatcher) checkReceivers(now time.Time) {
 	var transitions []alerting.Transition
 	d.mu.Lock()
 	for name, a := range d.failing {
-		if hasRecovered(receivers[name], now) {
+		if hasRecovered(receivers[name], now, d.startedAt) {
 			delete(d.failing, name)
 			transitions = append(transitions, a.End(series.TimestampOf(now), alerting.Recovered, "Nothing is failing for "+name+" any more."))
 		}
@@ -126,10 +126,10 @@ func isFailing(stats outbox.Stats, now time.Time) bool {
 }
 
 // hasRecovered asks for more than "not failing". After a restart a receiver has not had time to fail again,
-// and its alert must go on firing while its messages are waiting.
-func hasRecovered(stats outbox.Stats, now time.Time) bool {
+// and its alert must go on firing while its messages are waiting, or the loops have yet to find that they are.
+func hasRecovered(stats outbox.Stats, now, startedAt time.Time) bool {
 	delivers := stats.Sent > 0 && stats.FailingSince.IsZero()
-	idle := stats.Waiting == 0 && !isFailing(stats, now)
+	idle := stats.Waiting == 0 && !isFailing(stats, now) && now.Sub(startedAt) > failingFor
 	return delivers || idle
 }
 

@@ -159,10 +159,12 @@ func TestTheMostUrgentMessageIsTheNextThatABusyReceiverTakes(t *testing.T) {
 		time.Sleep(time.Minute + time.Millisecond)
 		o.SendAs(notifiers.Update, notifiertest.NewMessage("over", notifiers.Closed, "-W"))
 		o.SendAs(notifiers.OwnAlert, notifiertest.NewMessage("", notifiers.Opened, "+C"))
+		tries := o.Stats().Retried
 		r.answers(up)
-		tries := len(r.attempts)
 		time.Sleep(time.Second)
 		synctest.Wait()
+		r.mu.Lock()
+		defer r.mu.Unlock()
 		if tries > 70 || len(r.delivered) != 1002 || r.delivered[0].Group != "" || r.delivered[1].Group != "over" {
 			t.Errorf("after %d tries, it took %d messages, and first %+v", tries, len(r.delivered), r.delivered[:2])
 		}

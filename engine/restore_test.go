@@ -183,3 +183,16 @@ func TestAGroupThatIsFoundFarBehindIsNotedOnceItHasCaughtUp(t *testing.T) {
 		}
 	}
 }
+
+func TestLagwatchBlindIsHandedOnWhenItsClusterIsRenamed(t *testing.T) {
+	h := newHarness(t, 1, 1, "")
+	h.run(time.Minute, source(offsets.Blind))
+	former := h.Firing("")[0]
+	former.Fingerprint = "under the former name"
+	h.Restore([]alerting.Alert{former}, nil)
+	h.transitions = nil
+	h.run(2 * time.Second)
+	if got := h.transitions; len(got) != 2 || got[0].Alert.Fingerprint != former.Fingerprint || got[0].Heir != got[1].Alert.Fingerprint {
+		t.Errorf("%+v", got)
+	}
+}

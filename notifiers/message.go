@@ -88,9 +88,6 @@ type IncidentKey struct {
 // Subject gives what the message is about.
 func (m Message) Subject() Subject { return Subject{m.Cluster, m.Group} }
 
-// IncidentKey names the incident whose state the message is.
-func (m Message) IncidentKey() IncidentKey { return IncidentKey{m.Receiver, m.Subject()} }
-
 // Firing reports whether the incident is still open.
 func (m Message) Firing() bool { return slices.ContainsFunc(m.Alerts, IsFiring) }
 

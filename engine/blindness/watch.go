@@ -128,11 +128,17 @@ func (w *Watch) newAlert(severity rules.Severity, summary string, spot blindSpot
 
 // raise fires an alert, or brings it up to date if it is known already.
 func (w *Watch) raise(known *ownAlert, a alerting.Alert) *ownAlert {
-	if known == nil {
-		w.transitions = append(w.transitions, alerting.Transition{Kind: alerting.Fired, Alert: a})
-	} else {
+	if known != nil {
 		a.ActiveAt = known.ActiveAt
 		a.FiredAt = known.FiredAt
+	}
+	if known != nil && known.Fingerprint != a.Fingerprint {
+		end := known.End(w.cluster.Now, alerting.Removed, "The cluster is now named "+w.cluster.Name+".")
+		end.Heir = a.Fingerprint
+		w.transitions = append(w.transitions, end)
+	}
+	if known == nil || known.Fingerprint != a.Fingerprint {
+		w.transitions = append(w.transitions, alerting.Transition{Kind: alerting.Fired, Alert: a})
 	}
 	return &ownAlert{Alert: a}
 }

@@ -205,7 +205,8 @@ func (b *Book) reviewCursor(in *incident, receiver string, v *view) (isNew bool,
 		in.cursors[receiver] = c
 	}
 	reason, when := c.next(in, v)
-	if !b.configured[receiver] && reason != notifiers.Closed {
+	mayCloseNewPage := nameOf(receiver) != receiver && in.isOpen() // a former address can lead to the same place
+	if !b.configured[receiver] && (reason != notifiers.Closed || mayCloseNewPage) {
 		reason = ""
 	}
 	reason, when = b.deferToStorm(in, receiver, v, reason, when)

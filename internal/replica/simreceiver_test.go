@@ -65,6 +65,7 @@ type hearing struct {
 	answeredAt time.Time // zero until then
 	wasQuick   bool      // it was answered before another message could start beside it
 	isSettled  bool      // its sender has had its chance to save that it was sent
+	isUnsaved  bool      // nothing could be saved then
 	mayRepeat  bool      // a fault came before that
 }
 
@@ -162,6 +163,10 @@ func (r *simReceiver) take(h *hearing) {
 	isJustCutOff := time.Since(p.troubledAt) <= inTouchFor && (p.kafkaDown || p.machine.cutOff) // it cannot know that yet
 	h.mayRepeat = isJustCutOff || p.resumed != nil || p.dead
 	earlier, page := r.heard[group], r.pages[h.GroupKey]
+	h.isUnsaved = p.diskFault != ""
+	for _, e := range earlier { // it is still in flight, and its shard has moved
+		e.mayRepeat = e.mayRepeat || (e.isUnsaved && e.from != p && p.diskFaultAt.Before(e.beganAt) && h.isUnsaved)
+	}
 	r.heard[group] = append(earlier, h)
 	r.pages[h.GroupKey] = h
 	if h.Status == "resolved" {

@@ -50,16 +50,17 @@ type simWorld struct {
 	groups     []string // simGroups, and those of a storm
 	background sync.WaitGroup
 
-	mu         sync.Mutex
-	lag        map[string]int64     // by group: 1 fires W, and 2 fires C too
-	caughtUpAt map[string]time.Time // when each group's lag last went, or fell
-	wellAt     map[string]time.Time // when it last went
-	config     simConfig
-	kafkaDown  bool
-	diskFault  string // "is full", "hangs" or empty; it holds for the state topic too
-	started    int
-	story      []storyLine
-	failure    *storyLine
+	mu          sync.Mutex
+	lag         map[string]int64     // by group: 1 fires W, and 2 fires C too
+	caughtUpAt  map[string]time.Time // when each group's lag last went, or fell
+	wellAt      map[string]time.Time // when it last went
+	config      simConfig
+	kafkaDown   bool
+	diskFault   string    // "is full", "hangs" or empty; it holds for the state topic too
+	diskFaultAt time.Time // when that began or ended
+	started     int
+	story       []storyLine
+	failure     *storyLine
 }
 
 type storyLine struct{ group, text string }
@@ -176,6 +177,7 @@ func (w *simWorld) fault() {
 		fault := pick(w.random, "is full", "hangs")
 		w.during("the disk "+fault, lasts, func(isOn bool) {
 			w.diskFault = map[bool]string{true: fault}[isOn]
+			w.diskFaultAt = time.Now()
 			w.troubleAll()
 		})
 		w.pass(8 * time.Second)

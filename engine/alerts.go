@@ -13,7 +13,7 @@ import (
 func (e *Engine) Report(s measure.Subject) *wording.Report {
 	s.Subscription = nil
 	s.Position = nil
-	return wording.NewReport(s, e.Fleet, e.runbook)
+	return wording.NewReport(s, e.Fleet, e.links)
 }
 
 // Firing gives the firing alerts of an incident, with the numbers of their last evaluation. See [alerting.Alert.Incident].

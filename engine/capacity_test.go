@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"encoding/json"
 	"math"
 	"testing"
 	"time"
@@ -168,4 +169,38 @@ func TestScaleGoesToZeroOnlyWithoutTrafficAndComesBack(t *testing.T) {
 	h.expect()
 	h.sim.Partitions[0].End++
 	expect(1)
+}
+
+func TestAShareGroupCanUseMoreMembersThanPartitions(t *testing.T) {
+	h := newHarness(t, 2, 0, "")
+	h.sim.Share = true
+	h.all(consuming(15))
+	h.apply(h.membership(2))
+	h.run(7 * time.Minute)
+	h.pause(3 * time.Minute)
+	h.check(h.view().Signals, want{"capacity": 30, "members_needed": 2})
+	if f := h.forecast(6); f.Members != 2 || f.MembersNeeded != 8 || f.Limit != "" || f.Verdict != capacity.FallsBehind {
+		t.Errorf("%+v", f)
+	}
+
+	h.all(producing(60))
+	h.run(2 * time.Minute)
+	if advice, _, err := view.Scale(h.Engine, "g"); err != nil || advice.Members < 8 {
+		t.Errorf("%+v, %v", advice, err)
+	}
+}
+
+func TestTheRateThatWasStoredOfAWholeShareGroupIsSharedOutOnce(t *testing.T) {
+	stored := []byte(`{"measured":{"rate":30,"at":1}}`)
+	for range 2 {
+		var gauge capacity.Gauge
+		if err := json.Unmarshal(stored, &gauge); err != nil {
+			t.Fatal(err)
+		}
+		gauge.Share(3)
+		stored, _ = json.Marshal(gauge)
+		if gauge.Current() != 10 {
+			t.Errorf("it has %s", stored)
+		}
+	}
 }

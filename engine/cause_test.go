@@ -16,7 +16,7 @@ func TestEachCauseIsNamedWithItsPlaceAndNextStep(t *testing.T) {
 		cause, partitions, hosts, nextStep string
 		fault                              func(*harness)
 	}{
-		{"none", "", "", "threshold", func(*harness) {}},
+		{"none", "", "", "no cause so far", func(*harness) {}},
 		{"data_loss", "1", "192.0.2.2", "Offsets 3000 to 3099 of partition 1", func(h *harness) {
 			h.all(stop)
 			h.run(20 * time.Second)
@@ -41,6 +41,7 @@ func TestEachCauseIsNamedWithItsPlaceAndNextStep(t *testing.T) {
 				h.run(time.Minute)
 				members := h.membership(2)
 				members.Members[0].ID = fmt.Sprint("new", i)
+				members.Members[0].ClientID = "consumer-g-1"
 				members.Members[0].MaxPollIntervalMS = 240_000
 				h.apply(members)
 			}

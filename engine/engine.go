@@ -12,6 +12,8 @@ import (
 	"slices"
 	"time"
 
+	"lagwatch/engine/wording"
+
 	"lagwatch/engine/alerting"
 	"lagwatch/engine/blindness"
 	"lagwatch/engine/fleet"
@@ -30,7 +32,8 @@ type Config struct {
 	Poll      time.Duration // the time between watermark polls; by default offsets.DefaultPoll
 	Rules     []*rules.Rule // loaded against measure.Catalogue
 	Overrides []rulebook.Override
-	Runbook   string // the URL of a page with an anchor for each cause; alerts link to it if it is set
+	Address   offsets.Address // for the commands that alerts give
+	Runbook   string          // the URL of a page with an anchor for each cause; alerts link to it if it is set
 }
 
 // Stats counts what an engine has done and holds.
@@ -57,7 +60,7 @@ type Engine struct {
 	Blindness *blindness.Watch
 	Meter     *measure.Meter // that of the first worker, which is free between two steps
 
-	runbook string
+	links   wording.Links
 	workers []*worker // the first runs on the caller's goroutine
 	logs    logs
 	minute  Minute // the last that ended, until it is taken
@@ -65,7 +68,7 @@ type Engine struct {
 
 // New gives an engine that knows nothing yet.
 func New(config Config) *Engine {
-	e := &Engine{runbook: config.Runbook, logs: logs{watched: map[string]*model.WatchedLog{}}}
+	e := &Engine{links: wording.Links{Runbook: config.Runbook, ClusterFlags: config.Address.Flags()}, logs: logs{watched: map[string]*model.WatchedLog{}}}
 	e.Cluster = model.New(config.Cluster, cmp.Or(config.Poll, offsets.DefaultPoll), hooks{e})
 	e.Rulebook = rulebook.New(e.Cluster)
 	e.Memory = memory.New(e.Cluster)

@@ -75,6 +75,9 @@ func (w *worker) judgeGroup(g *model.Group) {
 	if !g.HasAlerts() {
 		g.WriteOffs = nil
 	}
+	if !g.HasAlerts() && g.Diagnosis.Cause == diagnose.None {
+		g.Eviction = nil
+	}
 	g.Due = w.nextDue(g)
 }
 

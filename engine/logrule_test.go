@@ -102,7 +102,7 @@ func TestOnlyOneReplicaJudgesALog(t *testing.T) {
 	h.Release(nil, func(name string) bool { return name == incident })
 	h.run(time.Minute, watermark("orders-dlq", 9000))
 	h.expect()
-	if len(view.Alerts(h.Engine)) > 0 || h.Rulebook.LogFilter().Wants("orders-dlq") || !h.Rulebook.LogFilter().Wants("payments-dlq") {
+	if len(view.Alerts(h.Engine)) > 0 || h.Rulebook.LogFilter().IsAskedFor("orders-dlq") || !h.Rulebook.LogFilter().IsAskedFor("payments-dlq") {
 		t.Errorf("it still has %v, or wants the wrong topics", view.Alerts(h.Engine))
 	}
 }

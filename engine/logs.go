@@ -43,6 +43,7 @@ func (e *Engine) watchLog(t *model.Topic) {
 		t.Watched = &model.WatchedLog{Topic: t}
 		t.Watched.Reading = model.UnknownReading
 		e.Rulebook.ConfigureLog(t.Watched)
+		e.Rulebook.NoteTeamGrew(t.Watched.Labels[alerting.TeamLabel])
 		e.logs.watched[alerting.LogPrefix+t.Name] = t.Watched
 	}
 	e.markLogDirty(t.Watched)

@@ -60,6 +60,9 @@ func (w *worker) adoptRestoredAlerts(g *model.Group) {
 			w.Fleet.RestoreLink(g, a.Diagnosis.Link)
 		}
 	}
+	if g.Diagnosis.Cause == diagnose.Failing {
+		w.Fleet.Failures.Restore(g)
+	}
 	for _, s := range g.Topics {
 		if g.Paged > 0 { // the restart has lost the ages that showed this
 			s.SetLate(c.Now)

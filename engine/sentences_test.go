@@ -24,6 +24,9 @@ import (
 
 var randomStories = flag.Uint64("stories", 200, "random stories whose sentences are checked")
 
+// javaPrefix makes a client id one of Java's.
+const javaPrefix = "consumer-"
+
 // A ledger keeps every event of one topic, so that what an alert says can be checked without the engine's arithmetic.
 type ledger struct {
 	now        time.Duration
@@ -112,7 +115,7 @@ func (l *ledger) moved(entries [][]entry, within time.Duration) float64 {
 func (l *ledger) owner(p int) (client string) {
 	for _, m := range l.members {
 		if slices.Contains(m.Assigned["t"], int32(p)) {
-			return m.ClientID
+			return strings.TrimPrefix(m.ClientID, javaPrefix)
 		}
 	}
 	return ""
@@ -169,7 +172,7 @@ var claims = []claim{
 	{`It consumes #/s while producers write #/s, and has nearly caught up`, func(l *ledger, n []float64) bool {
 		return l.sum(l.lag) < 11*(n[0]-n[1]+1)
 	}},
-	{`The worst is t partition #, with # records? from offset #, owned by worker-# on .*`, func(l *ledger, n []float64) bool {
+	{`The worst is t partition #, with # records? from offset #, owned by (?:consumer-)?worker-# on .*`, func(l *ledger, n []float64) bool {
 		p := int(n[0])
 		return n[1] > 0 && n[1] == l.lag(p) && int64(n[2]) == newest(l.committed[p]) && l.owner(p) == fmt.Sprint("worker-", n[3])
 	}},
@@ -212,7 +215,7 @@ var claims = []claim{
 	}},
 	{`# of its members keep up`, func(l *ledger, n []float64) bool { return int(n[0]) < len(l.members) }},
 	{`One member keeps up`, func(l *ledger, _ []float64) bool { return len(l.members) > 1 }},
-	{`Take a thread dump of worker-# on .*, which has stopped`, func(l *ledger, n []float64) bool {
+	{`Take a thread dump of (?:consumer-)?worker-# on .*, which has stopped`, func(l *ledger, n []float64) bool {
 		moved := func(p int) float64 {
 			if l.owner(p) != fmt.Sprint("worker-", n[0]) {
 				return 0
@@ -221,7 +224,7 @@ var claims = []claim{
 		}
 		return l.sum(moved) == 0
 	}},
-	{`On 192.0.2.#, check .* thread dump of worker-#`, func(_ *ledger, n []float64) bool { return n[0] == n[1]+1 }},
+	{`On 192.0.2.#, check .* thread dump of (?:consumer-)?worker-#`, func(_ *ledger, n []float64) bool { return n[0] == n[1]+1 }},
 	{`Look at the record at offset # of t partition #, and at its consumer's log`, func(l *ledger, n []float64) bool {
 		return slices.ContainsFunc(l.committed[int(n[1])], func(e entry) bool { return e.offset == int64(n[0]) })
 	}},
@@ -237,6 +240,10 @@ var claims = []claim{
 	{`It needs # members to keep up, and has #`, func(l *ledger, n []float64) bool { return n[0] > n[1] && int(n[1]) == len(l.members) }},
 	{`It needs # members, but has # partitions?, .*`, func(l *ledger, n []float64) bool { return n[0] > n[1] && int(n[1]) == len(l.ends) }},
 	{`(?:Go no further than|Scale to) #[:,] .*`, func(l *ledger, n []float64) bool { return int(n[0]) == len(l.ends) && int(n[0]) > len(l.members) }},
+	{`None of its offsets has moved for #, .*`, func(l *ledger, n []float64) bool {
+		return l.moved(l.committed, time.Duration(0.9*n[0])*time.Second) == 0
+	}},
+	{`It is stuck on # other partitions? too, .*`, func(l *ledger, n []float64) bool { return int(n[0]) < len(l.ends) }},
 	{`A run was due by .*`, func(l *ledger, _ []float64) bool { return len(l.members) == 0 }},
 }
 
@@ -376,6 +383,7 @@ func TestEverySentenceOfAnAlertIsTrue(t *testing.T) {
 			}
 		})
 		g.Noise = r
+		g.ClientPrefix = []string{"", javaPrefix}[seed%2]
 		g.Repeats = true
 		g.Polls = r.IntN(3) == 0
 		g.CommitEvery = []time.Duration{time.Second, 5 * time.Second, 30 * time.Second, 2 * time.Minute}[r.IntN(4)]

@@ -24,6 +24,7 @@ type Text struct {
 	Description string
 	Facts       []Fact
 	NextStep    string
+	Commands    []Fact // to be shown just as they are, each on one line
 	Runbook     string
 	Others      []string // one line for each alert after the lead alert
 	Note        string   // why the receiver is getting another message about this group
@@ -34,6 +35,8 @@ type Text struct {
 
 // A Fact is a labelled value, such as the cause.
 type Fact struct{ Name, Value string }
+
+var commandAnnotations = []Fact{{"Peek", "peek_command"}, {"Skip", "skip_command"}}
 
 // Text words the message.
 func (m Message) Text() Text {
@@ -54,6 +57,11 @@ func (m Message) Text() Text {
 	if m.Firing() {
 		text.since = m.Since.UTC().Format(TimeLayout)
 		text.NextStep = annotation("next_step")
+		for _, command := range commandAnnotations {
+			if line := lead.Annotations[command.Value]; line != "" {
+				text.Commands = append(text.Commands, Fact{command.Name, human.Printable(line)})
+			}
+		}
 		text.Runbook = annotation("runbook_url")
 		text.Facts = []Fact{
 			{"Cause", annotation("cause")},
@@ -139,9 +147,9 @@ func reasonNote(m Message) string {
 // Rows returns what follows the headline in a text-only message, in order. The note and description have no name.
 func (t Text) Rows() []Fact {
 	rows := append([]Fact{{"", t.Note}, {"", t.Description}}, t.Facts...)
+	rows = append(rows, Fact{"Since", t.since}, Fact{"Next step", t.NextStep})
+	rows = append(rows, t.Commands...)
 	rows = append(rows,
-		Fact{"Since", t.since},
-		Fact{"Next step", t.NextStep},
 		Fact{"Runbook", t.Runbook},
 		Fact{"Also", strings.Join(t.Others, "\n")},
 		Fact{"Incident", t.Incident},

@@ -128,4 +128,22 @@ type Watermark struct {
 type Header struct {
 	Cluster string
 	Poll    time.Duration // the time between two watermark polls
+	Address
+}
+
+// An Address is where a cluster is. It holds no credential. Recordings hold it as JSON, so no tag in it may change.
+type Address struct {
+	Brokers string `json:"brokers,omitempty"` // separated by commas; empty if they are not known
+	TLS     bool   `json:"tls,omitempty"`
+}
+
+// Flags gives the flags by which one of lagwatch's commands reaches the cluster.
+func (a Address) Flags() (flags []string) {
+	if a.Brokers != "" {
+		flags = append(flags, "--brokers", a.Brokers)
+	}
+	if a.TLS {
+		flags = append(flags, "--tls")
+	}
+	return flags
 }

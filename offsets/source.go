@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -69,7 +70,7 @@ func Open(ctx context.Context, config Config) (*Source, error) {
 	config.History = cmp.Or(config.History, time.Hour)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 
-	cluster := config.newCluster()
+	cluster := config.NewCluster()
 	metadata, method, bootstrapErr := bootstrap(ctx, cluster, config.Method)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -129,14 +130,18 @@ func (s *Source) setClusterName(metadata *kafka.Metadata) {
 
 // Header describes the steps that the source gives. Its Cluster is empty while a patient
 // source that was given no name has yet to reach a broker.
-func (s *Source) Header() Header { return Header{Cluster: *s.clusterName.Load(), Poll: s.config.Poll} }
+func (s *Source) Header() Header {
+	const enough = 3 // to find the others by
+	brokers := strings.Join(s.config.Brokers[:min(enough, len(s.config.Brokers))], ",")
+	return Header{Cluster: *s.clusterName.Load(), Poll: s.config.Poll, Address: Address{Brokers: brokers, TLS: s.config.TLS != nil}}
+}
 
 // ClusterID gives Kafka's own id, whatever the cluster has been named. It is empty until the source has its first metadata.
 func (s *Source) ClusterID() string { return *s.clusterID.Load() }
 
 // Identify asks for a cluster's id, and reads nothing else. It is empty if no broker answers before ctx ends.
 func Identify(ctx context.Context, config Config) string {
-	cluster := config.newCluster()
+	cluster := config.NewCluster()
 	defer cluster.Close()
 	metadata, err := cluster.Bootstrap(ctx)
 	if err != nil {

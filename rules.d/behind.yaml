@@ -7,12 +7,12 @@
 # kind it is. They are one family, so when the cause changes the old alert gives way and the incident goes on.
 # The wide gap between firing at 1 and clearing at 0.2 keeps the alert from flapping when a group hovers near the threshold.
 rules:
-  # This rule takes every cause that has no rule of its own, here or in loss.yaml.
+  # This rule takes every cause that has no rule of its own, here, in loss.yaml or in failing.yaml.
   - alert: ConsumerFallingBehind
     expr: >-
       lateness > 1 && cause not in
       ["stalled", "no_members", "stuck_partition", "slow_member", "hot_partition", "open_transaction", "unassigned",
-      "rebalance_loop", "data_loss", "skipped"]
+      "rebalance_loop", "data_loss", "skipped", "failing"]
     clear: &caught-up lateness < 0.2 && lost == 0
     keep_firing_for: 1m
     family: late

@@ -8,7 +8,8 @@ rules:
       summary: "{{ .group }} has offsets on a topic that it no longer reads"
       description: "{{ .group }} no longer subscribes to {{ .abandoned_topics }} of the topics that it has offsets on, so their lag is not judged."
       next_step: >-
-        "lagwatch status {{ .group }}" lists them. If that is meant, remove the offsets with kafka-consumer-groups.sh --delete-offsets.
+        "lagwatch status {{ .group }}" lists them. If that is meant, remove the offsets with the --delete-offsets of kafka-consumer-groups.sh,
+        or of kafka-share-groups.sh for a share group.
 
   # Offsets cannot tell a retry delay from a backlog that has always been there. The signal shows for ten minutes, once.
   - alert: DelayAssumed
@@ -44,8 +45,10 @@ rules:
     keep_firing_for: 10m
     severity: info
     annotations:
-      summary: "{{ .group }} is close to its max.poll.interval.ms"
-      next_step: Keep max.poll.records × the time per record under 0.8 × max.poll.interval.ms. Lower the first, or raise the last.
+      summary: "{{ .group }} has a member that may soon be thrown out"
+      next_step: >-
+        A member has gone without a commit for most of the time that its client allows a batch. Make its batches smaller or faster,
+        or allow them more time.
 
   # While lagwatch has to make this assumption, one stuck record at the very end of a partition would go unnoticed.
   - alert: TransactionMarkerAssumed

@@ -1,9 +1,7 @@
 rules:
-  # Half an hour is enough time to wake up and raise the retention. Repartition topics are left out, because Kafka
-  # Streams deletes their records once it has read them. That looks like retention closing in, but loses nothing.
+  # Half an hour is enough time to wake up and raise the retention.
   - alert: RetentionClosingIn
     scope: topic
-    exclude: {topic: ".*-repartition"}
     expr: behind > 50s && lag_age > 1m && 0 < time_to_loss < 30m
     clear: &caught-up behind < 10s && lost == 0
     keep_firing_for: 1m

@@ -20,10 +20,6 @@ func ParseTeam(team, name string, data []byte, catalogue Catalogue) ([]*Rule, er
 		for _, n := range teamRuleNodes(root) {
 			r := f.rule(n)
 			r.Team = team
-			if r.Scope == Log {
-				f.Fail(n, `a team owns groups and no topics, so it cannot use "scope: log"; `+
-					"ask for this rule in the config's rules, with labels: {team: %s}", team)
-			}
 			if r.Labels[teamLabel] != "" {
 				f.Fail(n, "lagwatch gives the label %s itself, from the file's name; leave it out", teamLabel)
 			}

@@ -38,10 +38,15 @@ func printPlan(out io.Writer, plan query.Plan) error {
 	if err := printTable(out, table); err != nil {
 		return err
 	}
-	text := fmt.Sprintf("\nAt %g times their peak, %d of %d would fall behind.\n", plan.Traffic, counts[capacity.FallsBehind], len(plan.Groups))
-	if unproven := counts[capacity.Unproven]; unproven > 0 {
-		text += fmt.Sprintf("For %d it is not known: capacity shows only under a backlog. "+
-			"Stop such a group for a few minutes to measure it.\n", unproven)
+	unproven := counts[capacity.Unproven]
+	text := "\n"
+	if unproven < len(plan.Groups) {
+		text += fmt.Sprintf("At %g times their peak, %s would fall behind, and %d would keep up.\n",
+			plan.Traffic, human.Count(float64(counts[capacity.FallsBehind]), "group"), counts[capacity.KeepsUp])
+	}
+	if unproven > 0 {
+		text += fmt.Sprintf("For %d of %d, it is not known whether they would keep up: capacity shows only under a backlog. "+
+			"Stop such a group for a few minutes to measure it.\n", unproven, len(plan.Groups))
 	}
 	return printText(out, text)
 }

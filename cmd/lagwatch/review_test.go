@@ -53,7 +53,7 @@ func TestAPlanAndAReportSayWhatIsNotKnown(t *testing.T) {
 	var plan strings.Builder
 	must(t, printPlan(&plan, query.Plan{Traffic: 5, Groups: groups}))
 	expectParts(t, plan.String(), "no number of members will do", "9 members, and so more partitions", "at least 15/s", "at most 10 members",
-		"2 of 3 would fall behind", "For 1 it is not known")
+		"2 groups would fall behind, and 0 would keep up", "For 1 of 3, it is not known")
 
 	justMissed := objective.Standing{Within: 30, Share: 0.999, Watched: 1_000_000, Missed: 1001, BudgetLeft: 0.586}
 	report := showReport(query.Report{Objectives: []objective.Standing{justMissed}, Headroom: groups[:1], Unmeasured: 7})

@@ -34,7 +34,8 @@ type Reading struct {
 type Gauge struct {
 	Measured  Reading `json:"measured,omitzero"`
 	Sustained Reading `json:"sustained,omitzero"`
-	Peaks     []Peak  `json:"peaks,omitempty"` // one for each of the last five weeks
+	Peaks     []Peak  `json:"peaks,omitempty"`  // one for each of the last five weeks
+	IsShared  bool    `json:"shared,omitempty"` // see Share
 
 	slowed Reading // measured during a fault of the consumer's, and forgotten with that fault
 	saved  Reading // the last measurement that was worth saving
@@ -77,6 +78,15 @@ func (g *Gauge) NoteWork(records int64, took time.Duration, isSlowed bool, now s
 	g.Measured = reading
 	g.slowed = Reading{}
 	return changed
+}
+
+// Share is for a share group, before anything is noted of it. Format 1 stored the rates of all its members together, without IsShared.
+func (g *Gauge) Share(members int) {
+	if !g.IsShared {
+		g.IsShared = true
+		g.Measured.Rate /= float64(members)
+		g.Sustained.Rate /= float64(members)
+	}
 }
 
 // Recover is for a group that is healthy.

@@ -10,11 +10,22 @@ type Load struct {
 	Traffic    float64 // of all together
 	Hottest    float64 // of the busiest
 	Partitions int
+	IsShared   bool // any number of members can read one partition, as in a share group
 }
 
 // Times gives the load at a multiple of its traffic.
 func (l Load) Times(multiple float64) Load {
-	return Load{Traffic: multiple * l.Traffic, Hottest: multiple * l.Hottest, Partitions: l.Partitions}
+	l.Traffic *= multiple
+	l.Hottest *= multiple
+	return l
+}
+
+// working gives how many of some members have anything to read.
+func (l Load) working(members int) int {
+	if l.IsShared {
+		return members
+	}
+	return min(members, l.Partitions)
 }
 
 // others gives the mean traffic of the partitions other than the busiest.
@@ -26,6 +37,9 @@ func (l Load) hasHotKey() bool { return l.Partitions > 1 && l.Hottest >= 2*l.oth
 // OnBusiest gives the traffic of the busiest of some members. Assignors deal out partitions by their number and not
 // by their traffic, so four members on six partitions do no better than three.
 func (l Load) OnBusiest(members int) float64 {
+	if l.IsShared {
+		return l.Traffic / float64(members)
+	}
 	owned := math.Ceil(float64(l.Partitions) / float64(members))
 	if l.hasHotKey() {
 		return l.Hottest + (owned-1)*l.others()
@@ -47,6 +61,9 @@ const (
 func (l Load) MembersFor(perMember float64) (members float64, limit Limit) {
 	if math.IsNaN(l.Traffic) || !(perMember > 0) || l.Partitions == 0 {
 		return math.NaN(), ""
+	}
+	if l.IsShared {
+		return max(1, math.Ceil(l.Traffic/perMember)), ""
 	}
 	fewest := 1 + sort.Search(l.Partitions, func(i int) bool { return l.OnBusiest(i+1) <= perMember })
 	switch {

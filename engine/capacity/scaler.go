@@ -116,7 +116,7 @@ func (s *Scaler) Advise(g State, strength *Strength) (Advice, error) {
 // perMember makes do with a backlog that is too short for a measurement, as one is that a scaler ends at once.
 func (s *Scaler) perMember(g State) float64 {
 	if g.Backlog > 0 && g.Incurable == "" && g.Members > 0 && g.Now.Sub(g.ChangedAt) >= time.Minute {
-		s.glimpsed = g.ConsumeRate / float64(min(g.Members, g.Load.Partitions))
+		s.glimpsed = g.ConsumeRate / float64(g.Load.working(g.Members))
 	}
 	switch {
 	case !math.IsNaN(g.PerMember) || !(s.glimpsed > 0):
@@ -179,7 +179,7 @@ func (s *Scaler) judgeTrial(g State) {
 	if g.Now.Sub(g.ChangedAt) < trialTime || !(g.ConsumeRate > 0) {
 		return
 	}
-	now := trial{members: min(g.Members, g.Load.Partitions), rate: g.ConsumeRate}
+	now := trial{members: g.Load.working(g.Members), rate: g.ConsumeRate}
 	if before := s.before; before.members > 0 && now.members > before.members {
 		expected := float64(now.members)/float64(before.members) - 1
 		if now.rate/before.rate-1 < leastGain*expected && now.rate < g.Load.Traffic {

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"lagwatch/engine/framework"
+
 	"lagwatch/engine/series"
 	"lagwatch/internal/text/human"
 )
@@ -21,7 +23,12 @@ type Facts struct {
 	WellNeighbours int    // the other groups on its one slow host, if they all keep up there
 	AfterRollout   bool   // it fell behind just after its members were replaced
 	HasObjective   bool
-	Framework      Framework
+	Framework      framework.Framework
+	Failure        *Failure // nil unless the group is failing, and that has been measured
+	FailuresOf     string   // the source of the retry or dead-letter topic on which it is furthest behind; empty for another topic
+
+	IsCatchingUp bool          // with a backlog that began with no fault
+	StillFor     time.Duration // how long records have waited, with none of its offsets moving
 
 	Members        int
 	MembersNeeded  float64 // NaN if the group's capacity is unknown
@@ -50,6 +57,7 @@ type Place struct {
 	TransactionalID              string // of the transaction that is open at LastStable, if that is known
 	RewoundFrom                  int64  // the offset before a rewind; 0 if it is not known, or has been reached again
 	ProduceRate, TrafficSkew     float64
+	OtherPlaces                  int // at which the cause lies too
 	StillBeside                  int // how many other partitions of its owner stand still too
 }
 
@@ -110,8 +118,19 @@ func ofPlace(finding func(*Place) string) func(Facts) string {
 	}
 }
 
-func noFaultAdvice(f Facts) string {
-	advice := "lagwatch sees no fault: the group is within what is normal for it. If this is normal for it, raise the rule's threshold."
+// noCauseAdvice is for a user's rule. That may well have seen a fault before lagwatch does, so the advice never denies one.
+func noCauseAdvice(f Facts) string {
+	var advice string
+	switch {
+	case f.IsCatchingUp:
+		advice = "It is working off a backlog, as after an outage of Kafka, a burst or a first read. Check that this will end in time."
+	case f.StillFor >= UnhealthyFrom:
+		advice = fmt.Sprintf("None of its offsets has moved for %s, which is too soon to tell a fault from its rhythm. Check that it is running.",
+			human.Seconds(f.StillFor.Seconds()))
+	default:
+		advice = "Its commits show no cause so far, and a fault that has only just begun shows none. " +
+			"Check what the rule watches, on the group and on its producers."
+	}
 	if f.HasObjective {
 		advice += " If it keeps missing its objective, it needs more capacity, more frequent commits or a looser objective."
 	}

@@ -12,8 +12,8 @@ type Cause uint8
 //
 // A group with a new cause pages as ConsumerFallingBehind, unless rules.d/behind.yaml gives the cause to another rule.
 var causes = slices.Concat(
-	[]row{{name: "none", advice: noFaultAdvice}},
-	logCauses, membershipCauses, trafficCauses, consumerCauses,
+	[]row{{name: "none", advice: noCauseAdvice}},
+	logCauses, membershipCauses, failureCauses, trafficCauses, consumerCauses,
 	[]row{{
 		name:         "unknown",
 		isFromRates:  true,
@@ -36,6 +36,9 @@ var Unassigned = Named("unassigned")
 // Stalled is the cause of a group none of whose offsets move.
 var Stalled = Named("stalled")
 
+// Failing is the cause of a group that passes its records to its retry or dead-letter topics.
+var Failing = Named("failing")
+
 // A row is everything that is particular to one cause.
 type row struct {
 	name     string
@@ -49,18 +52,20 @@ type row struct {
 
 	// How it replaces another cause, and is replaced.
 	overrules   overruling
-	isFromRates bool // nothing but the account of rates tells it from the others of its kind
-	isEvent     bool // it is something that happened once, so any cause replaces it once it no longer fits
-	staysOnSkip bool // it stays for a while after the group has jumped over deleted records
+	isFromRates bool   // nothing but the account of rates tells it from the others of its kind
+	isEvent     bool   // it is something that happened once, so any cause replaces it once it no longer fits
+	explains    string // a cause that its own symptoms look like as it ends, and which must therefore settle to replace it
+	staysOnSkip bool   // it stays for a while after the group has jumped over deleted records
 
 	// How it is shown in an alert.
-	advice           func(Facts) string // the next step, which never starts with a restart and states nothing that may change
-	connect, streams func(Facts) string // the next step for a group that one of those runs; may be nil
-	finding          func(Facts) string // what leads to that step; shown only while the cause fits; may be nil
-	detail           func(Facts) string // a sentence for the description; shown only while the cause fits; may be nil
-	lastingHarm      bool               // catching up does not undo it, so the advice is never to let the group run
-	producerAtFault  bool               // the alert names the producer's transaction, and none of the group's members
-	staircase        bool               // the lag's shape is a staircase
+	advice          func(Facts) string // the next step, which never starts with a restart and states nothing that may change
+	instead         byFramework        // may be nil
+	help            Help
+	finding         func(Facts) string // what leads to that step; shown only while the cause fits; may be nil
+	detail          func(Facts) string // a sentence for the description; shown only while the cause fits; may be nil
+	lastingHarm     bool               // catching up does not undo it, so the advice is never to let the group run
+	producerAtFault bool               // the alert names the producer's transaction, and none of the group's members
+	staircase       bool               // the lag's shape is a staircase
 }
 
 // A check says whether the evidence fits a cause. If the cause lies at particular partitions, it also gives those.
@@ -88,6 +93,20 @@ const (
 	unlessDraining
 	always
 )
+
+// Help says which of lagwatch's commands an alert offers.
+type Help uint8
+
+// The kinds of help.
+const (
+	NoHelp Help = iota
+	Peek        // at the records where the group stands
+	PeekAndSkip
+	PeekAtFailures
+)
+
+// Help gives the commands that help with the cause.
+func (c Cause) Help() Help { return c.row().help }
 
 // A Pace says how the members of a group with some cause work, and so what their speed says of its capacity.
 type Pace uint8

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"lagwatch/engine/framework"
+	"lagwatch/engine/normal"
+
 	"lagwatch/engine/series"
 	"lagwatch/internal/text/human"
 )
@@ -33,10 +36,15 @@ var consumerCauses = []row{
 		finding:  fixed("Its offsets do not move."),
 		advice: fixed("Take a thread dump of a consumer and check what it waits on, " +
 			"such as a database or a lock, before you restart it."),
-		connect: afterConnectStatus("A PAUSED connector reads nothing. If its tasks are RUNNING, " +
-			"look in the worker's log for retries or failed flushes, and check the system that it writes to."),
-		streams: fixed("Look in the application's log for its state. While it restores its state stores, it commits nothing. " +
-			"If it is RUNNING, take a thread dump, and see what its StreamThreads wait on."),
+		help: Peek,
+		instead: byFramework{
+			framework.Connect: afterConnectStatus("A PAUSED connector reads nothing. If its tasks are RUNNING, " +
+				"look in the worker's log for retries or failed flushes, and check the system that it writes to."),
+			framework.Streams: fixed("Look in the application's log for its state. While it restores its state stores, it commits nothing. " +
+				"If it is RUNNING, take a thread dump, and see what its StreamThreads wait on."),
+			framework.SelfAssigned: fixed(ifFlink + "Flink commits only when a checkpoint completes, so check that the job runs, " +
+				"and look at its exceptions, restarts and checkpoints. " + flinkIgnoresReset),
+		},
 	},
 	{
 		name:     "slow_member",
@@ -46,16 +54,18 @@ var consumerCauses = []row{
 		evidence: "One member, one host, or fewer than half of the members hold most of the consumers' share, and other members keep up.",
 		finding:  slowMemberFinding,
 		advice:   slowMemberAdvice,
+		help:     Peek,
 	},
 	{
 		name:  "stuck_partition",
 		side:  PartOfGroup,
 		check: ifLagging(hasStuckPartition),
 		evidence: "Every lagging partition stands still. Its owner goes on with others, has no other, " +
-			"or has stopped at the same offset as another group.",
-		advice:  atPlace(stuckPartitionAdvice),
-		connect: connectStuckAdvice,
-		streams: streamsStuckAdvice,
+			"or has stopped at the same offset as another group. Or a few offsets stay put across owners or restarts, while the others move.",
+		advice:   atPlace(stuckPartitionAdvice),
+		instead:  stuckAdvice,
+		help:     PeekAndSkip,
+		explains: "rebalance_loop",
 	},
 	{
 		name:         "slow_consumer",
@@ -68,9 +78,14 @@ var consumerCauses = []row{
 		finding:      slowdownFinding,
 		advice: fixed("Check the processing logic and the last deploy, then the database or service downstream. " +
 			"Batch those calls, or make them asynchronous."),
-		connect: afterConnectStatus("If no task has FAILED, check the system that it writes to, and then the connector's batch size and transforms."),
-		streams: fixed("Check the last change to the topology and any calls that its processors make, " +
-			"then its state stores: RocksDB's write stalls, cache and disk."),
+		instead: byFramework{
+			framework.Connect: afterConnectStatus("If no task has FAILED, check the system that it writes to, " +
+				"and then the connector's batch size and transforms."),
+			framework.Streams: fixed("Check the last change to the topology and any calls that its processors make, " +
+				"then its state stores: RocksDB's write stalls, cache and disk."),
+			framework.SelfAssigned: fixed(ifFlink + "In Flink, find the operator that causes back pressure, and check how long its checkpoints take. " +
+				"Then check the last deploy, and the database or service downstream."),
+		},
 	},
 }
 
@@ -91,6 +106,9 @@ func stopsAndStarts(ev *evidence) (bool, partitions) {
 // stand still only because they have nothing to read.
 func isStalled(ev *evidence) (bool, partitions) {
 	justOneOfSeveral := len(ev.lagging) == 1 && len(ev.all) > 1
+	if !ev.HadMembers && missesCheckpoints(ev) {
+		return true, nil
+	}
 	if justOneOfSeveral || !ev.lagging.all(standsStill) || len(stuckAcrossOwners(ev)) > 0 {
 		return false, nil
 	}
@@ -100,6 +118,13 @@ func isStalled(ev *evidence) (bool, partitions) {
 	nothingMovedSince := ev.AdvancedAt <= stalledAt.Add(slack)
 	nobodyWorks := !ev.keepingUp.any(hasTraffic) && len(ev.lagging.byOwner()) == len(ev.all.byOwner())
 	return nothingMovedSince || nobodyWorks, nil
+}
+
+// missesCheckpoints is for a job that commits all its partitions at once. If most of them stand still and the others have
+// stopped too, those were moved by someone else.
+func missesCheckpoints(ev *evidence) bool {
+	isOverdue := ev.stoodStillFor() >= ev.CommitInterval+normal.OverdueAfter
+	return isOverdue && 2*len(ev.lagging.where(standsStill)) > len(ev.all)
 }
 
 // hasSlowMember looks for the narrowest place that holds most of what was dropped: one member, one host,
@@ -209,11 +234,14 @@ func slowMemberAdvice(f Facts) string {
 }
 
 func stuckPartitionAdvice(p *Place) string {
-	return lookAtRecord(p) + " If it can never be processed, send it to a dead-letter topic in place of retrying it without end."
+	return lookAtRecord(p) + " If it can never be processed, skip it, and have the consumer send such records to a dead-letter topic."
 }
 
 func lookAtRecord(p *Place) string {
 	look := fmt.Sprintf("Look at the record at offset %d of %s, and at its consumer's log.", p.Offset, p)
+	if p.OtherPlaces > 0 {
+		look += fmt.Sprintf(" It is stuck on %s too, and a record on any of them may be the one at fault.", human.Count(float64(p.OtherPlaces), "other partition"))
+	}
 	if p.StillBeside > 0 {
 		look += fmt.Sprintf(" That consumer has stopped on %s too, so the record may be there instead.",
 			human.Count(float64(p.StillBeside), "other partition"))

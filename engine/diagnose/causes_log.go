@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"lagwatch/engine/framework"
+
 	"lagwatch/internal/text/human"
 )
 
@@ -34,8 +36,14 @@ var logCauses = []row{
 			return fmt.Sprintf("It has committed offset %d of %s, which ends at %d, so it will skip records or be reset.",
 				p.Offset, p, p.LogEnd)
 		}),
-		advice: fixed("Find what put its offset beyond the log (a copy from another cluster, a topic made anew, an unclean election), " +
-			"and set the right one with kafka-consumer-groups.sh --reset-offsets."),
+		advice: func(f Facts) string {
+			return "Find what put its offset beyond the log (a copy from another cluster, a topic made anew, an unclean election), " +
+				"and set the right one with " + offsetsTool(f) + " --reset-offsets."
+		},
+		instead: byFramework{
+			framework.SelfAssigned: fixed("Find what put its offset beyond the log: a checkpoint from another cluster, a topic made anew, " +
+				"or an unclean election. " + ifFlink + flinkIgnoresReset + " Start such a job without its source's state."),
+		},
 	},
 	{
 		name:        "skipped",
@@ -45,10 +53,16 @@ var logCauses = []row{
 		overrules:   always,
 		isEvent:     true,
 		lastingHarm: true,
-		advice: atPlace(func(p *Place) string {
-			return fmt.Sprintf("If that was not planned, find who reset the offsets. To read those records, stop the group and set it back "+
-				"with kafka-consumer-groups.sh --reset-offsets. It had got to offset %d of %s.", p.Offset, p)
-		}),
+		advice: func(f Facts) string {
+			return "If that was not planned, find who reset the offsets. To read those records, stop the group and set it back " +
+				"with " + offsetsTool(f) + " --reset-offsets." + hadGotTo(f)
+		},
+		instead: byFramework{
+			framework.SelfAssigned: func(f Facts) string {
+				return "If that was not planned, find who moved it. " + ifFlink + flinkIgnoresReset +
+					" To read those records, start such a job from an earlier savepoint." + hadGotTo(f)
+			},
+		},
 	},
 	{
 		name:         "rewound",
@@ -62,8 +76,8 @@ var logCauses = []row{
 			}
 			return fmt.Sprintf("It has %s up to offset %d to read again.", p, p.RewoundFrom)
 		}),
-		advice: fixed("Its offsets were moved back. If that was not a planned replay, find who reset them, check auto.offset.reset, " +
-			"and expect duplicates downstream."),
+		advice: fixed("Its offsets were moved back. If that was not a planned replay, find who reset them, " +
+			"look in its log for a reset of its own, and expect duplicates downstream."),
 	},
 	{
 		name:            "open_transaction",
@@ -84,6 +98,10 @@ var logCauses = []row{
 			return fmt.Sprintf("An open transaction holds back %s.", human.Count(f.HeldBack, "record"))
 		},
 	},
+}
+
+func hadGotTo(f Facts) string {
+	return ofPlace(func(p *Place) string { return fmt.Sprintf(" It had got to offset %d of %s.", p.Offset, p) })(f)
 }
 
 func hasLostRecords(ev *evidence) (bool, partitions) {

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"lagwatch/engine/framework"
+
 	"lagwatch/internal/text/human"
 )
 
@@ -19,6 +21,8 @@ var trafficCauses = []row{
 		finding: ofPlace(hotPartitionFinding),
 		advice: fixed("Find the key behind the busy partition's traffic, and spread or salt it. " +
 			"More members will not help: a partition has only one."),
+		instead: byFramework{framework.ShareGroup: shareScaling},
+		help:    Peek,
 	},
 	{
 		name:         "traffic_surge",
@@ -29,8 +33,7 @@ var trafficCauses = []row{
 		evidence:     "Producers have the larger share. If traffic is up by less than a tenth, the group has not slowed at all.",
 		finding:      surgeFinding,
 		advice:       scaling,
-		connect:      connectScaling,
-		streams:      streamsScaling,
+		instead:      scalingAdvice,
 	},
 }
 

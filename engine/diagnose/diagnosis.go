@@ -81,6 +81,7 @@ const (
 // Symptoms are the few signals that say whether a group needs a cause at all. Behind is in seconds.
 type Symptoms struct {
 	Behind, Lost, AheadBy, Skipped float64
+	IsFailing                      bool
 	Deserted                       bool // it has lag and has lost all its members, and it is no scheduled job
 }
 
@@ -90,7 +91,7 @@ func (d *Diagnosis) IsUnhealthy(s Symptoms) bool {
 	if d.Cause != None {
 		limit = HealthyWithin
 	}
-	return s.Behind >= limit.Seconds() || s.Lost > 0 || s.AheadBy > 0 || s.Skipped > 0 || s.Deserted
+	return s.Behind >= limit.Seconds() || s.Lost > 0 || s.AheadBy > 0 || s.Skipped > 0 || s.Deserted || s.IsFailing
 }
 
 // IsDue reports whether an unhealthy group's diagnosis should be updated. Once a second is enough.
@@ -200,6 +201,9 @@ func (d *Diagnosis) transition(fitting Cause, g *Group) transition {
 
 func (d *Diagnosis) isOverruledBy(fitting Cause) bool {
 	when := fitting.row().overrules
+	if d.Cause.row().explains == fitting.row().name {
+		return false
+	}
 	return fitting < d.Cause && (when == always || (when == unlessDraining && !d.Draining))
 }
 

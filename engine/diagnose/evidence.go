@@ -33,6 +33,7 @@ type Group struct {
 	HadMembers   bool
 	MemberLosses [3]series.Timestamp // the last times that it lost members, newest first
 
+	IsFailing  bool        // it passes far more records than usual to a retry or dead-letter topic
 	Paged      bool        // a warning or critical alert fires on it, so someone has been told its cause
 	NeedsTrace bool        // the verdict is to have a Trace
 	Partitions []Partition // those that it reads, and whose lag is known

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"lagwatch/engine/failure"
+
 	"lagwatch/engine/diagnose"
 	"lagwatch/engine/diagnose/linking"
 	"lagwatch/engine/model"
@@ -27,7 +29,8 @@ const (
 
 // A Fleet compares the unwell groups of one cluster. The methods that take one group may be called by several workers at once.
 type Fleet struct {
-	cluster *model.Cluster
+	cluster  *model.Cluster
+	Failures *failure.Watch
 
 	mu      sync.Mutex // for what judging a group can change
 	unwell  map[*model.Group]bool
@@ -47,6 +50,7 @@ type Fleet struct {
 func New(c *model.Cluster) *Fleet {
 	return &Fleet{
 		cluster:   c,
+		Failures:  failure.New(c),
 		unwell:    map[*model.Group]bool{},
 		comebacks: map[string]linking.Comeback{},
 		laggers:   laggers{groups: map[int32]int{}, changes: map[int32]int{}},
@@ -159,11 +163,12 @@ func (f *Fleet) Link() (changed []*model.Group) {
 		return nil
 	}
 	f.LinkedAt = f.cluster.Now
+	families := f.Failures.Review(f.peers)
 	if len(f.unwell)+len(f.ended)+len(f.comebacks)+len(f.peers) == 0 {
 		f.report = nil
 		return nil
 	}
-	f.report = &linking.Report{}
+	f.report = &linking.Report{Families: families}
 	f.reportPast(f.cluster.Now)
 	reports := append([]*linking.Report{f.report}, f.peers...)
 	judged := f.reportTroubles(reports)

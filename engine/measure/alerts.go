@@ -2,6 +2,7 @@ package measure
 
 import (
 	"maps"
+	"slices"
 	"strconv"
 
 	"lagwatch/engine/alerting"
@@ -73,7 +74,8 @@ func (s *Subject) Labels(rule *alerting.Rule, severity rules.Severity) map[strin
 func (m *Meter) IsUnwell(s *model.Subscription) bool {
 	topic := m.Part(s, nil)
 	hasLostPlace := s.Reading.Lost > 0 || topic.AheadBy() > 0 || topic.Skipped() > 0
-	return !s.Abandoned && (s.Reading.Lateness >= model.ClearLateness || hasLostPlace)
+	isFailing := s.Group.IsFailing() && slices.Contains(s.Group.Failure.Sources, s)
+	return !s.Abandoned && (s.Reading.Lateness >= model.ClearLateness || hasLostPlace || isFailing)
 }
 
 // Severity implements [alerting.Subject].

@@ -13,7 +13,7 @@ import (
 
 // workingMembers counts those that own a partition. A group that assigns its own partitions counts as one.
 func (s *Subject) workingMembers() float64 {
-	if !s.Group.HasOwners() {
+	if !s.Group.ShowsMembers() {
 		return 1
 	}
 	whole := s.Meter.Group(s.Group)
@@ -39,7 +39,7 @@ func (s *Subject) sustainedRate() float64 {
 // MembersNeeded is unknown until the group's capacity has been measured.
 func (s *Subject) MembersNeeded() float64 {
 	perMember := s.Group.Capacity.Current()
-	if !s.Group.HasOwners() || math.IsNaN(perMember) {
+	if !s.Group.ShowsMembers() || math.IsNaN(perMember) {
 		return nan
 	}
 	members, _ := s.Meter.Load(s.Group).MembersFor(perMember)
@@ -53,6 +53,7 @@ func (m *Meter) Load(g *model.Group) capacity.Load {
 		Traffic:    g.Reading.ProduceRate,
 		Hottest:    whole.max(func(p *model.Position) float64 { return p.Reading.ProduceRate }),
 		Partitions: int(g.Reading.Partitions),
+		IsShared:   g.IsShareGroup,
 	}
 }
 
@@ -69,12 +70,15 @@ func (m *Meter) busiestRate(g *model.Group) (busiest float64) {
 			busiest = max(busiest, rates[index])
 		}
 	}
-	return busiest
+	return busiest / float64(g.MembersPerCommit())
 }
 
 // NoteStrength is called for a group that was just diagnosed.
 func (m *Meter) NoteStrength(g *model.Group) {
 	whole, r := m.Group(g), &g.Reading
+	if g.IsShareGroup && len(g.Members) > 0 {
+		g.Capacity.Share(len(g.Members))
+	}
 	switch {
 	case !g.Capacity.Strength.IsKnown() && g.BornAt != 0:
 		g.Capacity.Strength.NoteWell(len(g.Members), m.Now)
@@ -83,7 +87,7 @@ func (m *Meter) NoteStrength(g *model.Group) {
 	case g.Capacity.Strength.IsKnown() || !whole.PredatesHistory(): // just after a start, an old backlog looks new
 		g.Capacity.Strength.NoteWell(len(g.Members), m.Now)
 	}
-	if g.HasOwners() && g.Capacity.MarkForStoring() {
+	if g.ShowsMembers() && g.Capacity.MarkForStoring() {
 		g.Unsaved = true
 	}
 }

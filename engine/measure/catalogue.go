@@ -115,7 +115,7 @@ var signals = []Signal{
 	// What the log does to it.
 	number("time_to_loss", rules.Duration, allScopes,
 		"an estimate of when retention will delete unread records; "+
-			"while there is lag, it is unknown until lagwatch has seen retention delete something",
+			"while there is lag, it is unknown until lagwatch has seen retention delete something; infinite on a repartition topic of Kafka Streams",
 		(*Subject).TimeToLoss).
 		asMetric("time_to_loss_seconds", "When retention will delete unread records."),
 	number("held_back", rules.Count, allScopes, "the part of lag that is behind an open transaction",
@@ -137,7 +137,8 @@ var signals = []Signal{
 		func(s *Subject) float64 { return recordsPerCommit(s.Group, s.Position) }),
 	number("poll_usage", rules.Ratio, allScopes,
 		"how long a member with records waiting has gone without committing, beyond commit_interval, "+
-			"as a share of max.poll.interval.ms; above 0.8 it risks being dropped; unknown without members",
+			"as a share of max.poll.interval.ms; above 0.8 it risks being dropped; "+
+			"unknown without members, or for a client that is known not to tell Kafka that interval",
 		(*Subject).pollUsage).fromAges().
 		asMetric("poll_usage_ratio", "How much of max.poll.interval.ms a member has used."),
 
@@ -165,6 +166,16 @@ var signals = []Signal{
 		(*Subject).MembersNeeded),
 	text("cause", allScopes, "why the group is behind; none when it is not",
 		func(s *Subject) string { return s.Group.Diagnosis.Cause.String() }).oneOf(diagnose.Names()).fromAges(),
+
+	// What becomes of the records that it reads.
+	number("failure_share", rules.Ratio, groupOnly,
+		"the share of its records that goes to one of its retry or dead-letter topics, over the last minute or 20 records; 0 if it has none",
+		func(s *Subject) float64 { return s.failure().Share }),
+	text("failure_topic", groupOnly, "that topic; empty if none gets any",
+		func(s *Subject) string { return s.failure().Topic }),
+	number("failure_suspects", rules.Count, groupOnly,
+		"once that share has been far above what is usual for two minutes, how many groups may write the topic; 1 if this one does, and 0 if all is well",
+		func(s *Subject) float64 { return float64(s.failure().Suspects) }),
 
 	// Its objective.
 	number("objective", rules.Ratio, groupOnly, "the share of time that its objective asks for; 0 if it has none",

@@ -29,11 +29,12 @@ func (ev *evidence) commitsOf(p *model.Position) series.History {
 func (s *Subject) Symptoms() diagnose.Symptoms {
 	g := s.Group
 	return diagnose.Symptoms{
-		Behind:   g.Reading.Urgency(),
-		Lost:     g.Reading.Lost,
-		AheadBy:  s.AheadBy(),
-		Skipped:  s.Skipped(),
-		Deserted: g.IsDeserted(),
+		Behind:    g.Reading.Urgency(),
+		Lost:      g.Reading.Lost,
+		AheadBy:   s.AheadBy(),
+		Skipped:   s.Skipped(),
+		Deserted:  g.IsDeserted(),
+		IsFailing: g.IsFailing(),
 	}
 }
 
@@ -62,6 +63,7 @@ func (m *Meter) GatherEvidence(g *model.Group, peerStands map[linking.Record]boo
 		HadMembers:   g.HadMembers,
 		MemberLosses: g.Rebalances.Losses,
 		Paged:        g.IsTold(),
+		IsFailing:    g.IsFailing(),
 
 		Partitions: slices.Delete(ev.group.Partitions, 0, len(ev.group.Partitions)),
 	}
@@ -121,7 +123,7 @@ func (m *Meter) partitionEvidence(s *model.Subscription, p *model.Position) diag
 		Behind:      r.Urgency(),
 		Skipped:     s.Group.Skipped(p),
 		Period:      s.Habit.Cadence(s.Reader()),
-		Unassigned:  s.IsUnassigned(p),
+		Unassigned:  s.IsUnassigned(p, m.Now),
 		Shared:      m.othersStandAt(s, p),
 		FirstSeenAt: p.Oldest.FirstSeen.At,
 		UnreadThen:  p.Oldest.FirstSeen.Offset - p.Oldest.Offset,

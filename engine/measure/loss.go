@@ -3,6 +3,9 @@ package measure
 import (
 	"math"
 
+	"lagwatch/engine/framework"
+	"lagwatch/engine/series"
+
 	"lagwatch/engine/model"
 )
 
@@ -21,7 +24,18 @@ func (s *Subject) AheadBy() float64 { return s.Sum((*model.Position).AheadBy) }
 func (s *Subject) HeldBack() float64 { return s.Sum(heldBack) }
 
 // TimeToLoss estimates the seconds until retention deletes a record that the group has not read.
-func (s *Subject) TimeToLoss() float64 { return s.Min(timeToLoss) }
+func (s *Subject) TimeToLoss() float64 {
+	if s.Position != nil {
+		return timeToLoss(s.Subscription, s.Position)
+	}
+	least := nan
+	for sub := range s.Subscriptions() {
+		for _, p := range sub.Positions {
+			least = series.Min(least, timeToLoss(sub, p))
+		}
+	}
+	return least
+}
 
 func heldBack(p *model.Position) float64 {
 	l := p.Log
@@ -35,12 +49,12 @@ func heldBack(p *model.Position) float64 {
 	}
 }
 
-func timeToLoss(p *model.Position) float64 {
+func timeToLoss(s *model.Subscription, p *model.Position) float64 {
 	r := &p.Reading
 	switch {
 	case r.Lost > 0:
 		return 0
-	case r.Lag == 0:
+	case r.Lag == 0, framework.IsRepartition(s.Topic.Name): // its purges look like retention closing in, but wait for the group
 		return inf
 	}
 	closingRate := p.Log.DeleteRate(r.At) - r.ConsumeRate

@@ -59,10 +59,10 @@ func recordsPerCommit(g *model.Group, p *model.Position) float64 {
 // only between two polls, so one that has records waiting and does not commit has not polled.
 func pollUsageOf(s *model.Subscription, p *model.Position) float64 {
 	m := p.Owner
-	if m == nil || m.MaxPollIntervalMS <= 0 {
+	if m == nil || m.MaxPollInterval <= 0 {
 		return nan
 	}
 	lastSeen := max(m.CommittedAt, m.JoinedAt, s.Group.Shard.Outage.EndedAt)
 	silentFor := min(p.Reading.LagAge, series.Seconds(p.Reading.At.Sub(lastSeen)))
-	return max(0, silentFor-series.Seconds(s.Interval())) / series.Seconds(m.MaxPollInterval())
+	return max(0, silentFor-series.Seconds(s.Interval())) / series.Seconds(m.MaxPollInterval)
 }

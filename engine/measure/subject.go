@@ -113,6 +113,10 @@ func (s *Subject) Topic() *model.Topic {
 // IsAbandoned reports whether the subject is a topic that its group no longer reads, or a partition of one.
 func (s *Subject) IsAbandoned() bool { return s.Subscription != nil && s.Subscription.Abandoned }
 
+var noFailure model.Failure
+
+func (s *Subject) failure() *model.Failure { return cmp.Or(s.Group.Failure, &noFailure) }
+
 var noOwner offsets.Member
 
 // owner gives the member that has a partition. Its fields are empty if there is none.

@@ -94,7 +94,8 @@ func (c *Cluster) applyWatermarks(event *offsets.Event) {
 			c.observe(t, w.Partition, l, polled)
 		}
 	}
-	if !isPast && t.Writes.Note(c.Now, wasWritten, c.StaleAfter) {
+	// When failures stop, that is good news.
+	if !isPast && !c.takesFailures(t) && t.Writes.Note(c.Now, wasWritten, c.StaleAfter) {
 		t.Unsaved = true
 	}
 	c.noteAnswer(t, event, askedAt)

@@ -32,6 +32,8 @@ type Cluster struct {
 	DeletedAt map[string]series.Timestamp // of the topics to which members may still be assigned
 	Brokers   map[int32]bool              // those that have given a watermark
 
+	DeclaredForFailures map[string]Declarer // the topics that overrides name as retry or dead-letter topics
+
 	Dirty        []*Group         // the groups to judge at the end of the current step
 	Due          series.Timestamp // no later than the earliest timer of any group or watched log
 	awaited      map[*Topic]bool  // those whose readers have yet to be judged on their latest watermarks

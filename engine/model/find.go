@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"lagwatch/engine/framework"
+
 	"lagwatch/engine/diagnose"
 	"lagwatch/engine/series"
 	"lagwatch/offsets"
@@ -49,6 +51,7 @@ func (c *Cluster) findTopic(name string) *Topic {
 	t := c.Topics[name]
 	if t == nil {
 		t = &Topic{Name: name, Logs: map[int32]*PartitionLog{}}
+		t.Source, t.Role = framework.SourceOf(name)
 		c.Topics[name] = t
 	}
 	return t

@@ -42,6 +42,7 @@ type Group struct {
 	AdvancedAt    series.Timestamp // its last commit that moved forward
 	TimePerRecord time.Duration    // what a member needed for each record of its last commit under a backlog
 	SkippedAt     series.Timestamp // when it last jumped over records that retention had deleted
+	Failure       *Failure         // nil unless it passes records to a retry or dead-letter topic
 	Skip          *Skip            // a recent reset of its offsets
 	WriteOffs     []WriteOff       // kept while it has alerts
 	Unsaved       bool             // something has been learned of it that is worth saving
@@ -114,6 +115,7 @@ type Subscription struct {
 	Habit          normal.Habit
 	Objective      objective.Target
 	DeclaredDelay  time.Duration
+	FailureTopics  []string // where an override says that its failed records go; nil if none does
 
 	CommittedAt    series.Timestamp
 	unsubscribedAt series.Timestamp // since when no member subscribes to the topic or owns part of it; else Never

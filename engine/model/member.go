@@ -19,6 +19,8 @@ type Member struct {
 	Records     int64            // how far that commit moved forward, over all its partitions
 	busyFor     time.Duration    // the time before that commit, if records were waiting throughout; else 0
 	stints      capacity.Stints
+
+	MaxPollInterval time.Duration // 0 if it gave none, or its client means something else by that
 }
 
 // Committer gives the member that commits on a partition. A commit does not name its sender, so that is taken to be
@@ -28,6 +30,14 @@ func (g *Group) Committer(p *Position) *Member {
 		return p.Owner
 	}
 	return &g.standalone
+}
+
+// MembersPerCommit gives how many members have done the work that one committer shows. A share group's offsets move for all.
+func (g *Group) MembersPerCommit() int {
+	if g.IsShareGroup {
+		return max(1, len(g.Members))
+	}
+	return 1
 }
 
 // noteMemberCommit credits a partition's committer with a commit of some records.
@@ -51,11 +61,6 @@ func (g *Group) noteMemberCommit(p *Position, records int64, at series.Timestamp
 	}
 }
 
-// MaxPollInterval is 0 if the member did not give one.
-func (m *Member) MaxPollInterval() time.Duration {
-	return time.Duration(m.MaxPollIntervalMS) * time.Millisecond
-}
-
 func (g *Group) beginStint(m *Member, at series.Timestamp) {
 	pace := g.Diagnosis.Cause.Pace()
 	if g.Diagnosis.Draining {
@@ -63,7 +68,7 @@ func (g *Group) beginStint(m *Member, at series.Timestamp) {
 	}
 	var took time.Duration
 	if m.CommittedAt > g.MembersAt {
-		took = at.Sub(m.CommittedAt)
+		took = at.Sub(m.CommittedAt) * time.Duration(g.MembersPerCommit())
 	}
 	if g.Capacity.BeginStint(&m.stints, took, pace, at) {
 		g.Unsaved = true

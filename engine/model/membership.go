@@ -6,7 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/engine/diagnose"
+	"lagwatch/engine/framework"
+
 	"lagwatch/engine/series"
 	"lagwatch/offsets"
 )
@@ -26,11 +27,27 @@ type Membership struct {
 	MaxPollInterval  time.Duration    // the max.poll.interval.ms that its members last gave; 0 if none did
 	Rebalances       Rebalances
 	Rollout          Rollout
-	Framework        diagnose.Framework // of the last members that it had
+	Eviction         *Eviction           // the last; it is kept while the group is unwell or has alerts
+	client           framework.Framework // of the last members that it had
 }
 
 // HasOwners reports whether Kafka says which member has which partition.
-func (g *Group) HasOwners() bool { return g.HadMembers && !g.assignsItself && !g.IsShareGroup }
+func (g *Group) HasOwners() bool { return g.ShowsMembers() && !g.IsShareGroup }
+
+// ShowsMembers reports whether its members are what does its work, so that they can be counted.
+func (g *Group) ShowsMembers() bool { return g.HadMembers && !g.assignsItself }
+
+// Framework gives what runs the group's consumers.
+func (g *Group) Framework() framework.Framework {
+	switch {
+	case g.IsShareGroup:
+		return framework.Framework{Kind: framework.ShareGroup}
+	case !g.ShowsMembers():
+		return framework.Framework{Kind: framework.SelfAssigned}
+	default:
+		return g.client
+	}
+}
 
 func (c *Cluster) applyMembers(event *offsets.Event) {
 	g := c.findGroup(event.Group, event.Shard)
@@ -63,11 +80,9 @@ func (c *Cluster) setMembers(g *Group, members []offsets.Member, generation int3
 	departed := g.replaceMembers(members, at)
 	if len(departed) > 0 {
 		g.Rebalances.noteLoss(at)
+		g.noteEviction(departed, at)
 	}
 	g.Rollout.note(g.Members, departed, at)
-	if len(members) > 0 {
-		g.Framework = diagnose.FrameworkOf(members[0].ClientID)
-	}
 	g.updateSkip(at)
 	g.MembersAt = at
 	g.unverified = false
@@ -90,6 +105,10 @@ func (g *Group) replaceMembers(members []offsets.Member, at series.Timestamp) (d
 	for _, m := range g.Members {
 		previous[m.ID] = m
 	}
+	if len(members) > 0 {
+		g.client = framework.Of(members[0].ClientID)
+		g.MaxPollInterval = 0
+	}
 	before := g.Members
 	g.Members = make([]*Member, len(members))
 	for i, reported := range members {
@@ -102,9 +121,10 @@ func (g *Group) replaceMembers(members []offsets.Member, at series.Timestamp) (d
 		m.Host = strings.TrimPrefix(m.Host, "/")
 		m.Index = i
 		g.Members[i] = m
-		if m.MaxPollIntervalMS > 0 {
-			g.MaxPollInterval = m.MaxPollInterval()
+		if g.client.Kind.MaySendPollInterval() {
+			m.MaxPollInterval = time.Duration(m.MaxPollIntervalMS) * time.Millisecond
 		}
+		g.MaxPollInterval = max(g.MaxPollInterval, m.MaxPollInterval)
 	}
 	return slices.DeleteFunc(before, func(m *Member) bool { return previous[m.ID] == nil })
 }

@@ -1,21 +1,24 @@
 package model
 
 import (
+	"cmp"
 	"time"
 
 	"lagwatch/engine/series"
 )
 
 // Kafka lets a tool set a group's offsets only while the group has no members. So a commit that moves an empty group
-// forward is either such a reset, or comes from a consumer that assigns its own partitions. That one commits again.
+// forward is either such a reset, or comes from a consumer that assigns its own partitions. That one goes on committing.
 
 const (
 	// A reset is reported once members have come back, or once no commit has followed for this long.
 	skipConfirmedAfter = 30 * time.Second
 	// The signal "skipped" then shows it for this long.
 	skipShownFor = time.Minute
-	// A commit this soon after the last member left is taken for that member's last.
-	lastCommitWithin = 2 * time.Second
+	// A commit this soon after the last member left is taken for that member's last, whose transaction had yet to end.
+	lastCommitWithin = 500 * time.Millisecond
+	// The partitions of one reset are all committed within this time.
+	oneResetWithin = 2 * time.Second
 )
 
 // A Skip is one reset of a group's offsets to a later point.
@@ -27,6 +30,7 @@ type Skip struct {
 type jump struct {
 	topic         string
 	from, records int64
+	resets        int
 }
 
 // noteReset looks at a commit before its position takes it, and reports whether it may be a skip.
@@ -35,9 +39,10 @@ func (g *Group) noteReset(s *Subscription, p *Position, offset int64, at series.
 	if !isEmpty || g.MembersArePolled || g.IsShareGroup || g.assignsItself {
 		return false
 	}
+	// Someone may skip a second record, or take a reset back, but will not go on as a consumer does.
 	commitsAgain := p.LastCommitAt().Sub(g.MembersAt) >= lastCommitWithin
-	if commitsAgain || !p.Committed {
-		// Someone may reset an empty group twice, but not as often as a consumer commits.
+	isSecondSkip := g.Skip != nil && g.Skip.jumps[p].resets == 1 && offset > p.Offset
+	if (commitsAgain && !isSecondSkip) || !p.Committed {
 		g.assignsItself = !p.Committed || offset > p.Offset
 		if g.Skip != nil && g.Skip.confirmedAt == 0 {
 			g.Skip = nil
@@ -77,8 +82,11 @@ func (g *Group) noteJump(s *Subscription, p *Position, records int64, at series.
 	if g.Skip == nil || g.Skip.confirmedAt != 0 {
 		g.Skip = &Skip{jumps: map[*Position]jump{}}
 	}
+	j := cmp.Or(g.Skip.jumps[p], jump{topic: s.Topic.Name, from: p.Offset})
+	j.records += records
+	j.resets++
+	g.Skip.jumps[p] = j
 	g.Skip.at = at
-	g.Skip.jumps[p] = jump{topic: s.Topic.Name, from: p.Offset, records: records}
 }
 
 // updateSkip confirms a skip when that is due, and forgets it once it has been shown.
@@ -86,7 +94,7 @@ func (g *Group) updateSkip(now series.Timestamp) {
 	k := g.Skip
 	switch {
 	case k == nil:
-	case k.confirmedAt == 0 && now.Sub(k.at) < lastCommitWithin && g.MembersAt < k.at: // its other partitions may follow
+	case k.confirmedAt == 0 && now.Sub(k.at) < oneResetWithin && g.MembersAt < k.at: // its other partitions may follow
 	case k.confirmedAt == 0 && (len(g.Members) > 0 || now.Sub(k.at) >= skipConfirmedAfter):
 		g.confirmSkip(min(now, k.at.Add(skipConfirmedAfter)))
 		g.updateSkip(now) // one from before lagwatch started may be over already

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"lagwatch/engine/framework"
+
 	"lagwatch/engine/alerting"
 	"lagwatch/engine/normal"
 	"lagwatch/engine/series"
@@ -14,6 +16,8 @@ import (
 // A Topic is shared by all the groups that read it.
 type Topic struct {
 	Name     string
+	Source   string // what its name says that it takes the failed records of; else empty
+	Role     framework.Role
 	Logs     map[int32]*PartitionLog
 	Readers  []*Subscription
 	Watched  *WatchedLog // nil unless a rule of log scope watches it

@@ -2,6 +2,9 @@ package model
 
 import (
 	"slices"
+	"time"
+
+	"lagwatch/engine/diagnose"
 
 	"lagwatch/engine/series"
 )
@@ -62,9 +65,12 @@ func (s *Subscription) noteClaimed(p *Position, at series.Timestamp) {
 }
 
 // IsUnassigned reports whether the group runs, but nothing in it reads a partition.
-func (s *Subscription) IsUnassigned(p *Position) bool {
+// In a rebalance, a partition can be without an owner for a heartbeat or two.
+func (s *Subscription) IsUnassigned(p *Position, now series.Timestamp) bool {
+	const handover = 15 * time.Second
 	g := s.Group
-	membersShouldHaveIt := !g.IsShareGroup && len(g.Members) > 0 && (s.Habit.IsPresent() || s.orphanedBefore != 0)
+	isSettled := now.Sub(g.MembersAt) >= handover || g.Diagnosis.Cause == diagnose.Unassigned
+	membersShouldHaveIt := !g.IsShareGroup && len(g.Members) > 0 && isSettled && (s.Habit.IsPresent() || s.orphanedBefore != 0)
 	return p.Owner == nil && (p.Unclaimed || membersShouldHaveIt)
 }
 

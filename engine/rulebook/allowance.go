@@ -49,29 +49,48 @@ func (a *account) isDue() bool { return a.added > a.counted/10 || a.counted == 0
 // suspendCostlyRules reports whether it has suspended any.
 func (b *Book) suspendCostlyRules() (changed bool) {
 	b.accountsAreDue = false
-	owned := map[string][]*model.Group{}
-	for _, g := range b.cluster.Listed {
-		if a := b.accounts[g.Team]; a != nil && a.isDue() {
-			owned[g.Team] = append(owned[g.Team], g)
+	for team, a := range b.accounts {
+		if a.isDue() {
+			changed = a.settle(b.cluster.Name, b.holdingsOf(team)) || changed
 		}
-	}
-	for team, groups := range owned {
-		changed = b.accounts[team].settle(b.cluster.Name, groups) || changed
 	}
 	return changed
 }
 
+// holdings are what one team owns.
+type holdings struct {
+	groups []*model.Group
+	topics []*model.Topic
+}
+
+func (b *Book) holdingsOf(team string) (h holdings) {
+	for _, g := range b.cluster.Listed {
+		if g.Team == team {
+			h.groups = append(h.groups, g)
+		}
+	}
+	if !slices.ContainsFunc(b.accounts[team].rules, func(r *rules.Rule) bool { return r.Scope == rules.Log }) {
+		return h
+	}
+	for name, t := range b.cluster.Topics {
+		if ownerOfTopic(b.overrides, b.cluster.Name, name) == team {
+			h.topics = append(h.topics, t)
+		}
+	}
+	return h
+}
+
 // settle keeps the cheapest rules, so that one costly rule stops no other.
-func (a *account) settle(cluster string, groups []*model.Group) (changed bool) {
-	a.counted, a.added = 0, 0
-	for _, g := range groups {
+func (a *account) settle(cluster string, h holdings) (changed bool) {
+	a.counted, a.added = len(h.topics), 0
+	for _, g := range h.groups {
 		for _, s := range g.Topics {
 			a.counted += len(s.Positions)
 		}
 	}
 	costs := map[*rules.Rule]int{}
 	for _, r := range a.rules {
-		costs[r] = r.Cost() * countSubjects(r, cluster, groups)
+		costs[r] = r.Cost() * h.countSubjects(r, cluster)
 	}
 	slices.SortStableFunc(a.rules, func(x, y *rules.Rule) int { return costs[x] - costs[y] })
 
@@ -87,8 +106,16 @@ func (a *account) settle(cluster string, groups []*model.Group) (changed bool) {
 	return false
 }
 
-func countSubjects(r *rules.Rule, cluster string, groups []*model.Group) (count int) {
-	for _, g := range groups {
+func (h holdings) countSubjects(r *rules.Rule, cluster string) (count int) {
+	if r.Scope == rules.Log {
+		for _, t := range h.topics {
+			if r.Applies(cluster, "", t.Name) {
+				count++
+			}
+		}
+		return count
+	}
+	for _, g := range h.groups {
 		if r.Scope == rules.Group && r.Applies(cluster, g.Name, "") {
 			count++
 		}

@@ -3,7 +3,10 @@
 package rulebook
 
 import (
+	"cmp"
 	"slices"
+
+	"lagwatch/internal/text/pattern"
 
 	"lagwatch/engine/alerting"
 	"lagwatch/engine/model"
@@ -12,12 +15,13 @@ import (
 
 // A Book holds the rules and overrides of one cluster.
 type Book struct {
-	cluster   *model.Cluster
-	overrides []Override
-	given     []*rules.Rule
-	InForce   []*alerting.Rule // those of them that are not suspended
-	replaced  map[replacement]bool
-	logFilter *LogFilter
+	cluster    *model.Cluster
+	overrides  []Override
+	given      []*rules.Rule
+	InForce    []*alerting.Rule // those of them that are not suspended
+	replaced   map[replacement]bool
+	logFilter  *LogFilter
+	teamLabels map[string]map[string]string // by team, so that all its groups share one map
 
 	accounts       map[string]*account // by team, for those that have rules
 	accountsAreDue bool
@@ -32,8 +36,19 @@ func (b *Book) Load(ruleSet []*rules.Rule, overrides []Override) {
 	b.overrides = slices.Clone(overrides)
 	b.given = ruleSet
 	b.accounts = openAccounts(ruleSet)
-	logRules := slices.DeleteFunc(slices.Clone(ruleSet), func(r *rules.Rule) bool { return r.Scope != rules.Log || r.Team != "" })
-	b.logFilter = &LogFilter{cluster: b.cluster.Name, rules: logRules, owns: b.logFilter.owns}
+	b.teamLabels = map[string]map[string]string{}
+	b.cluster.DeclaredForFailures = map[string]model.Declarer{}
+	for _, o := range overrides {
+		if team := cmp.Or(o.Team, o.Labels[alerting.TeamLabel]); team != "" {
+			b.teamLabels[team] = map[string]string{alerting.TeamLabel: team}
+		}
+		for _, topic := range o.FailureTopics {
+			if pattern.Accepts(o.Cluster, b.cluster.Name) {
+				b.cluster.DeclaredForFailures[topic] = max(o.declarer(), b.cluster.DeclaredForFailures[topic])
+			}
+		}
+	}
+	b.logFilter = b.newLogFilter()
 	for _, g := range b.cluster.Listed {
 		b.AssignOwner(g)
 	}
@@ -94,6 +109,7 @@ func (b *Book) ConfigureSubscription(s *model.Subscription) {
 	s.PartitionRules = b.rulesFor(rules.Partition, team, group, topic)
 	s.Objective = o.Objective
 	s.DeclaredDelay = o.Delay
+	s.FailureTopics = o.FailureTopics
 	if changed := s.Habit.Declare(o.declared()); changed {
 		s.Group.NoteWriteOff(model.WriteOff{Kind: model.Redeclared, At: b.cluster.Now, Topic: topic})
 	}

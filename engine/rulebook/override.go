@@ -23,15 +23,16 @@ type Override struct {
 	IgnoreLag      int64             // a partition's lag up to this counts as none
 	Labels         map[string]string // for every alert; a rule's own labels win over these
 
-	LateAfter   time.Duration     // how late it may be before the built-in rules speak, in place of a minute
-	Delay       time.Duration     // records are held this long on purpose
-	Schedule    normal.Cron       // when it runs; replaces the learned one
-	Severity    *rules.Severity   // the highest that the built-in rules give it; with a zero Severity they give it no alert
-	Annotations map[string]string // for every alert; those of a rule that is not built in win over these
-	Objective   objective.Target
+	LateAfter     time.Duration     // how late it may be before the built-in rules speak, in place of a minute
+	Delay         time.Duration     // records are held this long on purpose
+	Schedule      normal.Cron       // when it runs; replaces the learned one
+	Severity      *rules.Severity   // the highest that the built-in rules give it; with a zero Severity they give it no alert
+	Annotations   map[string]string // for every alert; those of a rule that is not built in win over these
+	Objective     objective.Target
+	FailureTopics []string // replaces the retry and dead-letter topics that are found by name; empty for none, and nil if it is not given
 
 	Team         string         // if it is set, the override applies only to the groups that this team owns
-	Claim        *Claim         // if it is set, Team asks to own the groups that the override matches
+	Claim        *Claim         // if it is set, Team asks to own the groups that the override matches, or with Topic the topics
 	ExcludeGroup *regexp.Regexp // nil leaves none out
 
 	// IsSpokenFor may be nil. It takes the labels that a group has without a team, and a catch-all Claim leaves the group alone if it says so.
@@ -48,6 +49,13 @@ func (o Override) declared() normal.Declared {
 	}
 }
 
+func (o Override) declarer() model.Declarer {
+	if o.Team != "" {
+		return model.ByTeam
+	}
+	return model.ByConfig
+}
+
 func (o Override) maxSeverity() rules.Severity {
 	if o.Severity == nil {
 		return rules.Critical
@@ -57,10 +65,19 @@ func (o Override) maxSeverity() rules.Severity {
 
 // matches takes a nil topic for the group as a whole.
 func (o *Override) matches(cluster, group string, topic *string) bool {
-	if !pattern.Accepts(o.Cluster, cluster) || !pattern.Accepts(o.Group, group) || (o.ExcludeGroup != nil && o.ExcludeGroup.MatchString(group)) {
+	if !pattern.Accepts(o.Cluster, cluster) || !pattern.Accepts(o.Group, group) || o.excludes(group) {
 		return false
 	}
 	return o.Topic == nil || (topic != nil && o.Topic.MatchString(*topic))
+}
+
+func (o *Override) excludes(group string) bool {
+	return o.ExcludeGroup != nil && o.ExcludeGroup.MatchString(group)
+}
+
+// isForLog reports whether an override applies to a topic by itself, as only one that names no group does.
+func (o *Override) isForLog(cluster, topic string) bool {
+	return o.Group == nil && o.matches(cluster, "", &topic)
 }
 
 // overrideFor merges the overrides that match a group, or one of its topics. team is the group's owner.
@@ -78,8 +95,12 @@ func (b *Book) overrideFor(team, group string, topic *string) (merged Override) 
 			if merged.Schedule == nil {
 				merged.Schedule = o.Schedule
 			}
+			if merged.FailureTopics == nil {
+				merged.FailureTopics = o.FailureTopics
+			}
 		}
 	}
+	merged.Labels = mergeLabels(merged.Labels, b.teamLabels[team]) // for a group that has its owner from another
 	return merged
 }
 
@@ -88,7 +109,7 @@ func mergeLabels(winning, others map[string]string) map[string]string {
 	switch {
 	case len(winning) == 0:
 		return others
-	case len(others) == 0:
+	case len(others) == 0 || maps.Equal(winning, others):
 		return winning
 	}
 	merged := maps.Clone(others)

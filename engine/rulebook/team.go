@@ -6,28 +6,54 @@ import (
 	"time"
 
 	"lagwatch/engine/alerting"
+	"lagwatch/engine/framework"
 	"lagwatch/engine/model"
 )
 
-// A Claim is how strongly a team asks to own the groups that an override matches.
+// A Claim is how strongly a team asks to own the groups or the topics that an override matches.
 type Claim struct {
 	Since      time.Time // when the team first made it
 	IsCatchAll bool      // its patterns spell out no part of a name
 }
 
 // ownerOf finds the team that owns a group, and names the teams that claim it if several do. incumbent is its last owner.
-//
-// An override that is no team's decides, if it gives TeamLabel. Otherwise no team can take a group by claiming it:
-// a catch-all gives way to any other claim, an owner keeps its group, and a new group goes to the oldest claim.
-// If the oldest are as old as each other, no team owns it.
+// A group that nobody claims, and that reads another's retries or dead letters, goes with that one.
 func (b *Book) ownerOf(group, incumbent string) (team string, rivals []string) {
+	return ownerOfFamily(b.overrides, group, incumbent, func(o *Override, name string) bool {
+		return o.matches(b.cluster.Name, name, nil) && !o.excludes(group) && !b.givesWay(o, group)
+	})
+}
+
+// ownerOfTopic is ownerOf for a topic. A retry or dead-letter topic goes with its source.
+func ownerOfTopic(overrides []Override, cluster, topic string) string {
+	team, _ := ownerOfFamily(overrides, topic, "", func(o *Override, name string) bool {
+		return o.Topic != nil && o.isForLog(cluster, name)
+	})
+	return team
+}
+
+func ownerOfFamily(overrides []Override, name, incumbent string, covers func(o *Override, name string) bool) (team string, rivals []string) {
+	team, rivals = strongestClaim(overrides, name, incumbent, covers)
+	if team != "" || rivals != nil {
+		return team, rivals
+	}
+	if source, role := framework.SourceOf(name); role.IsSure() {
+		return strongestClaim(overrides, source, incumbent, covers)
+	}
+	return "", nil
+}
+
+// strongestClaim lets an override that is no team's decide, if it gives TeamLabel. Otherwise no team can take a name by claiming it:
+// a catch-all gives way to any other claim, an owner keeps what it has, and a new name goes to the oldest claim.
+// If the oldest are as old as each other, no team owns it.
+func strongestClaim(overrides []Override, name, incumbent string, covers func(*Override, string) bool) (team string, rivals []string) {
 	var claims []*Override
-	for i := range b.overrides {
-		o := &b.overrides[i]
+	for i := range overrides {
+		o := &overrides[i]
 		switch {
-		case o.Team == "" && o.Labels[alerting.TeamLabel] != "" && o.matches(b.cluster.Name, group, nil):
+		case o.Team == "" && o.Labels[alerting.TeamLabel] != "" && covers(o, name):
 			return o.Labels[alerting.TeamLabel], nil
-		case o.Claim != nil && o.matches(b.cluster.Name, group, nil) && !b.givesWay(o, group):
+		case o.Claim != nil && covers(o, name):
 			claims = append(claims, o)
 			rivals = append(rivals, o.Team)
 		}
@@ -52,7 +78,7 @@ func (b *Book) ownerOf(group, incumbent string) (team string, rivals []string) {
 }
 
 func (b *Book) givesWay(o *Override, group string) bool {
-	return o.Claim.IsCatchAll && o.IsSpokenFor != nil && o.IsSpokenFor(b.labelsWith(b.overrideFor("", group, nil), group))
+	return o.Claim != nil && o.Claim.IsCatchAll && o.IsSpokenFor != nil && o.IsSpokenFor(b.labelsWith(b.overrideFor("", group, nil), group))
 }
 
 func falseFirst(a, b bool) int {

@@ -16,16 +16,20 @@ var Epoch = time.Date(2026, 1, 31, 3, 0, 0, 0, time.UTC)
 
 // A Group is a simulated consumer group. Its fields can be changed between two calls of Run.
 type Group struct {
-	Name        string
-	Partitions  []*Partition
-	CommitEvery time.Duration
-	Repeats     bool          // it commits offsets that have not changed, as Java's client does
-	Polls       bool          // it commits only between polls, and drains one partition at a time, as Java's client does
-	Outsider    bool          // it assigns its own partitions, so Kafka never reports its members
-	MaxPoll     time.Duration // its members' max.poll.interval.ms; 0 if they do not report one
-	Paused      bool          // nothing is consumed or committed
-	CutOff      bool          // lagwatch gets no events
-	Noise       *rand.Rand    // if it is set, the traffic and the times of commits vary
+	Name         string
+	Partitions   []*Partition
+	CommitEvery  time.Duration
+	Repeats      bool          // it commits offsets that have not changed, as Java's client does
+	Polls        bool          // it commits only between polls, and drains one partition at a time, as Java's client does
+	Outsider     bool          // it assigns its own partitions, so Kafka never reports its members
+	Share        bool          // it is a share group
+	ClientID     string        // of all its members; by default each has its own, which names no library
+	ClientPrefix string        // comes before each member's own client id
+	Twin         string        // the id of another group, which does all that this one does; may be empty
+	MaxPoll      time.Duration // its members' max.poll.interval.ms; 0 if they do not report one
+	Paused       bool          // nothing is consumed or committed
+	CutOff       bool          // lagwatch gets no events
+	Noise        *rand.Rand    // if it is set, the traffic and the times of commits vary
 
 	step       func(offsets.Step)
 	now        time.Duration
@@ -51,8 +55,23 @@ func (g *Group) AddTopic(name string, partitions int, produce, consume float64) 
 	return g.Partitions[len(g.Partitions)-partitions:]
 }
 
+// AddUnreadTopic adds a topic of one partition that the group does not read, such as one for its dead letters.
+func (g *Group) AddUnreadTopic(name string, produce float64) *Partition {
+	p := g.AddTopic(name, 1, produce, 0)[0]
+	p.Dropped = true
+	return p
+}
+
 // Emit adds events to the next step.
-func (g *Group) Emit(events ...offsets.Event) { g.events = append(g.events, events...) }
+func (g *Group) Emit(events ...offsets.Event) {
+	g.events = append(g.events, events...)
+	for _, event := range events {
+		if g.Twin != "" && event.Group == g.Name {
+			event.Group = g.Twin
+			g.events = append(g.events, event)
+		}
+	}
+}
 
 // Flush gives lagwatch the emitted events as one step, at the present time.
 func (g *Group) Flush() {

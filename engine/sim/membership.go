@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -30,7 +31,7 @@ func (g *Group) Owned(index int) []*Partition { return g.members[index].partitio
 
 // Membership gives the event that reports the group's members. Each rebalance emits it, except for an Outsider.
 func (g *Group) Membership() offsets.Event {
-	event := offsets.Event{Kind: offsets.KindGroup, Group: g.Name, Generation: g.generation}
+	event := offsets.Event{Kind: offsets.KindGroup, Group: g.Name, Generation: g.generation, Share: g.Share}
 	for _, m := range g.members {
 		event.Members = append(event.Members, m.Member)
 	}
@@ -41,7 +42,7 @@ func (g *Group) newMember(index int) *member {
 	g.joined++
 	m := &member{committedAt: g.now, Member: offsets.Member{
 		ID:                fmt.Sprintf("worker-%d-%d", index, g.joined),
-		ClientID:          fmt.Sprint("worker-", index),
+		ClientID:          cmp.Or(g.ClientID, fmt.Sprint(g.ClientPrefix, "worker-", index)),
 		Host:              fmt.Sprint("/192.0.2.", index%254+1),
 		MaxPollIntervalMS: int32(g.MaxPoll.Milliseconds()),
 	}}

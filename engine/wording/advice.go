@@ -1,7 +1,10 @@
 package wording
 
 import (
+	"math"
 	"slices"
+
+	"lagwatch/engine/series"
 
 	"lagwatch/engine/diagnose"
 	"lagwatch/engine/diagnose/linking"
@@ -22,7 +25,15 @@ func adviceFacts(whole measure.Subject, broker int32) diagnose.Facts {
 		MaxPollInterval: g.MaxPollInterval,
 		Rebalances:      float64(len(g.Rebalances.Within(diagnose.RebalanceWindow, whole.Meter.Now))),
 		HasObjective:    g.Budget != nil,
-		Framework:       g.Framework,
+		Framework:       g.Framework(),
+		IsCatchingUp:    isCatchingUp(whole),
+		StillFor:        min(whole.Meter.Now.Sub(g.AdvancedAt), series.Duration(series.Sum(0, g.Reading.StalledFor))),
+	}
+	if g.IsFailing() && !math.IsNaN(g.Failure.Share) {
+		facts.Failure = new(g.Failure.Failure)
+	}
+	if worst := whole.Meter.WorstPlace(g).Subscription; worst != nil && worst.Topic.Role.IsSure() {
+		facts.FailuresOf = worst.Topic.Source
 	}
 	if t := g.Link.Unwell; t != nil {
 		facts.WellNeighbours = t.WellNeighbours
@@ -46,6 +57,16 @@ func adviceFacts(whole measure.Subject, broker int32) diagnose.Facts {
 	return facts
 }
 
+// isCatchingUp reports whether a group advances on a backlog that is excused.
+func isCatchingUp(whole measure.Subject) bool {
+	for p := range whole.Positions() {
+		if (p.ExcusedAt != 0 || p.InBurst) && p.Reading.LagAge-p.Reading.StalledFor >= diagnose.UnhealthyFrom.Seconds() {
+			return true
+		}
+	}
+	return false
+}
+
 func placeFacts(whole measure.Subject, at model.Place) *diagnose.Place {
 	p, l := at.Position, at.Position.Log
 	facts := &diagnose.Place{
@@ -53,6 +74,7 @@ func placeFacts(whole measure.Subject, at model.Place) *diagnose.Place {
 		Partition:       p.Partition,
 		Offset:          at.Offset,
 		LogStart:        at.LogStart,
+		OtherPlaces:     len(whole.Group.Places) - 1,
 		LogEnd:          l.End,
 		LastStable:      l.Stable,
 		TransactionalID: l.TransactionalID,

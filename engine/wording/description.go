@@ -28,13 +28,18 @@ func (r *Report) Describe(s measure.Subject) string {
 	facts := r.facts
 	facts.HeldBack = s.HeldBack()
 	s = s.WithoutHealthyLag()
+	detail := s.Group.Diagnosis.Cause.Detail(facts)
+	if s.Cause() == diagnose.Failing && s.Reading().Lateness < model.ClearLateness {
+		return strings.TrimSpace(s.Name() + " keeps up, but by passing its records on. " + detail)
+	}
 	sentences := []string{
 		describeSkip(s),
 		describeLag(s),
 		describeMissedRun(s),
 		describeRates(s),
-		cmp.Or(describeRetention(s), s.Group.Diagnosis.Cause.Detail(facts)),
+		cmp.Or(describeRetention(s), detail),
 		describeWorstPartition(s),
+		describeEviction(s.Group),
 		describeObjective(s),
 	}
 	if facts.AfterRollout {
@@ -173,6 +178,15 @@ func describeWorstPartition(s measure.Subject) string {
 	}
 	return fmt.Sprintf("The worst is %s partition %d, with %s from offset %d%s.",
 		worst.Topic(), worst.Position.Partition, human.Count(worst.Position.Reading.Lag, "record"), worst.Offset, ownership)
+}
+
+func describeEviction(g *model.Group) string {
+	e := g.Eviction
+	if e == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s on %s was thrown out of the group at %s, after hanging for %s. Its process may still hang.",
+		e.ClientID, e.Host, human.Minute(e.At.Time()), human.Seconds(e.After.Seconds()))
 }
 
 // describeRemainingLag is for an alert that resolves.

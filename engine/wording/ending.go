@@ -2,6 +2,7 @@ package wording
 
 import (
 	"fmt"
+	"strings"
 
 	"lagwatch/engine/alerting"
 	"lagwatch/engine/measure"
@@ -37,6 +38,7 @@ func describeEnd(s measure.Subject, a *alerting.Instance, how alerting.Resolutio
 	}
 	w, found := writeOffOf(s, a)
 	name, records, rest := s.Name(), human.Count(float64(w.Records), "record"), " "+describeRemainingLag(s)
+	rest = strings.TrimRight(rest+" "+describeEviction(s.Group), " ")
 	switch {
 	case found && w.Kind == model.TopicLeft && w.Successor != "":
 		return alerting.Removed, fmt.Sprintf("%s has been replaced by %s, which reads %s from where it stopped.", s.Group.Name, w.Successor, w.Topic)

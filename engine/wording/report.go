@@ -26,8 +26,14 @@ type Report struct {
 	annotations    map[string]string
 }
 
-// NewReport is for a group or a log as it stands now. runbook may be empty, or is the URL of a page with an anchor for each cause.
-func NewReport(whole measure.Subject, f *fleet.Fleet, runbook string) *Report {
+// Links are what alerts need in order to lead somewhere. Either may be empty.
+type Links struct {
+	Runbook      string   // the URL of a page with an anchor for each cause
+	ClusterFlags []string // by which a command reaches the cluster
+}
+
+// NewReport is for a group or a log as it stands now.
+func NewReport(whole measure.Subject, f *fleet.Fleet, links Links) *Report {
 	g := whole.Group
 	if g == nil { // a topic has no cause, so only its rule can say what to do
 		return &Report{annotations: map[string]string{}}
@@ -38,13 +44,14 @@ func NewReport(whole measure.Subject, f *fleet.Fleet, runbook string) *Report {
 	r.annotate("cause", cause.String())
 	r.annotate("next_step", cause.NextStep(r.facts))
 	r.annotate("lagging_topics", laggingTopics(g)...)
-	if runbook != "" {
-		r.annotate("runbook_url", runbook+"#"+cause.String())
+	if links.Runbook != "" {
+		r.annotate("runbook_url", links.Runbook+"#"+cause.String())
 	}
+	r.annotateCommands(whole.Meter.Cluster, g, links.ClusterFlags)
 	if r.facts.Broker != diagnose.NoLeader {
 		r.annotate("broker", fmt.Sprint(r.facts.Broker))
 	}
-	r.annotate("framework", g.Framework.String())
+	r.annotate("framework", g.Framework().String())
 	if link := r.diagnosis.Link; link != nil {
 		r.annotate("origin", link.Origin)
 		r.annotate("related", link.Related...)

@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"time"
 
@@ -20,7 +21,11 @@ const (
 
 	longestOverride   = 30 * 24 * time.Hour
 	shortestLateAfter = 5 * time.Second
+
+	maxFailureTopics = 20
 )
+
+var topicName = regexp.MustCompile(`^[\w.-]{1,249}$`)
 
 // An Override supplies settings for some groups or topics that lagwatch cannot learn by itself.
 type Override struct {
@@ -40,6 +45,8 @@ type Override struct {
 	Severity    maxSeverity       `yaml:"severity" jsonschema_description:"the highest that the built-in rules give it: critical, warning, info or none"`
 	Annotations map[string]string `yaml:"annotations" jsonschema_description:"added to every alert, such as runbook_url"`
 	Objective   *Objective        `yaml:"objective" jsonschema_description:"the share of time for which it should be within so long"`
+
+	FailureTopics []string `yaml:"failure_topics" jsonschema_description:"the names of its retry and dead-letter topics, in place of those found by name; [] for none"`
 }
 
 // maxSeverity is a severity, or none.
@@ -58,6 +65,7 @@ func (f *File) checkOverrides() {
 		o := &f.Overrides[i]
 		f.checkOverrideTimes(o)
 		f.checkObjective(o.Objective)
+		f.checkFailureTopics(o)
 		if o.TimeZone.location != nil && o.Schedule.source == "" {
 			f.fail(&o.TimeZone, "time_zone says how to read a schedule; add schedule, or leave it out")
 		}
@@ -90,6 +98,18 @@ func (f *File) checkOverrideTimes(o *Override) {
 	}
 }
 
+func (f *File) checkFailureTopics(o *Override) {
+	if len(o.FailureTopics) > maxFailureTopics {
+		f.fail(&o.FailureTopics, "failure_topics can name at most %d topics; name the first retry topic and the dead-letter topic", maxFailureTopics)
+		return
+	}
+	for i, name := range o.FailureTopics {
+		if !topicName.MatchString(name) {
+			f.fail(&o.FailureTopics[i], "%.60q is not a topic's name; failure_topics takes whole names, and no patterns", name)
+		}
+	}
+}
+
 // lateAfter gives 0 if it is not set.
 func (o *Override) lateAfter() time.Duration {
 	if o.LateAfter == nil {
@@ -114,6 +134,7 @@ func (f *File) EngineOverrides() (overrides []rulebook.Override) {
 			Severity:       o.Severity.severity,
 			Annotations:    withoutEmptyValues(o.Annotations),
 			Objective:      o.Objective.forEngine(),
+			FailureTopics:  o.FailureTopics,
 		})
 	}
 	return overrides

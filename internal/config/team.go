@@ -39,6 +39,7 @@ const (
 type Team struct {
 	Groups        []yamldoc.Pattern `yaml:"groups" jsonschema:"required" jsonschema_description:"patterns for the consumer groups that it owns"`
 	ExcludeGroups []yamldoc.Pattern `yaml:"exclude_groups" jsonschema_description:"those among them that it does not"`
+	Topics        []yamldoc.Pattern `yaml:"topics" jsonschema_description:"patterns for the topics that it owns, each with its retry and dead-letter topics"`
 	InClusters    []yamldoc.Pattern `yaml:"in_clusters" jsonschema_description:"by default all"`
 	Members       []string          `yaml:"members" jsonschema_description:"who may silence its groups: names, or group:NAME"`
 	Receivers     []Receiver        `yaml:"receivers" jsonschema_description:"where its alerts can be sent"`
@@ -101,6 +102,9 @@ func ParseTeam(path string, data []byte, platform *File) (*Team, error) {
 	if len(t.RuleList) > 0 {
 		t.rules, rulesErr = rules.ParseTeam(t.name, path, data, measure.Catalogue)
 	}
+	if len(t.Topics) == 0 && slices.ContainsFunc(t.rules, func(r *rules.Rule) bool { return r.Scope == rules.Log }) {
+		f.fail(&t.RuleList, `a team's rule with "scope: log" judges only the topics that it owns; list those in topics`)
+	}
 	t.checkEffort()
 	return t, errors.Join(doc.Err(), rulesErr)
 }
@@ -114,6 +118,7 @@ func (t *Team) checkSizes() (ok bool) {
 	}
 	check(&t.Groups, "groups", len(t.Groups), maxTeamPatterns)
 	check(&t.ExcludeGroups, "exclude_groups", len(t.ExcludeGroups), maxTeamPatterns)
+	check(&t.Topics, "topics", len(t.Topics), maxTeamPatterns)
 	check(&t.InClusters, "in_clusters", len(t.InClusters), maxTeamPatterns)
 	check(&t.Receivers, "receivers", len(t.Receivers), maxTeamReceivers)
 	check(&t.Routes, "routes", len(t.Routes), maxTeamRoutes)
@@ -123,7 +128,7 @@ func (t *Team) checkSizes() (ok bool) {
 }
 
 func (t *Team) checkEffort() {
-	patterns := slices.Concat(t.Groups, t.ExcludeGroups, t.InClusters)
+	patterns := slices.Concat(t.Groups, t.ExcludeGroups, t.Topics, t.InClusters)
 	for _, o := range t.Overrides {
 		patterns = append(patterns, o.Match.Cluster, o.Match.Group, o.Match.Topic)
 	}
@@ -173,7 +178,7 @@ func (t *Team) markWebhooks() {
 // Name is that of the team's file, without its extension.
 func (t *Team) Name() string { return t.name }
 
-// Rules gives the team's rules, which judge only its groups.
+// Rules gives the team's rules, which judge only its groups and topics.
 func (t *Team) Rules() []*rules.Rule { return t.rules }
 
 // SecretFiles lists the files of its secrets and certificates.
@@ -183,7 +188,7 @@ func (t *Team) SecretFiles() []string { return t.parts.SecretFiles() }
 // No receiver of the config can have such a name.
 func (t *Team) ReceiverName(name string) string { return t.name + "/" + name }
 
-// EngineOverrides gives the team's claims to its groups, and then its overrides.
+// EngineOverrides gives the team's claims to its groups and topics, and then its overrides.
 func (t *Team) EngineOverrides() []rulebook.Override {
 	overrides := append(t.claims(), t.parts.EngineOverrides()...)
 	for i := range overrides {
@@ -236,8 +241,8 @@ func (t *Team) OpenReceivers(notes func(receiver string) notifiers.Notes) (map[s
 
 // IsSmallerThan reports whether the team has fewer of anything than another version of it, as a half-written file has.
 func (t *Team) IsSmallerThan(other *Team) bool {
-	return len(t.Groups) < len(other.Groups) || len(t.Receivers) < len(other.Receivers) || len(t.Routes) < len(other.Routes) ||
-		len(t.Overrides) < len(other.Overrides) || len(t.rules) < len(other.rules)
+	return len(t.Groups) < len(other.Groups) || len(t.Topics) < len(other.Topics) || len(t.Receivers) < len(other.Receivers) ||
+		len(t.Routes) < len(other.Routes) || len(t.Overrides) < len(other.Overrides) || len(t.rules) < len(other.rules)
 }
 
 // WithoutReceivers gives a team that still owns its groups, but leaves their alerts to the config's routes.

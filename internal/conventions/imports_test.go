@@ -19,7 +19,7 @@ const anyReceiver = "notifiers/*"
 var layers = [][]string{
 	{"cmd/lagwatch"},
 	{"internal/app"},
-	{"internal/app/client", "internal/app/recorder"},
+	{"internal/app/cure", "internal/app/client", "internal/app/recorder"},
 	{"internal/config/team", "internal/app/option"},
 	{"internal/api/web", "internal/config", "internal/config/reload", "rules/ruletest", "rules/backtest", "internal/app/demo"},
 	{"notifiers/slack/slackapp", "notifiers/slack/slacktest"},
@@ -38,6 +38,7 @@ var layers = [][]string{
 	{"engine"},
 	{"engine/wording", "engine/memory"},
 	{"engine/measure", "engine/fleet", "engine/rulebook", "engine/blindness"},
+	{"engine/failure"},
 	{"engine/model"},
 	{"engine/diagnose/linking", "engine/alerting", "engine/capacity"},
 	{"engine/diagnose"},
@@ -46,7 +47,7 @@ var layers = [][]string{
 	{"rules", "offsets", "engine/series"},
 	{"offsets/groupslog"},
 	{"internal/kafka", "internal/kafka/kerberos"},
-	{"internal/config/access", "internal/text/yamldoc", "notifiers/slack/plot"},
+	{"engine/framework", "internal/text/shell", "internal/config/access", "internal/text/yamldoc", "notifiers/slack/plot"},
 	{"internal/text/human", "internal/text/meter", "internal/dispatch/keylock", "internal/text/pattern", "internal/app/spool", "internal/storage/dayfile", "internal/kafka/kafkatest", "internal/conventions", "docs"},
 }
 

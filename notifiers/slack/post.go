@@ -56,6 +56,9 @@ func postOf(m notifiers.Message) post {
 	if text.NextStep != "" {
 		blocks = append(blocks, MarkupSection("*Next step*\n"+Inert(text.NextStep, maxSection)))
 	}
+	for _, command := range text.Commands {
+		blocks = append(blocks, MarkupSection("*"+command.Name+"*\n"+codeBlock(command.Value)))
+	}
 
 	blocks = appendLinks(blocks, linkMarkup(m.Link(), "Dashboard"), linkMarkup(text.Runbook, "Runbook"))
 

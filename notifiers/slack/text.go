@@ -35,6 +35,11 @@ func Inert(text string, limit int) string {
 	return escapeWithin(lookalikes.Replace(text), limit)
 }
 
+// codeBlock gives the markup for a line that people copy. Only a backtick could end it, and lagwatch's own commands have none.
+func codeBlock(line string) string {
+	return "```" + escapeWithin(strings.ReplaceAll(line, "`", "ˋ"), maxSection) + "```"
+}
+
 // Date gives the markup for a time, which Slack shows in each reader's own time zone.
 func Date(at time.Time) string {
 	return fmt.Sprintf("<!date^%d^{date_short_pretty} {time_secs}|%s>", at.Unix(), at.UTC().Format(notifiers.TimeLayout))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -47,7 +48,10 @@ func (n *notifier) Notify(_ context.Context, _ notifiers.Gate, m notifiers.Messa
 		if row.Name != "" {
 			label = fmt.Sprintf("  %-11s", row.Name)
 		}
-		wrapped := wordwrap.WrapString(row.Value, uint(width-len(label)))
+		wrapped := row.Value
+		if !slices.Contains(text.Commands, row) {
+			wrapped = wordwrap.WrapString(row.Value, uint(width-len(label)))
+		}
 		indent := strings.Repeat(" ", len(label))
 		out.WriteString(label + strings.ReplaceAll(wrapped, "\n", "\n"+indent) + "\n")
 	}

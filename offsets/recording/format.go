@@ -17,6 +17,7 @@ type headerLine struct {
 	Version *float64 `json:"lagwatch_recording"`
 	Cluster string   `json:"cluster"`
 	Poll    any      `json:"poll,omitempty"` // a duration such as "2s", or seconds
+	offsets.Address
 }
 
 // eventLine is an event as a recording holds it. Pointers tell a missing field from a zero.

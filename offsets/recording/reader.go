@@ -188,7 +188,7 @@ func (r *Reader) readHeader() error {
 	if poll < time.Millisecond || poll > maxPoll {
 		return r.errorf(`"poll" must be a duration from 1ms to 1h, such as "2s"`)
 	}
-	r.header = offsets.Header{Cluster: cmp.Or(line.Cluster, "kafka"), Poll: poll}
+	r.header = offsets.Header{Cluster: cmp.Or(line.Cluster, "kafka"), Poll: poll, Address: line.Address}
 	return nil
 }
 

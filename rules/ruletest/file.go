@@ -56,6 +56,7 @@ type Given struct {
 	Consume     *float64          `yaml:"consume" jsonschema_description:"the capacity for each partition; by default three times produce"`
 	CommitEvery *yamldoc.Duration `yaml:"commit_every" jsonschema_description:"by default 5s"`
 	Outsider    bool              `yaml:"outsider" jsonschema_description:"it assigns its own partitions and never joins, as Flink does"`
+	Twin        string            `yaml:"twin" jsonschema_description:"the id of a second group, which does all that this one does"`
 	Polls       bool              `yaml:"polls" jsonschema_description:"it commits only between polls of 500 records, as Java's consumer does"`
 	MaxPoll     yamldoc.Duration  `yaml:"max_poll_interval" jsonschema_description:"by default 5m"`
 	Hold        yamldoc.Duration  `yaml:"hold" jsonschema_description:"it takes no record that is younger, as on a retry topic"`
@@ -87,6 +88,7 @@ type Set struct {
 	Retention   *yamldoc.Duration `yaml:"retention" jsonschema_description:"deletes records older than this from now on"`
 	Transaction *bool             `yaml:"open_transaction"`
 
+	DeadLetters *float64          `yaml:"dead_letters" jsonschema_description:"the share of its traffic that is also written to TOPIC-dlt"`
 	Members     *int              `yaml:"members"`
 	Rebalance   bool              `yaml:"rebalance" jsonschema_description:"throws a member out, and lets a new one join"`
 	Unsubscribe bool              `yaml:"unsubscribe" jsonschema_description:"the members turn to another topic"`
@@ -216,6 +218,8 @@ func (f *File) checkSet(s *Set, g *Given, partitions, members int) (membersAfter
 		f.fail(s, "a recording cannot be changed; leave out set")
 	case slices.ContainsFunc(s.Partition, func(p int) bool { return p >= partitions }):
 		f.fail(&s.Partition, "the topic's partitions are 0 to %d", partitions-1)
+	case valueOr(s.DeadLetters, 0) > 1:
+		f.fail(s.DeadLetters, "dead_letters is a share of the traffic, from 0 to 1")
 	case members > maxMembers:
 		f.fail(s.Members, "a story has up to %d members", maxMembers)
 	case (s.Member != nil || s.Rebalance) && valueOr(s.Member, 0) >= members:

@@ -24,8 +24,9 @@ type scenario interface {
 // A simulation is a scenario with a simulated consumer group.
 type simulation struct {
 	*sim.Group
-	own       []*sim.Partition // the partitions of the topic that the test names
-	restarted int              // counts rebalances, so that the members are restarted in turn
+	own         []*sim.Partition // the partitions of the topic that the test names
+	deadLetters *sim.Partition   // nil until a step asks for some
+	restarted   int              // counts rebalances, so that the members are restarted in turn
 }
 
 func simulate(g Given, loop *pipeline.Loop) *simulation {
@@ -34,6 +35,7 @@ func simulate(g Given, loop *pipeline.Loop) *simulation {
 	s.Repeats = true
 	s.Outsider = g.Outsider
 	s.Polls = g.Polls
+	s.Twin = g.Twin
 	s.MaxPoll = cmp.Or(time.Duration(g.MaxPoll), 5*time.Minute)
 
 	produce := valueOr(g.Produce, 100)
@@ -73,9 +75,22 @@ func (s *simulation) set(set *Set) {
 			s.setPartition(p, set)
 		}
 	}
+	if set.DeadLetters != nil {
+		s.setDeadLetters(*set.DeadLetters)
+	}
 	if set.Rebalance {
 		s.Restart(valueOr(set.Member, s.restarted%s.Members()))
 		s.restarted++
+	}
+}
+
+func (s *simulation) setDeadLetters(share float64) {
+	if s.deadLetters == nil {
+		s.deadLetters = s.AddUnreadTopic(s.own[0].Topic+"-dlt", 0)
+	}
+	s.deadLetters.Produce = 0
+	for _, p := range s.own {
+		s.deadLetters.Produce += share * p.Produce
 	}
 }
 

@@ -23,6 +23,20 @@ type Report struct {
 	Ended     []Episode  `json:"ended"` // recent troubles that are over
 	Comebacks []Comeback `json:"comebacks"`
 	Census    Census     `json:"census"`
+	Families  Families   `json:"families,omitzero"`
+}
+
+// Families are what the replicas tell each other, to find which group writes a retry or dead-letter topic.
+// Such topics are known by the source in their name.
+type Families struct {
+	Asked []string          `json:"asked,omitempty"` // the sources that this replica needs to know of
+	Of    map[string]Family `json:"of,omitempty"`    // each source that any replica has asked about
+}
+
+// A Family is the groups on one replica that have to do with the failure topics of one source.
+type Family struct {
+	Suspects []string `json:"suspects,omitempty"` // those that the source's name fits
+	Owners   []string `json:"owners,omitempty"`   // those to which the topics' readers belong
 }
 
 // A Trouble is one unwell group.

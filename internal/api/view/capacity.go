@@ -18,7 +18,7 @@ import (
 func Forecasts(e *engine.Engine, multiple float64) (forecasts []capacity.Forecast) {
 	for _, g := range e.Cluster.Groups {
 		members := 0
-		if g.HasOwners() {
+		if g.ShowsMembers() {
 			members = max(1, len(g.Members))
 		}
 		if f, hasTraffic := g.Capacity.Forecast(e.Meter.Load(g), members, multiple); hasTraffic && !g.IsExempt() {
@@ -39,7 +39,7 @@ func Scale(e *engine.Engine, name string) (advice capacity.Advice, found bool, e
 		return advice, false, nil
 	case !e.Cluster.CanJudge(g) || g.Reading.Partitions == 0:
 		return advice, true, errors.New(whyNotJudged(e, g))
-	case !g.HasOwners():
+	case !g.ShowsMembers():
 		return advice, true, errors.New("Kafka does not say which of its members has which partition") //nolint:staticcheck // a name
 	}
 

@@ -22,6 +22,7 @@ export function troubleCard(trouble, { brief, description, onGroupPage, onIncide
     lead.held && h("p", "", badge("blind", "held"), " It cannot be judged at present, so this is only what was last known."),
     h("p", "", hasCause && h("strong", "", `Cause: ${cause(annotations.cause)}. `), !(brief && hasCause) && (description || annotations.description)),
     annotations.next_step && nextStep(annotations.next_step, hasCause ? annotations.cause : ""),
+    !brief && [annotations.peek_command, annotations.skip_command].map((command) => command && h("p", "code command", command)),
     brief ? undelivered(lead) : deliveries(trouble),
     h("div", "row actions",
       incident && !incident.acknowledged && h("button", { type: "button", "data-key": `ack ${incident.id}`, "data-acknowledge": incident.id }, "Acknowledge"),

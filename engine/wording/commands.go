@@ -1,0 +1,61 @@
+package wording
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"lagwatch/engine/diagnose"
+	"lagwatch/engine/framework"
+	"lagwatch/engine/model"
+	"lagwatch/internal/text/shell"
+)
+
+// longestCommand is what every receiver shows whole. A command that was cut could name another group, so a longer one is left out.
+const longestCommand = 1000 // bytes
+
+// annotateCommands gives the commands that help with a group's cause. None of them changes anything: skip prints the one that does.
+// clusterFlags say where the cluster is.
+func (r *Report) annotateCommands(c *model.Cluster, g *model.Group, clusterFlags []string) {
+	offer := func(verb string, flags ...string) {
+		if command := shell.OnGroup(verb, g.Name, slices.Concat(flags, clusterFlags)...); len(command) <= longestCommand {
+			r.annotations[verb+"_command"] = command
+		}
+	}
+	at := func(topic string, partition int32) string { return fmt.Sprintf("%s:%d", topic, partition) }
+
+	switch help := g.Diagnosis.Cause.Help(); {
+	case help == diagnose.NoHelp:
+	case help == diagnose.PeekAtFailures:
+		if t := failureTopic(c, g); t != nil {
+			busiest := slices.MaxFunc(slices.Sorted(maps.Keys(t.Logs)), func(a, b int32) int {
+				return cmp.Compare(t.Logs[a].ProduceRate, t.Logs[b].ProduceRate)
+			})
+			offer("peek", "--partition", at(t.Name, busiest), "--newest")
+		}
+	case len(g.Places) == 1:
+		offer("peek", "--partition", at(g.Places[0].Topic(), g.Places[0].Position.Partition))
+	default:
+		offer("peek")
+	}
+
+	// This is the record that the next step names. For the others, peek prints the command.
+	if g.Diagnosis.Cause.Help() == diagnose.PeekAndSkip && len(g.Places) > 0 && g.Framework().Kind != framework.SelfAssigned {
+		if place := g.Places[0]; place.Position.Committed {
+			offer("skip", "--partition", at(place.Topic(), place.Position.Partition), "--from", strconv.FormatInt(place.Offset, 10))
+		}
+	}
+}
+
+// failureTopic gives nil unless the group is known to fail into a topic that has partitions.
+func failureTopic(c *model.Cluster, g *model.Group) *model.Topic {
+	if g.Failure == nil {
+		return nil
+	}
+	if t := c.Topics[g.Failure.Topic]; t != nil && len(t.Logs) > 0 {
+		return t
+	}
+	return nil
+}

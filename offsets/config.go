@@ -54,6 +54,7 @@ const (
 	ByPolling               // ListGroups, OffsetFetch and the group describes
 )
 
-func (c *Config) newCluster() *kafka.Cluster {
+// NewCluster dials nothing.
+func (c *Config) NewCluster() *kafka.Cluster {
 	return kafka.NewCluster(kafka.Security{TLS: c.TLS, SASL: c.SASL, ClientID: c.ClientID}, c.Brokers)
 }

@@ -48,7 +48,7 @@ type doctor struct {
 func Examine(ctx context.Context, config Config, principal string) []Finding {
 	d := &doctor{
 		config:    &config,
-		cluster:   config.newCluster(),
+		cluster:   config.NewCluster(),
 		principal: principal,
 		addrs:     config.Brokers,
 		brokers:   map[int32]*kafka.Broker{},

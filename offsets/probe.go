@@ -2,7 +2,6 @@ package offsets
 
 import (
 	"context"
-	"slices"
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -15,8 +14,6 @@ const (
 	probePartitionBytes = 16 << 10
 	probeResponseBytes  = 1 << 20
 )
-
-type abortedTransaction = kmsg.FetchResponseTopicPartitionAbortedTransaction
 
 // probeTails answers Tail questions, from the headers of the batches that stalled groups have yet to read.
 // Transaction markers and aborted records take up offsets, but are no lag.
@@ -84,24 +81,14 @@ func (w *questionWorker) answerTail(q Question, p *kmsg.FetchResponseTopicPartit
 }
 
 // firstRecord returns the first offset, at or after from, that may hold a record for a consumer.
-func firstRecord(from int64, data []byte, aborted []abortedTransaction) int64 {
-	aborted = slices.Clone(aborted)
+func firstRecord(from int64, data []byte, aborted kafka.Aborted) int64 {
 	for {
 		batch, rest, ok := kafka.PeekBatch(data)
 		if !ok || batch.Magic != kafka.BatchMagic {
 			return from
 		}
-		abortedIndex := slices.IndexFunc(aborted, func(t abortedTransaction) bool {
-			return t.ProducerID == batch.ProducerID && t.FirstOffset <= batch.BaseOffset
-		})
-		inAborted := abortedIndex >= 0
-
-		switch {
-		case batch.IsControl() && inAborted: // this marker ends the aborted transaction
-			aborted = slices.Delete(aborted, abortedIndex, abortedIndex+1)
-		case batch.IsControl(), batch.RecordCount == 0, batch.IsTransactional() && inAborted:
-			// No consumer would be given anything from this batch.
-		default:
+		isAborted := aborted.Follow(&batch)
+		if !isAborted && !batch.IsControl() && batch.RecordCount > 0 {
 			return max(from, batch.BaseOffset) // compaction may have left a gap before the batch
 		}
 		from = max(from, batch.LastOffset+1)

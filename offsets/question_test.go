@@ -175,7 +175,7 @@ func FuzzFirstRecord(f *testing.F) {
 	marker := kafka.EncodeBatch(kmsg.RecordBatch{Attributes: kafka.ControlBit})
 	f.Add(marker, int64(0))
 	f.Fuzz(func(t *testing.T, data []byte, from int64) {
-		if got := firstRecord(from, data, []abortedTransaction{{}}); got < from {
+		if got := firstRecord(from, data, kafka.Aborted{{}}); got < from {
 			t.Errorf("from %d it goes back to %d", from, got)
 		}
 	})

@@ -122,4 +122,13 @@ func (t *textFlag) Set(text string) error {
 func secretVar(cmd *cobra.Command, into *option.Secret, name, usage string) {
 	cmd.Flags().StringVar(&into.Value, name, "", usage+"; safer in the environment, or in a file")
 	cmd.Flags().StringVar(&into.File, name+"-file", "", "the `FILE` that holds --"+name)
+	cmd.Flags().Lookup(name).Annotations = map[string][]string{secretMark: nil}
+}
+
+const secretMark = "secret"
+
+// isSecretFlag is true of the flags of secretVar, and of a URL with a password or a query.
+func isSecretFlag(flag *pflag.Flag) bool {
+	_, isMarked := flag.Annotations[secretMark]
+	return isMarked || (strings.HasSuffix(flag.Name, "-url") && strings.ContainsAny(flag.Value.String(), "@?"))
 }

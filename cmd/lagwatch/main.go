@@ -42,8 +42,8 @@ func rootCommand() *cobra.Command {
 	}
 	root.SetVersionTemplate("{{.Version}}\n")
 	root.AddCommand(
-		runCommand(), statusCommand(), explainCommand(), silenceCommand(), incidentsCommand(), reportCommand(), teamsCommand(), planCommand(),
-		dashboardCommand(), doctorCommand(), checkCommand(), testCommand(),
+		runCommand(), statusCommand(), explainCommand(), peekCommand(), skipCommand(), silenceCommand(), incidentsCommand(),
+		reportCommand(), teamsCommand(), planCommand(), dashboardCommand(), doctorCommand(), checkCommand(), testCommand(),
 		recordCommand(), replayCommand(), demoCommand(), signalsCommand(), schemaCommand(), versionCommand(),
 	)
 	return root

@@ -152,3 +152,21 @@ func (o ClusterOptions) sources(file *config.File, log *slog.Logger) ([]offsets.
 	}
 	return sources, nil
 }
+
+// One is for a command that acts on a single cluster. It dials nothing, and log may be nil.
+func (o ClusterOptions) One(configFile string, log *slog.Logger) (offsets.Config, error) {
+	file, err := ReadConfig(configFile)
+	if err != nil {
+		return offsets.Config{}, err
+	}
+	clusters, err := o.Resolve(file)
+	if err != nil {
+		return offsets.Config{}, err
+	}
+	if len(clusters) > 1 {
+		return offsets.Config{}, option.Errorf("the config has several clusters, and this command takes one; choose it with --cluster")
+	}
+	source, err := clusters[0].Open()
+	source.Log = log
+	return source, err
+}

@@ -92,7 +92,7 @@ func newProcess(ctx context.Context, options Options) (*Process, error) {
 		return nil, err
 	}
 	if options.Record != "" && len(sources) > 1 {
-		return nil, errOneClusterOnly
+		return nil, option.Errorf("a recording holds one cluster; choose it with --cluster")
 	}
 	recordings, err := recorder.NewParts(options.Record, options.RecordBudget)
 	if err != nil {

@@ -19,8 +19,6 @@ import (
 
 const maxRecordedPast = 7 * 24 * time.Hour
 
-var errOneClusterOnly = option.Errorf("a recording holds one cluster; choose it with --cluster")
-
 // RecordOptions say what to record, and where.
 type RecordOptions struct {
 	Clusters   ClusterOptions
@@ -50,7 +48,7 @@ func Record(ctx context.Context, o RecordOptions) error {
 	}
 
 	// The engine runs only so that it asks the source for what a replay will need.
-	loop := pipeline.New(pipeline.Config{Engine: engine.Config{Cluster: header.Cluster, Poll: header.Poll, Rules: o.logRules()}})
+	loop := pipeline.New(pipeline.Config{Engine: o.engineConfig(header)})
 	if o.Since > 0 {
 		o.Log.Info("reading the past, and estimating its watermarks", "since", o.Since)
 		err := source.Past(ctx, func(step offsets.Step) error {
@@ -80,33 +78,30 @@ func Record(ctx context.Context, o RecordOptions) error {
 	return nil
 }
 
-// logRules gives the config's rules of log scope, whose topics no group need read. A recording does not depend on
-// rules, so a mistake in them is only a warning.
-func (o RecordOptions) logRules() []*rules.Rule {
+// engineConfig has the config's rules of log scope and its overrides, which name topics that no group need read.
+// A recording does not depend on rules, so a mistake in them is only a warning.
+func (o RecordOptions) engineConfig(header offsets.Header) engine.Config {
 	settings, _, err := RuleOptions{ConfigFile: o.ConfigFile, NoBuiltin: true}.Load()
 	if err != nil {
 		o.Log.Warn("the config's rules cannot be loaded, so only the topics that groups read are recorded", "reason", err)
+		return engine.Config{Cluster: header.Cluster, Poll: header.Poll}
 	}
-	return slices.DeleteFunc(settings.Rules, func(r *rules.Rule) bool { return r.Scope != rules.Log })
+	config := settings.engineConfig(header)
+	config.Rules = slices.DeleteFunc(config.Rules, func(r *rules.Rule) bool { return r.Scope != rules.Log })
+	return config
 }
 
 // source checks the options, and returns the one cluster to record.
 func (o RecordOptions) source() (offsets.Config, error) {
-	file, err := ReadConfig(o.ConfigFile)
-	if err != nil {
-		return offsets.Config{}, err
-	}
-	sources, err := o.Clusters.sources(file, o.Log)
+	source, err := o.Clusters.One(o.ConfigFile, o.Log)
 	switch {
 	case err != nil:
 		return offsets.Config{}, err
-	case len(sources) > 1:
-		return offsets.Config{}, errOneClusterOnly
 	case o.Out == "":
 		return offsets.Config{}, option.Errorf("say where to write, as in --out monday.jsonl.gz")
 	case o.Since < 0 || o.Since > maxRecordedPast || o.For < 0:
 		return offsets.Config{}, option.Errorf("--since and --for cannot be negative, and --since can be at most 168h")
 	}
-	sources[0].History = o.Since
-	return sources[0], nil
+	source.History = o.Since
+	return source, nil
 }

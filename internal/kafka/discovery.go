@@ -107,3 +107,15 @@ func (c *Cluster) Controller(ctx context.Context) (*Broker, error) {
 	}
 	return c.Next(), nil
 }
+
+// Coordinator finds the broker that keeps a group. resource words the group's errors.
+func (c *Cluster) Coordinator(ctx context.Context, group string, resource Resource) (*Broker, error) {
+	resp, err := AskAny[*kmsg.FindCoordinatorResponse](ctx, c, &kmsg.FindCoordinatorRequest{CoordinatorKey: group})
+	if err != nil {
+		return nil, err
+	}
+	if err := resource.Err(kafkago.Error(resp.ErrorCode)); err != nil {
+		return nil, err
+	}
+	return c.BrokerAt(resp.Host, resp.Port), nil
+}

@@ -23,6 +23,8 @@ type TopicPartition struct {
 	Partition int32
 }
 
+func (a TopicPartition) String() string { return a.Topic + ":" + strconv.Itoa(int(a.Partition)) }
+
 // Compare orders partitions by topic, and then by number.
 func (a TopicPartition) Compare(b TopicPartition) int {
 	return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))

@@ -24,7 +24,11 @@ var supportedVersions = map[kmsg.Key]struct{ oldest, newest int16 }{
 	kmsg.ListTransactions:          {0, 0},
 	kmsg.DescribeTransactions:      {0, 0},
 
-	// Only replicas send these.
+	// Only the command skip sends these.
+	kmsg.OffsetCommit:           {2, 8},
+	kmsg.AlterShareGroupOffsets: {0, 0},
+
+	// Only replicas send these, but for the first.
 	kmsg.FindCoordinator: {1, 3},
 	kmsg.JoinGroup:       {4, 9}, // 4 is the first that gives a member its id before it waits
 	kmsg.SyncGroup:       {2, 5},

@@ -112,16 +112,7 @@ func (m *member) findCoordinator(ctx context.Context) (*kafka.Broker, error) {
 	if known := m.coordinator.Load(); known != nil {
 		return known, nil
 	}
-
-	req := &kmsg.FindCoordinatorRequest{CoordinatorKey: m.group}
-	resp, err := kafka.AskAny[*kmsg.FindCoordinatorResponse](ctx, m.cluster, req)
-	if err != nil {
-		return nil, err
-	}
-	if err := m.resource.Err(kafkago.Error(resp.ErrorCode)); err != nil {
-		return nil, err
-	}
-	return m.cluster.BrokerAt(resp.Host, resp.Port), nil
+	return m.cluster.Coordinator(ctx, m.group, m.resource)
 }
 
 // askCoordinator sends a request to the group's coordinator. If errorCode finds a code in the response,

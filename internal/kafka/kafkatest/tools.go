@@ -45,6 +45,7 @@ var (
 	Chromium     = declare(Tool{name: "Chromium", find: findChromium})
 	Faketime     = declare(Tool{name: "faketime", find: findFaketime})
 	Helm         = declare(Tool{name: "Helm 4", find: saying(`^v4\.`, "helm", "version", "--short"), quick: true})
+	JavaCompiler = declare(Tool{name: "a JDK", find: program("javac")})
 	Kcat         = declare(Tool{name: "kcat", find: saying("librdkafka", "kcat", "-V")})
 	Mailpit      = declare(Tool{name: "Mailpit", find: saying("--disable-version-check", "mailpit", "--help")})
 	Nginx        = declare(Tool{name: "nginx", find: either(nginxAt("nginx"), nginxAt("/usr/sbin/nginx"))})

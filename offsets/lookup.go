@@ -48,7 +48,7 @@ func LookUpGroup(ctx context.Context, coordinator *kafka.Broker, name string, re
 		Offsets:       fetched[name].offsets,
 		Members:       d.members,
 		IsRebalancing: isListed && !isDescribed,
-		HasHadMembers: d.hasHadMembers || !isDescribed && isListed,
+		HasHadMembers: d.hasHadMembers,
 		IsShare:       kind == shareGroup,
 	}, nil
 }

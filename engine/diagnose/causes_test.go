@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"lagwatch/engine/framework"
 )
 
 func TestEveryRowIsComplete(t *testing.T) {
@@ -60,6 +62,19 @@ func TestEveryCauseHasANextStepHoweverLittleIsKnown(t *testing.T) {
 			}
 			if strings.HasPrefix(step, "Restart") {
 				t.Errorf("%s: a restart hides the cause, so it must not come first: %q", c, step)
+			}
+		}
+	}
+}
+
+func TestAdviceNamesNoSettingOfAClientThatIsNotKnown(t *testing.T) {
+	setting := regexp.MustCompile(`[a-z]+(\.[a-z]+){2}|[a-z]+(_[a-z]+){2}`)
+	place := &Place{Topic: "orders", Owned: true, ClientID: "worker", Host: "192.0.2.1"}
+	for _, c := range Causes() {
+		for _, kind := range []framework.Kind{framework.Unknown, framework.GoClient, framework.ShareGroup, framework.SelfAssigned} {
+			facts := Facts{Place: place, TimePerRecord: time.Second, MaxPollInterval: time.Minute, Framework: framework.Framework{Kind: kind}}
+			if step := c.NextStep(facts); setting.MatchString(step) {
+				t.Errorf("%s: %q", c, step)
 			}
 		}
 	}

@@ -63,6 +63,30 @@ func Of(clientID string) Framework {
 // ConnectGroupPrefix comes before a sink's name in the id of its group.
 const ConnectGroupPrefix = "connect-"
 
+// A Group is what Kafka shows of a group, apart from its members' client ids.
+type Group struct {
+	ID           string
+	IsShare      bool
+	ShowsMembers bool // its members are what commits for it, though it may have none at present
+}
+
+// RunBy gives a group's framework. client is that of the last member that was seen, or nil if none was, as when a connector has failed.
+func (g Group) RunBy(client *Framework) Framework {
+	connector, mayBeSink := strings.CutPrefix(g.ID, ConnectGroupPrefix)
+	switch {
+	case g.IsShare:
+		return Framework{Kind: ShareGroup}
+	case client == nil && mayBeSink:
+		return Framework{Kind: Connect, Connector: connector}
+	case !g.ShowsMembers:
+		return Framework{Kind: SelfAssigned}
+	case client == nil:
+		return Framework{}
+	default:
+		return *client
+	}
+}
+
 // String gives the value of the annotation "framework".
 func (f Framework) String() string {
 	switch f.Kind {

@@ -39,14 +39,11 @@ func (g *Group) ShowsMembers() bool { return g.HadMembers && !g.assignsItself }
 
 // Framework gives what runs the group's consumers.
 func (g *Group) Framework() framework.Framework {
-	switch {
-	case g.IsShareGroup:
-		return framework.Framework{Kind: framework.ShareGroup}
-	case !g.ShowsMembers():
-		return framework.Framework{Kind: framework.SelfAssigned}
-	default:
-		return g.client
+	var client *framework.Framework
+	if len(g.Members) > 0 || g.lastMember != nil {
+		client = &g.client
 	}
+	return framework.Group{ID: g.Name, IsShare: g.IsShareGroup, ShowsMembers: g.ShowsMembers()}.RunBy(client)
 }
 
 func (c *Cluster) applyMembers(event *offsets.Event) {

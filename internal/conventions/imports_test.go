@@ -88,6 +88,15 @@ func TestImportsRunOneWay(t *testing.T) {
 	})
 }
 
+func TestTheServerCannotReadARecordOrMoveAGroup(t *testing.T) {
+	eachImport(t, func(file, imported string) {
+		commands := []string{"cmd/lagwatch/peek.go", "cmd/lagwatch/skip.go", "cmd/lagwatch/target.go", "cmd/lagwatch/recordtext.go"}
+		if imported == "lagwatch/internal/app/cure" && !slices.Contains(commands, file) {
+			t.Errorf("%s imports %s, which is only for peek and skip", file, imported)
+		}
+	})
+}
+
 func TestJudgingDoesNoIOAndReadsNoClock(t *testing.T) {
 	eachImport(t, func(file, imported string) {
 		root, _, _ := strings.Cut(imported, "/")

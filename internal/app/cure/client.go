@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
@@ -128,19 +127,10 @@ func (c *Client) lookUp(ctx context.Context) (g offsets.GroupState, err error) {
 	return g, err
 }
 
-// frameworkOf goes by a group's id once its members have gone, as a failed connector's have.
 func (c *Client) frameworkOf(g offsets.GroupState) framework.Framework {
-	connector, mayBeSink := strings.CutPrefix(c.group, framework.ConnectGroupPrefix)
-	switch {
-	case g.IsShare:
-		return framework.Framework{Kind: framework.ShareGroup}
-	case len(g.Members) > 0:
-		return framework.Of(g.Members[0].ClientID)
-	case mayBeSink:
-		return framework.Framework{Kind: framework.Connect, Connector: connector}
-	case !g.HasHadMembers:
-		return framework.Framework{Kind: framework.SelfAssigned}
-	default:
-		return framework.Framework{}
+	var client *framework.Framework
+	if len(g.Members) > 0 {
+		client = new(framework.Of(g.Members[0].ClientID))
 	}
+	return framework.Group{ID: c.group, IsShare: g.IsShare, ShowsMembers: g.HasHadMembers || g.IsRunning()}.RunBy(client)
 }

@@ -67,7 +67,9 @@ func TestAStuckRecordIsNoRebalanceLoop(t *testing.T) {
 			s.AddTopic("t", 2, 8, 24)
 			s.start(1, 15*minute)
 			capacity(0, s.Partitions[1])
+			s.Restart(0)
 			s.pages(2*minute, "stuck_partition", "1", s.crashLoop(12, 30*second))
+			s.neverSaid("deploy")
 		},
 		"the only member is away between its crashes": func(s *story) {
 			s.AddTopic("t", 3, 8, 800)

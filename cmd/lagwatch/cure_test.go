@@ -164,7 +164,7 @@ func (r rescue) pasteToRecovery() {
 		t.Errorf("the page has %q, and peek printed %q", page["skip_command"], printed(seen))
 	}
 	execute := printed(r.paste(page["skip_command"], 0, "past 1 record", secret, "Nothing has been changed"))
-	time.AfterFunc(3*time.Second, stopBilling)
+	time.AfterFunc(6*time.Second, stopBilling)
 	r.paste(execute, 0, "Waiting for the group to stop", "Moved")
 	r.paste(page["skip_command"], 1, "no longer at")
 	r.startBilling(group)
@@ -201,9 +201,20 @@ func (r rescue) refusals() {
 	r.paste("cat kept", 0, "mine")
 	r.expectOffset("stays", "refused", 5)
 
-	// An undo holds even once the group has read on.
+	// A member that crashes at once is never seen, but its commits are.
 	member.Close()
-	undo := printed(r.run("skip stays --partition refused:0 --records 2 --quiet-for 1s --execute", 0, "from offset 5 to 7"))
+	r.topicOfTen("refused-too")
+	var crashing sync.WaitGroup
+	crashing.Go(func() {
+		for offset := range int64(20) {
+			r.Commit("stays", "refused-too", 0, offset)
+			time.Sleep(400 * time.Millisecond)
+		}
+	})
+	undo := printed(r.run("skip stays --partition refused:0 --records 2 --quiet-for 2s --execute", 0, "Waiting", "from offset 5 to 7"))
+	crashing.Wait()
+
+	// An undo holds even once the group has read on.
 	r.expectOffset("stays", "refused", 7)
 	r.Commit("stays", "refused", 0, 9)
 	r.paste(undo, 0, "from offset 9 to 5")
@@ -216,7 +227,6 @@ func (r rescue) refusals() {
 	}
 
 	// It assigns its own partitions, and goes on with one while it is stuck on the other.
-	r.topicOfTen("refused-too")
 	committing := func(topic string, offset func(turn int64) int64) (stop func()) {
 		done := make(chan struct{})
 		var running sync.WaitGroup

@@ -175,8 +175,8 @@ func (f *skipFlags) show(r skipResult) string {
 		commands("To undo that:", r.UndoSteps...)
 		text.WriteString("With --connect-url URL, lagwatch takes these steps itself, checks them, and can save the records first.\n")
 		text.WriteString("If it is no sink, add --plain-consumer.\n")
-	case !r.Executed && r.IsRunning && r.Connector == "":
-		commands("Nothing has been changed. To do it, run this, and then stop all of the group's consumers:", r.ExecuteCommand)
+	case !r.Executed && r.Connector == "":
+		commands("Nothing has been changed. To do it, run this, and stop any of the group's consumers that still run:", r.ExecuteCommand)
 	case !r.Executed:
 		commands("Nothing has been changed. To do it:", r.ExecuteCommand)
 	default:

@@ -2,6 +2,8 @@ package diagnose
 
 import (
 	"slices"
+
+	"lagwatch/engine/series"
 )
 
 // A Cause is why a group is unhealthy. It is the number of a row in the table of causes.
@@ -158,6 +160,12 @@ func (c Cause) ProducerAtFault() bool { return c.row().producerAtFault }
 
 // DoesLastingHarm reports whether catching up leaves the fault unmended, as when records are lost.
 func (c Cause) DoesLastingHarm() bool { return c.row().lastingHarm }
+
+// ExplainsLossAt reports whether members that began to leave at some time did so for this cause, as they do for a record
+// that crashes them. They did not if they left well before the trouble's onset.
+func (c Cause) ExplainsLossAt(leftAt, onset series.Timestamp) bool {
+	return c.row().explains != "" && onset.Sub(leftAt) < UnhealthyFrom
+}
 
 // IsStaircase reports whether the cause gives the lag the shape of a staircase.
 func (c Cause) IsStaircase() bool { return c.row().staircase }

@@ -37,7 +37,7 @@ func adviceFacts(whole measure.Subject, broker int32) diagnose.Facts {
 	}
 	if t := g.Link.Unwell; t != nil {
 		facts.WellNeighbours = t.WellNeighbours
-		facts.AfterRollout = t.MembersReplaced != 0
+		facts.AfterRollout = t.MembersReplaced != 0 && !g.Diagnosis.Cause.ExplainsLossAt(t.MembersReplaced, t.Onset)
 	}
 	if link := g.Link.Shown(); link != nil {
 		facts.FirstStep = link.Advice

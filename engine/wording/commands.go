@@ -35,16 +35,14 @@ func (r *Report) annotateCommands(c *model.Cluster, g *model.Group, clusterFlags
 			})
 			offer("peek", "--partition", at(t.Name, busiest), "--newest")
 		}
-	case len(g.Places) == 1:
-		offer("peek", "--partition", at(g.Places[0].Topic(), g.Places[0].Position.Partition))
-	default:
+	case len(g.Places) != 1: // only the records show which partition is at fault, and peek prints the command to skip on each
 		offer("peek")
-	}
-
-	// This is the record that the next step names. For the others, peek prints the command.
-	if g.Diagnosis.Cause.Help() == diagnose.PeekAndSkip && len(g.Places) > 0 && g.Framework().Kind != framework.SelfAssigned {
-		if place := g.Places[0]; place.Position.Committed {
-			offer("skip", "--partition", at(place.Topic(), place.Position.Partition), "--from", strconv.FormatInt(place.Offset, 10))
+	default:
+		place := g.Places[0]
+		partition := at(place.Topic(), place.Position.Partition)
+		offer("peek", "--partition", partition)
+		if help == diagnose.PeekAndSkip && place.Position.Committed && g.Framework().Kind != framework.SelfAssigned {
+			offer("skip", "--partition", partition, "--from", strconv.FormatInt(place.Offset, 10))
 		}
 	}
 }

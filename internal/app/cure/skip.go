@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"sync"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
@@ -14,6 +15,7 @@ import (
 
 	"lagwatch/internal/kafka"
 	"lagwatch/internal/text/human"
+	"lagwatch/offsets"
 )
 
 const pollEvery = 500 * time.Millisecond
@@ -58,12 +60,16 @@ func (c *Client) Execute(ctx context.Context, plan *Plan, o Options) (err error)
 	return c.readBack(ctx, plan, o.Quiet)
 }
 
-// awaitStop needs more than a group without members. A consumer that assigns its own partitions is none, and would overwrite the move.
+// awaitStop needs more than a group without members. A member that crashes can come and go between two polls, and a consumer
+// that assigns its own partitions is no member. Either shows by its commits.
 func (c *Client) awaitStop(ctx context.Context, plan *Plan, o Options) error {
-	var emptySince time.Time
-	var whenEmptied map[kafka.TopicPartition]int64
-	hasSaid := false
-	for started := time.Now(); kafka.Sleep(ctx, pollEvery); {
+	sayWaiting := sync.OnceFunc(func() {
+		o.Progress("Waiting for the group to stop. Stop all of its consumers now; one that was killed lingers until its session ends.")
+	})
+	var last offsets.GroupState
+	started := time.Now()
+	activeAt := started
+	for kafka.Sleep(ctx, pollEvery) {
 		g, err := c.lookUp(ctx)
 		if err != nil {
 			return err
@@ -72,25 +78,23 @@ func (c *Client) awaitStop(ctx context.Context, plan *Plan, o Options) error {
 		if plan.isFromAnywhere && offset > plan.To {
 			plan.From = offset
 		}
-		switch {
+		hasCommitted := last.Offsets != nil && !maps.Equal(g.Offsets, last.Offsets)
+		last = g
+
+		switch isActive := g.IsRunning() || hasCommitted; {
 		case offset != plan.From:
 			return fmt.Errorf("it still commits: %w", errHasMoved(plan.partition(), plan.From, offset))
-		case g.IsRunning() && time.Since(started) > o.Timeout:
-			return fmt.Errorf("the group still has members after %s, so nothing was changed; stop all its consumers, or raise --timeout", o.Timeout)
-		case g.IsRunning():
-			if !hasSaid {
-				o.Progress("Waiting for the group to stop. Stop all of its consumers now; one that was killed lingers until its session ends.")
-			}
-			hasSaid = true
-			whenEmptied = nil
-		case whenEmptied == nil:
-			emptySince = time.Now()
-			whenEmptied = g.Offsets
-		case !maps.Equal(g.Offsets, whenEmptied):
-			return errors.New("the group has no members but still commits, so it would overwrite the move, and nothing was changed; " +
-				"stop the consumer that assigns its own partitions under this id")
-		case time.Since(emptySince) >= o.Quiet:
+		case !isActive && time.Since(activeAt) >= o.Quiet:
 			return c.checkStillInRange(ctx, plan)
+		case !isActive:
+		case !g.IsRunning() && (!g.HasHadMembers || time.Since(started) > o.Timeout):
+			return errors.New("the group has no members but still commits, so it would overwrite the move, and nothing was changed; " +
+				"stop the consumer that commits under its id")
+		case time.Since(started) > o.Timeout:
+			return fmt.Errorf("the group still has members after %s, so nothing was changed; stop all its consumers, or raise --timeout", o.Timeout)
+		default:
+			sayWaiting()
+			activeAt = time.Now()
 		}
 	}
 	return ctx.Err()
@@ -170,7 +174,7 @@ func (c *Client) readBack(ctx context.Context, plan *Plan, watchFor time.Duratio
 			return fmt.Errorf("%w, but its offset cannot be read back: %w", ErrUnsure, err)
 		}
 		offset := g.Offsets[plan.partition()]
-		hasStartedAgain := g.IsRunning() && offset >= plan.To
+		hasStartedAgain := (g.IsRunning() && offset == plan.To) || (g.HasHadMembers && offset > plan.To)
 		switch {
 		case hasStartedAgain, offset == plan.To && time.Since(started) >= watchFor:
 			return nil

@@ -149,7 +149,8 @@ func (r rescue) pasteToRecovery() {
 					Alerts []struct{ Annotations map[string]string }
 				}
 				must(t, json.Unmarshal([]byte(body), &page))
-				if annotations = page.Alerts[0].Annotations; annotations["cause"] == cause {
+				annotations = page.Alerts[0].Annotations
+				if annotations["cause"] == cause {
 					return nil
 				}
 			}

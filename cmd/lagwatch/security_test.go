@@ -200,6 +200,33 @@ replica: {group: watchers, basic_auth: {username: peer, password_file: password}
 		}
 	})
 
+	t.Run("peek and skip name the grants that their caller lacks, and print no password", func(t *testing.T) {
+		client.Commit("stuck", "orders", 0, 4)
+		says := func(args, want string) {
+			t.Helper()
+			flags := " --brokers " + cluster.SASL + " --tls-ca-file " + cluster.File + " --sasl-mechanism plain --sasl-username plain --sasl-password 5ECRET"
+			kafkatest.Eventually(t, func() error { // a grant takes a moment
+				out, _ := lagwatch(strings.Fields(args + flags)...).CombinedOutput()
+				if text := string(out); !strings.Contains(text, want) || strings.Contains(text, "5ECRET") {
+					return fmt.Errorf("%s: want %q:\n%s", args, want, out)
+				}
+				return nil
+			})
+		}
+		const skip = "skip stuck --partition orders:0 --plain-consumer --quiet-for 1s --execute"
+		says("peek stuck", "you need Describe on it")
+		grant(kadm.NewACLs().Groups("stuck").Operations(kadm.OpDescribe), "User:plain")
+		grant(kadm.NewACLs().Topics("orders").Operations(kadm.OpDescribe), "User:plain")
+		says("peek stuck", "the topic orders is denied; you need Read")
+		grant(kadm.NewACLs().Topics("orders").Operations(kadm.OpRead), "User:plain")
+		says("peek stuck", "offset 4, written")
+		says(skip, "and Read to move it")
+		grant(kadm.NewACLs().Groups("stuck").Operations(kadm.OpRead), "User:plain")
+		says(skip, "--sasl-username plain --tls-ca-file "+cluster.File+" --execute")
+		_, err := client.Admin.DeleteGroups(t.Context(), "stuck")
+		must(t, err)
+	})
+
 	t.Run("a forbidden group costs that group alone", func(t *testing.T) {
 		client.Commit("forbidden", "orders", 0, 1)
 		grant(kadm.NewACLs().Clusters().Operations(kadm.OpDescribe), "User:poller") // so it is shown every group

@@ -54,6 +54,16 @@ func TestAConfigAsPeopleWriteIt(t *testing.T) {
 	}
 }
 
+func TestNoFailureTopicsIsNotTheSameAsNoneGiven(t *testing.T) {
+	f, err := load(t, "overrides: [{failure_topics: []}, {failure_topics: parked}, {delay: 1m}]")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if o := f.EngineOverrides(); o[0].FailureTopics == nil || len(o[1].FailureTopics) != 1 || o[2].FailureTopics != nil {
+		t.Errorf("%#v", o)
+	}
+}
+
 func TestMistakesNameThePlaceAndTheFixButNoSecret(t *testing.T) {
 	const cluster, receiver = "clusters: [{brokers: a:1, ", "receivers: [{name: r, "
 	for text, want := range map[string]string{
@@ -85,6 +95,7 @@ func TestMistakesNameThePlaceAndTheFixButNoSecret(t *testing.T) {
 		receiver + "slack: {webhook_url: 'http://h'}}]\nroutes: [{receivers: [rr]}]":            `2:23: no receiver is named "rr"; did you mean "r"?`,
 		"routes: [{receivers: [], match: {severity: Critical}}]":                                "in lower case",
 		"routes: [{receivers: [], mute: [{time_zone: Mars}]}]":                                  "not a time zone",
+		"overrides: [{failure_topics: [a, 'b.*']}]":                                             `1:34: "b.*" is not a topic's name`,
 		"overrides: [{labels: {group: x}}]":                                                     "cannot be among labels",
 		"overrides: [{annotations: {cause: x}}]":                                                "cannot be among annotations",
 		"overrides: [{objective: {within: 30s, share: 0.999}}]":                                 "with its sign, such as 99.9%",

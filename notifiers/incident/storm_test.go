@@ -277,3 +277,13 @@ func TestALargeStormIsSavedALittleAtATimeButNeverAfterItsMessage(t *testing.T) {
 		t.Errorf("%d were saved at first, and %d never", first, len(f.unsaved))
 	}
 }
+
+func TestTheAcknowledgementOfALargeStormIsSavedAtOnce(t *testing.T) {
+	f := newFleet(t)
+	f.down["hook"] = true
+	f.play(time.Minute, f.alerts("+C", 0, 2*recordsPerSecond))
+	f.Acknowledge(f.expect("pager", `2,000 groups`).Incident(), "on call", nil)
+	if saved := len(f.Take().Records); saved <= 2*recordsPerSecond {
+		t.Errorf("only %d records are saved", saved)
+	}
+}

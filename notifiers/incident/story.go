@@ -301,6 +301,7 @@ func (b *Book) Acknowledge(id, author string, teams []string) (found bool) {
 			in.Acknowledged = &Acknowledgement{At: b.now, Author: author, Severity: in.severity()}
 			b.add(in, Entry{Kind: Acknowledged, Text: cmp.Or(author, "Someone") + " acknowledged it."})
 			b.touch(in)
+			b.urgent = append(b.urgent, in) // whoever asked is told that it has been saved
 			b.review(in)
 		}
 	}

@@ -47,7 +47,7 @@ func NewMessage(group string, reason notifiers.Reason, alerts ...string) notifie
 func Hostile() notifiers.Message {
 	name := "<!channel> @everyone <https://example.com|click> *bold* \x1b[2J\r\n\u202e" + strings.Repeat("&<é", 10_000)
 	m := NewMessage(name, notifiers.Opened, "+C")
-	for _, annotation := range []string{"description", "next_step", "hosts", "client_ids", "cause"} {
+	for _, annotation := range []string{"description", "next_step", "hosts", "client_ids", "cause", "peek_command"} {
 		m.Alerts[0].Annotations[annotation] = name
 	}
 	m.Alerts[0].Annotations["runbook_url"] = "https://example.com/?x=> <!channel>|"
@@ -76,6 +76,7 @@ func Story() []notifiers.Message {
 		for name, text := range map[string]string{
 			"cause": "stuck_partition", "topics": "payments", "partitions": "4,7", "hosts": "192.0.2.7", "client_ids": "worker-2",
 			"description": fmt.Sprintf("It is %d records behind.", 2000-i), "next_step": "Look at offset 42.", "runbook_url": "https://wiki.example.com/lag?a=1&b=2",
+			"skip_command": "lagwatch skip '*orders & <more>*' --partition payments:4 --from 42 --brokers kafka-1.example.com:9092,kafka-2.example.com:9092",
 		} {
 			opening.Alerts[i].Annotations[name] = text
 		}

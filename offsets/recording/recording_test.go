@@ -213,3 +213,16 @@ func FuzzRecording(f *testing.F) {
 		}
 	})
 }
+
+func TestAHeaderSaysWhereItsClusterIs(t *testing.T) {
+	const line = `{"lagwatch_recording":1,"cluster":"prod","brokers":"a:1,b:2","tls":true}` + "\n"
+	r, err := NewReader("in.jsonl", strings.NewReader(line))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var out bytes.Buffer
+	w, err := NewWriter(&out, r.Header(), false)
+	if err != nil || w.Close() != nil || out.String() != line || r.Header().Brokers != "a:1,b:2" {
+		t.Errorf("%v: %s", err, &out)
+	}
+}

@@ -54,6 +54,23 @@ func TestALaterClaimTakesNoGroupEvenAfterARestart(t *testing.T) {
 	}
 }
 
+func TestAFamilyGoesWithItsTeamUnlessThatLeavesItOut(t *testing.T) {
+	c := newCompany(t)
+	c.write("teams/payments.yaml", "groups: [billing]\nexclude_groups: [billing-dlt]\ntopics: [orders]\n"+
+		"rules: [{alert: Parked, scope: log, match: {topic: '.*'}, expr: retained > 0}]")
+	l := c.library()
+	for group, want := range map[string]string{"billing-retry-0": "payments", "billing-dlt": "", "orders": ""} {
+		if got := c.ownerOf(l, group); got != want {
+			t.Errorf("%q owns %s", got, group)
+		}
+	}
+	team := c.load(l, "")["payments"].InForce
+	filter := engine.New(engine.Config{Rules: team.Rules(), Overrides: team.EngineOverrides()}).Rulebook.LogFilter()
+	if !filter.Judges("orders.DLT") || filter.Judges("billing") {
+		t.Error("its rule reaches the wrong topics")
+	}
+}
+
 func TestTheTeamThatIsOneTooManyIsTheNewOne(t *testing.T) {
 	c := newCompany(t)
 	for i := range maxTeams - 1 {

@@ -75,7 +75,7 @@ func (w *worker) judgeGroup(g *model.Group) {
 	if !g.HasAlerts() {
 		g.WriteOffs = nil
 	}
-	if !g.HasAlerts() && g.Diagnosis.Cause == diagnose.None {
+	if !g.IsTold() && g.Diagnosis.Cause == diagnose.None {
 		g.Eviction = nil
 	}
 	g.Due = w.nextDue(g)

@@ -106,6 +106,22 @@ func TestASkipIsRecordedHoweverShortTheStop(t *testing.T) {
 	}
 	tell(t, map[string]func(*story){
 		"a second after the last member left": skips("1 record", func(s *story, p *sim.Partition) { s.setOffset(p, p.Position+1, second) }),
+		"and again a minute later": skips("2 records", func(s *story, p *sim.Partition) {
+			s.setOffset(p, p.Position+1, 5*second)
+			s.setOffset(p, p.Position+1, minute)
+		}),
+		"but not for ever, of a job that has taken over the group's id": func(s *story) {
+			s.AddTopic("t", 1, 8, 24)
+			s.start(1, 15*minute)
+			s.Scale(0)
+			s.Outsider = true
+			s.CommitEvery = 50 * second
+			s.Scale(1)
+			s.Run(20 * minute)
+			if firing := s.loop.Engine().Firing("g"); len(firing) > 0 {
+				s.t.Errorf("each commit is taken for a skip: %v", firing)
+			}
+		},
 		"twice in one stop": skips("2 records", func(s *story, p *sim.Partition) {
 			s.setOffset(p, p.Position+1, 5*second)
 			s.setOffset(p, p.Position+1, 15*second)

@@ -27,7 +27,7 @@ type Membership struct {
 	MaxPollInterval  time.Duration    // the max.poll.interval.ms that its members last gave; 0 if none did
 	Rebalances       Rebalances
 	Rollout          Rollout
-	Eviction         *Eviction           // the last; it is kept while the group is unwell or has alerts
+	Eviction         *Eviction           // the last; it is kept while the group is unwell or paged for
 	client           framework.Framework // of the last members that it had
 }
 

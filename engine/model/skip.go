@@ -30,7 +30,7 @@ type Skip struct {
 type jump struct {
 	topic         string
 	from, records int64
-	resets        int
+	resets        int // of this partition in a row, with those of the skip before
 }
 
 // noteReset looks at a commit before its position takes it, and reports whether it may be a skip.
@@ -41,7 +41,7 @@ func (g *Group) noteReset(s *Subscription, p *Position, offset int64, at series.
 	}
 	// Someone may skip a second record, or take a reset back, but will not go on as a consumer does.
 	commitsAgain := p.LastCommitAt().Sub(g.MembersAt) >= lastCommitWithin
-	isSecondSkip := g.Skip != nil && g.Skip.jumps[p].resets == 1 && offset > p.Offset
+	isSecondSkip := g.resetsOf(p) == 1 && offset > p.Offset
 	if (commitsAgain && !isSecondSkip) || !p.Committed {
 		g.assignsItself = !p.Committed || offset > p.Offset
 		if g.Skip != nil && g.Skip.confirmedAt == 0 {
@@ -78,13 +78,21 @@ func (g *Group) noteLeap(s *Subscription, p *Position, offset int64, at series.T
 	return true
 }
 
+func (g *Group) resetsOf(p *Position) int {
+	if g.Skip == nil {
+		return 0
+	}
+	return g.Skip.jumps[p].resets
+}
+
 func (g *Group) noteJump(s *Subscription, p *Position, records int64, at series.Timestamp) {
+	resets := g.resetsOf(p) + 1
 	if g.Skip == nil || g.Skip.confirmedAt != 0 {
 		g.Skip = &Skip{jumps: map[*Position]jump{}}
 	}
 	j := cmp.Or(g.Skip.jumps[p], jump{topic: s.Topic.Name, from: p.Offset})
 	j.records += records
-	j.resets++
+	j.resets = resets
 	g.Skip.jumps[p] = j
 	g.Skip.at = at
 }

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"fmt"
 	"math"
 	"regexp"
 	"strings"
@@ -65,6 +66,10 @@ func TestFailureTopicsCanBeDeclared(t *testing.T) {
 		t.Error("it polls the wrong topics")
 	}
 
+	h, _ = failInto(t, "parked", rulebook.Override{FailureTopics: []string{"praked"}})
+	if explained, _ := view.Explain(h.Engine, "g"); !strings.Contains(fmt.Sprint(explained), "praked is not found") {
+		t.Errorf("a misspelt name goes unmentioned: %v", explained)
+	}
 	h, _ = failInto(t, "parked")
 	h.expect()
 	h, _ = failInto(t, "t-dlt", rulebook.Override{FailureTopics: []string{}})

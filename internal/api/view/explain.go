@@ -83,7 +83,7 @@ func Explain(e *engine.Engine, name string) (Explanation, bool) {
 		Glance: glance(e, g),
 		Held:   whyNotJudged(e, g),
 		Rules:  verdicts,
-		Normal: envelopes(g),
+		Normal: envelopes(e.Cluster, g),
 		Growth: growth(e, g),
 		Link:   fleet.LinkOf(g),
 	}, true

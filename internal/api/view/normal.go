@@ -19,7 +19,7 @@ type Envelope struct {
 }
 
 // envelopes describes the topics that a group reads.
-func envelopes(g *model.Group) []Envelope {
+func envelopes(c *model.Cluster, g *model.Group) []Envelope {
 	envelopes := []Envelope{}
 	for _, s := range g.Topics {
 		if s.Abandoned {
@@ -28,6 +28,11 @@ func envelopes(g *model.Group) []Envelope {
 		e := s.Habit.Describe(s.Reader())
 		if s.IsMuted() {
 			e.Words += " The built-in rules never alert on it."
+		}
+		for _, name := range s.FailureTopics {
+			if c.Topics[name] == nil {
+				e.Words += " Its failure topic " + name + " is not found, so check that name, and that lagwatch may describe it."
+			}
 		}
 		envelopes = append(envelopes, Envelope{
 			Topic:            s.Topic.Name,

@@ -160,6 +160,20 @@ func TestATeamOwnsTheTopicsAndGroupsOfItsFailures(t *testing.T) {
 	}
 }
 
+func TestAClaimOnATopicTakesNoPageFromAnotherTeam(t *testing.T) {
+	common, err := rules.Parse("r.yaml", []byte("rules: [{alert: Parked, scope: log, match: {topic: dlq}, expr: retained > 0, labels: {team: b}}]"), measure.Catalogue)
+	own, teamErr := rules.ParseTeam("a", "a.yaml", []byte("rules: [{alert: Parked, scope: log, match: {topic: dlq}, expr: retained > 1M}]"), measure.Catalogue)
+	if err != nil || teamErr != nil {
+		t.Fatal(err, teamErr)
+	}
+	h := newHarness(t, 1, 1, "")
+	h.Reload(append(common, own...), []rulebook.Override{{Team: "a", Claim: &rulebook.Claim{}, Topic: regexp.MustCompile("^dlq$")}})
+	h.run(time.Minute, watermark("dlq", 500))
+	if len(h.log) != 1 || h.lastAlert().Labels[alerting.TeamLabel] != "b" {
+		t.Errorf("%q", h.log)
+	}
+}
+
 func TestAUsersRuleIsNeverToldThatThereIsNoFault(t *testing.T) {
 	says := func(h *harness, want string) {
 		t.Helper()

@@ -38,6 +38,8 @@ var Unassigned = Named("unassigned")
 // Stalled is the cause of a group none of whose offsets move.
 var Stalled = Named("stalled")
 
+var rebalanceLoop = Named("rebalance_loop")
+
 // Failing is the cause of a group that passes its records to its retry or dead-letter topics.
 var Failing = Named("failing")
 
@@ -53,11 +55,11 @@ type row struct {
 	needsMembers bool // more members may cure it
 
 	// How it replaces another cause, and is replaced.
-	overrules   overruling
-	isFromRates bool   // nothing but the account of rates tells it from the others of its kind
-	isEvent     bool   // it is something that happened once, so any cause replaces it once it no longer fits
-	explains    string // a cause that its own symptoms look like as it ends, and which must therefore settle to replace it
-	staysOnSkip bool   // it stays for a while after the group has jumped over deleted records
+	overrules    overruling
+	isFromRates  bool // nothing but the account of rates tells it from the others of its kind
+	isEvent      bool // it is something that happened once, so any cause replaces it once it no longer fits
+	losesMembers bool // it can make members crash, so their leaving shows neither a rebalance loop nor a deploy
+	staysOnSkip  bool // it stays for a while after the group has jumped over deleted records
 
 	// How it is shown in an alert.
 	advice          func(Facts) string // the next step, which never starts with a restart and states nothing that may change
@@ -164,7 +166,7 @@ func (c Cause) DoesLastingHarm() bool { return c.row().lastingHarm }
 // ExplainsLossAt reports whether members that began to leave at some time did so for this cause, as they do for a record
 // that crashes them. They did not if they left well before the trouble's onset.
 func (c Cause) ExplainsLossAt(leftAt, onset series.Timestamp) bool {
-	return c.row().explains != "" && onset.Sub(leftAt) < UnhealthyFrom
+	return c.row().losesMembers && onset.Sub(leftAt) < UnhealthyFrom
 }
 
 // IsStaircase reports whether the cause gives the lag the shape of a staircase.

@@ -62,10 +62,10 @@ var consumerCauses = []row{
 		check: ifLagging(hasStuckPartition),
 		evidence: "Every lagging partition stands still. Its owner goes on with others, has no other, " +
 			"or has stopped at the same offset as another group. Or a few offsets stay put across owners or restarts, while the others move.",
-		advice:   atPlace(stuckPartitionAdvice),
-		instead:  stuckAdvice,
-		help:     PeekAndSkip,
-		explains: "rebalance_loop",
+		advice:       atPlace(stuckPartitionAdvice),
+		instead:      stuckAdvice,
+		help:         PeekAndSkip,
+		losesMembers: true,
 	},
 	{
 		name:         "slow_consumer",

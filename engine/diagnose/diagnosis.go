@@ -201,7 +201,7 @@ func (d *Diagnosis) transition(fitting Cause, g *Group) transition {
 
 func (d *Diagnosis) isOverruledBy(fitting Cause) bool {
 	when := fitting.row().overrules
-	if d.Cause.row().explains == fitting.row().name {
+	if d.Cause.row().losesMembers && fitting == rebalanceLoop {
 		return false
 	}
 	return fitting < d.Cause && (when == always || (when == unlessDraining && !d.Draining))

@@ -8,6 +8,7 @@ import (
 	"lagwatch/engine/alerting"
 	"lagwatch/engine/framework"
 	"lagwatch/engine/model"
+	"lagwatch/rules"
 )
 
 // A Claim is how strongly a team asks to own the groups or the topics that an override matches.
@@ -104,6 +105,9 @@ func (b *Book) AssignOwner(g *model.Group) {
 func (b *Book) IsFor(r *alerting.Rule, team string) bool {
 	if r.Team != "" {
 		return r.Team == team
+	}
+	if other := r.Labels[alerting.TeamLabel]; r.Scope == rules.Log && other != "" && other != team {
+		return true // it pages another team, which must not lose that to a claim on the topic
 	}
 	return !b.replaced[replacement{r.Name, team}]
 }

@@ -102,9 +102,7 @@ func ParseTeam(path string, data []byte, platform *File) (*Team, error) {
 	if len(t.RuleList) > 0 {
 		t.rules, rulesErr = rules.ParseTeam(t.name, path, data, measure.Catalogue)
 	}
-	if len(t.Topics) == 0 && slices.ContainsFunc(t.rules, func(r *rules.Rule) bool { return r.Scope == rules.Log }) {
-		f.fail(&t.RuleList, `a team's rule with "scope: log" judges only the topics that it owns; list those in topics`)
-	}
+	t.checkTopics()
 	t.checkEffort()
 	return t, errors.Join(doc.Err(), rulesErr)
 }
@@ -148,6 +146,17 @@ func (t *Team) checkEffort() {
 	if effort > maxTeamEffort {
 		t.parts.fail(&t.Groups, "the file's patterns cost %d, and a team's may cost %d; "+
 			`write names, or their starts as in "pay-.*", which cost nothing`, effort, maxTeamEffort)
+	}
+}
+
+func (t *Team) checkTopics() {
+	if len(t.Topics) == 0 && slices.ContainsFunc(t.rules, func(r *rules.Rule) bool { return r.Scope == rules.Log }) {
+		t.parts.fail(&t.RuleList, `a team's rule with "scope: log" judges only the topics that it owns; list those in topics`)
+	}
+	for i, p := range t.Topics {
+		if p.Regexp() != nil && pattern.IsCatchAll(p.Regexp()) {
+			t.parts.fail(&t.Topics[i], `this would take the alerts of every topic; spell out a part of their names, as in "pay-.*"`)
+		}
 	}
 }
 

@@ -101,7 +101,7 @@ func (c *Client) fetch(ctx context.Context, tp kafka.TopicPartition, from int64)
 func eachRecord(tp kafka.TopicPartition, fetched *kmsg.FetchResponseTopicPartition, from int64, yield func(Record, error) bool) (next int64, wantsMore bool) {
 	aborted := kafka.Aborted(fetched.AbortedTransactions)
 	unreadable := func(why error) (int64, bool) {
-		yield(Record{}, fmt.Errorf("the records at offset %d of %s cannot be read: %w; skip's --to moves a group past them unread", from, tp, why))
+		yield(Record{}, fmt.Errorf("the records at offset %d of %s cannot be read: %w; skip moves a group past them with --to, and without --save", from, tp, why))
 		return from, false
 	}
 	for data := fetched.RecordBatches; ; {

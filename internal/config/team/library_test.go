@@ -150,6 +150,7 @@ func TestABrokenFileKeepsItsLastGoodVersionEvenThroughARestart(t *testing.T) {
 		"groups: [g]\nrules: [{alert: A, expr: lag > 1, labels: {team: search}}]":       "gives the label team itself",
 		"groups: [g]\nrules: [{alert: A, expr: lagg > 1}]":                              `payments.yaml:2:26: rule A`,
 		"groups: [g]\nrules: [{alert: A, scope: log, match: {topic: t}, expr: 'true'}]": "list those in topics",
+		"groups: [g]\ntopics: ['.*']":                                                   "every topic",
 		"groups: [g]\nclusters: [{brokers: [b]}]":                                       "clusters",
 	} {
 		c := newCompany(t)

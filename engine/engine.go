@@ -12,8 +12,6 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/engine/wording"
-
 	"lagwatch/engine/alerting"
 	"lagwatch/engine/blindness"
 	"lagwatch/engine/fleet"
@@ -22,6 +20,7 @@ import (
 	"lagwatch/engine/model"
 	"lagwatch/engine/rulebook"
 	"lagwatch/engine/series"
+	"lagwatch/engine/wording"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )

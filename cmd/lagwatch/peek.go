@@ -75,7 +75,7 @@ func (f *peekFlags) show(peek cure.Peek) string {
 		text.WriteString(showStand(s))
 		if isAtGroup := !f.request.Newest && f.from.offset == nil; isAtGroup && len(s.Records) > 0 && !peek.IgnoresSkip {
 			offersSkip = true
-			partition := fmt.Sprintf("%s:%d", s.Topic, s.Partition)
+			partition := s.TopicPartition().String()
 			fmt.Fprintf(&text, "  To skip the first:\n    %s\n", f.command("skip", "--partition", partition, "--from", strconv.FormatInt(*s.Committed, 10)))
 		}
 		text.WriteString("\n")

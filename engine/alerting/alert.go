@@ -95,6 +95,13 @@ func (a Alert) End(now series.Timestamp, how Resolution, description string) Tra
 	return Transition{Kind: Resolved, Alert: a}
 }
 
+// HandOver ends an alert without saying that its fault is over. heir is the fingerprint of the alert that takes its place, if one does.
+func (a Alert) HandOver(now series.Timestamp, heir, description string) Transition {
+	end := a.End(now, Removed, description)
+	end.Heir = heir
+	return end
+}
+
 // TransitionKind says what happened to an alert.
 type TransitionKind uint8
 

@@ -90,9 +90,7 @@ func (j *Judge) relabel(sent Alert, labels map[string]string, severity rules.Sev
 	heir.Severity = severity
 	heir.Fingerprint = Fingerprint(labels)
 	if heir.Fingerprint != sent.Fingerprint {
-		end := sent.End(j.Now, Removed, relabelled)
-		end.Heir = heir.Fingerprint
-		j.Emit(end, Transition{Kind: Fired, Alert: heir})
+		j.Emit(sent.HandOver(j.Now, heir.Fingerprint, relabelled), Transition{Kind: Fired, Alert: heir})
 	}
 }
 
@@ -111,9 +109,7 @@ func (j *Judge) EndOrphans(s Subject, fate func(Instance) (heir string, isOver b
 			return false
 		}
 		s.Tally().noteEnd(&a, j.Now)
-		end := s.RenderEnd(&a, Removed).End(j.Now, Removed, RuleGone)
-		end.Heir = heir
-		j.Emit(end)
+		j.Emit(s.RenderEnd(&a, Removed).HandOver(j.Now, heir, RuleGone))
 		return true
 	})
 }

@@ -133,9 +133,7 @@ func (w *Watch) raise(known *ownAlert, a alerting.Alert) *ownAlert {
 		a.FiredAt = known.FiredAt
 	}
 	if known != nil && known.Fingerprint != a.Fingerprint {
-		end := known.End(w.cluster.Now, alerting.Removed, "The cluster is now named "+w.cluster.Name+".")
-		end.Heir = a.Fingerprint
-		w.transitions = append(w.transitions, end)
+		w.transitions = append(w.transitions, known.HandOver(w.cluster.Now, a.Fingerprint, "The cluster is now named "+w.cluster.Name+"."))
 	}
 	if known == nil || known.Fingerprint != a.Fingerprint {
 		w.transitions = append(w.transitions, alerting.Transition{Kind: alerting.Fired, Alert: a})

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"lagwatch/engine/framework"
-
 	"lagwatch/engine/series"
 	"lagwatch/internal/text/human"
 )

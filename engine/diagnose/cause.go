@@ -64,6 +64,7 @@ type row struct {
 	// How it is shown in an alert.
 	advice          func(Facts) string // the next step, which never starts with a restart and states nothing that may change
 	instead         byFramework        // may be nil
+	onFailureTopic  func(Facts) string // in place of either, for a group that is behind on a retry or dead-letter topic; may be nil
 	help            Help
 	finding         func(Facts) string // what leads to that step; shown only while the cause fits; may be nil
 	detail          func(Facts) string // a sentence for the description; shown only while the cause fits; may be nil

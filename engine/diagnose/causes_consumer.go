@@ -8,7 +8,6 @@ import (
 
 	"lagwatch/engine/framework"
 	"lagwatch/engine/normal"
-
 	"lagwatch/engine/series"
 	"lagwatch/internal/text/human"
 )

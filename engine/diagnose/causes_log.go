@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"lagwatch/engine/framework"
-
 	"lagwatch/internal/text/human"
 )
 
@@ -100,9 +99,7 @@ var logCauses = []row{
 	},
 }
 
-func hadGotTo(f Facts) string {
-	return ofPlace(func(p *Place) string { return fmt.Sprintf(" It had got to offset %d of %s.", p.Offset, p) })(f)
-}
+var hadGotTo = ofPlace(func(p *Place) string { return fmt.Sprintf(" It had got to offset %d of %s.", p.Offset, p) })
 
 func hasLostRecords(ev *evidence) (bool, partitions) {
 	return fitsAt(ev.all.where(func(p *Partition) bool { return p.Lost > 0 }))

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"lagwatch/engine/framework"
-
 	"lagwatch/internal/text/human"
 )
 
@@ -81,10 +80,13 @@ func goesOnLosingMembers(ev *evidence) bool {
 // have moved. Their records are what makes the members leave. They may be as many as the others only if those catch up each time.
 func stuckAcrossOwners(ev *evidence) partitions {
 	since := ev.MemberLosses[1]
+	if since < ev.onset {
+		return nil
+	}
 	stuck := ev.lagging.where(func(p *Partition) bool { return p.AdvancedAt < since })
 	moved := ev.all.where(func(p *Partition) bool { return p.AdvancedAt >= since })
 	caughtUp := moved.where(func(p *Partition) bool { return !p.Backlog.Exists() })
-	if since < ev.onset || len(stuck) > max(len(moved)/2, len(caughtUp)) {
+	if len(stuck) > max(len(moved)/2, len(caughtUp)) {
 		return nil
 	}
 	return stuck
@@ -92,8 +94,11 @@ func stuckAcrossOwners(ev *evidence) partitions {
 
 // hasNoMembers does not fit a process that is only waiting to be started again, and to crash at the same record.
 func hasNoMembers(ev *evidence) (bool, partitions) {
-	isBetweenCrashes := len(stuckAcrossOwners(ev)) > 0 && goesOnLosingMembers(ev)
-	return ev.HadMembers && ev.Members == 0 && ev.Lag > 0 && !isBetweenCrashes, nil
+	if !ev.HadMembers || ev.Members > 0 {
+		return false, nil
+	}
+	isBetweenCrashes := goesOnLosingMembers(ev) && len(stuckAcrossOwners(ev)) > 0
+	return ev.Lag > 0 && !isBetweenCrashes, nil
 }
 
 func hasUnassignedPartitions(ev *evidence) (bool, partitions) {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"lagwatch/engine/framework"
-
 	"lagwatch/internal/text/human"
 )
 
@@ -25,15 +24,16 @@ var trafficCauses = []row{
 		help:    Peek,
 	},
 	{
-		name:         "traffic_surge",
-		isFromRates:  true,
-		needsMembers: true,
-		side:         Producers,
-		check:        ifLagging(hasTrafficSurge),
-		evidence:     "Producers have the larger share. If traffic is up by less than a tenth, the group has not slowed at all.",
-		finding:      surgeFinding,
-		advice:       scaling,
-		instead:      scalingAdvice,
+		name:           "traffic_surge",
+		isFromRates:    true,
+		needsMembers:   true,
+		side:           Producers,
+		check:          ifLagging(hasTrafficSurge),
+		evidence:       "Producers have the larger share. If traffic is up by less than a tenth, the group has not slowed at all.",
+		finding:        surgeFinding,
+		advice:         scaling,
+		instead:        scalingAdvice,
+		onFailureTopic: retriesAdvice,
 	},
 }
 

@@ -16,8 +16,8 @@ import (
 type byFramework map[framework.Kind]func(Facts) string
 
 func (r *row) adviceFor(f Facts) string {
-	if r.side == Producers && r.needsMembers && f.FailuresOf != "" {
-		return retriesAdvice(f)
+	if r.onFailureTopic != nil && f.FailuresOf != "" {
+		return r.onFailureTopic(f)
 	}
 	if advice := r.instead[f.Framework.Kind]; advice != nil {
 		return advice(f)

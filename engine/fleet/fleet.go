@@ -9,10 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"lagwatch/engine/failure"
-
 	"lagwatch/engine/diagnose"
 	"lagwatch/engine/diagnose/linking"
+	"lagwatch/engine/failure"
 	"lagwatch/engine/model"
 	"lagwatch/engine/series"
 )

@@ -4,9 +4,8 @@ import (
 	"math"
 
 	"lagwatch/engine/framework"
-	"lagwatch/engine/series"
-
 	"lagwatch/engine/model"
+	"lagwatch/engine/series"
 )
 
 // Skipped gives the unread records that a recent reset has jumped over.
@@ -24,18 +23,7 @@ func (s *Subject) AheadBy() float64 { return s.Sum((*model.Position).AheadBy) }
 func (s *Subject) HeldBack() float64 { return s.Sum(heldBack) }
 
 // TimeToLoss estimates the seconds until retention deletes a record that the group has not read.
-func (s *Subject) TimeToLoss() float64 {
-	if s.Position != nil {
-		return timeToLoss(s.Subscription, s.Position)
-	}
-	least := nan
-	for sub := range s.Subscriptions() {
-		for _, p := range sub.Positions {
-			least = series.Min(least, timeToLoss(sub, p))
-		}
-	}
-	return least
-}
+func (s *Subject) TimeToLoss() float64 { return s.worst(series.Min, timeToLoss) }
 
 func heldBack(p *model.Position) float64 {
 	l := p.Log

@@ -5,18 +5,7 @@ import (
 	"lagwatch/engine/series"
 )
 
-func (s *Subject) pollUsage() float64 {
-	if s.Position != nil {
-		return pollUsageOf(s.Subscription, s.Position)
-	}
-	greatest := nan
-	for sub := range s.Subscriptions() {
-		for _, p := range sub.Positions {
-			greatest = series.Max(greatest, pollUsageOf(sub, p))
-		}
-	}
-	return greatest
-}
+func (s *Subject) pollUsage() float64 { return s.worst(series.Max, pollUsageOf) }
 
 // idleMembers counts the members that own no partition of the subject.
 func (s *Subject) idleMembers() (idle float64) {

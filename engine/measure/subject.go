@@ -197,3 +197,17 @@ func (s *Subject) Min(value func(*model.Position) float64) float64 {
 	}
 	return least
 }
+
+// worst is for a value that depends on a partition's topic too. worse is series.Min or series.Max.
+func (s *Subject) worst(worse func(a, b float64) float64, value func(*model.Subscription, *model.Position) float64) float64 {
+	if s.Position != nil {
+		return value(s.Subscription, s.Position)
+	}
+	worst := nan
+	for sub := range s.Subscriptions() {
+		for _, p := range sub.Positions {
+			worst = worse(worst, value(sub, p))
+		}
+	}
+	return worst
+}

@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"lagwatch/engine/framework"
-
 	"lagwatch/engine/diagnose"
+	"lagwatch/engine/framework"
 	"lagwatch/engine/series"
 	"lagwatch/offsets"
 )

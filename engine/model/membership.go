@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"lagwatch/engine/framework"
-
 	"lagwatch/engine/series"
 	"lagwatch/offsets"
 )

@@ -5,9 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"lagwatch/engine/framework"
-
 	"lagwatch/engine/alerting"
+	"lagwatch/engine/framework"
 	"lagwatch/engine/normal"
 	"lagwatch/engine/series"
 	"lagwatch/engine/topiclog"

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"lagwatch/engine/diagnose"
-
 	"lagwatch/engine/series"
 )
 

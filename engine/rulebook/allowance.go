@@ -49,10 +49,8 @@ func (a *account) isDue() bool { return a.added > a.counted/10 || a.counted == 0
 // suspendCostlyRules reports whether it has suspended any.
 func (b *Book) suspendCostlyRules() (changed bool) {
 	b.accountsAreDue = false
-	for team, a := range b.accounts {
-		if a.isDue() {
-			changed = a.settle(b.cluster.Name, b.holdingsOf(team)) || changed
-		}
+	for team, h := range b.dueHoldings() {
+		changed = b.accounts[team].settle(b.cluster.Name, *h) || changed
 	}
 	return changed
 }
@@ -63,21 +61,32 @@ type holdings struct {
 	topics []*model.Topic
 }
 
-func (b *Book) holdingsOf(team string) (h holdings) {
+// dueHoldings gives the holdings of each team whose account is due. Topics count only for a team that has a rule on logs.
+func (b *Book) dueHoldings() map[string]*holdings {
+	due, withTopics := map[string]*holdings{}, map[string]*holdings{}
+	for team, a := range b.accounts {
+		if !a.isDue() {
+			continue
+		}
+		due[team] = &holdings{}
+		if slices.ContainsFunc(a.rules, func(r *rules.Rule) bool { return r.Scope == rules.Log }) {
+			withTopics[team] = due[team]
+		}
+	}
 	for _, g := range b.cluster.Listed {
-		if g.Team == team {
+		if h := due[g.Team]; h != nil {
 			h.groups = append(h.groups, g)
 		}
 	}
-	if !slices.ContainsFunc(b.accounts[team].rules, func(r *rules.Rule) bool { return r.Scope == rules.Log }) {
-		return h
+	if len(withTopics) == 0 {
+		return due
 	}
 	for name, t := range b.cluster.Topics {
-		if ownerOfTopic(b.overrides, b.cluster.Name, name) == team {
+		if h := withTopics[ownerOfTopic(b.overrides, b.cluster.Name, name)]; h != nil {
 			h.topics = append(h.topics, t)
 		}
 	}
-	return h
+	return due
 }
 
 // settle keeps the cheapest rules, so that one costly rule stops no other.

@@ -6,10 +6,9 @@ import (
 	"cmp"
 	"slices"
 
-	"lagwatch/internal/text/pattern"
-
 	"lagwatch/engine/alerting"
 	"lagwatch/engine/model"
+	"lagwatch/internal/text/pattern"
 	"lagwatch/rules"
 )
 

@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"lagwatch/engine/framework"
-
 	"lagwatch/engine/alerting"
+	"lagwatch/engine/framework"
 	"lagwatch/engine/model"
 	"lagwatch/rules"
 )

@@ -4,12 +4,11 @@ import (
 	"math"
 	"slices"
 
-	"lagwatch/engine/series"
-
 	"lagwatch/engine/diagnose"
 	"lagwatch/engine/diagnose/linking"
 	"lagwatch/engine/measure"
 	"lagwatch/engine/model"
+	"lagwatch/engine/series"
 )
 
 // adviceFacts gives what the next step for a group's cause is worded from.

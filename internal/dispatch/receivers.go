@@ -120,9 +120,7 @@ type source struct {
 }
 
 func (s source) Draft(subject notifiers.Subject, address string) *outbox.Draft {
-	s.mu.Lock()
-	desk := s.desks[subject.Cluster]
-	s.mu.Unlock()
+	desk := s.deskOf(subject.Cluster)
 	var draft *incident.Draft
 	if desk != nil {
 		desk.Use(func(b *incident.Book) { draft = b.Draft(subject.Group, s.receiver, address) })

@@ -66,12 +66,16 @@ func (d *Dispatcher) publish(change func(*incident.Settings), reload func(*engin
 	}
 }
 
+// deskOf gives nil for a cluster that has none. The caller must not hold d.mu.
+func (d *Dispatcher) deskOf(cluster string) *pipeline.Desk {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.desks[cluster]
+}
+
 // withBook uses the book of a cluster, if there is one. The caller must not hold d.mu.
 func (d *Dispatcher) withBook(cluster string, use func(*incident.Book)) {
-	d.mu.Lock()
-	desk := d.desks[cluster]
-	d.mu.Unlock()
-	if desk != nil {
+	if desk := d.deskOf(cluster); desk != nil {
 		desk.Use(use)
 	}
 }

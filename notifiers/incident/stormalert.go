@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"lagwatch/engine/alerting"
+	"lagwatch/engine/diagnose/linking"
 	"lagwatch/engine/series"
 	"lagwatch/internal/text/human"
 	"lagwatch/notifiers/silence"
@@ -145,7 +146,7 @@ func (b *Book) stormAlert(storm *incident, t *Tally, most int) alerting.Alert {
 		annotations["runbook_url"] = url + "/runbook#" + cause
 	}
 	annotations["description"] = strings.Join(facts, " ") + " Groups: " + strings.Join(names, ", ") + "."
-	annotations["next_step"] = cmp.Or(t.Advice, "Look first for what they all depend on, such as a database, a service or the network.") +
+	annotations["next_step"] = cmp.Or(t.Advice, linking.LookForDependency) +
 		` "lagwatch incidents ` + storm.storm + `" lists them.`
 	switch {
 	case t.Audible == rules.Info:

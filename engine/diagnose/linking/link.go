@@ -26,7 +26,8 @@ type candidate struct {
 	undecided bool       // a replica has yet to count its place, so for now its troubles get no link
 }
 
-const lookForDependency = "Look first for what they all depend on, such as a database, a service or the network."
+// LookForDependency is the first step for groups that fell behind together, with nothing more that they are known to share.
+const LookForDependency = "Look first for what they all depend on, such as a database, a service or the network."
 
 // Links gives the link of each group that has one. Every census must have been filled in.
 func (s *Survey) Links() map[string]*Link {
@@ -73,7 +74,7 @@ func (c *candidate) doubt(other *candidate) {
 	if c.Origin != "" && other.Origin != "" && c.Origin != other.Origin {
 		c.Evidence = fmt.Sprintf("%s fell behind together. That fits both %s and %s.", c.count(), c.Origin, other.Origin)
 		c.Origin = ""
-		c.Advice = lookForDependency
+		c.Advice = LookForDependency
 	}
 }
 

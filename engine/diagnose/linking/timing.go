@@ -106,7 +106,7 @@ func (s *Survey) slowdownsTogether(unexplained []*Trouble) (found []*candidate) 
 		c := &candidate{troubles: run}
 		c.Evidence = fmt.Sprintf("%s slowed within about %s of each other, and no one host, topic or broker explains that.",
 			c.count(), human.Seconds(spread(run).Seconds()))
-		c.Advice = lookForDependency
+		c.Advice = LookForDependency
 		found = append(found, c)
 	}
 	return found

@@ -126,7 +126,7 @@ func (c *Client) moveConnector(ctx context.Context, plan *Plan, o Options) (err 
 	surely := context.WithoutCancel(ctx)
 	defer func() {
 		if failure := worker.ask(surely, http.MethodPut, plan.connectorPath(back), nil, nil); failure != nil {
-			err = errors.Join(err, fmt.Errorf("%w, and the connector may still be stopped, so resume it: %w", ErrUnsure, failure))
+			err = errors.Join(err, fmt.Errorf("%w, and the connector may still be stopped, so resume it: %w", errUnsure, failure))
 		} else if back != "resume" {
 			o.Progress("The connector was " + status.Connector.State + " before, and is left so. Resume it when you are ready.")
 		}
@@ -143,7 +143,7 @@ func (c *Client) moveConnector(ctx context.Context, plan *Plan, o Options) (err 
 		return err
 	}
 	if err := worker.patch(surely, plan); err != nil {
-		return fmt.Errorf("%w: %w", ErrUnsure, err)
+		return fmt.Errorf("%w: %w", errUnsure, err)
 	}
 	return c.readBack(surely, plan, 0)
 }

@@ -92,6 +92,11 @@ func (c *Client) Peek(ctx context.Context, request PeekRequest) (Peek, error) {
 	return peek, ctx.Err()
 }
 
+// TopicPartition gives the partition as one value.
+func (s *Stand) TopicPartition() kafka.TopicPartition {
+	return kafka.TopicPartition{Topic: s.Topic, Partition: s.Partition}
+}
+
 // oldest puts a partition with no record last.
 func (s *Stand) oldest() int64 {
 	if len(s.Records) == 0 {
@@ -117,7 +122,7 @@ func (c *Client) mostLagging(ctx context.Context, committed map[kafka.TopicParti
 }
 
 func (c *Client) read(ctx context.Context, stand *Stand, request PeekRequest) (err error) {
-	tp := kafka.TopicPartition{Topic: stand.Topic, Partition: stand.Partition}
+	tp := stand.TopicPartition()
 	stand.Extent, err = c.extent(ctx, tp)
 	if err != nil {
 		return err

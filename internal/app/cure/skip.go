@@ -15,7 +15,6 @@ import (
 
 	"lagwatch/internal/kafka"
 	"lagwatch/internal/text/human"
-	"lagwatch/offsets"
 )
 
 const pollEvery = 500 * time.Millisecond
@@ -29,8 +28,8 @@ type Options struct {
 	Progress func(string)  // hears what is being waited for
 }
 
-// ErrUnsure is wrapped by the error of a move that may have been made. After any other error, the group is where it was.
-var ErrUnsure = errors.New("the group may have been moved")
+// errUnsure is wrapped by the error of a move that may have been made. After any other error, the group is where it was.
+var errUnsure = errors.New("the group may have been moved")
 
 // Execute moves the group once it has stopped, and reads its offset back. Kafka has no compare-and-set, so the offset is
 // checked once more just before.
@@ -40,7 +39,7 @@ func (c *Client) Execute(ctx context.Context, plan *Plan, o Options) (err error)
 			return err
 		}
 		defer func() {
-			if err != nil && !errors.Is(err, ErrUnsure) { // so that the same command can be run again
+			if err != nil && !errors.Is(err, errUnsure) { // so that the same command can be run again
 				err = errors.Join(err, os.Remove(o.SaveTo))
 			}
 		}()
@@ -66,7 +65,7 @@ func (c *Client) awaitStop(ctx context.Context, plan *Plan, o Options) error {
 	sayWaiting := sync.OnceFunc(func() {
 		o.Progress("Waiting for the group to stop. Stop all of its consumers now; one that was killed lingers until its session ends.")
 	})
-	var last offsets.GroupState
+	var committed map[kafka.TopicPartition]int64 // at the last poll
 	started := time.Now()
 	activeAt := started
 	for kafka.Sleep(ctx, pollEvery) {
@@ -78,8 +77,8 @@ func (c *Client) awaitStop(ctx context.Context, plan *Plan, o Options) error {
 		if plan.isFromAnywhere && offset > plan.To {
 			plan.From = offset
 		}
-		hasCommitted := last.Offsets != nil && !maps.Equal(g.Offsets, last.Offsets)
-		last = g
+		hasCommitted := committed != nil && !maps.Equal(g.Offsets, committed)
+		committed = g.Offsets
 
 		switch isActive := g.IsRunning() || hasCommitted; {
 		case offset != plan.From:
@@ -118,13 +117,13 @@ func (c *Client) commit(ctx context.Context, plan *Plan) error {
 		code, err := send(ctx, coordinator, plan)
 		switch {
 		case err != nil:
-			return fmt.Errorf("%w: %w", ErrUnsure, coordinator.Unreachable(err))
+			return fmt.Errorf("%w: %w", errUnsure, coordinator.Unreachable(err))
 		case code == kafkago.UnknownMemberId || code == kafkago.NonEmptyGroup || code == kafkago.RebalanceInProgress:
 			return errors.New("a member joined the group just now, so nothing was changed; stop all its consumers, and try again")
 		case code == kafkago.TopicAuthorizationFailed:
 			return topicResource(plan.Topic).Err(code)
 		case code.Temporary(): // such as a timeout, after which the write may yet be made
-			return fmt.Errorf("%w: %w", ErrUnsure, kafka.CodeError(code))
+			return fmt.Errorf("%w: %w", errUnsure, kafka.CodeError(code))
 		default:
 			return c.groupResource().Err(code)
 		}
@@ -171,7 +170,7 @@ func (c *Client) readBack(ctx context.Context, plan *Plan, watchFor time.Duratio
 	for started := time.Now(); ; time.Sleep(pollEvery) {
 		g, err := c.lookUp(ctx)
 		if err != nil {
-			return fmt.Errorf("%w, but its offset cannot be read back: %w", ErrUnsure, err)
+			return fmt.Errorf("%w, but its offset cannot be read back: %w", errUnsure, err)
 		}
 		offset := g.Offsets[plan.partition()]
 		hasStartedAgain := (g.IsRunning() && offset == plan.To) || (g.HasHadMembers && offset > plan.To)
@@ -180,7 +179,7 @@ func (c *Client) readBack(ctx context.Context, plan *Plan, watchFor time.Duratio
 			return nil
 		case offset != plan.To:
 			return fmt.Errorf("%w, but %s later it is at offset %d and not %d, so something still commits under its id; stop that, and try again",
-				ErrUnsure, human.Seconds(time.Since(started).Seconds()), offset, plan.To)
+				errUnsure, human.Seconds(time.Since(started).Seconds()), offset, plan.To)
 		}
 	}
 }

@@ -60,7 +60,8 @@ func (w *worker) judgeGroup(g *model.Group) {
 	} else if g.Reading.Fresh {
 		w.diagnose(g)
 		w.meter.NoteStrength(g)
-		g.Past.Chart.Sample(w.Cluster.Now, g.Reading.Lag, g.Reading.ProduceRate, g.Reading.ConsumeRate)
+		shown := g.Readable()
+		g.Past.Chart.Sample(w.Cluster.Now, shown.Lag, shown.ProduceRate, shown.ConsumeRate)
 	}
 
 	w.subject.report = nil

@@ -16,6 +16,7 @@ var paramUsage = map[string]string{
 	"group":   "only the group of this `NAME`",
 	"owner":   "only the groups with this `LABEL` from an override, as in team=payments",
 	"team":    "only the groups of the team of this `NAME`",
+	"search":  "only those with this `TEXT` in their id, summary, group, cause, origin or rules",
 	"from":    "from this `TIME`: 2026-01-31T03:00:00Z, a day, or how long ago, as in 7d",
 	"to":      "until this `TIME` (default now)",
 	"traffic": "the `MULTIPLE` of each group's peak traffic, as in 5x (default 1x)",

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -124,10 +125,11 @@ func (b browser) awaitRefresh() {
 	b.holds(`document.querySelector("#updated").textContent !== window.before`)
 }
 
-// choose picks an option of a select.
+// choose picks an option of a select, or a date.
 func (b browser) choose(name, value string) {
 	b.t.Helper()
-	b.run(fmt.Sprintf(`{ const select = document.querySelector("select[name=%s]"); select.value = %q;
+	b.holds(fmt.Sprintf(`document.querySelector("[name=%s]")?.checkVisibility()`, name))
+	b.run(fmt.Sprintf(`{ const select = document.querySelector("[name=%s]"); select.value = %q;
 		for (const type of ["input", "change"]) select.dispatchEvent(new Event(type, {bubbles: true})) }`, name, value))
 }
 
@@ -144,7 +146,12 @@ func (b browser) middleOf(selector string) (x, y float64) {
 // since the last one may have the same texts.
 func (b browser) follow(text string) {
 	b.t.Helper()
-	link := fmt.Sprintf(`[...document.links].find((a) => a.textContent === %q && a.checkVisibility({visibilityProperty: true}))`, text)
+	b.followMatch("^" + regexp.QuoteMeta(text) + "$")
+}
+
+func (b browser) followMatch(pattern string) {
+	b.t.Helper()
+	link := fmt.Sprintf(`[...document.links].find((a) => new RegExp(%q).test(a.textContent) && a.checkVisibility({visibilityProperty: true}))`, pattern)
 	b.holds(link)
 	b.run(`window.hasLeft = false; addEventListener("hashchange", () => { window.hasLeft = true }, {once: true})`)
 	b.run(link + ".focus()")

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -98,7 +97,7 @@ func showCheck(report checkOutput) string {
 		fmt.Fprintf(&text, "%s, %s\n", human.Count(mistakes, "error"), human.Count(warnings, "warning"))
 	}
 	if report.GoesTo != nil {
-		fmt.Fprintf(&text, "It would go to %s.\n", showRoutes(report.GoesTo))
+		fmt.Fprintf(&text, "It would go to %s.\n", query.ShowRoutes(report.GoesTo))
 	}
 	return text.String()
 }
@@ -121,19 +120,4 @@ func showProblem(p *yamldoc.Problem) string {
 	excerpt := human.Printable(human.Shorten(string(line[from:]), width))
 	caretColumn := len([]rune(human.Printable(string(line[from:place]))))
 	return text + fmt.Sprintf("    %s\n    %*s^\n", excerpt, caretColumn, "")
-}
-
-func showRoutes(routes []query.Route) string {
-	var parts []string
-	for _, r := range routes {
-		part := r.Receiver
-		if r.Route > 0 {
-			part += fmt.Sprintf(" by route %d", r.Route)
-		}
-		if r.Muted {
-			part += ", which is in a mute window"
-		}
-		parts = append(parts, part)
-	}
-	return cmp.Or(strings.Join(parts, "; "), "no receiver")
 }

@@ -134,40 +134,44 @@ func onlyRule(verdicts []query.RoutedVerdict, name string) ([]query.RoutedVerdic
 	return kept, nil
 }
 
+// showExplanation begins with the answer, and goes on to ever finer evidence.
 func showExplanation(x query.Explanation) string {
-	text := fmt.Sprintf("At %s in %s:\n", x.At.Format(time.RFC3339), human.Printable(x.Group.Cluster))
-	text += showSignals(x.Group)
-	if x.Held != "" {
-		text += "It is not judged, because " + human.Printable(x.Held) + ".\n"
+	shown := x.Group.Show()
+	text := paragraph(fmt.Sprintf("%s is %s, at %s in %s.", x.Group.Group, shown.State.Text, x.At.Format(time.RFC3339), x.Group.Cluster))
+	lines := []string{x.Answer, shown.Caveat}
+	if x.Description != "" {
+		lines = append(lines, "Cause: "+x.Group.Cause+". "+x.Description, "Next step: "+x.NextStep)
 	}
-	text += showLink(x.Link) + showNormal(x.Normal) + showGrowth(x.Growth)
+	for _, line := range lines {
+		if line != "" {
+			text += paragraph(line)
+		}
+	}
+	text += showLink(x.Link) + showNormal(x.Normal)
+	if x.GrowthTable != nil {
+		text += showTable(*x.GrowthTable)
+	}
 	for _, v := range x.Rules {
 		text += "\n" + showVerdict(v.Verdict)
-		if v.State == "unmatched" {
-			continue
+		if v.Routing != "" {
+			text += indent(paragraph(v.Routing))
 		}
-		if len(v.SilencedBy) > 0 {
-			text += "  silenced by " + strings.Join(v.SilencedBy, ", ") + "\n"
-		}
-		goes := "  would go to "
-		if v.State == "firing" && len(v.SilencedBy) == 0 {
-			goes = "  goes to "
-		}
-		text += goes + showRoutes(v.GoesTo) + "\n"
 	}
-	return text
+	return text + "\n" + showSignals(x.Group)
 }
 
 func showSignals(g view.Glance) string {
 	var values []string
 	for _, s := range measure.Catalogue {
-		value, listed := g.Signals[s.Name]
-		if listed && s.Name != "cause" { // the cause is in the heading
+		if value, listed := g.Signals[s.Name]; listed {
 			values = append(values, s.Name+"="+cmp.Or(value.Text, showNumber(value.Number, s.Unit)))
 		}
 	}
-	heading := fmt.Sprintf("%s is %s, and its cause is %s.\n", human.Printable(g.Group), g.Status, g.Cause)
-	return heading + indent(wordwrap.WrapString(strings.Join(values, " "), 100)) + "\n"
+	heading := fmt.Sprintf("The signals of %s, which is %s", human.Printable(g.Group), g.Status)
+	if !g.IsJudged() {
+		heading += ", as they were last known"
+	}
+	return heading + ":\n" + indent(paragraph(strings.Join(values, " ")))
 }
 
 func showLink(link *alerting.Link) string {
@@ -200,19 +204,7 @@ func showNumber(n float64, unit rules.Unit) string {
 }
 
 func showVerdict(v view.Verdict) string {
-	state := v.State
-	switch {
-	case v.State == "unmatched":
-		state = "its match or exclude leaves this group out"
-	case v.Remaining != nil && v.State == "pending":
-		state += ", and fires in " + human.Seconds(max(0, *v.Remaining))
-	case v.Remaining != nil:
-		state += ", and resolves in " + human.Seconds(max(0, *v.Remaining))
-	}
-	if v.Held != "" {
-		state += "; held, because " + v.Held
-	}
-	heading := fmt.Sprintf("%s on %s: %s\n", v.Rule, human.Printable(v.Subject), state)
+	heading := human.Printable(fmt.Sprintf("%s on %s: %s", v.Rule, v.Subject, v.Show().Text)) + "\n"
 	return heading + showCondition("expr", v.Expr) + showCondition("clear", v.Clear)
 }
 

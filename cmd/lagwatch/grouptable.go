@@ -3,11 +3,9 @@ package main
 import (
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strconv"
 
-	"lagwatch/engine/series"
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/api/view"
 	"lagwatch/internal/text/human"
@@ -15,22 +13,12 @@ import (
 
 var signalHeadings = []string{"LAG", "BEHIND", "LAG TIME", "LAG AGE", "PRODUCE", "CONSUME"}
 
-// signalCells returns the cells that go under signalHeadings.
-func signalCells(signals map[string]series.Value) []string {
-	cell := func(name string, format func(float64) string) string {
-		if v, listed := signals[name]; listed && !math.IsNaN(v.Number) {
-			return format(v.Number)
-		}
-		return emptyCell
+// figureCells returns the cells that go under signalHeadings.
+func figureCells(shown view.Shown) (cells []string) {
+	for _, name := range []string{"lag", "behind", "lag_time", "lag_age", "produce_rate", "consume_rate"} {
+		cells = append(cells, shown.Figures[name])
 	}
-	return []string{
-		cell("lag", human.Number),
-		cell("behind", human.Seconds),
-		cell("lag_time", human.Seconds),
-		cell("lag_age", human.Seconds),
-		cell("produce_rate", human.Rate),
-		cell("consume_rate", human.Rate),
-	}
+	return cells
 }
 
 // printGroups has a column for the cluster only if the groups are in more than one.
@@ -40,14 +28,9 @@ func printGroups(out io.Writer, groups []view.Glance) error {
 	}
 	table := [][]string{slices.Concat([]string{"CLUSTER", "GROUP", "STATUS", "CAUSE"}, signalHeadings, []string{"MEMBERS"})}
 	for _, g := range groups {
-		status := string(g.Status)
-		if g.Severity != nil {
-			status += " (" + *g.Severity + ")"
-		}
-		row := []string{g.Cluster, g.Group, status, g.Cause}
-		row = append(row, signalCells(g.Signals)...)
-		row = append(row, human.Number(g.Signals["members"].Number))
-		table = append(table, row)
+		shown := g.Show()
+		names := []string{g.Cluster, g.Group, shown.State.Text, g.Cause}
+		table = append(table, slices.Concat(names, figureCells(shown), []string{human.Number(g.Signals["members"].Number)}))
 	}
 	severalClusters := slices.ContainsFunc(groups, func(g view.Glance) bool { return g.Cluster != groups[0].Cluster })
 	if !severalClusters {
@@ -61,13 +44,15 @@ func printGroup(out io.Writer, answer query.Group) error {
 	if err := printGroups(out, []view.Glance{g.Glance}); err != nil {
 		return err
 	}
+	if caveat := g.Show().Caveat; caveat != "" {
+		fmt.Fprintln(out, caveat)
+	}
 	headings := slices.Concat([]string{"TOPIC", "PARTITION", "STATUS", "OFFSET", "END"}, signalHeadings, []string{"CLIENT", "HOST"})
 	table := [][]string{headings}
 	for _, p := range g.Partitions {
-		row := []string{p.Topic, strconv.Itoa(int(p.Partition)), p.Status, offsetCell(p.Offset), offsetCell(p.End)}
-		row = append(row, signalCells(p.Signals)...)
-		row = append(row, p.Signals["client_id"].Text, p.Signals["host"].Text)
-		table = append(table, row)
+		shown := g.ShowPartition(&p)
+		place := []string{p.Topic, strconv.Itoa(int(p.Partition)), shown.State.Text, offsetCell(p.Offset), offsetCell(p.End)}
+		table = append(table, slices.Concat(place, figureCells(shown), []string{p.Signals["client_id"].Text, p.Signals["host"].Text}))
 	}
 	fmt.Fprintln(out)
 	return printTable(out, table)

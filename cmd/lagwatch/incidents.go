@@ -2,10 +2,7 @@ package main
 
 import (
 	"cmp"
-	"fmt"
 	"io"
-	"slices"
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,7 +20,7 @@ func incidentsCommand() *cobra.Command {
 			"  lagwatch incidents 20260131-030412-9f2c41aa > review.md",
 		Args: cobra.MaximumNArgs(1),
 	}
-	f := addAskFlags(cmd, "cluster", "group", "team", "owner", "from", "to")
+	f := addAskFlags(cmd, "cluster", "group", "team", "owner", "search", "from", "to")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 1 {
 			f.params = map[string]*string{"id": &args[0]}
@@ -58,40 +55,22 @@ func printIncidents(out io.Writer, list query.Incidents) error {
 	if len(list.Incidents) == 0 {
 		return printText(out, "There are no incidents.\n")
 	}
-	rows, inStorm := []incident.Summary{}, map[string]query.Storm{}
-	for _, storm := range list.Storms {
-		storm.Groups = storm.Listed
-		rows = append(rows, storm.Summary)
-		inStorm[storm.ID] = storm
-	}
-	for _, in := range list.Incidents {
-		if _, isFolded := inStorm[in.Storm]; !isFolded {
-			rows = append(rows, in)
-		}
-	}
-	slices.SortStableFunc(rows, func(a, b incident.Summary) int { return b.OpenedAt.Compare(a.OpenedAt) })
-
-	table := incidentTable(rows, list.At)
-	for i, in := range rows {
-		if storm := inStorm[in.ID]; storm.ClosedAt == nil && storm.Open < storm.Listed {
-			table[i+1][len(table[0])-1] += fmt.Sprintf(" (%d left)", storm.Open)
-		}
-	}
-	return printTable(out, table)
+	return printTable(out, incidentCells(list.Rows()))
 }
 
 func incidentTable(incidents []incident.Summary, now time.Time) [][]string {
+	return incidentCells(query.Incidents{At: now, Incidents: incidents}.Rows())
+}
+
+func incidentCells(rows []query.IncidentRow) [][]string {
 	table := [][]string{{"ID", "OPENED", "LASTED", "CLUSTER", "GROUP", "SEVERITY", "CAUSE", "PAGES", "STATE"}}
-	for _, in := range incidents {
-		state := "open"
-		if in.ClosedAt != nil {
-			state = in.Resolution
-		} else if in.Acknowledged != nil {
-			state = "acknowledged"
+	for _, in := range rows {
+		state := in.Shown.State.Text
+		if in.Shown.Parts != "" {
+			state += " (" + in.Shown.Parts + ")"
 		}
-		lasted := human.Seconds(cmp.Or(in.ClosedAt, &now).Sub(in.OpenedAt).Seconds())
 		table = append(table, []string{
-			in.ID, human.Minute(in.OpenedAt), lasted, in.Cluster, in.Subject(), in.Severity, in.Cause, strconv.Itoa(in.Pages), state,
+			in.ID, human.Minute(in.OpenedAt), in.Shown.Lasted, in.Cluster, in.Subject(), in.Severity, in.Cause, human.Number(float64(in.Pages)), state,
 		})
 	}
 	return table

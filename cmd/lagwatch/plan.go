@@ -3,12 +3,13 @@ package main
 import (
 	"fmt"
 	"io"
-	"strconv"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"lagwatch/engine/capacity"
 	"lagwatch/internal/api/query"
+	"lagwatch/internal/api/view"
 	"lagwatch/internal/text/human"
 )
 
@@ -30,12 +31,14 @@ func printPlan(out io.Writer, plan query.Plan) error {
 	}
 	verdicts := map[capacity.Verdict]string{capacity.FallsBehind: "falls behind", capacity.Unproven: "not known", capacity.KeepsUp: "keeps up"}
 	counts := map[capacity.Verdict]int{}
-	table := [][]string{append(forecastHeadings(), fmt.Sprintf("AT %gX", plan.Traffic), "NEEDS")}
+	table := view.Table{Headings: append(slices.Clone(query.ForecastHeadings), fmt.Sprintf("At %gx", plan.Traffic), "Needs")}
 	for _, f := range plan.Groups {
 		counts[f.Verdict]++
-		table = append(table, append(forecastCells(f), verdicts[f.Verdict], showNeed(f)))
+		row := query.ForecastRow(f)
+		row.Cells = append(row.Cells, verdicts[f.Verdict], showNeed(f))
+		table.Rows = append(table.Rows, row)
 	}
-	if err := printTable(out, table); err != nil {
+	if err := printTable(out, cellsOf(table)); err != nil {
 		return err
 	}
 	unproven := counts[capacity.Unproven]
@@ -49,21 +52,6 @@ func printPlan(out io.Writer, plan query.Plan) error {
 			"Stop such a group for a few minutes to measure it.\n", unproven, len(plan.Groups))
 	}
 	return printText(out, text)
-}
-
-func forecastHeadings() []string {
-	return []string{"CLUSTER", "GROUP", "PEAK", "MEMBERS", "PARTITIONS", "EACH CAN TAKE", "SEEN", "HEADROOM"}
-}
-
-func forecastCells(f capacity.Forecast) []string {
-	rate, seen, headroom := human.Rate(f.MemberRate), human.Minute(f.SeenAt), human.Number(f.Headroom)+"x"
-	switch {
-	case f.MemberRate == 0:
-		rate, seen, headroom = "", "", ""
-	case !f.Measured:
-		rate, headroom = "at least "+rate, "at least "+headroom
-	}
-	return []string{f.Cluster, f.Group, human.Rate(f.Peak), strconv.Itoa(f.Members), strconv.Itoa(f.Partitions), rate, seen, headroom}
 }
 
 func showNeed(f capacity.Forecast) string {

@@ -13,8 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"lagwatch/internal/api/query"
+	"lagwatch/internal/api/view"
 	"lagwatch/internal/app/client"
 	"lagwatch/internal/app/option"
+	"lagwatch/internal/text/human"
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/notifiers/silence"
 )
@@ -65,9 +67,11 @@ func silenceAddCommand() *cobra.Command {
 			return err
 		}
 		// The silence stands whatever becomes of this.
-		reach, err := client.Ask(cmd.Context(), *server, query.GetReach, url.Values{"matcher": matchers})
-		if err == nil && reach.IsEmpty() {
-			cmd.PrintErrln("lagwatch: warning: this silence matches no alert and no group that lagwatch knows; check its spelling")
+		reach, _ := client.Ask(cmd.Context(), *server, query.GetReach, url.Values{"matcher": matchers})
+		for _, said := range reach.Says {
+			if said.Tone == view.Warning {
+				cmd.PrintErrln("lagwatch: warning:", human.Printable(said.Text))
+			}
 		}
 		return output.print(cmd.OutOrStdout(), added, added.Silence.ID+"\n")
 	}

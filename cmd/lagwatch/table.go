@@ -7,6 +7,7 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
+	"lagwatch/internal/api/view"
 	"lagwatch/internal/text/human"
 )
 
@@ -24,6 +25,9 @@ var statusColours = map[string]string{
 	"firing (info)":      "34",
 	"pending (critical)": "33",
 	"pending (warning)":  "33",
+	"recovering":         "34",
+	"blind (was firing)": "1;35",
+	"partial":            "35",
 	"ok":                 "32",
 	"blind":              "1;35",
 	"stale":              "35",
@@ -65,6 +69,38 @@ func printTable(out io.Writer, table [][]string) error {
 		text.WriteString("\n")
 	}
 	return printText(out, text.String())
+}
+
+// cellsOf gives a table of the API as printTable takes it. Rows that are groups get a column for their cluster.
+func cellsOf(t view.Table) [][]string {
+	cells := [][]string{{"CLUSTER"}}
+	for _, heading := range t.Headings {
+		cells[0] = append(cells[0], strings.ToUpper(heading))
+	}
+	for _, row := range t.Rows {
+		cells = append(cells, append([]string{row.Cluster}, row.Cells...))
+	}
+	if len(t.Rows) == 0 || t.Rows[0].Cluster == "" {
+		return withoutFirstColumn(cells)
+	}
+	return cells
+}
+
+func showTable(t view.Table) string {
+	text := showSection(t.Title, cellsOf(t), t.IfEmpty)
+	if t.Note != "" && len(t.Rows) > 0 {
+		text += indent(t.Note) + "\n"
+	}
+	return text
+}
+
+func showSection(title string, table [][]string, ifEmpty string) string {
+	if len(table) == 1 {
+		return "\n" + title + ":\n" + indent(ifEmpty) + "\n"
+	}
+	var text strings.Builder
+	_ = printTable(&text, table) // a strings.Builder cannot fail
+	return "\n" + title + ":\n" + indent(text.String())
 }
 
 func inColour(text, colour string) string {

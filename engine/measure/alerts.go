@@ -53,20 +53,49 @@ func (s *Subject) Cause() diagnose.Cause {
 	return s.Group.Diagnosis.Cause
 }
 
-// Labels gives the labels that identify a rule's alert on the subject. A rule's own win over those from overrides.
-func (s *Subject) Labels(rule *alerting.Rule, severity rules.Severity) map[string]string {
-	labels := map[string]string{"alertname": rule.Name, "severity": severity.String(), "cluster": s.Meter.Name}
+// An Identity is what names a subject in its alerts. It can be used on any goroutine.
+type Identity struct {
+	Scope                 rules.Scope
+	Cluster, Group, Topic string
+	Partition             int32
+	fromOverrides         map[string]string
+}
+
+// Identity gives the subject's.
+func (s *Subject) Identity() Identity {
+	id := Identity{Scope: s.Scope(), Cluster: s.Meter.Name, fromOverrides: s.Judged().Labels}
 	if s.Group != nil {
-		labels["group"] = s.Group.Name
+		id.Group = s.Group.Name
 	}
-	maps.Copy(labels, s.Judged().Labels)
 	if t := s.Topic(); t != nil {
-		labels["topic"] = t.Name
+		id.Topic = t.Name
+	}
+	if s.Position != nil {
+		id.Partition = s.Position.Partition
+	}
+	return id
+}
+
+// PutLabels writes the labels of a rule's alert. A rule's own win over those from overrides.
+func (id Identity) PutLabels(labels map[string]string, rule *rules.Rule, severity rules.Severity) {
+	labels["alertname"], labels["severity"], labels["cluster"] = rule.Name, severity.String(), id.Cluster
+	if id.Scope != rules.Log {
+		labels["group"] = id.Group
+	}
+	maps.Copy(labels, id.fromOverrides)
+	if id.Scope != rules.Group {
+		labels["topic"] = id.Topic
 	}
 	maps.Copy(labels, rule.Labels)
-	if s.Position != nil {
-		labels["partition"] = strconv.Itoa(int(s.Position.Partition))
+	if id.Scope == rules.Partition {
+		labels["partition"] = strconv.Itoa(int(id.Partition))
 	}
+}
+
+// Labels implements [alerting.Subject].
+func (s *Subject) Labels(rule *alerting.Rule, severity rules.Severity) map[string]string {
+	labels := map[string]string{}
+	s.Identity().PutLabels(labels, rule.Rule, severity)
 	return labels
 }
 

@@ -18,10 +18,17 @@ type Subject struct {
 	Subscription *model.Subscription // nil for a group
 	Position     *model.Position     // nil for a group or a topic
 	Log          *model.WatchedLog   // nil for all but a log
+
+	shown *model.Reading // nil unless it takes the place of the group's own
 }
 
 // Group gives a group as a whole.
 func (m *Meter) Group(g *model.Group) Subject { return Subject{Meter: m, Group: g} }
+
+// Readable gives a group as people are shown it; see [model.Group.Readable].
+func (m *Meter) Readable(g *model.Group) Subject {
+	return Subject{Meter: m, Group: g, shown: g.Readable()}
+}
 
 // Part gives one of a group's partitions, or the whole topic if the position is nil.
 func (m *Meter) Part(s *model.Subscription, p *model.Position) Subject {
@@ -92,10 +99,14 @@ func (s *Subject) Judged() *model.Judged {
 
 // Reading gives what was last measured.
 func (s *Subject) Reading() *model.Reading {
-	if s.Position != nil {
+	switch {
+	case s.Position != nil:
 		return &s.Position.Reading
+	case s.shown != nil:
+		return s.shown
+	default:
+		return &s.Judged().Reading
 	}
-	return &s.Judged().Reading
 }
 
 // Topic gives nil for a group.

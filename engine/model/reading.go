@@ -12,6 +12,7 @@ import (
 type Reading struct {
 	Partitions int32
 	Fresh      bool             // it was measured just now; otherwise it holds the last values that were measured
+	LacksSome  bool             // some of its partitions were not
 	At         series.Timestamp // when those were measured
 
 	Lag, Lost                  float64
@@ -49,6 +50,7 @@ func (r *Reading) CatchUpTime() float64 {
 // so that one partition without watermarks does not hide the others.
 func (r *Reading) Include(part *Reading) {
 	r.Fresh = r.Fresh || part.Fresh
+	r.LacksSome = r.LacksSome || part.LacksSome || (part.Partitions > 0 && !part.Fresh)
 	r.At = max(r.At, part.At)
 	r.Partitions += part.Partitions
 	r.Lag = series.Sum(r.Lag, part.Lag)

@@ -41,12 +41,29 @@ func ParseMatchers(texts ...string) ([]Matcher, error) {
 	return matchers, nil
 }
 
+// AnyOf gives the text of a matcher that passes just some values of a label.
+func AnyOf(label string, values ...string) string {
+	if len(values) == 1 {
+		return label + "=" + strconv.Quote(values[0])
+	}
+	var patterns []string
+	for _, value := range values {
+		patterns = append(patterns, regexp.QuoteMeta(value))
+	}
+	return label + "=~" + strconv.Quote(strings.Join(patterns, "|"))
+}
+
+// A MatcherError says what is wrong with the text of a matcher.
+type MatcherError struct{ error }
+
+func (e MatcherError) Unwrap() error { return e.error }
+
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (m *Matcher) UnmarshalText(text []byte) error {
 	parts := matcherSyntax.FindStringSubmatch(string(text))
 	if parts == nil || len(text) > maxMatcher {
-		return fmt.Errorf(`%.60q is not a matcher; write one like group=billing or group=~"bill.*", `+
-			`of at most %d bytes`, text, maxMatcher)
+		return MatcherError{fmt.Errorf(`%.60q is not a matcher; write one like group=billing or group=~"bill.*", `+
+			`of at most %d bytes`, text, maxMatcher)}
 	}
 
 	*m = Matcher{name: parts[1], op: parts[2], value: parts[3]}
@@ -58,10 +75,11 @@ func (m *Matcher) UnmarshalText(text []byte) error {
 	}
 
 	cost, err := pattern.CostOfWhole(m.value)
-	if err == nil {
-		m.pattern = &lazyPattern{cost: cost}
+	if err != nil {
+		return MatcherError{err}
 	}
-	return err
+	m.pattern = &lazyPattern{cost: cost}
+	return nil
 }
 
 // MarshalText implements [encoding.TextMarshaler].

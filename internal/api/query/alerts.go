@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"lagwatch/engine/alerting"
+	"lagwatch/internal/api/view"
 	"lagwatch/notifiers/incident"
 )
 
@@ -32,6 +33,7 @@ type Alert struct {
 	// Receipts say whether it has reached each of its receivers. Only a Trouble has them. They are empty while it is
 	// pending, and if its route has no receiver.
 	Receipts []incident.Receipt `json:"receipts,omitzero"`
+	Shown    view.Phrase        `json:"shown,omitzero"` // only in a Trouble
 }
 
 // The alerts include those about failing receivers.

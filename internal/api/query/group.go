@@ -21,7 +21,7 @@ var GetGroup = serve(aboutGroup("groups", func(s *Set, ctx context.Context, q Qu
 		detail, found := view.DetailOf(e, q.Group)
 		return Group{At: e.Now(), Group: detail}, found
 	})
-}))
+}).inWords(func(g *Group) { g.Group.AddWords() }))
 
 // History is the recent past of one group, for charts.
 type History struct {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
+	"lagwatch/internal/api/view"
 	"lagwatch/internal/replica"
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/offsets"
@@ -59,6 +60,7 @@ type State struct {
 	Shards  map[string]int `json:"shards"` // how many are in each state
 	Groups  int            `json:"groups"`
 	Reason  string         `json:"reason,omitempty"` // what cannot be read, and why
+	Shown   view.Phrase    `json:"shown"`
 
 	Stats engine.Stats `json:"-"` // of this process alone
 }
@@ -183,6 +185,9 @@ type Status struct {
 	HistoryError  string   `json:"history_error"`            // why history or incidents are not being kept; empty if they are
 	DeliveryError string   `json:"delivery_error,omitempty"` // why nobody can be told of an alert
 	StateDamage   string   `json:"state_damage"`             // what became of a state file that was damaged at the start; else empty
+
+	FailingReceivers []string `json:"failing_receivers,omitempty"`
+	Notices          []Notice `json:"notices"` // all that is wrong, in words
 }
 
 // A ReplicaStatus says how much work one replica has.
@@ -195,7 +200,7 @@ type ReplicaStatus struct {
 
 // GetStatus covers every cluster. A failed reload or a failing store on any replica shows in the answer, and a replica
 // that does not answer shows in its own row. The server adds to the answer, and so gives it a route itself.
-var GetStatus = &Question[Query, Status]{path: "status", params: clusterOnly, answer: (*Set).status, merge: (*Status).add}
+var GetStatus = &Question[Query, Status]{path: "status", params: clusterOnly, answer: (*Set).status, merge: (*Status).add, finish: (*Status).addNotices}
 
 func (s *Set) status(ctx context.Context, _ Query) (Status, error) {
 	states, err := s.states(ctx)
@@ -206,6 +211,11 @@ func (s *Set) status(ctx context.Context, _ Query) (Status, error) {
 	for _, team := range s.TeamFiles() {
 		if !team.OK {
 			status.BrokenTeams = append(status.BrokenTeams, team.Name)
+		}
+	}
+	for name, stats := range s.Dispatcher.Receivers() {
+		if !stats.FailingSince.IsZero() {
+			status.FailingReceivers = union(status.FailingReceivers, []string{name})
 		}
 	}
 	if err := s.Dispatcher.StoreErr(); err != nil {
@@ -233,6 +243,7 @@ func (s *Status) add(answer replica.Answer[Status]) {
 	s.HistoryError = cmp.Or(s.HistoryError, other.HistoryError)
 	s.DeliveryError = cmp.Or(s.DeliveryError, other.DeliveryError)
 	s.StateDamage = cmp.Or(s.StateDamage, other.StateDamage)
+	s.FailingReceivers = union(s.FailingReceivers, other.FailingReceivers)
 	s.BrokenTeams = union(s.BrokenTeams, other.BrokenTeams)
 	awaitsRestart := union(s.Reload.AwaitsRestart, other.Reload.AwaitsRestart)
 	if s.Reload.OK && !other.Reload.OK {

@@ -19,7 +19,7 @@ import (
 type Incidents struct {
 	At        time.Time          `json:"at"`
 	Incidents []incident.Summary `json:"incidents"`
-	Storms    []Storm            `json:"storms"`    // that some of those are part of
+	Storms    []Storm            `json:"storms"`    // that some of those are part of, unless some incidents have been picked out
 	Truncated bool               `json:"truncated"` // there are older ones too
 	Gaps
 }
@@ -49,10 +49,11 @@ type incidentQuery struct {
 	Query
 	id    string
 	notes bool
+	brief bool // leave out the incidents of a storm
 }
 
 func (q *incidentQuery) params() []param {
-	return q.with(q.period(0), text("id", &q.id), flag("notes", &q.notes))
+	return q.with(append(q.incidentFilters(), text("id", &q.id), flag("notes", &q.notes))...)
 }
 
 var (
@@ -147,7 +148,7 @@ func (s *Set) gatherIncidents(ctx context.Context, q incidentQuery) (incidentPar
 // ListIncidents asks for those that were open at some time in a period.
 var ListIncidents = serve(&Question[Query, Incidents]{
 	path:   "incidents",
-	params: func(q *Query) []param { return q.with(q.period(0)) },
+	params: func(q *Query) []param { return q.with(q.incidentFilters()...) },
 	answer: (*Set).incidents,
 })
 
@@ -168,7 +169,7 @@ func (s *Set) incidents(ctx context.Context, q Query) (Incidents, error) {
 		counts[summary.Storm] = count
 	}
 	for _, summary := range all.Summaries {
-		if storm, isListed := counts[summary.ID]; isListed {
+		if storm, isListed := counts[summary.ID]; isListed && !q.filter().IsNarrowed() {
 			storm.Summary = summary
 			list.Storms = append(list.Storms, storm)
 		}
@@ -181,20 +182,21 @@ type Incident struct {
 	At time.Time `json:"at"`
 	timeline.Incident
 	Incidents []incident.Summary `json:"incidents,omitempty"` // those of a storm, the open ones first
+	Shown     ShownIncident      `json:"shown"`
 	Gaps
 }
 
 // GetIncident asks for the incident with some id.
 var GetIncident = serve(&Question[incidentQuery, Incident]{
 	path:   "incidents/{id}",
-	params: func(q *incidentQuery) []param { return q.with(text("id", &q.id)) },
+	params: func(q *incidentQuery) []param { return q.with(text("id", &q.id), flag("brief", &q.brief)) },
 	answer: func(s *Set, ctx context.Context, q incidentQuery) (Incident, error) {
 		in, err := s.incident(ctx, q.Query, q.id)
-		if err != nil || !in.IsStorm() {
+		if err != nil || !in.IsStorm() || q.brief {
 			return in, err
 		}
-		all, err := s.incidents(ctx, Query{Cluster: in.Cluster, From: in.OpenedAt, To: *cmp.Or(in.ClosedAt, &time.Time{}), Local: q.Local})
-		in.Incidents = slices.DeleteFunc(all.Incidents, func(other incident.Summary) bool { return other.Storm != in.ID })
+		all, err := s.incidents(ctx, Query{Cluster: in.Cluster, From: in.OpenedAt, To: *cmp.Or(in.ClosedAt, &time.Time{}), Storm: in.ID, Local: q.Local})
+		in.Incidents = all.Incidents
 		slices.SortStableFunc(in.Incidents, func(a, b incident.Summary) int { return trueFirst(a.ClosedAt == nil, b.ClosedAt == nil) })
 		return in, err
 	},
@@ -223,7 +225,7 @@ func (s *Set) incident(ctx context.Context, q Query, id string) (Incident, error
 		during.To = *summary.ClosedAt
 	}
 	notes, err := s.gatherIncidents(ctx, incidentQuery{Query: during, notes: true})
-	return Incident{At: notes.At, Incident: timeline.Assemble(summary, notes.Notes), Gaps: notes.Gaps}, err
+	return Incident{At: notes.At, Incident: timeline.Assemble(summary, notes.Notes), Shown: RowOf(summary, notes.At).Shown, Gaps: notes.Gaps}, err
 }
 
 // An AckRequest is the body with which an incident is acknowledged.

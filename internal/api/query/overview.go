@@ -8,6 +8,8 @@ import (
 	"lagwatch/engine"
 	"lagwatch/engine/series"
 	"lagwatch/internal/api/view"
+	"lagwatch/internal/text/human"
+	"lagwatch/notifiers/incident"
 )
 
 // An Overview is one page of the groups that pass a filter, so its size does not grow with the cluster's.
@@ -16,11 +18,14 @@ type Overview struct {
 	Matched  int                 `json:"matched"`
 	PageSize int                 `json:"page_size"`
 	Statuses map[view.Status]int `json:"statuses"` // counted before the filter by status
-	Page     int                 `json:"page"`
-	Held     int                 `json:"held"`   // how many of the groups in Statuses have a firing alert, but cannot be judged
-	Owners   []string            `json:"owners"` // every label that overrides give, as name=value
-	Total    series.Lines        `json:"total"`  // the sum of all the groups that matched
-	Groups   []OverviewRow       `json:"groups"`
+	Pager
+	InScope int           `json:"in_scope"` // the groups of the cluster and the owner
+	Unsure  int           `json:"unsure"`   // how many of those cannot be judged in full
+	Held    int           `json:"held"`     // how many of the groups in Statuses have a firing alert, but cannot be judged
+	Owners  []string      `json:"owners"`   // every label that overrides give, as name=value
+	Total   series.Lines  `json:"total"`    // the sum of all the groups that matched
+	Groups  []OverviewRow `json:"groups"`
+	Present *Present      `json:"present,omitempty"`
 	Gaps
 }
 
@@ -28,6 +33,11 @@ type Overview struct {
 type OverviewRow struct {
 	view.Glance
 	Series series.Lines `json:"series,omitzero"`
+
+	Found        string                    `json:"found,omitempty"`    // the host, client or topic by which a search has found it
+	Hosts        string                    `json:"hosts,omitempty"`    // on which its trouble lies
+	Silenced     bool                      `json:"silenced,omitempty"` // it has firing alerts, and silences hold back all of them
+	Acknowledged *incident.Acknowledgement `json:"acknowledged,omitempty"`
 }
 
 func (r *OverviewRow) isBrief() bool { return r.Series.Lag == nil }
@@ -60,6 +70,9 @@ func (s *Set) overview(ctx context.Context, q overviewQuery) (Overview, error) {
 	if !q.brief {
 		err = s.fillIn(ctx, q.Query, &o)
 	}
+	if q.troubles != "" && err == nil {
+		o.Present, err = s.present(ctx, q, &o)
+	}
 	return o, err
 }
 
@@ -80,7 +93,7 @@ func (s *Set) overviewPart(ctx context.Context, q overviewQuery) (Overview, erro
 
 func newOverview(at time.Time) Overview {
 	return Overview{
-		At: at, PageSize: OverviewPageSize, Total: series.NewLines(at),
+		At: at, PageSize: PageSize, Total: series.NewLines(at),
 		Statuses: map[view.Status]int{}, Owners: []string{}, Groups: []OverviewRow{},
 	}
 }
@@ -89,6 +102,8 @@ func newOverview(at time.Time) Overview {
 func (o *Overview) add(other Overview) {
 	o.Matched += other.Matched
 	o.Held += other.Held
+	o.InScope += other.InScope
+	o.Unsure += other.Unsure
 	o.Groups = append(o.Groups, other.Groups...)
 	o.Owners = append(o.Owners, other.Owners...)
 	o.Total.Add(other.Total)
@@ -101,10 +116,12 @@ func (o *Overview) keepPage(filter overviewQuery) {
 	slices.Sort(o.Owners)
 	o.Owners = slices.Compact(o.Owners)
 	slices.SortStableFunc(o.Groups, func(a, b OverviewRow) int { return compareRows(&a.Glance, &b.Glance) })
-	o.Page = filter.pageAmong(o.Matched)
-	first, end := filter.rows(o.Matched)
-	count := len(o.Groups)
-	o.Groups = o.Groups[min(first, count):min(end, count)]
+	o.Pager = newPager(filter.page, o.Matched, human.Count(float64(o.Matched), "group"))
+	if filter.andEarlier {
+		o.Groups = first(o.Groups, (o.Page+1)*PageSize)
+	} else {
+		o.Groups = onPage(o.Groups, o.Page)
+	}
 }
 
 // fillIn gives the brief rows their signals and charts.
@@ -122,9 +139,11 @@ func (s *Set) fillIn(ctx context.Context, q Query, o *Overview) error {
 		o.Missing = union(o.Missing, others.Missing)
 	}
 	for i := range o.Groups {
-		if row := &o.Groups[i]; row.isBrief() { // its group or its replica has gone in the meantime
+		row := &o.Groups[i]
+		if row.isBrief() { // its group or its replica has gone in the meantime
 			row.Series = series.NewLines(o.At)
 		}
+		row.Shown = new(row.Show())
 	}
 	return nil
 }
@@ -139,13 +158,13 @@ func (o *Overview) briefGroups() (names []string) {
 }
 
 func (o *Overview) replaceRows(full []OverviewRow) {
-	type key struct{ cluster, group string }
-	byKey := map[key]OverviewRow{}
+	byKey := map[groupKey]OverviewRow{}
 	for _, row := range full {
-		byKey[key{row.Cluster, row.Group}] = row
+		byKey[groupKey{row.Cluster, row.Group}] = row
 	}
 	for i, row := range o.Groups {
-		if replacement, found := byKey[key{row.Cluster, row.Group}]; found && row.isBrief() {
+		if replacement, found := byKey[groupKey{row.Cluster, row.Group}]; found && row.isBrief() {
+			replacement.Found = row.Found
 			o.Groups[i] = replacement
 		}
 	}
@@ -154,21 +173,38 @@ func (o *Overview) replaceRows(full []OverviewRow) {
 // ownRows gives the full rows of those groups that this process judges.
 func (s *Set) ownRows(ctx context.Context, q Query, names []string, at time.Time) ([]OverviewRow, error) {
 	rows := []OverviewRow{}
+	muting := s.Dispatcher.Muting()
 	for part := range slices.Chunk(names, viewsAtOnce) {
-		if err := s.readEach(ctx, q, func(e *engine.Engine) { rows = appendRows(rows, e, part, at) }); err != nil {
+		if err := s.readEach(ctx, q, func(e *engine.Engine) { rows = appendRows(rows, e, part, at, muting) }); err != nil {
 			return nil, err
+		}
+	}
+	if slices.ContainsFunc(rows, func(row OverviewRow) bool { return row.Severity != nil }) {
+		open := s.openIncidents()
+		for i, row := range rows {
+			if in := open[groupKey{row.Cluster, row.Group}]; in != nil {
+				rows[i].Acknowledged = in.Acknowledged
+			}
 		}
 	}
 	return rows, nil
 }
 
-func appendRows(rows []OverviewRow, e *engine.Engine, names []string, at time.Time) []OverviewRow {
+func appendRows(rows []OverviewRow, e *engine.Engine, names []string, at time.Time, muting func(map[string]string) []string) []OverviewRow {
 	for _, name := range names {
-		if glance, found := view.GlanceAt(e, name); found {
-			row := OverviewRow{Glance: glance, Series: series.NewLines(at)}
-			e.Cluster.AddChartTo(row.Series, name)
-			rows = append(rows, row)
+		glance, found := view.GlanceAt(e, name)
+		if !found {
+			continue
 		}
+		row := OverviewRow{Glance: glance, Series: series.NewLines(at), Hosts: human.List(view.HostsOf(e, name), 3)}
+		e.Cluster.AddChartTo(row.Series, name)
+		for a := range view.FiringOn(e.Meter.Group(e.Cluster.Groups[name])) {
+			row.Silenced = len(muting(a.Labels)) > 0
+			if !row.Silenced {
+				break
+			}
+		}
+		rows = append(rows, row)
 	}
 	return rows
 }

@@ -3,16 +3,10 @@ package query
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"lagwatch/engine"
-	"lagwatch/engine/measure"
-	"lagwatch/engine/series"
 	"lagwatch/internal/api/view"
 )
-
-// rankSignals decide the order of the groups that are not calm.
-var rankSignals = []measure.Signal{measure.Named("behind"), measure.Named("lag_age"), measure.Named("lag")}
 
 // A counter goes through groups in any order. It keeps only those that can be on the page that is asked for, or before it.
 type counter struct {
@@ -25,18 +19,13 @@ type counter struct {
 
 // count adds this process's own groups to an overview, with brief rows.
 func (o *Overview) count(ctx context.Context, s *Set, filter overviewQuery) error {
-	filter.search = strings.ToLower(strings.TrimSpace(filter.search))
 	c := counter{Overview: o, filter: filter, labels: map[[2]string]bool{}}
 	err := s.each(filter.Query, func(w *Watched) error { return c.tour(ctx, w) })
 	for label := range c.labels {
 		o.Owners = append(o.Owners, label[0]+"="+label[1])
 	}
 	for _, g := range c.worst {
-		g.Signals = map[string]series.Value{}
-		for i, signal := range rankSignals {
-			g.Signals[signal.Name] = series.Value{Number: g.Numbers[i]}
-		}
-		o.Groups = append(o.Groups, OverviewRow{Glance: g.Glance})
+		o.Groups = append(o.Groups, OverviewRow{Glance: g.Brief(), Found: g.Found})
 	}
 	return err
 }
@@ -44,7 +33,9 @@ func (o *Overview) count(ctx context.Context, s *Set, filter overviewQuery) erro
 // tour goes through a cluster in parts, so that no step of its engine waits for long.
 func (c *counter) tour(ctx context.Context, w *Watched) (err error) {
 	var part []view.Summary
-	for tour := view.NewTour(rankSignals...); !tour.Done() && err == nil; {
+	tour := view.NewTour()
+	tour.Search = c.filter.Search
+	for !tour.Done() && err == nil {
 		if err := w.read(ctx, func(e *engine.Engine) { part = tour.Visit(e, part[:0]) }); err != nil {
 			return err
 		}
@@ -75,7 +66,14 @@ func (c *counter) take(groups []view.Summary) (matched []view.Summary) {
 		for name, value := range g.Labels {
 			c.labels[[2]string{name, value}] = true
 		}
-		if !c.filter.matchesSearch(g) || !c.filter.matchesOwner(g) {
+		if !c.filter.matchesOwner(g) {
+			continue
+		}
+		c.InScope++
+		if !g.IsJudged() || g.Unreadable > 0 {
+			c.Unsure++
+		}
+		if !c.filter.matchesSearch(&groups[i]) {
 			continue
 		}
 		c.Statuses[g.Status]++
@@ -96,7 +94,7 @@ func (c *counter) keepIfAmongWorst(g *view.Summary) {
 		return
 	}
 	c.worst = append(c.worst, *g)
-	if wanted := (c.filter.page + 1) * OverviewPageSize; len(c.worst) == 2*wanted {
+	if wanted := (c.filter.page + 1) * PageSize; len(c.worst) == 2*wanted {
 		slices.SortFunc(c.worst, func(a, b view.Summary) int { return compareRows(&a.Glance, &b.Glance) })
 		c.worst = c.worst[:wanted]
 		c.cutoff = new(c.worst[wanted-1].Glance)

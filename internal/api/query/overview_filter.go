@@ -2,14 +2,10 @@ package query
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
 
 	"lagwatch/internal/api/view"
 )
-
-// OverviewPageSize is how many groups one page of the overview lists.
-const OverviewPageSize = 50
 
 // noOwner is the owner to ask for, to list the groups that no override gives a label.
 const noOwner = "none"
@@ -17,12 +13,14 @@ const noOwner = "none"
 // noCause is the cause of a healthy group.
 const noCause = "none"
 
+const allTroubles = "all"
+
 // An overviewQuery picks groups, and one page of them.
 type overviewQuery struct {
 	Query
-	search string      // part of a group's name, its cause or its origin
-	status view.Status // empty for any; firing also picks the groups whose alerts are held
-	page   int         // counted from 0; one past the end gives the last
+	status   view.Status // empty for any; firing also picks the groups whose alerts are held
+	page     int         // counted from 0; one past the end gives the last
+	troubles string      // "worst" or "all" adds what is wrong at present
 
 	// Replicas ask each other with these, because the groups of one merged page may be on any earlier page of one replica.
 	andEarlier bool     // add the pages before page
@@ -32,15 +30,10 @@ type overviewQuery struct {
 
 func (f *overviewQuery) params() []param {
 	return f.with(
-		f.owner(), text("search", &f.search), text("status", &f.status), parsed("page", &f.page, parsePage),
+		f.owner(), f.search(), text("origin", &f.Origin), text("status", &f.status), parsed("page", &f.page, parsePage), text("troubles", &f.troubles),
 		flag("and_earlier", &f.andEarlier), flag("brief", &f.brief),
 		repeated("group", &f.groups, func(names []string) ([]string, error) { return names, nil }),
 	)
-}
-
-func parsePage(text string) (int, error) {
-	page, _ := strconv.ParseUint(text, 10, 16) // no number means the first page
-	return int(page), nil
 }
 
 // compareRows puts the worse of two groups first. Groups with no alert and no cause go by name, because their lag
@@ -59,31 +52,22 @@ func compareRows(a, b *view.Glance) int {
 	}
 }
 
-// pageAmong gives the page to show of so many groups.
-func (f overviewQuery) pageAmong(matched int) int {
-	return min(f.page, max(0, matched-1)/OverviewPageSize)
+func (f overviewQuery) matchesAll() bool {
+	return f.Search == "" && f.Origin == "" && f.Owner == "" && f.status == ""
 }
 
-// rows returns the index of the first row that is asked for, and the index after the last.
-func (f overviewQuery) rows(matched int) (first, end int) {
-	end = (f.pageAmong(matched) + 1) * OverviewPageSize
-	if f.andEarlier {
-		return 0, end
-	}
-	return end - OverviewPageSize, end
-}
-
-func (f overviewQuery) matchesAll() bool { return f.search == "" && f.Owner == "" && f.status == "" }
-
-// matchesSearch needs search in lower case. It finds a cause and an origin as the dashboard shows them.
-func (f overviewQuery) matchesSearch(g *view.Glance) bool {
+// matchesSearch finds a cause and an origin as the dashboard shows them.
+func (f overviewQuery) matchesSearch(g *view.Summary) bool {
 	switch {
-	case f.search == "" || strings.Contains(strings.ToLower(g.Group), f.search) || g.Cause == f.search:
+	case f.Origin != "" && f.Origin != g.Origin:
+		return false
+	case f.Search == "" || strings.Contains(strings.ToLower(g.Group), f.Search) || g.Cause == f.Search:
+		g.Found = "" // its row shows why it is there
 		return true
-	case g.Origin != "" && strings.Contains("from "+strings.ToLower(g.Origin), f.search):
+	case g.Found != "" || (g.Origin != "" && strings.Contains("from "+strings.ToLower(g.Origin), f.Search)):
 		return true
 	default:
-		return g.Cause != noCause && strings.Contains(strings.ReplaceAll(g.Cause, "_", " "), strings.ReplaceAll(f.search, "_", " "))
+		return g.Cause != noCause && strings.Contains(strings.ReplaceAll(g.Cause, "_", " "), strings.ReplaceAll(f.Search, "_", " "))
 	}
 }
 

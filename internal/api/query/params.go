@@ -18,7 +18,10 @@ type Query struct {
 	Group    string
 	Owner    string // a label, as name=value
 	From, To time.Time
-	Local    bool // only what this replica has; replicas set it when they ask each other
+
+	Search, Origin, Storm string // see [timeline.Filter]
+
+	Local bool // only what this replica has; replicas set it when they ask each other
 }
 
 // Params is a Query, or a struct that embeds one.
@@ -27,7 +30,7 @@ type Params interface{ isLocal() bool }
 func (q Query) isLocal() bool { return q.Local }
 
 func (q Query) filter() timeline.Filter {
-	return timeline.Filter{Cluster: q.Cluster, Group: q.Group, Owner: q.Owner, From: q.From, To: q.To}
+	return timeline.Filter{Cluster: q.Cluster, Group: q.Group, Owner: q.Owner, From: q.From, To: q.To, Search: q.Search, Origin: q.Origin, Storm: q.Storm}
 }
 
 // picks reports whether a group with some labels is among those that the query names.
@@ -112,6 +115,15 @@ func (q *Query) period(byDefault time.Duration) param {
 			}
 		},
 	}
+}
+
+// search is read in lower case.
+func (q *Query) search() param {
+	return parsed("search", &q.Search, func(text string) (string, error) { return strings.ToLower(strings.TrimSpace(text)), nil })
+}
+
+func (q *Query) incidentFilters() []param {
+	return []param{q.period(0), q.search(), text("origin", &q.Origin), text("storm", &q.Storm)}
 }
 
 func (q *Query) readTimes(values url.Values, byDefault time.Duration) error {

@@ -83,6 +83,15 @@ func (q *Question[P, A]) askPeers(ctx context.Context, s *Set, p P) []replica.An
 	return replica.Gather[A](ctx, s.Peers, s.peers(), Prefix+q.Path(values), values)
 }
 
+// inWords has the replica that was asked put the whole answer into words, away from any loop.
+func (q *Question[P, A]) inWords(add func(*A)) *Question[P, A] {
+	q.finish = func(all *A, _ context.Context, _ *Set, _ P) error {
+		add(all)
+		return nil
+	}
+	return q
+}
+
 // AskWith is Ask for parameters that are still as a URL has them.
 func (q *Question[P, A]) AskWith(ctx context.Context, s *Set, values url.Values) (none A, err error) {
 	var p P

@@ -3,17 +3,17 @@ package query
 import (
 	"cmp"
 	"context"
-	"maps"
+	"fmt"
 	"slices"
-	"strconv"
+	"strings"
 	"time"
 
-	"lagwatch/engine/alerting"
 	"lagwatch/internal/api/view"
+	"lagwatch/internal/text/human"
 	"lagwatch/notifiers/silence"
 )
 
-// maxReached bounds the alerts and the groups that a Reach names.
+// maxReached bounds each list of names in a Reach.
 const maxReached = 10
 
 // A Reach says what a silence with some matchers would hold back.
@@ -23,18 +23,45 @@ type Reach struct {
 	Alerts     []string  `json:"alerts"`      // the summaries of the first few
 	GroupCount int       `json:"group_count"` // that have such an alert, or may have one later
 	Groups     []string  `json:"groups"`      // the names of the first few
+
+	Covered Names `json:"covered"` // those of the groups that could no longer page
+	Partly  Names `json:"partly"`  // the others
+	Logs    Names `json:"logs"`    // the topics that have, or may have, such an alert of their own
+
+	HeldBack []string `json:"held_back"` // the rules whose alerts it would match, of the groups that it covers partly
+	Escaping []string `json:"escaping"`  // the rules by which those could still page
+
+	Says []view.Phrase `json:"says"` // all of that in sentences
 	Gaps
 }
 
-// IsEmpty reports whether the silence would surely match nothing.
-func (r Reach) IsEmpty() bool { return r.AlertCount+r.GroupCount+len(r.Missing) == 0 }
+// Names counts some things, and names the first few.
+type Names struct {
+	Count int      `json:"count"`
+	First []string `json:"first"`
+}
+
+func (n *Names) add(count int, names ...string) {
+	n.Count += count
+	n.First = append(n.First, names...)
+	slices.Sort(n.First)
+	n.First = first(n.First, maxReached)
+}
+
+func (n Names) list(between string) string {
+	names := slices.Clone(n.First)
+	if more := n.Count - len(names); more > 0 {
+		names = append(names, "and "+human.Number(float64(more))+" more")
+	}
+	return strings.Join(names, between)
+}
 
 type reachQuery struct {
 	Query
 	matchers []silence.Matcher
 }
 
-// GetReach tries a silence's matchers on every cluster and replica.
+// GetReach tries a silence on every cluster and replica.
 var GetReach = serve(&Question[reachQuery, Reach]{
 	path:   "silence-reach",
 	params: func(q *reachQuery) []param { return q.with(repeated("matcher", &q.matchers, parseMatchers)) },
@@ -43,14 +70,17 @@ var GetReach = serve(&Question[reachQuery, Reach]{
 	finish: (*Reach).finish,
 })
 
+func trialSilence(matchers []silence.Matcher) silence.Silence {
+	return silence.Silence{Matchers: matchers, StartsAt: now(), EndsAt: now().Add(time.Hour), Author: "nobody", Reason: "a trial"}
+}
+
 // parseMatchers refuses the matchers that a silence would.
 func parseMatchers(texts []string) ([]silence.Matcher, error) {
 	matchers, err := silence.ParseMatchers(texts...)
-	trial := silence.Silence{Matchers: matchers, StartsAt: now(), EndsAt: now().Add(time.Hour), Author: "nobody", Reason: "a trial"}
-	if err := cmp.Or(err, trial.Check()); err != nil {
+	if err := cmp.Or(err, trialSilence(matchers).Check()); err != nil {
 		return nil, badQuery("%w", err)
 	}
-	return trial.Matchers, nil
+	return matchers, nil
 }
 
 func (r *Reach) add(other Reach) {
@@ -58,94 +88,56 @@ func (r *Reach) add(other Reach) {
 	r.GroupCount += other.GroupCount
 	r.Alerts = append(r.Alerts, other.Alerts...)
 	r.Groups = append(r.Groups, other.Groups...)
+	r.Covered.add(other.Covered.Count, other.Covered.First...)
+	r.Partly.add(other.Partly.Count, other.Partly.First...)
+	r.Logs.add(other.Logs.Count, other.Logs.First...)
+	r.HeldBack = append(r.HeldBack, other.HeldBack...)
+	r.Escaping = append(r.Escaping, other.Escaping...)
 }
 
 func (r *Reach) finish(ctx context.Context, s *Set, q reachQuery) error {
-	slices.Sort(r.Alerts)
-	slices.Sort(r.Groups)
-	r.Alerts = first(r.Alerts, maxReached)
-	r.Groups = first(r.Groups, maxReached)
-	if q.Local {
-		return nil
+	for _, names := range []*[]string{&r.Alerts, &r.Groups} {
+		slices.Sort(*names)
+		*names = first(*names, maxReached)
 	}
-	if why := s.whyUnseen(ctx, q.Query); why != "" {
-		r.Missing = append(r.Missing, why)
+	for _, names := range []*[]string{&r.HeldBack, &r.Escaping} {
+		slices.Sort(*names)
+		*names = slices.Compact(*names)
 	}
+	if !q.Local {
+		if why := s.whyUnseen(ctx, q.Query); why != "" {
+			r.Missing = append(r.Missing, why)
+		}
+	}
+	r.describe()
 	return nil
 }
 
-// reach takes turns with trials, since both run a user's patterns on every group.
-func (s *Set) reach(ctx context.Context, q reachQuery) (Reach, error) {
-	ctx, cancel := context.WithTimeout(ctx, maxTrialTime)
-	defer cancel()
-	if err := s.trying.Acquire(ctx, 1); err != nil {
-		return Reach{}, err
+// describe gives a warning's tone to what someone who adds the silence may not expect.
+func (r *Reach) describe() {
+	say := func(tone view.Tone, format string, args ...any) {
+		r.Says = append(r.Says, view.Phrase{Text: fmt.Sprintf(format, args...), Tone: tone})
 	}
-	defer s.trying.Release(1)
-
-	alerts, err := s.ownAlerts(ctx, q.Query)
-	if err != nil {
-		return Reach{}, err
+	count := func(n int, thing string) string { return human.Count(float64(n), thing) }
+	switch {
+	case r.AlertCount > 0:
+		say("", "It matches %s now: %s.", count(r.AlertCount, "alert"), Names{r.AlertCount, r.Alerts}.list("; "))
+	case r.GroupCount+r.Logs.Count > 0 || len(r.Missing) > 0:
+		say("", "It matches no alert now.")
+	default:
+		say(view.Warning, "It matches nothing: no alert that lagwatch has, or that its rules could raise, has these labels. Check the spelling.")
 	}
-	reach := Reach{At: now(), Alerts: []string{}, Groups: []string{}}
-	groups := map[[2]string]bool{}
-	withStorm := s.Dispatcher.WithStorm()
-	for _, a := range alerts {
-		if ctx.Err() == nil && silence.MatchesAll(q.matchers, withStorm(a.Labels)) {
-			reach.Alerts = append(reach.Alerts, a.Annotations["summary"])
-			groups[[2]string{a.Cluster(), a.Group()}] = true
-		}
+	if r.Covered.Count > 0 {
+		say("", "It covers %s: %s.", count(r.Covered.Count, "group"), r.Covered.list(", "))
 	}
-	err = s.each(q.Query, func(w *Watched) error { return w.addReachable(ctx, q.matchers, groups) })
-	for key := range groups {
-		if name := key[1]; name != "" {
-			reach.Groups = append(reach.Groups, name)
-		}
+	if r.Partly.Count > 0 {
+		say(view.Warning, "%s can still page, with %s: %s. It holds back only their %s.",
+			count(r.Partly.Count, "group"), human.List(r.Escaping, 5), r.Partly.list(", "), human.List(r.HeldBack, 5))
 	}
-	reach.AlertCount = len(reach.Alerts)
-	reach.GroupCount = len(reach.Groups)
-	return reach, cmp.Or(err, ctx.Err())
-}
-
-// addReachable adds the groups that could have an alert which the matchers fit.
-func (w *Watched) addReachable(ctx context.Context, matchers []silence.Matcher, groups map[[2]string]bool) error {
-	ruleViews, rulesErr := w.rules(ctx)
-	subscriptions, err := w.subscriptions(ctx)
-	ofGroups := slices.DeleteFunc(slices.Clone(matchers), func(m silence.Matcher) bool { return fitsSomeRule(m, ruleViews) })
-	for _, sub := range subscriptions {
-		key := [2]string{w.Name, sub.Group}
-		if ctx.Err() == nil && !groups[key] && fitsSubscription(ofGroups, w.Name, sub) {
-			groups[key] = true
-		}
+	if r.Logs.Count > 0 {
+		say("", "It holds back alerts about the producers of %s: %s.", count(r.Logs.Count, "topic"), r.Logs.list(", "))
 	}
-	return cmp.Or(rulesErr, err)
-}
-
-// fitsSomeRule reports whether a matcher tests a label that a rule gives, and that rule's label passes.
-// A matcher on the team is always left to the groups, since it says whose they are.
-func fitsSomeRule(m silence.Matcher, ruleViews []view.Rule) bool {
-	return slices.ContainsFunc(ruleViews, func(r view.Rule) bool {
-		labels := map[string]string{"alertname": r.Name, "severity": r.Severity}
-		maps.Copy(labels, r.Labels)
-		return labels[m.Label()] != "" && m.Label() != alerting.TeamLabel && m.Matches(labels)
-	})
-}
-
-// fitsSubscription tries the labels of an alert on the group, then of one on the topic, and then on each partition.
-func fitsSubscription(matchers []silence.Matcher, cluster string, sub view.Subscription) bool {
-	labels := groupLabels(cluster, sub.Group, sub.Labels)
-	if silence.MatchesAll(matchers, labels) {
-		return true
+	for _, why := range r.Missing {
+		say(view.Unknown, "It may match more: %s", why)
 	}
-	labels["topic"] = sub.Topic
-	if !slices.ContainsFunc(matchers, func(m silence.Matcher) bool { return m.Label() == "partition" }) {
-		return silence.MatchesAll(matchers, labels)
-	}
-	for partition := range sub.Partitions {
-		labels["partition"] = strconv.Itoa(partition)
-		if silence.MatchesAll(matchers, labels) {
-			return true
-		}
-	}
-	return false
 }

@@ -21,16 +21,17 @@ const maxReported = 10
 type objectives struct {
 	At         time.Time            `json:"at"`
 	Objectives []objective.Standing `json:"objectives"`
+	Table      view.Table           `json:"table"`
 	Gaps
 }
 
 // listObjectives covers whole days in UTC, from that of the query's From to that of its To.
-var listObjectives = serve(&Question[Query, objectives]{
+var listObjectives = serve((&Question[Query, objectives]{
 	path:   "objectives",
 	params: func(q *Query) []param { return q.with(q.period(27 * 24 * time.Hour)) }, // which with today makes 28 days
 	answer: (*Set).objectives,
 	merge:  adding(func(all *objectives, other objectives) { all.add(other.Objectives) }),
-})
+}).inWords(func(all *objectives) { all.Table = objectiveTable(all.Objectives) }))
 
 func (s *Set) objectives(ctx context.Context, q Query) (objectives, error) {
 	var own []objective.Standing
@@ -58,6 +59,7 @@ type Report struct {
 	Rules      []Count              `json:"rules"`    // the noisiest
 	Headroom   []capacity.Forecast  `json:"headroom"` // the groups with the least, among those whose capacity was measured
 	Unmeasured int                  `json:"unmeasured"`
+	Tables     []view.Table         `json:"tables"` // all of that in words
 	Gaps
 }
 
@@ -104,6 +106,7 @@ func (s *Set) report(ctx context.Context, q Query) (Report, error) {
 	measured := slices.DeleteFunc(plan.Groups, func(g capacity.Forecast) bool { return !g.Measured })
 	r.Unmeasured = all - len(measured)
 	r.Headroom = first(measured, maxReported)
+	r.Tables = r.tables()
 	return r, nil
 }
 

@@ -79,14 +79,14 @@ type Watched struct {
 	replicaView atomic.Pointer[func() replica.View] // nil if there are no replicas
 	pacer       pacer
 
-	Summaries     snapshot[[]view.Summary] // worst first, with the values of measure.Metrics
-	Positions     snapshot[[]view.Position]
-	Commits       snapshot[[]view.Commit]
-	extents       snapshot[map[string][]view.Extent]
-	groups        snapshot[Groups]
-	alerts        snapshot[[]alerting.Alert]
-	rules         snapshot[[]view.Rule]
-	subscriptions snapshot[[]view.Subscription]
+	Summaries snapshot[[]view.Summary] // worst first, with the values of measure.Metrics
+	Positions snapshot[[]view.Position]
+	Commits   snapshot[[]view.Commit]
+	extents   snapshot[map[string][]view.Extent]
+	groups    snapshot[Groups]
+	alerts    snapshot[[]alerting.Alert]
+	rules     snapshot[[]view.Rule]
+	prospects snapshot[[]view.Prospect]
 }
 
 // Watch adds a cluster to the set, until Unwatch is called.
@@ -96,7 +96,7 @@ func (s *Set) Watch(name string, loop Loop, source Source) *Watched {
 		Summaries: snapshotInParts(loop, readSortedSummaries), Positions: snapshotOf(loop, view.Positions),
 		Commits: snapshotOf(loop, view.Commits), extents: snapshotOf(loop, view.Extents),
 		groups: snapshotInParts(loop, readGroups), alerts: snapshotOf(loop, view.Alerts),
-		rules: snapshotOf(loop, view.Rules), subscriptions: snapshotOf(loop, view.Subscriptions),
+		rules: snapshotOf(loop, view.Rules), prospects: snapshotOf(loop, view.Prospects),
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -146,6 +146,14 @@ func (s *Set) each(q Query, do func(*Watched) error) error {
 		}
 	}
 	return err
+}
+
+// inCluster adds its cluster to a name, if there are several.
+func (s *Set) inCluster(name, cluster string) string {
+	if s.Expected > 1 && cluster != "" {
+		return name + " in " + cluster
+	}
+	return name
 }
 
 func namesOf(clusters []*Watched) string {

@@ -1,8 +1,12 @@
 package view
 
 import (
+	"iter"
+	"slices"
+
 	"lagwatch/engine"
 	"lagwatch/engine/alerting"
+	"lagwatch/engine/measure"
 )
 
 // Alerts lists the pending and firing alerts, by group.
@@ -35,14 +39,20 @@ func FiringAlerts(e *engine.Engine) (views []Firing) {
 		}
 	}
 	for whole := range e.Wholes() {
-		if whole.Tally().Firing == 0 {
-			continue
-		}
-		for s, a := range whole.Alerts() {
-			if a.IsFiring() {
-				views = append(views, Firing{Labels: s.Labels(a.Rule, a.Severity), Held: a.Held})
-			}
+		if whole.Tally().Firing > 0 {
+			views = slices.AppendSeq(views, FiringOn(whole))
 		}
 	}
 	return views
+}
+
+// FiringOn yields the firing alerts of a group or a log.
+func FiringOn(whole measure.Subject) iter.Seq[Firing] {
+	return func(yield func(Firing) bool) {
+		for s, a := range whole.Alerts() {
+			if a.IsFiring() && !yield(Firing{Labels: s.Labels(a.Rule, a.Severity), Held: a.Held}) {
+				return
+			}
+		}
+	}
 }

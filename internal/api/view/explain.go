@@ -10,6 +10,7 @@ import (
 	"lagwatch/engine/measure"
 	"lagwatch/engine/model"
 	"lagwatch/engine/series"
+	"lagwatch/internal/text/human"
 	"lagwatch/offsets"
 	"lagwatch/rules"
 )
@@ -22,6 +23,8 @@ type Explanation struct {
 	Glance
 	Held  string    `json:"held"` // why the group is not judged at all; empty if it is judged
 	Rules []Verdict `json:"rules"`
+
+	Description, NextStep string `json:"-"` // as in its History
 
 	Normal []Envelope     `json:"normal"` // for each topic that it reads
 	Growth *Growth        `json:"growth"` // nil unless some partition lags
@@ -41,6 +44,23 @@ type Verdict struct {
 	Clear       []rules.Part      `json:"clear"`
 	Fingerprint string            `json:"fingerprint"`
 	Labels      map[string]string `json:"labels"`
+}
+
+// Show says how the rule stands, and what it waits for.
+func (v Verdict) Show() Phrase {
+	shown := Phrase{Text: v.State, Tone: map[string]Tone{string(alerting.StateFiring): Tone(v.Labels["severity"]), string(alerting.StatePending): Pending}[v.State]}
+	switch {
+	case v.State == stateUnmatched:
+		shown.Text = "its match or exclude leaves this group out"
+	case v.Remaining != nil && v.State == string(alerting.StatePending):
+		shown.Text += ", and fires in " + human.Seconds(max(0, *v.Remaining))
+	case v.Remaining != nil:
+		shown.Text += ", and resolves in " + human.Seconds(max(0, *v.Remaining))
+	}
+	if v.Held != "" {
+		shown.Text += "; held, because " + v.Held
+	}
+	return shown
 }
 
 // A verdict has these states besides those of an alert.
@@ -79,13 +99,16 @@ func Explain(e *engine.Engine, name string) (Explanation, bool) {
 	slices.SortStableFunc(verdicts, func(a, b Verdict) int {
 		return slices.Index(verdictOrder, a.State) - slices.Index(verdictOrder, b.State)
 	})
+	description, nextStep := describe(e, g)
 	return Explanation{
-		Glance: glance(e, g),
-		Held:   whyNotJudged(e, g),
-		Rules:  verdicts,
-		Normal: envelopes(e.Cluster, g),
-		Growth: growth(e, g),
-		Link:   fleet.LinkOf(g),
+		Description: description,
+		NextStep:    nextStep,
+		Glance:      glance(e, g),
+		Held:        whyNotJudged(e, g),
+		Rules:       verdicts,
+		Normal:      envelopes(e.Cluster, g),
+		Growth:      growth(e, g),
+		Link:        fleet.LinkOf(g),
 	}, true
 }
 

@@ -28,12 +28,14 @@ const (
 	StatusPending Status = "pending"
 	StatusBlind   Status = "blind" // its commits or its watermarks cannot be read
 	StatusLoading Status = "loading"
-	StatusBehind  Status = "behind" // it was so before lagwatch first saw it, and has got no worse
+	StatusPartial Status = "partial" // it has no alert, but some of its partitions cannot be read
+	StatusBehind  Status = "behind"  // it was so before lagwatch first saw it, and has got no worse
 	StatusOK      Status = "ok"
 	StatusDormant Status = "dormant"
 )
 
-var statusesWorstFirst = []Status{StatusFiring, StatusPending, StatusBlind, StatusLoading, StatusBehind, StatusOK, StatusDormant}
+// Statuses lists them all, worst first.
+var Statuses = []Status{StatusFiring, StatusPending, StatusBlind, StatusLoading, StatusPartial, StatusBehind, StatusOK, StatusDormant}
 
 // A Glance is a group at a glance.
 type Glance struct {
@@ -50,13 +52,16 @@ type Glance struct {
 	ClaimedBy  []string `json:"claimed_by,omitempty"` // if several teams claim it, so that none owns it
 	Recovering bool     `json:"recovering,omitempty"` // it has a firing alert, but is catching up
 	Held       bool     `json:"held,omitempty"`       // it has a firing alert, but cannot be judged
+	Unreadable int      `json:"unreadable,omitempty"` // how many of its partitions cannot be read, while others can
+
+	Shown *Shown `json:"shown,omitempty"` // a list of all groups leaves it to the reader; see [Glance.Show]
 
 	rank [6]float64 // its sort key; the greater, the worse
 }
 
 // Compare puts the worse of two views first.
 func (v Glance) Compare(other Glance) int {
-	return cmp.Or(slices.Compare(other.sortKey(), v.sortKey()), strings.Compare(v.Group, other.Group))
+	return cmp.Or(slices.Compare(other.sortKey(), v.sortKey()), strings.Compare(v.Group, other.Group), strings.Compare(v.Cluster, other.Cluster))
 }
 
 func (v *Glance) sortKey() []float64 {
@@ -79,7 +84,7 @@ func (v *Glance) setRank(behind, lagAge, lag float64) {
 	if v.Recovering && status == StatusFiring {
 		needsHelp = 0
 	}
-	v.rank = [...]float64{-float64(slices.Index(statusesWorstFirst, status)), needsHelp, float64(severity), behind, lagAge, lag}
+	v.rank = [...]float64{-float64(slices.Index(Statuses, status)), needsHelp, float64(severity), behind, lagAge, lag}
 }
 
 // Groups lists every group, worst first.
@@ -104,14 +109,29 @@ func GlanceAt(e *engine.Engine, name string) (Glance, bool) {
 // A Summary is a group's view without its Signals, which are most of a view's cost.
 type Summary struct {
 	Glance
+	Found   string    // which of its hosts, clients or topics the tour has searched for
 	Numbers []float64 // the values of the signals that were asked for; NaN where unknown
 }
 
 func glance(e *engine.Engine, g *model.Group) Glance {
-	whole := e.Meter.Group(g)
 	view := glanceWithoutSignals(e, g)
-	view.Signals = signalValues(whole)
+	view.Signals = signalValues(e.Meter.Readable(g))
 	return view
+}
+
+// BriefAt gives one group with just the signals that decide its rank.
+func BriefAt(e *engine.Engine, name string) (Glance, bool) {
+	g := e.Cluster.Groups[name]
+	if g == nil {
+		return Glance{}, false
+	}
+	return glanceWithoutSignals(e, g).Brief(), true
+}
+
+// Brief is for a view that was taken without signals. It adds those by which it can be ranked again after it has been sent.
+func (v Glance) Brief() Glance {
+	v.Signals = map[string]series.Value{"behind": {Number: v.rank[3]}, "lag_age": {Number: v.rank[4]}, "lag": {Number: v.rank[5]}}
+	return v
 }
 
 // noLabels is encoded as {} in JSON, where a nil map would be null.
@@ -129,15 +149,28 @@ func glanceWithoutSignals(e *engine.Engine, g *model.Group) Glance {
 		ClaimedBy:  g.Rivals,
 		Recovering: isRecovering(e, g),
 	}
-	view.Held = (view.Status == StatusBlind || view.Status == StatusLoading) && (g.Firing > 0 || e.Memory.Restored[g.Name] != nil)
+	view.Held = !view.IsJudged() && (g.Firing > 0 || e.Memory.Restored[g.Name] != nil)
 	if view.Labels == nil {
 		view.Labels = noLabels
 	}
 	if g.HasAlerts() {
 		view.Severity = new(worstSeverity(e, g).String())
 	}
-	view.setRank(g.Reading.Behind, g.Reading.LagAge, g.Reading.Lag)
+	if g.IsPartial() {
+		view.Unreadable = countUnreadable(e.Meter.Group(g))
+	}
+	r := g.Readable()
+	view.setRank(r.Behind, r.LagAge, r.Lag)
 	return view
+}
+
+func countUnreadable(whole measure.Subject) (count int) {
+	for p := range whole.Positions() {
+		if !p.Reading.Fresh {
+			count++
+		}
+	}
+	return count
 }
 
 func status(e *engine.Engine, g *model.Group) Status {
@@ -157,6 +190,8 @@ func status(e *engine.Engine, g *model.Group) Status {
 		return StatusFiring
 	case g.Pending > 0:
 		return StatusPending
+	case g.IsPartial():
+		return StatusPartial
 	case g.HasOldBacklog():
 		return StatusBehind
 	default:

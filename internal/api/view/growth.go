@@ -10,6 +10,7 @@ import (
 	"lagwatch/engine"
 	"lagwatch/engine/diagnose"
 	"lagwatch/engine/model"
+	"lagwatch/internal/text/human"
 )
 
 // maxGrowthLines bounds each list of a Growth.
@@ -35,6 +36,27 @@ type GrowthLine struct {
 	Added   float64 `json:"added"`   // how much more they write now
 	Dropped float64 `json:"dropped"` // how much less than usual the group consumes
 	Growth  float64 `json:"growth"`
+}
+
+// Table gives all the lines together.
+func (g *Growth) Table() Table {
+	t := Table{
+		Title:    "How the backlog that began at " + g.Onset.Format("2006-01-02 15:04:05 UTC") + " grows, on its lagging partitions",
+		Headings: []string{"Place", "Usual traffic", "Producers added", "Consumers dropped", "Growth"},
+	}
+	add := func(kind string, lines ...GrowthLine) {
+		for _, l := range lines {
+			t.Rows = append(t.Rows, Row{Cells: []string{kind + l.Place, human.Rate(l.Usual), human.Rate(l.Added), human.Rate(l.Dropped), human.Rate(l.Growth)}})
+		}
+	}
+	add("", g.Total)
+	add("", g.Partitions...)
+	add("member ", g.Members...)
+	add("host ", g.Hosts...)
+	if !g.UsualIsKnown {
+		t.Note = "The backlog is older than lagwatch's history, so the usual traffic is only that of the first polls."
+	}
+	return t
 }
 
 // growth gives nil for a group that has no lagging partition.

@@ -48,16 +48,22 @@ func HistoryOf(e *engine.Engine, name string) (History, bool) {
 	}
 	h := History{Series: series.NewLines(e.Now()), Rebalances: e.Cluster.RebalanceTimes(name), Alerts: marks(e, g), Trends: trends(e, g)}
 	h.Series.AddChart(&g.Past.Chart)
-	if !math.IsNaN(g.Reading.Lag) {
-		whole := e.Meter.Group(g)
-		report := e.Report(whole)
-		h.Description = report.Describe(whole)
-		h.NamesWorst = e.Meter.WorstPlace(g).Position != nil
-		if g.Diagnosis.Cause != diagnose.None {
-			h.NextStep = report.NextStep()
-		}
-	}
+	h.Description, h.NextStep = describe(e, g)
+	h.NamesWorst = h.Description != "" && e.Meter.WorstPlace(g).Position != nil
 	return h, true
+}
+
+// describe gives what an alert on a group would say now. A healthy group has no next step.
+func describe(e *engine.Engine, g *model.Group) (description, nextStep string) {
+	if math.IsNaN(g.Reading.Lag) {
+		return "", ""
+	}
+	whole := e.Meter.Group(g)
+	report := e.Report(whole)
+	if g.Diagnosis.Cause != diagnose.None {
+		nextStep = report.NextStep()
+	}
+	return report.Describe(whole), nextStep
 }
 
 // marks gives a group's resolved alerts, and then those that still fire.

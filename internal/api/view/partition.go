@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"lagwatch/engine"
+	"lagwatch/engine/diagnose"
 	"lagwatch/engine/measure"
 	"lagwatch/engine/model"
 	"lagwatch/engine/series"
@@ -23,6 +24,9 @@ type Member struct {
 	ID       string `json:"id"`
 	ClientID string `json:"client_id"`
 	Host     string `json:"host"`
+
+	Partitions int    `json:"partitions"` // how many it owns
+	Shown      *Shown `json:"shown,omitempty"`
 }
 
 // A Partition is one group on one partition. A nil field is unknown or absent.
@@ -35,9 +39,12 @@ type Partition struct {
 	End       *int64                  `json:"end"`
 	Member    *string                 `json:"member"`
 	Signals   map[string]series.Value `json:"signals"`
+	Shown     *Shown                  `json:"shown,omitempty"`
 
 	rank partitionRank
 }
+
+const partitionStale = "stale"
 
 // A partitionRank is a partition's sort key: whether it is its group's worst, the age of its lag, and then its lag.
 // The greater, the worse.
@@ -78,6 +85,26 @@ func DetailOf(e *engine.Engine, name string) (Detail, bool) {
 	return detail, true
 }
 
+// HostsOf names the hosts on which a group's trouble lies.
+func HostsOf(e *engine.Engine, name string) (hosts []string) {
+	g := e.Cluster.Groups[name]
+	if g == nil || g.Diagnosis.Cause == diagnose.None || g.Diagnosis.Cause.ProducerAtFault() {
+		return nil
+	}
+	for _, p := range g.Places {
+		if p.Owner != nil {
+			hosts = append(hosts, p.Owner.Host)
+		}
+	}
+	if len(g.Places) == 0 { // it concerns the whole group
+		for _, m := range g.Members {
+			hosts = append(hosts, m.Host)
+		}
+	}
+	slices.Sort(hosts)
+	return slices.Compact(hosts)
+}
+
 func partitionSubjects(e *engine.Engine, g *model.Group) []measure.Subject {
 	return slices.DeleteFunc(slices.Collect(e.Meter.Group(g).Parts()), func(s measure.Subject) bool { return s.Position == nil })
 }
@@ -88,7 +115,7 @@ func partitionView(e *engine.Engine, s measure.Subject) Partition {
 	if s.IsAbandoned() {
 		view.Status = "abandoned"
 	} else if !e.Cluster.IsFresh(p.Log) {
-		view.Status = "stale"
+		view.Status = partitionStale
 	}
 	if p.Committed {
 		view.Offset = new(p.Offset)
@@ -101,27 +128,6 @@ func partitionView(e *engine.Engine, s measure.Subject) Partition {
 		view.Member = new(p.Owner.ID)
 	}
 	return view
-}
-
-// A Subscription is what names one topic of one group.
-type Subscription struct {
-	Group, Topic string
-	Partitions   int               // one more than the highest that it is known to read
-	Labels       map[string]string // from overrides; they must not be changed
-}
-
-// Subscriptions lists the topics of every group, in no order.
-func Subscriptions(e *engine.Engine) (views []Subscription) {
-	for _, g := range e.Cluster.Groups {
-		for _, s := range g.Topics {
-			view := Subscription{Group: g.Name, Topic: s.Topic.Name, Labels: s.Labels}
-			if last := len(s.Positions) - 1; last >= 0 {
-				view.Partitions = int(s.Positions[last].Partition) + 1
-			}
-			views = append(views, view)
-		}
-	}
-	return views
 }
 
 // A Position is the main numbers of one group on one partition. It costs far less than a Partition.

@@ -20,6 +20,7 @@ type Rule struct {
 	// Health is "ok", or "unmatched" if the rule has no subjects, or "unknown" if it has long been neither true nor
 	// false on any of them.
 	Health string `json:"health"`
+	Shown  Phrase `json:"shown,omitzero"` // its health, or that its file has since been broken
 
 	Team   string            `json:"team,omitempty"` // whose groups alone it judges
 	Labels map[string]string `json:"-"`              // those written in the rule; they must not be changed

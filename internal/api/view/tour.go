@@ -2,6 +2,7 @@ package view
 
 import (
 	"slices"
+	"strings"
 
 	"lagwatch/engine"
 	"lagwatch/engine/measure"
@@ -14,6 +15,9 @@ const groupsPerVisit = 2000
 // A Tour gives a Summary of every group, in parts and in no order, for an engine that must not wait for all of it.
 // It leaves out the groups that appear after it has begun.
 type Tour struct {
+	// Search is in lower case. It is looked for in the names of topics, hosts and clients.
+	Search string
+
 	signals []measure.Signal
 	subject measure.Subject // the one being read, which is kept here so that reading it allocates nothing
 	begun   bool
@@ -42,14 +46,34 @@ func (t *Tour) Visit(e *engine.Engine, summaries []Summary) []Summary {
 			continue
 		}
 
-		t.subject = e.Meter.Group(g)
+		t.subject = e.Meter.Readable(g)
 		first := len(numbers)
 		for i := range t.signals {
 			numbers = append(numbers, t.signals[i].Read(&t.subject).Number)
 		}
-		summaries = append(summaries, Summary{Glance: glanceWithoutSignals(e, g), Numbers: slices.Clip(numbers[first:])})
+		summaries = append(summaries, Summary{Glance: glanceWithoutSignals(e, g), Found: t.find(g), Numbers: slices.Clip(numbers[first:])})
 	}
 	return summaries
+}
+
+func (t *Tour) find(g *model.Group) string {
+	if t.Search == "" {
+		return ""
+	}
+	for _, s := range g.Topics {
+		if strings.Contains(strings.ToLower(s.Topic.Name), t.Search) {
+			return "topic " + s.Topic.Name
+		}
+	}
+	for _, m := range g.Members {
+		switch {
+		case strings.Contains(strings.ToLower(m.Host), t.Search):
+			return "host " + m.Host
+		case strings.Contains(strings.ToLower(m.ClientID), t.Search):
+			return "client " + m.ClientID
+		}
+	}
+	return ""
 }
 
 // Left gives how many groups are still to be visited, once the tour has begun.

@@ -45,7 +45,7 @@ func (x exporter) addRow(t *table, cluster string, labels ...string) {
 func exporterLag(p *view.Position) float64 { return float64(max(0, p.End-p.Offset)) }
 
 func (x exporter) writeMembers(groups []view.Summary) {
-	groups = slices.DeleteFunc(slices.Clone(groups), isUnjudged)
+	groups = slices.DeleteFunc(slices.Clone(groups), func(g view.Summary) bool { return !g.IsJudged() })
 	t := &table{out: x.out}
 	for _, g := range groups {
 		x.addRow(t, g.Cluster, "consumergroup", g.Group)

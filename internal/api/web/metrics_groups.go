@@ -9,11 +9,6 @@ import (
 	"lagwatch/internal/api/view"
 )
 
-// isUnjudged reports whether a group's numbers are stale or incomplete, and so must not be exported.
-func isUnjudged(g view.Summary) bool {
-	return g.Status == view.StatusBlind || g.Status == view.StatusLoading
-}
-
 func writeGroupMetrics(out io.Writer, groups []view.Summary) {
 	t := table{out: out}
 	t.expect(len(groups))
@@ -29,7 +24,7 @@ func writeGroupMetrics(out io.Writer, groups []view.Summary) {
 	}
 	write := func(name, help string, value func(*view.Summary) float64) {
 		t.write("lagwatch_group_"+name, help, func(row int) float64 {
-			if isUnjudged(groups[row]) {
+			if !groups[row].IsJudged() {
 				return math.NaN()
 			}
 			return value(&groups[row])

@@ -111,15 +111,12 @@ func collectGroupCounts(ctx context.Context, out metricSink, w *query.Watched) e
 	if err != nil {
 		return err
 	}
-	counts := map[view.Status]float64{
-		view.StatusOK: 0, view.StatusPending: 0, view.StatusFiring: 0,
-		view.StatusLoading: 0, view.StatusBlind: 0, view.StatusBehind: 0, view.StatusDormant: 0,
-	}
+	counts := map[view.Status]float64{}
 	for _, g := range groups {
 		counts[g.Status]++
 	}
-	for status, n := range counts {
-		out.put("groups", "Consumer groups, by status.", n, "status", string(status))
+	for _, status := range view.Statuses {
+		out.put("groups", "Consumer groups, by status.", counts[status], "status", string(status))
 	}
 	return nil
 }

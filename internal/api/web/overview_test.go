@@ -28,7 +28,7 @@ func (s site) crowded(groups int) site {
 func TestTheOverviewIsOnePageOfTenThousandGroups(t *testing.T) {
 	s := newSite(t).crowded(10_000)
 	body := s.expect("GET /api/v1/overview", 200, `"matched":10002`, `null,10099]`, `"group":"stuck"`)
-	if strings.Count(body, `"group":`) != query.OverviewPageSize {
+	if strings.Count(body, `"group":`) != query.PageSize {
 		t.Errorf("%d groups", strings.Count(body, `"group":`))
 	}
 	s.expect("GET /api/v1/overview?search=APP-001&page=1", 200, `"matched":100`, `null,100]`, `"group":"app-00150"`)
@@ -75,7 +75,7 @@ func TestEveryGroupIsOnJustOnePage(t *testing.T) {
 				t.Errorf("%s lacks its signals or its chart", row.Group)
 			}
 		}
-		if !slices.Equal(got, want[page*query.OverviewPageSize:][:query.OverviewPageSize]) {
+		if !slices.Equal(got, want[page*query.PageSize:][:query.PageSize]) {
 			t.Errorf("page %d has %v", page, got)
 		}
 	}

@@ -99,7 +99,7 @@ func TestAPageOfTheOverviewIsMergedFromEveryReplica(t *testing.T) {
 	odd := newSite(t).withGroups(1, 200)
 	replicate(t, even, odd)
 	body := odd.expect("GET /api/v1/overview?page=1", 200, `"matched":200`, `"app-050"`, `"app-051"`, `"app-099"`)
-	if rows := strings.Count(body, `"group":`); rows != query.OverviewPageSize {
+	if rows := strings.Count(body, `"group":`); rows != query.PageSize {
 		t.Errorf("the page has %d groups", rows)
 	}
 	odd.expect("GET /api/v1/overview?page=9", 200, `"page":3`, `"app-150"`, `"app-199"`)

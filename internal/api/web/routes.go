@@ -62,6 +62,7 @@ type statusBody struct {
 	query.Status
 
 	User           *access.User `json:"user,omitempty"`                    // who has asked, if they are signed in
+	FixedAuthor    string       `json:"fixed_author,omitempty"`            // the name that is recorded for their changes, whatever they give
 	LongestSilence float64      `json:"longest_silence_seconds,omitempty"` // absent if there is no limit
 }
 
@@ -71,6 +72,9 @@ func (s *Server) status(r *http.Request) (any, error) {
 	body.LongestSilence = s.Clusters.AccessPolicy().LongestSilence.Seconds()
 	if u := s.userOf(r); u.Name != "" {
 		body.User = &u
+		if s.Clusters.AccessPolicy().NamesSuffice {
+			body.FixedAuthor = s.authorOf(r, "")
+		}
 	}
 	return body, err
 }

@@ -256,8 +256,8 @@ func TestWhatASilenceWouldMatch(t *testing.T) {
 		"group=stuck":                 {2, 1},
 		"group=stuck alertname=Big":   {1, 1},
 		"alertname=Later":             {1, 2},
-		"group=stuck topic=t":         {0, 1},
-		"topic=t partition=1":         {0, 1},
+		"group=stuck topic=t":         {0, 0}, // these rules raise no alert that has a topic
+		"topic=t partition=1":         {0, 0},
 		"group=stuck topic=other":     {0, 0},
 		"group=stuck alertname=Other": {0, 0},
 		"gruop=stuck":                 {0, 0},

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"slices"
 	"time"
@@ -71,7 +72,11 @@ func (s *Server) expireSilence(r *http.Request) (any, error) {
 func readJSON(r *http.Request, into any) error {
 	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxRequestBytes))
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(into); err != nil {
+	err := decoder.Decode(into)
+	if errors.As(err, new(silence.MatcherError)) {
+		return query.Errorf(http.StatusBadRequest, "%w", err)
+	}
+	if err != nil {
 		return query.Errorf(http.StatusBadRequest, "cannot read the request (%.300v); send a JSON object of at most %d kB", err, maxRequestBytes>>10)
 	}
 	return nil

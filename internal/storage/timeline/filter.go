@@ -4,6 +4,7 @@ package timeline
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -16,12 +17,30 @@ type Filter struct {
 	Cluster, Group string
 	Owner          string    // a label, as name=value
 	From, To       time.Time // they were open at some time between these
+
+	Search string // in lower case; part of an id, a summary, a group, a topic, a cause, an origin or a rule
+	Origin string
+	Storm  string // its id
+}
+
+// IsNarrowed reports whether the filter picks incidents by something that can change while they are open.
+func (f Filter) IsNarrowed() bool { return f.Search != "" || f.Origin != "" || f.Storm != "" }
+
+func (f Filter) fitsNarrowing(s *incident.Summary) bool {
+	if (f.Origin != "" && f.Origin != s.Origin) || (f.Storm != "" && f.Storm != s.Storm) {
+		return false
+	}
+	if f.Search == "" {
+		return true
+	}
+	texts := slices.AppendSeq([]string{s.ID, s.Storm, s.Summary, s.Group, s.Topic, s.Cause, strings.ReplaceAll(s.Cause, "_", " "), s.Origin}, maps.Keys(s.Rules))
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(strings.ToLower(text), f.Search) })
 }
 
 // Picks reports whether an incident passes the filter.
 func (f Filter) Picks(s *incident.Summary) bool {
 	isCurrent := (f.Cluster == "" || f.Cluster == s.Cluster) && f.Owns(s.Labels)
-	return !s.IsStorm() && isCurrent && f.MayNeed(s) && (s.ClosedAt == nil || !s.ClosedAt.Before(f.From))
+	return !s.IsStorm() && isCurrent && f.MayNeed(s) && f.fitsNarrowing(s) && (s.ClosedAt == nil || !s.ClosedAt.Before(f.From))
 }
 
 // MayNeed also passes a storm, and a summary that may replace one which the filter picks: it has closed, or has another owner now.

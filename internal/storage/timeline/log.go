@@ -160,14 +160,18 @@ func (l *Log) Summaries(f Filter) (found []incident.Summary, err error) {
 			found = append(found, *s)
 		}
 		if len(found) > 4*MaxListed {
-			found = Newest(Latest(found))
+			found = f.newest(Latest(found))
 		}
 	})
-	return Newest(Latest(found)), err
+	return f.newest(Latest(found)), err
 }
 
-// Newest cuts a list that Latest has sorted down to one more than MaxListed, so that it shows whether it was cut.
-func Newest(summaries []incident.Summary) []incident.Summary {
+// newest cuts a list that Latest has sorted down to one more than MaxListed, so that it shows whether it was cut.
+// A summary that does not fit the filter is the first to go. Until then it is kept, since it may replace another replica's, which does.
+func (f Filter) newest(summaries []incident.Summary) []incident.Summary {
+	if len(summaries) > MaxListed {
+		summaries = slices.DeleteFunc(summaries, func(s incident.Summary) bool { return !f.fitsNarrowing(&s) })
+	}
 	return summaries[:min(len(summaries), MaxListed+1)]
 }
 

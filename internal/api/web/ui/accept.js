@@ -1,9 +1,11 @@
 // "This is normal": the button that says so of an incident, and the list of what has been said.
 import { get } from "./api.js";
 import { badge } from "./badge.js";
-import { ask, askName, change, whyNot } from "./change.js";
-import { address, card, h, missing, table } from "./dom.js";
+import { asAuthor, ask, change, whyNot } from "./change.js";
+import { card, h, missing } from "./dom.js";
 import { clock } from "./format.js";
+import { address } from "./place.js";
+import { table } from "./table.js";
 
 /** @type {Record<string, [state: string, text: string]>} */
 const states = { in_force: ["ok", "in force"], waiting: ["pending", "waiting"], lapsed: ["lapsed", "lapsed"] };
@@ -23,27 +25,24 @@ export function acceptButton(incident, said) {
 
 /** @param {Acceptances} said */
 export const acceptanceCard = (said) => (said.acceptances.length > 0 || said.missing) && card("Called normal", missing(said), table(said.acceptances, [
-  ["What is allowed", "name", (a) => [badge(...states[a.state] ?? [a.state]), ` ${a.description}`,
+  ["What is allowed", "lead", (a) => [badge(...states[a.state] ?? [a.state]), ` ${a.description}`,
     h("div", "faint", `${a.author} · ${clock(a.at)} · `, h("a", { href: address("incident", { id: a.incident }) }, "its incident"), a.reason && ` · ${a.reason}`)]],
-  ["", "number", (a) => h("button", { type: "button", "data-undo": a.id }, "Undo")],
+  ["", "number bare", (a) => h("button", { type: "button", "data-undo": a.id }, "Undo")],
 ], "", (a) => ({ "data-key": a.id })));
 
-/** @param {string} method @param {string} path @param {object} [body] */
-const changeAndTell = (method, path, body) => change(method, path, body).then((done) => ask(done.reply), (error) => ask(whyNot(error)));
+/** @param {Promise<{reply: string} | undefined>} changing */
+const tell = (changing) => changing.then((done) => done && ask(done.reply), (error) => ask(whyNot(error)));
 
 /** @param {string} incident */
 async function accept(incident) {
-  const author = await askName("What is called normal is kept with the name of whoever says so.");
-  const reason = author && await ask("A wait of this kind and length will no longer page for this group. A longer one still will, and you can undo this.",
+  const reason = await ask("A wait of this kind and length will no longer page for this group. A longer one still will, and you can undo this.",
     { label: "Why it is normal", input: h("input", { name: "reason", required: true, maxlength: "120" }) });
-  if (reason) await changeAndTell("POST", "acceptances", { incident, author, reason });
+  if (!reason) return;
+  await tell(asAuthor("What is called normal is kept with the name of whoever says so.", (author) => change("POST", "acceptances", { incident, author, reason })));
 }
 
 /** @param {string} id */
-async function undo(id) {
-  const author = await askName("The timeline will say who has undone it.");
-  if (author) await changeAndTell("DELETE", `acceptances/${id}?${new URLSearchParams({ author })}`);
-}
+const undo = (id) => tell(asAuthor("The timeline will say who has undone it.", (author) => change("DELETE", `acceptances/${id}?${new URLSearchParams({ author })}`)));
 
 document.addEventListener("click", ({ target, detail }) => {
   // The second click of a double click could hit the row that has moved up.

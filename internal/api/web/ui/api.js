@@ -2,7 +2,10 @@
 export class Refusal extends Error {
   /** @param {number} status @param {string} [message] absent if the answer is a proxy's */
   constructor(status, message) {
-    super(message ?? `Something between you and lagwatch has answered with HTTP ${status}.`);
+    const isSignedOut = message === undefined && status === 401;
+    super(message ?? (isSignedOut ? "This browser's password or sign-in is no longer accepted. Reload the page to sign in again."
+      : `Something between you and lagwatch has answered with HTTP ${status}.`));
+    this.isAnswer = isSignedOut || message !== undefined; // otherwise lagwatch may well be down
     this.status = status;
     this.isFromLagwatch = message !== undefined;
   }

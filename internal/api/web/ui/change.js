@@ -2,7 +2,7 @@
 import { call, Refusal } from "./api.js";
 import { field, h } from "./dom.js";
 
-/** Who the server takes the user to be. Each refresh brings it up to date. @type {{user?: User}} */
+/** The name that the server records, if the user cannot choose it. Each refresh brings it up to date. @type {{fixedAuthor?: string}} */
 export const session = {};
 
 /**
@@ -26,12 +26,27 @@ export function ask(message, question) {
   }));
 }
 
-/** Gives the user's name, or "" if they cancel. It asks only once in a browser. @param {string} why */
-export async function askName(why) {
-  const question = { label: "Your name", input: h("input", { name: "author", required: true }) };
-  const name = session.user?.name || localStorage.getItem("author") || await ask(why, question);
-  if (name && !session.user) localStorage.setItem("author", name);
-  return name;
+/**
+ * Makes a change under the user's name. The browser offers the last name that the server has taken, and asks again if it refuses one.
+ * @param {string} why @param {(author: string) => Promise<any>} act
+ * @returns {Promise<any>} the server's answer, or nothing if the user cancels
+ */
+export async function asAuthor(why, act) {
+  if (session.fixedAuthor) return act(session.fixedAuthor);
+  for (let message = why, name = localStorage.getItem("author") ?? ""; ;) {
+    const input = h("input", { name: "author", required: true, value: name });
+    input.select();
+    name = await ask(message, { label: "Your name", input });
+    if (!name) return undefined;
+    try {
+      const answer = await act(name);
+      localStorage.setItem("author", name);
+      return answer;
+    } catch (error) {
+      if (!(error instanceof Refusal && error.status === 400)) throw error;
+      message = `Nothing was changed: ${error.message}.`;
+    }
+  }
 }
 
 /** Takes the token out of a link that "lagwatch dashboard" has printed, and keeps it in this browser. */
@@ -40,7 +55,7 @@ export function signInFromLink() {
   if (!token) return;
   localStorage.setItem("token", token);
   sessionStorage.removeItem("token");
-  history.replaceState(null, "", "#/");
+  history.replaceState(history.state, "", "#/");
 }
 
 /**

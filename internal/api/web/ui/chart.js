@@ -34,6 +34,19 @@ function firstKnown(series) {
   return Math.max(0, Math.floor(known < 0 ? latest : Math.min(known, latest)));
 }
 
+/** Gives when a step begins, in ms. @param {Series} series @param {number} step */
+export const timeOf = (series, step) => Date.parse(series.from) + 1000 * step * series.step_seconds;
+
+/** Gives the time of the first known value, or Infinity. @param {Series} series */
+export const firstTime = (series) => (series.lag.every((value) => value === null) ? Infinity : timeOf(series, series.lag.findIndex((value) => value !== null)));
+
+/** Cuts out the steps that reach from one time to another, in ms. @param {Series} series @param {number} from @param {number} to @returns {Series} */
+export function within(series, from, to) {
+  const [first, last] = [from, to].map((time) => Math.floor((time - timeOf(series, 0)) / 1000 / series.step_seconds));
+  const [lag, produced, consumed] = [series.lag, series.produce_rate, series.consume_rate].map((line) => line.slice(first, last + 2));
+  return { ...series, from: new Date(timeOf(series, first)).toISOString(), lag, produce_rate: produced, consume_rate: consumed };
+}
+
 /** Labels a time axis with the time of day, and with the date at midnight. @param {number} time in Unix seconds */
 function tickLabel(time) {
   const at = new Date(time * 1000);
@@ -58,7 +71,7 @@ export class Chart {
     const scales = [...new Set(lines.map((line) => styles[line].scale))];
     const axis = { stroke: () => colour("--faint"), grid: { stroke: () => colour("--line"), width: 1 }, ticks: { show: false } };
     this.plot = new window.uPlot({
-      width: 300, height, padding: [16, scales.length > 1 ? 0 : 22, 0, 0], cursor: { y: false, drag: { x: Boolean(zoom), setScale: false } },
+      width: 300, height, padding: [16, scales.length > 1 ? 0 : 22, 0, 0], cursor: { y: false, drag: { x: false } },
       scales: Object.fromEntries(scales.map((scale) => [scale, { range: (_, __, most) => [0, Math.max(1, (most ?? 0) * 1.08)] }])),
       axes: [
         { ...axis, size: 30, space: 70, values: (_, ticks) => ticks.map(tickLabel), incrs: tickSpacings },
@@ -75,24 +88,39 @@ export class Chart {
           value: (/** @type {unknown} */ _, /** @type {number} */ n) => (line === "lag" ? count(n) : rate(n)),
         })),
       ],
-      hooks: { drawAxes: [() => this.drawMarks()], setSelect: [() => zoom && this.zoomIn(zoom)] },
+      hooks: { drawAxes: [() => this.drawMarks()] },
     }, [[], ...lines.map(() => [])], this.element);
     this.watcher = new ResizeObserver(() => this.plot.setSize({ width: this.element.clientWidth, height }));
     this.watcher.observe(this.element);
+    if (zoom) this.zoomOnDrag(zoom);
   }
 
-  /** @param {(period: Params) => void} zoom */
-  zoomIn(zoom) {
-    const { left, width } = this.plot.select;
-    const [from, to] = [left, left + width].map((x) => new Date(Math.round(this.plot.posToVal(x, "x")) * 1000).toISOString());
-    this.plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
-    if (width > 10) zoom({ from, to });
+  /** uPlot's own selection follows only a mouse. @param {(period: Params) => void} zoom */
+  zoomOnDrag(zoom) {
+    const { over } = this.plot;
+    const xOf = (/** @type {PointerEvent} */ event) => Math.max(0, Math.min(event.clientX - over.getBoundingClientRect().left, over.clientWidth));
+    const select = (/** @type {number} */ a, /** @type {number} */ b) => this.plot.setSelect({ left: Math.min(a, b), width: Math.abs(a - b), top: 0, height: over.clientHeight }, false);
+    const timeAt = (/** @type {number} */ x) => new Date(Math.round(this.plot.posToVal(x, "x")) * 1000).toISOString();
+    let start = 0;
+    over.classList.add("zooms");
+    over.addEventListener("pointerdown", (event) => {
+      start = xOf(event);
+      if (event.button === 0) over.setPointerCapture(event.pointerId);
+    });
+    over.addEventListener("pointermove", (event) => over.hasPointerCapture(event.pointerId) && select(start, xOf(event)));
+    over.addEventListener("pointercancel", () => select(0, 0));
+    over.addEventListener("pointerup", () => {
+      const { left, width } = this.plot.select;
+      select(0, 0);
+      // The last point stands for a whole step, so a selection that reaches it keeps the period's own end.
+      if (width > 10) zoom(left + width > over.clientWidth - 5 ? { from: timeAt(left) } : { from: timeAt(left), to: timeAt(left + width) });
+    });
   }
 
   /** @param {Series} series @param {Marks} [marks] @param {boolean} [whole] to begin before the first known value */
   show(series, marks = {}, whole = false) {
     const first = whole ? 0 : firstKnown(series);
-    const times = Array.from(series.lag, (_, i) => Date.parse(series.from) / 1000 + i * series.step_seconds);
+    const times = Array.from(series.lag, (_, i) => timeOf(series, i) / 1000);
     this.marks = marks;
     this.plot.setData([times.slice(first), ...this.lines.map((line) => Array.from(series[line].slice(first), (n) => (typeof n === "number" ? n : null)))]);
     const latest = times.length - first - (series.lag.at(-1) === null && times.length - first > 1 ? 2 : 1); // the last step may have just begun

@@ -1,5 +1,9 @@
 // Helpers that build the DOM. They use only text nodes and attributes, so no name from Kafka can become markup.
 import { cause } from "./format.js";
+import { address, here } from "./place.js";
+
+/** Each refresh brings it up to date. */
+export const site = { hasClusters: false };
 
 /** @param {Child[]} children @returns {(Node | string)[]} */
 export function flatten(children) {
@@ -60,20 +64,6 @@ export const causeAndOrigin = (of) => [cause(of.cause), of.origin && h("div", "f
 /** Says why an answer of the API may not be whole. @param {{missing?: string[]}} answer */
 export const missing = (answer) => answer.missing?.map((why) => h("p", "blind", `This may not be all: ${why}`));
 
-/**
- * @template R
- * @param {R[]} rows
- * @param {[heading: string, classes: string, cell: (row: R) => Child][]} columns
- * @param {string} ifEmpty
- * @param {(row: R) => Record<string, string>} [rowAttributes] such as its data-key
- */
-export function table(rows, columns, ifEmpty, rowAttributes) {
-  if (rows.length === 0) return h("p", "faint", ifEmpty);
-  return h("div", "scroll", h("table", "",
-    h("thead", "", h("tr", "", columns.map(([heading, classes]) => h("th", { class: classes, scope: "col" }, heading)))),
-    h("tbody", "", rows.map((row) => h("tr", rowAttributes?.(row) ?? "", columns.map(([, classes, cell]) => h("td", classes, cell(row))))))));
-}
-
 /** @param {string} text @param {HTMLElement} control @param {string} [classes] */
 export const field = (text, control, classes = "") => h("label", classes, text, control);
 
@@ -91,14 +81,18 @@ export function offer(select, options, chosen) {
   if (select.value !== chosen) select.value = chosen;
 }
 
-/** @param {string} page @param {Params} [params] */
-export function address(page, params = {}) {
-  const query = new URLSearchParams(Object.entries(params).filter(([, value]) => value)).toString();
-  return `#/${page}${query && `?${query}`}`;
-}
-
-/** Puts a page's choices in the link, without building the page again. @param {string} page @param {Params} params */
-export const remember = (page, params) => history.replaceState(null, "", address(page, params));
+/** Names a thing's cluster, if there are several. @param {string} cluster */
+export const inCluster = (cluster) => site.hasClusters && cluster && h("span", "faint name", ` in ${cluster}`);
 
 /** @param {{cluster?: string, group?: string}} of @param {string} [text] */
-export const groupLink = ({ cluster = "", group = "" }, text = group) => h("a", { href: address("group", { cluster, group }) }, text);
+export const groupLink = ({ cluster = "", group = "" }, text = group) => [h("a", { href: address("group", { cluster, group }) }, text), inCluster(cluster)];
+
+/** Leads to the group upstream, or else to a page's list of all that have the origin. @param {string} page @param {Params} params with the origin */
+export function originLink(page, params) {
+  const upstream = params.origin.match(/^group (.*)$/s)?.[1];
+  return h("a", { href: upstream ? address("group", { cluster: params.cluster, group: upstream }) : address(page, params) }, params.origin);
+}
+
+/** Shows the filters that only a link can set. @param {Params} params @param {string[]} names */
+export const narrowedTo = (params, ...names) => names.map((name) => params[name] && h("p", "", `Only those of the ${name} `, h("strong", "", params[name]), ". ",
+  h("a", { href: address(here()[0], { ...params, [name]: "", page: "" }) }, "Show the others too")));

@@ -2,13 +2,14 @@
 import { element, fill, h } from "./dom.js";
 import { clock } from "./format.js";
 
-const staleAfter = 5000; // ms
+const patience = 3000; // ms for which an answer may be awaited
 
 export class Freshness {
-  /** @param {HTMLElement} main */
-  constructor(main) {
+  /** @param {HTMLElement} main @param {() => void} refresh */
+  constructor(main, refresh) {
     this.main = main;
-    this.openedAt = Date.now();
+    this.waitingSince = 0; // 0 while no request is under way
+    this.hasSkipped = false; // an answer has not been drawn, because the page was paused
     this.drawnAt = 0; // when what is shown was asked for; 0 while nothing is
     /** @type {"" | "silent" | "refused"} */
     this.failure = "";
@@ -16,10 +17,13 @@ export class Freshness {
 
     // This timer does not depend on any request, since one to a server that hangs takes long to fail.
     setInterval(() => this.show(), 500);
-    document.addEventListener("selectionchange", () => this.show());
+    document.addEventListener("selectionchange", () => {
+      if (this.hasSkipped && !this.isPaused()) refresh();
+      this.show();
+    });
     main.addEventListener("pointerdown", () => {
       this.release = new Promise((resolve) => {
-        setTimeout(resolve, staleAfter / 2); // a pointer can go up where the page does not see it
+        setTimeout(resolve, patience - 500); // a pointer can go up where the page does not see it
         // The click is dispatched after pointerup, in the same task.
         for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => setTimeout(resolve), { once: true });
       });
@@ -43,28 +47,36 @@ export class Freshness {
 
   /** Is called for a new page. */
   reset() {
-    this.openedAt = Date.now();
     this.drawnAt = 0;
     this.failure = "";
     this.show();
   }
 
-  /** @param {number} askedAt */
-  drawn(askedAt) {
-    this.drawnAt = askedAt;
+  /** Is called as a refresh begins, and gives the time. */
+  asking() {
+    this.hasSkipped = false;
+    this.waitingSince ||= Date.now();
+    return Date.now();
+  }
+
+  /** @param {number} [askedAt] absent if the answer has not been drawn */
+  answered(askedAt) {
+    this.drawnAt = askedAt ?? this.drawnAt;
+    this.hasSkipped = !askedAt;
+    this.waitingSince = 0;
     this.failure = "";
     this.show();
   }
 
   /** @param {boolean} isRefusal lagwatch has answered, with an error */
   failed(isRefusal) {
+    this.waitingSince = 0;
     this.failure = isRefusal ? "refused" : "silent";
     this.show();
   }
 
   show() {
-    const isLate = Date.now() - (this.drawnAt || this.openedAt) > staleAfter;
-    const isStale = this.failure !== "" || (isLate && !this.isPaused());
+    const isStale = this.failure !== "" || (this.waitingSince > 0 && Date.now() - this.waitingSince > patience);
     const asOf = this.drawnAt ? clock(this.drawnAt) : "";
     this.main.classList.toggle("stale", isStale);
     this.main.classList.toggle("blank", !this.drawnAt);

@@ -1,9 +1,13 @@
 import { acceptanceCard, acceptancesOf, acceptButton } from "./accept.js";
-import { get, Refusal } from "./api.js";
+import { get, Refusal, seldom } from "./api.js";
+import { state } from "./badge.js";
 import { Chart } from "./chart.js";
-import { address, card, fill, h, missing, remember } from "./dom.js";
+import { card, fill, h, missing, originLink } from "./dom.js";
+import { groupLinks } from "./explain.js";
 import { cause, clock, plural } from "./format.js";
-import { incidentBadge, incidentTable, lasted } from "./incidents.js";
+import { incidentTable, someIncidents } from "./incidents.js";
+import { address, correct } from "./place.js";
+import { pager } from "./table.js";
 import { acknowledgement, stormCard, troubleCard } from "./trouble.js";
 
 /** How much of the time before and after an incident its link to the group's charts covers, in ms. */
@@ -28,6 +32,8 @@ export function incident(params) {
   const rates = new Chart("Produce and consume rates over time", ["produce_rate", "consume_rate"], 200);
   const charts = h("div", "halves", card("Lag", lag.element), card("Produce and consume rates", rates.element));
   let id = params.id;
+  /** @type {(params: Params) => Promise<IncidentPage>} */
+  const readList = seldom((asked) => get("incident-pages", asked));
   return {
     title: "Incident",
     nodes: [top, charts, bottom],
@@ -35,11 +41,16 @@ export function incident(params) {
     async load() {
       id ||= await find(params);
       /** @type {Incident} */
-      const one = await get(`incidents/${encodeURIComponent(id)}`);
-      const [trouble, series, said] = await Promise.all([troubleOf(one), seriesOf(one), one.waits && acceptancesOf(one.cluster, one.group)]);
+      const one = await get(`incidents/${encodeURIComponent(id)}`, { brief: "true" });
+      const asked = one.groups ? { ...around(one), storm: id, page: params.page ?? "" } : { ...around(one), origin: `group ${one.group}` };
+      const [trouble, series, said, list, firing] = await Promise.all([
+        troubleOf(one), seriesOf(one), one.waits && acceptancesOf(one.cluster, one.group), readList(asked), firingIn(one)]);
       return () => {
-        if (!params.id) remember("incident", { id });
-        fill(top, heading(one), trouble ? troubleCard(trouble, { onIncidentPage: true, said }) : one.groups ? storm(one) : outcome(one, said),
+        if (!params.id) correct({ id });
+        const lead = trouble ? troubleCard(trouble, { onIncidentPage: true, said }) : firing ? stormCard(one, firing, true) : outcome(one, said);
+        fill(top, heading(one), lead, links(one),
+          one.groups ? h("div", "paged", card("Its incidents", incidentTable(list), pager(list)))
+            : list.rows.length > 0 && card("Incidents that it has caused", someIncidents(list, asked)),
           said && acceptanceCard({ ...said, acceptances: said.acceptances.filter((a) => a.incident === one.id) }));
         charts.hidden = !series;
         const marks = { onset: one.onset_at, alerts: [{ rule: "", severity: one.severity, from: one.opened_at, to: one.closed_at }] };
@@ -48,6 +59,17 @@ export function incident(params) {
       };
     },
   };
+}
+
+/** Gives an incident's cluster, and its time with the margins. @param {Incident} one @returns {Params} */
+function around({ cluster, onset_at: onset, closed_at: closed }) {
+  const shifted = (/** @type {string} */ time, /** @type {number} */ ms) => new Date(Date.parse(time) + ms).toISOString();
+  return { cluster, from: shifted(onset, -margin), to: closed ? shifted(closed, margin) : "" };
+}
+
+/** Counts the groups of an open storm. @param {Incident} one */
+async function firingIn({ id, cluster, groups, closed_at: closed }) {
+  return groups && !closed ? /** @type {Troubles} */ (await get("troubles", { cluster, limit: "0" })).in_storm[id] : 0;
 }
 
 /** @param {Incident} one */
@@ -80,30 +102,23 @@ async function seriesOf({ series: stored, closed_at, cluster, group, groups }) {
 }
 
 /** @param {Incident} one */
-function heading(one) {
-  const around = (/** @type {string} */ time, /** @type {number} */ ms) => new Date(Date.parse(time) + ms).toISOString();
-  const then = one.closed_at && { from: around(one.onset_at, -margin), to: around(one.closed_at, margin) };
-  return h("div", "row", h("h1", "", one.groups ? `Storm of ${plural(one.groups, "group")}` : `Incident of ${one.group || one.topic || "lagwatch"}`), incidentBadge(one),
-    h("span", "faint", `${one.cluster} · ${one.id}`),
-    one.storm && h("a", { href: address("incident", { id: one.storm }) }, "Part of a storm"),
-    one.group && !one.groups && h("a", { class: "button end", href: address("group", { cluster: one.cluster, group: one.group, ...then }) }, "Open the group"));
-}
+const heading = (one) => h("div", "row",
+  h("h1", "", one.groups ? `Storm of ${plural(one.groups, "group")}` : `Incident of ${one.group || one.topic || "lagwatch"}`), state(one.shown.state),
+  h("span", "faint", `${one.cluster} · ${one.id}`),
+  one.storm && h("a", { href: address("incident", { id: one.storm }) }, "Part of a storm"),
+  one.group && !one.groups && h("a", { class: "button end", href: address("group", { cluster: one.cluster, group: one.group, ...(one.closed_at && around(one)) }) }, "Open the group"));
 
 /** @param {Incident} one */
-function storm(one) {
-  const { at, incidents = [] } = one;
-  return [
-    one.closed_at ? outcome(one) : stormCard(one, incidents.filter((part) => !part.closed_at).length, true),
-    card("Its incidents", incidentTable({ at, incidents, storms: [], truncated: false }, `"lagwatch incidents ${one.id}" lists them all.`)),
-  ];
-}
+const links = (one) => (one.origin || one.related) && card("Linked to other groups",
+  one.origin && h("p", "", h("strong", "", "Origin. "), originLink("incidents", { ...around(one), origin: one.origin })),
+  one.related && h("p", "", h("strong", "", "In the same trouble. "), groupLinks(one.cluster, one.related)));
 
 /** @param {Incident} one @param {Acceptances} [said] */
-const outcome = (one, said) => card(one.summary,
+const outcome = (one, said) => card(one.shown.title,
   h("p", "", `It began at ${clock(one.onset_at)}, and reached ${one.severity}. `,
-    one.closed_at && `It ended at ${clock(one.closed_at)}, ${lasted(one, one.at)} after its first alert. `,
+    one.closed_at && `It ended at ${clock(one.closed_at)}, ${one.shown.lasted} after its first alert. `,
     one.acknowledged && acknowledgement(one.acknowledged)),
-  cause(one.cause) && h("p", "", h("strong", "", `Cause: ${cause(one.cause)}. `), one.origin && `It came from ${one.origin}.`),
+  cause(one.cause) && h("p", "", h("strong", "", `Cause: ${cause(one.cause)}.`)),
   acceptButton(one, said));
 
 /** @param {TimelineEntry[]} entries */

@@ -1,53 +1,52 @@
 import { get, seldom } from "./api.js";
-import { badge } from "./badge.js";
-import { address, causeAndOrigin, fill, h, missing, table } from "./dom.js";
-import { filterForm } from "./filter.js";
-import { clock, count, plural, seconds } from "./format.js";
+import { state } from "./badge.js";
+import { causeAndOrigin, fill, h, inCluster, missing, narrowedTo } from "./dom.js";
+import { allOwners, chooser, filterForm, scopeFields, searchField } from "./filter.js";
+import { clock, count } from "./format.js";
+import { PeriodPicker } from "./period.js";
+import { address } from "./place.js";
+import { pager, table } from "./table.js";
 
-const shown = 200;
+/** For how many days an incident is kept. */
+export const keptDays = 90;
 
 /** @param {Params} params @param {() => void} again @returns {Page} */
 export function incidents(params, again) {
-  const form = filterForm("incidents", params, again, true);
-  const list = h("section", "card");
-  /** @type {(params: Params) => Promise<Incidents>} */
-  const read = seldom((asked) => get("incidents", asked));
+  params.from ||= params.to ? `${keptDays}d` : "7d";
+  const choose = chooser(params, again);
+  const [period, scope] = [new PeriodPicker(choose, keptDays), scopeFields(params, choose)];
+  const list = h("section", "card paged");
+  /** @type {(params: Params) => Promise<IncidentPage>} */
+  const read = seldom((asked) => get("incident-pages", asked));
   return {
     title: "Incidents",
-    nodes: [h("h1", "", "Incidents"), form.element, list],
-    async load() {
-      const [body, drawForm] = await Promise.all([read(params), form.load()]);
+    nodes: [h("h1", "", "Incidents"), filterForm("", searchField(params, choose, "A group, a cause, an origin, a rule or an id"), period.elements, scope.elements), list],
+    async load(status) {
+      const [body, owners] = await Promise.all([read(params), allOwners({})]);
       return () => {
-        drawForm();
-        fill(list, incidentTable(body));
+        period.show(params);
+        scope.offer(status, owners);
+        fill(list, narrowedTo(params, "group", "origin", "storm"), incidentTable(body), body.rows.length > 0 && pager(body),
+          body.older && h("p", "", h("a", { href: address("incidents", { ...params, to: body.older, page: "0" }) }, "Older ones")));
       };
     },
   };
 }
 
-/** An open incident's severity is left to its own page, since the list has only the highest that it reached. @param {IncidentSummary} one */
-export const incidentBadge = (one) => (one.closed_at ? badge(one.resolution === "recovered" ? "ok" : "closed", one.resolution) : badge("warning", "open"));
+/** @param {IncidentPage} body */
+export const incidentTable = (body) => [missing(body), table(body.rows, [
+  ["State", "bare", (one) => state(one.shown.state)],
+  ["Incident", "lead", (one) => [h("a", { href: address("incident", { id: one.id }) }, one.shown.title), inCluster(one.cluster),
+    h("div", "faint", `began ${clock(one.onset_at)}`, one.shown.parts && ` · ${one.shown.parts}`,
+      one.acknowledged && ` · acknowledged by ${one.acknowledged.author || "someone"}`)]],
+  ["Cause", "", causeAndOrigin],
+  ["Reached", "", (one) => one.severity],
+  ["Lasted", "number", (one) => one.shown.lasted],
+  ["Messages", "number", (one) => count(one.pages)],
+], "No incident is recorded for this period.", (one) => ({ "data-key": one.id }))];
 
-/** @param {IncidentSummary} one @param {string} now */
-export const lasted = (one, now) => seconds(Math.max(0, Date.parse(one.closed_at ?? now) - Date.parse(one.opened_at)) / 1000);
-
-/** Lists the open ones first, and a storm in place of its incidents. @param {Incidents} body @param {string} [forMore] */
-export function incidentTable(body, forMore = "Choose a shorter period.") {
-  const all = [...body.storms, ...body.incidents.filter((one) => !body.storms.some((storm) => storm.id === one.storm))]
-    .sort((a, b) => Number(Boolean(a.closed_at)) - Number(Boolean(b.closed_at)) || Date.parse(b.opened_at) - Date.parse(a.opened_at));
-  return [
-    missing(body),
-    table(all.slice(0, shown), [
-      ["State", "", incidentBadge],
-      ["Incident", "name", (one) => [h("a", { href: address("incident", { id: one.id }) }, one.groups ? `Storm: ${one.summary}` : one.summary),
-        h("div", "faint", `began ${clock(one.onset_at)}`, one.listed !== undefined && ` · ${count(one.open ?? 0)} of ${plural(one.listed, "incident")} open`,
-          one.acknowledged && ` · acknowledged by ${one.acknowledged.author || "someone"}`),
-        h("div", "on-phone", causeAndOrigin(one))]],
-      ["Cause", "minor", causeAndOrigin],
-      ["Reached", "minor", (one) => one.severity],
-      ["Open for", "number", (one) => lasted(one, body.at)],
-      ["Messages", "number minor", (one) => count(one.pages)],
-    ], "No incident is recorded for this period.", (one) => ({ "data-key": one.id })),
-    all.length > shown && h("p", "faint", `These are ${shown} of ${body.truncated ? "more than " : ""}${plural(all.length, "incident")}. ${forMore}`),
-  ];
-}
+/** Shows the first page of a list, with a link to the whole. @param {IncidentPage} body @param {Params} params that ask for it */
+export const someIncidents = (body, params) => [
+  incidentTable(body),
+  (!body.is_last || body.older) && h("p", "faint", `${body.position} `, h("a", { href: address("incidents", params) }, "Show them all")),
+];

@@ -1,100 +1,80 @@
+// What is wrong now, and then every group. At the address "alerts" it has a card for each trouble, and not just for the worst.
 import { get } from "./api.js";
+import { badge, state } from "./badge.js";
 import { Chart, lagAgainstRate } from "./chart.js";
-import { badge, groupBadge } from "./badge.js";
-import { address, card, causeAndOrigin, field, fill, groupLink, h, keyOf, missing, offer, remember, table } from "./dom.js";
-import { count, current, plural, rate, seconds } from "./format.js";
-import { seesAll } from "./health.js";
-import { ownerChoices } from "./teams.js";
-import { foldStorms, troubleCard } from "./trouble.js";
+import { card, causeAndOrigin, fill, groupLink, h, keyOf, missing, narrowedTo } from "./dom.js";
+import { chooser, filterForm, scopeFields, searchField, selectField } from "./filter.js";
+import { count } from "./format.js";
+import { address, here } from "./place.js";
+import { figure, pager, table } from "./table.js";
+import { stormCard, troubleCard } from "./trouble.js";
 
-const troublesShown = 3;
-const statuses = ["firing", "pending", "blind", "loading", "behind", "ok", "dormant"];
+const statuses = ["firing", "pending", "blind", "loading", "partial", "behind", "ok", "dormant"];
 
 /** @param {Params} params @param {() => void} again @returns {Page} */
 export function overview(params, again) {
-  const search = h("input", { type: "search", name: "search", value: params.search ?? "", placeholder: "A group's name, or a cause", autocapitalize: "off" });
-  const [cluster, status, owner] = ["cluster", "status", "owner"].map((name) => h("select", { name }));
-  const form = h("form", { role: "search" }, field("Search", search, "wide"), field("Cluster", cluster), field("Status", status), field("Owner", owner));
-  form.addEventListener("submit", (event) => event.preventDefault());
-  form.addEventListener("input", () => {
-    params = { search: search.value, cluster: cluster.value, status: status.value, owner: owner.value };
-    remember("", params);
-    again();
-  });
+  const showsAll = here()[0] === "alerts";
+  const choose = chooser(params, again);
+  const [scope, status] = [scopeFields(params, choose), selectField("Status", params, choose)];
+  const search = filterForm("", searchField(params, choose, "A group, a cause, a topic, a host or a client"), status.element);
+  search.role = "search";
   const chart = new Chart("Total lag against consume rate", ["lag", "consume_rate"], 170);
-  const [wrong, list] = [h("div", { id: "wrong", class: "stack" }), h("section", { id: "groups", class: "card" })];
+  const [wrong, list, caveat] = [h("div", { id: "wrong", class: "stack" }), h("section", { id: "groups", class: "card paged" }), h("div", "")];
 
   return {
-    title: "Groups",
-    nodes: [wrong, h("h1", "", "Consumer groups"), form, list, card("Total lag against consume rate", chart.element)],
+    title: showsAll ? "Alerts" : "Groups",
+    nodes: [filterForm("short", scope.elements), wrong, h("h1", "", "Consumer groups"), search, list, card("Total lag against consume rate", chart.element, caveat)],
     leave: () => chart.destroy(),
     async load(health) {
-      const scope = { cluster: params.cluster ?? "", owner: params.owner?.includes("=") ? params.owner : "" };
-      /** @type {[Overview, Troubles]} */
-      const [body, troubles] = await Promise.all([get("overview", params), get("troubles", { ...scope, limit: String(troublesShown) })]);
-      const isSure = seesAll(health) && !body.statuses.blind && !body.statuses.loading && !body.missing;
-      /** @type {(values: string[], text?: (value: string) => string) => [string, string][]} */
-      const anyOr = (values, text = String) => [["", "All"], ...values.map((value) => /** @type {[string, string]} */ ([value, text(value)]))];
+      /** @type {Overview} */
+      const body = await get("overview", { ...params, troubles: showsAll ? "all" : "worst" });
       return () => {
-        fill(wrong, whatIsWrong(troubles, isSure, Object.values(scope).filter(Boolean)));
-        offer(cluster, anyOr(health.clusters.map((c) => c.cluster)), params.cluster ?? "");
-        offer(status, anyOr(statuses, (s) => `${s} (${howMany(body, s, isSure)})`), params.status ?? "");
-        offer(owner, [...ownerChoices(body.owners), ["none", "no labels"]], params.owner ?? "");
+        scope.offer(health, body.owners);
+        fill(wrong, whatIsWrong(body.present, params, showsAll));
+        status.offer(statuses.map((s) => [s, `${s} (${howMany(body, s)})`]));
+        fill(list, missing(body), narrowedTo(params, "origin"), groupTable(body), pager(body, ", worst first"));
         chart.show(body.total);
-        fill(list, missing(body), groupTable(body, health.clusters.length > 1, isSure), pager(body, params));
+        fill(caveat, !body.present.is_whole && h("p", "blind", "These totals leave out what cannot be read."));
       };
     },
   };
 }
 
-/**
- * @param {Troubles} all @param {boolean} isSure every group is being judged
- * @param {string[]} scope the cluster and the owner, if they were chosen
- */
-function whatIsWrong(all, isSure, scope) {
-  const where = scope.length > 0 ? ` for ${scope.join(" and ")}` : "";
-  const toAlerts = (/** @type {string} */ text) => h("a", { href: "#/alerts", "data-key": "alerts" }, text);
-  if (all.paging === 0) {
-    return h("section", "card row",
-      isSure ? badge("ok", "all clear") : badge("blind", "not all is known"),
-      isSure ? `No warning or critical alert is firing${where}.` : `Some groups are not judged. Among the others, no warning or critical alert is firing${where}.`,
-      all.matched > 0 && toAlerts("Some are pending, or only for information."));
-  }
-  const { cards, folded, others } = foldStorms(all);
-  const paging = all.paging - folded;
+/** @param {Present} now @param {Params} params @param {boolean} showsAll */
+function whatIsWrong(now, params, showsAll) {
+  const to = (/** @type {string} */ page, /** @type {string} */ text) => h("a", { href: address(page, { ...params, page: "" }), "data-key": "others" }, text);
   return [
-    cards,
-    others.slice(0, paging).map((trouble) => troubleCard(trouble, { brief: true })),
-    paging > troublesShown && h("p", "", toAlerts(`${plural(paging - troublesShown, "more incident")}${where}`)),
+    now.state && h("section", { class: "card row", "data-key": "verdict" }, state(now.state), h("span", "name", now.verdict)),
+    now.storms.map((storm) => stormCard(storm, storm.firing)),
+    now.troubles.map((trouble) => troubleCard(trouble, { brief: !showsAll })),
+    showsAll && h("p", "", now.others && `That leaves ${now.others}. The list below has every group. `, to("", "Show only the worst")),
+    !showsAll && now.others && h("p", "", to("alerts", `Show ${now.others}`)),
+    !showsAll && !now.others && now.troubles.length > 0 && h("p", "", to("alerts", "Show the evidence, and who has been told")),
   ];
 }
 
-/** While some groups are not judged, nobody knows how many would fire. @param {Overview} body @param {string} status @param {boolean} isSure */
-function howMany(body, status, isSure) {
+/** While some groups are not judged, nobody knows how many would fire. @param {Overview} body @param {string} status */
+function howMany(body, status) {
   const known = (body.statuses[status] ?? 0) + (status === "firing" ? body.held : 0);
-  if (isSure || (status !== "firing" && status !== "pending")) return count(known);
+  if (body.present.is_whole || (status !== "firing" && status !== "pending")) return count(known);
   return known > 0 ? `at least ${count(known)}` : "unknown";
 }
 
-/** @param {Overview} body @param {boolean} severalClusters @param {boolean} isSure */
-const groupTable = (body, severalClusters, isSure) => table(body.groups, [
-  ["Status", "", groupBadge],
-  ["Group", "name", (g) => [groupLink(g), h("span", "faint", [severalClusters && g.cluster, ...Object.values(g.labels)].map((text) => text && ` · ${text}`)),
-    h("div", "on-phone", causeAndOrigin(g))]],
-  ["Cause", "minor", causeAndOrigin],
-  ["Behind", "number", (g) => seconds(current(g).behind)],
-  ["Lag", "number minor", (g) => count(current(g).lag)],
-  ["Consume", "number minor", (g) => rate(current(g).consume_rate)],
-  ["Produce", "number minor", (g) => rate(current(g).produce_rate)],
-  ["Lag ── and consume rate ┄┄", "minor", (g) => lagAgainstRate(g.series)],
-], isSure ? "No group fits." : "No group that lagwatch can judge fits.", (g) => ({ "data-key": keyOf(g.cluster, g.group) }));
+/** @param {OverviewRow} g */
+const groupCell = (g) => [
+  groupLink(g), h("span", "faint", Object.values(g.labels).map((text) => ` · ${text}`)),
+  [g.found && `has the ${g.found}`, g.acknowledged && `acknowledged by ${g.acknowledged.author || "someone"}`, g.shown.caveat]
+    .map((text) => text && h("div", "faint", text)),
+];
 
-/** @param {Overview} body @param {Params} params */
-function pager(body, params) {
-  const { page } = body;
-  const to = (/** @type {number} */ other, /** @type {string} */ text) => h("a", { "data-key": text, href: address("", { ...params, page: String(other) }) }, text);
-  const first = page * body.page_size;
-  return h("p", "row faint",
-    body.matched > body.page_size && `${count(first + 1)} to ${count(first + body.groups.length)} of `, `${plural(body.matched, "group")}, worst first`,
-    page > 0 && to(page - 1, "Previous"), first + body.page_size < body.matched && to(page + 1, "Next"));
-}
+/** @param {Overview} body */
+const groupTable = (body) => table(body.groups, [
+  ["Status", "bare", (g) => [state(g.shown.state), g.silenced && [" ", badge("", "silenced")]]],
+  ["Group", "lead", groupCell],
+  ["Cause", "", (g) => [causeAndOrigin(g), g.hosts && h("div", "faint name", `on ${g.hosts}`)]],
+  ["Behind", "number", figure("behind")],
+  ["Lag", "number", figure("lag")],
+  ["Consume", "number", figure("consume_rate")],
+  ["Produce", "number", figure("produce_rate")],
+  ["Lag ── and consume rate ┄┄", "bare", (g) => lagAgainstRate(g.series)],
+], body.present.is_whole ? "No group fits." : "No group that lagwatch can judge fits.", (g) => ({ "data-key": keyOf(g.cluster, g.group) }));

@@ -1,10 +1,9 @@
 import { get, Refusal } from "./api.js";
-import { badge } from "./badge.js";
-import { card, field, fill, groupLink, h, keyOf, missing, remember, table } from "./dom.js";
+import { badge, state } from "./badge.js";
+import { card, field, fill, groupLink, h, inCluster, keyOf, missing } from "./dom.js";
 import { clock, count } from "./format.js";
-
-/** @type {Labels} */
-const health = { ok: "ok", unmatched: "matches nothing", unknown: "stays unknown" };
+import { remember } from "./place.js";
+import { table } from "./table.js";
 
 /** @param {Params} params @param {() => void} again @returns {Page} */
 export function rules(params, again) {
@@ -14,7 +13,7 @@ export function rules(params, again) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     params = { expr: expr.value, scope: scope.value };
-    remember("rules", params);
+    remember(params);
     again();
   });
   const [problems, tried, list] = [h("div", "stack"), h("div", { id: "tried" }), h("div", "")];
@@ -22,10 +21,10 @@ export function rules(params, again) {
     title: "Rules",
     nodes: [h("h1", "", "Rules"), problems, card("Try an expression on the live groups", form, tried), card("Loaded rules", list)],
     async load() {
-      /** @type {[{rules: Rule[], reload: Reload, missing?: string[]}, Child]} */
+      /** @type {[{rules: Rule[], reload: Reload, team_problems: Problem[], missing?: string[]}, Child]} */
       const [body, result] = await Promise.all([get("rules"), params.expr ? trial(params) : null]);
       return () => {
-        fill(problems, body.reload.problems.length > 0 && mistakes(body.reload));
+        fill(problems, mistakes(body.reload.at, [...body.reload.problems, ...body.team_problems]));
         fill(list, missing(body), ruleTable(body.rules));
         fill(tried, result);
       };
@@ -35,17 +34,19 @@ export function rules(params, again) {
 
 /** @param {Rule[]} all */
 const ruleTable = (all) => table(all, [
-  ["Rule", "name", (r) => [h("strong", "", r.name), r.team && h("span", "faint", ` · ${r.team}`), h("div", "code", r.expr), h("div", "faint code", r.file)]],
-  ["Severity", "minor", (r) => badge(r.severity)],
-  ["Looks at", "number minor", (r) => `${count(r.subjects)} ${r.scope}${r.subjects === 1 ? "" : "s"}`],
+  ["Rule", "lead", (r) => [h("strong", "", r.name), r.team && h("span", "faint", ` · ${r.team}`), h("div", "code", r.expr), h("div", "faint code", r.file)]],
+  ["Severity", "bare", (r) => badge(r.severity)],
+  ["Looks at", "number", (r) => `${count(r.subjects)} ${r.scope}${r.subjects === 1 ? "" : "s"}`],
   ["Firing", "number", (r) => count(r.firing)],
-  ["Health", "wraps", (r) => badge(r.health, health[r.health])],
+  ["Health", "", (r) => state(r.shown)],
 ], "There are no rules, so nothing will alert.");
 
-/** @param {Reload} reload */
-const mistakes = (reload) => h("section", `card ${reload.ok ? "warning" : "critical"}`,
-  h("h2", "", reload.ok ? "Warnings" : `The reload at ${clock(reload.at)} met mistakes. Each broken file's last good version is in force.`),
-  reload.problems.map(problemLine));
+/** @param {string} at @param {Problem[]} all */
+function mistakes(at, all) {
+  const areWarnings = all.every((p) => p.warning);
+  return all.length > 0 && h("section", `card ${areWarnings ? "warning" : "critical"}`,
+    h("h2", "", areWarnings ? "Warnings" : `The reload at ${clock(at)} met mistakes. Each broken file's last good version is in force.`), all.map(problemLine));
+}
 
 /** @param {Problem} p */
 export const problemLine = (p) => h("p", "", badge(p.warning ? "warning" : "critical", p.warning ? "warning" : "error"), " ",
@@ -61,9 +62,10 @@ async function trial(params) {
       h("p", "", `True for ${count(t.true)}, false for ${count(t.false)}, and unknown for ${count(t.unknown)}.`,
         t.unknown > 0 && h("span", "faint", " A window is unknown unless a loaded rule keeps it.")),
       table(t.matches, [
-        ["True for", "name", (m) => (m.group ? groupLink(m, m.subject) : m.subject)],
-        ["Signals", "code", (m) => m.signals.map((s) => `${s.text}=${s.value}`).join("  ")],
+        ["True for", "lead", (m) => (m.group ? groupLink(m, m.subject) : [m.subject, inCluster(m.cluster)])],
+        ["Signals", "code bare", (m) => m.signals.map((s) => `${s.text}=${s.value}`).join("  ")],
       ], "", (m) => ({ "data-key": keyOf(m.cluster, m.subject) })),
+      t.true > t.matches.length && h("p", "faint", `These are the worst ${t.matches.length} of ${count(t.true)}.`),
     ];
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;

@@ -1,10 +1,13 @@
 import { get, Refusal } from "./api.js";
-import { badge } from "./badge.js";
-import { change, whyNot } from "./change.js";
-import { card, field, fill, h, offer, remember, table } from "./dom.js";
-import { clock, count, plural, seconds } from "./format.js";
+import { colourOf } from "./badge.js";
+import { ask, change, whyNot } from "./change.js";
+import { card, field, fill, h, offer } from "./dom.js";
+import { clock } from "./format.js";
+import { remember } from "./place.js";
+import { table } from "./table.js";
 
-const lengths = [1800, 3600, 2 * 3600, 8 * 3600, 86400, 7 * 86400]; // seconds
+/** @type {[text: string, seconds: number][]} */
+const lengths = [["30m", 1800], ["1h", 3600], ["2h", 2 * 3600], ["8h", 8 * 3600], ["1d", 86400], ["7d", 7 * 86400]];
 const typingPause = 250; // ms
 
 /** Splits at the spaces that are outside quotes. @param {string} text */
@@ -25,21 +28,13 @@ async function reachOf(matchers) {
 }
 
 /** @param {Reach | Refusal | null} reach */
-const matchesNothing = (reach) => reach !== null && !(reach instanceof Refusal) && reach.alert_count + reach.group_count === 0;
+const matchesNothing = (reach) => reach !== null && !(reach instanceof Refusal) && reach.alert_count + reach.group_count + reach.logs.count === 0;
 
 /** @param {Reach | Refusal | null} reach */
 function describe(reach) {
   if (reach === null) return null;
   if (reach instanceof Refusal) return h("p", "error", reach.message);
-  const list = (/** @type {string[]} */ names, /** @type {number} */ all, /** @type {string} */ between) =>
-    names.join(between) + (all > names.length ? `${between}and ${count(all - names.length)} more` : "");
-  return [
-    matchesNothing(reach)
-      ? h("p", "", badge("warning", "matches nothing"), " No alert and no group that lagwatch knows has these labels. Check the spelling.")
-      : h("p", "", h("strong", "", `It matches ${plural(reach.alert_count, "alert")} now. `), list(reach.alerts, reach.alert_count, "; ")),
-    reach.group_count > 0 && h("p", "", h("strong", "", `It covers ${plural(reach.group_count, "group")}. `), list(reach.groups, reach.group_count, ", ")),
-    reach.missing?.map((why) => h("p", "blind", `It may match more: ${why}`)),
-  ];
+  return reach.says.map(({ text, tone }) => h("p", colourOf(tone), text));
 }
 
 /** @param {Params} params @param {() => void} again */
@@ -67,8 +62,8 @@ function silenceForm(params, again) {
     const reach = await reachOf(wanted);
     show(reach);
     if (matchesNothing(reach) && !anyway.checked) return h("span", "error", "Nothing was silenced, because the matchers match nothing.");
-    if (!author.readOnly) localStorage.setItem("author", author.value);
     await change("POST", "silences", { matchers: wanted, for: lasting.value, until_caught_up: lasting.value === "", author: author.value, reason: reason.value });
+    if (!author.readOnly) localStorage.setItem("author", author.value);
     reason.value = ""; // so that a second click or Enter cannot add the same silence again
     return "Silenced. Resolves of alerts that were already sent still go out.";
   }
@@ -76,7 +71,8 @@ function silenceForm(params, again) {
   let typing = 0;
   matchers.addEventListener("input", () => {
     anyway.checked = false;
-    remember("silences", { matchers: matchers.value });
+    fill(outcome);
+    remember({ matchers: matchers.value }, "matchers");
     clearTimeout(typing);
     typing = setTimeout(again, typingPause);
   });
@@ -92,17 +88,17 @@ function silenceForm(params, again) {
   return {
     element: card("New silence", rights, form, preview, outcome),
     /** @param {Status} status */
-    async load({ user, longest_silence_seconds: longest = Infinity }) {
+    async load({ user, fixed_author: fixed, longest_silence_seconds: longest = Infinity }) {
       const asked = matchers.value;
       const reach = await reachOf(split(asked));
-      const times = lengths.filter((length) => length <= longest).map(seconds);
-      if (times.length === 0) times.push(seconds(longest));
+      const times = lengths.filter(([, length]) => length <= longest).map(([text]) => text);
+      if (times.length === 0) times.push(`${longest}s`);
       /** @type {[string, string][]} */
       const choices = [...times.map((time) => /** @type {[string, string]} */ ([time, time])), ["", "Until it has caught up"]];
       return () => {
         offer(lasting, choices, choices.some(([value]) => value === lasting.value) ? lasting.value : times[0]);
-        author.readOnly = Boolean(user);
-        if (user) author.value = user.name;
+        author.readOnly = Boolean(fixed);
+        if (fixed) author.value = fixed;
         fill(rights, user && !user.admin && (user.teams.length ? `You may silence the groups of ${user.teams.join(" and ")}.` : "You are in no team, so you may silence nothing."));
         if (asked === matchers.value) show(reach);
       };
@@ -112,9 +108,9 @@ function silenceForm(params, again) {
 
 /** @param {Silence[]} all @param {(silence: Silence) => string} when */
 const silenceTable = (all, when) => table(all, [
-  ["Matchers", "name code", (s) => s.matchers.join(" ")],
-  ["Why", "name", (s) => [s.reason, h("div", "faint", `${s.author} · ${when(s)}`)]],
-  ["", "number", (s) => h("button", { type: "button", "data-expire": s.id }, "Expire")],
+  ["Matchers", "lead code", (s) => s.matchers.join(" ")],
+  ["Why", "name bare", (s) => [s.reason, h("div", "faint", `${s.author} · ${when(s)}`)]],
+  ["", "number bare", (s) => h("button", { type: "button", "data-expire": s.id }, "Expire")],
 ], "There are no silences in force.", (s) => ({ "data-key": s.id }));
 
 /** @param {Silence} s */
@@ -129,8 +125,8 @@ export function silences(params, again) {
     // The second click of a double click would hit the row that has moved up.
     if (!(target instanceof HTMLElement && target.dataset.expire) || detail > 1) return;
     outcome.focus({ preventScroll: true }); // the button is about to go, and Enter must then do nothing
-    const ending = change("DELETE", `silences/${target.dataset.expire}`);
-    fill(outcome, await ending.then(() => "The silence has ended.", (error) => h("span", "error", whyNot(error))));
+    fill(outcome);
+    await change("DELETE", `silences/${target.dataset.expire}`).then(() => fill(outcome, "The silence has ended."), (error) => ask(whyNot(error)));
   });
   return {
     title: "Silences",

@@ -1,9 +1,11 @@
 // One card says what is wrong with a group, since when, why, and what to do. Every page that shows a trouble uses it.
 import { acceptButton } from "./accept.js";
-import { alertState, badge } from "./badge.js";
-import { ask, askName, change, whyNot } from "./change.js";
-import { address, groupLink, h, keyOf, table } from "./dom.js";
+import { badge, state } from "./badge.js";
+import { asAuthor, ask, change, whyNot } from "./change.js";
+import { groupLink, h, inCluster, keyOf, originLink } from "./dom.js";
 import { cause, clock, plural } from "./format.js";
+import { address } from "./place.js";
+import { table } from "./table.js";
 
 /**
  * @param {Trouble} trouble
@@ -14,45 +16,39 @@ export function troubleCard(trouble, { brief, description, onGroupPage, onIncide
   const { incident, alerts: [lead] } = trouble;
   const { labels, annotations } = lead;
   const key = keyOf(trouble.cluster, trouble.key);
-  const state = alertState(lead);
   const hasCause = annotations.cause && annotations.cause !== "none";
-  return h("section", { class: `card trouble ${state}`, "data-key": key },
-    h("div", "row", badge(state), h("h2", "", labels.group && !onGroupPage ? groupLink(labels, annotations.summary) : annotations.summary),
-      lead.silenced_by.length > 0 && badge("silenced"),
-      h("span", "faint end", `since ${clock(incident?.onset_at ?? lead.active_at)}`)),
+  return h("section", { class: `card trouble ${lead.shown.tone}`, "data-key": key },
+    h("div", "row", state(lead.shown), h("h2", "", labels.group && !onGroupPage ? groupLink(labels, trouble.title) : [trouble.title, inCluster(trouble.cluster)]),
+      trouble.alerts.every((a) => a.silenced_by.length > 0) && badge("", "silenced"),
+      h("span", "faint end", `since ${clock(trouble.since)}`)),
     lead.held && h("p", "", badge("blind", "held"), " It cannot be judged at present, so this is only what was last known."),
     h("p", "", hasCause && h("strong", "", `Cause: ${cause(annotations.cause)}. `), !(brief && hasCause) && (description || annotations.description)),
+    !labels.group && trouble.alerts.slice(1).map((a) => h("p", "", h("strong", "", `${a.annotations.summary}. `), a.annotations.description)),
     annotations.next_step && nextStep(annotations.next_step, hasCause ? annotations.cause : ""),
     !brief && [annotations.peek_command, annotations.skip_command].map((command) => command && h("p", "code command", command)),
     brief ? undelivered(lead) : deliveries(trouble),
     h("div", "row actions",
-      incident && !incident.acknowledged && h("button", { type: "button", "data-key": `ack ${incident.id}`, "data-acknowledge": incident.id }, "Acknowledge"),
-      h("a", { class: "button", "data-key": `silence ${key}`, href: silenceAddress(labels) }, "Silence"),
+      incident && !incident.acknowledged && acknowledgeButton(incident),
+      h("a", { class: "button", "data-key": `silence ${key}`, href: silenceAddress(trouble.matchers) }, "Silence"),
       acceptButton(incident, said),
       incident && !onIncidentPage && h("a", { class: "button", "data-key": `open ${key}`, href: address("incident", { id: incident.id }) }, "Timeline"),
       incident?.acknowledged && h("span", "faint", acknowledgement(incident.acknowledged))));
 }
 
-/** One card stands for all the troubles of a storm. @param {IncidentSummary} storm @param {number} firing @param {boolean} [onIncidentPage] */
+/** One card stands for all the troubles of a storm. @param {IncidentRow} storm @param {number} firing @param {boolean} [onIncidentPage] */
 export const stormCard = (storm, firing, onIncidentPage) => h("section", { class: `card trouble ${storm.severity}`, "data-key": storm.id },
-  h("div", "row", badge(storm.severity), h("h2", "", `Storm: ${storm.summary}`), h("span", "faint end", `since ${clock(storm.onset_at)}`)),
-  h("p", "", cause(storm.cause) && h("strong", "", `Cause: ${cause(storm.cause)}. `), `Still firing: ${plural(firing, "group")}.`),
-  nextStep(storm.origin ? `Start with ${storm.origin}.` : "Look first for what they all depend on, such as a database, a service or the network.", storm.cause),
+  h("div", "row", badge(storm.severity), h("h2", "", storm.shown.title, inCluster(storm.cluster)), h("span", "faint end", `since ${clock(storm.onset_at)}`)),
+  h("p", "", cause(storm.cause) && h("strong", "", `Cause: ${cause(storm.cause)}. `), `Still firing: ${plural(firing, "group")}.`,
+    storm.origin && [" It comes from ", originLink("", { cluster: storm.cluster, origin: storm.origin }), "."]),
+  storm.advice && nextStep(storm.advice, storm.cause),
   h("div", "row actions",
-    !storm.acknowledged && h("button", { type: "button", "data-key": `ack ${storm.id}`, "data-acknowledge": storm.id }, "Acknowledge"),
-    h("a", { class: "button", "data-key": `silence ${storm.id}`, href: address("silences", { matchers: `storm=${storm.id}` }) }, "Silence"),
+    !storm.acknowledged && acknowledgeButton(storm),
+    h("a", { class: "button", "data-key": `silence ${storm.id}`, href: silenceAddress([`storm=${storm.id}`]) }, "Silence"),
     !onIncidentPage && h("a", { class: "button", "data-key": `open ${storm.id}`, href: address("incident", { id: storm.id }) }, "Show the groups"),
     storm.acknowledged && h("span", "faint", acknowledgement(storm.acknowledged))));
 
-/** Parts a list into its storms' cards, and the troubles that are part of none. @param {Troubles} all */
-export function foldStorms(all) {
-  const storms = all.storms.filter((storm) => all.in_storm[storm.id] > 0);
-  return {
-    cards: storms.map((storm) => stormCard(storm, all.in_storm[storm.id])),
-    folded: storms.reduce((sum, storm) => sum + all.in_storm[storm.id], 0),
-    others: all.troubles.filter((trouble) => !storms.some((storm) => storm.id === trouble.incident?.storm)),
-  };
-}
+/** @param {IncidentSummary} one */
+const acknowledgeButton = (one) => h("button", { type: "button", "data-key": `ack ${one.id}`, "data-acknowledge": one.id, "data-title": one.summary }, "Acknowledge");
 
 /** @param {string} text @param {string} ofCause empty if there is none */
 export const nextStep = (text, ofCause) =>
@@ -61,20 +57,17 @@ export const nextStep = (text, ofCause) =>
 /** @param {Acknowledgement} ack */
 export const acknowledgement = (ack) => `${ack.author || "Someone"} acknowledged it at ${clock(ack.at)}.`;
 
-/** Gives the form for a silence of a group. Alerts that have no group are named by their other labels. @param {Labels} labels */
-export function silenceAddress(labels) {
-  const names = labels.group ? ["cluster", "group"] : ["cluster", "alertname", "topic", "receiver", "unwatched"];
-  return address("silences", { matchers: names.filter((name) => labels[name]).map((name) => `${name}=${JSON.stringify(labels[name])}`).join(" ") });
-}
+/** Leads to the form for a silence. @param {string[]} matchers */
+export const silenceAddress = (matchers) => address("silences", { matchers: matchers.join(" ") });
 
 /** @param {Receipt} r */
 function receipt(r) {
   const at = r.at && clock(r.at);
   switch (r.state) {
     case "delivered": return [badge("ok", "delivered"), ` to ${r.receiver} at ${at}`];
-    case "failing": return [badge("failing", "not delivered"), ` to ${r.receiver}, and will be tried again: ${r.why}`];
-    case "lost": return [badge("failing", "not delivered"), ` to ${r.receiver}, and given up at ${at}: ${r.why}`];
-    case "muted": return [badge("muted", "not sent"), ` to ${r.receiver}: ${r.why}`];
+    case "failing": return [badge("critical", "not delivered"), ` to ${r.receiver}, and will be tried again: ${r.why}`];
+    case "lost": return [badge("critical", "not delivered"), ` to ${r.receiver}, and given up at ${at}: ${r.why}`];
+    case "muted": return [badge("", "not sent"), ` to ${r.receiver}: ${r.why}`];
     default: return [badge("pending", "not yet sent"), ` to ${r.receiver}: ${r.why}`];
   }
 }
@@ -91,18 +84,14 @@ const undelivered = (alert) => receipts(alert, alert.receipts.filter((r) => r.st
 
 /** @param {Trouble} trouble */
 const deliveries = (trouble) => h("div", "deliveries", table(trouble.alerts, [
-  ["Alert", "name", (a) => [badge(alertState(a)), ` ${a.labels.alertname}`,
-    a.labels.topic && h("span", "faint", ` on ${a.labels.topic} ${a.labels.partition ?? ""}`)]],
-  ["Delivery", "", (a) => receipts(a)],
+  ["Alert", "lead", (a) => [state(a.shown), ` ${a.labels.alertname} `,
+    h("span", "faint", ["topic", "partition", "receiver", "unwatched"].flatMap((name) => a.labels[name] ?? []).join(" "))]],
+  ["Delivery", "bare", (a) => receipts(a)],
 ], "", (a) => ({ "data-key": a.fingerprint })), trouble.more_alerts > 0 && h("p", "faint", `It has ${plural(trouble.more_alerts, "more alert")}.`));
 
-/** @param {string} id */
-async function acknowledge(id) {
-  const author = await askName("Acknowledging stops the reminders. The timeline will say who did it.");
-  if (!author) return;
-  await change("POST", `incidents/${id}/ack`, { author }).catch((error) => ask(whyNot(error)));
-}
-
 document.addEventListener("click", ({ target }) => {
-  if (target instanceof HTMLElement && target.dataset.acknowledge) acknowledge(target.dataset.acknowledge);
+  if (!(target instanceof HTMLElement && target.dataset.acknowledge)) return;
+  const { acknowledge: id, title } = target.dataset;
+  asAuthor(`Acknowledging stops the reminders of "${title}". The timeline will say who did it.`, (author) => change("POST", `incidents/${id}/ack`, { author }))
+    .catch((error) => ask(whyNot(error)));
 });

@@ -43,13 +43,20 @@ type Message struct {
 	Key      string    // the GroupKey under which the page was opened; if empty, that of the three names above
 	At       time.Time // when it became due, or last changed while it was
 	Reason   Reason
-	Since    time.Time // when the incident's first alert became active
-	Reopened int       // how many times in a row the incident has opened soon after closing
+	Reopened int // how many times in a row the incident has opened soon after closing
+	// Since is when the first of the page's alerts became active. It tells a group's pages apart in stored threads, and is never shown.
+	Since time.Time
+
+	Onset      time.Time     // the incident's or, for alerts that open none, Since
+	FirstOnset time.Time     // Onset as the page's opening gave it, for a wording that must not change
+	Lasted     time.Duration // as the list of incidents gives it; only a closing has it
+
 	// Alerts lists the firing alerts, worst first, then those resolved since the last message. It is never empty.
 	Alerts []alerting.Alert
 
-	ExternalURL string // the address of lagwatch's server, for links; may be empty
-	Form        Form   // in which this attempt sends it
+	ExternalURL  string // the address of lagwatch's server, for links; may be empty
+	ManyClusters bool   // lagwatch watches more than one, so a reader must be told which this is
+	Form         Form   // in which this attempt sends it
 }
 
 // Urgency says which of a receiver's messages go first. Its zero value means that none is due.
@@ -179,12 +186,14 @@ func Trial(receiver string, at time.Time, resolved bool) Message {
 		FiredAt:  at,
 	}
 	m := Message{
-		Receiver: receiver,
-		Cluster:  labels["cluster"],
-		Group:    labels["group"],
-		At:       at,
-		Reason:   Opened,
-		Since:    at,
+		Receiver:   receiver,
+		Cluster:    labels["cluster"],
+		Group:      labels["group"],
+		At:         at,
+		Reason:     Opened,
+		Since:      at,
+		Onset:      at,
+		FirstOnset: at,
 	}
 
 	if resolved {
@@ -208,6 +217,7 @@ func SortAlerts(alerts []alerting.Alert) {
 			cmp.Compare(len(a.Labels["partition"]), len(b.Labels["partition"])), // so that 9 sorts before 10
 			cmp.Compare(a.Labels["partition"], b.Labels["partition"]),
 			cmp.Compare(a.Labels["alertname"], b.Labels["alertname"]),
+			cmp.Compare(a.Labels["receiver"], b.Labels["receiver"]),
 		)
 	})
 }

@@ -38,9 +38,18 @@ type Fact struct{ Name, Value string }
 
 var commandAnnotations = []Fact{{"Peek", "peek_command"}, {"Skip", "skip_command"}}
 
+// Title puts the cluster before what a person reads first, if there are several. At the end, a phone would cut it off.
+func (m Message) Title(text string) string {
+	const longestName = 60 // characters
+	if !m.ManyClusters || text == "" {
+		return text
+	}
+	return "[" + human.Printable(human.Shorten(m.Cluster, longestName)) + "] " + text
+}
+
 // Text words the message.
 func (m Message) Text() Text {
-	lead := m.Alerts[0]
+	lead, others := m.lead()
 	annotation := func(name string) string {
 		oneLine := strings.Join(strings.Fields(lead.Annotations[name]), " ")
 		return human.Printable(oneLine)
@@ -48,14 +57,14 @@ func (m Message) Text() Text {
 
 	text := Text{
 		State:       lead.Severity.String(),
-		Headline:    annotation("summary"),
+		Headline:    m.Title(annotation("summary")),
 		Description: annotation("description"),
-		Others:      listAlerts(m.Alerts[1:m.Listed(len(m.Alerts))]),
+		Others:      listAlerts(others),
 		Note:        reasonNote(m),
 		Incident:    annotation(IncidentAnnotation),
 	}
 	if m.Firing() {
-		text.since = m.Since.UTC().Format(TimeLayout)
+		text.since = m.Onset.UTC().Format(TimeLayout)
 		text.NextStep = annotation("next_step")
 		for _, command := range commandAnnotations {
 			if line := lead.Annotations[command.Value]; line != "" {
@@ -65,7 +74,7 @@ func (m Message) Text() Text {
 		text.Runbook = annotation("runbook_url")
 		text.Facts = []Fact{
 			{"Cause", annotation("cause")},
-			{"Where", human.Printable(where(m))},
+			{"Where", human.Printable(where(lead))},
 		}
 		if link := lead.Diagnosis.Link; link != nil {
 			text.Facts = append(text.Facts,
@@ -77,7 +86,10 @@ func (m Message) Text() Text {
 		text.Facts = []Fact{
 			{"Outcome", annotation("resolution")},
 			{"Cause", annotation("cause")},
-			{"Lasted", human.Seconds(m.At.Sub(m.Since).Seconds())},
+			{"Lasted", human.Seconds(m.Lasted.Seconds())},
+		}
+		if m.ManyClusters {
+			text.Facts = append(text.Facts, Fact{"Cluster", human.Printable(m.Cluster)})
 		}
 	}
 	text.Facts = slices.DeleteFunc(text.Facts, func(f Fact) bool { return f.Value == "" })
@@ -107,10 +119,9 @@ var locationKinds = []struct{ noun, annotation, label string }{
 }
 
 // where says where the problem lies. It prefers the annotations, which locate the cause, to the lead alert's labels.
-func where(m Message) string {
-	lead := m.Alerts[0]
+func where(lead alerting.Alert) string {
 	var parts []string
-	for _, label := range []string{"cluster", "group", "receiver"} {
+	for _, label := range []string{"cluster", "group", "receiver", "receivers"} {
 		if value, has := lead.Labels[label]; has {
 			parts = append(parts, label+" "+value)
 		}

@@ -208,6 +208,7 @@ func formatPromises(t *testing.T) (lines []string) {
 		"internal/dispatch/testdata/format1-copy.db.gz",
 		"internal/dispatch/testdata/format1-storm.db.gz",
 		"internal/dispatch/testdata/format1-acceptances.db.gz",
+		"internal/dispatch/testdata/format1-firings.db.gz",
 		"internal/dispatch/testdata/format1-past/habit.jsonl",
 		"internal/dispatch/testdata/format1-past/history/minutes-8d9001d32c6a_2026-12-29",
 		"internal/dispatch/testdata/format1-past/history/quarters-8d9001d32c6a_2026-12-29",

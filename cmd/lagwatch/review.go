@@ -41,17 +41,23 @@ func incidentMarkdown(in query.Incident) string {
 	if in.ClosedAt != nil {
 		ended = showTime(*in.ClosedAt) + ", as " + in.Resolution
 	}
+	related := strings.Join(in.Related, ", ")
+	if in.RelatedTruncated {
+		related += " and more"
+	}
 	facts := [][]string{
 		{"Incident", in.ID},
 		{"Where", "cluster " + in.Cluster + ", " + in.Subject()},
 		{"Severity", in.Severity},
 		{"Cause", in.Cause},
 		{"Origin", in.Origin},
+		{"Upstream group", in.OriginGroup},
+		{"Related groups", related},
 		{"Part of the storm", in.Storm},
 		{"Onset", showTime(in.OnsetAt)},
 		{"Opened", fmt.Sprintf("%s, %s after the onset", showTime(in.OpenedAt), human.Seconds(in.OpenedAt.Sub(in.OnsetAt).Seconds()))},
 		{"Ended", ended},
-		{"Lasted", human.Seconds(cmp.Or(in.ClosedAt, &in.At).Sub(in.OpenedAt).Seconds())},
+		{"Lasted", human.Seconds(in.Lasted(in.At).Seconds())},
 		{"Messages", strconv.Itoa(in.Pages)},
 	}
 	if ack := in.Acknowledged; ack != nil {

@@ -44,6 +44,13 @@ func TestANameStaysTextInAReview(t *testing.T) {
 	}
 }
 
+func TestAReviewNamesTheGroupsThatSharedItsTrouble(t *testing.T) {
+	s := incident.Summary{Related: []string{"a", "b|c"}, RelatedTruncated: true}
+	s.SetOrigin("group up")
+	review := incidentMarkdown(query.Incident{Incident: timeline.Incident{Summary: s}})
+	expectParts(t, review, "| Origin | group up |", "| Upstream group | up |", `| Related groups | a, b\|c and more |`)
+}
+
 func TestAPlanAndAReportSayWhatIsNotKnown(t *testing.T) {
 	groups := []capacity.Forecast{
 		{Group: "keyed", Measured: true, MemberRate: 50, Headroom: 1.5, Verdict: capacity.FallsBehind, Limit: capacity.HotKey},

@@ -137,6 +137,7 @@ func (p *Process) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer p.closeState()
+	p.dispatcher.ExpectClusters(len(p.sources))
 
 	p.clusters = query.NewSet(query.Config{
 		Expected:    len(p.sources),

@@ -33,7 +33,6 @@ const drainTimeout = 5 * time.Second
 type Dispatcher struct {
 	store      *store.Store
 	log        *slog.Logger
-	startedAt  time.Time
 	archive    *Archive // nil if the past is not kept
 	stopChecks context.CancelFunc
 	workers    sync.WaitGroup
@@ -67,7 +66,6 @@ type Dispatcher struct {
 func New(s *store.Store, state store.Changes, externalURL string, log *slog.Logger) (*Dispatcher, error) {
 	d := &Dispatcher{
 		store:      s,
-		startedAt:  time.Now(),
 		log:        log,
 		settings:   &incident.Settings{ExternalURL: externalURL},
 		stopChecks: func() {},
@@ -82,6 +80,13 @@ func New(s *store.Store, state store.Changes, externalURL string, log *slog.Logg
 		saved:      map[string]*savedCluster{},
 	}
 	return d, d.restoreAll(state)
+}
+
+// ExpectClusters says how many are watched. If those are several, each message names its own. Call it before NewLoop.
+func (d *Dispatcher) ExpectClusters(count int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.publish(func(s *incident.Settings) { s.ManyClusters = count > 1 }, nil)
 }
 
 // Configure sets the receivers and routes, at the start and on each reload. Each loop runs reload, which may be nil, together with

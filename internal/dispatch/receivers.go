@@ -100,7 +100,7 @@ func (d *Dispatcher) allOutboxes() map[string]*receiver {
 	return maps.Clone(d.outboxes)
 }
 
-// Receivers returns the delivery counts of each receiver in the config, by its name.
+// Receivers returns the state and the delivery counts of each receiver in the config, by its name.
 func (d *Dispatcher) Receivers() map[string]outbox.Stats {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -1,10 +1,11 @@
 package dispatch
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"lagwatch/engine"
@@ -21,12 +22,12 @@ import (
 )
 
 const (
-	failingAlert = "LagwatchReceiverFailing"
 	// failingFor is how long a receiver must fail before it is reported. One that refuses is reported at once.
 	failingFor = time.Minute
-	// refusalLasts is how long a receiver counts as failing after it refused a message, if nothing is waiting for it.
-	// With no message to try, lagwatch cannot learn that it has been mended.
-	refusalLasts = time.Hour
+	// afterError follows the error in the description of an alert.
+	afterError = ". It has "
+	// unknown is the resolution of an alert whose receiver may or may not work again.
+	unknown alerting.Resolution = "unknown"
 	// noCluster is the cluster under which the watchdog's incidents are stored.
 	noCluster = ""
 )
@@ -45,25 +46,30 @@ func (d *Dispatcher) startWatchdog() error {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		for _, a := range firing {
-			d.failing[a.Labels["receiver"]] = a
+			name := a.Labels["receiver"]
+			d.failing[name] = a
+			if r := d.outboxes[name]; r != nil {
+				r.RecallFailure(a.ActiveAt, lastErrorOf(a))
+			}
 		}
 		return err
 	})
 }
 
-// checkReceivers resolves the alerts of the receivers that work again, and fires one for each that has begun to fail.
+// checkReceivers resolves the alerts of the receivers that are no longer failing, and fires one for each that has failed for long enough.
 func (d *Dispatcher) checkReceivers(now time.Time) {
 	receivers := d.Receivers()
 	var transitions []alerting.Transition
 	d.mu.Lock()
 	for name, a := range d.failing {
-		if hasRecovered(receivers[name], now, d.startedAt) {
+		if state := receivers[name].State; state != outbox.Failing {
 			delete(d.failing, name)
-			transitions = append(transitions, a.End(series.TimestampOf(now), alerting.Recovered, "Nothing is failing for "+name+" any more."))
+			transitions = append(transitions, endOfFailure(a, state, now))
 		}
 	}
 	for name, stats := range receivers {
-		if _, fires := d.failing[name]; !fires && isFailing(stats, now) {
+		isDue := stats.State == outbox.Failing && (stats.Refused || now.Sub(stats.FailingSince) >= failingFor)
+		if _, fires := d.failing[name]; isDue && !fires {
 			d.log.Error("a receiver is failing", "receiver", name, "since", stats.FailingSince, "error", stats.LastError)
 			d.failing[name] = newFailingAlert(name, stats, now)
 			transitions = append(transitions, alerting.Transition{Kind: alerting.Fired, Alert: d.failing[name]})
@@ -113,28 +119,27 @@ func (d *Dispatcher) DeliveryErr() error {
 	return errors.New("nobody can be told, since lagwatch cannot deliver to " + human.List(lastResort, 5))
 }
 
-func isFailing(stats outbox.Stats, now time.Time) bool {
-	lasted := now.Sub(stats.FailingSince)
-	switch {
-	case stats.FailingSince.IsZero():
-		return false
-	case stats.Refused:
-		return stats.Waiting > 0 || lasted < refusalLasts
+// endOfFailure gives no all-clear for a receiver that has merely not been tried. A state of "" is that of no receiver.
+func endOfFailure(a alerting.Alert, state outbox.State, now time.Time) alerting.Transition {
+	at, name := series.TimestampOf(now), a.Labels["receiver"]
+	switch state {
+	case outbox.OK:
+		return a.End(at, alerting.Recovered, "Nothing is failing for "+name+" any more.")
+	case outbox.Untried:
+		return a.End(at, unknown, "Nothing is waiting for "+name+", so nobody knows whether it works again.")
 	default:
-		return lasted >= failingFor
+		return a.End(at, alerting.Removed, name+" is no longer in the config.")
 	}
 }
 
-// hasRecovered asks for more than "not failing". After a restart a receiver has not had time to fail again,
-// and its alert must go on firing while its messages are waiting, or the loops have yet to find that they are.
-func hasRecovered(stats outbox.Stats, now, startedAt time.Time) bool {
-	delivers := stats.Sent > 0 && stats.FailingSince.IsZero()
-	idle := stats.Waiting == 0 && !isFailing(stats, now) && now.Sub(startedAt) > failingFor
-	return delivers || idle
+// lastErrorOf reads back what newFailingAlert has written, which is all that is stored of a failure.
+func lastErrorOf(a alerting.Alert) string {
+	description := a.Annotations["description"]
+	return cmp.Or(description[:max(0, strings.LastIndex(description, afterError))], description)
 }
 
 func newFailingAlert(receiver string, stats outbox.Stats, now time.Time) alerting.Alert {
-	labels := map[string]string{"alertname": failingAlert, "severity": rules.Warning.String(), "receiver": receiver}
+	labels := map[string]string{"alertname": notifiers.FailingAlert, "severity": rules.Warning.String(), "receiver": receiver}
 	waiting := human.Count(float64(stats.Waiting), "incident")
 	return alerting.Alert{
 		Fingerprint: alerting.Fingerprint(labels),
@@ -144,10 +149,9 @@ func newFailingAlert(receiver string, stats outbox.Stats, now time.Time) alertin
 		ActiveAt:    stats.FailingSince,
 		FiredAt:     now,
 		Annotations: map[string]string{
-			"summary":     "lagwatch cannot deliver to " + receiver,
-			"description": fmt.Sprintf("%s. It has %s waiting.", stats.LastError, waiting),
-			"next_step": fmt.Sprintf(`Mend the receiver, and try it with "lagwatch check --send-test %s". `+
-				"Until then, a page that no other receiver gets goes to one that works.", receiver),
+			"summary":     notifiers.FailingSummary(receiver),
+			"description": stats.LastError + afterError + waiting + " waiting.",
+			"next_step":   notifiers.FailingAdvice(receiver),
 		},
 	}
 }

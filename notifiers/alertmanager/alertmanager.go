@@ -72,7 +72,7 @@ func (am *notifier) Notify(ctx context.Context, gate notifiers.Gate, m notifiers
 	for _, a := range m.Alerts {
 		posted := postedAlert{
 			Labels:       a.Labels,
-			Annotations:  notifiers.WithFullDescription(a),
+			Annotations:  m.AnnotationsOf(a),
 			StartsAt:     a.FiredAt,
 			EndsAt:       a.ResolvedAt,
 			GeneratorURL: m.Link(),

@@ -41,6 +41,8 @@ func TestAnIncidentIsOneThreadWhicheverProcessSendsIt(t *testing.T) {
 	s := startMailServer(t, nil)
 	for i, m := range []notifiers.Message{notifiertest.NewMessage("billing", notifiers.Opened, "+Warning"), notifiertest.NewMessage("billing", notifiers.Escalated, "+Critical", "+Warning"), notifiertest.NewMessage("billing", notifiers.Closed, "-Critical")} {
 		m.At = m.At.Add(time.Duration(i) * time.Minute)
+		m.Lasted = 3 * time.Minute
+		m.Onset = m.Onset.Add(-time.Duration(min(i, 1)) * time.Minute) // as when an info alert has opened the thread
 		m.ExternalURL = "https://lagwatch.example.com"
 		notifyAll(t, s.notifier(t), m)
 	}

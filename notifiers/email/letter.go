@@ -58,7 +58,7 @@ func incidentSubject(m notifiers.Message) string {
 	if m.Cluster != "" {
 		subject += " on " + human.Shorten(human.Printable(m.Cluster), maxSubjectName)
 	}
-	return "[lagwatch] " + subject + ", since " + human.Minute(m.Since)
+	return "[lagwatch] " + subject + ", since " + human.Minute(m.FirstOnset)
 }
 
 // encode returns the mail as it is sent. Its paragraphs are not wrapped, so that they fit a screen of any width.

@@ -29,12 +29,13 @@ const maxClosed = 10_000
 
 // Settings are what a book goes by. Nothing in them is ever changed in place.
 type Settings struct {
-	Routing     policy.Routing
-	Traits      map[string]notifiers.Traits // by receiver; one may have none
-	Reachable   map[string]bool             // the receivers that this process can send to, those that have left the config too
-	Silences    silence.List
-	Failures    Failures
-	ExternalURL string // for the links in messages; may be empty
+	Routing      policy.Routing
+	Traits       map[string]notifiers.Traits // by receiver; one may have none
+	Reachable    map[string]bool             // the receivers that this process can send to, those that have left the config too
+	Silences     silence.List
+	Failures     Failures
+	ExternalURL  string // for the links in messages; may be empty
+	ManyClusters bool   // see [notifiers.Message]
 }
 
 // Failures say what cannot be delivered at present.

@@ -48,6 +48,7 @@ type cursor struct {
 
 	Incident string    `json:"incident,omitempty"` // the id; empty if it has heard only of alerts that open none
 	Since    time.Time `json:"since"`              // see Message.Since
+	Onset    time.Time `json:"onset,omitzero"`     // see Message.FirstOnset; if zero, that is Since
 	Reopened int       `json:"reopened"`           // see Message.Reopened
 	// Calmed says that no alert had fired for longer than flapDamping when it reopened.
 	Calmed bool `json:"calmed,omitempty"`
@@ -64,6 +65,7 @@ type cursor struct {
 
 	hasChanged bool // since DueAt
 	isSending  bool
+	overtaken  string    // why the message that is being sent is no longer the one that is due; empty if it still is
 	hasFailed  bool      // its last attempt has
 	heldSince  time.Time // since when a message has waited to see whether a storm takes its place
 	part       part
@@ -220,10 +222,11 @@ func (b *Book) reviewCursor(in *incident, receiver string, v *view) (isNew bool,
 		c.Firing, c.Resolved, reason, again = nil, nil, "", time.Time{}
 	}
 
-	wasBehind := c.Due != ""
+	before := c.decision()
 	isNew = reason != "" && b.fallBehind(in, receiver, v, reason)
 	c.Due = reason
-	if wasBehind || reason != "" {
+	b.noteDecision(in, receiver, v, before)
+	if before.reason != "" || reason != "" {
 		b.changes.Behind = append(b.changes.Behind, Behind{b.keyOf(in, receiver), c.Address, c.urgency(in, v)})
 	}
 	if c.isBlank() && v.audible == 0 && !c.InStorm && !c.isSending {
@@ -266,12 +269,12 @@ func (b *Book) fallBehind(in *incident, receiver string, v *view, reason notifie
 	if in.isOpen() && v.open > rules.Info {
 		c.Incident = in.ID
 	}
+	if reason == notifiers.Opened {
+		c.Onset = in.onsetFor(c)
+	}
 	c.Key = notifiers.Message{Receiver: receiver, Cluster: key.Cluster, Group: key.Group, Key: c.Key}.GroupKey()
 	c.DueAt = later(b.now, c.DueAt.Add(time.Millisecond)) // which gives each message an id of its own
 	c.hasChanged = false
-	if reason != c.Due {
-		b.noteMessage(in, b.headingOf(in, receiver, c, reason), c.Incident, Entry{Kind: Paged, Text: "To " + nameOf(receiver) + ": " + string(reason) + "."})
-	}
 	b.unsaved[in] = true
 	return true
 }

@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -61,7 +62,7 @@ func (b *Book) Preview(key, receiver string) (m notifiers.Message, isBehind bool
 
 func (b *Book) draftFor(in *incident, receiver string) *Draft {
 	c := in.cursors[receiver]
-	d := &Draft{Message: b.headingOf(in, receiver, c, c.Due), in: in, cursor: c}
+	d := &Draft{Message: b.headingOf(in, receiver, c), in: in, cursor: c}
 	d.gist = gist{SentAt: c.DueAt, Cause: in.cause, Link: in.link}
 	d.Alerts = slices.Collect(maps.Values(c.Resolved))
 	if c.Due != notifiers.Closed {
@@ -95,12 +96,29 @@ func withIDs(annotations map[string]string, in *incident, c *cursor) map[string]
 	return annotations
 }
 
-// headingOf gives a message without its alerts.
-func (b *Book) headingOf(in *incident, receiver string, c *cursor, reason notifiers.Reason) notifiers.Message {
-	return notifiers.Message{
-		Receiver: nameOf(receiver), Cluster: b.engine.Cluster.Name, Group: in.key, Key: c.Key,
-		At: c.DueAt, Reason: reason, Since: c.Since, Reopened: c.Reopened, ExternalURL: b.settings.ExternalURL,
+// headingOf gives the message that is due, without its alerts.
+func (b *Book) headingOf(in *incident, receiver string, c *cursor) notifiers.Message {
+	m := notifiers.Message{
+		Receiver: nameOf(receiver), Cluster: b.engine.Cluster.Name, Group: in.key, Key: c.Key, At: c.DueAt, Reason: c.Due,
+		Since: c.Since, Reopened: c.Reopened, Onset: in.onsetFor(c), FirstOnset: cmp.Or(c.Onset, c.Since), ExternalURL: b.settings.ExternalURL,
 	}
+	m.ManyClusters = b.settings.ManyClusters && m.Cluster != ""
+	// A receiver's alerts can all end while the incident goes on for others.
+	switch s, endedAt := in.summaryOf(c.Incident), later(c.ResolvedAt, c.Since); {
+	case c.Due != notifiers.Closed:
+	case s != nil:
+		m.Lasted = s.Lasted(endedAt)
+	default:
+		m.Lasted = endedAt.Sub(c.Since)
+	}
+	return m
+}
+
+func (in *incident) onsetFor(c *cursor) time.Time {
+	if s := in.summaryOf(c.Incident); s != nil {
+		return s.OnsetAt
+	}
+	return c.Since
 }
 
 // IsWanted is false once a draft has become untrue or has been silenced. One that merely lacks some news is still wanted.
@@ -134,20 +152,14 @@ func (b *Book) Finish(d *Draft, at time.Time, err error) {
 		}
 	}
 
-	entry := Entry{At: at, Kind: Delivered, Text: fmt.Sprintf("Delivered to %s: %s.", d.Receiver, d.Reason)}
 	if err != nil {
 		c.Error = err.Error()
-		entry.Error = c.Error
-		entry.Text = fmt.Sprintf("Not delivered to %s (%s): %v.", d.Receiver, d.Reason, err)
-	} else if in.ID != "" && d.Incident() == in.ID {
-		in.Pages++
-		b.touch(in)
 	}
-	b.noteMessage(in, d.Message, d.Incident(), entry)
+	b.noteDelivery(d, at, err)
 	b.unsaved[in] = true
 	c.hasFailed = false
 	c.hasChanged = true // whatever is due now is another message
-	if c.Due == d.Reason {
+	if c.overtaken == "" {
 		c.Due = finished
 	}
 	b.end(d)
@@ -161,13 +173,17 @@ func (b *Book) Postpone(d *Draft, at time.Time, err error) {
 	if err != nil && !d.cursor.hasFailed {
 		d.cursor.hasFailed = true
 		text := fmt.Sprintf("Not delivered to %s (%s), and will be tried again: %v.", d.Receiver, d.Reason, err)
-		b.noteMessage(d.in, d.Message, d.Incident(), Entry{At: at, Kind: Delayed, Text: text})
+		b.noteMessage(d.in, d.Receiver, d.decision(), Entry{At: at, Kind: Delayed, Text: text})
+	}
+	if why := d.cursor.overtaken; why != "" {
+		b.noteWithdrawal(d.in, d.Receiver, d.decision(), why)
+		d.cursor.hasFailed = false
 	}
 	b.end(d)
 }
 
 func (b *Book) end(d *Draft) {
-	d.cursor.isSending = false
+	d.cursor.isSending, d.cursor.overtaken = false, ""
 	b.urgent = append(b.urgent, d.in)
 	if !d.in.isReleased {
 		b.review(d.in)

@@ -82,7 +82,7 @@ func (b *Book) move(in *incident, from, to string) {
 func (c *cursor) toldAfresh(address string) *cursor {
 	fresh := &cursor{
 		Resolved: maps.Clone(c.Resolved), ResolvedAt: c.ResolvedAt, Address: address, Key: c.Key,
-		Incident: c.Incident, Since: c.Since, DueAt: c.DueAt, DeliveredAt: c.DeliveredAt, InStorm: c.InStorm, MostGroups: c.MostGroups,
+		Incident: c.Incident, Since: c.Since, Onset: c.Onset, DueAt: c.DueAt, DeliveredAt: c.DeliveredAt, InStorm: c.InStorm, MostGroups: c.MostGroups,
 	}
 	for fingerprint := range c.Firing {
 		fresh.doubt(fingerprint)

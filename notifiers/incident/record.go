@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// storedRelated is how many related groups an alert is stored with. After a restart, the engine finds the others again.
+	// storedRelated is how many related groups an alert or a summary is stored with. After a restart, the engine finds an alert's others again.
 	storedRelated = 20
 	// recordsPerSecond spreads the saving of a storm, which would otherwise hold several copies of all its incidents at once.
 	recordsPerSecond = 1000
@@ -50,20 +50,24 @@ func (b *Book) Take() Changes {
 		b.taken++
 		b.urgent = append(b.urgent, in)
 	}
-	changes := b.changes
 	for _, in := range b.urgent {
 		if in.isTouched {
 			in.isTouched = false
-			in.UpdatedAt = later(in.UpdatedAt, b.now) // the clock may have been set back
-			changes.Notes.Summaries = append(changes.Notes.Summaries, in.Summary)
+			b.logSummary(&in.Summary)
 		}
 		if b.unsaved[in] {
 			delete(b.unsaved, in)
-			changes.Records = append(changes.Records, b.recordOf(in))
+			b.changes.Records = append(b.changes.Records, b.recordOf(in))
 		}
 	}
+	changes := b.changes
 	b.changes, b.urgent = Changes{}, nil
 	return changes
+}
+
+func (b *Book) logSummary(s *Summary) {
+	s.UpdatedAt = later(s.UpdatedAt, b.now) // the clock may have been set back
+	b.changes.Notes.Summaries = append(b.changes.Notes.Summaries, *s)
 }
 
 // SaveAll has the next Take give all that is known of some incidents, as before they move or lagwatch stops.
@@ -149,6 +153,8 @@ func (b *Book) restore(r Record) ([]alerting.Alert, error) {
 		in.link = linkStateOf(a)
 		in.firing[a.Fingerprint] = &firingAlert{Alert: a}
 	}
+	in.SetOrigin(in.Origin) // an earlier release stored neither the origin's group nor the firings
+	in.Firings = in.knownFirings()
 	maps.Copy(in.cursors, stored.Cursors)
 	maps.DeleteFunc(in.cursors, func(_ string, c *cursor) bool { return c == nil })
 	err := b.restoreUnsent(in, r.Unsent)

@@ -51,7 +51,8 @@ func (b *Book) reviewStorm(storm *incident, reports []*Report) {
 	}
 	if storm.isOpen() && all.Firing > storm.Groups {
 		worded := b.stormAlert(storm, all, 0).Annotations
-		storm.Groups, storm.Summary.Summary, storm.Cause, storm.Origin = all.Firing, worded["summary"], worded["cause"], worded["origin"]
+		storm.Groups, storm.Summary.Summary, storm.Cause = all.Firing, worded["summary"], worded["cause"]
+		storm.SetOrigin(worded["origin"])
 		b.touch(storm)
 	}
 

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"lagwatch/engine/alerting"
+	enginefleet "lagwatch/engine/fleet"
 	"lagwatch/engine/series"
 	"lagwatch/internal/text/human"
-	"lagwatch/notifiers"
 	"lagwatch/notifiers/silence"
 	"lagwatch/rules"
 )
@@ -35,6 +35,8 @@ type story struct {
 	RebalancedAt time.Time `json:"rebalanced_at"` // of the last rebalance that is in the timeline
 	ChartedUntil time.Time `json:"charted_until"`
 	Silences     []string  `json:"silences,omitempty"` // the ids of those that mute it
+	// Earlier has the subject's closed incidents of which some receiver had yet to hear the last when this one began.
+	Earlier []Summary `json:"earlier,omitempty"`
 
 	lastCause string // that the timeline has
 	isTouched bool   // the summary has changed since it was last taken
@@ -100,7 +102,8 @@ func (b *Book) begin(in *incident, a alerting.Alert) {
 	}
 
 	cluster := b.engine.Cluster
-	in.story = story{Summary: Summary{ID: newID(cluster.Name, in.key, a.FiredAt), Group: in.key, OnsetAt: a.ActiveAt, OpenedAt: a.FiredAt}}
+	summary := Summary{ID: newID(cluster.Name, in.key, a.FiredAt), Group: in.key, OnsetAt: a.ActiveAt, OpenedAt: a.FiredAt}
+	in.story = story{Summary: summary, Earlier: in.stillNamed()}
 	in.ID = cmp.Or(in.storm, in.ID) // a storm has had its id since it was founded
 	b.relabel(in, a)
 	if topic, isLog := strings.CutPrefix(in.key, alerting.LogPrefix); isLog {
@@ -172,7 +175,27 @@ func (b *Book) noteDiagnosis(in *incident, d alerting.Diagnosis) {
 			text = "The origin is " + link.Origin + ". " + link.Evidence
 		}
 		b.addBounded(in, Entry{Kind: Linked, Text: text})
-		in.Origin = link.Origin
+		in.SetOrigin(link.Origin)
+	}
+	b.noteRelated(in, d.Link)
+}
+
+// noteRelated keeps the groups that it has, since a link loses those that recover. The link may be nil.
+func (b *Book) noteRelated(in *incident, link *alerting.Link) {
+	if link == nil || in.RelatedTruncated {
+		return
+	}
+	for _, group := range link.Related {
+		i, isKnown := slices.BinarySearch(in.Related, group)
+		if isKnown {
+			continue
+		}
+		b.touch(in)
+		if len(in.Related) == storedRelated {
+			in.RelatedTruncated = true
+			return
+		}
+		in.Related = slices.Insert(slices.Clone(in.Related), i, group)
 	}
 }
 
@@ -181,9 +204,16 @@ func (b *Book) continueStory(in *incident) {
 	if !in.isOpen() {
 		return
 	}
-	isOver := true
+	firingRules := map[string]bool{}
 	for _, a := range in.firing {
-		isOver = isOver && !in.isTracked(a.Alert)
+		if in.isTracked(a.Alert) {
+			firingRules[a.Labels["alertname"]] = true
+		}
+	}
+	isOver := len(firingRules) == 0
+	b.noteFirings(in, firingRules)
+	if g := b.engine.Cluster.Groups[in.key]; g != nil { // beyond a few related groups, one more causes no transition
+		b.noteRelated(in, enginefleet.LinkOf(g))
 	}
 	for _, at := range b.engine.Cluster.RebalanceTimes(in.key) {
 		// After a restart the same rebalance is dated by the broker's clock, and no longer by ours.
@@ -206,7 +236,7 @@ func (b *Book) continueStory(in *incident) {
 	in.ClosedAt = new(b.now)
 	in.Resolution = cmp.Or(in.Resolution, "unknown")
 	in.storm, in.crowdWait = "", 0
-	b.add(in, Entry{Kind: Closed, Text: fmt.Sprintf("It ended as %s, after %s.", in.Resolution, human.Seconds(b.now.Sub(in.OpenedAt).Seconds()))})
+	b.add(in, Entry{Kind: Closed, Text: fmt.Sprintf("It ended as %s, after %s.", in.Resolution, human.Seconds(in.Lasted(b.now).Seconds()))})
 	b.touch(in)
 }
 
@@ -250,15 +280,6 @@ func (b *Book) noteSilences(in *incident) {
 	if !slices.Equal(muting, in.Silences) {
 		in.Silences = muting
 		b.unsaved[in] = true
-	}
-}
-
-// noteMessage puts what has become of a message on the timeline of the incident with some id, if there is one.
-func (b *Book) noteMessage(in *incident, m notifiers.Message, id string, e Entry) {
-	if id != "" {
-		e.Receiver = m.Receiver
-		n := b.add(in, e)
-		n.ID, n.Decided, n.Closes = id, m.At, m.Reason == notifiers.Closed
 	}
 }
 

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"time"
 
 	"lagwatch/engine/alerting"
+	"lagwatch/engine/diagnose/linking"
 	"lagwatch/engine/normal"
 	"lagwatch/engine/series"
 	"lagwatch/internal/text/human"
@@ -29,12 +31,20 @@ type Summary struct {
 	UpdatedAt  time.Time  `json:"updated_at"`
 	Resolution string     `json:"resolution,omitempty"`
 
-	Severity string         `json:"severity"` // the highest that it reached
-	Summary  string         `json:"summary"`  // of the first alert with that severity
-	Cause    string         `json:"cause"`    // that of the same alert, or the first that was known after it
-	Origin   string         `json:"origin,omitempty"`
-	Rules    map[string]int `json:"rules"` // how many alerts each fired; the map is never changed
-	Pages    int            `json:"pages"` // messages that were delivered, to all receivers together
+	Severity string `json:"severity"` // the highest that it reached
+	Summary  string `json:"summary"`  // of the first alert with that severity
+	Cause    string `json:"cause"`    // that of the same alert, or the first that was known after it
+
+	Origin      string `json:"origin,omitempty"`
+	OriginGroup string `json:"origin_group,omitempty"` // the upstream group, if Origin is one
+	// Related has the groups that have shared its trouble at any time, sorted. The list is never changed.
+	Related          []string `json:"related,omitempty"`
+	RelatedTruncated bool     `json:"related_truncated,omitempty"` // there were more
+
+	Rules map[string]int `json:"rules"` // how many alerts each fired; the map is never changed
+	Pages int            `json:"pages"` // messages that were delivered, to all receivers together
+	// Firings has those of each rule, oldest first. A storm has none. Nothing in the map is ever changed.
+	Firings map[string][]Firing `json:"firings,omitempty"`
 
 	// Waits are the longest of each topic that was late. It has them only if it can be called normal. The list is never changed.
 	Waits []normal.TopicWaits `json:"waits,omitempty"`
@@ -66,6 +76,7 @@ const (
 	Paged        = "page"
 	Delivered    = "delivery"
 	Delayed      = "delay"
+	Withdrawn    = "withdrawal"
 	Acknowledged = "ack"
 	Silenced     = "silence"
 	Accepted     = "normal"
@@ -134,6 +145,19 @@ func (s *Summary) Subject() string {
 		return "storm of " + human.Count(float64(s.Groups), "group")
 	}
 	return cmp.Or(s.Group, "lagwatch")
+}
+
+// Lasted gives the time from the incident's opening until its end or, while it is open, until now.
+func (s *Summary) Lasted(now time.Time) time.Duration {
+	return cmp.Or(s.ClosedAt, &now).Sub(s.OpenedAt)
+}
+
+// SetOrigin takes one as a link words it.
+func (s *Summary) SetOrigin(origin string) {
+	s.Origin, s.OriginGroup = origin, ""
+	if link := (linking.Link{Origin: origin}); link.IsFlood() {
+		_, s.OriginGroup, _ = strings.Cut(origin, " ")
+	}
 }
 
 // EndUnknown closes an incident that nobody has open any more, though its end was not recorded.

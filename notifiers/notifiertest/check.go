@@ -33,6 +33,7 @@ type Opener func(address string) (notifiers.Receiver, error)
 func CheckHTTP(t *testing.T, open Opener) {
 	CheckAddresses(t, open)
 	CheckAnswers(t, open)
+	checkNamesCluster(t, open)
 
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if body, err := io.ReadAll(r.Body); err == nil {
@@ -44,6 +45,27 @@ func CheckHTTP(t *testing.T, open Opener) {
 		n, _ := open(server.URL)
 		if n.Notify(t.Context(), WantedFor(checks), NewMessage("g", notifiers.Closed, "-C")) == nil {
 			t.Error("a withdrawn message gave no error")
+		}
+	}
+}
+
+func checkNamesCluster(t *testing.T, open Opener) {
+	const want = "[prod] g is behind"
+	var naming atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		form := r.FormValue("text")
+		if body, _ := io.ReadAll(r.Body); strings.Contains(form+string(body), want) {
+			naming.Add(1)
+		}
+	}))
+	defer server.Close()
+	for _, form := range []notifiers.Form{notifiers.FullForm, notifiers.BareForm} {
+		m := NewMessage("g", notifiers.Opened, "+C")
+		m.ManyClusters = true
+		n, _ := open(server.URL)
+		_ = n.Notify(t.Context(), notifiers.NoGate{}, m.InForm(form)) // some services must say more than 200
+		if naming.Swap(0) == 0 {
+			t.Errorf("in form %d, it does not say %q", form, want)
 		}
 	}
 }

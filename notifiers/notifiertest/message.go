@@ -12,7 +12,7 @@ import (
 	"lagwatch/rules"
 )
 
-// Dawn is when every incident of these messages began.
+// Dawn is when every alert of these messages became active.
 var Dawn = time.Date(2026, 1, 31, 3, 0, 0, 0, time.UTC)
 
 // Alert makes one whose name's first letter gives its severity: C, W or I.
@@ -36,7 +36,8 @@ func Describe(m notifiers.Message) string {
 
 // NewMessage takes alerts as Describe gives them.
 func NewMessage(group string, reason notifiers.Reason, alerts ...string) notifiers.Message {
-	m := notifiers.Message{Receiver: "pager", Cluster: "prod", Group: group, At: Dawn.Add(time.Minute), Since: Dawn, Reason: reason}
+	m := notifiers.Message{Receiver: "pager", Cluster: "prod", Group: group, At: Dawn.Add(time.Minute), Reason: reason}
+	m.Since, m.Onset, m.FirstOnset = Dawn, Dawn.Add(-2*time.Minute), Dawn.Add(-2*time.Minute)
 	for _, a := range alerts {
 		m.Alerts = append(m.Alerts, Alert(group, a[1:], map[byte]alerting.State{'+': alerting.StateFiring, '-': alerting.StateResolved}[a[0]]))
 	}
@@ -83,6 +84,7 @@ func Story() []notifiers.Message {
 	}
 	closing := NewMessage("order-processor", notifiers.Closed, "-Critical")
 	closing.At = Dawn.Add(9 * time.Minute)
+	closing.Lasted = 8 * time.Minute
 	closing.Alerts[0].FiredAt = opening.At
 	closing.Alerts[0].ResolvedAt = closing.At
 	closing.Alerts[0].Annotations["resolution"] = "recovered"

@@ -57,7 +57,8 @@ type Outbox struct {
 	idle         chan struct{}                     // closed while the backlog is empty
 	pausedUntil  time.Time                         // set by Retry-After, which applies to the whole receiver
 	refreshFails bool
-	stats        Stats
+	verdict      verdict
+	stats        Stats // only its counters are set
 }
 
 // An entry is an incident on which the receiver is behind. It is either ready, or with a worker, or waiting for its retry.
@@ -95,7 +96,8 @@ func (o *Outbox) SetReceiver(receiver notifiers.Receiver) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.receiver = receiver
-	o.pausedUntil = time.Time{} // a Retry-After spoke for the old address
+	o.pausedUntil = time.Time{}     // a Retry-After spoke for the old address
+	o.verdict.staleAt = time.Time{} // the reload may have mended it
 	o.retryNow()
 }
 

@@ -71,6 +71,22 @@ func (r *receiver) expect(t *testing.T, want ...string) {
 func up(notifiers.Message) error   { return nil }
 func down(notifiers.Message) error { return errors.New("connection refused") }
 
+func hasOnly(stats, want outbox.Stats) bool {
+	want.StateText = stats.StateText
+	return stats == want && stats.StateText != ""
+}
+
+func TestReplicasAgreeOnOneStateInEitherOrder(t *testing.T) {
+	untried, works := outbox.Stats{State: outbox.Untried}, outbox.Stats{State: outbox.OK}
+	fails := outbox.Stats{State: outbox.Failing, FailingSince: notifiertest.Dawn, LastError: "first"}
+	failsLater := outbox.Stats{State: outbox.Failing, FailingSince: notifiertest.Dawn.Add(time.Hour), LastError: "second"}
+	for _, pair := range [][2]outbox.Stats{{untried, untried}, {works, untried}, {fails, works}, {fails, untried}, {fails, failsLater}} {
+		if want, other := pair[0], pair[1]; !hasOnly(want.Add(other), want) || !hasOnly(other.Add(want), want) {
+			t.Errorf("%+v and %+v", want.Add(other), other.Add(want))
+		}
+	}
+}
+
 func TestRetriesBackOffAndNeverGiveUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o, r := open(t, down)
@@ -80,7 +96,7 @@ func TestRetriesBackOffAndNeverGiveUp(t *testing.T) {
 		r.expect(t, "first notification: +W")
 		n := len(r.attempts)
 		first, last := r.attempts[1].Sub(r.attempts[0]), r.attempts[n-1].Sub(r.attempts[n-2])
-		if stats := o.Stats(); first > 2*time.Second || last < 45*time.Second || last > 76*time.Second || stats != (outbox.Stats{Sent: 1, Retried: int64(n - 1)}) {
+		if stats := o.Stats(); first > 2*time.Second || last < 45*time.Second || last > 76*time.Second || !hasOnly(stats, outbox.Stats{Sent: 1, Retried: int64(n - 1), State: outbox.OK}) {
 			t.Errorf("waits from %v to %v; %+v", first, last, stats)
 		}
 	})
@@ -130,7 +146,7 @@ func TestAHungReceiverNeverBlocksSendOrClose(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
 		defer cancel()
 		o.Close(ctx)
-		if stats := o.Stats(); time.Since(began) != 5*time.Second || stats != (outbox.Stats{Waiting: 50_000}) {
+		if stats := o.Stats(); time.Since(began) != 5*time.Second || !hasOnly(stats, outbox.Stats{Waiting: 50_000, State: outbox.Untried}) {
 			t.Errorf("after %v: %+v", time.Since(began), stats)
 		}
 	})
@@ -204,7 +220,7 @@ func TestMessagesWaitForTheLeaseAndAReleaseWaitsForWhatIsInFlight(t *testing.T) 
 		o.HoldUntil(time.Now().Add(time.Hour))
 		time.Sleep(2 * time.Second)
 		o.Release(func(_, _ string) bool { return true })()
-		if stats := o.Stats(); stats != (outbox.Stats{Sent: 2}) {
+		if stats := o.Stats(); !hasOnly(stats, outbox.Stats{Sent: 2, State: outbox.OK}) {
 			t.Errorf("the release did not wait for what was in flight: %+v", stats)
 		}
 	})
@@ -217,7 +233,7 @@ func TestAFailureIsOverOnceItsMessagesAreReleased(t *testing.T) {
 		time.Sleep(time.Minute)
 		before := o.Stats()
 		o.Release(func(_, _ string) bool { return true })()
-		if after := o.Stats(); before.FailingSince.IsZero() || !after.FailingSince.IsZero() {
+		if after := o.Stats(); before.FailingSince.IsZero() || !after.FailingSince.IsZero() || after.State != outbox.Untried {
 			t.Errorf("before: %+v; after: %+v", before, after)
 		}
 	})

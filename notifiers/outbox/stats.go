@@ -1,7 +1,6 @@
 package outbox
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"net/http"
@@ -11,10 +10,7 @@ import (
 	"lagwatch/notifiers"
 )
 
-// hangsAfter is how long a receiver may take over one message before it counts as failing. Only mail is waited for so long.
-const hangsAfter = 30 * time.Second
-
-// Stats counts what became of an outbox's messages.
+// Stats counts what became of an outbox's messages, and says whether its receiver works.
 type Stats struct {
 	Sent     int64 `json:"sent"`
 	Retried  int64 `json:"retried"`  // attempts that failed, and will be made again
@@ -22,26 +18,25 @@ type Stats struct {
 	Dropped  int64 `json:"dropped"`  // always 0, since the backlog is no longer than the incidents are many
 	Waiting  int   `json:"waiting"`  // incidents on which the receiver is behind
 
-	FailingSince time.Time `json:"failing_since,omitzero"` // zero if the last attempt succeeded, and no refused message waits
-	LastError    string    `json:"last_error"`             // empty unless it is failing
-	Refused      bool      `json:"refused"`                // LastError will not go away by itself
+	State     State  `json:"state"`
+	StateText string `json:"state_text"` // one sentence, without a time
+
+	// These are zero unless it is failing.
+	FailingSince time.Time `json:"failing_since,omitzero"`
+	LastError    string    `json:"last_error"`
+	Refused      bool      `json:"refused"` // LastError will not go away by itself
 }
 
 // recordAttempt logs an attempt and updates the stats. It returns the least time to wait before the next attempt.
 func (o *Outbox) recordAttempt(m notifiers.Message, err error) (wait time.Duration) {
 	log := o.log.With("receiver", m.Receiver, "group", m.Group, "reason", m.Reason)
+	o.verdict.record(err)
 	if err == nil {
-		o.stats.FailingSince = time.Time{}
-		o.stats.LastError = ""
-		o.stats.Refused = false
 		log.Debug("sent")
 		return 0
 	}
 
 	class := notifiers.ClassOf(err)
-	o.stats.FailingSince = cmp.Or(o.stats.FailingSince, time.Now().UTC())
-	o.stats.LastError = err.Error()
-	o.stats.Refused = class != notifiers.Transient
 	if class == notifiers.PartlyDelivered {
 		log.Error("a message has not reached all its recipients", "error", err)
 		return 0
@@ -75,33 +70,6 @@ func pauseAskedBy(err error) time.Duration {
 	default:
 		return 0
 	}
-}
-
-// Stats returns the outbox's counters. It may be called from any goroutine.
-func (o *Outbox) Stats() Stats {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.stats.Waiting = len(o.backlog)
-	// A failure that could pass is over once nothing is left to try, as when its messages have gone to another replica.
-	if o.stats.Waiting == 0 && !o.stats.Refused && !o.refreshFails {
-		o.stats.FailingSince = time.Time{}
-		o.stats.LastError = ""
-	}
-
-	// A receiver that takes other messages is still failing for the one that it refuses, or hangs on.
-	stats := o.stats
-	for _, e := range o.backlog {
-		switch {
-		case !e.refusedAt.IsZero():
-			stats.FailingSince = notifiers.Earliest(stats.FailingSince, e.refusedAt)
-			stats.LastError = e.lastError
-			stats.Refused = true
-		case e.attempt.hangs():
-			stats.FailingSince = notifiers.Earliest(stats.FailingSince, e.attempt.leftAt)
-			stats.LastError = cmp.Or(stats.LastError, "it has not answered yet")
-		}
-	}
-	return stats
 }
 
 // An Unsent says why a receiver is still behind on an incident.
@@ -142,8 +110,8 @@ func (o *Outbox) whyUnsent(e *entry) Unsent {
 		return Unsent{"it is being sent", false}
 	case !o.source.Holds(e.Cluster, e.Group):
 		return Unsent{"this replica is out of touch with the others, and may not send", true}
-	case time.Now().Before(o.pausedUntil) && o.stats.LastError != "":
-		return Unsent{"the receiver has asked for a pause: " + o.stats.LastError, true}
+	case time.Now().Before(o.pausedUntil) && o.verdict.lastError != "":
+		return Unsent{"the receiver has asked for a pause: " + o.verdict.lastError, true}
 	default:
 		return Unsent{"it waits behind other messages", false}
 	}

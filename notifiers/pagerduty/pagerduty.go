@@ -180,7 +180,7 @@ func (e *event) describe(m notifiers.Message) {
 		details["also"] = text.Others
 	}
 
-	summary := cmp.Or(text.Headline, lead.Labels["alertname"])
+	summary := cmp.Or(text.Headline, m.Title(lead.Labels["alertname"]))
 	if origin := m.Origin(); origin != "" { // the summary is all that a call or a text message gives
 		summary += " (origin: " + human.Printable(origin) + ")"
 	}
@@ -193,7 +193,7 @@ func (e *event) describe(m notifiers.Message) {
 		"source":         cmp.Or(m.Cluster, "lagwatch"),
 		"component":      human.Shorten(m.Name(), 255),
 		"class":          lead.Annotations["cause"],
-		"timestamp":      m.Since.UTC().Format(time.RFC3339),
+		"timestamp":      m.Onset.UTC().Format(time.RFC3339),
 		"custom_details": details,
 	}
 	if text.Runbook != "" {

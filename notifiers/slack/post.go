@@ -52,7 +52,7 @@ func postOf(m notifiers.Message) post {
 	if text.Description != "" {
 		blocks = append(blocks, plainSection(text.Description))
 	}
-	blocks = append(blocks, factsSection(text.Facts, m.Since))
+	blocks = append(blocks, factsSection(text.Facts, m.Onset))
 	if text.NextStep != "" {
 		blocks = append(blocks, MarkupSection("*Next step*\n"+Inert(text.NextStep, maxSection)))
 	}

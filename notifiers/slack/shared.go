@@ -105,8 +105,7 @@ func (a attempt) tell(ctx context.Context, key string, m notifiers.Message) erro
 	isKnown := before.Replied == m.ID() || (m.Reason == notifiers.LinkChanged && before.isOpen())
 	table := newTable(notes, own)
 	table.complete = complete
-	table.dashboard = m.ExternalURL
-	table.form = m.Form
+	table.about = m
 
 	t, isNew, err := a.showTable(ctx, m, table)
 	if err != nil {

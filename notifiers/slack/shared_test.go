@@ -49,6 +49,16 @@ func TestGroupsWithOneOriginShareAThread(t *testing.T) {
 	})
 }
 
+func TestASharedThreadNamesItsClusterIfThereAreMany(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o, slack := newSlack(t, dispatch.ScratchNotes(""), new([]string))
+		opening, closing := linked(sickHost, "a", notifiers.Opened, "+C"), notifiertest.NewMessage("a", notifiers.Closed, "-C")
+		opening.ManyClusters, closing.ManyClusters = true, true
+		o.Send(opening, closing)
+		slack.Expect(`CRITICAL: \[prod\] 1 group in trouble`, `CRITICAL: \[prod\] a is behind`, `RESOLVED: \[prod\] the trouble`, `RESOLVED: \[prod\] a is`)
+	})
+}
+
 func TestAGroupMovesIntoASharedThreadAndOutAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o, slack := newSlack(t, dispatch.ScratchNotes(""), new([]string))

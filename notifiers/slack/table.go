@@ -21,10 +21,9 @@ type table struct {
 	seats          []seat   // worst first
 	threads        []thread // those in which a seat was open, newest first
 	began          time.Time
-	severityBefore rules.Severity // the highest that the thread has told of, among its open seats
-	complete       bool           // every replica has given its seats
-	dashboard      string
-	form           notifiers.Form
+	severityBefore rules.Severity    // the highest that the thread has told of, among its open seats
+	complete       bool              // every replica has given its seats
+	about          notifiers.Message // the one that has changed a seat
 }
 
 // newTable takes the stored seats of an origin, and one that is about to join or replace them.
@@ -69,19 +68,19 @@ func (t table) title() string {
 	case t.isOpen():
 		open := len(slices.DeleteFunc(slices.Clone(t.seats), func(s seat) bool { return !s.isOpen() }))
 		severity := worst.Severity.String()
-		return fmt.Sprintf("%s %s: %s in trouble from %s",
-			icons[severity], strings.ToUpper(severity), human.Count(float64(open), "group"), origin)
+		return fmt.Sprintf("%s %s: %s", icons[severity], strings.ToUpper(severity),
+			t.about.Title(human.Count(float64(open), "group")+" in trouble from "+origin))
 	case !t.complete || slices.ContainsFunc(t.seats, func(s seat) bool { return s.Left }):
-		return "⚪ The trouble from " + origin
+		return "⚪ " + t.about.Title("The trouble from "+origin)
 	default:
-		return icons["resolved"] + " RESOLVED: the trouble from " + origin
+		return icons["resolved"] + " RESOLVED: " + t.about.Title("the trouble from "+origin)
 	}
 }
 
 func (t table) post() post {
 	latest := slices.MaxFunc(t.seats, func(a, b seat) int { return cmp.Or(len(a.Related)-len(b.Related), a.At.Compare(b.At)) })
 	evidence := human.Printable(latest.Evidence)
-	if t.form != notifiers.FullForm {
+	if t.about.Form != notifiers.FullForm {
 		return textOnly(t.title() + "\n" + strings.Join(t.lines(), "\n"))
 	}
 	blocks := []slackapi.Block{
@@ -92,7 +91,7 @@ func (t table) post() post {
 	if t.isOpen() {
 		blocks = append(blocks, MarkupSection("*Next step*\n"+Inert(human.Printable(latest.Advice), maxSection)))
 	}
-	blocks = appendLinks(blocks, linkMarkup(t.dashboard, "Dashboard"))
+	blocks = appendLinks(blocks, linkMarkup(t.about.ExternalURL, "Dashboard"))
 	footer := "Each group's own messages are in this thread."
 	if !t.complete {
 		footer += " A replica of lagwatch did not answer, so this list may lack groups that still fire."

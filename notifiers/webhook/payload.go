@@ -59,7 +59,7 @@ func PayloadOf(m notifiers.Message) Payload {
 	}
 
 	for _, a := range m.Alerts[:len(m.Alerts)-p.TruncatedAlerts] {
-		annotations := notifiers.WithFullDescription(a)
+		annotations := m.AnnotationsOf(a)
 		p.Alerts = append(p.Alerts, payloadAlert{
 			Status:       string(a.State),
 			Labels:       a.Labels,

@@ -19,7 +19,7 @@ type receivers struct {
 	Gaps
 }
 
-// A receiver is one receiver's delivery counts.
+// A receiver is one receiver's state and delivery counts.
 type receiver struct {
 	Name string `json:"name"`
 	outbox.Stats
@@ -47,22 +47,8 @@ func (all *receivers) add(other receivers) {
 // count keeps the receivers sorted by name.
 func (all *receivers) count(r receiver) {
 	i, found := slices.BinarySearchFunc(all.Receivers, r, func(a, b receiver) int { return cmp.Compare(a.Name, b.Name) })
-	if found {
-		all.Receivers[i].Stats = addStats(all.Receivers[i].Stats, r.Stats)
-	} else {
-		all.Receivers = slices.Insert(all.Receivers, i, r)
+	if !found {
+		all.Receivers = slices.Insert(all.Receivers, i, receiver{Name: r.Name})
 	}
-}
-
-// addStats sums two replicas' counts. If the receiver is failing for either, the sum says so too.
-func addStats(a, b outbox.Stats) outbox.Stats {
-	if a.FailingSince.IsZero() {
-		a, b = b, a
-	}
-	a.Sent += b.Sent
-	a.Retried += b.Retried
-	a.Rejected += b.Rejected
-	a.Dropped += b.Dropped
-	a.Waiting += b.Waiting
-	return a
+	all.Receivers[i].Stats = all.Receivers[i].Add(r.Stats)
 }

@@ -65,8 +65,8 @@ type Report struct {
 type Count struct {
 	Name      string  `json:"name"`
 	Incidents int     `json:"incidents"`
-	Pages     int     `json:"pages"`
-	Seconds   float64 `json:"seconds"` // for which they were open within the period
+	Pages     int     `json:"pages"`   // for a rule, only those that listed one of its alerts
+	Seconds   float64 `json:"seconds"` // within the period, for which they were open or the rule fired
 }
 
 // GetReport sums up a period, by default the last seven days.
@@ -96,8 +96,10 @@ func (s *Set) report(ctx context.Context, q Query) (Report, error) {
 	if incidents.Truncated {
 		r.Missing = append(r.Missing, "there are too many incidents to count the oldest; ask for a shorter period")
 	}
-	r.Causes = countIncidents(incidents.Incidents, q, func(in *incident.Summary) []string { return []string{cmp.Or(in.Cause, "none")} })
-	r.Rules = countIncidents(incidents.Incidents, q, func(in *incident.Summary) []string { return slices.Collect(maps.Keys(in.Rules)) })
+	r.Causes = countShares(incidents.Incidents, func(in *incident.Summary) map[string]incident.Share {
+		return map[string]incident.Share{cmp.Or(in.Cause, "none"): in.ShareIn(q.From, q.To, r.At)}
+	})
+	r.Rules = countShares(incidents.Incidents, func(in *incident.Summary) map[string]incident.Share { return in.RuleSharesIn(q.From, q.To, r.At) })
 	r.Rules = first(r.Rules, maxReported)
 
 	all := len(plan.Groups)
@@ -107,14 +109,12 @@ func (s *Set) report(ctx context.Context, q Query) (Report, error) {
 	return r, nil
 }
 
-func countIncidents(incidents []incident.Summary, q Query, namesOf func(*incident.Summary) []string) []Count {
+func countShares(incidents []incident.Summary, sharesOf func(*incident.Summary) map[string]incident.Share) []Count {
 	byName := map[string]Count{}
 	for _, in := range incidents {
-		from := slices.MaxFunc([]time.Time{q.From, in.OpenedAt}, time.Time.Compare)
-		to := slices.MinFunc([]time.Time{q.To, *cmp.Or(in.ClosedAt, &q.To)}, time.Time.Compare)
-		for _, name := range namesOf(&in) {
+		for name, share := range sharesOf(&in) {
 			c := byName[name]
-			byName[name] = Count{Name: name, Incidents: c.Incidents + 1, Pages: c.Pages + in.Pages, Seconds: c.Seconds + to.Sub(from).Seconds()}
+			byName[name] = Count{Name: name, Incidents: c.Incidents + 1, Pages: c.Pages + share.Pages, Seconds: c.Seconds + share.Seconds}
 		}
 	}
 	counts := slices.AppendSeq([]Count{}, maps.Values(byName))

@@ -13,6 +13,7 @@ import (
 	"lagwatch/engine/alerting"
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/api/view"
+	"lagwatch/notifiers/outbox"
 	"lagwatch/offsets"
 )
 
@@ -44,7 +45,7 @@ func (c ownCollector) collectProcess(out metricSink) {
 	out.put("silences", "Silences that have not ended.", float64(len(c.Dispatcher.Silences())))
 	for receiver, stats := range c.Dispatcher.Receivers() {
 		out.put("notifications_waiting", "Incidents with an unsent message.", float64(stats.Waiting), "receiver", receiver)
-		out.put("receiver_failing", "1 if the last attempt to reach the receiver failed.", oneIf(!stats.FailingSince.IsZero()), "receiver", receiver)
+		out.put("receiver_failing", "1 while the receiver's state is failing.", oneIf(stats.State == outbox.Failing), "receiver", receiver)
 		for result, n := range map[string]int64{"sent": stats.Sent, "retried": stats.Retried, "rejected": stats.Rejected, "dropped": stats.Dropped} {
 			out.put("notifications_total", "Attempts to send a message, by result.", float64(n), "receiver", receiver, "result", result)
 		}

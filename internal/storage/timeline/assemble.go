@@ -3,7 +3,9 @@ package timeline
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"lagwatch/engine/series"
@@ -13,6 +15,9 @@ import (
 
 // maxPoints bounds an incident's chart. A longer one gets wider steps.
 const maxPoints = 2000
+
+// namingCauses matches the phrases in which stored entries have the names of causes. A timeline gives those in words.
+var namingCauses = regexp.MustCompile(`^The cause changed from \w+ to \w+|of them share the cause \w+`)
 
 // An Incident is a summary with its timeline and charts.
 type Incident struct {
@@ -25,6 +30,7 @@ type Incident struct {
 func Assemble(summary incident.Summary, notes []incident.Note) Incident {
 	slices.SortStableFunc(notes, func(a, b incident.Note) int { return a.Decided.Compare(b.Decided) })
 	in := Incident{Summary: summary}
+	in.SetOrigin(in.Origin) // an earlier release did not store the origin's group
 	var charts []incident.Note
 	seen := map[incident.Entry]bool{} // a crash can repeat an entry
 	for _, n := range notes {
@@ -33,6 +39,7 @@ func Assemble(summary incident.Summary, notes []incident.Note) Incident {
 			break // the next incident has begun
 		}
 		n.At = n.At.UTC()
+		n.Text = namingCauses.ReplaceAllStringFunc(n.Text, func(names string) string { return strings.ReplaceAll(names, "_", " ") })
 		switch {
 		case seen[n.Entry] || (isAfterClose && !n.Closes) || (n.ID != "" && n.ID != summary.ID):
 		case n.Kind == incident.Charted:

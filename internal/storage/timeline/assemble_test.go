@@ -46,3 +46,15 @@ func TestAnIncidentLeavesTheListOfItsFormerOwner(t *testing.T) {
 		}
 	}
 }
+
+func TestATimelineGivesCausesInWordsAndLeavesNamesAlone(t *testing.T) {
+	for stored, want := range map[string]string{
+		"The cause changed from slow_consumer to stuck_partition.":           "The cause changed from slow consumer to stuck partition.",
+		"12 of them share the cause no_members. Groups: a_b, slow_consumer.": "12 of them share the cause no members. Groups: a_b, slow_consumer.",
+	} {
+		notes := []incident.Note{{ID: "a", Entry: incident.Entry{Text: stored}}}
+		if got := Assemble(incident.Summary{ID: "a"}, notes).Timeline[0].Text; got != want {
+			t.Error(got)
+		}
+	}
+}

@@ -599,6 +599,10 @@ components:
         summary: {type: string}
         cause: {type: string, description: "That of the alert which paged at its highest severity."}
         origin: {type: string}
+        origin_group: {type: string, description: "The name of the upstream group, if the origin is one."}
+        related: {type: array, items: {type: string}, description: "Up to 20 groups that have shared its trouble at any time, sorted."}
+        related_truncated: {type: boolean, description: "There were more."}
+        firings: {type: object, additionalProperties: {type: array, items: {$ref: "#/components/schemas/Firing"}}, description: "Up to 8 for each rule, oldest first. Absent for a storm, and for an incident that an earlier release closed."}
         rules: {type: object, additionalProperties: {type: integer}, description: "How many alerts each rule fired."}
         pages: {type: integer, description: "Messages that were delivered, to all receivers together."}
         acknowledged: {oneOf: [{$ref: "#/components/schemas/Acknowledgement"}, {type: "null"}]}
@@ -607,6 +611,15 @@ components:
         series: {oneOf: [{$ref: "#/components/schemas/Series"}, {type: "null"}], description: "The same."}
         incidents: {type: array, items: {$ref: "#/components/schemas/Incident"}, description: "The same, and only for a storm: those that are part of it."}
         missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
+    Firing:
+      type: object
+      description: A time for which one rule had a warning or critical alert in an incident.
+      required: [from, pages]
+      properties:
+        from: {type: string, format: date-time}
+        to: {type: string, format: date-time, description: "Absent while it lasts."}
+        quiet_seconds: {type: number, description: "The gaps between the firings that were joined to make this one."}
+        pages: {type: integer, description: "Delivered messages that listed one of the rule's alerts."}
     Waits:
       type: object
       description: A kind of wait that stayed about as usual is absent.
@@ -677,7 +690,7 @@ components:
       required: [at, kind, text]
       properties:
         at: {type: string, format: date-time}
-        kind: {type: string, description: "onset, fired, resolved, cause, link, rebalance, owner, storm, page, delivery, delay, ack, silence, normal or closed."}
+        kind: {type: string, description: "onset, fired, resolved, cause, link, rebalance, owner, storm, page, delivery, delay, withdrawal, ack, silence, normal or closed."}
         text: {type: string}
         receiver: {type: string}
         error: {type: string, description: "Why a message was given up on."}
@@ -730,8 +743,8 @@ components:
       properties:
         name: {type: string}
         incidents: {type: integer}
-        pages: {type: integer}
-        seconds: {type: number, description: "For which they were open within the period."}
+        pages: {type: integer, description: "Their delivered messages. For a rule, only those that listed one of its alerts."}
+        seconds: {type: number, description: "Within the period, for which they were open or the rule fired."}
     Plan:
       type: object
       required: [at, traffic, groups]
@@ -956,7 +969,7 @@ components:
         missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
     Receiver:
       type: object
-      required: [name, sent, retried, rejected, dropped, waiting, last_error, refused]
+      required: [name, state, state_text, sent, retried, rejected, dropped, waiting, last_error, refused]
       properties:
         name: {type: string}
         sent: {type: integer}
@@ -964,8 +977,10 @@ components:
         rejected: {type: integer}
         dropped: {type: integer}
         waiting: {type: integer}
-        failing_since: {type: string, format: date-time}
-        last_error: {type: string}
+        state: {type: string, description: "ok, failing, or untried if nothing has been tried since the start or since its failure was forgotten."}
+        state_text: {type: string, description: "The same in one sentence, without a time."}
+        failing_since: {type: string, format: date-time, description: "Only while it is failing."}
+        last_error: {type: string, description: "Empty unless it is failing."}
         refused: {type: boolean, description: "The error will not pass with time."}
     Delivery:
       type: object

@@ -63,7 +63,7 @@ func TestFromTheOverviewToAStuckPartitionAndItsSilence(t *testing.T) {
 
 	b.follow("Timeline")
 	b.sees(".timeline", "It began to fall behind", "Delivered to terminal", "on call silenced it", markup, zone)
-	b.do(chromedp.Click("[data-acknowledge]"))
+	b.do(chromedp.Click("[data-acknowledge]"), chromedp.SendKeys("dialog input", kb.Enter))
 	b.sees(".timeline", "on call acknowledged it")
 	b.sees(".trouble", "on call acknowledged it at")
 	b.fits("incident")
@@ -74,7 +74,8 @@ func TestFromTheOverviewToAStuckPartitionAndItsSilence(t *testing.T) {
 	b.follow("Report")
 	b.sees("main", "Incidents by cause", "stuck partition", "ConsumerStalled")
 	b.fits("report")
-	b.follow("Alerts")
+	b.follow("Groups")
+	b.followMatch("more incidents")
 	b.sees("main", "PartitionLagging", "silenced", "terminal")
 	b.fits("alerts")
 

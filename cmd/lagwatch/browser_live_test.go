@@ -163,11 +163,13 @@ func (s *liveSite) saysWhatWasDelivered(t *testing.T, b browser) {
 	for _, card := range []string{billing, search} {
 		b.sees(card, "✓ delivered to chat at", zone, "not delivered to pager, and will be tried again: HTTP 403")
 	}
-	b.sees("main", "Messages that wait", "lagwatch cannot deliver to pager")
+	b.sees("main", "lagwatch cannot deliver to pager")
 	b.sees("#notices", "not reaching pager")
 	s.client.Write("orders", 0, 50)
 	b.sees(billing+" tbody tr:last-child", "FarBehind", "not yet sent to chat: it will be in the next message",
 		"not delivered to pager, and will be tried again: HTTP 403")
+	b.follow("Health")
+	b.sees("main", "Messages that wait", "failing", "HTTP 403")
 	s.fitsEverywhere(b, "firing")
 
 	b.leave()
@@ -225,7 +227,7 @@ func (s *liveSite) helpsToSilence(t *testing.T, b browser) {
 	tomorrow := time.Now().Add(24 * time.Hour).Format(time.RFC3339)
 	out, err := lagwatch("silence", "add", "group=serach", "--for", "1h", "--starts", tomorrow, "--reason", "maintenance",
 		"--server", s.listen, "--api-token", siteToken).CombinedOutput()
-	if err != nil || !strings.Contains(string(out), "matches no alert and no group") {
+	if err != nil || !strings.Contains(string(out), "It matches nothing") {
 		t.Errorf("a silence of nothing: %v\n%s", err, out)
 	}
 	b.sees("[data-key*='Starting later']", "maintenance")
@@ -295,9 +297,7 @@ func (s *liveSite) keepsThePeriodInTheLink(_ *testing.T, b browser) {
 	b.holds(`document.querySelector("[name=from]").value === "35d"`)
 	b.fits("period")
 
-	x, y := b.middleOf(".u-over")
-	b.do(chromedp.MouseEvent("mouseMoved", x, y), chromedp.MouseEvent("mousePressed", x, y, chromedp.ButtonLeft),
-		chromedp.MouseEvent("mouseMoved", x+80, y, chromedp.ButtonLeft), chromedp.MouseEvent("mouseReleased", x+80, y, chromedp.ButtonLeft))
+	b.dragOverChart(0.5, 0.65)
 	b.holds(`location.hash.includes("&to=")`)
 	b.sees("main", "No incident is recorded for this period")
 

@@ -31,8 +31,9 @@ func (b browser) chartSpan(from, to float64) (left, right, y float64) {
 func (b browser) dragOverChart(from, to float64) {
 	b.t.Helper()
 	left, right, y := b.chartSpan(from, to)
-	b.do(chromedp.MouseEvent("mouseMoved", left, y), chromedp.MouseEvent("mousePressed", left, y, chromedp.ButtonLeft),
-		chromedp.MouseEvent("mouseMoved", right, y, chromedp.ButtonLeft), chromedp.MouseEvent("mouseReleased", right, y, chromedp.ButtonLeft))
+	held := func(p *input.DispatchMouseEventParams) { p.Buttons = 1 }
+	b.do(chromedp.MouseEvent("mouseMoved", left, y), chromedp.MouseEvent("mousePressed", left, y, chromedp.ButtonLeft, held),
+		chromedp.MouseEvent("mouseMoved", right, y, chromedp.ButtonLeft, held), chromedp.MouseEvent("mouseReleased", right, y, chromedp.ButtonLeft))
 }
 
 func TestTheDashboardKeepsTheUsersPlaceAndInput(t *testing.T) {

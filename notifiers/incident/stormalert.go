@@ -53,6 +53,7 @@ func (b *Book) reviewStorm(storm *incident, reports []*Report) {
 		worded := b.stormAlert(storm, all, 0).Annotations
 		storm.Groups, storm.Summary.Summary, storm.Cause = all.Firing, worded["summary"], worded["cause"]
 		storm.SetOrigin(worded["origin"])
+		storm.Advice = all.advice()
 		b.touch(storm)
 	}
 
@@ -147,7 +148,7 @@ func (b *Book) stormAlert(storm *incident, t *Tally, most int) alerting.Alert {
 		annotations["runbook_url"] = url + "/runbook#" + cause
 	}
 	annotations["description"] = strings.Join(facts, " ") + " Groups: " + strings.Join(names, ", ") + "."
-	annotations["next_step"] = cmp.Or(t.Advice, linking.LookForDependency) +
+	annotations["next_step"] = t.advice() +
 		` "lagwatch incidents ` + storm.storm + `" lists them.`
 	switch {
 	case t.Audible == rules.Info:
@@ -168,6 +169,8 @@ func (b *Book) stormAlert(storm *incident, t *Tally, most int) alerting.Alert {
 		ActiveAt: time.Unix(t.FirstOnset, 0).UTC(), FiredAt: foundedAt,
 	}
 }
+
+func (t *Tally) advice() string { return cmp.Or(t.Advice, linking.LookForDependency) }
 
 func (b *Book) stormEnd(storm *incident, groups int) alerting.Transition {
 	text := "None of them has the alerts any more that made it part of the storm."

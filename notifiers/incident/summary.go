@@ -51,6 +51,7 @@ type Summary struct {
 
 	Storm  string `json:"storm,omitempty"`  // the id of the storm that it is or was part of
 	Groups int    `json:"groups,omitempty"` // only for a storm: the most incidents that it has had at once
+	Advice string `json:"advice,omitempty"` // only for a storm: what to do first
 
 	Acknowledged *Acknowledgement `json:"acknowledged"`
 }

@@ -12,6 +12,7 @@ import (
 	"lagwatch/internal/api/view"
 	"lagwatch/internal/replica"
 	"lagwatch/internal/text/yamldoc"
+	"lagwatch/notifiers/outbox"
 	"lagwatch/offsets"
 )
 
@@ -214,7 +215,7 @@ func (s *Set) status(ctx context.Context, _ Query) (Status, error) {
 		}
 	}
 	for name, stats := range s.Dispatcher.Receivers() {
-		if !stats.FailingSince.IsZero() {
+		if stats.State == outbox.Failing {
 			status.FailingReceivers = union(status.FailingReceivers, []string{name})
 		}
 	}

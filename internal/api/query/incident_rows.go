@@ -28,7 +28,7 @@ type ShownIncident struct {
 
 // RowOf leaves an open incident's severity out of its state, since a summary has only the highest that it reached.
 func RowOf(in incident.Summary, now time.Time) IncidentRow {
-	shown := ShownIncident{Title: in.Summary, Lasted: human.Seconds(max(0, cmp.Or(in.ClosedAt, &now).Sub(in.OpenedAt).Round(time.Second).Seconds()))}
+	shown := ShownIncident{Title: in.Summary, Lasted: human.Seconds(max(0, in.Lasted(now).Seconds()))}
 	if in.IsStorm() {
 		shown.Title = "Storm: " + in.Summary
 	}

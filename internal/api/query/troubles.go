@@ -12,7 +12,7 @@ import (
 	"lagwatch/engine/alerting"
 	"lagwatch/engine/series"
 	"lagwatch/internal/api/view"
-	"lagwatch/internal/text/human"
+	"lagwatch/notifiers"
 	"lagwatch/notifiers/incident"
 	"lagwatch/notifiers/silence"
 	"lagwatch/rules"
@@ -101,17 +101,20 @@ func (t *Trouble) addWords() {
 	}
 	t.Matchers = []string{}
 	for _, name := range names {
-		var values []string
-		for _, a := range t.Alerts {
-			values = append(values, a.Labels[name])
-		}
-		if !slices.Contains(values, "") {
-			t.Matchers = append(t.Matchers, silence.AnyOf(name, union(values)...))
+		if values := t.valuesOf(name); !slices.Contains(values, "") {
+			t.Matchers = append(t.Matchers, silence.AnyOf(name, values...))
 		}
 	}
-	if others := len(t.Alerts) + t.MoreAlerts - 1; others > 0 && alerting.IsAboutLagwatch(t.Key) { // each is about something else
-		t.Title += ", and " + human.Count(float64(others), "more alert")
+	if lead.Labels["alertname"] == notifiers.FailingAlert && t.Cluster == "" {
+		t.Title = notifiers.FailingSummary(t.valuesOf("receiver")...)
 	}
+}
+
+func (t *Trouble) valuesOf(label string) (values []string) {
+	for _, a := range t.Alerts {
+		values = append(values, a.Labels[label])
+	}
+	return union(values)
 }
 
 // add takes in another replica's part. Each replica has its own copy of lagwatch's own alerts, but only one may have

@@ -82,7 +82,7 @@ func growth(e *engine.Engine, g *model.Group) *Growth {
 		}
 	}
 	return &Growth{
-		Onset:        account.Onset.Time(),
+		Onset:        cmp.Or(e.Cluster.Onset(g.Name), account.Onset.Time()),
 		UsualIsKnown: account.Known,
 		Total:        growthLine("all", total),
 		Partitions:   partitions.worst(),

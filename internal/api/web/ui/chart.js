@@ -71,7 +71,7 @@ export class Chart {
     const scales = [...new Set(lines.map((line) => styles[line].scale))];
     const axis = { stroke: () => colour("--faint"), grid: { stroke: () => colour("--line"), width: 1 }, ticks: { show: false } };
     this.plot = new window.uPlot({
-      width: 300, height, padding: [16, scales.length > 1 ? 0 : 22, 0, 0], cursor: { y: false, drag: { x: false } },
+      width: 300, height, padding: [16, scales.length > 1 ? 0 : 22, 0, 0], cursor: { y: false, bind: { mousedown: () => null } },
       scales: Object.fromEntries(scales.map((scale) => [scale, { range: (_, __, most) => [0, Math.max(1, (most ?? 0) * 1.08)] }])),
       axes: [
         { ...axis, size: 30, space: 70, values: (_, ticks) => ticks.map(tickLabel), incrs: tickSpacings },

@@ -31,7 +31,8 @@ export function health() {
         ], "")),
         card("Receivers", missing(sending), table(sending.receivers, [
           ["Receiver", "lead", (r) => r.name],
-          ["State", "bare", (r) => (r.failing_since ? [badge("critical", "failing"), h("p", "", `Since ${clock(r.failing_since)}: ${r.last_error}`)] : badge("ok"))],
+          ["State", "bare", (r) => [badge(r.state === "failing" ? "critical" : r.state, r.state),
+            h("p", "faint", r.state_text, r.failing_since && ` Since ${clock(r.failing_since)}: ${r.last_error}`)]],
           ["Sent", "number", (r) => count(r.sent)],
           ["Waiting", "number", (r) => count(r.waiting)],
           ["Retried", "number", (r) => count(r.retried)],

@@ -111,7 +111,7 @@ const heading = (one) => h("div", "row",
 /** @param {Incident} one */
 const links = (one) => (one.origin || one.related) && card("Linked to other groups",
   one.origin && h("p", "", h("strong", "", "Origin. "), originLink("incidents", { ...around(one), origin: one.origin })),
-  one.related && h("p", "", h("strong", "", "In the same trouble. "), groupLinks(one.cluster, one.related)));
+  one.related && h("p", "", h("strong", "", "In the same trouble. "), groupLinks(one.cluster, one.related), one.related_truncated && " and more"));
 
 /** @param {Incident} one @param {Acceptances} [said] */
 const outcome = (one, said) => card(one.shown.title,

@@ -22,8 +22,9 @@ export function troubleCard(trouble, { brief, description, onGroupPage, onIncide
       trouble.alerts.every((a) => a.silenced_by.length > 0) && badge("", "silenced"),
       h("span", "faint end", `since ${clock(trouble.since)}`)),
     lead.held && h("p", "", badge("blind", "held"), " It cannot be judged at present, so this is only what was last known."),
-    h("p", "", hasCause && h("strong", "", `Cause: ${cause(annotations.cause)}. `), !(brief && hasCause) && (description || annotations.description)),
-    !labels.group && trouble.alerts.slice(1).map((a) => h("p", "", h("strong", "", `${a.annotations.summary}. `), a.annotations.description)),
+    !labels.group && trouble.alerts.length > 1 // then each may be about something else
+      ? trouble.alerts.map((a) => h("p", "", h("strong", "", `${a.annotations.summary}. `), a.annotations.description))
+      : h("p", "", hasCause && h("strong", "", `Cause: ${cause(annotations.cause)}. `), !(brief && hasCause) && (description || annotations.description)),
     annotations.next_step && nextStep(annotations.next_step, hasCause ? annotations.cause : ""),
     !brief && [annotations.peek_command, annotations.skip_command].map((command) => command && h("p", "code command", command)),
     brief ? undelivered(lead) : deliveries(trouble),

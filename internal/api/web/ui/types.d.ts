@@ -48,7 +48,7 @@ interface Acknowledgement { at: string; author: string }
 interface IncidentSummary {
   id: string; cluster: string; group: string; topic?: string; onset_at: string; opened_at: string; closed_at: string | null; resolution?: string;
   severity: string; summary: string; cause: string; origin?: string; pages: number; acknowledged: Acknowledgement | null;
-  storm?: string; groups?: number; related?: string[]; advice?: string; waits?: { topic: string }[];
+  storm?: string; groups?: number; related?: string[]; related_truncated?: boolean; advice?: string; waits?: { topic: string }[];
 }
 interface IncidentRow extends IncidentSummary { shown: { title: string; state: Phrase; lasted: string; parts?: string } }
 interface IncidentPage extends Pager { rows: IncidentRow[]; older?: string; missing?: string[] }
@@ -60,7 +60,7 @@ interface Incidents { incidents: IncidentSummary[] }
 interface Report { from: string; to: string; incidents: number; tables: Table[]; missing?: string[] }
 interface Reach { alert_count: number; group_count: number; logs: { count: number }; says: Phrase[] }
 interface Delivery { at: string; done_at?: string; receiver: string; cluster: string; group: string; reason: string; severity: string; summary: string; error: string }
-interface Receiver { name: string; sent: number; retried: number; rejected: number; dropped: number; waiting: number; failing_since?: string; last_error: string }
+interface Receiver { name: string; state: string; state_text: string; sent: number; retried: number; rejected: number; waiting: number; failing_since?: string; last_error: string }
 interface Receivers { receivers: Receiver[]; deliveries: Delivery[]; unsent: Delivery[]; missing?: string[] }
 interface Silence { id: string; matchers: string[]; starts_at: string; ends_at: string; until_caught_up: boolean; author: string; reason: string }
 interface Rule { name: string; team?: string; scope: string; severity: string; expr: string; file: string; subjects: number; pending: number; firing: number; shown: Phrase }

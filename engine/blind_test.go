@@ -32,11 +32,36 @@ func TestBlindnessIsOneAlertWithItsReason(t *testing.T) {
 	h.apply(blind(0))
 	h.run(time.Minute)
 	h.checkAnnotations(h.Firing("")[0], map[string]string{
-		"description": "lagwatch cannot read the commits in 2 of 2 shards: broker 4 is down.",
+		"description": "lagwatch cannot read the commits in 2 of 2 shards: broker 4 is down. Also, broker 0 is down.",
 	})
 	h.apply(offsets.Event{Kind: offsets.KindReady})
 	h.run(time.Minute)
 	h.expect("2m0s fired LagwatchBlind", "2m55s resolved LagwatchBlind")
+}
+
+func TestTheReasonForBlindnessFollowsTheOutage(t *testing.T) {
+	h := newHarness(t, 3, 1, "")
+	says := func(want string) {
+		t.Helper()
+		if got := h.Firing("")[0].Annotations["description"]; got != want || h.Stats().BlindReason != want {
+			t.Errorf("at %v:\n got %q\nwant %q", h.sim.Now(), got, want)
+		}
+	}
+	h.all(func(p *sim.Partition) { p.Silent = p.ID > 0 })
+	h.run(2*time.Second, offsets.Event{Kind: offsets.KindWatermarks, Topic: "t", Leader: new(int32(2)), Watermarks: []offsets.Watermark{{Partition: 1}, {Partition: 2}}})
+	h.run(5 * time.Second)
+	h.apply(offsets.Event{Kind: offsets.KindSource, Shard: 1, State: offsets.Blind, Reason: "connection refused"})
+	h.run(time.Minute)
+	const stale = "Watermarks have stopped coming for 2 partitions, last led by broker 2: t:1, t:2."
+	says("lagwatch cannot read the commits in 1 of 2 shards: connection refused. " + stale)
+
+	h.run(time.Second, offsets.Event{Kind: offsets.KindSource, Shard: 1, State: offsets.Blind, Reason: "broker 2 is down"})
+	says("lagwatch cannot read the commits in 1 of 2 shards: broker 2 is down. " + stale)
+	h.run(time.Second, offsets.Event{Kind: offsets.KindSource, Shard: 1, State: offsets.Live})
+	says(stale)
+	h.all(func(p *sim.Partition) { p.Silent = false })
+	h.run(5 * time.Second)
+	says("lagwatch can read all of c again. This closes if that lasts.")
 }
 
 func TestAStartThatDoesNotFinishIsBlindness(t *testing.T) {

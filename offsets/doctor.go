@@ -63,6 +63,7 @@ func Examine(ctx context.Context, config Config, principal string) []Finding {
 		{"SASL", d.checkSASL},
 		{"advertised listeners", d.checkListeners},
 		{"ACLs", d.checkACLs},
+		{"leaders", d.checkLeaders},
 		{"offsets topic", d.checkTopic},
 		{"clock skew", d.checkClock},
 	}
@@ -182,12 +183,7 @@ func (d *doctor) checkTopic(context.Context) (Verdict, string) {
 		return Lacking, "it cannot be read, so the groups will be polled"
 	case topic == nil:
 		return Lacking, "it does not exist yet; Kafka creates it when the first consumer group starts"
+	default:
+		return Passed, fmt.Sprintf("%d partitions", len(topic.Leaders))
 	}
-
-	for partition, leader := range topic.Leaders {
-		if d.brokers[leader.Broker] == nil {
-			return Failed, fmt.Sprintf("partition %d: %v", partition, errNoLeader)
-		}
-	}
-	return Passed, fmt.Sprintf("%d partitions, each with a leader", len(topic.Leaders))
 }

@@ -22,6 +22,10 @@ func brokerIsSilent(id int32) error {
 	return fmt.Errorf("broker %d does not answer in time; check that it is up", id)
 }
 
+func brokerIsDown(id int32) error {
+	return fmt.Errorf("broker %d is down, and no other has taken over its groups", id)
+}
+
 // brokerShards are those of a lagwatch that runs alone. Each is one broker's groups.
 type brokerShards struct{ table *groupTable }
 
@@ -40,6 +44,8 @@ func (b brokerShards) followBrokers(metadata *kafka.Metadata) {
 		sh.mu.Unlock()
 		if retired {
 			s.recordAttempt(sh, nil)
+		} else {
+			s.recordAttempt(sh, brokerIsDown(sh.id))
 		}
 	}
 }

@@ -95,6 +95,8 @@ func (r *replicaShards) neededBrokers(all, read []int32) map[int32][]int32 {
 func (r *replicaShards) firstFault(sh *shard, brokers []int32) (fault error) {
 	for _, broker := range brokers {
 		switch poll := r.polls[broker]; {
+		case r.table.source.metadata().Brokers[broker] == "" && broker != kafka.NoBroker:
+			return brokerIsDown(broker)
 		case poll.err != nil:
 			return poll.err
 		case fault == nil && (poll.askedAt.Before(sh.readSince) || poll.endedAt.Before(sh.healthyAt)):

@@ -22,6 +22,9 @@ type shard struct {
 	healthyAt time.Time // when it was last caught up or, while loading, last answered
 	lastErr   error     // why the last attempt to read it failed; nil if it did not
 
+	reason   string    // why it is blind, as that was last reported
+	reasonAt time.Time // when
+
 	loaded           bool    // it has caught up at least once
 	progress         float32 // of its loading, from 0 to 1
 	reportedProgress float32

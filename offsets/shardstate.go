@@ -1,7 +1,9 @@
 package offsets
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
@@ -12,6 +14,8 @@ import (
 const (
 	// blindAfter is how long a shard may go without being caught up. It outlasts a change of leader.
 	blindAfter = 5 * time.Second
+	// reasonLasts keeps an error whose text differs each time from filling the log.
+	reasonLasts = 3 * time.Second
 	// unreliableFor outlasts the wait before LagwatchBlind fires, so that even one missed commit is heard of.
 	unreliableFor = 45 * time.Second
 )
@@ -19,7 +23,7 @@ const (
 // Some of the reasons for which a shard is blind.
 var (
 	errUndecodable = errors.New("it holds commits that lagwatch cannot decode; upgrade lagwatch, or set the source to poll")
-	errNoLeader    = errors.New("it has no leader; check that its brokers are up")
+	errUnlisted    = errors.New("the brokers no longer list that partition of " + kafka.OffsetsTopic + "; check that they are up")
 	errThrottled   = errors.New("its broker throttles lagwatch; raise the quota of lagwatch's user, or of the client id lagwatch")
 	errBehind      = errors.New("lagwatch is not keeping up with it; check lagwatch's CPU and its link to the broker")
 
@@ -110,17 +114,20 @@ func (s *Source) announceReadyLocked() {
 	}
 }
 
-// checkShards declares blind the shards that have not been healthy for too long, and reports how far
-// the others have loaded.
+// checkShards declares blind the shards that have not been healthy for too long, and keeps their reasons up to date.
+// It reports how far the others have loaded.
 func (s *Source) checkShards() {
 	blinded := map[string]int{} // shards, by reason
 	for _, sh := range *s.shards.Load() {
 		sh.mu.Lock()
 		switch {
-		case s.isGoingBlind(sh):
-			reason := s.blindReason(sh).Error()
-			s.setState(sh, Event{State: Blind, Reason: reason})
-			blinded[reason]++
+		case s.isGoingBlind(sh), sh.state == Blind && time.Since(sh.reasonAt) > reasonLasts:
+			if reason := s.blindReason(sh).Error(); sh.state != Blind || reason != sh.reason {
+				sh.reason = reason
+				sh.reasonAt = time.Now()
+				s.setState(sh, Event{State: Blind, Reason: reason})
+				blinded[reason]++
+			}
 		case sh.state == Loading && sh.progress > sh.reportedProgress:
 			sh.reportedProgress = sh.progress
 			s.setState(sh, Event{State: Loading, Progress: sh.progress})
@@ -153,24 +160,23 @@ func (s *Source) isGoingBlind(sh *shard) bool {
 }
 
 // blindReason says why a shard has not been healthy. The caller holds sh.mu.
+// The metadata comes first: nothing asks a broker that has left it, so the last error is only how that broker went.
 func (s *Source) blindReason(sh *shard) error {
-	if sh.lastErr != nil {
-		return sh.lastErr
-	}
-	if sh.awaited {
-		if err := s.lease(sh); err != nil {
-			return err
-		}
-		return errAwaited
-	}
-	if s.pollsGroups() {
-		return s.groupTable.Load().shards.silence(sh.id)
+	metadata := s.metadata()
+	if down, isLeaderless := metadata.Leaderless(kafka.OffsetsTopic, sh.id); isLeaderless && !s.pollsGroups() {
+		return fmt.Errorf("%s, so part of %s has no leader", whyLeaderless(down), kafka.OffsetsTopic)
 	}
 
-	metadata := s.metadata()
-	leader := metadata.Leader(kafka.OffsetsTopic, sh.id)
-	if metadata.Brokers[leader.Broker] == "" {
-		return errNoLeader
+	switch {
+	case sh.lastErr != nil:
+		return sh.lastErr
+	case sh.awaited:
+		return cmp.Or(s.lease(sh), errAwaited)
+	case s.pollsGroups():
+		return s.groupTable.Load().shards.silence(sh.id)
+	case metadata.Leader(kafka.OffsetsTopic, sh.id).Broker == kafka.NoBroker:
+		return errUnlisted
+	default:
+		return errBehind
 	}
-	return errBehind
 }

@@ -34,7 +34,7 @@ func doctorCommand() *cobra.Command {
 		Use:   "doctor (--brokers HOST:PORT | --command-config FILE | --config FILE)",
 		Short: "Check that lagwatch can read a cluster, and say how to mend what it cannot",
 		Long: "Check, in order: name resolution, the connection, TLS, SASL, advertised listeners, ACLs, " +
-			"the offsets topic and clock skew. With a replica group, also check the grants that replicas need. " +
+			"partitions' leaders, the offsets topic and clock skew. With a replica group, also check the grants that replicas need. " +
 			"For each Slack bot in the config, check its tokens, its scopes and its channel. No message is sent.",
 		Args: cobra.NoArgs,
 		RunE: f.run,

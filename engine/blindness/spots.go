@@ -3,10 +3,12 @@ package blindness
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"lagwatch/engine/diagnose"
 	"lagwatch/engine/model"
 	"lagwatch/engine/series"
 	"lagwatch/internal/text/human"
@@ -18,6 +20,8 @@ const (
 	blindAfter = 30 * time.Second
 	// It also fires for a start that takes longer than this, even if that is making progress.
 	longestStart = 10 * time.Minute
+	// A description gives at most this many reasons why shards cannot be read.
+	maxReasons = 3
 )
 
 // The next steps of BlindAlert.
@@ -30,12 +34,12 @@ const (
 // A blindSpot is one reason why some groups cannot be judged.
 type blindSpot struct {
 	since                 series.Timestamp // Never if there is no such reason
-	description, nextStep string
+	description, nextStep string           // empty while there is nothing to say yet
 }
 
 var noBlindSpot = blindSpot{since: series.Never}
 
-// unreadableShards gives the reason of the shard that has been interrupted for longest.
+// unreadableShards gives each reason once, and first that of the shard which has been interrupted for longest.
 func (w *Watch) unreadableShards() blindSpot {
 	var interrupted []*model.Shard
 	for _, s := range w.cluster.Shards {
@@ -46,13 +50,19 @@ func (w *Watch) unreadableShards() blindSpot {
 	if len(interrupted) == 0 {
 		return noBlindSpot
 	}
-	first := slices.MinFunc(interrupted, func(a, b *model.Shard) int {
+	slices.SortFunc(interrupted, func(a, b *model.Shard) int {
 		return cmp.Or(cmp.Compare(a.InterruptedAt, b.InterruptedAt), cmp.Compare(a.ID, b.ID))
 	})
-	reason := cmp.Or(first.Reason, "its log was truncated, and is being read again")
+	var reasons []string
+	for _, s := range interrupted {
+		reason := strings.ReplaceAll(cmp.Or(s.Reason, "its log was truncated, and is being read again"), "\n", ". ")
+		if len(reasons) < maxReasons && !slices.Contains(reasons, reason) {
+			reasons = append(reasons, reason)
+		}
+	}
 	description := fmt.Sprintf("lagwatch cannot read the commits in %d of %s: %s.",
-		len(interrupted), human.Count(float64(len(w.cluster.Shards)), "shard"), strings.ReplaceAll(reason, "\n", ". "))
-	return blindSpot{since: first.InterruptedAt, description: description, nextStep: checkKafka}
+		len(interrupted), human.Count(float64(len(w.cluster.Shards)), "shard"), strings.Join(reasons, ". Also, "))
+	return blindSpot{since: interrupted[0].InterruptedAt, description: description, nextStep: checkKafka}
 }
 
 // unfinishedStart finds a start that has stopped making progress, or takes too long. It counts only the shards
@@ -80,8 +90,7 @@ func (w *Watch) unfinishedStart() blindSpot {
 // never had one while other topics have, which is one of the hiddenTopics.
 func (w *Watch) staleWatermarks() blindSpot {
 	since := series.Never
-	stalePartitions := 0.0
-	firstTopic := ""
+	var stale []stalePartition
 	for _, t := range w.cluster.Topics {
 		if t.PolledAt == 0 && w.cluster.AnyPolled {
 			continue
@@ -94,14 +103,42 @@ func (w *Watch) staleWatermarks() blindSpot {
 			silentSince := max(neededSince, l.AddedAt)
 			since = min(since, silentSince.Add(w.extraWait()))
 			if w.cluster.Now.Sub(silentSince) > w.cluster.StaleAfter {
-				stalePartitions++
-				firstTopic = min(cmp.Or(firstTopic, t.Name), t.Name)
+				stale = append(stale, stalePartition{topic: t.Name, id: partition, leader: l.Leader})
 			}
 		}
 	}
-	description := fmt.Sprintf("Watermarks have stopped coming for %s, such as those of %s.",
-		human.Count(stalePartitions, "partition"), firstTopic)
-	return blindSpot{since: since, description: description, nextStep: checkKafka}
+	return blindSpot{since: since, description: describeStale(stale), nextStep: checkKafka}
+}
+
+type stalePartition struct {
+	topic      string
+	id, leader int32
+}
+
+func describeStale(stale []stalePartition) string {
+	const named = 5
+	if len(stale) == 0 {
+		return ""
+	}
+	slices.SortFunc(stale, func(a, b stalePartition) int { return cmp.Or(cmp.Compare(a.topic, b.topic), cmp.Compare(a.id, b.id)) })
+	names := make([]string, len(stale))
+	leaders := map[int32]bool{}
+	for i, p := range stale {
+		if i < named {
+			names[i] = fmt.Sprint(p.topic, ":", p.id)
+		}
+		leaders[p.leader] = true
+	}
+
+	text := "Watermarks have stopped coming for " + human.Count(float64(len(stale)), "partition")
+	if !leaders[diagnose.NoLeader] {
+		var brokers []string
+		for _, id := range slices.Sorted(maps.Keys(leaders)) {
+			brokers = append(brokers, fmt.Sprint("broker ", id))
+		}
+		text += ", last led by " + human.List(brokers, named)
+	}
+	return text + ": " + human.List(names, named) + "."
 }
 
 // extraWait is for a longer poll than the default. An alert then waits longer by as much as it takes watermarks to go stale.

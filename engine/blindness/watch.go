@@ -33,6 +33,14 @@ type ownAlert struct {
 	timer alerting.Timer
 }
 
+// reword leaves alone the annotations that have been handed out.
+func (a *ownAlert) reword(description string) {
+	annotations := map[string]string{}
+	maps.Copy(annotations, a.Annotations)
+	annotations["description"] = description
+	a.Annotations = annotations
+}
+
 // New takes a function that names the suspended rules of each team. runbook is a URL, or empty.
 func New(c *model.Cluster, suspended func() map[string][]string, runbook string) *Watch {
 	return &Watch{cluster: c, suspended: suspended, runbook: runbook, warnings: map[string]*ownAlert{}, Due: series.Never}
@@ -61,6 +69,7 @@ func (w *Watch) checkSpots() {
 	c := w.cluster
 	spots := []blindSpot{w.unreadableShards(), w.unfinishedStart(), w.staleWatermarks()}
 	oldest := slices.MinFunc(spots, func(a, b blindSpot) int { return cmp.Compare(a.since, b.since) })
+	oldest.description = describeAll(spots)
 	if w.hasLasted(oldest) {
 		w.critical = w.raise(w.critical, w.newAlert(alerting.BlindAlert, rules.Critical, "lagwatch cannot see all of "+c.Name, oldest, map[string]string{}))
 		return
@@ -69,9 +78,23 @@ func (w *Watch) checkSpots() {
 		w.Due = min(w.Due, c.Now.Add(blindAfter).CeilSecond())
 	}
 	isClear := (oldest.since == series.Never || c.Now.Sub(oldest.since) <= c.StaleAfter) && c.AllShardsLive()
+	if isClear {
+		oldest.description = "lagwatch can read all of " + c.Name + " again. This closes if that lasts."
+	}
+	if w.IsBlind() && oldest.description != "" {
+		w.critical.reword(oldest.description)
+	}
 	if w.IsBlind() && w.settle(w.critical, isClear, alerting.Recovered, "lagwatch can see "+c.Name+" again.") {
 		w.critical = nil
 	}
+}
+
+// describeAll leaves no spot out, since one outage most often takes both commits and watermarks.
+func describeAll(spots []blindSpot) (text string) {
+	for _, spot := range spots {
+		text = strings.TrimSpace(text + " " + spot.description)
+	}
+	return text
 }
 
 func (w *Watch) checkGaps() {

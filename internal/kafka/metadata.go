@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -47,6 +48,8 @@ type Topic struct {
 	ID                TopicID
 	Leaders           []Leader // by partition
 	ReplicationFactor int      // of partition 0
+
+	offline map[int32][]int32 // the replicas of each partition that has no leader
 }
 
 // A Leader is the broker that leads a partition. Requests carry its epoch, so that a broker which
@@ -71,6 +74,21 @@ func (m *Metadata) Leader(topic string, partition int32) Leader {
 		return noLeader
 	}
 	return t.Leaders[partition]
+}
+
+// Leaderless reports whether a partition exists and has no leader. down has the brokers that hold its replicas and have left the cluster.
+func (m *Metadata) Leaderless(topic string, partition int32) (down []int32, isLeaderless bool) {
+	t := m.Topics[topic]
+	if t == nil || partition < 0 || int(partition) >= len(t.Leaders) || m.Brokers[t.Leaders[partition].Broker] != "" {
+		return nil, false
+	}
+	for _, broker := range append([]int32{t.Leaders[partition].Broker}, t.offline[partition]...) {
+		if broker != NoBroker && m.Brokers[broker] == "" {
+			down = append(down, broker)
+		}
+	}
+	slices.Sort(down)
+	return down, true
 }
 
 // LedBy lists those partitions of the named topics that one broker leads.
@@ -197,11 +215,21 @@ func parseTopic(t *kmsg.MetadataResponseTopic, version int16) *Topic {
 		if p.Partition >= 0 && int(p.Partition) < len(topic.Leaders) {
 			topic.Leaders[p.Partition] = Leader{Broker: p.Leader, Epoch: p.LeaderEpoch}
 		}
+		if p.Leader == NoBroker {
+			topic.noteOffline(p.Partition, p.Replicas)
+		}
 		if p.Partition == 0 {
 			topic.ReplicationFactor = len(p.Replicas)
 		}
 	}
 	return topic
+}
+
+func (t *Topic) noteOffline(partition int32, replicas []int32) {
+	if t.offline == nil {
+		t.offline = map[int32][]int32{}
+	}
+	t.offline[partition] = replicas
 }
 
 // keepNewerLeaders guards against a broker that is cut off from the controller. Such a broker goes on
@@ -217,6 +245,11 @@ func (t *Topic) keepNewerLeaders(known *Topic) {
 			t.Leaders = append(t.Leaders, leader)
 		case leader.Epoch > t.Leaders[partition].Epoch:
 			t.Leaders[partition] = leader
+		default:
+			continue
+		}
+		if leader.Broker == NoBroker {
+			t.noteOffline(int32(partition), known.offline[int32(partition)])
 		}
 	}
 }

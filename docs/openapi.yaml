@@ -834,7 +834,8 @@ components:
         "true": {type: integer}
         "false": {type: integer}
         unknown: {type: integer}
-        matches: {type: array, items: {$ref: "#/components/schemas/Match"}}
+        matches: {type: array, items: {$ref: "#/components/schemas/Match"}, description: "The worst 50 for which it is true: by behind, then lag, then name."}
+        logs: {type: object, additionalProperties: {type: integer}, description: "Only with local, for replicas to count a log once. By cluster/topic: 0 unknown, 1 false, 2 true."}
         missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
     Match:
       type: object
@@ -844,6 +845,8 @@ components:
         group: {type: string}
         subject: {type: string}
         signals: {type: array, items: {$ref: "#/components/schemas/Part"}}
+        behind: {$ref: "#/components/schemas/Value"}
+        lag: {$ref: "#/components/schemas/Value"}
     Alerts:
       type: object
       required: [at, alerts]

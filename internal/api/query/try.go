@@ -19,13 +19,6 @@ type Trial struct {
 	Gaps
 }
 
-func (t *Trial) add(part view.Trial) {
-	t.True += part.True
-	t.False += part.False
-	t.Unknown += part.Unknown
-	t.Matches = append(t.Matches, part.Matches...)
-}
-
 var scopes = map[string]rules.Scope{"partition": rules.Partition, "topic": rules.Topic, "group": rules.Group, "log": rules.Log}
 
 type trialQuery struct {
@@ -34,12 +27,18 @@ type trialQuery struct {
 	scope string // empty for groups
 }
 
-// tryExpression evaluates an expression on every group, topic or partition.
+// tryExpression evaluates an expression on every group, topic, partition or log.
 var tryExpression = serve(&Question[trialQuery, Trial]{
 	path:   "try",
 	params: func(q *trialQuery) []param { return q.with(text("expr", &q.expr), text("scope", &q.scope)) },
 	answer: (*Set).try,
-	merge:  adding(func(all *Trial, other Trial) { all.add(other.Trial) }),
+	merge:  adding(func(all *Trial, other Trial) { all.Add(other.Trial) }),
+	finish: func(all *Trial, _ context.Context, _ *Set, q trialQuery) error {
+		if !q.isLocal() {
+			all.Logs = nil // only merging needs them
+		}
+		return nil
+	},
 })
 
 func (s *Set) try(ctx context.Context, q trialQuery) (Trial, error) {
@@ -85,7 +84,7 @@ func (s *Set) tryHere(ctx context.Context, clusters []*Watched, expr string, sco
 				return Trial{}, err
 			}
 		}
-		trial.add(run.Trial())
+		trial.Add(run.Trial())
 	}
 	return trial, nil
 }

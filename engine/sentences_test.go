@@ -16,9 +16,12 @@ import (
 	"lagwatch/engine"
 	"lagwatch/engine/alerting"
 	"lagwatch/engine/measure"
+	"lagwatch/engine/model"
 	"lagwatch/engine/sim"
+	"lagwatch/internal/text/human"
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/offsets"
+	"lagwatch/rules"
 	builtin "lagwatch/rules.d"
 )
 
@@ -37,6 +40,8 @@ type ledger struct {
 	joinedAt   map[string]time.Duration // by member
 	rebalances []time.Duration
 	resetAt    time.Duration // of the last commit that no member made
+
+	shown model.Reading // the group's signals, which are shown beside its alerts
 }
 
 type entry struct {
@@ -112,6 +117,11 @@ func (l *ledger) moved(entries [][]entry, within time.Duration) float64 {
 	return l.sum(func(p int) float64 { return float64(max(0, newest(entries[p])-offsetAt(entries[p], l.now-within))) })
 }
 
+func (l *ledger) produceRate() float64 {
+	polledFor := l.ends[0][len(l.ends[0])-1].at - l.ends[0][0].at
+	return l.moved(l.ends, time.Minute) / min(time.Minute, polledFor).Seconds()
+}
+
 func (l *ledger) owner(p int) (client string) {
 	for _, m := range l.members {
 		if slices.Contains(m.Assigned["t"], int32(p)) {
@@ -131,6 +141,14 @@ type claim struct {
 func (l *ledger) isOldestAge(seconds float64) bool {
 	return near(seconds, slices.Max(l.each(l.age)), 3+seconds/10)
 }
+
+// isShownAs reports whether a figure is a signal, as people read it.
+func isShownAs(figure, signal float64) bool { return figure == parseFigure(human.Number(signal)) }
+
+// isPartOf is for the rate of some of the group's partitions, or for one that the sentence leaves out.
+func isPartOf(figure, signal float64) bool { return !(figure > parseFigure(human.Number(signal))) }
+
+func (l *ledger) isShownCatchingUp() bool { return !math.IsInf(l.shown.CatchUpTime(), 1) }
 
 func near(a, b, within float64) bool { return math.Abs(a-b) <= within }
 
@@ -161,10 +179,19 @@ var claims = []claim{
 	}},
 	{`g has recovered`, func(l *ledger, _ []float64) bool { return slices.Max(l.each(l.age)) < 150 }},
 	{`It consumes nothing(?:, while producers write #/s)?`, func(l *ledger, _ []float64) bool {
-		return l.moved(l.committed, 25*time.Second) == 0 || l.now-l.resetAt <= 25*time.Second
+		return l.shown.ConsumeRate == 0 && (l.moved(l.committed, 25*time.Second) == 0 || l.now-l.resetAt <= 25*time.Second)
 	}},
+	{`It has consumed nothing for #(?:, while producers write #/s)?`, func(l *ledger, n []float64) bool {
+		still := time.Duration(0.9*n[0]) * time.Second
+		return n[0] >= 25 && (l.moved(l.committed, still) == 0 || l.now-l.resetAt <= still)
+	}},
+	{`Its consume rate of #/s is an average that reaches back before that`, func(l *ledger, n []float64) bool {
+		return n[0] > 0 && isShownAs(n[0], l.shown.ConsumeRate)
+	}},
+	{`It is catching up, so let it run|It is working off a backlog, .*`, func(l *ledger, _ []float64) bool { return l.isShownCatchingUp() }},
 	{`It consumes #/s while producers write #/s`, func(l *ledger, n []float64) bool {
-		return n[0] > 0 && l.moved(l.committed, time.Hour) > 0 && near(n[1], l.moved(l.ends, time.Minute)/60, 1+n[1]/5)
+		isShown := isShownAs(n[0], l.shown.ConsumeRate) && isShownAs(n[1], l.shown.ProduceRate)
+		return isShown && n[0] > 0 && l.moved(l.committed, time.Hour) > 0 && near(n[1], l.produceRate(), 1+n[1]/5)
 	}},
 	{`It consumes #/s while producers write #/s, and will have caught up in about #`, func(l *ledger, n []float64) bool {
 		return n[0] > n[1] && n[2] >= 10 && (n[0]-n[1] < 10 || near(n[2], l.sum(l.lag)/(n[0]-n[1]), n[2]/4))
@@ -201,13 +228,15 @@ var claims = []claim{
 	}},
 	{`t partition # gets #/s, # times the topic's other partitions`, func(_ *ledger, n []float64) bool { return n[2] >= 2 }},
 	{`t partition # gets #/s, and the median of the topic's other partitions is 1/s or less`, func(_ *ledger, n []float64) bool { return n[1] >= 2 }},
-	{`On the lagging partitions, traffic has risen from #/s to #/s(?:, and the group has slowed to #/s)?`, func(_ *ledger, n []float64) bool {
-		return n[1] > n[0] && !(n[2] >= n[0])
+	{`On the lagging partitions, traffic has risen from #/s to #/s(?:, and the group has slowed to #/s)?`, func(l *ledger, n []float64) bool {
+		return n[1] > n[0] && !(n[2] >= n[0]) && isPartOf(n[1], l.shown.ProduceRate) && isPartOf(n[2], l.shown.ConsumeRate)
 	}},
-	{`On the lagging partitions, the group has slowed from #/s to #/s(?:, and traffic has risen to #/s)?`, func(_ *ledger, n []float64) bool {
-		return n[1] < n[0] && !(n[2] <= n[0])
+	{`On the lagging partitions, the group has slowed from #/s to #/s(?:, and traffic has risen to #/s)?`, func(l *ledger, n []float64) bool {
+		return n[1] < n[0] && !(n[2] <= n[0]) && isPartOf(n[1], l.shown.ConsumeRate) && isPartOf(n[2], l.shown.ProduceRate)
 	}},
-	{`The group consumes slightly less than it did, and traffic has risen to #/s`, func(_ *ledger, n []float64) bool { return n[0] > 0 }},
+	{`Since it fell behind, the group has consumed less than it did, and traffic has risen to #/s`, func(l *ledger, n []float64) bool {
+		return n[0] > 0 && isPartOf(n[0], l.shown.ProduceRate)
+	}},
 	{`A member takes # over each record`, func(_ *ledger, n []float64) bool { return n[0] > 0 }},
 	{`Keep max.poll.records × the time per record under 0.8 × max.poll.interval.ms`, func(*ledger, []float64) bool { return true }},
 	{`Keep max.poll.records .*: at # a record, each minute of the interval allows # records?`, func(_ *ledger, n []float64) bool {
@@ -279,6 +308,9 @@ func (r *proofreader) check(l *ledger, a alerting.Alert) (wrong string) {
 	text := a.Annotations["description"]
 	if a.State == alerting.StateFiring {
 		text += " " + a.Annotations["next_step"]
+	}
+	if strings.Contains(text, "Its offsets do not move") && l.shown.ConsumeRate > 0 && !strings.Contains(text, "is an average") {
+		return "Its offsets do not move"
 	}
 	for sentence := range strings.SplitSeq(strings.TrimSuffix(text, "."), ". ") {
 		sentence = leadIn.ReplaceAllString(sentence, "")
@@ -355,6 +387,11 @@ func TestEverySentenceOfAnAlertIsTrue(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	early, err := rules.Parse("early.yaml", []byte("rules: [{alert: Early, expr: lag_age > 10s}]"), measure.Catalogue)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ruleSet = append(ruleSet, early...) // a user's rule speaks while the rates still lag behind the events
 	reader := newProofreader()
 	for seed := range *randomStories {
 		r := rand.New(rand.NewPCG(seed, 15))
@@ -371,6 +408,9 @@ func TestEverySentenceOfAnAlertIsTrue(t *testing.T) {
 			}
 			if l.now%(20*time.Second) == 0 { // as a reminder would say it
 				alerts = append(alerts, e.Firing("g")...)
+			}
+			if judged := e.Cluster.Groups["g"]; judged != nil {
+				l.shown = judged.Reading
 			}
 			for _, a := range alerts {
 				if a.Labels["topic"] != "" || failed {

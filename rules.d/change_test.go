@@ -205,7 +205,7 @@ func TestTheFirstPageIsRight(t *testing.T) {
 			s.start(1, 30*minute)
 			s.Paused = true
 			s.pages(2*minute, "stalled", "", s.lasting(10*minute))
-			if len(s.sent) != 1 || !s.hasSaid("consumes nothing") {
+			if len(s.sent) != 1 || !s.hasSaid("has consumed nothing for 1m") {
 				s.t.Fatalf("want one page, of a group that consumes nothing:%v", s)
 			}
 		},

@@ -80,6 +80,13 @@ func (ps partitions) sum() (total Sum) {
 	return total
 }
 
+func (ps partitions) shown() (total Sum) {
+	for _, p := range ps {
+		total = total.Plus(Sum{Usual: p.sum.Usual, Produce: series.Sum(0, p.ProduceRate), Consume: series.Sum(0, p.ConsumeRate)})
+	}
+	return total
+}
+
 // dropped adds up what was dropped on each partition, so that catching up on one does not hide another.
 func (ps partitions) dropped() (total float64) {
 	for _, p := range ps {

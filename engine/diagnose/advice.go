@@ -14,8 +14,9 @@ import (
 type Facts struct {
 	Place *Place // the first partition at which the cause lies; nil if there is none
 	Present
-	Draining bool
-	Broker   int32 // the broker on whose partitions many groups lag, this one among them; else NoLeader
+	Draining   bool
+	HasStopped bool  // its description says that it consumes nothing
+	Broker     int32 // the broker on whose partitions many groups lag, this one among them; else NoLeader
 
 	FirstStep      string // what its link to other groups suggests; empty if it has none
 	Flooded        bool   // by a group upstream, whose stop is part of what seems to be its usual traffic

@@ -32,7 +32,7 @@ var consumerCauses = []row{
 		side:     WholeGroup,
 		check:    ifLagging(isStalled),
 		evidence: "None of its offsets move.",
-		finding:  fixed("Its offsets do not move."),
+		finding:  stalledFinding,
 		advice: fixed("Take a thread dump of a consumer and check what it waits on, " +
 			"such as a database or a lock, before you restart it."),
 		help: Peek,
@@ -204,6 +204,13 @@ func hasSlowedDown(ev *evidence) (bool, partitions) {
 	return (sum.Dropped() > 0 || sum.isLevel()) && ev.knowsWhatIsUsual(), nil
 }
 
+func stalledFinding(f Facts) string {
+	if !f.HasStopped {
+		return ""
+	}
+	return "Its offsets do not move."
+}
+
 func slowMemberFinding(f Facts) string {
 	keepingUp := f.Working - f.Lagging
 	switch {
@@ -249,14 +256,15 @@ func lookAtRecord(p *Place) string {
 }
 
 func slowdownFinding(f Facts) string {
-	consume, usual := human.Rate(f.Sum.Consume), human.Rate(f.Sum.Usual)
+	consume, usual := human.Rate(f.Shown.Consume), human.Rate(f.Shown.Usual)
 	text := fmt.Sprintf("On the lagging partitions, the group has slowed from %s to %s", usual, consume)
-	if f.Sum.Dropped() <= 0 {
+	switch {
+	case f.Sum.Dropped() <= 0:
 		text = "The group has no capacity to spare"
-	} else if consume == usual {
-		text = "The group consumes slightly less than it did"
+	case f.Shown.Dropped() <= 0 || consume == usual:
+		text = "Since it fell behind, the group has consumed less than it did"
 	}
-	if produce := human.Rate(f.Sum.Produce); f.Sum.Added() > ordinaryRise*f.Sum.Usual && produce != usual {
+	if produce := human.Rate(f.Shown.Produce); f.Shown.Added() > ordinaryRise*f.Shown.Usual && produce != usual {
 		text += ", and traffic has risen to " + produce
 	}
 	return text + "." + timePerRecord(f)

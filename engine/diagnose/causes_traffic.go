@@ -71,15 +71,18 @@ func hotPartitionFinding(p *Place) string {
 }
 
 func surgeFinding(f Facts) string {
-	produce, usual := human.Rate(f.Sum.Produce), human.Rate(f.Sum.Usual)
+	produce, usual := human.Rate(f.Shown.Produce), human.Rate(f.Shown.Usual)
+	hasSlowed := min(f.Sum.Dropped(), f.Shown.Dropped()) > ordinaryRise*f.Sum.Usual
 	switch {
 	case f.Flooded:
 		return ""
-	case produce == usual:
+	case human.Rate(f.Sum.Produce) == usual:
 		return "The group has not slowed, and has no capacity to spare."
-	case f.Sum.Dropped() > ordinaryRise*f.Sum.Usual:
+	case f.Shown.Added() <= 0 || produce == usual:
+		return "On the lagging partitions, traffic rose, and has fallen again."
+	case hasSlowed:
 		return fmt.Sprintf("On the lagging partitions, traffic has risen from %s to %s, and the group has slowed to %s.",
-			usual, produce, human.Rate(f.Sum.Consume))
+			usual, produce, human.Rate(f.Shown.Consume))
 	default:
 		return fmt.Sprintf("On the lagging partitions, traffic has risen from %s to %s.", usual, produce)
 	}

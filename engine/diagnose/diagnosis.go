@@ -51,7 +51,8 @@ type Diagnosis struct {
 // Present is what the last update saw. A cause outlasts its evidence, and an alert must not state what is no longer so.
 type Present struct {
 	Fits       bool // the cause still fits
-	Sum        Sum  // of the lagging partitions
+	Sum        Sum  // of the lagging partitions, since the onset
+	Shown      Sum  // the same, but with their signals for rates. An alert gives no other rates, since those stand beside it
 	StandStill bool // every one of those does
 	// Of the members that have traffic, Lagging have a lagging partition.
 	Lagging, Working int
@@ -138,6 +139,7 @@ func (d *Diagnosis) Update(g *Group) Verdict {
 	d.Present = Present{
 		Fits:       fitting == d.Cause,
 		Sum:        ev.lagging.sum(),
+		Shown:      ev.lagging.shown(),
 		StandStill: ev.lagging.all(standsStill),
 		Lagging:    len(ev.lagging.byOwner()),
 		Working:    len(append(ev.keepingUp.where(hasTraffic), ev.lagging...).byOwner()),

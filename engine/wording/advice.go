@@ -16,7 +16,8 @@ func adviceFacts(whole measure.Subject, broker int32) diagnose.Facts {
 	g := whole.Group
 	facts := diagnose.Facts{
 		Present:         g.Diagnosis.Present,
-		Draining:        g.Diagnosis.Draining,
+		Draining:        isDraining(whole),
+		HasStopped:      hasStopped(whole),
 		Broker:          broker,
 		Members:         len(g.Members),
 		MembersNeeded:   whole.MembersNeeded(),
@@ -25,7 +26,7 @@ func adviceFacts(whole measure.Subject, broker int32) diagnose.Facts {
 		Rebalances:      float64(len(g.Rebalances.Within(diagnose.RebalanceWindow, whole.Meter.Now))),
 		HasObjective:    g.Budget != nil,
 		Framework:       g.Framework(),
-		IsCatchingUp:    isCatchingUp(whole),
+		IsCatchingUp:    isCatchingUp(whole) && mayCatchUp(whole),
 		StillFor:        min(whole.Meter.Now.Sub(g.AdvancedAt), series.Duration(series.Sum(0, g.Reading.StalledFor))),
 	}
 	if g.IsFailing() && !math.IsNaN(g.Failure.Share) {

@@ -101,46 +101,41 @@ func describeMissedRun(s measure.Subject) string {
 	return fmt.Sprintf("A run was due by %s, and it has committed nothing since.", human.Minute(due.Time()))
 }
 
+// describeRates gives the signals as they are, so that no sentence can contradict them.
 func describeRates(s measure.Subject) string {
 	r := s.Reading()
 	produce, consume := human.Rate(r.ProduceRate), human.Rate(r.ConsumeRate)
-	stopped := consumesNothing(s)
-	switch {
+	it, producers := "It", ""
+	if s.Subscription != nil {
+		it = "There it" // the group's own rate may be quite another
+	}
+	if r.ProduceRate > 0 {
+		producers = ", while producers write " + produce
+	}
+	switch stopped := stoppedFor(s); {
 	case r.Lag == 0 || s.Skipped() > 0:
 		return ""
-	case stopped && r.ProduceRate > 0:
-		return fmt.Sprintf("It consumes nothing, while producers write %s.", produce)
-	case stopped:
-		return "It consumes nothing."
+	case r.ConsumeRate == 0:
+		return it + " consumes nothing" + producers + "."
+	case stopped > 0:
+		return fmt.Sprintf("%s has consumed nothing for %s%s.", it, human.Seconds(stopped), producers) + explainAverage(r)
 	case math.IsNaN(r.ConsumeRate) || math.IsNaN(r.ProduceRate):
 		return ""
-	case s.Group.Diagnosis.Draining && r.CatchUpTime() < soon.Seconds():
-		return fmt.Sprintf("It consumes %s while producers write %s, and has nearly caught up.", consume, produce)
-	case s.Group.Diagnosis.Draining && r.ConsumeRate > r.ProduceRate && consume != produce:
-		return fmt.Sprintf("It consumes %s while producers write %s, and will have caught up in about %s.",
-			consume, produce, human.Seconds(r.CatchUpTime()))
+	case isDraining(s) && r.CatchUpTime() < soon.Seconds():
+		return fmt.Sprintf("%s consumes %s while producers write %s, and has nearly caught up.", it, consume, produce)
+	case isDraining(s) && consume != produce:
+		return fmt.Sprintf("%s consumes %s while producers write %s, and will have caught up in about %s.",
+			it, consume, produce, human.Seconds(r.CatchUpTime()))
 	default:
-		return fmt.Sprintf("It consumes %s while producers write %s.", consume, produce)
+		return fmt.Sprintf("%s consumes %s while producers write %s.", it, consume, produce)
 	}
 }
 
-// consumesNothing reports whether every partition with work to do has stalled. The consume rate alone cannot tell:
-// it is an average, so for a minute into a stall it seems to say that records still move.
-func consumesNothing(s measure.Subject) bool {
-	if s.Reading().ConsumeRate == 0 {
-		return true
+func explainAverage(r *model.Reading) string {
+	if math.IsNaN(r.ConsumeRate) {
+		return ""
 	}
-	shortestStall := s.Min(func(p *model.Position) float64 {
-		if hasWork := p.Reading.Lag != 0 || p.Reading.ProduceRate > 0; !hasWork {
-			return math.NaN()
-		}
-		return p.Reading.StalledFor
-	})
-	limit := max(diagnose.UnhealthyFrom+s.CommitInterval(), 30*time.Second)
-	if d := &s.Group.Diagnosis; d.Cause == diagnose.Stalled && d.Present.Fits { // some commit is overdue, and no other has got further
-		limit = 30 * time.Second
-	}
-	return !s.Group.Diagnosis.Draining && shortestStall >= series.Seconds(limit)
+	return fmt.Sprintf(" Its consume rate of %s is an average that reaches back before that.", human.Rate(r.ConsumeRate))
 }
 
 func describeRetention(s measure.Subject) string {

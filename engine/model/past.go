@@ -2,7 +2,6 @@ package model
 
 import (
 	"math"
-	"time"
 
 	"lagwatch/engine/series"
 )
@@ -67,13 +66,4 @@ func (c *Cluster) sumPoints(slot int64) (lag, produceRate, consumeRate float64) 
 		consumeRate = series.Sum(consumeRate, float64(p.ConsumeRate))
 	}
 	return lag, produceRate, consumeRate
-}
-
-// Onset gives when a group's present trouble began. It is zero if the group has none, or that is not known.
-func (c *Cluster) Onset(group string) time.Time {
-	g := c.Groups[group]
-	if g == nil || g.Link.Unwell == nil || g.Link.Unwell.Onset == 0 {
-		return time.Time{}
-	}
-	return g.Link.Unwell.Onset.Time()
 }

@@ -58,5 +58,5 @@ func (d *doctor) checkLeaders(context.Context) (Verdict, string) {
 	}
 	return Failed, detail + "\nStart each broker that is down, and check the disks of the others. This lists every such partition:" +
 		"\n  kafka-topics.sh --bootstrap-server " + d.addrs[0] + " --describe --unavailable-partitions" +
-		"\nIf a broker is lost for good, an unclean election lets another replica lead, and loses the records that it lacks."
+		"\nIf a broker is lost for good, a partition that has another replica needs an unclean election, which can lose records."
 }

@@ -59,10 +59,12 @@ paths:
       parameters:
         - $ref: "#/components/parameters/cluster"
         - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/origin"
         - $ref: "#/components/parameters/status"
         - $ref: "#/components/parameters/owner"
         - $ref: "#/components/parameters/team"
         - $ref: "#/components/parameters/page"
+        - {name: troubles, in: query, schema: {type: string}, description: "\"worst\" adds the three worst that page, and \"all\" up to 100 of any kind."}
         - {name: and_earlier, in: query, schema: {type: string}, description: "\"true\" adds the groups of the pages before."}
         - {name: brief, in: query, schema: {type: string}, description: "\"true\" leaves out the groups' charts and most of their signals."}
         - {name: group, in: query, schema: {type: array, items: {type: string}}, description: "Gives only these groups, and counts nothing."}
@@ -191,8 +193,29 @@ paths:
         - $ref: "#/components/parameters/team"
         - $ref: "#/components/parameters/from"
         - $ref: "#/components/parameters/to"
+        - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/origin"
+        - $ref: "#/components/parameters/storm"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Incidents"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/incident-pages:
+    get:
+      operationId: getIncidentPage
+      summary: One page of that list, in words
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/groupName"
+        - $ref: "#/components/parameters/ownerLabel"
+        - $ref: "#/components/parameters/team"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+        - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/origin"
+        - $ref: "#/components/parameters/storm"
+        - $ref: "#/components/parameters/page"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/IncidentPage"}}}}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/incidents/{id}:
     get:
@@ -200,6 +223,7 @@ paths:
       summary: One incident, with its timeline and charts
       parameters:
         - $ref: "#/components/parameters/incident"
+        - {name: brief, in: query, schema: {type: string}, description: "\"true\" leaves out the incidents of a storm."}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Incident"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -385,7 +409,9 @@ components:
     step: {name: step, in: query, schema: {type: string}, description: "60 or 900 seconds. By default 60 if from is within two days."}
     traffic: {name: traffic, in: query, schema: {type: string}, description: "A multiple, such as 5x. By default 1."}
     unowned: {name: unowned, in: query, schema: {type: string}, description: "\"true\" keeps the groups that no team and no route owns."}
-    search: {name: search, in: query, schema: {type: string}, description: "Part of a name, a cause or an origin."}
+    search: {name: search, in: query, schema: {type: string}, description: "Part of a name, a cause or an origin. For groups also of a topic, a host or a client, and for incidents of an id, a summary or a rule."}
+    origin: {name: origin, in: query, schema: {type: string}, description: "Only those with this origin, such as \"host 192.0.2.7\"."}
+    storm: {name: storm, in: query, schema: {type: string}, description: "Only the incidents of the storm with this id."}
     status: {name: status, in: query, schema: {type: string}, description: "A group's status. firing also picks the groups whose alerts are held."}
     owner: {name: owner, in: query, schema: {type: string}, description: "A label as name=value, or \"none\"."}
     page: {name: page, in: query, schema: {type: integer}, description: "From 0. One past the end gives the last."}
@@ -401,6 +427,36 @@ components:
       required: [error]
       properties:
         error: {type: string}
+    Phrase:
+      type: object
+      description: A state or a sentence, as every screen shows it. Its words may change in any release.
+      properties:
+        text: {type: string}
+        tone: {type: string, description: "critical, warning, info, pending, recovering, ok or blind. Empty if it is plain."}
+        page: {type: string, description: "Only in a notice: the page of the dashboard that has the details."}
+    Shown:
+      type: object
+      description: A group, a partition or a member in words.
+      properties:
+        state: {$ref: "#/components/schemas/Phrase"}
+        figures: {type: object, additionalProperties: {type: string}, description: "By signal. One that is unknown or stale is absent, and a lower bound begins with ≥."}
+        caveat: {type: string, description: "Why the figures are lower bounds. Absent if they are not."}
+    Table:
+      type: object
+      description: A list in words.
+      properties:
+        title: {type: string}
+        headings: {type: array, items: {type: string}}
+        rows: {type: array, items: {$ref: "#/components/schemas/Row"}}
+        if_empty: {type: string}
+        note: {type: string}
+    Row:
+      type: object
+      description: A row of a table.
+      properties:
+        cluster: {type: string, description: "Only if the first cell names a group."}
+        cells: {type: array, items: {type: string}, description: "An empty one is unknown."}
+        tone: {type: string, description: "Of the last cell."}
     Groups:
       type: object
       required: [at, groups]
@@ -420,7 +476,7 @@ components:
       properties:
         cluster: {type: string}
         group: {type: string}
-        status: {enum: [firing, pending, blind, loading, behind, ok, dormant]}
+        status: {enum: [firing, pending, blind, loading, partial, behind, ok, dormant]}
         severity: {type: [string, "null"], description: "Of its worst firing alert, or else of its worst pending one."}
         cause: {type: string}
         origin: {type: string, description: "Where its trouble began. Absent if none is named."}
@@ -434,6 +490,12 @@ components:
         partitions: {type: array, items: {$ref: "#/components/schemas/Partition"}, description: "The same, worst first."}
         normal: {type: array, items: {$ref: "#/components/schemas/Envelope"}, description: "The same, one for each topic that it reads."}
         series: {$ref: "#/components/schemas/Series", description: "Only in the overview."}
+        unreadable: {type: integer, description: "How many of its partitions cannot be read, while others can. Its lag and its rates are then lower bounds. Absent if none."}
+        shown: {$ref: "#/components/schemas/Shown", description: "Not in the list of all groups."}
+        found: {type: string, description: "Only in the overview: the topic, host or client by which a search has found it."}
+        hosts: {type: string, description: "The same: the first few on which its trouble lies."}
+        silenced: {type: boolean, description: "The same: silences hold back all its firing alerts."}
+        acknowledged: {$ref: "#/components/schemas/Acknowledgement", description: "The same: that of its open incident."}
     Envelope:
       type: object
       description: What is normal for one topic of a group, whether that was learned or declared.
@@ -454,6 +516,8 @@ components:
         id: {type: string}
         client_id: {type: string}
         host: {type: string}
+        partitions: {type: integer, description: "How many it owns."}
+        shown: {$ref: "#/components/schemas/Shown"}
     Partition:
       type: object
       required: [topic, partition, status, offset, start, end, member, signals]
@@ -466,6 +530,7 @@ components:
         end: {type: [integer, "null"]}
         member: {type: [string, "null"]}
         signals: {type: object, additionalProperties: {$ref: "#/components/schemas/Value"}}
+        shown: {$ref: "#/components/schemas/Shown"}
     Overview:
       type: object
       required: [at, matched, page_size, statuses, owners, total, groups]
@@ -480,6 +545,21 @@ components:
         owners: {type: array, items: {type: string}}
         total: {$ref: "#/components/schemas/Series", description: "Of all that matched."}
         groups: {type: array, items: {$ref: "#/components/schemas/Group"}}
+        is_last: {type: boolean}
+        position: {type: string, description: "Which rows these are, in words."}
+        in_scope: {type: integer, description: "The groups of the cluster and the owner, before the other filters."}
+        unsure: {type: integer, description: "How many of those cannot be judged in full."}
+        present: {$ref: "#/components/schemas/Present", description: "Only with the parameter troubles."}
+    Present:
+      type: object
+      description: What is wrong in the cluster and for the owner.
+      properties:
+        is_whole: {type: boolean, description: "Every group is being judged in full."}
+        state: {oneOf: [{$ref: "#/components/schemas/Phrase"}, {type: "null"}], description: "Null if something pages and all is known."}
+        verdict: {type: string, description: "The same in a sentence."}
+        storms: {type: array, items: {$ref: "#/components/schemas/Incident"}}
+        troubles: {type: array, items: {$ref: "#/components/schemas/Trouble"}, description: "Without those that a storm stands for."}
+        others: {type: string, description: "Counts those that are left out, in words."}
     Series:
       type: object
       required: [from, step_seconds, lag, produce_rate, consume_rate]
@@ -532,6 +612,10 @@ components:
         normal: {type: array, items: {$ref: "#/components/schemas/Envelope"}}
         growth: {oneOf: [{$ref: "#/components/schemas/Growth"}, {type: "null"}], description: "Null unless a partition lags."}
         link: {oneOf: [{$ref: "#/components/schemas/Link"}, {type: "null"}], description: "Null unless its trouble is shared, or comes from another group."}
+        answer: {type: string, description: "Why it has an alert, or why it has none."}
+        description: {type: string, description: "Empty unless it is judged and has a cause."}
+        next_step: {type: string}
+        growth_table: {$ref: "#/components/schemas/Table"}
     Link:
       type: object
       required: [origin, related, evidence, advice]
@@ -572,8 +656,19 @@ components:
       properties:
         at: {type: string, format: date-time}
         incidents: {type: array, items: {$ref: "#/components/schemas/Incident"}}
-        storms: {type: array, items: {$ref: "#/components/schemas/Incident"}, description: "Those that some of the incidents are part of."}
+        storms: {type: array, items: {$ref: "#/components/schemas/Incident"}, description: "Those that some of the incidents are part of. Empty with search, origin or storm."}
         truncated: {type: boolean, description: "There are more than 10,000, and the oldest are left out."}
+        missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
+    IncidentPage:
+      type: object
+      description: Up to 50 rows, the open ones first and then the newest. A storm stands for its incidents, unless search, origin or storm is given.
+      properties:
+        at: {type: string, format: date-time}
+        page: {type: integer}
+        is_last: {type: boolean}
+        position: {type: string, description: "Which rows these are, in words."}
+        rows: {type: array, items: {$ref: "#/components/schemas/Incident"}}
+        older: {type: string, format: date-time, description: "On the last page of over 10,000 incidents. Give it as to, for the rest."}
         missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
     Incident:
       type: object
@@ -611,6 +706,9 @@ components:
         series: {oneOf: [{$ref: "#/components/schemas/Series"}, {type: "null"}], description: "The same."}
         incidents: {type: array, items: {$ref: "#/components/schemas/Incident"}, description: "The same, and only for a storm: those that are part of it."}
         missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
+        advice: {type: string, description: "Only for a storm: what to do first."}
+        firing: {type: integer, description: "Only for a storm in the overview: how many of its groups fire."}
+        shown: {$ref: "#/components/schemas/ShownIncident", description: "Not in the list of all incidents."}
     Firing:
       type: object
       description: A time for which one rule had a warning or critical alert in an incident.
@@ -620,6 +718,14 @@ components:
         to: {type: string, format: date-time, description: "Absent while it lasts."}
         quiet_seconds: {type: number, description: "The gaps between the firings that were joined to make this one."}
         pages: {type: integer, description: "Delivered messages that listed one of the rule's alerts."}
+    ShownIncident:
+      type: object
+      description: An incident in words.
+      properties:
+        title: {type: string}
+        state: {$ref: "#/components/schemas/Phrase"}
+        lasted: {type: string}
+        parts: {type: string, description: "Only for a storm in a list: how many of its incidents are open."}
     Waits:
       type: object
       description: A kind of wait that stayed about as usual is absent.
@@ -711,6 +817,7 @@ components:
         at: {type: string, format: date-time}
         objectives: {type: array, items: {$ref: "#/components/schemas/Standing"}}
         missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
+        table: {$ref: "#/components/schemas/Table"}
     Standing:
       type: object
       required: [cluster, group, labels, within_seconds, share, watched_seconds, missed_seconds, budget_left]
@@ -737,6 +844,7 @@ components:
         headroom: {type: array, items: {$ref: "#/components/schemas/Forecast"}}
         unmeasured: {type: integer, description: "The groups whose capacity has not been measured."}
         missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
+        tables: {type: array, items: {$ref: "#/components/schemas/Table"}, description: "All of it in words."}
     IncidentCount:
       type: object
       required: [name, incidents, pages, seconds]
@@ -825,6 +933,8 @@ components:
         labels: {type: object, additionalProperties: {type: string}}
         silenced_by: {type: array, items: {type: string}}
         goes_to: {type: array, items: {$ref: "#/components/schemas/Destination"}}
+        shown: {$ref: "#/components/schemas/Phrase"}
+        routing: {type: string, description: "Its silences and receivers in words."}
     Part:
       type: object
       required: [depth, text, value]
@@ -881,6 +991,7 @@ components:
         fired_at: {type: [string, "null"], format: date-time}
         recovering: {type: boolean, description: "Its group is catching up. Absent if not."}
         receipts: {type: array, items: {$ref: "#/components/schemas/Receipt"}, description: "Only in a trouble. Empty while it is pending, and if its route has no receiver."}
+        shown: {$ref: "#/components/schemas/Phrase", description: "Only in a trouble."}
     Receipt:
       type: object
       description: Whether one alert has reached one receiver.
@@ -897,10 +1008,11 @@ components:
         at: {type: string, format: date-time}
         matched: {type: integer, description: "Before the limit."}
         paging: {type: integer, description: "How many of those have a firing warning or critical alert."}
-        troubles: {type: array, items: {$ref: "#/components/schemas/Trouble"}, description: "Those that page and are part of no storm come first."}
+        troubles: {type: array, items: {$ref: "#/components/schemas/Trouble"}, description: "Those that page come first, in the order of the groups, and those of storms last."}
         storms: {type: array, items: {$ref: "#/components/schemas/Incident"}, description: "Those that are open."}
         in_storm: {type: object, additionalProperties: {type: integer}, description: "How many of the paging troubles are part of each storm, by its id."}
         missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
+        incidents: {type: integer, description: "How many of those have an incident."}
     Trouble:
       type: object
       description: The pending and firing alerts of one group, of one log, or of lagwatch itself.
@@ -911,6 +1023,10 @@ components:
         alerts: {type: array, items: {$ref: "#/components/schemas/Alert"}, description: "The worst 20."}
         more_alerts: {type: integer}
         incident: {oneOf: [{$ref: "#/components/schemas/Incident"}, {type: "null"}]}
+        group: {$ref: "#/components/schemas/Group", description: "With only the signals that decide its rank. Absent if it has none."}
+        title: {type: string}
+        since: {type: string, format: date-time, description: "Its incident's onset, or else when its worst alert became active."}
+        matchers: {type: array, items: {type: string}, description: "Of a silence for all its alerts."}
     Reach:
       type: object
       required: [at, alert_count, alerts, group_count, groups]
@@ -921,6 +1037,18 @@ components:
         group_count: {type: integer, description: "The groups that have such an alert, or may have one later."}
         groups: {type: array, items: {type: string}, description: "The first 10."}
         missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
+        covered: {$ref: "#/components/schemas/Names", description: "Those of the groups that could no longer page."}
+        partly: {$ref: "#/components/schemas/Names", description: "The others."}
+        logs: {$ref: "#/components/schemas/Names", description: "The topics that have, or may have, such an alert of their own."}
+        held_back: {type: array, items: {type: string}, description: "The rules that it would match, of the groups that it covers partly."}
+        escaping: {type: array, items: {type: string}, description: "The rules by which those could still page."}
+        says: {type: array, items: {$ref: "#/components/schemas/Phrase"}, description: "All of that in sentences."}
+    Names:
+      type: object
+      description: Some groups or topics. With several clusters, each name is followed by its own.
+      properties:
+        count: {type: integer}
+        first: {type: array, items: {type: string}, description: "Up to 10."}
     Rules:
       type: object
       required: [at, rules, reload]
@@ -929,6 +1057,7 @@ components:
         rules: {type: array, items: {$ref: "#/components/schemas/Rule"}}
         reload: {$ref: "#/components/schemas/Reload"}
         missing: {type: array, items: {type: string}, description: "Why the answer may not be whole. Absent if it is."}
+        team_problems: {type: array, items: {$ref: "#/components/schemas/Problem"}}
     Rule:
       type: object
       required: [name, scope, severity, expr, file, subjects, pending, firing, health]
@@ -943,6 +1072,7 @@ components:
         firing: {type: integer}
         team: {type: string, description: "Whose groups alone it judges. Absent for a common rule."}
         health: {enum: [ok, unmatched, unknown]}
+        shown: {$ref: "#/components/schemas/Phrase", description: "Its health, or that its file has since been broken."}
     Reload:
       type: object
       required: [at, ok, problems, failures]
@@ -1015,6 +1145,9 @@ components:
         user: {$ref: "#/components/schemas/User", description: "Who has asked. Absent unless they are signed in."}
         longest_silence_seconds: {type: number, description: "Absent if there is no limit."}
         replicas: {type: array, items: {$ref: "#/components/schemas/Replica"}, description: "This one first. Empty without --replica-group."}
+        failing_receivers: {type: array, items: {type: string}}
+        notices: {type: array, items: {$ref: "#/components/schemas/Phrase"}, description: "All that is wrong with lagwatch itself, in sentences."}
+        fixed_author: {type: string, description: "The name that is recorded for this user's changes, whatever they give. Absent if they can give one."}
     User:
       type: object
       required: [name, teams, admin]
@@ -1098,6 +1231,7 @@ components:
         loaded: {type: number, description: "From 0 to 1."}
         shards: {type: object, additionalProperties: {type: integer}}
         groups: {type: integer}
+        shown: {$ref: "#/components/schemas/Phrase"}
     Silences:
       type: object
       required: [at, silences]

@@ -51,7 +51,7 @@ func TestTheAPIIsAsDescribed(t *testing.T) {
 			var added SilenceBody
 			_ = json.Unmarshal([]byte(s.expect("POST /api/v1/silences"+newSilence, 200)), &added)
 			target := strings.NewReplacer("{group}", "stuck", "{id}", added.Silence.ID).Replace(path)
-			checkSchema(t, compiler, method, path, s.expect(method+" "+target+"?expr=lag>1&matcher=group=stuck"+newSilence, 200))
+			checkSchema(t, compiler, method, path, s.expect(method+" "+target+"?expr=lag>1&matcher=group=stuck&troubles=all"+newSilence, 200))
 		}
 	}
 }

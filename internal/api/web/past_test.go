@@ -335,7 +335,7 @@ func TestTheRoutesOfThePastAreAsDescribed(t *testing.T) {
 	var list query.Incidents
 	must(t, json.Unmarshal([]byte(s.expect("GET /api/v1/incidents", 200)), &list))
 
-	others := []string{"/api/v1/incidents", "/api/v1/incident-parts", "/api/v1/objectives", "/api/v1/report", "/api/v1/plan", "/api/v1/series/{group}"}
+	others := []string{"/api/v1/incidents", "/api/v1/incident-pages", "/api/v1/incident-parts", "/api/v1/objectives", "/api/v1/report", "/api/v1/plan", "/api/v1/series/{group}"}
 	for _, path := range slices.Concat(needIncident, others) {
 		method := "GET"
 		if strings.HasSuffix(path, "/ack") {

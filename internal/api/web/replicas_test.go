@@ -90,7 +90,7 @@ func TestEveryReplicaHeedsAQuestionsParameters(t *testing.T) {
 	other.expect("GET /api/v1/alerts?owner=group=stuck", 200, `"group":"stuck"`)
 	other.expect("GET /api/v1/alerts?team=nobody", 200, `"alerts":[]`)
 	other.expect("GET /api/v1/troubles?group=app-000", 200, `"matched":0`)
-	other.expect("GET /api/v1/troubles?limit=0", 200, `"matched":1,"paging":1,"troubles":[]`)
+	other.expect("GET /api/v1/troubles?limit=0", 200, `"matched":1,"paging":1,"incidents":0,"troubles":[]`)
 	other.expect("GET /api/v1/overview?team=nobody", 200, `"matched":0`)
 }
 

@@ -152,7 +152,7 @@ func TestTheAPI(t *testing.T) {
 		`{"at":"2026-01-31T03:00:00Z","groups":[{"cluster":"prod","group":"stuck","status":"firing","severity":"warning","cause":"none","labels":{},"rebalances":0,"signals":{`,
 		`"lag":99,`, `"lag_time":"+Inf"`, `"produce_rate":null`, `"status":"ok","severity":null`)
 	s.expect("GET /api/v1/groups/stuck", 200,
-		`"members":[{"id":"m","client_id":"c","host":"192.0.2.1"}]`,
+		`"members":[{"id":"m","client_id":"c","host":"192.0.2.1","partitions":2,`, `"lag":"≥ 99"`,
 		`{"topic":"t","partition":0,"status":"ok","offset":1,"start":0,"end":100,"member":"m","signals":{`, `"skew":1`,
 		`{"topic":"t","partition":1,"status":"stale","offset":null,"start":null,"end":null,"member":"m"`, `"lag":null`)
 	s.expect("GET /api/v1/groups/"+url.PathEscape(oddName), 200, `"members":[]`, `"member":null`)

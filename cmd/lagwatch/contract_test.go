@@ -179,7 +179,7 @@ func outputPromises(t *testing.T) (lines []string) {
 
 var labelValue = regexp.MustCompile(`="(?:[^"\\]|\\.)*"| \S+$`)
 
-// metricPromises plays the demo. Its members gave no max.poll.interval.ms, so internal/api/web holds the name of that metric.
+// metricPromises plays the demo. Its recording has no max.poll.interval.ms, so internal/api/web holds the name of that metric.
 func metricPromises(t *testing.T) (lines []string) {
 	resp, err := http.Get("http://" + startDemo(t, "--speed", "100000", "--partition-metrics", "--kafka-exporter-metrics", "--kafka-lag-exporter-metrics") + "/metrics")
 	must(t, err)

@@ -12,19 +12,21 @@ import (
 	"lagwatch/offsets/recording"
 )
 
-// Recording joins runs on Apache Kafka with real Java, Streams and librdkafka consumers.
+// Recording joins runs on Apache Kafka with real Java, Streams, librdkafka and franz-go consumers.
 // Its groups, topics, clients and hosts were renamed; its offsets, and the times within each run, are as recorded.
 //
 //go:embed shop.jsonl.gz
 var Recording []byte
 
 // Story introduces the recording.
-const Story = `This is a recording of fourteen consumer groups on real Kafka.
+const Story = `This is a recording of 29 consumer groups on real Kafka.
 Seven stay healthy, through a rolling restart, rare commits, a trickle of traffic and transaction markers.
 Five meet a poison record, a hot key, a slow database, a rebalance loop and a crash.
-The first stage of a pipeline hangs, and then floods the last with its backlog.`
+The first stage of a pipeline hangs, and then floods the last with its backlog.
+Three slow down on a host that they share.
+Twelve stall together when their database stops answering, which makes a storm.`
 
-// worstMoment is how far into the recording every incident has opened and has its cause.
+// worstMoment is how far into the recording every incident has opened and has its cause, its origin and its storm.
 const worstMoment = 10 * time.Minute
 
 // A Feed plays the recording fast up to its worst moment, and from there on in real time. It shifts all times so

@@ -16,6 +16,7 @@ func startDemo(t *testing.T, args ...string) string {
 	addr := kafkatest.FreeAddr(t)
 	background(t, lagwatch(append([]string{"demo", "--listen", addr, "--external-url", "http://" + addr + "/kafka/lag"}, args...)...))
 	awaitPage(t, "http://"+addr+"/api/v1/receivers", `"reason":"new alerts added"`)
+	awaitPage(t, "http://"+addr+"/api/v1/receivers", "stalled together")
 	return addr
 }
 
@@ -32,7 +33,7 @@ func TestFromTheOverviewToAStuckPartitionAndItsSilence(t *testing.T) {
 	b := newBrowser(t) // second, so that it is closed first
 	b.open(strings.TrimSpace(output(t, lagwatch("dashboard", "--server", site))))
 	b.holds(`!location.href.includes("token")`)
-	b.sees("main", "14 groups, worst first", "stuck partition", "rebalance loop", "from group parcel-checker")
+	b.sees("main", "29 groups, worst first", "stuck partition", "rebalance loop", "from group parcel-checker")
 	b.sees("#wrong", "since", zone, "Cause: ", "Next step.", "more incidents")
 	b.sees("#notices", "recording")
 	b.fits("overview")
@@ -40,10 +41,24 @@ func TestFromTheOverviewToAStuckPartitionAndItsSilence(t *testing.T) {
 	b.follow("parcel-tracker")
 	b.sees("main", "Linked to other groups", "Traffic on parcel_routed fell")
 	b.fits("linked")
-	b.follow("parcel-checker")
+	b.follow("group parcel-checker")
 	b.sees("main h1", "parcel-checker")
+	b.sees("main", "Groups that it has affected", "parcel-tracker")
+	b.fits("origin")
 	b.follow("Groups")
-	b.sees("main", "14 groups, worst first")
+	b.follow("Show the groups")
+	b.sees("main", "Storm of 12 groups", "Look first for", "12 incidents", "tax-reporter")
+	b.fits("storm")
+	b.follow("Groups")
+	b.follow("recommender")
+	b.follow("Timeline")
+	b.sees("main", "In the same trouble. price-publisher, route-planner")
+	b.fits("shared-incident")
+	b.follow("Open the group")
+	b.follow("host 192.0.2.221")
+	b.sees("#groups", "3 groups, worst first", "price-publisher")
+	b.follow("Groups")
+	b.sees("main", "29 groups, worst first")
 	b.do(chromedp.SendKeys("[name=search]", "Stuck part"))
 	b.sees("#groups", "1 group, worst first")
 

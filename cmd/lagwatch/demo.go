@@ -78,6 +78,7 @@ func printDemo(cmd *cobra.Command, settings app.Settings) error {
 	}
 	out := cmd.OutOrStdout()
 	fmt.Fprintf(out, "%s\n\n", demo.Story)
+	player.Traits = app.DemoTerminal
 	player.AddLoop(cmd.Context(), settings, "", alertPrinter(out))
 	if err := player.Play(cmd.Context()); err != nil && !errors.Is(err, app.ErrInterrupted) {
 		return err

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mitchellh/go-wordwrap"
 	"github.com/spf13/cobra"
 
 	"lagwatch/engine/alerting"
@@ -174,22 +173,19 @@ func showSignals(g view.Glance) string {
 	return heading + ":\n" + indent(paragraph(strings.Join(values, " ")))
 }
 
+// showLink leaves the evidence and the advice to the description and the next step.
 func showLink(link *alerting.Link) string {
 	if link == nil {
 		return ""
 	}
-	lines := []string{link.Evidence, link.Advice}
-	if len(link.Related) > 0 {
-		lines = append(lines, "In the same trouble: "+strings.Join(link.Related, ", ")+".")
-	}
-	text := "\nIt shares its trouble, which has no known origin:\n"
+	text := "It shares its trouble, which has no known origin."
 	if link.Origin != "" {
-		text = "\nIts trouble began at " + human.Printable(link.Origin) + ":\n"
+		text = "Its trouble began at " + link.Origin + "."
 	}
-	for _, line := range lines {
-		text += indent(wordwrap.WrapString(human.Printable(line), 100)) + "\n"
+	if len(link.Related) > 0 {
+		text += " In the same trouble: " + strings.Join(link.Related, ", ") + "."
 	}
-	return text
+	return paragraph(text)
 }
 
 func showNumber(n float64, unit rules.Unit) string {

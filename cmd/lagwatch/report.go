@@ -24,7 +24,7 @@ func reportCommand() *cobra.Command {
 
 func showReport(r query.Report) string {
 	text := fmt.Sprintf("From %s to %s: %s.\n", human.Minute(r.From), human.Minute(r.To), human.Count(float64(r.Incidents), "incident"))
-	for _, t := range r.Tables {
+	for _, t := range r.Show() {
 		text += showTable(t)
 	}
 	return text

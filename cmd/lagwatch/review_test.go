@@ -65,4 +65,7 @@ func TestAPlanAndAReportSayWhatIsNotKnown(t *testing.T) {
 	justMissed := objective.Standing{Within: 30, Share: 0.999, Watched: 1_000_000, Missed: 1001, BudgetLeft: 0.586}
 	report := showReport(query.Report{Objectives: []objective.Standing{justMissed}, Headroom: groups[:1], Unmeasured: 7})
 	expectParts(t, report, "99.9% within 30s", "99.899%", "58%", "There were none.", "7 other groups has not been measured")
+
+	justMissed.BudgetLeft, groups[0].Headroom = -0.25, 0.999
+	expectParts(t, showReport(query.Report{Objectives: []objective.Standing{justMissed}, Headroom: groups[:1]}), "overspent by 25%", "0.9x")
 }

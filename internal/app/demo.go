@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"slices"
 	"syscall"
 
 	"lagwatch/internal/api/query"
@@ -27,6 +26,9 @@ type Demo struct {
 	Started   func(url, signInLink string) // is called once the dashboard answers; see [Options.SignIn]
 	Log       *slog.Logger
 }
+
+// DemoTerminal has a storm printed as one message, as Slack gets it, so that it does not push the other pages off the screen.
+var DemoTerminal = notifiers.Traits{HearsStorms: true}
 
 // Run plays the demo and serves its dashboard, until ctx ends.
 func (d Demo) Run(ctx context.Context) error {
@@ -85,8 +87,8 @@ func (d Demo) configure(dispatcher *dispatch.Dispatcher) error {
 	if err != nil {
 		return err
 	}
-	if !slices.Contains(all.routing.Receivers, terminal.Name) {
-		all.add(terminal.Name, notifiers.Receiver{Notifier: d.Receivers.Terminal})
+	if known := all.opened[terminal.Name].Notifier; known == nil || known == d.Receivers.Terminal { // otherwise the config has taken the name
+		all.add(terminal.Name, notifiers.Receiver{Notifier: d.Receivers.Terminal, Traits: DemoTerminal})
 	}
 	return all.applyTo(dispatcher, nil)
 }

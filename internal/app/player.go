@@ -25,6 +25,7 @@ var ErrInterrupted = errors.New("interrupted before the end of the recording")
 type Player struct {
 	AfterStep func()           // may be nil
 	Contest   backtest.Contest // of the first loop
+	Traits    notifiers.Traits // that each receiver is taken to have, in the loops that are added from now on
 
 	reader *recording.Reader
 	file   *os.File // nil if the recording is not read from a path
@@ -95,6 +96,12 @@ func (p *Player) AddLoop(ctx context.Context, settings Settings, externalURL con
 	isFirst := len(p.loops) == 0
 	loopConfig := settings.replayConfig(p.reader.Header(), externalURL)
 	loopConfig.Engine = p.lessons.teach(loopConfig.Engine, 1)
+	if p.Traits != (notifiers.Traits{}) {
+		loopConfig.Traits = map[string]notifiers.Traits{}
+		for _, name := range loopConfig.Routing.Receivers {
+			loopConfig.Traits[name] = p.Traits
+		}
+	}
 	if isFirst && p.reader.Header().Exporter != "" {
 		loopConfig.Observe = p.Contest.AddOurs
 	}

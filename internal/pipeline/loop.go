@@ -24,7 +24,8 @@ const saveHabitsEvery = 10 * time.Second
 type Config struct {
 	Engine      engine.Config
 	Routing     policy.Routing
-	ExternalURL string // for the links in messages; may be empty
+	Traits      map[string]notifiers.Traits // by receiver; may be nil
+	ExternalURL string                      // for the links in messages; may be empty
 
 	// A loop with Save and no Send leaves the sending to outboxes. Any other takes each message to be delivered at once.
 	// Each function may be nil. The loop waits for them, so none may block.
@@ -63,7 +64,7 @@ func New(config Config) *Loop {
 		config.Engine.Runbook = config.ExternalURL + "/runbook"
 	}
 	e := engine.New(config.Engine)
-	book := incident.NewBook(e, &incident.Settings{Routing: config.Routing, ExternalURL: config.ExternalURL})
+	book := incident.NewBook(e, &incident.Settings{Routing: config.Routing, Traits: config.Traits, ExternalURL: config.ExternalURL})
 	book.IsStored = config.Save != nil
 	l := &Loop{config: config, engine: e, queries: make(chan query), stopped: make(chan struct{}), updated: make(chan struct{}, 1)}
 	l.Desk = NewDesk(book, l.pass)

@@ -167,8 +167,10 @@ func (b *Book) nextSecond() time.Time { return b.now.Truncate(time.Second).Add(t
 
 // Step takes the transitions that happened at one time.
 func (b *Book) Step(at time.Time, transitions []alerting.Transition) {
+	silencesHaveChanged := b.reviewAll
 	if !at.Before(b.nextSecond()) {
 		b.taken = 0
+		silencesHaveChanged = silencesHaveChanged || b.settings.Silences.ChangeBetween(b.now.Truncate(time.Second), at)
 	}
 	b.now, b.knowsTime = at.UTC(), true
 	b.isInStep = true
@@ -191,6 +193,12 @@ func (b *Book) Step(at time.Time, transitions []alerting.Transition) {
 		b.minute = minute
 		for _, in := range b.incidents {
 			b.continueStory(in)
+		}
+	} else if silencesHaveChanged {
+		for _, in := range b.incidents {
+			if in.isOpen() {
+				b.noteSilences(in)
+			}
 		}
 	}
 

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -257,6 +258,18 @@ func TestAGroupThatWasPagedForBeforeItsStormSaysThatTheStormGoesOn(t *testing.T)
 	f.play(10*time.Second, f.alerts("+C", 1, 30))
 	f.play(10*time.Second, f.alerts("-C", 0, 10))
 	f.expect("pager", `CRITICAL: app-000 `, `30 groups`, `RESOLVED: app-000 .*goes on, with 20 groups`)
+}
+
+func TestAClosingDoesNotCountItsOwnGroupAsStillInTheStorm(t *testing.T) {
+	f := newFleet(t)
+	f.play(time.Minute+time.Millisecond, f.alerts("+C", 0, 12))
+	f.expect("hook", slices.Repeat([]string{"CRITICAL"}, 12)...)
+	f.play(time.Minute, f.alerts("-C", 0, 11))
+	f.expect("hook", slices.Repeat([]string{`goes on, with 1 group\.`}, 11)...)
+	f.play(time.Minute, f.alerts("-C", 11, 12))
+	if last := f.expect("hook", "RESOLVED: app-011").Text().Plain(); strings.Contains(last, "goes on") {
+		t.Error(last)
+	}
 }
 
 func TestALargeStormIsSavedALittleAtATimeButNeverAfterItsMessage(t *testing.T) {

@@ -235,6 +235,9 @@ func (b *Book) continueStory(in *incident) {
 	b.noteWaits(in, true)
 	in.ClosedAt = new(b.now)
 	in.Resolution = cmp.Or(in.Resolution, "unknown")
+	if b.storms.firing[in.storm] > 0 { // its closing may be worded before the next survey
+		b.storms.firing[in.storm]--
+	}
 	in.storm, in.crowdWait = "", 0
 	b.add(in, Entry{Kind: Closed, Text: fmt.Sprintf("It ended as %s, after %s.", in.Resolution, human.Seconds(in.Lasted(b.now).Seconds()))})
 	b.touch(in)

@@ -52,6 +52,12 @@ func (l List) MutedUntil(labels map[string]string, at time.Time) time.Time {
 	return time.Time{}
 }
 
+// ChangeBetween reports whether any silence starts or ends after one time, and by another.
+func (l List) ChangeBetween(from, to time.Time) bool {
+	isBetween := func(at time.Time) bool { return at.After(from) && !at.After(to) }
+	return slices.ContainsFunc(l, func(s Silence) bool { return isBetween(s.StartsAt) || isBetween(s.EndsAt) })
+}
+
 // A limit bounds the silences of one team, or those of the admins. The loops match their patterns against each firing alert.
 type limit struct{ count, cost int }
 

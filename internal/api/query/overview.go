@@ -196,7 +196,7 @@ func appendRows(rows []OverviewRow, e *engine.Engine, names []string, at time.Ti
 		if !found {
 			continue
 		}
-		row := OverviewRow{Glance: glance, Series: series.NewLines(at), Hosts: human.List(view.HostsOf(e, name), 3)}
+		row := OverviewRow{Glance: glance, Series: series.NewLines(at), Hosts: human.List(view.HostsOf(e, name), 2)}
 		e.Cluster.AddChartTo(row.Series, name)
 		for a := range view.FiringOn(e.Meter.Group(e.Cluster.Groups[name])) {
 			row.Silenced = len(muting(a.Labels)) > 0

@@ -108,7 +108,7 @@ func (s *Set) report(ctx context.Context, q Query) (Report, error) {
 	measured := slices.DeleteFunc(plan.Groups, func(g capacity.Forecast) bool { return !g.Measured })
 	r.Unmeasured = all - len(measured)
 	r.Headroom = first(measured, maxReported)
-	r.Tables = r.tables()
+	r.Tables = r.Show()
 	return r, nil
 }
 

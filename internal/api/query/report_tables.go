@@ -15,7 +15,8 @@ import (
 // maxObjectivesShown bounds a table. The list beside it has them all.
 const maxObjectivesShown = 200
 
-func (r *Report) tables() []view.Table {
+// Show puts a report into words.
+func (r *Report) Show() []view.Table {
 	causes := countTable("Incidents by cause", "Cause", "Open for", r.Causes)
 	for _, row := range causes.Rows {
 		row.Cells[0] = strings.ReplaceAll(row.Cells[0], "_", " ")

@@ -258,6 +258,18 @@ func TestASilenceIsInTheTimeline(t *testing.T) {
 		"on call silenced it until 2026-01-31 03:10 UTC (s): mending", "no longer holds it back")
 }
 
+func TestASilenceOfSecondsIsInTheTimelineAtOnce(t *testing.T) {
+	s := newPastSite(t, t.TempDir())
+	g := stalledGroup(&s)
+	g.Run(time.Second)
+	billing, _ := silence.ParseMatchers("group=billing")
+	start := sim.Epoch.Add(g.Now() + 1500*time.Millisecond)
+	_, err := s.Dispatcher.AddSilence(silence.Silence{Matchers: billing, StartsAt: start, EndsAt: start.Add(5 * time.Second), Author: "a", Reason: "r"})
+	must(t, err)
+	g.Run(10 * time.Second)
+	s.expect("GET /api/v1/incidents/"+s.onlyIncident().ID, 200, `03:08:03Z","kind":"silence"`, `03:08:08Z","kind":"silence"`)
+}
+
 func TestAnyReplicaAnswersForThePastOfAGroupThatHasMoved(t *testing.T) {
 	dirs := []string{t.TempDir(), t.TempDir()}
 	s := newPastSite(t, dirs[0])

@@ -71,7 +71,7 @@ const groupCell = (g) => [
 const groupTable = (body) => table(body.groups, [
   ["Status", "bare", (g) => [state(g.shown.state), g.silenced && [" ", badge("", "silenced")]]],
   ["Group", "lead", groupCell],
-  ["Cause", "", (g) => [causeAndOrigin(g), g.hosts && h("div", "faint name", `on ${g.hosts}`)]],
+  ["Cause", "", (g) => [causeAndOrigin(g), g.hosts && g.origin !== `host ${g.hosts}` && h("div", "faint name", `on ${g.hosts}`)]],
   ["Behind", "number", figure("behind")],
   ["Lag", "number", figure("lag")],
   ["Consume", "number", figure("consume_rate")],

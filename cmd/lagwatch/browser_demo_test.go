@@ -87,7 +87,7 @@ func TestFromTheOverviewToAStuckPartitionAndItsSilence(t *testing.T) {
 	b.sees("main", "acknowledged by on call", "hot partition")
 	b.fits("incidents")
 	b.follow("Report")
-	b.sees("main", "Incidents by cause", "stuck partition", "ConsumerStalled")
+	b.sees("main", "Incidents by cause", "stuck partition", "ConsumerStalled", "ConsumerStorm")
 	b.fits("report")
 	b.follow("Groups")
 	b.followMatch("more incidents")

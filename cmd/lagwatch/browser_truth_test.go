@@ -80,6 +80,10 @@ func TestTheDashboardSaysOnlyWhatIsSo(t *testing.T) {
 		b.open(s.url + "/#/?owner=team=payments")
 		b.sees("#wrong", "not all is known")
 		b.sees("#groups", "partial", "≥ 30/s")
+	}}, fault{"so does its alert", func(b browser) {
+		s.stall(billing)
+		b.open(s.url + "/#/alerts?owner=team=payments")
+		b.sees(".trouble", "producers write 30/s", "1 of its 4 partitions cannot be read")
 	}})
 }
 

@@ -139,7 +139,7 @@ func showExplanation(x query.Explanation) string {
 	text := paragraph(fmt.Sprintf("%s is %s, at %s in %s.", x.Group.Group, shown.State.Text, x.At.Format(time.RFC3339), x.Group.Cluster))
 	lines := []string{x.Answer, shown.Caveat}
 	if x.Description != "" {
-		lines = append(lines, "Cause: "+x.Group.Cause+". "+x.Description, "Next step: "+x.NextStep)
+		lines = []string{x.Answer, "Cause: " + x.Group.Cause + ". " + x.Description, "Next step: " + x.NextStep} // a description has the caveat too
 	}
 	for _, line := range lines {
 		if line != "" {

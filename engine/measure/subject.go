@@ -181,6 +181,19 @@ func (s *Subject) Positions() iter.Seq[*model.Position] {
 	}
 }
 
+// Unreadable counts the partitions that could not be measured just now, while others could.
+func (s *Subject) Unreadable() (count int) {
+	if r := s.Reading(); !r.Fresh || !r.LacksSome {
+		return 0
+	}
+	for p := range s.Positions() {
+		if !p.Reading.Fresh {
+			count++
+		}
+	}
+	return count
+}
+
 // Sum adds up a value over the subject's partitions. Like max and min below, it is unknown only if every
 // partition's value is.
 func (s *Subject) Sum(value func(*model.Position) float64) float64 {

@@ -28,6 +28,9 @@ func (r *Report) Describe(s measure.Subject) string {
 	facts := r.facts
 	facts.HeldBack = s.HeldBack()
 	s = s.WithoutHealthyLag()
+	if s.Scope() == rules.Group {
+		s = s.Meter.Readable(s.Group)
+	}
 	detail := s.Group.Diagnosis.Cause.Detail(facts)
 	if s.Cause() == diagnose.Failing && s.Reading().Lateness < model.ClearLateness {
 		return strings.TrimSpace(s.Name() + " keeps up, but by passing its records on. " + detail)
@@ -37,6 +40,7 @@ func (r *Report) Describe(s measure.Subject) string {
 		describeLag(s),
 		describeMissedRun(s),
 		describeRates(s),
+		DescribeUnreadable(s.Unreadable(), int(s.Reading().Partitions)),
 		cmp.Or(describeRetention(s), detail),
 		describeWorstPartition(s),
 		describeEviction(s.Group),
@@ -54,6 +58,15 @@ func (r *Report) Describe(s measure.Subject) string {
 	}
 	sentences = slices.DeleteFunc(sentences, func(sentence string) bool { return sentence == "" })
 	return strings.Join(sentences, " ")
+}
+
+// DescribeUnreadable says why the figures of a group or a topic are only lower bounds. It is empty if all its partitions can be read.
+func DescribeUnreadable(unreadable, partitions int) string {
+	if unreadable == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s of its %s cannot be read, so its lag and its rates may be higher.",
+		human.Number(float64(unreadable)), human.Count(float64(partitions), "partition"))
 }
 
 func describeSkip(s measure.Subject) string {

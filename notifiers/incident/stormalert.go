@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// stormRule is the name of a storm's one alert.
-	stormRule = "ConsumerStorm"
+	// StormRule is the name of a storm's one alert.
+	StormRule = "ConsumerStorm"
 	// fewestTold is how many of a receiver's incidents must wait, for it to hear of the storm in their place.
 	fewestTold = 2
 	// A storm's incidents may end in many ways, so it has a resolution of its own.
@@ -103,7 +103,7 @@ func (b *Book) addStormViews(storm *incident, views map[string]*view) {
 // stormAlert words a tally. most is how many incidents the receiver has known the storm to have.
 func (b *Book) stormAlert(storm *incident, t *Tally, most int) alerting.Alert {
 	foundedAt, _ := OpenedAround(storm.storm)
-	labels := map[string]string{"alertname": stormRule, "cluster": b.engine.Cluster.Name, silence.StormLabel: storm.storm, "severity": t.Audible.String()}
+	labels := map[string]string{"alertname": StormRule, "cluster": b.engine.Cluster.Name, silence.StormLabel: storm.storm, "severity": t.Audible.String()}
 	annotations := map[string]string{}
 	var facts []string
 	if spread := float64(t.LastOnset - t.FirstOnset); t.Heard > 1 {

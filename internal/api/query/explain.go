@@ -115,6 +115,8 @@ func (x *Explanation) answer() string {
 		return "No alert fires. It was behind before lagwatch first saw it, and has got no worse."
 	case x.Group.Cause != noCause:
 		return "No alert fires. It is behind, but not by enough for any rule."
+	case x.Group.Status == view.StatusPartial:
+		return "No alert fires, but only some of it can be judged."
 	default:
 		return "No alert fires, because no rule's condition holds."
 	}

@@ -98,11 +98,22 @@ func (s *Set) report(ctx context.Context, q Query) (Report, error) {
 	if incidents.Truncated {
 		r.Missing = append(r.Missing, "there are too many incidents to count the oldest; ask for a shorter period")
 	}
-	r.Causes = countShares(incidents.Incidents, func(in *incident.Summary) map[string]incident.Share {
-		return map[string]incident.Share{cmp.Or(in.Cause, "none"): in.ShareIn(q.From, q.To, r.At)}
-	})
-	r.Rules = countShares(incidents.Incidents, func(in *incident.Summary) map[string]incident.Share { return in.RuleSharesIn(q.From, q.To, r.At) })
-	r.Rules = first(r.Rules, maxReported)
+	causes, rules := tally{}, tally{}
+	for _, in := range incidents.Incidents {
+		causes.add(cmp.Or(in.Cause, noCause), 1, in.ShareIn(q.From, q.To, r.At))
+		for rule, share := range in.RuleSharesIn(q.From, q.To, r.At) {
+			rules.add(rule, 1, share)
+		}
+	}
+	for _, storm := range incidents.Storms { // it is no incident, but its messages are sent in place of its incidents'
+		if q.Owner == "" {
+			share := storm.ShareIn(q.From, q.To, r.At)
+			causes.add(cmp.Or(storm.Cause, noCause), 0, incident.Share{Pages: share.Pages})
+			rules.add(incident.StormRule, 1, share)
+		}
+	}
+	r.Causes = causes.sorted()
+	r.Rules = first(rules.sorted(), maxReported)
 
 	all := len(plan.Groups)
 	measured := slices.DeleteFunc(plan.Groups, func(g capacity.Forecast) bool { return !g.Measured })
@@ -112,15 +123,16 @@ func (s *Set) report(ctx context.Context, q Query) (Report, error) {
 	return r, nil
 }
 
-func countShares(incidents []incident.Summary, sharesOf func(*incident.Summary) map[string]incident.Share) []Count {
-	byName := map[string]Count{}
-	for _, in := range incidents {
-		for name, share := range sharesOf(&in) {
-			c := byName[name]
-			byName[name] = Count{Name: name, Incidents: c.Incidents + 1, Pages: c.Pages + share.Pages, Seconds: c.Seconds + share.Seconds}
-		}
-	}
-	counts := slices.AppendSeq([]Count{}, maps.Values(byName))
+// A tally has counts by their names.
+type tally map[string]Count
+
+func (t tally) add(name string, incidents int, share incident.Share) {
+	c := t[name]
+	t[name] = Count{Name: name, Incidents: c.Incidents + incidents, Pages: c.Pages + share.Pages, Seconds: c.Seconds + share.Seconds}
+}
+
+func (t tally) sorted() []Count {
+	counts := slices.AppendSeq([]Count{}, maps.Values(t))
 	slices.SortFunc(counts, func(a, b Count) int {
 		return cmp.Or(b.Incidents-a.Incidents, b.Pages-a.Pages, cmp.Compare(a.Name, b.Name))
 	})

@@ -156,21 +156,12 @@ func glanceWithoutSignals(e *engine.Engine, g *model.Group) Glance {
 	if g.HasAlerts() {
 		view.Severity = new(worstSeverity(e, g).String())
 	}
-	if g.IsPartial() {
-		view.Unreadable = countUnreadable(e.Meter.Group(g))
+	if whole := e.Meter.Group(g); view.IsJudged() && view.Status != StatusDormant {
+		view.Unreadable = whole.Unreadable()
 	}
 	r := g.Readable()
 	view.setRank(r.Behind, r.LagAge, r.Lag)
 	return view
-}
-
-func countUnreadable(whole measure.Subject) (count int) {
-	for p := range whole.Positions() {
-		if !p.Reading.Fresh {
-			count++
-		}
-	}
-	return count
 }
 
 func status(e *engine.Engine, g *model.Group) Status {

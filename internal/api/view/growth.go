@@ -41,7 +41,8 @@ type GrowthLine struct {
 // Table gives all the lines together.
 func (g *Growth) Table() Table {
 	t := Table{
-		Title:    "How the backlog that began at " + g.Onset.Format("2006-01-02 15:04:05 UTC") + " grows, on its lagging partitions",
+		Title:    "How the backlog grows, on its lagging partitions",
+		Note:     "It began at " + human.Minute(g.Onset) + ".",
 		Headings: []string{"Place", "Usual traffic", "Producers added", "Consumers dropped", "Growth"},
 	}
 	add := func(kind string, lines ...GrowthLine) {

@@ -8,6 +8,7 @@ import (
 
 	"lagwatch/engine/alerting"
 	"lagwatch/engine/series"
+	"lagwatch/engine/wording"
 	"lagwatch/internal/text/human"
 )
 
@@ -113,10 +114,7 @@ func (v *Glance) Show() Shown {
 	if v.IsJudged() {
 		shown.Figures = showFigures(v.Signals, v.Unreadable > 0)
 	}
-	if v.IsJudged() && v.Unreadable > 0 {
-		shown.Caveat = fmt.Sprintf("%s of its %s cannot be read, so its lag and its rates may be higher.",
-			human.Number(float64(v.Unreadable)), human.Count(v.Signals["partitions"].Number, "partition"))
-	}
+	shown.Caveat = wording.DescribeUnreadable(v.Unreadable, int(v.Signals["partitions"].Number))
 	return shown
 }
 

@@ -116,7 +116,7 @@ function summary({ group: g, history, explained }, trouble, said) {
       h("span", "faint name", [g.cluster, ...Object.entries(g.labels).map((pair) => pair.join("="))].join(" · ")),
       !trouble && h("a", { class: "button end", href: silenceAddress([`cluster=${JSON.stringify(g.cluster)}`, `group=${JSON.stringify(g.group)}`]) }, "Silence")),
     g.claimed_by && h("p", "warning", `Several teams claim this group (${g.claimed_by.join(", ")}), so it has no owner, and its alerts go by the config's routes.`),
-    g.shown.caveat && h("p", "blind", g.shown.caveat),
+    !description && g.shown.caveat && h("p", "blind", g.shown.caveat), // which a description has too
     (!trouble || trouble.alerts[0].held) && h("section", { class: "card", "data-key": "answer" }, h("p", "", explained.answer),
       !trouble && description && [h("p", "", h("strong", "", `Cause: ${cause(g.cause)}. `), description), nextStep(explained.next_step, g.cause)]),
     trouble && troubleCard(trouble, { onGroupPage: true, description, said }),
@@ -127,7 +127,7 @@ function summary({ group: g, history, explained }, trouble, said) {
 /** @param {GroupNow} now */
 function cards({ group: g, history }) {
   const { behind, produce_rate: produced } = g.shown.figures;
-  const { shape } = g.signals;
+  const shape = !g.unreadable && g.signals.shape;
   const worst = worstPartition(g, history);
   return h("div", { class: "cards", "data-key": "figures" }, [
     ["Total lag", figure("lag")(g), behind && `${behind} behind${shape ? `, and ${shape === "staircase" || shape === "sawtooth" ? "a " : ""}${shape}` : ""}`],

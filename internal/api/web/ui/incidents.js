@@ -20,7 +20,7 @@ export function incidents(params, again) {
   const read = seldom((asked) => get("incident-pages", asked));
   return {
     title: "Incidents",
-    nodes: [h("h1", "", "Incidents"), filterForm("", searchField(params, choose, "A group, a cause, an origin, a rule or an id"), period.elements, scope.elements), list],
+    nodes: [h("h1", "", "Incidents"), filterForm("", searchField(params, choose, "Group, cause, origin, rule or id"), period.elements, scope.elements), list],
     async load(status) {
       const [body, owners] = await Promise.all([read(params), allOwners({})]);
       return () => {
@@ -39,7 +39,7 @@ export const incidentTable = (body) => [missing(body), table(body.rows, [
   ["Incident", "lead", (one) => [h("a", { href: address("incident", { id: one.id }) }, one.shown.title), inCluster(one.cluster),
     h("div", "faint", `began ${clock(one.onset_at)}`, one.shown.parts && ` · ${one.shown.parts}`,
       one.acknowledged && ` · acknowledged by ${one.acknowledged.author || "someone"}`)]],
-  ["Cause", "", causeAndOrigin],
+  ["Paged for", "", causeAndOrigin],
   ["Reached", "", (one) => one.severity],
   ["Lasted", "number", (one) => one.shown.lasted],
   ["Messages", "number", (one) => count(one.pages)],

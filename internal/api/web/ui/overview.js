@@ -16,7 +16,7 @@ export function overview(params, again) {
   const showsAll = here()[0] === "alerts";
   const choose = chooser(params, again);
   const [scope, status] = [scopeFields(params, choose), selectField("Status", params, choose)];
-  const search = filterForm("", searchField(params, choose, "A group, a cause, a topic, a host or a client"), status.element);
+  const search = filterForm("", searchField(params, choose, "Group, cause, topic, host or client"), status.element);
   search.role = "search";
   const chart = new Chart("Total lag against consume rate", ["lag", "consume_rate"], 170);
   const [wrong, list, caveat] = [h("div", { id: "wrong", class: "stack" }), h("section", { id: "groups", class: "card paged" }), h("div", "")];

@@ -203,6 +203,9 @@ func (d *Dispatcher) Close() error {
 		})
 	}
 	d.workers.Wait()
+	if len(d.Alerts()) > 0 { // the next run must not recall a failure that has just ended
+		d.checkReceivers(time.Now().UTC())
+	}
 	d.archive.close()
 
 	var err error

@@ -58,6 +58,24 @@ func TestAReceiverThatRefusesIsFailingThroughARestart(t *testing.T) {
 	})
 }
 
+func TestAReceiverThatTakesItsMessagesAsLagwatchStopsIsNotFailingAfterwards(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, 1)
+		w.failing["pager"] = &notifiers.Error{Class: notifiers.NeedsOperator, Text: "it answered 403"}
+		p := w.start()
+		w.lagging["g"] = true
+		p.steps(10)
+		p.expectPager("failing")
+		w.change(func() { w.failing = nil })
+		must(t, p.Close())
+
+		p = w.start()
+		defer p.kill()
+		p.steps(2)
+		p.expectPager("untried")
+	})
+}
+
 func TestARefusalThatNothingCanTestIsForgottenWithoutAnAllClear(t *testing.T) {
 	for name, pass := range map[string]func(p *process) *process{
 		"an hour": func(p *process) *process {

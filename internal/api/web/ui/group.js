@@ -133,7 +133,7 @@ function cards({ group: g, history }) {
     ["Total lag", figure("lag")(g), behind && `${behind} behind${shape ? `, and ${shape === "staircase" || shape === "sawtooth" ? "a " : ""}${shape}` : ""}`],
     ["Consume rate", figure("consume_rate")(g), produced && `producers write ${produced}`],
     ["Worst partition", worst ? figure("lag")(worst) : unknown, worst ? `records behind, on ${worst.topic} partition ${worst.partition}` : behind && !g.unreadable && "none is to blame"],
-    ["Changes of membership", count(history.rebalances.length), `in the last hour; ${plural(g.members.length, "member")} now`],
+    ["Changes of membership", behind ? count(history.rebalances.length) : unknown, behind && `in the last hour; ${plural(g.members.length, "member")} now`],
   ].map(([title, value, note]) => h("section", "card", h("div", "faint", title), h("div", "figure", value), h("div", "faint name", note))));
 }
 

@@ -199,5 +199,6 @@ func (p *Player) Explain(
 	if !found {
 		return query.Explanation{}, query.NoSuchGroup(loop.Cluster(), group)
 	}
+	explanation.AddWords()
 	return explanation, nil
 }

@@ -46,11 +46,18 @@ func AnyOf(label string, values ...string) string {
 	if len(values) == 1 {
 		return label + "=" + strconv.Quote(values[0])
 	}
+	return label + "=~" + patternOf(values...)
+}
+
+// NoneOf gives the text of a matcher that passes all but some values of a label.
+func NoneOf(label string, values ...string) string { return label + "!~" + patternOf(values...) }
+
+func patternOf(values ...string) string {
 	var patterns []string
 	for _, value := range values {
 		patterns = append(patterns, regexp.QuoteMeta(value))
 	}
-	return label + "=~" + strconv.Quote(strings.Join(patterns, "|"))
+	return strconv.Quote(strings.Join(patterns, "|"))
 }
 
 // A MatcherError says what is wrong with the text of a matcher.
@@ -95,7 +102,7 @@ func (m Matcher) Extended(label, former, value string) Matcher {
 	if m.name != label || m.pattern != nil || m.value != former {
 		return m
 	}
-	both, err := ParseMatchers(label + m.op[:1] + "~" + strconv.Quote(regexp.QuoteMeta(former)+"|"+regexp.QuoteMeta(value)))
+	both, err := ParseMatchers(label + m.op[:1] + "~" + patternOf(former, value))
 	if err != nil {
 		return m
 	}

@@ -53,9 +53,9 @@ var Explain = serve(aboutGroup("explain", func(s *Set, ctx context.Context, q Qu
 	routing := s.Dispatcher.Routing()
 	muting := s.Dispatcher.Muting()
 	return findOwnGroup(ctx, s, q, func(e *engine.Engine) (Explanation, bool) { return ReadExplanation(e, q.Group, routing, muting) })
-}).inWords((*Explanation).addWords))
+}).inWords((*Explanation).AddWords))
 
-// ReadExplanation is Explain for a caller that holds the engine itself, as a replay does.
+// ReadExplanation is Explain for a caller that holds the engine itself, as a replay does. The caller then adds the words.
 func ReadExplanation(e *engine.Engine, name string, routing policy.Routing, muting func(labels map[string]string) []string) (Explanation, bool) {
 	explained, found := view.Explain(e, name)
 	x := Explanation{At: e.Now(), Group: explained.Glance, Held: explained.Held, Rules: []RoutedVerdict{}}
@@ -73,11 +73,11 @@ func ReadExplanation(e *engine.Engine, name string, routing policy.Routing, muti
 		}
 		x.Rules = append(x.Rules, routed)
 	}
-	x.addWords()
 	return x, found
 }
 
-func (x *Explanation) addWords() {
+// AddWords needs no engine, so no loop waits for it.
+func (x *Explanation) AddWords() {
 	x.Group.Shown = new(x.Group.Show())
 	for i := range x.Rules {
 		v := &x.Rules[i]
@@ -101,9 +101,7 @@ func (x *Explanation) answer() string {
 	isHeldBack := func(v RoutedVerdict) bool { return v.Held != "" && len(v.Expr) > 0 && v.Expr[0].Value == "true" }
 	held := slices.IndexFunc(x.Rules, isHeldBack)
 	switch {
-	case x.Held != "" && len(firing) == 0:
-		return "It is not judged, because " + x.Held + "."
-	case !x.Group.IsJudged():
+	case !x.Group.IsJudged() || (x.Held != "" && len(firing) == 0):
 		return "It is not judged, because " + cmp.Or(x.Held, "its watermarks are stale") + "."
 	case len(firing) > 0:
 		return "Firing: " + human.List(slices.Compact(firing), 5) + ". " + x.Rules[0].Routing

@@ -201,7 +201,7 @@ type ReplicaStatus struct {
 
 // GetStatus covers every cluster. A failed reload or a failing store on any replica shows in the answer, and a replica
 // that does not answer shows in its own row. The server adds to the answer, and so gives it a route itself.
-var GetStatus = &Question[Query, Status]{path: "status", params: clusterOnly, answer: (*Set).status, merge: (*Status).add, finish: (*Status).addNotices}
+var GetStatus = (&Question[Query, Status]{path: "status", params: clusterOnly, answer: (*Set).status, merge: (*Status).add}).inWords((*Status).addNotices)
 
 func (s *Set) status(ctx context.Context, _ Query) (Status, error) {
 	states, err := s.states(ctx)

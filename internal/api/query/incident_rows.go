@@ -26,8 +26,8 @@ type ShownIncident struct {
 	Parts  string      `json:"parts,omitempty"` // of a storm in a list, how many of the list's incidents it stands for
 }
 
-// RowOf leaves an open incident's severity out of its state, since a summary has only the highest that it reached.
-func RowOf(in incident.Summary, now time.Time) IncidentRow {
+// rowOf leaves an open incident's severity out of its state, since a summary has only the highest that it reached.
+func rowOf(in incident.Summary, now time.Time) IncidentRow {
 	shown := ShownIncident{Title: in.Summary, Lasted: human.Seconds(max(0, in.Lasted(now).Seconds()))}
 	if in.IsStorm() {
 		shown.Title = "Storm: " + in.Summary
@@ -49,14 +49,14 @@ func RowOf(in incident.Summary, now time.Time) IncidentRow {
 func (list Incidents) Rows() []IncidentRow {
 	rows, isFolded := []IncidentRow{}, map[string]bool{}
 	for _, storm := range list.Storms {
-		row := RowOf(storm.Summary, list.At)
+		row := rowOf(storm.Summary, list.At)
 		row.Shown.Parts = fmt.Sprintf("%s of %s open", human.Number(float64(storm.Open)), human.Count(float64(storm.Listed), "incident"))
 		rows = append(rows, row)
 		isFolded[storm.ID] = true
 	}
 	for _, in := range list.Incidents {
 		if !isFolded[in.Storm] {
-			rows = append(rows, RowOf(in, list.At))
+			rows = append(rows, rowOf(in, list.At))
 		}
 	}
 	slices.SortStableFunc(rows, func(a, b IncidentRow) int {

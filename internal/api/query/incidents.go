@@ -225,7 +225,7 @@ func (s *Set) incident(ctx context.Context, q Query, id string) (Incident, error
 		during.To = *summary.ClosedAt
 	}
 	notes, err := s.gatherIncidents(ctx, incidentQuery{Query: during, notes: true})
-	return Incident{At: notes.At, Incident: timeline.Assemble(summary, notes.Notes), Shown: RowOf(summary, notes.At).Shown, Gaps: notes.Gaps}, err
+	return Incident{At: notes.At, Incident: timeline.Assemble(summary, notes.Notes), Shown: rowOf(summary, notes.At).Shown, Gaps: notes.Gaps}, err
 }
 
 // An AckRequest is the body with which an incident is acknowledged.

@@ -1,7 +1,6 @@
 package query
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -28,7 +27,7 @@ func (s *State) show() view.Phrase {
 	}
 }
 
-func (s *Status) addNotices(context.Context, *Set, Query) error {
+func (s *Status) addNotices() {
 	s.Notices = []Notice{}
 	tell := func(isSo bool, tone view.Tone, page, format string, args ...any) {
 		if isSo {
@@ -52,5 +51,4 @@ func (s *Status) addNotices(context.Context, *Set, Query) error {
 	tell(s.StoreError != "", view.Critical, "", "State is not being saved: %s", s.StoreError)
 	tell(s.HistoryError != "", view.Warning, "", "The past is not being kept: %s", s.HistoryError)
 	tell(s.StateDamage != "", view.Critical, "", "%s", s.StateDamage)
-	return nil
 }

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"lagwatch/engine/alerting"
 	"lagwatch/internal/config/access"
@@ -41,7 +38,7 @@ func (s *Set) Permit(ctx context.Context, u access.User, wanted silence.Silence)
 // PermitOwnPart narrows a silence to the groups of a user's teams, of which they must have one.
 func (*Set) PermitOwnPart(u access.User, wanted silence.Silence) (silence.Silence, error) {
 	wanted.Team = cmp.Or(wanted.Team, u.Teams[0])
-	own, err := teamMatcher("=", u.Teams)
+	own, err := teamMatcher(silence.AnyOf, u.Teams)
 	wanted.Matchers = append(slices.Clone(wanted.Matchers), own)
 	return wanted, err
 }
@@ -63,7 +60,7 @@ func (s *Set) MayExpire(ctx context.Context, u access.User, added silence.Silenc
 
 // ownShareOf gives what some matchers reach, or a refusal if any of that is not of the user's teams.
 func (s *Set) ownShareOf(ctx context.Context, u access.User, matchers []silence.Matcher) (Reach, error) {
-	others, err := teamMatcher("!", u.Teams)
+	others, err := teamMatcher(silence.NoneOf, u.Teams)
 	if err != nil {
 		return Reach{}, err
 	}
@@ -81,23 +78,15 @@ func (s *Set) ownShareOf(ctx context.Context, u access.User, matchers []silence.
 // isConfined reports whether one of some matchers names one of some teams, or all of them as teamMatcher does.
 func isConfined(matchers []silence.Matcher, teams []string) bool {
 	hasMatcherFor := func(teams ...string) bool {
-		own, err := teamMatcher("=", teams)
+		own, err := teamMatcher(silence.AnyOf, teams)
 		return err == nil && slices.ContainsFunc(matchers, func(m silence.Matcher) bool { return m.String() == own.String() })
 	}
 	return len(teams) > 0 && (hasMatcherFor(teams...) || slices.ContainsFunc(teams, func(team string) bool { return hasMatcherFor(team) }))
 }
 
-// teamMatcher matches some teams if sign is "=", and all else if it is "!".
-func teamMatcher(sign string, teams []string) (m silence.Matcher, err error) {
-	var patterns []string
-	for _, team := range teams {
-		patterns = append(patterns, regexp.QuoteMeta(team))
-	}
-	text := sign + "~" + strconv.Quote(strings.Join(patterns, "|"))
-	if len(teams) == 1 && sign == "=" {
-		text = sign + strconv.Quote(teams[0])
-	}
-	if m.UnmarshalText([]byte(alerting.TeamLabel+text)) != nil {
+// teamMatcher takes [silence.AnyOf] or [silence.NoneOf].
+func teamMatcher(of func(label string, values ...string) string, teams []string) (m silence.Matcher, err error) {
+	if m.UnmarshalText([]byte(of(alerting.TeamLabel, teams...))) != nil {
 		return m, access.Refusal("you are in too many teams to name them all; say which you mean, with a matcher such as team=payments")
 	}
 	return m, nil

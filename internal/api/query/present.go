@@ -53,7 +53,7 @@ func (p *Present) fold(all Troubles, withCalm bool) {
 	isFolded := map[string]bool{}
 	for _, storm := range all.Storms {
 		if firing := all.InStorm[storm.ID]; firing > 0 {
-			p.Storms = append(p.Storms, OpenStorm{RowOf(storm, all.At), firing})
+			p.Storms = append(p.Storms, OpenStorm{rowOf(storm, all.At), firing})
 			isFolded[storm.ID] = true
 			incidentsLeft -= firing
 		}

@@ -39,9 +39,7 @@ func FiringAlerts(e *engine.Engine) (views []Firing) {
 		}
 	}
 	for whole := range e.Wholes() {
-		if whole.Tally().Firing > 0 {
-			views = slices.AppendSeq(views, FiringOn(whole))
-		}
+		views = slices.AppendSeq(views, FiringOn(whole))
 	}
 	return views
 }
@@ -49,6 +47,9 @@ func FiringAlerts(e *engine.Engine) (views []Firing) {
 // FiringOn yields the firing alerts of a group or a log.
 func FiringOn(whole measure.Subject) iter.Seq[Firing] {
 	return func(yield func(Firing) bool) {
+		if whole.Tally().Firing == 0 {
+			return
+		}
 		for s, a := range whole.Alerts() {
 			if a.IsFiring() && !yield(Firing{Labels: s.Labels(a.Rule, a.Severity), Held: a.Held}) {
 				return

@@ -21,7 +21,6 @@ type Tone string
 const (
 	Critical   Tone = "critical"
 	Warning    Tone = "warning"
-	Info       Tone = "info"
 	Pending    Tone = "pending"
 	Recovering Tone = "recovering"
 	Good       Tone = "ok"

@@ -88,10 +88,11 @@ async function presentOf(cluster, name) {
  */
 async function pastOf(params) {
   const asked = { ...params, from: params.from || "7d" };
-  /** @type {[{series: Series}, Incidents, IncidentPage, {table: Table}]} */
-  const [chart, { incidents }, list, { table }] = await Promise.all([
-    get("series/", { ...params, from: params.from || "1h" }), get("incidents", asked), get("incident-pages", asked), get("objectives", params),
+  /** @type {[{series: Series}, IncidentPage, {table: Table}]} */
+  const [chart, list, { table }] = await Promise.all([
+    get("series/", { ...params, from: params.from || "1h" }), get("incident-pages", asked), get("objectives", params),
   ]);
+  const incidents = list.is_last ? list.rows : /** @type {Incidents} */ (await get("incidents", asked)).incidents;
   const alerts = incidents.map((one) => ({ rule: "", severity: one.severity, from: one.opened_at, to: one.closed_at }));
   return { chart, marks: { alerts }, asked, list, objectives: table };
 }

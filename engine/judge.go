@@ -161,7 +161,7 @@ func (w *worker) nextDue(g *model.Group) series.Timestamp {
 	due := series.Never
 	for _, s := range g.Topics {
 		for _, p := range s.Positions {
-			if p.Reading.Fresh {
+			if p.Fresh {
 				due = min(due, w.Cluster.StaleAt(p.Log))
 			} else if p.Log.GraceEndsAt > w.Cluster.Now {
 				due = min(due, p.Log.GraceEndsAt)

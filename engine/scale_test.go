@@ -205,7 +205,7 @@ func BenchmarkShapes(b *testing.B) {
 		b.Run(shape.name, func(b *testing.B) {
 			before := liveMB()
 			f := newFleet(b, shape.groups, int32(shape.partitions), shape.rules)
-			for range series.ShortSamples {
+			for range series.TrailSamples {
 				f.round(shape.groups * shape.partitions / 10)
 			}
 			for b.Loop() {

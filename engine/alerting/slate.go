@@ -46,6 +46,9 @@ func (s *Slate) Alerts() []Instance {
 	return s.alerts
 }
 
+// IsEmpty reports whether it keeps nothing.
+func (s *Slate) IsEmpty() bool { return s == nil || len(s.alerts)+len(s.windows) == 0 }
+
 // AlertOf gives nil if the rule has no alert here.
 func (s *Slate) AlertOf(r *Rule) *Instance {
 	alerts := s.Alerts()

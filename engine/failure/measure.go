@@ -52,10 +52,10 @@ func (r route) measure(c *model.Cluster) reading {
 	}
 	var ever, earlier float64 // passed on before that time: since the topic was made, and since it has been watched
 	for _, l := range r.topic.Logs {
-		then := endAt(l, from)
+		then := l.Ends.OffsetAt(from)
 		result.records += float64(l.End - then)
 		ever += float64(then)
-		earlier += float64(then - endAt(l, knownFrom))
+		earlier += float64(then - l.Ends.OffsetAt(knownFrom))
 		if l.End > then {
 			result.writtenAt = max(result.writtenAt, l.Ends.PassedAt(l.End-1))
 		}
@@ -99,8 +99,8 @@ func (r route) read(from series.Timestamp) (readable, committed float64) {
 	for _, s := range r.sources {
 		for _, p := range s.Positions {
 			if p.HasOffset() {
-				stood := offsetAt(p.Commits.AppendTo(make(series.History, 0, series.ShortSamples)), from)
-				readable += float64(p.Log.End - min(stood, endAt(p.Log, from)))
+				stood := p.AppendCommits(make(series.History, 0, series.TrailSamples)).OffsetAt(from)
+				readable += float64(p.Log.End - min(stood, p.Log.Ends.OffsetAt(from)))
 				committed += float64(p.Offset - stood)
 			}
 		}
@@ -114,9 +114,9 @@ func (r route) usual(ever, earlier float64, knownFrom, until series.Timestamp) f
 	var writtenEver, writtenEarlier float64
 	for _, s := range r.sources {
 		for _, p := range s.Positions {
-			then := endAt(p.Log, until)
+			then := p.Log.Ends.OffsetAt(until)
 			writtenEver += float64(then)
-			writtenEarlier += float64(then - endAt(p.Log, knownFrom))
+			writtenEarlier += float64(then - p.Log.Ends.OffsetAt(knownFrom))
 		}
 	}
 	usual := 1.0
@@ -129,11 +129,4 @@ func (r route) usual(ever, earlier float64, knownFrom, until series.Timestamp) f
 		}
 	}
 	return usual
-}
-
-func endAt(l *model.PartitionLog, at series.Timestamp) int64 { return offsetAt(l.Ends, at) }
-
-// offsetAt gives a history's first offset for a time before it.
-func offsetAt(h series.History, at series.Timestamp) int64 {
-	return h[0].Offset + int64(math.Round(h.GainedBy(max(at, h[0].At))))
 }

@@ -47,8 +47,8 @@ func countAt[Place comparable](g *model.Group, tallies map[Place]linking.Tally, 
 	clear(lagsAt)
 	for p := range g.Positions() {
 		place := placeOf(p)
-		if _, isListed := tallies[place]; isListed && p.Reading.Fresh && p.Reading.ProduceRate > 0 {
-			lagsAt[place] = lagsAt[place] || p.Reading.Behind > 0
+		if _, isListed := tallies[place]; isListed && p.Fresh && p.ProduceRate() > 0 {
+			lagsAt[place] = lagsAt[place] || p.Behind() > 0
 		}
 	}
 	for place, lags := range lagsAt {
@@ -75,11 +75,11 @@ func (f *Fleet) readersPast(r linking.Record) (passed int) {
 			continue
 		}
 		p := s.Positions[i]
-		isStalled := min(p.Reading.Behind, p.Reading.StalledFor) >= diagnose.UnhealthyFrom.Seconds()
-		if !p.Committed || !p.Reading.Fresh || p.Offset <= r.Offset || isStalled {
+		isStalled := min(p.Behind(), p.StalledFor()) >= diagnose.UnhealthyFrom.Seconds()
+		if !p.Committed || !p.Fresh || p.Offset <= r.Offset || isStalled {
 			continue
 		}
-		if p.Reading.Lag == 0 || p.Log.Waited(r.Offset, f.cluster.Now)-p.Log.Waited(p.Offset, f.cluster.Now) > wellBeyond {
+		if p.Lag == 0 || p.Log.Waited(r.Offset, f.cluster.Now)-p.Log.Waited(p.Offset, f.cluster.Now) > wellBeyond {
 			passed++
 		}
 	}

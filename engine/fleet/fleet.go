@@ -123,7 +123,7 @@ func (f *Fleet) noteTrace(g *model.Group, trace *diagnose.Trace, places []model.
 		p := places[i].Position
 		stand := linking.Stand{Record: linking.Record{Topic: places[i].Topic(), Partition: p.Partition, Offset: p.Offset}, Owned: p.IsOwned()}
 		if !p.Log.Predates(p.Offset) {
-			stand.ArrivedAt = p.Oldest.ArrivedAt
+			stand.ArrivedAt = p.ArrivedAt
 		}
 		t.Stands = append(t.Stands, stand)
 	}
@@ -151,7 +151,7 @@ func (f *Fleet) EndTrouble(g *model.Group) {
 func (f *Fleet) NoteComeback(s *model.Subscription, p *model.Position, at series.Timestamp) {
 	g := s.Group
 	stoodStillFor := at.Sub(g.AdvancedAt)
-	if g.Link.Unwell == nil || min(stoodStillFor, series.Duration(p.Reading.StalledFor)+time.Second) < linking.ShortestHang {
+	if g.Link.Unwell == nil || min(stoodStillFor, series.Duration(p.StalledFor())+time.Second) < linking.ShortestHang {
 		return
 	}
 	f.comebacks[g.Name] = linking.Comeback{Group: g.Name, StoppedAt: g.AdvancedAt, ResumedAt: at, Period: s.Habit.Cadence(s.Reader())}

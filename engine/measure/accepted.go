@@ -28,10 +28,7 @@ func (m *Meter) followSpell(s *model.Subscription) {
 	s.Reading.Behind = 0
 	s.Reading.Lateness = 0
 	for _, p := range s.Positions {
-		if p.Reading.Behind > 0 {
-			p.Reading.Behind = 0
-			p.Reading.Lateness = 0
-		}
+		p.SetBehind(0, 0)
 	}
 }
 
@@ -53,13 +50,13 @@ func (m *Meter) sightOf(s *model.Subscription) normal.Sight {
 	// Right after a restart or a time of blindness, a partition may only seem to have caught up.
 	sight.IsDoubtful = !sight.IsBehind && (topic.PredatesHistory() ||
 		slices.ContainsFunc(s.Positions, func(p *model.Position) bool {
-			return p.Reading.Lag > 0 && (!p.Reading.Fresh || m.mayHaveMissedCommit(s, p))
+			return p.Lag > 0 && (!p.Fresh || m.mayHaveMissedCommit(s, p))
 		}))
 	sight.IsHarmful = s.Reading.Lost > 0 || g.IsFailing() || topic.Skipped() > 0
 
 	for _, p := range s.Positions {
 		sight.IsHarmful = sight.IsHarmful || p.AheadBy() > 0
-		if r := &p.Reading; r.Behind > 0 {
+		if r := p.Reading(); r.Behind > 0 {
 			sight.Age = max(sight.Age, series.Duration(r.LagAge))
 			sight.Stood = max(sight.Stood, series.Duration(r.StalledFor))
 			sight.IsHarmful = sight.IsHarmful || timeToLoss(s, p) < lossIsNear.Seconds()

@@ -24,15 +24,15 @@ func (s *Subject) Rules() []*alerting.Rule {
 // Slate implements [alerting.Subject].
 func (s *Subject) Slate() *alerting.Slate {
 	if s.Position != nil {
-		return s.Position.Slate
+		return s.Position.Slate()
 	}
 	return &s.Judged().Slate
 }
 
 // OpenSlate implements [alerting.Subject].
 func (s *Subject) OpenSlate() *alerting.Slate {
-	if s.Position != nil && s.Position.Slate == nil {
-		s.Position.Slate = &alerting.Slate{}
+	if s.Position != nil {
+		return s.Position.OpenSlate()
 	}
 	return s.Slate()
 }

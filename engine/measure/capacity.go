@@ -51,7 +51,7 @@ func (m *Meter) Load(g *model.Group) capacity.Load {
 	whole := m.Group(g)
 	return capacity.Load{
 		Traffic:    g.Reading.ProduceRate,
-		Hottest:    whole.max(func(p *model.Position) float64 { return p.Reading.ProduceRate }),
+		Hottest:    whole.max(func(p *model.Position) float64 { return p.ProduceRate() }),
 		Partitions: int(g.Reading.Partitions),
 		IsShared:   g.IsShareGroup,
 	}
@@ -66,7 +66,7 @@ func (m *Meter) busiestRate(g *model.Group) (busiest float64) {
 	for p := range g.Positions() {
 		if p.Owner != nil || !g.HasOwners() {
 			index := g.Committer(p).Index
-			rates[index] = series.Sum(rates[index], p.Reading.ConsumeRate)
+			rates[index] = series.Sum(rates[index], p.ConsumeRate)
 			busiest = max(busiest, rates[index])
 		}
 	}

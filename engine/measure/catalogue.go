@@ -105,9 +105,11 @@ var signals = []Signal{
 	number("lag_share", rules.Ratio, partitionOnly, "its share of its topic's lag, from 0 to 1",
 		func(s *Subject) float64 { return s.Reading().Lag / max(1, s.Subscription.Reading.Lag) }).atMost(1),
 	number("max_lag", rules.Count, topicOrGroup, "the greatest lag of any partition",
-		func(s *Subject) float64 { return s.max(func(p *model.Position) float64 { return p.Reading.Lag }) }),
+		func(s *Subject) float64 { return s.max(func(p *model.Position) float64 { return p.Lag }) }),
 	number("max_lag_time", rules.Duration, topicOrGroup, "the greatest lag_time of any partition",
-		func(s *Subject) float64 { return s.max(func(p *model.Position) float64 { return p.Reading.LagTime() }) }).
+		func(s *Subject) float64 {
+			return s.max(func(p *model.Position) float64 { return p.Reading().LagTime() })
+		}).
 		asMetric("max_lag_time_seconds", "The same, of its worst partition."),
 	number("max_skew", rules.Ratio, topicOrGroup, "the greatest skew of any partition", (*Subject).maxSkew),
 	function("lag_quantile", rules.Quantile, "the q-quantile of its partitions' lags, interpolated", (*Subject).lagQuantile),

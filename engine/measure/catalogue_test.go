@@ -17,7 +17,7 @@ func unmeasured() map[rules.Scope]Subject {
 	m := NewMeter(model.New("c", time.Second, nil), func(*model.Group) normal.Declared { return normal.Declared{} })
 	unknown := model.Judged{Reading: model.UnknownReading}
 	topic := &model.Topic{Name: "t"}
-	p := &model.Position{Log: &model.PartitionLog{}, Reading: model.UnknownReading}
+	p := model.NewPosition(0, &model.PartitionLog{})
 	g := &model.Group{Name: "g", Shard: &model.Shard{}, Judged: unknown}
 	s := &model.Subscription{Group: g, Topic: topic, Positions: []*model.Position{p}, Judged: unknown}
 	g.Topics = []*model.Subscription{s}

@@ -16,11 +16,11 @@ import (
 func (m *Meter) excuse(s *model.Subscription, p *model.Position, first int64, behind time.Duration) time.Duration {
 	g := s.Group
 	m.updateExcuse(s, p, first, behind)
-	if (p.ExcusedAt == 0 && !p.InBurst) || (behind == 0 && !p.Backlog.Exists()) {
+	if (p.ExcusedAt == 0 && !p.InBurst()) || (behind == 0 && !p.HasBacklog()) {
 		return behind
 	}
 	m.excused.Partitions++
-	m.excused.Lag += p.Reading.Lag
+	m.excused.Lag += p.Lag
 	m.excused.Period = max(m.excused.Period, s.Habit.Cadence(s.Reader()))
 	m.excused.Within = max(m.excused.Within, normal.BurstWithin)
 	if p.ExcusedAt != 0 {
@@ -28,11 +28,11 @@ func (m *Meter) excuse(s *model.Subscription, p *model.Position, first int64, be
 	}
 
 	headwayAt := max(p.ExcusedAt, min(g.CatchUp.ShrankAt(), workedAt(g, p, p.AdvancedAt > p.ExcusedAt)))
-	behind = min(behind, max(0, m.Now.Sub(headwayAt)-s.Habit.Patience(s.Reader(), &p.Backlog, g.AdvancedAt)))
+	behind = min(behind, max(0, m.Now.Sub(headwayAt)-s.Habit.Patience(s.Reader(), p.Backlog(), g.AdvancedAt)))
 
-	if s.Habit.Lateness(behind, series.Duration(p.Reading.LagAge)) > 1 { // from now on it is an incident
+	if s.Habit.Lateness(behind, series.Duration(p.LagAge)) > 1 { // from now on it is an incident
 		p.ExcusedAt = 0
-		p.InBurst = false
+		p.SetInBurst(false)
 	}
 	return behind
 }
@@ -58,16 +58,16 @@ func (m *Meter) updateExcuse(s *model.Subscription, p *model.Position, first int
 			p.ExcusedAt = m.Now
 		}
 	case behind < normal.CaughtUpWithin:
-		p.InBurst = false
-		if p.AdvancedAt > p.ExcusedAt && !p.Log.Predates(first) && !p.Backlog.Exists() {
+		p.SetInBurst(false)
+		if p.AdvancedAt > p.ExcusedAt && !p.Log.Predates(first) && !p.HasBacklog() {
 			p.ExcusedAt = 0
 		}
-	case p.ExcusedAt != 0 || p.InBurst || s.IsLate:
+	case p.ExcusedAt != 0 || p.InBurst() || s.IsLate:
 	case !p.WasCommitted && s.Group.CatchUp.IsBackfill(): // it waits for its turn in the group's first read
 		p.ExcusedAt = m.Now
 	default: // far more waits than the traffic of before would have brought
 		arrivedAt := p.ArrivalOf(first).Add(-m.StaleAfter / model.StalePolls)
 		usual := p.Log.Ends.Rate(arrivedAt.Add(-normal.BurstWithin), arrivedAt)
-		p.InBurst = p.Reading.Lag > 2*usual*p.Reading.LagAge
+		p.SetInBurst(p.Lag > 2*usual*p.LagAge)
 	}
 }

@@ -21,7 +21,7 @@ type evidence struct {
 
 func (ev *evidence) commitsOf(p *model.Position) series.History {
 	first := len(ev.commits)
-	ev.commits = p.Commits.AppendTo(ev.commits)
+	ev.commits = p.AppendCommits(ev.commits)
 	return slices.Clip(ev.commits[first:])
 }
 
@@ -88,7 +88,7 @@ func (m *Meter) addEvidence(s *model.Subscription) {
 		ev.group.CommitInterval = s.Habit.Cadence(s.Reader())
 	}
 	for _, p := range s.Positions {
-		if !math.IsNaN(p.Reading.Lag) {
+		if !math.IsNaN(p.Lag) {
 			ev.add(s, p, m.partitionEvidence(s, p))
 		}
 	}
@@ -113,7 +113,7 @@ func (ev *evidence) add(s *model.Subscription, p *model.Position, partition diag
 }
 
 func (m *Meter) partitionEvidence(s *model.Subscription, p *model.Position) diagnose.Partition {
-	r, l := &p.Reading, p.Log
+	r, l := p.Reading(), p.Log
 	partition := diagnose.Partition{
 		Owner:       diagnose.NoOwner,
 		Leader:      l.Leader,
@@ -125,16 +125,16 @@ func (m *Meter) partitionEvidence(s *model.Subscription, p *model.Position) diag
 		Period:      s.Habit.Cadence(s.Reader()),
 		Unassigned:  s.IsUnassigned(p, m.Now),
 		Shared:      m.othersStandAt(s, p),
-		FirstSeenAt: p.Oldest.FirstSeen.At,
-		UnreadThen:  p.Oldest.FirstSeen.Offset - p.Oldest.Offset,
+		FirstSeenAt: p.ArrivedAt,
+		UnreadThen:  int64(p.Lag),
 		StalledFor:  r.StalledFor,
 		ProduceRate: r.ProduceRate,
 		ConsumeRate: r.ConsumeRate,
 		TrafficSkew: m.TrafficSkew(s, p),
-		Rereading:   p.Offset < p.RewoundFrom,
+		Rereading:   p.Offset < p.RewoundFrom(),
 		BlockedFor:  l.BlockedFor(p.Offset),
 		AdvancedAt:  p.AdvancedAt,
-		Backlog:     p.Backlog,
+		Backlog:     p.Backlog(),
 		Commits:     m.evidence.commitsOf(p),
 		Ends:        l.Ends,
 		Estimates:   l.Estimates,
@@ -149,7 +149,7 @@ func (m *Meter) partitionEvidence(s *model.Subscription, p *model.Position) diag
 // othersStandAt reports whether a group that has members stands still at the same offset as a stalled partition.
 func (m *Meter) othersStandAt(s *model.Subscription, p *model.Position) bool {
 	const stalledAfter = diagnose.UnhealthyFrom
-	if p.Reading.Behind == 0 || p.Reading.StalledFor < stalledAfter.Seconds() || !p.IsOwned() {
+	if p.Behind() == 0 || p.StalledFor() < stalledAfter.Seconds() || !p.IsOwned() {
 		return false
 	}
 	if m.evidence.peerStands[linking.Record{Topic: s.Topic.Name, Partition: p.Partition, Offset: p.Offset}] {

@@ -55,26 +55,24 @@ func (s *Subject) declaredLateAfter() time.Duration {
 }
 
 // measureBehind works out behind and lateness for a partition whose oldest unread record is at first.
-func (m *Meter) measureBehind(s *model.Subscription, p *model.Position, first int64, age time.Duration) {
-	r := &p.Reading
+func (m *Meter) measureBehind(s *model.Subscription, p *model.Position, first int64, age time.Duration, wasBehind float64) {
 	waiting := normal.Waiting{Now: m.Now, Log: &p.Log.Log, Offset: first, Age: age, SinceAdvance: m.Now.Sub(p.AdvancedAt), IsLate: s.IsLate}
-	behind := s.Habit.Behind(s.Reader(), &p.Backlog, waiting)
+	behind := s.Habit.Behind(s.Reader(), p.Backlog(), waiting)
 	if p.Unclaimed && p.Owner == nil {
 		behind = max(0, behind-max(0, discoveryTime-s.Period()/2))
 	}
 
 	// A new owner starts its timer anew. Once the topic is late, only a commit can show that the partition has recovered.
-	if stillSince := m.Now.Add(-series.Duration(r.StalledFor)); p.ReassignedAt > stillSince && !s.IsLate {
-		behind = max(0, behind-min(s.Habit.Cadence(s.Reader()), p.ReassignedAt.Sub(stillSince)))
+	if stillSince := m.Now.Add(-series.Duration(p.StalledFor())); p.ReassignedAt() > stillSince && !s.IsLate {
+		behind = max(0, behind-min(s.Habit.Cadence(s.Reader()), p.ReassignedAt().Sub(stillSince)))
 	}
-	if series.Seconds(behind) > r.Behind && p.ExcusedAt == 0 && m.mayHaveMissedCommit(s, p) {
-		behind = series.Duration(r.Behind)
+	if series.Seconds(behind) > wasBehind && p.ExcusedAt == 0 && m.mayHaveMissedCommit(s, p) {
+		behind = series.Duration(wasBehind)
 	}
 	behind = m.discountLegacy(s, p, first, behind)
 	behind = m.excuse(s, p, first, behind)
 
-	r.Behind = series.Seconds(behind)
-	r.Lateness = s.Habit.Lateness(behind, series.Duration(r.LagAge))
+	p.SetBehind(series.Seconds(behind), s.Habit.Lateness(behind, series.Duration(p.LagAge)))
 }
 
 // mayHaveMissedCommit reports whether a partition has had no chance to commit since lagwatch was blind to it.

@@ -30,7 +30,7 @@ func (m *Meter) discountLegacy(s *model.Subscription, p *model.Position, first i
 		return behind
 	}
 
-	r := &p.Reading
+	r := p.Reading()
 	isLosing := timeToLoss(s, p) < model.LongAgo.Seconds()
 	if old.StuckAt == p.Offset && (!isLosing || r.Lost > 0) {
 		return 0
@@ -40,7 +40,7 @@ func (m *Meter) discountLegacy(s *model.Subscription, p *model.Position, first i
 		g.Legacy.Backlogs[s.Topic.Name][p.Partition] = old
 		g.Unsaved = true
 	}
-	stopped := m.Now.Sub(workedAt(g, p, true)) - s.Habit.Patience(s.Reader(), &p.Backlog, g.AdvancedAt)
+	stopped := m.Now.Sub(workedAt(g, p, true)) - s.Habit.Patience(s.Reader(), p.Backlog(), g.AdvancedAt)
 	hasCaughtUp := behind < normal.CaughtUpWithin && !p.Log.Predates(first)
 	if hasCaughtUp || isLosing || r.Lag > 2*float64(old.Lag) || s.Habit.Lateness(min(behind, stopped), series.Duration(r.LagAge)) > 1 {
 		disinherit(s, p)
@@ -87,14 +87,14 @@ func (m *Meter) findOldBacklog(s *model.Subscription, p *model.Position, first i
 	g, l := s.Group, p.Log
 	age, isDated := l.EstimatedAge(first, m.Now).Seconds(), len(l.Estimates) > 0
 	if rate := l.Ends.Rate(0, l.PolledAt()); !isDated && rate > 0 && m.Now.Sub(l.Ends[0].At) >= rateFrom {
-		age = p.Reading.Lag / rate
+		age = p.Lag / rate
 	}
 	if age < (model.LongAgo + s.Interval()).Seconds() {
 		return old, false
 	}
 
-	old = model.OldBacklog{Lag: int64(p.Reading.Lag), StuckAt: p.Offset}
-	hasNeverMoved := g.MembersArePolled && len(g.Members) > 0 && p.Commits.Len() == 1
+	old = model.OldBacklog{Lag: int64(p.Lag), StuckAt: p.Offset}
+	hasNeverMoved := g.MembersArePolled && len(g.Members) > 0 && p.KeptCommits() == 1
 	if g.JudgedSince().Sub(p.AdvancedAt) >= model.LongAgo || (hasNeverMoved && (isDated || m.IsScraped)) {
 		return old, true
 	}

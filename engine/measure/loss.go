@@ -28,17 +28,17 @@ func (s *Subject) TimeToLoss() float64 { return s.worst(series.Min, timeToLoss) 
 func heldBack(p *model.Position) float64 {
 	l := p.Log
 	switch {
-	case math.IsNaN(p.Reading.Lag):
+	case math.IsNaN(p.Lag):
 		return nan
 	case p.Offset > l.Stable: // only a read_uncommitted consumer can get here, and nothing holds that back
 		return 0
 	default:
-		return min(p.Reading.Lag, float64(l.Records(l.Stable, l.End)))
+		return min(p.Lag, float64(l.Records(l.Stable, l.End)))
 	}
 }
 
 func timeToLoss(s *model.Subscription, p *model.Position) float64 {
-	r := &p.Reading
+	r := p.Reading()
 	switch {
 	case r.Lost > 0:
 		return 0

@@ -33,10 +33,10 @@ func (s *Subject) isAssignedTo(m *model.Member) bool {
 // it counts from the partition's own last commit.
 func sinceCommit(g *model.Group, p *model.Position) float64 {
 	last := max(g.Committer(p).CommittedAt, p.LastCommitAt())
-	if last == 0 || p.Reading.At == 0 {
+	if last == 0 || p.MeasuredAt == 0 {
 		return nan
 	}
-	return series.Seconds(max(0, p.Reading.At.Sub(last)))
+	return series.Seconds(max(0, p.MeasuredAt.Sub(last)))
 }
 
 func recordsPerCommit(g *model.Group, p *model.Position) float64 {
@@ -55,6 +55,6 @@ func pollUsageOf(s *model.Subscription, p *model.Position) float64 {
 		return nan
 	}
 	lastSeen := max(m.CommittedAt, m.JoinedAt, s.Group.Shard.Outage.EndedAt)
-	silentFor := min(p.Reading.LagAge, series.Seconds(p.Reading.At.Sub(lastSeen)))
+	silentFor := min(p.LagAge, series.Seconds(p.MeasuredAt.Sub(lastSeen)))
 	return max(0, silentFor-series.Seconds(s.Interval())) / series.Seconds(m.MaxPollInterval)
 }

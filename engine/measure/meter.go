@@ -43,7 +43,7 @@ func (m *Meter) Measure(g *model.Group) {
 		s.Reading = model.UnknownReading
 		for _, p := range s.Positions {
 			m.measurePartition(s, p)
-			s.Reading.Include(&p.Reading)
+			s.Reading.Include(new(p.Reading()))
 		}
 		m.noteLateness(s)
 		if s.Reading.Lateness >= model.ClearLateness || s.Habit.HasSpell() {
@@ -67,10 +67,9 @@ func (m *Meter) Measure(g *model.Group) {
 
 // measurePartition leaves a partition with stale watermarks its last values, so that its ages stop growing.
 func (m *Meter) measurePartition(s *model.Subscription, p *model.Position) {
-	r, l := &p.Reading, p.Log
-	r.Partitions = 1
-	r.Fresh = m.IsFresh(l)
-	if !r.Fresh {
+	l := p.Log
+	p.Fresh = m.IsFresh(l)
+	if !p.Fresh {
 		return
 	}
 	if !p.HasOffset() {
@@ -84,34 +83,30 @@ func (m *Meter) measurePartition(s *model.Subscription, p *model.Position) {
 		_, first = l.Unread(first + ignored)
 	}
 	m.FollowAhead(s, p)
-	r.At = m.Now
-	r.Lag = float64(records)
 	// Kafka Streams deletes what it has just committed, and a poll may show the deletion before the commit.
-	if mayBeCommitted := s.Group.MembersArePolled && m.Now.Sub(l.DeletedAt()) < m.StaleAfter; r.Lost > 0 || !mayBeCommitted {
-		r.Lost = float64(l.Lost(p.Offset))
-	} else {
-		r.Lost = 0
+	if mayBeCommitted := s.Group.MembersArePolled && m.Now.Sub(l.DeletedAt()) < m.StaleAfter; p.Lost() > 0 || !mayBeCommitted {
+		p.SetLost(float64(l.Lost(p.Offset)))
 	}
-	r.ProduceRate = l.ProduceRate
+	wasBehind := p.Behind()
+	p.MeasuredAt = m.Now
+	p.Lag = float64(records)
 	p.MeasureConsumeRate(m.Now)
-	p.Trend.Sample(r.Lag)
+	p.Trend.Sample(p.Lag)
 
 	if records == 0 {
-		r.LagAge = 0
-		r.StalledFor = 0
-		r.Behind = 0
-		r.Lateness = 0
+		p.LagAge = 0
+		p.SetBehind(0, 0)
 		p.ExcusedAt = 0
-		p.InBurst = false
+		p.SetInBurst(false)
 		disinherit(s, p)
 		return
 	}
-	m.measureAges(s, p, first)
+	m.measureBehind(s, p, first, m.measureAge(s, p, first), wasBehind)
 }
 
-// measureAges works out the ages for a partition whose oldest unread record is at first.
-func (m *Meter) measureAges(s *model.Subscription, p *model.Position, first int64) {
-	r, l := &p.Reading, p.Log
+// measureAge is for a partition whose oldest unread record is at first. It gives the part of that age which can make it behind.
+func (m *Meter) measureAge(s *model.Subscription, p *model.Position, first int64) time.Duration {
+	l := p.Log
 	sinceAdvance := m.Now.Sub(p.AdvancedAt)
 
 	// Producers' clocks can be wrong, so an age that rests on them never exceeds the time since the group advanced.
@@ -120,14 +115,13 @@ func (m *Meter) measureAges(s *model.Subscription, p *model.Position, first int6
 		observed = min(observed, sinceAdvance)
 	}
 	age := max(observed, min(l.EstimatedAge(first, m.Now), sinceAdvance))
-	r.LagAge = series.Seconds(age)
-	r.StalledFor = series.Seconds(min(age, sinceAdvance))
+	p.LagAge = series.Seconds(age)
 
 	// For the same reason, an estimate makes a group behind only once a commit is overdue by our own clock.
-	if observed <= min(s.Interval(), model.LongestGrace)+5*time.Second {
-		age = observed
+	if age > observed && observed <= min(s.Interval(), model.LongestGrace)+5*time.Second {
+		return observed
 	}
-	m.measureBehind(s, p, first, age)
+	return age
 }
 
 // MeasureLog needs every partition, since a rate that lacks one could end an alert that should go on.

@@ -175,7 +175,7 @@ func (s *Subject) PredatesHistory() bool {
 		if !p.Log.Known() {
 			return !s.Reading().Fresh
 		}
-		if records, first := p.Log.Unread(p.Offset); records > 0 && p.Reading.Lag != 0 && p.Log.Predates(first) {
+		if records, first := p.Log.Unread(p.Offset); records > 0 && p.Lag != 0 && p.Log.Predates(first) {
 			return true
 		}
 	}

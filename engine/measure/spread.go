@@ -27,8 +27,8 @@ func (m *Meter) sortTopic(s *model.Subscription) *sortedTopic {
 	}
 	*sorted = sortedTopic{of: s, lags: sorted.lags[:0], rates: sorted.rates[:0]}
 	for _, p := range s.Positions {
-		sorted.lags = series.AppendKnown(sorted.lags, p.Reading.Lag)
-		sorted.rates = series.AppendKnown(sorted.rates, p.Reading.ProduceRate)
+		sorted.lags = series.AppendKnown(sorted.lags, p.Lag)
+		sorted.rates = series.AppendKnown(sorted.rates, p.ProduceRate())
 	}
 	slices.Sort(sorted.lags)
 	slices.Sort(sorted.rates)
@@ -36,12 +36,12 @@ func (m *Meter) sortTopic(s *model.Subscription) *sortedTopic {
 }
 
 func (m *Meter) lagSkew(s *model.Subscription, p *model.Position) float64 {
-	return series.Skew(p.Reading.Lag, m.sortTopic(s).lags)
+	return series.Skew(p.Lag, m.sortTopic(s).lags)
 }
 
 // TrafficSkew compares a partition's produce rate with those of its topic's others.
 func (m *Meter) TrafficSkew(s *model.Subscription, p *model.Position) float64 {
-	return series.Skew(p.Reading.ProduceRate, m.sortTopic(s).rates)
+	return series.Skew(p.ProduceRate(), m.sortTopic(s).rates)
 }
 
 func (s *Subject) maxSkew() float64 {
@@ -57,7 +57,7 @@ func (s *Subject) maxSkew() float64 {
 func (s *Subject) lagQuantile(q float64) float64 {
 	lags := s.Meter.lags[:0]
 	for p := range s.Positions() {
-		lags = series.AppendKnown(lags, p.Reading.Lag)
+		lags = series.AppendKnown(lags, p.Lag)
 	}
 	s.Meter.lags = lags // so that the next call reuses the memory
 	slices.Sort(lags)

@@ -98,14 +98,14 @@ func (s *Subject) Judged() *model.Judged {
 }
 
 // Reading gives what was last measured.
-func (s *Subject) Reading() *model.Reading {
+func (s *Subject) Reading() model.Reading {
 	switch {
 	case s.Position != nil:
-		return &s.Position.Reading
+		return s.Position.Reading()
 	case s.shown != nil:
-		return s.shown
+		return *s.shown
 	default:
-		return &s.Judged().Reading
+		return s.Judged().Reading
 	}
 }
 
@@ -187,7 +187,7 @@ func (s *Subject) Unreadable() (count int) {
 		return 0
 	}
 	for p := range s.Positions() {
-		if !p.Reading.Fresh {
+		if !p.Fresh {
 			count++
 		}
 	}

@@ -40,7 +40,7 @@ func (s *Subject) WorstPlace() model.Place {
 	switch {
 	case s.Reading().Lag == 0 || s.Skipped() > 0:
 		return model.Place{}
-	case len(places) == 1 && s.Position == nil && s.includes(places[0].Subscription) && places[0].Position.Reading.Lag > 0:
+	case len(places) == 1 && s.Position == nil && s.includes(places[0].Subscription) && places[0].Position.Lag > 0:
 		return model.PlaceOf(places[0].Subscription, places[0].Position)
 	default:
 		return s.OldestLag()
@@ -61,7 +61,7 @@ func (s *Subject) OldestLag() (oldest model.Place) {
 	}
 	for sub := range s.Subscriptions() {
 		for _, p := range sub.Positions {
-			if p.Reading.Lag > 0 && (oldest.Position == nil || hasOlderLag(&p.Reading, &oldest.Position.Reading)) {
+			if p.Lag > 0 && (oldest.Position == nil || hasOlderLag(p, oldest.Position)) {
 				oldest = model.PlaceOf(sub, p)
 			}
 		}
@@ -69,6 +69,6 @@ func (s *Subject) OldestLag() (oldest model.Place) {
 	return oldest
 }
 
-func hasOlderLag(a, b *model.Reading) bool {
+func hasOlderLag(a, b *model.Position) bool {
 	return cmp.Or(cmp.Compare(a.LagAge, b.LagAge), cmp.Compare(a.Lag, b.Lag)) > 0
 }

@@ -55,7 +55,7 @@ func (c *Cluster) applyCommit(event *offsets.Event) {
 	}
 	if g.noteReset(s, p, event.Offset, at) || g.noteLeap(s, p, event.Offset, at) {
 		p.forgetCommits() // the jump is no part of its rate
-		p.Backlog = normal.Backlog{}
+		p.setBacklog(normal.Backlog{})
 	}
 	c.learnFromCommit(s, p, event.Offset, at)
 	if len(g.Members) > 0 || g.assignsItself { // a group may be given its successor's offsets before it takes over again
@@ -73,8 +73,8 @@ func (c *Cluster) deleteCommit(event *offsets.Event) {
 		return
 	}
 	if s, p := g.LookUp(event.Topic, event.Partition); p != nil {
-		if p.IsOwned() && p.Reading.Lateness >= ClearLateness { // it stays, but starts again from the log's end
-			g.NoteWriteOff(WriteOff{Kind: OffsetsDeleted, At: c.Now, Topic: s.Topic.Name, Records: int64(p.Reading.Lag)})
+		if p.IsOwned() && p.Lateness() >= ClearLateness { // it stays, but starts again from the log's end
+			g.NoteWriteOff(WriteOff{Kind: OffsetsDeleted, At: c.Now, Topic: s.Topic.Name, Records: int64(p.Lag)})
 		}
 		p.uncommit()
 		c.prune(s)
@@ -108,7 +108,7 @@ func (c *Cluster) learnFromCommit(s *Subscription, p *Position, offset int64, at
 	case moved > 0:
 		c.observer.Advancing(s, p, at)
 		c.learnFromAdvance(s, p, offset, at)
-		wasBehind := p.Reading.Fresh && p.Reading.Behind >= diagnose.HealthyWithin.Seconds() && c.CanJudge(g)
+		wasBehind := p.Fresh && p.Behind() >= diagnose.HealthyWithin.Seconds() && c.CanJudge(g)
 		g.Committer(p).stints.Add(moved, wasBehind)
 		g.AdvancedAt = max(g.AdvancedAt, at)
 	case moved < 0:
@@ -119,9 +119,9 @@ func (c *Cluster) learnFromCommit(s *Subscription, p *Position, offset int64, at
 // noteStepBack tells a reset of the group's offsets from a small step back, as when two commits pass each other.
 // The records of that are no later than they were, as long as the group goes on.
 func (g *Group) noteStepBack(s *Subscription, p *Position, offset int64, at series.Timestamp) {
-	p.Backlog = normal.Backlog{}
+	p.setBacklog(normal.Backlog{})
 	if !p.WasCommitted { // the offset before it was only assumed
-		s.Habit.NoteOpening(&p.Backlog, &p.Log.Log, offset, at)
+		s.Habit.NoteOpening(&p.pace, &p.Log.Log, offset, at)
 		g.CatchUp.Remeasure()
 		return
 	}
@@ -129,11 +129,11 @@ func (g *Group) noteStepBack(s *Subscription, p *Position, offset int64, at seri
 	switch {
 	case wentBack > longestStepBack:
 		p.ExcusedAt = 0
-	case p.ExcusedAt == 0 && p.Reading.Lateness < ClearLateness && !s.IsLate:
+	case p.ExcusedAt == 0 && p.Lateness() < ClearLateness && !s.IsLate:
 		p.ExcusedAt = at
 	}
 	if wentBack >= shortestRewind {
-		p.RewoundFrom = min(p.Offset, p.Log.End)
+		p.openTrouble().rewoundFrom = min(p.Offset, p.Log.End)
 		g.Diagnosis.MakeDue()
 	}
 }
@@ -144,7 +144,8 @@ func (c *Cluster) learnFromAdvance(s *Subscription, p *Position, offset int64, a
 	if c.IsScraped {
 		seenAt = c.Now
 	}
-	explained := s.Habit.NoteAdvance(s.Reader(), &p.Backlog, &g.Stops, normal.Advance{
+	backlog := p.Backlog()
+	explained := s.Habit.NoteAdvance(s.Reader(), &backlog, &g.Stops, normal.Advance{
 		At:                   at,
 		SeenAt:               seenAt,
 		Log:                  &l.Log,
@@ -157,6 +158,7 @@ func (c *Cluster) learnFromAdvance(s *Subscription, p *Position, offset int64, a
 		GroupAdvancedAt:      g.AdvancedAt,
 		MemberLostAt:         g.Rebalances.Losses[0],
 	})
+	p.setBacklog(backlog)
 	if explained {
 		g.NoteWriteOff(WriteOff{Kind: learned, At: at, Topic: s.Topic.Name})
 	}

@@ -40,8 +40,8 @@ func (g *Group) wasEvicted(m *Member, at series.Timestamp) bool {
 	for _, s := range g.Topics {
 		for _, p := range s.Positions {
 			// On a quiet topic, it may have had nothing to commit for long before it got the record on which it hung.
-			waited := min(silentFor, series.Duration(p.Reading.LagAge))
-			if p.Owner == m && p.Reading.Fresh && waited > limit*3/4 && waited <= limit+s.Period()+late {
+			waited := min(silentFor, series.Duration(p.LagAge))
+			if p.Owner == m && p.Fresh && waited > limit*3/4 && waited <= limit+s.Period()+late {
 				return true
 			}
 		}

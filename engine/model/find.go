@@ -116,8 +116,7 @@ func (c *Cluster) findPosition(g *Group, topic string, partition int32) (*Subscr
 		return nil, nil
 	}
 	s := c.findSubscription(g, topic)
-	p := &Position{Partition: partition, Log: c.findLog(s.Topic, partition), Trend: series.NewTrend()}
-	p.Reading = UnknownReading
+	p := NewPosition(partition, c.findLog(s.Topic, partition))
 	i, _ := s.SearchPartition(partition)
 	s.Positions = slices.Insert(s.Positions, i, p)
 	c.PositionCount++

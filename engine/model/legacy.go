@@ -113,4 +113,4 @@ func (c *Cluster) wasGivenUp(g *Group) bool {
 }
 
 // hasKeptCommitting also holds on a topic with so little traffic that its past commits teach no rhythm.
-func hasKeptCommitting(p *Position) bool { return p.Commits.Len() > 3 }
+func hasKeptCommitting(p *Position) bool { return p.KeptCommits() > 3 }

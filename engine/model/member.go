@@ -48,7 +48,7 @@ func (g *Group) noteMemberCommit(p *Position, records int64, at series.Timestamp
 		g.beginStint(m, at)
 		m.Records = 0
 		m.busyFor = 0
-		if p.Backlog.Exists() && m.CommittedAt >= p.Backlog.SeenAt() {
+		if arrears := &p.troubleOrNone().arrears; arrears.Exists() && m.CommittedAt >= arrears.SeenAt() {
 			m.busyFor = at.Sub(m.CommittedAt)
 		}
 	}

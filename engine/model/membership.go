@@ -149,8 +149,8 @@ func (c *Cluster) assignOwners(g *Group, at series.Timestamp) (movedAny bool) {
 			if p.Unclaimed && p.Owner != nil {
 				s.noteClaimed(p, at)
 			}
-			if p.Owner != nil && p.ReassignedAt == 0 {
-				p.ReassignedAt = at
+			if p.Owner != nil && p.HasOffset() && p.ReassignedAt() == 0 {
+				p.openTrouble().reassignedAt = at
 			}
 		}
 	}

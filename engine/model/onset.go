@@ -25,7 +25,7 @@ func (c *Cluster) Onset(group string) time.Time {
 	for _, s := range g.Topics {
 		for _, p := range s.Positions {
 			_, isOld := g.OldBacklog(s, p)
-			isPartOfIt := p.Reading.Lag > 0 && p.Reading.Lateness >= g.Reading.Lateness/2
+			isPartOfIt := p.Lag > 0 && p.Lateness() >= g.Reading.Lateness/2
 			if isPartOfIt && !isOld && !s.Abandoned && p.HasOffset() && p.Log.Known() {
 				onset = min(onset, c.unwatchedOnset(s, p))
 			}
@@ -39,7 +39,7 @@ func (c *Cluster) Onset(group string) time.Time {
 
 // unwatchedOnset gives when a partition fell behind, or Never unless it is known to have done so before the first poll.
 func (c *Cluster) unwatchedOnset(s *Subscription, p *Position) series.Timestamp {
-	commits, firstPoll := p.Commits.AppendTo(nil), p.Log.Ends[0].At
+	commits, firstPoll := p.AppendCommits(nil), p.Log.Ends[0].At
 	usualWait := s.Interval() + normal.CaughtUpWithin
 	isDated, hasMoved := !s.Group.MembersArePolled, p.AdvancedAt >= firstPoll
 

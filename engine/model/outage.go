@@ -52,7 +52,7 @@ func (c *Cluster) noteShardState(s *Shard, state offsets.ShardState) {
 
 // ExcuseOutage is called before a partition is measured. It acts only on the first measurement after an outage.
 func (c *Cluster) ExcuseOutage(s *Subscription, p *Position) {
-	o, measuredAt := &s.Group.Shard.Outage, p.Reading.At
+	o, measuredAt := &s.Group.Shard.Outage, p.MeasuredAt
 	leaderBackAt := p.Log.GraceEndsAt.Add(-GracePeriod)
 
 	var couldBeBackAt series.Timestamp

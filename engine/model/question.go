@@ -30,7 +30,7 @@ func (c *Cluster) Questions() []offsets.Question {
 		}
 		for _, s := range g.Topics {
 			for _, p := range s.Positions {
-				if p.Reading.Fresh && p.Reading.Lag > 0 && !s.Abandoned {
+				if p.Fresh && p.Lag > 0 && !s.Abandoned {
 					c.askAbout(s, p, ask)
 				}
 			}
@@ -56,7 +56,7 @@ func (c *Cluster) askAbout(s *Subscription, p *Position, ask func(offsets.Questi
 
 	// Do the unread offsets hold records? A lag of 1 is asked about sooner, because it is often a transaction marker,
 	// and that must be known before the wait is learned as the group's habit.
-	overdue := p.Reading.StalledFor >= series.Seconds(interval+5*time.Second) || (records == 1 && p.Reading.StalledFor >= 5)
+	overdue := p.StalledFor() >= series.Seconds(interval+5*time.Second) || (records == 1 && p.StalledFor() >= 5)
 	mayBeEmpty := first < l.Stable && (records <= longestEmptyTail || l.ProduceRate == 0)
 	if overdue && mayBeEmpty {
 		ask(offsets.Question{About: offsets.Tail, Topic: topic, Partition: p.Partition, Offset: first, End: l.End})

@@ -24,17 +24,18 @@ func (g *Group) Readable() *Reading {
 
 // readable keeps of a stale reading only the records that are known to be waiting still.
 func (p *Position) readable() *Reading {
-	if p.Reading.Fresh {
-		return &p.Reading
+	last := p.Reading()
+	if last.Fresh {
+		return &last
 	}
 	r := UnknownReading
 	r.Partitions = 1
-	if p.Reading.Lag > 0 {
+	if last.Lag > 0 {
 		records, _ := p.Log.Unread(p.Offset)
-		r.Lag = series.Min(p.Reading.Lag, float64(records))
+		r.Lag = series.Min(last.Lag, float64(records))
 	}
-	if r.Lag > 0 && p.AdvancedAt <= p.Reading.At {
-		r.LagAge, r.StalledFor, r.Behind, r.Lateness = p.Reading.LagAge, p.Reading.StalledFor, p.Reading.Behind, p.Reading.Lateness
+	if r.Lag > 0 && p.AdvancedAt <= last.At {
+		r.LagAge, r.StalledFor, r.Behind, r.Lateness = last.LagAge, last.StalledFor, last.Behind, last.Lateness
 	}
 	return &r
 }

@@ -31,7 +31,7 @@ const ClearLateness = 0.2
 
 // LagTime is 0 when there is no lag, whatever the rate. Otherwise it would be unknown for an idle group,
 // whose alert would then never resolve.
-func (r *Reading) LagTime() float64 {
+func (r Reading) LagTime() float64 {
 	if r.Lag == 0 {
 		return 0
 	}
@@ -39,7 +39,7 @@ func (r *Reading) LagTime() float64 {
 }
 
 // CatchUpTime is infinite when the lag is not shrinking.
-func (r *Reading) CatchUpTime() float64 {
+func (r Reading) CatchUpTime() float64 {
 	if r.Lag == 0 {
 		return 0
 	}
@@ -64,6 +64,6 @@ func (r *Reading) Include(part *Reading) {
 }
 
 // Urgency is behind, but sped up for a group that may be less late than others, so that it has a cause in time.
-func (r *Reading) Urgency() float64 {
+func (r Reading) Urgency() float64 {
 	return max(r.Behind, r.Lateness*normal.DefaultTolerance.Seconds())
 }

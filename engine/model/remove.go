@@ -17,8 +17,8 @@ func (c *Cluster) prune(s *Subscription) {
 		if p.Committed || p.IsOwned() || (p.Unclaimed && hasClaim) {
 			return false
 		}
-		if p.Reading.Lateness >= ClearLateness && !s.Abandoned {
-			g.NoteWriteOff(WriteOff{Kind: OffsetsDeleted, At: c.Now, Topic: s.Topic.Name, Records: int64(p.Reading.Lag)})
+		if p.Lateness() >= ClearLateness && !s.Abandoned {
+			g.NoteWriteOff(WriteOff{Kind: OffsetsDeleted, At: c.Now, Topic: s.Topic.Name, Records: int64(p.Lag)})
 		}
 		c.observer.Removing(s, p)
 		c.PositionCount--

@@ -11,12 +11,12 @@ func (c *Cluster) dateScrapedCommit(g *Group, p *Position, offset int64) series.
 	if !p.Log.Known() || !p.HasOffset() || offset <= p.Offset || offset > p.Log.End {
 		return c.Now
 	}
-	return max(p.Log.Ends.PassedAt(offset-1), p.Reading.At, g.MembersAt, p.AdvancedAt)
+	return max(p.Log.Ends.PassedAt(offset-1), p.MeasuredAt, g.MembersAt, p.AdvancedAt)
 }
 
 // hasWatchedWait is false for the first commit after one that nothing has dated, and for the first after a gap in the scrapes.
 // Others may have come in between, so it says nothing of how long the group lets records wait.
 func (c *Cluster) hasWatchedWait(g *Group, p *Position) bool {
 	isUndated := g.MembersArePolled && p.AdvancedAt < g.SeenAt
-	return !isUndated && (!c.IsScraped || c.Now.Sub(p.Reading.At) <= c.PollEvery*7/4)
+	return !isUndated && (!c.IsScraped || c.Now.Sub(p.MeasuredAt) <= c.PollEvery*7/4)
 }

@@ -65,13 +65,13 @@ func (g *Group) noteLeap(s *Subscription, p *Position, offset int64, at series.T
 		timesAsFast = 300
 		leastWork   = 30 * time.Minute
 	)
-	hasShownSpeed := p.Backlog.Exists() && p.AdvancedAt.Sub(p.Backlog.SeenAt()) >= time.Minute
+	hasShownSpeed := p.HasBacklog() && p.AdvancedAt.Sub(p.trouble.arrears.SeenAt()) >= time.Minute
 	if !hasShownSpeed || p.Log.Lost(p.Offset) > 0 || p.Log.Waited(offset, at) > time.Minute {
 		return false
 	}
 	records := p.Log.Records(p.Offset, min(offset, p.Log.End))
-	work := float64(records) / max(p.Reading.ConsumeRate, p.Log.ProduceRate) // in seconds; unknown if either rate is
-	if !(p.Reading.ConsumeRate > 0 && work > max(leastWork, timesAsFast*at.Sub(p.AdvancedAt)).Seconds()) {
+	work := float64(records) / max(p.ConsumeRate, p.Log.ProduceRate) // in seconds; unknown if either rate is
+	if !(p.ConsumeRate > 0 && work > max(leastWork, timesAsFast*at.Sub(p.AdvancedAt)).Seconds()) {
 		return false
 	}
 	g.noteJump(s, p, records, at)

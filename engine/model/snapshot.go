@@ -7,9 +7,6 @@ import (
 	"lagwatch/offsets"
 )
 
-// snapshotCommits is how many of a position's commits a snapshot has. A rhythm is learned from three.
-const snapshotCommits = 4
-
 // Snapshot gives the events that bring a new model to about where this one is, as the offsets topic does at a start.
 func (c *Cluster) Snapshot() (events []offsets.Event) {
 	shards := slices.Sorted(maps.Keys(c.Shards))
@@ -61,11 +58,11 @@ func (g *Group) appendSnapshot(events []offsets.Event) []offsets.Event {
 			if !p.Committed {
 				continue
 			}
-			commits := p.Commits.AppendTo(nil)
-			for _, commit := range commits[max(0, len(commits)-snapshotCommits):] {
+			commits, times := p.AppendCommits(nil), p.lastCommitTimes() // a rhythm is learned from the gaps between those
+			for _, at := range slices.Compact(times[:]) {
 				events = append(events, offsets.Event{
-					Kind: offsets.KindCommit, Shard: g.Shard.ID, Group: g.Name, TS: commit.At.Time(),
-					Topic: s.Topic.Name, Partition: p.Partition, Offset: commit.Offset,
+					Kind: offsets.KindCommit, Shard: g.Shard.ID, Group: g.Name, TS: at.Time(),
+					Topic: s.Topic.Name, Partition: p.Partition, Offset: commits.OffsetAt(at),
 				})
 			}
 		}

@@ -69,7 +69,7 @@ func (c *Cluster) dateLastCommit(g *Group, at series.Timestamp) {
 	for p := range g.Positions() {
 		p.AdvancedAt = at
 		if p.Offset < p.Log.Ends[0].Offset {
-			p.Oldest = OldestRecord{Offset: p.Offset, ArrivedAt: at, FirstSeen: p.Log.Ends[0]}
+			p.setArrival(p.Offset, at)
 		}
 	}
 	for _, s := range g.Topics { // a job's timetable goes on from this run

@@ -76,7 +76,7 @@ func (c *Cluster) noteLogCut(t *Topic, partition int32, from int64) {
 		if unread := from - max(p.Offset, p.Log.End); unread > 0 {
 			s.Group.NoteWriteOff(WriteOff{Kind: LogCut, At: c.Now, Topic: t.Name, Records: unread})
 		}
-		p.Oldest = OldestRecord{}
+		p.ArrivedAt = 0
 		s.Group.doubtAges()
 	}
 }
@@ -86,7 +86,7 @@ func (g *Group) doubtAges() {
 	for _, s := range g.Topics {
 		s.Slate.DoubtAges()
 		for _, p := range s.Positions {
-			p.Slate.DoubtAges()
+			p.Slate().DoubtAges()
 		}
 	}
 }
@@ -94,10 +94,11 @@ func (g *Group) doubtAges() {
 // FollowAhead notes when a log grows past a commit that was beyond its end. The group has then skipped
 // the records in between, unless its offset was set back first.
 func (c *Cluster) FollowAhead(s *Subscription, p *Position) {
-	if p.Offset <= p.Log.End && p.wasAheadBy > 0 {
-		s.Group.NoteWriteOff(WriteOff{Kind: LogOvertook, At: c.Now, Topic: s.Topic.Name, Records: p.wasAheadBy})
-		p.wasAheadBy = 0
-	} else if p.Offset > p.Log.End {
-		p.wasAheadBy = max(p.wasAheadBy, int64(p.AheadBy()))
+	switch wasAheadBy := p.troubleOrNone().wasAheadBy; {
+	case p.Offset <= p.Log.End && wasAheadBy > 0:
+		s.Group.NoteWriteOff(WriteOff{Kind: LogOvertook, At: c.Now, Topic: s.Topic.Name, Records: wasAheadBy})
+		p.trouble.wasAheadBy = 0
+	case p.Offset > p.Log.End && int64(p.AheadBy()) > wasAheadBy:
+		p.openTrouble().wasAheadBy = int64(p.AheadBy())
 	}
 }

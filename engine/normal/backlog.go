@@ -9,6 +9,20 @@ import (
 
 // A Backlog is what one partition's last commits have shown. Its zero value is a partition that is caught up.
 type Backlog struct {
+	Pace
+	Arrears
+}
+
+// Pace is the part of a backlog that a partition has even while it keeps up.
+type Pace struct {
+	opening float32 // a little more than the records that its first commit left; 0 until then
+	onTime  uint8   // how many commits in a row came at the group's usual interval, counted up to 2
+	gained  bool    // the last commit took well over an interval's traffic
+	isFresh bool    // the commit before the last left no more than usual
+}
+
+// Arrears is the part that is zero for such a partition, so that it need not be kept.
+type Arrears struct {
 	// These last until a commit catches up.
 	onset, seenAt             series.Timestamp
 	stall                     seconds
@@ -17,22 +31,18 @@ type Backlog struct {
 	wasAided                  bool // a member was replaced meanwhile
 	isTainted                 bool // it says nothing of the group's habit
 
-	onTime    uint8 // how many commits in a row came at the group's usual interval, counted up to 2
-	gained    bool  // the last commit took well over an interval's traffic
-	isFresh   bool  // the commit before the last left no more than usual
 	run       run
 	overshoot seconds // how much older than allowed the last commit's records were
-	opening   float32 // a little more than the records that its first commit left; 0 until then
 }
 
 // Exists reports whether the partition's last commit left it behind.
-func (b *Backlog) Exists() bool { return b.onset != 0 }
+func (a *Arrears) Exists() bool { return a.onset != 0 }
 
 // Onset gives when the backlog's first record arrived. It is 0 if there is no backlog.
-func (b *Backlog) Onset() series.Timestamp { return b.onset }
+func (a *Arrears) Onset() series.Timestamp { return a.onset }
 
 // SeenAt gives the time of the first commit that did not catch up.
-func (b *Backlog) SeenAt() series.Timestamp { return b.seenAt }
+func (a *Arrears) SeenAt() series.Timestamp { return a.seenAt }
 
 // HasGained reports whether the partition's last commit won back time.
 func (b *Backlog) HasGained() bool { return b.gained }
@@ -59,5 +69,5 @@ func (b *Backlog) extend(c *commit) {
 }
 
 func (b *Backlog) end() {
-	*b = Backlog{onTime: b.onTime, gained: b.gained, isFresh: b.isFresh, run: b.run, overshoot: b.overshoot, opening: b.opening}
+	b.Arrears = Arrears{run: b.run, overshoot: b.overshoot}
 }

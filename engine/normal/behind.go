@@ -22,7 +22,7 @@ type Waiting struct {
 }
 
 // Behind gives how far a partition is outside what is normal.
-func (h *Habit) Behind(r Reader, b *Backlog, w Waiting) time.Duration {
+func (h *Habit) Behind(r Reader, b Backlog, w Waiting) time.Duration {
 	age := w.Age
 	if held := h.learnedHeld(); held > 0 {
 		age = min(age, w.Log.Waited(w.Offset+held, w.Now))

@@ -95,7 +95,7 @@ func (c *CatchUp) IsBackfill() bool { return c.isBackfill }
 func (c *CatchUp) ShrankAt() series.Timestamp { return c.shrankAt }
 
 // Patience gives how long a partition that is catching up may go without headway.
-func (h *Habit) Patience(r Reader, backlog *Backlog, advancedAt series.Timestamp) time.Duration {
+func (h *Habit) Patience(r Reader, backlog Backlog, advancedAt series.Timestamp) time.Duration {
 	patience := h.Period(r)
 	if h.declared.Schedule != nil {
 		// What was learned may be the time between two runs.

@@ -46,7 +46,7 @@ func (h *Habit) NoteAdvance(r Reader, b *Backlog, stops *Stops, a Advance) (expl
 		explained = true
 		*b = Backlog{}
 	}
-	h.NoteOpening(b, a.Log, a.To, a.At)
+	h.NoteOpening(&b.Pace, a.Log, a.To, a.At)
 	h.noteStart(a)
 	c, hasWait := h.measure(a)
 	if !hasWait {

@@ -70,14 +70,14 @@ func (h *Habit) setFloor(hold seconds, at series.Timestamp) {
 }
 
 // NoteOpening keeps how many records a commit has left, while those may turn out to be the floor.
-func (h *Habit) NoteOpening(b *Backlog, l *topiclog.Log, offset int64, at series.Timestamp) {
+func (h *Habit) NoteOpening(p *Pace, l *topiclog.Log, offset int64, at series.Timestamp) {
 	if h.Floor.Settled != 0 || !l.Known() || at < l.Ends[0].At {
 		return
 	}
 	unread, _ := l.Unread(offset)
 	level, byChance := float32(unread), float32(2*math.Sqrt(float64(unread))+1)
-	if hasHalved := 2*(level+3*byChance) < b.opening; b.opening == 0 || hasHalved {
-		b.opening = level + byChance
+	if hasHalved := 2*(level+3*byChance) < p.opening; p.opening == 0 || hasHalved {
+		p.opening = level + byChance
 	}
 }
 

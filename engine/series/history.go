@@ -157,6 +157,11 @@ func (h History) Rate(from, to Timestamp) float64 {
 	return (h.GainedBy(to) - h.GainedBy(from)) / Seconds(to.Sub(from))
 }
 
+// OffsetAt gives the first offset for a time before the history. The history must not be empty.
+func (h History) OffsetAt(at Timestamp) int64 {
+	return h[0].Offset + int64(math.Round(h.GainedBy(max(at, h[0].At))))
+}
+
 // GainedBy gives how far the offset had risen by a time, which must not be before the first sample.
 // It counts from the first sample, because a float cannot hold every offset exactly.
 func (h History) GainedBy(at Timestamp) float64 {

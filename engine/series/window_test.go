@@ -70,3 +70,20 @@ func TestAnInfiniteValueLeavesAWindowWithItsBucket(t *testing.T) {
 		t.Errorf("the mean is still %v", mean)
 	}
 }
+
+func TestAWindowKeepsBucketsOnlyWhileItsValuesDiffer(t *testing.T) {
+	w := NewWindow(time.Minute)
+	for second := range 300 {
+		value := 0.0
+		if second == 100 {
+			value = 60
+		}
+		w.Sample(trailStart.Add(time.Duration(second)*time.Second), value)
+		if want := second >= 100 && second < 165; (w.past != nil) != want {
+			t.Fatalf("after %d s, it should keep buckets: %v", second, want)
+		}
+		if stats := w.Stats(); (second == 130 && math.Abs(stats.Mean-1) > 1e-9) || (second == 200 && stats != Stats{}) {
+			t.Errorf("after %d s: %+v", second, stats)
+		}
+	}
+}

@@ -60,7 +60,7 @@ func adviceFacts(whole measure.Subject, broker int32) diagnose.Facts {
 // isCatchingUp reports whether a group advances on a backlog that is excused.
 func isCatchingUp(whole measure.Subject) bool {
 	for p := range whole.Positions() {
-		if (p.ExcusedAt != 0 || p.InBurst) && p.Reading.LagAge-p.Reading.StalledFor >= diagnose.UnhealthyFrom.Seconds() {
+		if (p.ExcusedAt != 0 || p.InBurst()) && p.LagAge-p.StalledFor() >= diagnose.UnhealthyFrom.Seconds() {
 			return true
 		}
 	}
@@ -78,11 +78,11 @@ func placeFacts(whole measure.Subject, at model.Place) *diagnose.Place {
 		LogEnd:          l.End,
 		LastStable:      l.Stable,
 		TransactionalID: l.TransactionalID,
-		ProduceRate:     p.Reading.ProduceRate,
+		ProduceRate:     p.ProduceRate(),
 		TrafficSkew:     whole.Meter.TrafficSkew(at.Subscription, p),
 	}
-	if p.Offset < p.RewoundFrom {
-		facts.RewoundFrom = p.RewoundFrom
+	if p.Offset < p.RewoundFrom() {
+		facts.RewoundFrom = p.RewoundFrom()
 	}
 	if at.Owner != nil {
 		facts.Owned = true
@@ -98,7 +98,7 @@ func stillBeside(at model.Place) (count int) {
 	g := at.Subscription.Group
 	for p := range g.Positions() {
 		isNamed := slices.ContainsFunc(g.Places, func(named model.Place) bool { return named.Position == p })
-		if p.Owner == at.Owner && !isNamed && min(p.Reading.Behind, p.Reading.StalledFor) >= diagnose.UnhealthyFrom.Seconds() {
+		if p.Owner == at.Owner && !isNamed && min(p.Behind(), p.StalledFor()) >= diagnose.UnhealthyFrom.Seconds() {
 			count++
 		}
 	}

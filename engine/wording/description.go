@@ -144,7 +144,7 @@ func describeRates(s measure.Subject) string {
 	}
 }
 
-func explainAverage(r *model.Reading) string {
+func explainAverage(r model.Reading) string {
 	if math.IsNaN(r.ConsumeRate) {
 		return ""
 	}
@@ -185,7 +185,7 @@ func describeWorstPartition(s measure.Subject) string {
 		return fmt.Sprintf("It is at offset %d%s.", worst.Offset, ownership)
 	}
 	return fmt.Sprintf("The worst is %s partition %d, with %s from offset %d%s.",
-		worst.Topic(), worst.Position.Partition, human.Count(worst.Position.Reading.Lag, "record"), worst.Offset, ownership)
+		worst.Topic(), worst.Position.Partition, human.Count(worst.Position.Lag, "record"), worst.Offset, ownership)
 }
 
 func describeEviction(g *model.Group) string {

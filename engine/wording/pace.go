@@ -16,8 +16,8 @@ import (
 // The consume rate alone cannot tell: it is an average, so for a minute into a stall it seems to say that records still move.
 func stoppedFor(s measure.Subject) float64 {
 	shortestStall := s.Min(func(p *model.Position) float64 {
-		if hasWork := p.Reading.Lag != 0 || p.Reading.ProduceRate > 0; hasWork {
-			return p.Reading.StalledFor
+		if hasWork := p.Lag != 0 || p.ProduceRate() > 0; hasWork {
+			return p.StalledFor()
 		}
 		return math.NaN()
 	})

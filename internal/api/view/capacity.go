@@ -56,11 +56,11 @@ func Scale(e *engine.Engine, name string) (advice capacity.Advice, found bool, e
 		return p.Log.Ends.Rate(p.Log.PolledAt().Add(-capacity.LatestWindow), p.Log.PolledAt())
 	})
 	for p := range whole.Positions() {
-		if !p.Reading.Fresh {
+		if !p.Fresh {
 			return advice, true, errors.New("some of its watermarks are stale")
 		}
-		if p.Reading.Behind >= diagnose.HealthyWithin.Seconds() {
-			state.Backlog += p.Reading.Lag
+		if p.Behind() >= diagnose.HealthyWithin.Seconds() {
+			state.Backlog += p.Lag
 		}
 	}
 	if cause := g.Diagnosis.Cause; cause != diagnose.None && !cause.NeedsMembers() && !g.Diagnosis.Draining {

@@ -72,9 +72,9 @@ func appendCommits(commits []Commit, c *model.Cluster, g *model.Group) []Commit 
 			if needsOwner {
 				commit.Owner = &members[p.Owner.Index]
 			}
-			if p.Reading.Fresh && c.IsFresh(p.Log) {
+			if p.Fresh && c.IsFresh(p.Log) {
 				commit.Lag = float64(max(0, p.Log.End-p.Offset))
-				commit.LagAge = p.Reading.LagAge
+				commit.LagAge = p.LagAge
 			}
 			commits = append(commits, commit)
 		}

@@ -98,8 +98,8 @@ func lagAt(p *model.Position, at series.Timestamp) float64 {
 	if !p.HasOffset() || !p.Log.Known() {
 		return math.NaN()
 	}
-	ends, commits := p.Log.Ends, p.Commits.AppendTo(nil)
-	if at < max(ends[0].At, commits[0].At) || at > p.Reading.At.Add(trendStep) {
+	ends, commits := p.Log.Ends, p.AppendCommits(nil)
+	if at < max(ends[0].At, commits[0].At) || at > p.MeasuredAt.Add(trendStep) {
 		return math.NaN()
 	}
 	lag := float64(ends[0].Offset-commits[0].Offset) + ends.GainedBy(at) - commits.GainedBy(at)

@@ -149,7 +149,7 @@ func Positions(e *engine.Engine) []Position {
 		}
 		for _, s := range g.Topics {
 			for _, p := range s.Positions {
-				if p.Reading.Fresh && e.Cluster.IsFresh(p.Log) {
+				if p.Fresh && e.Cluster.IsFresh(p.Log) {
 					views = append(views, positionView(e, s, p))
 				}
 			}
@@ -167,9 +167,9 @@ func positionView(e *engine.Engine, s *model.Subscription, p *model.Position) Po
 		Committed:   p.Committed,
 		Offset:      p.Offset,
 		End:         p.Log.End,
-		Lag:         p.Reading.Lag,
-		Behind:      p.Reading.Behind,
-		ProduceRate: p.Reading.ProduceRate,
-		ConsumeRate: p.Reading.ConsumeRate,
+		Lag:         p.Lag,
+		Behind:      p.Behind(),
+		ProduceRate: p.ProduceRate(),
+		ConsumeRate: p.ConsumeRate,
 	}
 }

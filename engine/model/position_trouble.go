@@ -1,0 +1,140 @@
+package model
+
+import (
+	"cmp"
+
+	"lagwatch/engine/alerting"
+	"lagwatch/engine/normal"
+	"lagwatch/engine/series"
+)
+
+// trouble is the part of a position that is empty while it keeps up, as nearly all do. So it takes memory only when it is not.
+type trouble struct {
+	slate                  *alerting.Slate // nil until a rule needs it
+	lost, behind, lateness float64
+	arrears                normal.Arrears
+	reassignedAt           series.Timestamp
+	rewoundFrom            int64
+	wasAheadBy             int64 // the most that its offset has been beyond the log's end, while it still is
+	passedOver             int64 // the offsets before the record that Position.ArrivedAt is of
+	inBurst                bool
+}
+
+var noTrouble trouble
+
+// troubleOrNone is for reading.
+func (p *Position) troubleOrNone() *trouble {
+	if p.trouble == nil {
+		return &noTrouble
+	}
+	return p.trouble
+}
+
+// openTrouble is for writing.
+func (p *Position) openTrouble() *trouble {
+	if p.trouble == nil {
+		p.trouble = &trouble{}
+	}
+	return p.trouble
+}
+
+// shedTrouble frees a trouble that is over. It is called at each commit, and about once a minute.
+func (p *Position) shedTrouble() {
+	t := p.trouble
+	if t == nil {
+		return
+	}
+	if t.slate.IsEmpty() {
+		t.slate = nil
+	}
+	if p.Offset >= t.rewoundFrom {
+		t.rewoundFrom = 0
+	}
+	if p.Fresh && p.Offset >= p.Log.End && p.Log.PolledAt() > t.reassignedAt { // no record can have waited through the handover
+		t.reassignedAt = 0
+		t.passedOver = 0
+	}
+	if *t == noTrouble {
+		p.trouble = nil
+	}
+}
+
+// noteMove is called as the position's offset changes.
+func (t *trouble) noteMove() {
+	if t != nil {
+		t.wasAheadBy = 0
+		t.reassignedAt = 0
+		t.passedOver = 0
+	}
+}
+
+// since gives the onset of the backlog, or now if there is none.
+func (t *trouble) since(now series.Timestamp) series.Timestamp { return cmp.Or(t.arrears.Onset(), now) }
+
+// Lost is a part of the position's Reading.
+func (p *Position) Lost() float64 { return p.onceMeasured(p.troubleOrNone().lost) }
+
+// Behind is a part of the position's Reading.
+func (p *Position) Behind() float64 { return p.onceMeasured(p.troubleOrNone().behind) }
+
+// Lateness is a part of the position's Reading.
+func (p *Position) Lateness() float64 { return p.onceMeasured(p.troubleOrNone().lateness) }
+
+// SetLost sets what Lost gives.
+func (p *Position) SetLost(records float64) {
+	if records > 0 || p.trouble != nil {
+		p.openTrouble().lost = records
+	}
+}
+
+// SetBehind sets what Behind and Lateness give.
+func (p *Position) SetBehind(behind, lateness float64) {
+	if behind > 0 || p.trouble != nil {
+		t := p.openTrouble()
+		t.behind = behind
+		t.lateness = lateness
+	}
+}
+
+// InBurst reports whether it is behind because producers wrote a great deal at once.
+func (p *Position) InBurst() bool { return p.troubleOrNone().inBurst }
+
+// SetInBurst sets what InBurst gives.
+func (p *Position) SetInBurst(inBurst bool) {
+	if inBurst || p.trouble != nil {
+		p.openTrouble().inBurst = inBurst
+	}
+}
+
+// Backlog gives what the position's last commits have shown.
+func (p *Position) Backlog() normal.Backlog {
+	return normal.Backlog{Pace: p.pace, Arrears: p.troubleOrNone().arrears}
+}
+
+// HasBacklog reports whether its last commit left it behind.
+func (p *Position) HasBacklog() bool { return p.troubleOrNone().arrears.Exists() }
+
+func (p *Position) setBacklog(b normal.Backlog) {
+	p.pace = b.Pace
+	if p.trouble != nil || b.Arrears != (normal.Arrears{}) {
+		p.openTrouble().arrears = b.Arrears
+	}
+}
+
+// ReassignedAt gives when it first got a new owner since its offset changed, or else 0.
+func (p *Position) ReassignedAt() series.Timestamp { return p.troubleOrNone().reassignedAt }
+
+// RewoundFrom gives its offset before the last rewind, until it is there again.
+func (p *Position) RewoundFrom() int64 { return p.troubleOrNone().rewoundFrom }
+
+// Slate is nil until OpenSlate is called.
+func (p *Position) Slate() *alerting.Slate { return p.troubleOrNone().slate }
+
+// OpenSlate is for a position on which a rule is about to keep something.
+func (p *Position) OpenSlate() *alerting.Slate {
+	t := p.openTrouble()
+	if t.slate == nil {
+		t.slate = &alerting.Slate{}
+	}
+	return t.slate
+}

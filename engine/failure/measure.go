@@ -99,7 +99,7 @@ func (r route) read(from series.Timestamp) (readable, committed float64) {
 	for _, s := range r.sources {
 		for _, p := range s.Positions {
 			if p.HasOffset() {
-				stood := p.AppendCommits(make(series.History, 0, series.TrailSamples)).OffsetAt(from)
+				stood, _ := p.OffsetAt(from)
 				readable += float64(p.Log.End - min(stood, p.Log.Ends.OffsetAt(from)))
 				committed += float64(p.Offset - stood)
 			}

@@ -153,7 +153,7 @@ func (g *Group) advanceTrends(now series.Timestamp) {
 	for _, s := range g.Topics {
 		for _, p := range s.Positions {
 			p.Trend.EndPeriod()
-			p.shedTrouble()
+			p.shedTrouble(now)
 		}
 	}
 }

@@ -31,13 +31,13 @@ type Position struct {
 	Lag, LagAge, ConsumeRate float64
 	Fresh                    bool
 
-	hasOffset bool
-	isAssumed bool      // it has had no commit since its offset was assumed
-	hasRate   bool      // ConsumeRate is up to its last commit
-	gaps      [3]uint32 // the milliseconds between its last commits, newest first; 0 where there is none
-	pace      normal.Pace
-	Trend     series.Trend // of its lag
-	trail     series.Trail // of its commits; a rewind starts it again
+	source   offsetSource
+	keptPace bool      // with its log, before the commits that it remembers
+	hasRate  bool      // ConsumeRate is up to its last commit
+	gaps     [3]uint32 // the milliseconds between its last commits, newest first; 0 where there is none
+	pace     normal.Pace
+	Trend    series.Trend // of its lag
+	trail    series.Trail // of its commits; a rewind starts it again
 }
 
 // NewPosition gives a position that has no offset, and has not been measured.

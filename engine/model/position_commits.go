@@ -9,21 +9,40 @@ import (
 	"lagwatch/engine/topiclog"
 )
 
-// commitsMatterFor is how far back a position's commits are of use, from the onset of its backlog or else from now.
-const commitsMatterFor = time.Hour
+// A position that keeps up remembers its commits only for as long as its rate needs them. Before those, its log's
+// watermarks tell where it was. One that falls behind gets a longer history, until it has long kept up again.
+const (
+	longHistorySamples = 16
+	// CommitsShownFor is how far back people are shown a partition's lag.
+	CommitsShownFor = 20 * time.Minute
+)
+
+type longHistory struct {
+	commits  series.History
+	behindAt series.Timestamp // the last commit at which the position was
+}
+
+// An offsetSource says where a position's offset comes from.
+type offsetSource uint8
+
+const (
+	noOffset offsetSource = iota
+	assumedOffset
+	committedOffset
+)
 
 // HasOffset is true of an assumed offset too.
-func (p *Position) HasOffset() bool { return p.hasOffset }
+func (p *Position) HasOffset() bool { return p.source != noOffset }
 
 // LastCommitAt is 0 if it has had no commit.
 func (p *Position) LastCommitAt() series.Timestamp {
-	if p.isAssumed {
+	if p.source != committedOffset {
 		return 0
 	}
 	return p.offsetAt
 }
 
-// KeptCommits gives how many samples AppendCommits has.
+// KeptCommits counts the position's offsets that are remembered, up to [series.TrailSamples].
 func (p *Position) KeptCommits() int {
 	if !p.HasOffset() {
 		return 0
@@ -33,10 +52,24 @@ func (p *Position) KeptCommits() int {
 
 // AppendCommits appends the position's offset over time to a history.
 func (p *Position) AppendCommits(to series.History) series.History {
-	if !p.HasOffset() {
+	switch long := p.troubleOrNone().long; {
+	case long != nil:
+		return append(to, long.commits...)
+	case p.HasOffset():
+		return p.trail.AppendTo(to, p.lastSample())
+	default:
 		return to
 	}
-	return p.trail.AppendTo(to, p.lastSample())
+}
+
+// OffsetAt gives where a position that has an offset was at some time. If that is not known, it gives the earliest that is.
+func (p *Position) OffsetAt(at series.Timestamp) (offset int64, isKnown bool) {
+	commits, ends := p.AppendCommits(make(series.History, 0, longHistorySamples)), p.Log.Ends
+	first := commits[0]
+	if at < first.At && p.keptPace && len(ends) > 0 {
+		return first.Offset - (ends.OffsetAt(first.At) - ends.OffsetAt(at)), at >= ends[0].At
+	}
+	return commits.OffsetAt(at), at >= first.At
 }
 
 func (p *Position) lastSample() series.Sample { return series.Sample{At: p.offsetAt, Offset: p.Offset} }
@@ -55,18 +88,37 @@ func (p *Position) commit(offset int64, at, now series.Timestamp) {
 	}
 	at = max(at, p.offsetAt)
 	if p.HasOffset() {
-		p.trail.Add(p.lastSample(), series.Sample{At: at, Offset: offset}, now, p.troubleOrNone().since(now).Add(-commitsMatterFor))
+		p.remember(series.Sample{At: at, Offset: offset}, now)
 	}
 	p.Offset = offset
 	p.offsetAt = at
-	p.hasOffset = true
-	p.isAssumed = false
+	p.source = committedOffset
 	p.hasRate = false
 	p.Committed = true
 	p.WasCommitted = true
 	p.Unclaimed = false
 	p.unverified = false
-	p.shedTrouble()
+	p.shedTrouble(now)
+}
+
+// remember is called before the position takes a commit.
+func (p *Position) remember(next series.Sample, now series.Timestamp) {
+	if t := p.trouble; t != nil && (t.behind > 0 || t.arrears.Exists()) {
+		if t.long == nil {
+			t.long = &longHistory{commits: p.AppendCommits(make(series.History, 0, longHistorySamples))}
+		}
+		t.long.behindAt = now
+	}
+
+	var neededFrom series.Timestamp
+	switch long := p.troubleOrNone().long; {
+	case long != nil:
+		long.commits.Add(next, longHistorySamples)
+	case p.MeasuredAt != 0 && p.Log.Known() && !p.Log.Predates(p.Offset): // otherwise it may have been behind since before the first poll
+		neededFrom = next.At.Add(-topiclog.RateWindow)
+		p.keptPace = p.keptPace || p.trail.Len() == series.TrailSamples
+	}
+	p.trail.Add(p.lastSample(), next, now, neededFrom)
 }
 
 // AssumeOffset gives an offset to a partition that has no commit. If it has an owner, that may have read all of it.
@@ -78,8 +130,7 @@ func (p *Position) AssumeOffset(now series.Timestamp) {
 	p.offsetAt = now
 	p.AdvancedAt = now
 	p.ArrivedAt = 0
-	p.hasOffset = true
-	p.isAssumed = true
+	p.source = assumedOffset
 }
 
 func (p *Position) uncommit() {
@@ -93,11 +144,15 @@ func (p *Position) uncommit() {
 }
 
 func (p *Position) forgetCommits() {
-	p.hasOffset = false
+	p.source = noOffset
+	p.keptPace = false
 	p.offsetAt = 0
 	p.trail = series.Trail{}
 	p.gaps = [3]uint32{}
 	p.hasRate = false
+	if p.trouble != nil {
+		p.trouble.long = nil
+	}
 }
 
 // MeasureConsumeRate measures from commit to commit, so that the rate does not sag between two commits.
@@ -114,7 +169,7 @@ func (p *Position) MeasureConsumeRate(now series.Timestamp) {
 	default:
 		to := max(p.offsetAt, now.Add(-longestGap))
 		from := min(to.Add(-topiclog.RateWindow), p.lastCommitTimes()[0])
-		p.ConsumeRate = p.AppendCommits(make(series.History, 0, series.TrailSamples)).Rate(from, to)
+		p.ConsumeRate = p.AppendCommits(make(series.History, 0, longHistorySamples)).Rate(from, to)
 	}
 	p.hasRate = true
 }

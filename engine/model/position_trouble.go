@@ -1,8 +1,6 @@
 package model
 
 import (
-	"cmp"
-
 	"lagwatch/engine/alerting"
 	"lagwatch/engine/normal"
 	"lagwatch/engine/series"
@@ -11,6 +9,7 @@ import (
 // trouble is the part of a position that is empty while it keeps up, as nearly all do. So it takes memory only when it is not.
 type trouble struct {
 	slate                  *alerting.Slate // nil until a rule needs it
+	long                   *longHistory
 	lost, behind, lateness float64
 	arrears                normal.Arrears
 	reassignedAt           series.Timestamp
@@ -39,13 +38,16 @@ func (p *Position) openTrouble() *trouble {
 }
 
 // shedTrouble frees a trouble that is over. It is called at each commit, and about once a minute.
-func (p *Position) shedTrouble() {
+func (p *Position) shedTrouble(now series.Timestamp) {
 	t := p.trouble
 	if t == nil {
 		return
 	}
 	if t.slate.IsEmpty() {
 		t.slate = nil
+	}
+	if t.long != nil && t.behind == 0 && now.Sub(t.long.behindAt) > CommitsShownFor {
+		t.long = nil
 	}
 	if p.Offset >= t.rewoundFrom {
 		t.rewoundFrom = 0
@@ -67,9 +69,6 @@ func (t *trouble) noteMove() {
 		t.passedOver = 0
 	}
 }
-
-// since gives the onset of the backlog, or now if there is none.
-func (t *trouble) since(now series.Timestamp) series.Timestamp { return cmp.Or(t.arrears.Onset(), now) }
 
 // Lost is a part of the position's Reading.
 func (p *Position) Lost() float64 { return p.onceMeasured(p.troubleOrNone().lost) }

@@ -57,7 +57,7 @@ func (t *Trail) AppendTo(samples History, last Sample) History {
 // Add goes on from the last sample to the next, as [History.Add] does. The older that is by now, the more readily it is
 // merged with its neighbours. A past that is loaded at once thus skips most of the samples that it would drop again.
 //
-// A full trail first drops what it does not need to reach back to neededFrom, so that its few samples do not span weeks.
+// A full trail first drops what it does not need to reach back to neededFrom.
 func (t *Trail) Add(last, next Sample, now, neededFrom Timestamp) {
 	const samplesPerAge = 8
 

@@ -17,7 +17,7 @@ const (
 
 	// A History has the trends of a group's worst partitions, each with a point for the last twenty minutes.
 	maxTrends   = 200
-	trendPoints = 20
+	trendPoints = int(model.CommitsShownFor / trendStep)
 	trendStep   = time.Minute
 )
 
@@ -98,10 +98,9 @@ func lagAt(p *model.Position, at series.Timestamp) float64 {
 	if !p.HasOffset() || !p.Log.Known() {
 		return math.NaN()
 	}
-	ends, commits := p.Log.Ends, p.AppendCommits(nil)
-	if at < max(ends[0].At, commits[0].At) || at > p.MeasuredAt.Add(trendStep) {
+	offset, isKnown := p.OffsetAt(at)
+	if !isKnown || at < p.Log.Ends[0].At || at > p.MeasuredAt.Add(trendStep) {
 		return math.NaN()
 	}
-	lag := float64(ends[0].Offset-commits[0].Offset) + ends.GainedBy(at) - commits.GainedBy(at)
-	return math.Round(max(0, lag))
+	return float64(max(0, p.Log.Ends.OffsetAt(at)-offset))
 }

@@ -39,7 +39,7 @@ func (e *Engine) Accept(g *model.Group, c Claim) (normal.Acceptance, error) {
 		return normal.Acceptance{}, ErrNotJudged
 	}
 	isStillLate := c.IsOpen && g.Reading.Lateness >= model.ClearLateness
-	for _, earlier := range slices.Backward(g.Acceptances) {
+	for _, earlier := range slices.Backward(g.Acceptances.Get()) {
 		if earlier.Incident == c.Incident && earlier.State(now) != normal.Lapsed && !isStillLate {
 			return earlier, nil
 		}
@@ -56,7 +56,7 @@ func (e *Engine) Accept(g *model.Group, c Claim) (normal.Acceptance, error) {
 		}
 		a.Topics = append(a.Topics, topic)
 	}
-	all, err := g.Acceptances.With(a)
+	all, err := g.Acceptances.Get().With(a)
 	if err != nil {
 		return a, err
 	}
@@ -74,7 +74,7 @@ func (e *Engine) Undo(g *model.Group, id string) error {
 	if !e.isLoaded(g) {
 		return ErrNotJudged
 	}
-	e.Memory.SetAcceptances(g, slices.DeleteFunc(slices.Clone(g.Acceptances), func(a normal.Acceptance) bool { return a.ID == id }))
+	e.Memory.SetAcceptances(g, slices.DeleteFunc(slices.Clone(g.Acceptances.Get()), func(a normal.Acceptance) bool { return a.ID == id }))
 	return nil
 }
 

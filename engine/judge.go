@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"lagwatch/engine/alerting"
@@ -74,7 +75,7 @@ func (w *worker) judgeGroup(g *model.Group) {
 		w.announceChange(g, w.Cluster.Now) // those that have only just fired have the new cause
 	}
 	if !g.HasAlerts() {
-		g.WriteOffs = nil
+		g.WriteOffs.Clear()
 	}
 	if !g.IsTold() && g.Diagnosis.Cause == diagnose.None {
 		g.Eviction = nil
@@ -113,16 +114,17 @@ func (w *worker) diagnose(g *model.Group) {
 	verdict := g.Diagnosis.Update(evidence)
 	w.Fleet.NoteVerdict(g, verdict, places)
 	if verdict.Located {
-		g.Places = nil
+		located := g.Places.Open()
+		*located = slices.Delete(*located, 0, len(*located))
 		for _, i := range verdict.Partitions[:min(len(verdict.Partitions), model.MaxPlaces)] {
-			g.Places = append(g.Places, places[i])
+			*located = append(*located, places[i])
 		}
 	}
 }
 
 func (e *Engine) clearDiagnosis(g *model.Group) {
 	g.Diagnosis = diagnose.Diagnosis{}
-	g.Places = nil
+	g.Places.Clear()
 	g.Capacity.Recover()
 	e.Fleet.EndTrouble(g)
 }

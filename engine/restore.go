@@ -96,11 +96,11 @@ func restoreDiagnosis(g *model.Group, d alerting.Diagnosis, now series.Timestamp
 		return
 	}
 	g.Diagnosis.Restore(cause, now)
-	g.Places = nil
+	g.Places.Clear()
 	for _, topic := range slices.Sorted(maps.Keys(d.Partitions)) {
 		for _, partition := range d.Partitions[topic] {
 			if s, p := g.LookUp(topic, partition); p != nil {
-				g.Places = append(g.Places, model.PlaceOf(s, p))
+				*g.Places.Open() = append(g.Places.Get(), model.PlaceOf(s, p))
 			}
 		}
 	}

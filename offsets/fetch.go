@@ -30,7 +30,8 @@ type fetcher struct {
 	requests int // made so far
 
 	// These are reused from one request to the next.
-	buf        []byte // for responses
+	buf        []byte  // for responses
+	events     []Event // lent to the decoder of the shard that is being read
 	cursors    map[int32]cursor
 	partitions []kmsg.FetchRequestTopicPartition
 }
@@ -226,6 +227,9 @@ func isTruncated(p *kmsg.FetchResponseTopicPartition) bool {
 // decode turns a shard's batches into events, and queues them. The caller holds sh.mu.
 func (f *fetcher) decode(sh *shard, p *kmsg.FetchResponseTopicPartition) (caughtUp bool) {
 	d := sh.decoder
+	d.events = append(f.events, d.events...)
+	defer func() { f.events, d.events = d.events, nil }()
+
 	data := p.RecordBatches
 	for len(data) > 0 {
 		data = d.ReadBatch(data)

@@ -83,7 +83,6 @@ func (s *Source) flush(sh *shard) {
 	s.queue.push(d.events...)
 	s.records.Add(d.TakeRecordCount())
 
-	clear(d.events)
 	d.events = d.events[:0]
 	if cap(d.events) > 4*flushEvents {
 		d.events = nil // only reporting a whole log's state takes so much room

@@ -17,7 +17,7 @@ type watchlist struct {
 	refreshRequested chan struct{} // holds a token when the metadata should be fetched again
 
 	mu      sync.Mutex
-	reasons map[string]int // for each topic, how many commits and groups keep it watched
+	reasons map[string]int // for each topic, how many reasons there are to watch it
 	// ids has the id that each watched topic last had. An entry outlives the topic's absence from the
 	// metadata, so that a topic which is deleted and recreated is recognised.
 	ids map[string]kafka.TopicID

@@ -35,7 +35,7 @@ func (a *Instance) IsFiring() bool { return a.FiredAt != 0 }
 // A Slate is what one subject keeps for its rules. A nil Slate is empty.
 type Slate struct {
 	alerts  []Instance
-	windows []*window
+	windows []window
 }
 
 // Alerts gives the pending and firing alerts.
@@ -65,8 +65,8 @@ func (s *Slate) Hold() {
 	if s == nil {
 		return
 	}
-	for _, w := range s.windows {
-		w.Pause()
+	for i := range s.windows {
+		s.windows[i].Pause()
 	}
 	for i := range s.alerts {
 		s.alerts[i].Held = true

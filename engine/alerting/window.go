@@ -24,8 +24,8 @@ func (s *Slate) windowFor(call rules.Call) *window {
 	if s == nil {
 		return nil
 	}
-	for _, w := range s.windows {
-		if w.serves(call) {
+	for i := range s.windows {
+		if w := &s.windows[i]; w.serves(call) {
 			return w
 		}
 	}
@@ -59,15 +59,15 @@ func sampleWindows(s Subject, rule *Rule, now series.Timestamp) {
 		slate := s.OpenSlate()
 		w := slate.windowFor(call)
 		if w == nil {
-			w = &window{signal: call.Signal, Window: series.NewWindow(series.Duration(call.Argument))}
-			slate.windows = append(slate.windows, w)
+			slate.windows = append(slate.windows, window{signal: call.Signal, Window: series.NewWindow(series.Duration(call.Argument))})
+			w = &slate.windows[len(slate.windows)-1]
 		}
 		w.Sample(now, s.Number(call.Signal))
 	}
 }
 
 func (s *Slate) dropWindowsUnusedBy(ruleSet []*Rule) {
-	s.windows = slices.DeleteFunc(s.windows, func(w *window) bool {
+	s.windows = slices.DeleteFunc(s.windows, func(w window) bool {
 		usesIt := func(r *Rule) bool { return slices.ContainsFunc(r.Windows(), w.serves) }
 		return !slices.ContainsFunc(ruleSet, usesIt)
 	})

@@ -37,10 +37,15 @@ type Gauge struct {
 	Peaks     []Peak  `json:"peaks,omitempty"`  // one for each of the last five weeks
 	IsShared  bool    `json:"shared,omitempty"` // see Share
 
+	strain *strain // nil until the group has had a backlog
+	block  block
+}
+
+// strain is what a group's backlogs have shown since lagwatch started.
+type strain struct {
+	work   work
 	slowed Reading // measured during a fault of the consumer's, and forgotten with that fault
 	saved  Reading // the last measurement that was worth saving
-	work   work
-	block  block
 }
 
 // work is what members have lately done under a backlog.
@@ -53,7 +58,10 @@ type work struct {
 // NoteWork takes the records that a member got through between two commits, with a backlog throughout.
 // isSlowed says that the group is not working as it usually does. NoteWork reports whether the gauge is worth saving again.
 func (g *Gauge) NoteWork(records int64, took time.Duration, isSlowed bool, now series.Timestamp) (changed bool) {
-	w := &g.work
+	if g.strain == nil {
+		g.strain = &strain{}
+	}
+	w := &g.strain.work
 	if w.isSlowed != isSlowed {
 		*w = work{isSlowed: isSlowed}
 	}
@@ -68,15 +76,15 @@ func (g *Gauge) NoteWork(records int64, took time.Duration, isSlowed bool, now s
 	// Without rounding, the fading makes 60 a second 59.99999999999999, which would not keep up with 60.
 	reading := Reading{Rate: math.Round(1e6*w.records/w.seconds) / 1e6, At: now}
 	if isSlowed {
-		g.slowed = reading
+		g.strain.slowed = reading
 		return false
 	}
-	changed = math.Abs(reading.Rate-g.saved.Rate) > reading.Rate/20 || now.Sub(g.saved.At) > time.Hour
+	changed = math.Abs(reading.Rate-g.strain.saved.Rate) > reading.Rate/20 || now.Sub(g.strain.saved.At) > time.Hour
 	if changed {
-		g.saved = reading
+		g.strain.saved = reading
 	}
 	g.Measured = reading
-	g.slowed = Reading{}
+	g.strain.slowed = Reading{}
 	return changed
 }
 
@@ -90,7 +98,11 @@ func (g *Gauge) Share(members int) {
 }
 
 // Recover is for a group that is healthy.
-func (g *Gauge) Recover() { g.slowed = Reading{} }
+func (g *Gauge) Recover() {
+	if g.strain != nil {
+		g.strain.slowed = Reading{}
+	}
+}
 
 // NoteBusiest takes the rate at which the busiest member has worked over the last minute.
 func (g *Gauge) NoteBusiest(rate float64, now series.Timestamp) {
@@ -105,12 +117,14 @@ func (g *Gauge) NoteBusiest(rate float64, now series.Timestamp) {
 
 // Current gives what a member can do at present, which during a fault is less than Measured. It is NaN if that is not known.
 func (g *Gauge) Current() float64 {
-	for _, r := range [...]Reading{g.slowed, g.Measured} {
-		if r.Rate > 0 {
-			return r.Rate
-		}
+	switch {
+	case g.strain != nil && g.strain.slowed.Rate > 0:
+		return g.strain.slowed.Rate
+	case g.Measured.Rate > 0:
+		return g.Measured.Rate
+	default:
+		return math.NaN()
 	}
-	return math.NaN()
 }
 
 // A Peak is the highest traffic of one week.

@@ -25,23 +25,24 @@ func (t *Tracker) Advise(state State) (Advice, error) {
 // MarkForStoring reports whether the strength is to be stored anew.
 func (t *Tracker) MarkForStoring() bool { return t.Strength.MarkForStoring(t.scaler != nil) }
 
-// Stints are what one member has done between each two of its last commits, newest first.
-type Stints [3]stint
-
-type stint struct {
-	took       time.Duration // 0 if a rebalance has cut into it
-	records    int64
-	backlogged int64 // those of the records whose partitions were behind
-	pace       diagnose.Pace
+// Stints are what one member has done between each two of its last commits.
+type Stints struct {
+	last, beforeLast         stint
+	backlogged               int64 // those of the last one's records whose partitions were behind
+	lastPace, paceBeforeLast diagnose.Pace
+	busyInARow               uint8 // how many stints before the last had a backlog, counted up to 2
 }
 
-func (s stint) isBacklogged() bool { return 2*s.backlogged > s.records }
+type stint struct {
+	took    time.Duration // 0 if a rebalance has cut into it
+	records int64
+}
 
 // Add is called for each partition of a commit that moves forward.
 func (s *Stints) Add(records int64, wasBehind bool) {
-	s[0].records += records
+	s.last.records += records
 	if wasBehind {
-		s[0].backlogged += records
+		s.backlogged += records
 	}
 }
 
@@ -51,10 +52,14 @@ func (s *Stints) Add(records int64, wasBehind bool) {
 // A stint shows the member's speed only if those before and after it had a backlog too. The first of a backlog may hold a hang,
 // and the last may end idle. Its partitions need not be the same, since a Java consumer drains them one after another.
 func (g *Gauge) BeginStint(of *Stints, took time.Duration, pace diagnose.Pace, now series.Timestamp) (changed bool) {
-	after, measured, before := of[0], of[1], of[2]
-	*of = Stints{{took: took, pace: pace}, after, measured}
+	past := *of
+	*of = Stints{last: stint{took: took}, lastPace: pace, beforeLast: past.last, paceBeforeLast: past.lastPace}
+	if 2*past.backlogged <= past.last.records {
+		return false
+	}
+	of.busyInARow = min(past.busyInARow+1, 2)
 
-	wasBusy := before.isBacklogged() && measured.isBacklogged() && after.isBacklogged()
-	isOrdinary := measured.took > 0 && measured.took <= 3*after.took && measured.pace != diagnose.UnevenPace
-	return wasBusy && isOrdinary && g.NoteWork(measured.records, measured.took, measured.pace == diagnose.SlowedPace, now)
+	measured := past.beforeLast
+	isOrdinary := measured.took > 0 && measured.took <= 3*past.last.took && past.paceBeforeLast != diagnose.UnevenPace
+	return past.busyInARow == 2 && isOrdinary && g.NoteWork(measured.records, measured.took, past.paceBeforeLast == diagnose.SlowedPace, now)
 }

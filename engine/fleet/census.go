@@ -27,7 +27,7 @@ func (f *Fleet) takeCensus(c linking.Census) linking.Census {
 			countAt(g, c.Brokers, brokers, func(p *model.Position) int32 { return p.Log.Leader })
 		}
 		if livesOnAny(g, c.Hosts) {
-			countAt(g, c.Hosts, hosts, func(p *model.Position) string { return g.Committer(p).Host })
+			countAt(g, c.Hosts, hosts, func(p *model.Position) string { return p.OwnerOrNone().Host })
 		}
 	}
 	return c

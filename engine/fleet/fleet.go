@@ -116,7 +116,7 @@ func (f *Fleet) noteTrace(g *model.Group, trace *diagnose.Trace, places []model.
 	}
 	t.Traffic = places[trace.Worst].Subscription.Topic.Traffic
 	t.Topic = places[trace.Worst].Topic()
-	t.MembersReplaced = cmp.Or(t.MembersReplaced, g.Rollout.JustBefore(t.Onset, t.Slack))
+	t.MembersReplaced = cmp.Or(t.MembersReplaced, g.Rollout.Get().JustBefore(t.Onset, t.Slack))
 
 	t.Stands = nil
 	for _, i := range trace.Still[:min(len(trace.Still), linking.MaxStands)] {

@@ -21,7 +21,7 @@ func (m *Meter) followSpell(s *model.Subscription) {
 	if !s.Reading.Fresh {
 		return
 	}
-	s.Habit.Follow(s.Reader(), s.Topic.Name, s.Group.Acceptances, m.sightOf(s))
+	s.Habit.Follow(s.Reader(), s.Topic.Name, s.Group.Acceptances.Get(), m.sightOf(s))
 	if !s.Habit.IsAccepted() {
 		return
 	}
@@ -41,7 +41,7 @@ func (m *Meter) sightOf(s *model.Subscription) normal.Sight {
 		IsBehind:      s.Reading.Lateness >= model.ClearLateness,
 		IsLate:        s.Reading.Lateness > 1,
 		IsPaged:       g.Paged > 0,
-		MemberLostAt:  g.Rebalances.Losses[0],
+		MemberLostAt:  g.Rebalances.Get().Losses[0],
 		IsUnaccounted: s.Abandoned || g.Dormant || s.IsMuted(),
 	}
 	if sight.IsUnaccounted {
@@ -77,7 +77,7 @@ func (s *Subject) AcceptedBy() string {
 
 // hasDoubtfulAges is PredatesHistory for a rule. The built-in rules need not know the ages of a wait that is accepted.
 func (s *Subject) hasDoubtfulAges(r *alerting.Rule) bool {
-	if !r.Builtin || s.Group == nil || len(s.Group.Acceptances) == 0 || s.Subscription != nil {
+	if !r.Builtin || s.Group == nil || len(s.Group.Acceptances.Get()) == 0 || s.Subscription != nil {
 		return s.PredatesHistory()
 	}
 	for sub := range s.Subscriptions() {

@@ -26,7 +26,7 @@ func (s *Subject) Slate() *alerting.Slate {
 	if s.Position != nil {
 		return s.Position.Slate()
 	}
-	return &s.Judged().Slate
+	return s.Judged().Slate
 }
 
 // OpenSlate implements [alerting.Subject].
@@ -34,7 +34,10 @@ func (s *Subject) OpenSlate() *alerting.Slate {
 	if s.Position != nil {
 		return s.Position.OpenSlate()
 	}
-	return s.Slate()
+	if s.Judged().Slate == nil {
+		s.Judged().Slate = &alerting.Slate{}
+	}
+	return s.Judged().Slate
 }
 
 // Tally implements [alerting.Subject].

@@ -65,7 +65,7 @@ func (m *Meter) busiestRate(g *model.Group) (busiest float64) {
 	rates := make([]float64, max(1, len(g.Members)))
 	for p := range g.Positions() {
 		if p.Owner != nil || !g.HasOwners() {
-			index := g.Committer(p).Index
+			index := p.OwnerOrNone().Index
 			rates[index] = series.Sum(rates[index], p.ConsumeRate)
 			busiest = max(busiest, rates[index])
 		}
@@ -99,7 +99,7 @@ func (m *Meter) CountObjective(g *model.Group) {
 	for _, s := range g.Topics {
 		if s.Objective != (objective.Target{}) && !s.Abandoned {
 			strictest = strictest.And(s.Objective)
-			missed = missed || s.Reading.LagAge > series.Seconds(s.Objective.Within+s.DeclaredDelay)
+			missed = missed || s.Reading.LagAge > series.Seconds(s.Objective.Within+s.Habit.Declared().Delay)
 		}
 	}
 	hasObjective := strictest != objective.Target{}

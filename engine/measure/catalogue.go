@@ -23,11 +23,11 @@ var signals = []Signal{
 	number("partition", rules.Count, partitionOnly, "the partition's number",
 		func(s *Subject) float64 { return float64(s.Position.Partition) }).asLabel(),
 	text("member", partitionOnly, "the member id of the partition's owner; empty if it has none",
-		func(s *Subject) string { return s.owner().ID }),
+		func(s *Subject) string { return s.Position.OwnerOrNone().ID }),
 	text("client_id", partitionOnly, "the owner's client id",
-		func(s *Subject) string { return s.owner().ClientID }),
+		func(s *Subject) string { return s.Position.OwnerOrNone().ClientID }),
 	text("host", partitionOnly, "the owner's address, with no leading slash",
-		func(s *Subject) string { return s.owner().Host }),
+		func(s *Subject) string { return s.Position.OwnerOrNone().Host }),
 
 	// How far behind it is.
 	number("lag", rules.Count, allScopes,
@@ -162,7 +162,7 @@ var signals = []Signal{
 		func(s *Subject) float64 { return s.Group.AbandonedTopics() }),
 	function("rebalances", rules.Window, "the rebalances in this window that gave a partition another owner; at most 1,000",
 		func(s *Subject, window float64) float64 {
-			return float64(len(s.Group.Rebalances.Within(series.Duration(window), s.Meter.Now)))
+			return float64(len(s.Group.Rebalances.Get().Within(series.Duration(window), s.Meter.Now)))
 		}),
 	number("capacity", rules.Rate, topicOrGroup,
 		"what its members can get through, at the speed that was last measured while one had a backlog; unknown until then",

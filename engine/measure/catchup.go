@@ -27,7 +27,7 @@ func (m *Meter) excuse(s *model.Subscription, p *model.Position, first int64, be
 		m.excused.Within = normal.BackfillWithin
 	}
 
-	headwayAt := max(p.ExcusedAt, min(g.CatchUp.ShrankAt(), workedAt(g, p, p.AdvancedAt > p.ExcusedAt)))
+	headwayAt := max(p.ExcusedAt, min(g.CatchUp.Get().ShrankAt(), workedAt(g, p, p.AdvancedAt > p.ExcusedAt)))
 	behind = min(behind, max(0, m.Now.Sub(headwayAt)-s.Habit.Patience(s.Reader(), p.Backlog(), g.AdvancedAt)))
 
 	if s.Habit.Lateness(behind, series.Duration(p.LagAge)) > 1 { // from now on it is an incident
@@ -63,7 +63,7 @@ func (m *Meter) updateExcuse(s *model.Subscription, p *model.Position, first int
 			p.ExcusedAt = 0
 		}
 	case p.ExcusedAt != 0 || p.InBurst() || s.IsLate:
-	case !p.WasCommitted && s.Group.CatchUp.IsBackfill(): // it waits for its turn in the group's first read
+	case !p.WasCommitted && s.Group.CatchUp.Get().IsBackfill(): // it waits for its turn in the group's first read
 		p.ExcusedAt = m.Now
 	default: // far more waits than the traffic of before would have brought
 		arrivedAt := p.ArrivalOf(first).Add(-m.StaleAfter / model.StalePolls)

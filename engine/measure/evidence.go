@@ -58,10 +58,10 @@ func (m *Meter) GatherEvidence(g *model.Group, peerStands map[linking.Record]boo
 		Lag:          g.Reading.Lag,
 		AdvancedAt:   g.AdvancedAt,
 		SkippedAt:    g.SkippedAt,
-		Stops:        g.Stops,
+		Stops:        g.Stops.Get(),
 		Members:      len(g.Members),
 		HadMembers:   g.HadMembers,
-		MemberLosses: g.Rebalances.Losses,
+		MemberLosses: g.Rebalances.Get().Losses,
 		Paged:        g.IsTold(),
 		IsFailing:    g.IsFailing(),
 

@@ -53,7 +53,9 @@ func (m *Meter) Measure(g *model.Group) {
 			g.Reading.Include(&s.Reading)
 		}
 	}
-	g.CatchUp.Note(m.excused, g.AdvancedAt, m.Now)
+	if m.excused.Partitions > 0 || g.CatchUp.IsOpen() {
+		g.CatchUp.Open().Note(m.excused, g.AdvancedAt, m.Now)
+	}
 
 	if g.IsAbsent() {
 		g.Reading.Fresh = m.SeesAllGroups()

@@ -7,7 +7,6 @@ import (
 	"lagwatch/engine/alerting"
 	"lagwatch/engine/model"
 	"lagwatch/engine/series"
-	"lagwatch/offsets"
 	"lagwatch/rules"
 )
 
@@ -127,16 +126,6 @@ func (s *Subject) IsAbandoned() bool { return s.Subscription != nil && s.Subscri
 var noFailure model.Failure
 
 func (s *Subject) failure() *model.Failure { return cmp.Or(s.Group.Failure, &noFailure) }
-
-var noOwner offsets.Member
-
-// owner gives the member that has a partition. Its fields are empty if there is none.
-func (s *Subject) owner() *offsets.Member {
-	if s.Position.Owner == nil {
-		return &noOwner
-	}
-	return &s.Position.Owner.Member
-}
 
 // FurthestBehindFirst orders subjects by their signal "behind", and then by their lag.
 func FurthestBehindFirst(a, b Subject) int {

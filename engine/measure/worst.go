@@ -36,7 +36,7 @@ func (s *Subject) WithoutHealthyLag() Subject {
 // WorstPlace finds the partition at which a group's cause lies, if that is a single one. Otherwise it finds the
 // partition whose records have waited longest. Its position is nil if there is none to blame.
 func (s *Subject) WorstPlace() model.Place {
-	places := s.Group.Places
+	places := s.Group.Places.Get()
 	switch {
 	case s.Reading().Lag == 0 || s.Skipped() > 0:
 		return model.Place{}

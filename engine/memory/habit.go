@@ -67,9 +67,9 @@ func encode(v any) []byte {
 
 // encodeHabit marks the habit of each of the group's topics as saved.
 func encodeHabit(g *model.Group) []byte {
-	h := Habit{Topics: map[string]storedTopic{}, Past: pastOf(g), Team: g.Team, Legacy: g.Legacy, TaughtFrom: g.TaughtFrom, Acceptances: g.Acceptances}
+	h := Habit{Topics: map[string]storedTopic{}, Past: pastOf(g), Team: g.Team, Legacy: g.Legacy, TaughtFrom: g.TaughtFrom, Acceptances: g.Acceptances.Get()}
 	for _, s := range g.Topics {
-		h.Topics[s.Topic.Name] = storedTopic{Stored: s.Habit.Save(len(g.Acceptances) > 0), Successor: s.Successor}
+		h.Topics[s.Topic.Name] = storedTopic{Stored: s.Habit.Save(len(g.Acceptances.Get()) > 0), Successor: s.Successor}
 	}
 	if encoded := encode(h); len(encoded) <= maxTopics {
 		return encoded
@@ -116,7 +116,7 @@ func (h *Habit) restoreUsual(g *model.Group) {
 
 func (h *Habit) restoreGroup(g *model.Group, now series.Timestamp) {
 	g.Team = h.Team
-	g.Acceptances = h.Acceptances
+	g.Acceptances = model.RareList(h.Acceptances)
 	g.Legacy = h.Legacy
 	g.TaughtFrom = h.TaughtFrom
 	h.restoreUsual(g)

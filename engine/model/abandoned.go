@@ -66,7 +66,7 @@ func (s *Subscription) noteLostListener(stillRead map[string]bool, departed []*M
 			continue
 		}
 		s.orphanedBefore = min(m.JoinedAt.Add(time.Minute), g.MembersAt-1)
-		if calmSince := g.MembersAt.Add(-releaseTime); g.Rebalances.Losses[1] < calmSince {
+		if calmSince := g.MembersAt.Add(-releaseTime); g.Rebalances.Get().Losses[1] < calmSince {
 			s.orphanedBefore = max(s.orphanedBefore, calmSince) // two services that share a group id are released apart
 		}
 	}

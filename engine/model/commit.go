@@ -122,7 +122,7 @@ func (g *Group) noteStepBack(s *Subscription, p *Position, offset int64, at seri
 	p.setBacklog(normal.Backlog{})
 	if !p.WasCommitted { // the offset before it was only assumed
 		s.Habit.NoteOpening(&p.pace, &p.Log.Log, offset, at)
-		g.CatchUp.Remeasure()
+		g.CatchUp.Open().Remeasure()
 		return
 	}
 	wentBack := p.Log.Between(offset, p.Offset, at)
@@ -144,8 +144,8 @@ func (c *Cluster) learnFromAdvance(s *Subscription, p *Position, offset int64, a
 	if c.IsScraped {
 		seenAt = c.Now
 	}
-	backlog := p.Backlog()
-	explained := s.Habit.NoteAdvance(s.Reader(), &backlog, &g.Stops, normal.Advance{
+	backlog, stops := p.Backlog(), g.Stops.Get()
+	explained := s.Habit.NoteAdvance(s.Reader(), &backlog, &stops, normal.Advance{
 		At:                   at,
 		SeenAt:               seenAt,
 		Log:                  &l.Log,
@@ -156,9 +156,12 @@ func (c *Cluster) learnFromAdvance(s *Subscription, p *Position, offset int64, a
 		PartitionCommittedAt: p.LastCommitAt(),
 		PartitionAdvancedAt:  p.AdvancedAt,
 		GroupAdvancedAt:      g.AdvancedAt,
-		MemberLostAt:         g.Rebalances.Losses[0],
+		MemberLostAt:         g.Rebalances.Get().Losses[0],
 	})
 	p.setBacklog(backlog)
+	if stops != (normal.Stops{}) {
+		*g.Stops.Open() = stops
+	}
 	if explained {
 		g.NoteWriteOff(WriteOff{Kind: learned, At: at, Topic: s.Topic.Name})
 	}

@@ -118,6 +118,9 @@ func (c *Cluster) findPosition(g *Group, topic string, partition int32) (*Subscr
 	s := c.findSubscription(g, topic)
 	p := NewPosition(partition, c.findLog(s.Topic, partition))
 	i, _ := s.SearchPartition(partition)
+	if len(s.Positions) == 0 { // most groups go on to read all of a small topic
+		s.Positions = slices.Grow(s.Positions, min(len(s.Topic.Logs), 64))
+	}
 	s.Positions = slices.Insert(s.Positions, i, p)
 	c.PositionCount++
 	c.observer.PositionAdded(g)
@@ -131,7 +134,7 @@ func (c *Cluster) findSubscription(g *Group, topic string) *Subscription {
 		return g.Topics[i]
 	}
 	t := c.findTopic(topic)
-	s := &Subscription{Group: g, Topic: t, readerIndex: len(t.Readers), unsubscribedAt: series.Never}
+	s := &Subscription{Group: g, Topic: t, readerIndex: int32(len(t.Readers)), unsubscribedAt: series.Never}
 	s.Reading = UnknownReading
 	c.observer.SubscriptionAdded(s)
 	s.noteSubscribed(subscribedTopics(g.Members...), nil)

@@ -16,25 +16,30 @@ import (
 	"lagwatch/rules"
 )
 
-// A Group is one consumer group.
+// A Group is one consumer group. There can be hundreds of thousands, so its size counts, and a test pins it.
 type Group struct {
-	Due         series.Timestamp // when to judge it if no event comes first
-	Dirty       bool
-	Deleted     bool
-	Dormant     bool
-	id          idKind
-	index       int32 // its place in Cluster.Listed
-	Name        string
-	application string // its id without the mark of a release
-	Shard       *Shard
-	Denial      *Denial         // nil unless lagwatch may not ask about it
-	Topics      []*Subscription // sorted by name
+	Due          series.Timestamp // when to judge it if no event comes first
+	Dirty        bool
+	Deleted      bool
+	Dormant      bool
+	Unsaved      bool // something has been learned of it that is worth saving
+	IsStored     bool // some of that has been saved
+	IsStranger   bool // no earlier run has left anything of it, and it has not been seen to keep up yet
+	WasFarBehind bool // as a stranger
+	IsRequired   bool // an override says that it must exist
+	id           idKind
+	index        int32 // its place in Cluster.Listed
+	Name         string
+	application  string // its id without the mark of a release
+	Shard        *Shard
+	Denial       *Denial         // nil unless lagwatch may not ask about it
+	Topics       []*Subscription // sorted by name
 	Judged
 	alerting.Tally
 	Membership
 
-	Team   string   // that owns it; may be empty
-	Rivals []string // the teams that claim it, if several do
+	Team   string         // that owns it; may be empty
+	Rivals Rare[[]string] // the teams that claim it, if several do
 
 	SeenAt        series.Timestamp // when the engine first heard of it
 	BornAt        series.Timestamp // the same, if it is a new group; 0 if it was there when its shard was loaded
@@ -44,36 +49,39 @@ type Group struct {
 	SkippedAt     series.Timestamp // when it last jumped over records that retention had deleted
 	Failure       *Failure         // nil unless it passes records to a retry or dead-letter topic
 	Skip          *Skip            // a recent reset of its offsets
-	WriteOffs     []WriteOff       // kept while it has alerts
+	WriteOffs     Rare[[]WriteOff] // kept while it has alerts
 	TaughtFrom    series.Timestamp // where the recording began that it has been learned from; else 0
-	Unsaved       bool             // something has been learned of it that is worth saving
-	IsStored      bool             // some of that has been saved
-	IsStranger    bool             // no earlier run has left anything of it, and it has not been seen to keep up yet
-	WasFarBehind  bool             // as a stranger
-	IsRequired    bool             // an override says that it must exist
 	Legacy        *Legacy          // nil unless it was in trouble before lagwatch came, and still is
 
-	Acceptances normal.Acceptances // what people have said is normal for it
+	Acceptances Rare[normal.Acceptances] // what people have said is normal for it
 
-	Stops     normal.Stops
-	CatchUp   normal.CatchUp
+	Stops     Rare[normal.Stops]
+	CatchUp   Rare[normal.CatchUp]
 	Capacity  capacity.Tracker
 	Budget    *objective.Budget
 	Past      Past
 	Diagnosis diagnose.Diagnosis
-	Places    []Place // where its cause lies
+	Places    Rare[[]Place] // where its cause lies
 	Link      linking.Case
 }
 
 // Judged is what a group, a subscription and a watched log each keep, so that rules can be evaluated on them.
 type Judged struct {
 	Reading Reading
-	Slate   alerting.Slate
-	Rules   []*alerting.Rule // those of its scope that match it
+	Slate   *alerting.Slate // nil until a rule needs it
+	*Settings
+}
 
-	// These come from overrides.
+// Settings are what the rules and overrides say of a subject. Subjects that are alike share theirs, so none is ever changed.
+type Settings struct {
+	Rules               []*alerting.Rule // those of its scope that match it
 	Labels, Annotations map[string]string
 	MaxSeverity         rules.Severity // that the built-in rules may give it
+
+	// Only a subscription has these.
+	PartitionRules []*alerting.Rule
+	Objective      objective.Target
+	FailureTopics  []string // where its failed records go; nil if no override says
 }
 
 // ShardState is that of the group's shard, or Blind while the group is denied.
@@ -112,25 +120,20 @@ func (g *Group) Positions() iter.Seq[*Position] {
 type Subscription struct {
 	Group       *Group
 	Topic       *Topic
-	readerIndex int         // its place in Topic.Readers
+	readerIndex int32 // its place in Topic.Readers
+	Abandoned   bool
+	IsLate      bool        // its lateness has been over 1, and has not been clear for a minute since
 	Positions   []*Position // sorted by partition
 	Judged
-
-	PartitionRules []*alerting.Rule
-	Habit          normal.Habit
-	Objective      objective.Target
-	DeclaredDelay  time.Duration
-	FailureTopics  []string // where an override says that its failed records go; nil if none does
+	Habit normal.Habit
 
 	CommittedAt    series.Timestamp
+	UnclearAt      series.Timestamp // when it last was not clear, while it is late
 	unsubscribedAt series.Timestamp // since when no member subscribes to the topic or owns part of it; else Never
 	// Its listener has left. It is still judged while the group has a member that joined by this time. Else 0.
 	orphanedBefore  series.Timestamp
 	checkedGrowthAt series.Timestamp // the topic's grewAt that claimPartitions last looked at
 	Successor       string           // the group that has taken it over
-	Abandoned       bool
-	IsLate          bool             // its lateness has been over 1, and has not been clear for a minute since
-	UnclearAt       series.Timestamp // when it last was not clear, while it is late
 }
 
 // SetLate is for a topic whose backlog began with a fault. That ends only once the backlog has gone.

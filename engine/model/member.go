@@ -9,26 +9,31 @@ import (
 	"lagwatch/offsets"
 )
 
-// A Member is one consumer of a group, with what its commits have shown.
+// A Member is one consumer of a group.
 type Member struct {
 	offsets.Member
-	GivenHost   string // as the broker wrote it; Host lacks the slash that Java puts before an address
-	Index       int    // its place in Group.Members
-	JoinedAt    series.Timestamp
+	Work
+	GivenHost string // as the broker wrote it; Host lacks the slash that Java puts before an address
+	Index     int    // its place in Group.Members
+	JoinedAt  series.Timestamp
+
+	MaxPollInterval time.Duration // 0 if it gave none, or its client means something else by that
+}
+
+// Work is what the commits of one consumer have shown.
+type Work struct {
 	CommittedAt series.Timestamp // its last commit, whether or not that moved forward; 0 if it has made none
 	AdvancedAt  series.Timestamp // its last commit that did
 	Records     int64            // how far that commit moved forward, over all its partitions
 	busyFor     time.Duration    // the time before that commit, if records were waiting throughout; else 0
 	stints      capacity.Stints
-
-	MaxPollInterval time.Duration // 0 if it gave none, or its client means something else by that
 }
 
-// Committer gives the member that commits on a partition. A commit does not name its sender, so that is taken to be
+// Committer gives the work of whoever commits on a partition. A commit does not name its sender, so that is taken to be
 // the partition's owner.
-func (g *Group) Committer(p *Position) *Member {
+func (g *Group) Committer(p *Position) *Work {
 	if p.Owner != nil {
-		return p.Owner
+		return &p.Owner.Work
 	}
 	return &g.standalone
 }
@@ -62,7 +67,7 @@ func (g *Group) noteMemberCommit(p *Position, records int64, at series.Timestamp
 	}
 }
 
-func (g *Group) beginStint(m *Member, at series.Timestamp) {
+func (g *Group) beginStint(m *Work, at series.Timestamp) {
 	pace := g.Diagnosis.Cause.Pace()
 	if g.Diagnosis.Draining {
 		pace = diagnose.UsualPace

@@ -14,9 +14,9 @@ import (
 // Membership is who consumes for a group, and how that has changed.
 type Membership struct {
 	Members           []*Member
-	standalone        Member // stands for whoever commits on partitions that no member owns
-	IsShareGroup      bool   // its members hold partitions in common, so no partition has an owner
-	MembersAreCounted bool   // only their number is known, so no partition has an owner that is known
+	standalone        Work // of whoever commits on partitions that no member owns
+	IsShareGroup      bool // its members hold partitions in common, so no partition has an owner
+	MembersAreCounted bool // only their number is known, so no partition has an owner that is known
 	HadMembers        bool
 	assignsItself     bool // it has gone on committing since its last member left
 	MembersArePolled  bool
@@ -26,8 +26,8 @@ type Membership struct {
 	cameAt            series.Timestamp // when it last got members after having none; 0 unless that has been seen
 	emptiedAt         series.Timestamp // when its last member was seen to leave
 	MaxPollInterval   time.Duration    // the max.poll.interval.ms that its members last gave; 0 if none did
-	Rebalances        Rebalances
-	Rollout           Rollout
+	Rebalances        Rare[Rebalances]
+	Rollout           Rare[Rollout]
 	Eviction          *Eviction           // the last; it is kept while the group is unwell or paged for
 	client            framework.Framework // of the last members that it had
 }
@@ -68,7 +68,9 @@ func (c *Cluster) setMembers(g *Group, members []offsets.Member, generation int3
 	const firstGeneration = 2 // of a new group with members; it is 1 for a classic one
 	isFirst := g.MembersAt == 0
 	if len(members) > 0 && len(g.Members) == 0 {
-		g.Rebalances.noteReturn(at)
+		if g.Rebalances.IsOpen() {
+			g.Rebalances.Open().noteReturn(at)
+		}
 		if !isFirst || generation <= firstGeneration {
 			g.cameAt = at
 		}
@@ -85,17 +87,19 @@ func (c *Cluster) setMembers(g *Group, members []offsets.Member, generation int3
 	g.Capacity.Strength.NoteMembers(len(members), at)
 	departed := g.replaceMembers(members, at)
 	if len(departed) > 0 {
-		g.Rebalances.noteLoss(at)
+		g.Rebalances.Open().noteLoss(at)
 		g.noteEviction(departed, at)
 	}
-	g.Rollout.note(g.Members, departed, at)
+	if len(departed) > 0 || g.Rollout.IsOpen() {
+		g.Rollout.Open().note(g.Members, departed, at)
+	}
 	g.updateSkip(at)
 	g.MembersAt = at
 	g.unverified = false
 	g.Diagnosis.MakeDue()
 
 	if movedAny := c.assignOwners(g, at); movedAny && !isFirst {
-		g.Rebalances.noteChange(generation, at)
+		g.Rebalances.Open().noteChange(generation, at)
 	}
 	c.pruneAll(g.Topics)
 	subscribed := subscribedTopics(g.Members...)

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"math"
 
 	"lagwatch/engine/normal"
@@ -47,6 +48,11 @@ func NewPosition(partition int32, log *PartitionLog) *Position {
 
 // IsOwned reports whether a member has it.
 func (p *Position) IsOwned() bool { return p.Owner != nil }
+
+var noOwner Member
+
+// OwnerOrNone is for reading. The fields of none are empty.
+func (p *Position) OwnerOrNone() *Member { return cmp.Or(p.Owner, &noOwner) }
 
 // Reading gives what was last measured.
 func (p *Position) Reading() Reading {

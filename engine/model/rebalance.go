@@ -53,7 +53,7 @@ func (r *Rebalances) noteReturn(at series.Timestamp) {
 }
 
 // Within gives the times of the rebalances in a window that ends now.
-func (r *Rebalances) Within(window time.Duration, now series.Timestamp) []series.Timestamp {
+func (r Rebalances) Within(window time.Duration, now series.Timestamp) []series.Timestamp {
 	from := now.Add(-window)
 	first := len(r.times)
 	for first > 0 && r.times[first-1] > from {
@@ -66,7 +66,7 @@ func (r *Rebalances) Within(window time.Duration, now series.Timestamp) []series
 func (c *Cluster) RebalanceTimes(group string) []time.Time {
 	times := []time.Time{}
 	if g := c.Groups[group]; g != nil {
-		for _, at := range g.Rebalances.Within(rebalanceMemory, c.Now) {
+		for _, at := range g.Rebalances.Get().Within(rebalanceMemory, c.Now) {
 			times = append(times, at.Time())
 		}
 	}

@@ -33,7 +33,7 @@ func (c *Cluster) prune(s *Subscription) {
 }
 
 // removeReader moves the last reader into the place of the one that goes.
-func (t *Topic) removeReader(i int) {
+func (t *Topic) removeReader(i int32) {
 	last := len(t.Readers) - 1
 	t.Readers[last].readerIndex = i
 	t.Readers[i] = t.Readers[last]

@@ -48,7 +48,7 @@ func (r *Rollout) note(members, departed []*Member, at series.Timestamp) {
 
 // JustBefore gives when a finished rollout started, if a trouble began during it or just after. Otherwise it gives 0.
 // Members that were replaced because of a trouble left only after its onset.
-func (r *Rollout) JustBefore(onset series.Timestamp, slack time.Duration) series.Timestamp {
+func (r Rollout) JustBefore(onset series.Timestamp, slack time.Duration) series.Timestamp {
 	beganEarlier := onset < r.startedAt.Add(-min(slack, 15*time.Second))
 	if r.finishedAt == 0 || beganEarlier || onset.Sub(r.finishedAt) > justAfter {
 		return 0

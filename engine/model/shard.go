@@ -201,7 +201,7 @@ func (c *Cluster) dropUnverified(g *Group) {
 		}
 	}
 	if g.unverified {
-		c.setMembers(g, nil, g.Rebalances.generation, g.MembersAt)
+		c.setMembers(g, nil, g.Rebalances.Get().generation, g.MembersAt)
 	}
 	c.pruneAll(g.Topics)
 	if len(g.Topics) == 0 && len(g.Members) == 0 {

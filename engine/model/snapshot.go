@@ -45,7 +45,7 @@ func (g *Group) appendSnapshot(events []offsets.Event) []offsets.Event {
 			Share: g.IsShareGroup, Polled: g.MembersArePolled,
 		}
 		if g.HadMembers {
-			event.Generation = max(1, g.Rebalances.generation)
+			event.Generation = max(1, g.Rebalances.Get().generation)
 		}
 		for _, m := range g.Members {
 			event.Members = append(event.Members, m.Member)

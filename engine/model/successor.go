@@ -48,7 +48,12 @@ var (
 )
 
 // applicationOf is worked out once for each group, since an empty one is compared with every reader of its topics at each poll.
-func applicationOf(id string) string { return releaseMark.ReplaceAllString(id, "") }
+func applicationOf(id string) string {
+	if !releaseMark.MatchString(id) {
+		return id // and no copy of it
+	}
+	return releaseMark.ReplaceAllString(id, "")
+}
 
 func (g *Group) isRunningReleaseOf(old *Group) bool {
 	return len(g.Members) > 0 && g.application == old.application

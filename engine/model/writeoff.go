@@ -44,18 +44,19 @@ func (g *Group) NoteWriteOff(w WriteOff) {
 	if !g.HasAlerts() && w.Kind != OffsetsReset { // a reset has an alert of its own, which is yet to fire
 		return
 	}
-	for i := range g.WriteOffs {
-		if same := &g.WriteOffs[i]; same.Kind == w.Kind && same.Topic == w.Topic && w.At.Sub(same.At) < OneWriteOffWithin {
+	all := g.WriteOffs.Get()
+	for i := range all {
+		if same := &all[i]; same.Kind == w.Kind && same.Topic == w.Topic && w.At.Sub(same.At) < OneWriteOffWithin {
 			same.Records += w.Records
 			same.At = w.At
 			return
 		}
 	}
-	g.WriteOffs = append(g.WriteOffs[max(0, len(g.WriteOffs)+1-maxWriteOffs):], w)
+	g.WriteOffs = RareList(append(all[max(0, len(all)+1-maxWriteOffs):], w))
 }
 
 func (g *Group) forgetWriteOff(kind WriteOffKind, topic string) {
-	g.WriteOffs = slices.DeleteFunc(g.WriteOffs, func(w WriteOff) bool { return w.Kind == kind && w.Topic == topic })
+	g.WriteOffs = RareList(slices.DeleteFunc(g.WriteOffs.Get(), func(w WriteOff) bool { return w.Kind == kind && w.Topic == topic }))
 }
 
 // noteTopicLeft is called when a topic stops counting for its group, while it still has its last reading.

@@ -66,16 +66,16 @@ func (h *Habit) ArrivedAt() series.Timestamp { return h.arrivedAt }
 // That stays true once the next run is overdue.
 func (h *Habit) IsExpectedAway() bool {
 	s := h.Absences
-	return s != nil && s.LeftAt != 0 && (s.DueAt != 0 || s.Wake > 0) && !h.declared.saysHowLong()
+	return s != nil && s.LeftAt != 0 && (s.DueAt != 0 || s.Wake > 0) && !h.Declared().saysHowLong()
 }
 
 // MayBeAway reports whether it can be normal for the topic to have no member at present.
-func (h *Habit) MayBeAway() bool { return h.declared.saysHowLong() || h.IsExpectedAway() }
+func (h *Habit) MayBeAway() bool { return h.Declared().saysHowLong() || h.IsExpectedAway() }
 
 // OnlyStay gives for how long the topic had members, if those came just once, finished and left.
 func (h *Habit) OnlyStay() (length time.Duration, cameOnce bool) {
 	s := h.Absences
-	if s == nil || s.LeftAt == 0 || !s.Finished || s.StartedAt != s.Since || h.declared.saysHowLong() {
+	if s == nil || s.LeftAt == 0 || !s.Finished || s.StartedAt != s.Since || h.Declared().saysHowLong() {
 		return 0, false
 	}
 	return s.LeftAt.Sub(s.Since), true
@@ -84,8 +84,8 @@ func (h *Habit) OnlyStay() (length time.Duration, cameOnce bool) {
 // DueAt gives when the run is due that is to read a record of some age. It is 0 if no run is expected at a set time.
 func (h *Habit) DueAt(age time.Duration, now series.Timestamp) series.Timestamp {
 	switch {
-	case h.declared.Schedule != nil:
-		return h.dueAt(now.Add(h.declared.Delay - age))
+	case h.Declared().Schedule != nil:
+		return h.dueAt(now.Add(h.Declared().Delay - age))
 	case h.IsExpectedAway():
 		return h.Absences.DueAt
 	default:
@@ -152,7 +152,7 @@ func (h *Habit) leave(r Reader, p Presence) {
 
 	// A short run may read only what was there when it began. A service must have kept up until it left.
 	ran, quietFor := p.At.Sub(s.StartedAt), p.At.Sub(p.AdvancedAt)
-	waited := p.Waited - h.declared.Delay - h.hold()
+	waited := p.Waited - h.Declared().Delay - h.hold()
 	wasShortRun := len(s.Past) == 0 || 2*ran <= s.Past[len(s.Past)-1].length()
 	hasCaughtUp := waited <= ran+CaughtUpWithin+p.SeenLate && (!p.Behind || (wasShortRun && quietFor <= DefaultLateAfter+p.SeenLate))
 

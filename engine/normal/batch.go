@@ -17,14 +17,14 @@ const (
 type batch struct {
 	Records int64 `json:"records,omitempty"` // it commits once so many have come; 0 if it does not
 	// Proven says that batches took very different times to fill. Until then, it may be a timer under even traffic.
-	Proven   bool `json:"proven,omitempty"`
-	OneShort bool `json:"one_short,omitempty"` // it commits the last offset that it read, and not the next
+	Proven       bool `json:"proven,omitempty"`
+	OneShort     bool `json:"one_short,omitempty"` // it commits the last offset that it read, and not the next
+	sized, short pattern
 	// AwaitedTraffic is when it last showed that only a further record makes it commit; else 0.
 	AwaitedTraffic series.Timestamp `json:"awaited_traffic,omitempty"`
 	Stills         *estimate        `json:"stills,omitempty"` // counted from when the batch was full; nil until it may have one
 
-	sized, short pattern
-	trial        trial
+	trial trial
 }
 
 // A pattern counts the commits that an explanation fits.
@@ -57,9 +57,9 @@ func (b *batch) isLikely() bool { return b.Records > 0 && !b.Proven }
 // learnedHeld gives how many of a partition's uncommitted records do not count as waiting.
 func (h *Habit) learnedHeld() int64 {
 	switch {
-	case h.declared.IgnoreLag > 0:
+	case h.Declared().IgnoreLag > 0:
 		return 0
-	case h.Batch.Proven && !h.declared.saysHowLong():
+	case h.Batch.Proven && !h.Declared().saysHowLong():
 		return h.Batch.Records - 1
 	case h.Batch.OneShort:
 		return 1
@@ -93,7 +93,7 @@ func (h *Habit) learnBatch(a Advance) (holdsMore bool) {
 	}
 
 	stillFrom := func(offset int64) time.Duration {
-		return min(max(0, a.Log.Waited(offset, a.At)-h.declared.Delay-h.hold()), a.At.Sub(a.PartitionAdvancedAt))
+		return min(max(0, a.Log.Waited(offset, a.At)-h.Declared().Delay-h.hold()), a.At.Sub(a.PartitionAdvancedAt))
 	}
 	if before.Records > 0 && a.To-a.From < before.Records && a.MemberLostAt < a.PartitionAdvancedAt {
 		h.Stills.add(stillFrom(a.From), a.At) // it also commits a batch that is not full, once that is this old

@@ -27,16 +27,16 @@ func (h *Habit) Behind(r Reader, b Backlog, w Waiting) time.Duration {
 	if held := h.learnedHeld(); held > 0 {
 		age = min(age, w.Log.Waited(w.Offset+held, w.Now))
 	}
-	age = max(0, age-h.declared.Delay)
+	age = max(0, age-h.Declared().Delay)
 
 	// What the last commit showed holds until the next. Otherwise a group that commits rarely would seem to have
 	// caught up after each commit, however little that achieved.
 	shown := min(b.overshoot.duration(), age-w.SinceAdvance-h.usualLeft())
 	switch {
-	case h.declared.Schedule != nil:
+	case h.Declared().Schedule != nil:
 		return h.behindCron(w.Now.Add(-age), w.Now)
-	case h.declared.CommitInterval > 0:
-		return max(0, age-h.declared.CommitInterval, shown)
+	case h.Declared().CommitInterval > 0:
+		return max(0, age-h.Declared().CommitInterval, shown)
 	}
 
 	tooStill := min(age-h.hold(), w.SinceAdvance) - h.allowedStill(r, w.Now)
@@ -75,26 +75,26 @@ func (h *Habit) allowedStill(r Reader, now series.Timestamp) time.Duration {
 // allowedAge does not include the declared delay.
 func (h *Habit) allowedAge(r Reader, now series.Timestamp) time.Duration {
 	switch {
-	case h.declared.CommitInterval > 0:
-		return h.declared.CommitInterval
-	case h.Ages.Count+len(h.Ages.Surprises) == 0:
+	case h.Declared().CommitInterval > 0:
+		return h.Declared().CommitInterval
+	case h.ages().Count == 0 && len(h.ages().Surprises) == 0:
 		return h.usualLeft() + h.allowedStill(r, now)
 	default:
-		return max(h.usualLeft()+h.allowedStill(r, now), h.hold()+h.Ages.allowanceAt(now, h.Since))
+		return max(h.usualLeft()+h.allowedStill(r, now), h.hold()+h.ages().allowanceAt(now, h.Since))
 	}
 }
 
 // usualLeft gives the age of the oldest record that a healthy commit may leave behind.
 func (h *Habit) usualLeft() time.Duration {
 	held := h.hold() + h.slack() - CaughtUpWithin
-	if h.Ages.Count == 0 || h.declared.saysHowLong() {
+	if h.ages().Count == 0 || h.Declared().saysHowLong() {
 		return held
 	}
-	return max(held, h.hold()+h.Ages.usual()-h.stills().usual())
+	return max(held, h.hold()+h.ages().usual()-h.stills().usual())
 }
 
 // LateAfter gives how late the group may be before the built-in rules speak.
-func (h *Habit) LateAfter() time.Duration { return cmp.Or(h.declared.LateAfter, DefaultLateAfter) }
+func (h *Habit) LateAfter() time.Duration { return cmp.Or(h.Declared().LateAfter, DefaultLateAfter) }
 
 // Lateness gives the share of its tolerance that a partition has used. Above 1 it is late.
 // It is never late before a record has waited for LateAfter, to the nearest second: that is how often a group is judged.
@@ -117,10 +117,10 @@ func (h *Habit) ActiveUntil(lastActive series.Timestamp) series.Timestamp {
 	switch {
 	case h.IsAccepted(): // otherwise it could fall dormant meanwhile, and never page
 		return h.spell.Until
-	case h.declared.Schedule != nil:
+	case h.Declared().Schedule != nil:
 		return h.dueAt(lastActive)
-	case h.declared.CommitInterval > 0:
-		return lastActive.Add(h.declared.CommitInterval)
+	case h.Declared().CommitInterval > 0:
+		return lastActive.Add(h.Declared().CommitInterval)
 	case h.IsExpectedAway():
 		return max(lastActive.Add(h.Absences.Wake.duration()), h.Absences.DueAt)
 	default:

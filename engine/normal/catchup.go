@@ -89,19 +89,19 @@ func (c *CatchUp) Note(h Headway, advancedAt, now series.Timestamp) {
 func (c *CatchUp) Remeasure() { c.partitions = 0 }
 
 // IsBackfill reports whether any partition is catching up on more than a burst.
-func (c *CatchUp) IsBackfill() bool { return c.isBackfill }
+func (c CatchUp) IsBackfill() bool { return c.isBackfill }
 
 // ShrankAt gives when the group last made headway.
-func (c *CatchUp) ShrankAt() series.Timestamp { return c.shrankAt }
+func (c CatchUp) ShrankAt() series.Timestamp { return c.shrankAt }
 
 // Patience gives how long a partition that is catching up may go without headway.
 func (h *Habit) Patience(r Reader, backlog Backlog, advancedAt series.Timestamp) time.Duration {
 	patience := h.Period(r)
-	if h.declared.Schedule != nil {
+	if h.Declared().Schedule != nil {
 		// What was learned may be the time between two runs.
-		patience = max(min(patience, assumedWithMembers), h.declared.CommitInterval)
+		patience = max(min(patience, assumedWithMembers), h.Declared().CommitInterval)
 	}
-	mayBeJob := h.declared.Schedule != nil || h.Absences != nil || h.declared.CommitInterval == 0
+	mayBeJob := h.Declared().Schedule != nil || h.Absences != nil || h.Declared().CommitInterval == 0
 	if advancedAt <= h.arrivedAt && mayBeJob { // a job may need a while to start
 		var startUp time.Duration
 		if h.Absences != nil {

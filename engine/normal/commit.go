@@ -106,11 +106,11 @@ func (h *Habit) measure(a Advance) (c commit, hasWait bool) {
 	const busyCommit = 10
 
 	held := h.Held()
-	ageAt := func(offset int64) time.Duration { return max(0, a.Log.Waited(offset, a.At)-h.declared.Delay) }
+	ageAt := func(offset int64) time.Duration { return max(0, a.Log.Waited(offset, a.At)-h.Declared().Delay) }
 	c = commit{at: a.At, age: ageAt(a.From + held), left: ageAt(a.To + held), gap: max(0, a.At.Sub(a.PartitionAdvancedAt))}
 	c.exact = a.Measured && !a.Log.Predates(a.From)
 	if c.exact && (h.Floor.Settled == 0 || h.Floor.Hold > 0) {
-		c.youngest = a.Log.Waited(a.To-1+h.declared.IgnoreLag, max(a.At, a.SeenAt))
+		c.youngest = a.Log.Waited(a.To-1+h.Declared().IgnoreLag, max(a.At, a.SeenAt))
 	}
 
 	// The commits from before lagwatch started have no watermarks to tell how long their records waited.
@@ -121,7 +121,7 @@ func (h *Habit) measure(a Advance) (c commit, hasWait bool) {
 		c.age = max(c.age, sinceCommit)
 	case !a.Measured && c.age == 0:
 		return c, false
-	case isBusy && a.From >= a.Log.End && h.declared.Delay == 0: // they came after the last poll
+	case isBusy && a.From >= a.Log.End && h.Declared().Delay == 0: // they came after the last poll
 		c.age = min(c.gap, a.At.Sub(a.Log.PolledAt()))
 	}
 
@@ -165,10 +165,10 @@ func (h *Habit) learnAge(b *Backlog, c *commit) {
 	usual := h.stills().usual()
 	switch age := b.greatestAge.duration() - h.hold(); {
 	case b.isTainted || b.hasStopped || age <= usual+h.slack():
-	case age <= max(usual+usual/3, h.Ages.expected()):
-		h.Ages.add(age, c.at)
+	case age <= max(usual+usual/3, h.ages().expected()):
+		h.openAges().add(age, c.at)
 	default:
-		h.Ages.consider(wait{from: b.from(c), to: c.at, length: age, kind: slowDrain}, cmp.Or(h.Since, c.at))
+		h.openAges().consider(wait{from: b.from(c), to: c.at, length: age, kind: slowDrain}, cmp.Or(h.Since, c.at))
 		h.unsaved = true
 	}
 }

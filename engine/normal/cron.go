@@ -21,15 +21,15 @@ type nextRun struct {
 
 // dueAt gives the first declared run after a time.
 func (h *Habit) dueAt(after series.Timestamp) series.Timestamp {
-	n := &h.nextRun
+	n := &h.declaration.nextRun
 	if n.from <= after && after < n.due {
 		return n.due
 	}
-	due := h.declared.Schedule.Next(after.Time())
+	due := h.Declared().Schedule.Next(after.Time())
 	if due.IsZero() {
 		due = after.Add(366 * day).Time()
 	}
-	*n = nextRun{from: after, due: series.TimestampOf(due), grace: startingTime(h.declared.Schedule, due)}
+	*n = nextRun{from: after, due: series.TimestampOf(due), grace: startingTime(h.Declared().Schedule, due)}
 	return n.due
 }
 
@@ -46,12 +46,12 @@ func startingTime(schedule Cron, due time.Time) time.Duration {
 
 // behindCron gives how far behind a record is that arrived at some time. It is due at the first run after that.
 func (h *Habit) behindCron(arrivedAt, now series.Timestamp) time.Duration {
-	overdue := now.Sub(h.dueAt(arrivedAt)) - h.declared.CommitInterval
-	if h.declared.LateAfter == 0 { // otherwise the owner has said how late a run may be
-		overdue -= h.nextRun.grace
+	overdue := now.Sub(h.dueAt(arrivedAt)) - h.Declared().CommitInterval
+	if h.Declared().LateAfter == 0 { // otherwise the owner has said how late a run may be
+		overdue -= h.declaration.nextRun.grace
 	}
 	return max(0, overdue)
 }
 
 // HasCron reports whether a schedule is declared.
-func (h *Habit) HasCron() bool { return h.declared.Schedule != nil }
+func (h *Habit) HasCron() bool { return h.Declared().Schedule != nil }

@@ -1,6 +1,7 @@
 package normal
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -21,14 +22,12 @@ const (
 // An estimate is how long one kind of wait gets while a group is healthy. It is stored as JSON, so its tags must not change.
 type estimate struct {
 	Highs     [slotCount]seconds `json:"highs"` // newest first; time without any wait does not age them
+	round     seconds            // the waits of several partitions that overlap are one round, and count once
 	SlotAt    series.Timestamp   `json:"slot_at"`
 	Mean      seconds            `json:"mean"`
-	Count     int                `json:"count"`
+	Count     int32              `json:"count"`
 	Surprises []surprise         `json:"surprises,omitempty"`
-
-	// The waits of several partitions that overlap are one round, and count once.
-	round   seconds
-	roundAt series.Timestamp
+	roundAt   series.Timestamp
 }
 
 // seconds is a length of time in half of the memory, since there is an estimate for each topic of each group.
@@ -43,7 +42,15 @@ func (s seconds) duration() time.Duration {
 func (e *estimate) isLearned() bool { return e.Count >= fewestWaits }
 
 // usual gives the longest healthy wait that is remembered.
-func (e *estimate) usual() time.Duration { return slices.Max(e.Highs[:]).duration() }
+func (e *estimate) usual() time.Duration {
+	var longest seconds
+	for _, high := range e.Highs {
+		if high > longest { // max would look for NaN too, and each commit comes here several times
+			longest = high
+		}
+	}
+	return longest.duration()
+}
 
 // add takes a wait that is known to be healthy.
 func (e *estimate) add(wait time.Duration, at series.Timestamp) {
@@ -63,7 +70,7 @@ func (e *estimate) add(wait time.Duration, at series.Timestamp) {
 		return
 	}
 	e.Mean += (length - e.Mean) / seconds(min(max(1, e.Count), manyWaits))
-	e.Count++
+	e.Count = min(e.Count, math.MaxInt32-1) + 1
 	e.round = length
 	e.roundAt = at
 }

@@ -40,7 +40,7 @@ func TestAnEstimateRemembersEightDaysAndForgetsAfterEleven(t *testing.T) {
 		if least, most := longest(8*day), longest(11*day); e.usual() < least || e.usual() > most {
 			t.Fatalf("the usual wait is %v, want %v to %v", e.usual(), least, most)
 		}
-		if e.Count != len(all) {
+		if int(e.Count) != len(all) {
 			t.Fatalf("%d waits were counted as %d", len(all), e.Count)
 		}
 		if e.allowance() < e.usual() || e.allowance() > 2*e.usual() {

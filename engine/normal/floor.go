@@ -28,7 +28,7 @@ type floor struct {
 
 // hold gives the floor that is in force.
 func (h *Habit) hold() time.Duration {
-	if h.Floor.Settled == 0 || h.declared.Delay > 0 || h.declared.saysHowLong() {
+	if h.Floor.Settled == 0 || h.Declared().Delay > 0 || h.Declared().saysHowLong() {
 		return 0
 	}
 	return h.Floor.Hold.duration()

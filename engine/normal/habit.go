@@ -63,10 +63,8 @@ func (d *Declared) saysHowLong() bool { return d.CommitInterval > 0 || d.Schedul
 // A Habit is what is normal for one group on one topic. Its zero value has learned nothing.
 type Habit struct {
 	Learned
-	declared Declared
-	nextRun  nextRun // of the declared schedule
+	declaration *declaration // nil while nothing is declared
 
-	present     bool             // some member reads the topic
 	arrivedAt   series.Timestamp // when the topic last got a member after having none
 	workedUntil series.Timestamp // the latest arrival of a record at which a commit has fallen short
 
@@ -74,13 +72,25 @@ type Habit struct {
 
 	saved   time.Duration // the usual standstill when it was last stored
 	unsaved bool          // something else has changed since
+	present bool          // some member reads the topic
 }
+
+type declaration struct {
+	Declared
+	nextRun nextRun // of its schedule
+}
+
+// These stand in for what a habit lacks. They are never changed.
+var (
+	undeclared Declared
+	unlearned  estimate
+)
 
 // Learned is the part of a habit that outlasts a restart. It is stored as JSON, so no tag in it may change.
 type Learned struct {
 	Since    series.Timestamp `json:"since,omitempty"` // its first commit that watermarks could measure
 	Stills   estimate         `json:"stills,omitzero"`
-	Ages     estimate         `json:"ages,omitzero"` // beyond the floor; only those that no standstill explains
+	Ages     *estimate        `json:"ages,omitempty"` // beyond the floor; nil until it has one that no standstill explains
 	Floor    floor            `json:"floor,omitzero"`
 	Batch    batch            `json:"batch,omitzero"`
 	Absences *absences        `json:"absences,omitempty"` // nil until its members have left once
@@ -88,29 +98,52 @@ type Learned struct {
 
 // Declare replaces what the owner has declared, and reports whether that has changed.
 func (h *Habit) Declare(d Declared) (changed bool) {
-	changed = d != h.declared && fmt.Sprint(d) != fmt.Sprint(h.declared) // two schedules are equal if they read the same
-	if d.Delay != h.declared.Delay || d.IgnoreLag != h.declared.IgnoreLag {
+	before := *h.Declared()
+	if d.Delay != before.Delay || d.IgnoreLag != before.IgnoreLag {
 		h.Stills = estimate{} // the waits were measured from another record, or another time
-		h.Ages = estimate{}
+		h.Ages = nil
 	}
-	h.declared = d
-	h.nextRun = nextRun{}
-	return changed
+	h.declaration = nil
+	if d != undeclared {
+		h.declaration = &declaration{Declared: d}
+	}
+	return d != before && fmt.Sprint(d) != fmt.Sprint(before) // two schedules are equal if they read the same
 }
 
-// Declared gives what the owner has declared.
-func (h *Habit) Declared() *Declared { return &h.declared }
+// Declared gives what the owner has declared. The caller must not change that.
+func (h *Habit) Declared() *Declared {
+	if h.declaration == nil {
+		return &undeclared
+	}
+	return &h.declaration.Declared
+}
+
+// ages is for reading.
+func (l *Learned) ages() *estimate {
+	if l.Ages == nil {
+		return &unlearned
+	}
+	return l.Ages
+}
+
+// openAges is for writing.
+func (l *Learned) openAges() *estimate {
+	if l.Ages == nil {
+		l.Ages = &estimate{}
+	}
+	return l.Ages
+}
 
 // Held gives how many of a partition's uncommitted records do not count as waiting, however old they are.
-func (h *Habit) Held() int64 { return h.declared.IgnoreLag + h.learnedHeld() }
+func (h *Habit) Held() int64 { return h.Declared().IgnoreLag + h.learnedHeld() }
 
 // Interval gives how long the group may leave records uncommitted. It is the signal commit_interval.
-func (h *Habit) Interval(r Reader) time.Duration { return h.declared.Delay + h.hold() + h.Period(r) }
+func (h *Habit) Interval(r Reader) time.Duration { return h.Declared().Delay + h.hold() + h.Period(r) }
 
 // Period gives how long a partition that has records ready may go without a commit.
 func (h *Habit) Period(r Reader) time.Duration {
-	if h.declared.CommitInterval > 0 {
-		return h.declared.CommitInterval
+	if h.Declared().CommitInterval > 0 {
+		return h.Declared().CommitInterval
 	}
 	return h.learnedPeriod(r)
 }
@@ -119,17 +152,17 @@ func (h *Habit) Period(r Reader) time.Duration {
 // that an owner allows a nightly job, if that job has been seen to commit every few seconds.
 func (h *Habit) Cadence(r Reader) time.Duration {
 	if stills := h.stills(); stills.isLearned() {
-		return min(stills.usual(), cmp.Or(h.declared.CommitInterval, Longest))
+		return min(stills.usual(), cmp.Or(h.Declared().CommitInterval, Longest))
 	}
 	return h.Period(r)
 }
 
 // IsKnown reports whether the period was declared, or rests on waits that were seen.
-func (h *Habit) IsKnown() bool { return h.stills().isLearned() || h.declared.CommitInterval > 0 }
+func (h *Habit) IsKnown() bool { return h.stills().isLearned() || h.Declared().CommitInterval > 0 }
 
 // BoundsAge reports whether the interval is known, and is all that decides how old a record may get.
 func (h *Habit) BoundsAge() bool {
-	return h.IsKnown() && h.declared.Schedule == nil && h.learnedHeld() == 0 && !h.IsExpectedAway()
+	return h.IsKnown() && h.Declared().Schedule == nil && h.learnedHeld() == 0 && !h.IsExpectedAway()
 }
 
 func (h *Habit) learnedPeriod(r Reader) time.Duration {

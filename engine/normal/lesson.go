@@ -10,7 +10,7 @@ func (h *Habit) Blur(scrapeEvery time.Duration) {
 	if usual := h.stills().usual(); scrapeEvery*5/4 < usual && usual <= unclear {
 		h.Since = 0 // it may have had such waits, so they must not count as a change
 	}
-	for _, e := range []*estimate{&h.Stills, &h.Ages, h.Batch.Stills} {
+	for _, e := range []*estimate{&h.Stills, h.Ages, h.Batch.Stills} {
 		switch {
 		case e == nil:
 		case e.usual() <= unclear:

@@ -11,7 +11,7 @@ import (
 // Format1 is a habit as the first two releases stored it. It is read, and never written.
 type Format1 struct {
 	Interval time.Duration `json:"interval_ns,omitempty"` // the usual age
-	Waits    int           `json:"waits,omitempty"`
+	Waits    int32         `json:"waits,omitempty"`
 	Settled  bool          `json:"settled,omitempty"`
 	Floor    struct {
 		Hold   time.Duration `json:"hold_ns"`
@@ -47,7 +47,7 @@ func (old *Format1) migrate(now series.Timestamp) (l Learned) {
 		l.Floor = floor{Hold: secondsOf(old.Floor.Hold), Settled: now}
 	}
 	if old.Floor.Jitter > 0 {
-		l.Ages.adopt(old.Interval+old.Floor.Jitter-old.Floor.Hold, now)
+		l.openAges().adopt(old.Interval+old.Floor.Jitter-old.Floor.Hold, now)
 	}
 	l.Batch = batch{Records: old.Batch.Records, Proven: old.Batch.Proven, OneShort: old.Batch.OneShort}
 	if old.Batch.Records > 0 || old.Batch.Proven || old.Batch.OneShort {

@@ -116,7 +116,7 @@ func (h *Habit) tolerated(r Reader, now series.Timestamp) Waits {
 }
 
 func (h *Habit) measureSpell(r Reader, s Sight) {
-	sp, age := h.spell, s.Age-h.declared.Delay
+	sp, age := h.spell, s.Age-h.Declared().Delay
 	// A restart forgets how old the records are, but they have waited for as long as the spell has lasted.
 	stood := max(0, min(s.Stood, age-h.hold()), min(s.GroupStood, s.Now.Sub(sp.Since)))
 	sp.Stood = max(sp.Stood, secondsOf(stood))

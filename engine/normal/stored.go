@@ -23,7 +23,7 @@ func (h *Habit) IsUnsaved() bool {
 }
 
 // size changes whenever an allowance does, and is never 0.
-func (h *Habit) size() time.Duration { return h.stills().usual() + h.Ages.usual() + 1 }
+func (h *Habit) size() time.Duration { return h.stills().usual() + h.ages().usual() + 1 }
 
 // Save gives what is to be stored. That shares memory with the habit, so it must be encoded at once.
 func (h *Habit) Save(hasAcceptances bool) Stored {
@@ -49,7 +49,10 @@ func (h *Habit) Restore(stored Stored, now series.Timestamp) {
 		h.spell = new(*stored.Spell)
 	}
 	h.Stills.Surprises = slices.Clone(h.Stills.Surprises)
-	h.Ages.Surprises = slices.Clone(h.Ages.Surprises)
+	if h.Ages != nil {
+		h.Ages = new(*h.Ages)
+		h.Ages.Surprises = slices.Clone(h.Ages.Surprises)
+	}
 
 	b := &h.Batch
 	b.trial = trial{records: b.Records}

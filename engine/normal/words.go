@@ -26,8 +26,8 @@ func (h *Habit) Describe(r Reader) Envelope {
 	h.describeSchedule(&e, &parts)
 	h.describeBatch(&e, &parts)
 	h.describeCommits(r, &parts)
-	if h.declared.LateAfter > 0 {
-		parts.add(declared, "It may be %s late.", about(h.declared.LateAfter))
+	if h.Declared().LateAfter > 0 {
+		parts.add(declared, "It may be %s late.", about(h.Declared().LateAfter))
 	}
 
 	e.Words = strings.Join(parts.sentences, " ")
@@ -50,11 +50,11 @@ func (d *description) add(ground, format string, args ...any) {
 }
 
 func (h *Habit) describeSchedule(e *Envelope, d *description) {
-	if h.declared.Schedule != nil {
-		d.add(declared, "It runs on the schedule %s.", h.declared.Schedule)
+	if h.Declared().Schedule != nil {
+		d.add(declared, "It runs on the schedule %s.", h.Declared().Schedule)
 	}
 	s := h.Absences
-	if s == nil || !s.IsHabit || h.declared.saysHowLong() {
+	if s == nil || !s.IsHabit || h.Declared().saysHowLong() {
 		return
 	}
 	runs := human.Count(float64(len(s.Past)+1), "run")
@@ -72,14 +72,14 @@ func (h *Habit) describeSchedule(e *Envelope, d *description) {
 
 func (h *Habit) describeBatch(e *Envelope, d *description) {
 	switch held := h.learnedHeld(); {
-	case h.declared.IgnoreLag > 0:
-		d.add(declared, "A lag of up to %s on a partition counts as none.", human.Number(float64(h.declared.IgnoreLag)))
+	case h.Declared().IgnoreLag > 0:
+		d.add(declared, "A lag of up to %s on a partition counts as none.", human.Number(float64(h.Declared().IgnoreLag)))
 	case held == 1:
 		d.add("", "It commits one offset short, so a lag of 1 is normal.")
-	case h.Batch.Records > 0 && !h.declared.saysHowLong():
+	case h.Batch.Records > 0 && !h.Declared().saysHowLong():
 		e.Batch = h.Batch.Records
 		d.add("", "It commits a partition once %s have come.", human.Count(float64(e.Batch), "record"))
-	case h.needsTraffic() && !h.declared.saysHowLong():
+	case h.needsTraffic() && !h.Declared().saysHowLong():
 		d.add("", "It commits only as records come, so its last ones may wait while producers are silent.")
 	}
 }
@@ -89,22 +89,22 @@ func (h *Habit) describeCommits(r Reader, d *description) {
 	if h.learnedHeld() > 1 {
 		since = "a batch's last record"
 	}
-	if h.declared.Delay > 0 {
-		d.add(declared, "It holds each record for %s.", about(h.declared.Delay))
+	if h.Declared().Delay > 0 {
+		d.add(declared, "It holds each record for %s.", about(h.Declared().Delay))
 	} else if h.hold() > 0 {
 		d.add("", "It commits no record that is much younger than %s.", about(h.hold()))
 	}
 
 	switch interval := about(h.Interval(r)); {
-	case h.declared.Schedule != nil:
-	case h.declared.CommitInterval > 0:
+	case h.Declared().Schedule != nil:
+	case h.Declared().CommitInterval > 0:
 		d.add(declared, "It may leave a record uncommitted for %s.", interval)
 	case h.IsKnown():
 		d.add(human.Count(float64(h.stills().Count), "commit"), "While it runs, it commits within %s of %s.", interval, since)
 	default:
 		d.add("", "Until lagwatch has seen more, it allows %s for a commit.", interval)
 	}
-	if age := h.hold() + h.Ages.usual(); age > h.Interval(r) && !h.declared.saysHowLong() {
+	if age := h.hold() + h.ages().usual(); age > h.Interval(r) && !h.Declared().saysHowLong() {
 		d.add("", "Now and then it works off a backlog in which records wait up to %s.", about(age))
 	}
 }

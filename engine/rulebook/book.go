@@ -4,6 +4,7 @@ package rulebook
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 
 	"lagwatch/engine/alerting"
@@ -25,7 +26,7 @@ type Book struct {
 
 	accounts       map[string]*account // by team, for those that have rules
 	accountsAreDue bool
-	lastMatched    [4][]*alerting.Rule // by scope
+	lastSettings   map[audience]*model.Settings
 }
 
 // New gives a book with no rules.
@@ -70,6 +71,7 @@ func (b *Book) Review() (hasSuspended bool) {
 
 func (b *Book) admitRules() {
 	b.InForce = nil
+	b.lastSettings = map[audience]*model.Settings{}
 	b.replaced = map[replacement]bool{}
 	for _, r := range b.given {
 		if b.isSuspended(r) {
@@ -90,38 +92,43 @@ func (b *Book) rulesFor(scope rules.Scope, team, group, topic string) []*alertin
 			matched = append(matched, r)
 		}
 	}
-	// Most subjects match the same rules, so they share one list.
-	if !slices.Equal(matched, b.lastMatched[scope]) {
-		b.lastMatched[scope] = matched
+	return matched
+}
+
+// An audience is some subjects that most often have the same settings.
+type audience struct {
+	scope rules.Scope
+	team  string
+}
+
+// settingsFor takes the merged overrides of a subject. It gives the settings of the last subject like it, if those are the same.
+func (b *Book) settingsFor(scope rules.Scope, team, group, topic string, o Override) *model.Settings {
+	s := &model.Settings{Rules: b.rulesFor(scope, team, group, topic), Labels: o.Labels, Annotations: o.Annotations, MaxSeverity: o.maxSeverity()}
+	if scope == rules.Topic {
+		s.PartitionRules = b.rulesFor(rules.Partition, team, group, topic)
+		s.Objective = o.Objective
+		s.FailureTopics = o.FailureTopics
 	}
-	return b.lastMatched[scope]
+	if last := b.lastSettings[audience{scope, team}]; reflect.DeepEqual(s, last) {
+		return last
+	}
+	b.lastSettings[audience{scope, team}] = s
+	return s
 }
 
 // ConfigureGroup gives a group its rules, and what the overrides say of it.
 func (b *Book) ConfigureGroup(g *model.Group) {
 	o := b.overrideFor(g.Team, g.Name, nil)
-	o.applyTo(&g.Judged)
+	g.Settings = b.settingsFor(rules.Group, g.Team, g.Name, "", o)
 	g.IsRequired = o.Required != nil
-	g.Rules = b.rulesFor(rules.Group, g.Team, g.Name, "")
 }
 
 // ConfigureSubscription does the same for one topic of a group, and its partitions.
 func (b *Book) ConfigureSubscription(s *model.Subscription) {
 	team, group, topic := s.Group.Team, s.Group.Name, s.Topic.Name
 	o := b.overrideFor(team, group, &topic)
-	o.applyTo(&s.Judged)
-	s.Rules = b.rulesFor(rules.Topic, team, group, topic)
-	s.PartitionRules = b.rulesFor(rules.Partition, team, group, topic)
-	s.Objective = o.Objective
-	s.DeclaredDelay = o.Delay
-	s.FailureTopics = o.FailureTopics
+	s.Settings = b.settingsFor(rules.Topic, team, group, topic, o)
 	if changed := s.Habit.Declare(o.declared()); changed {
 		s.Group.NoteWriteOff(model.WriteOff{Kind: model.Redeclared, At: b.cluster.Now, Topic: topic})
 	}
-}
-
-func (o Override) applyTo(subject *model.Judged) {
-	subject.Labels = o.Labels
-	subject.Annotations = o.Annotations
-	subject.MaxSeverity = o.maxSeverity()
 }

@@ -73,7 +73,6 @@ func (b *Book) DisownLogs(released func(incident string) bool) {
 // ConfigureLog gives a topic by itself its owner, its rules, and what the overrides say of it.
 func (b *Book) ConfigureLog(w *model.WatchedLog) {
 	team := ownerOfTopic(b.overrides, b.cluster.Name, w.Topic.Name)
-	w.Rules = b.rulesFor(rules.Log, team, "", w.Topic.Name)
 	merged := Override{Labels: b.teamLabels[team]}
 	for _, o := range b.overrides {
 		if (o.Team == "" || o.Team == team) && o.isForLog(b.cluster.Name, w.Topic.Name) {
@@ -82,5 +81,5 @@ func (b *Book) ConfigureLog(w *model.WatchedLog) {
 			merged.Severity = cmp.Or(merged.Severity, o.Severity)
 		}
 	}
-	merged.applyTo(&w.Judged)
+	w.Settings = b.settingsFor(rules.Log, team, "", w.Topic.Name, merged)
 }

@@ -96,7 +96,9 @@ func falseFirst(a, b bool) int {
 // AssignOwner has a change of owner saved, so that it outlasts a restart.
 func (b *Book) AssignOwner(g *model.Group) {
 	incumbent := g.Team
-	g.Team, g.Rivals = b.ownerOf(g.Name, incumbent)
+	team, rivals := b.ownerOf(g.Name, incumbent)
+	g.Team = team
+	g.Rivals = model.RareList(rivals)
 	g.Unsaved = g.Unsaved || g.Team != incumbent
 }
 

@@ -23,7 +23,7 @@ func adviceFacts(whole measure.Subject, broker int32) diagnose.Facts {
 		MembersNeeded:   whole.MembersNeeded(),
 		TimePerRecord:   g.TimePerRecord,
 		MaxPollInterval: g.MaxPollInterval,
-		Rebalances:      float64(len(g.Rebalances.Within(diagnose.RebalanceWindow, whole.Meter.Now))),
+		Rebalances:      float64(len(g.Rebalances.Get().Within(diagnose.RebalanceWindow, whole.Meter.Now))),
 		HasObjective:    g.Budget != nil,
 		Framework:       g.Framework(),
 		IsCatchingUp:    isCatchingUp(whole) && mayCatchUp(whole),
@@ -51,8 +51,8 @@ func adviceFacts(whole measure.Subject, broker int32) diagnose.Facts {
 			facts.MostPartitions = max(facts.MostPartitions, float64(s.Reading.Partitions))
 		}
 	}
-	if len(g.Places) > 0 {
-		facts.Place = placeFacts(whole, g.Places[0])
+	if len(g.Places.Get()) > 0 {
+		facts.Place = placeFacts(whole, g.Places.Get()[0])
 	}
 	return facts
 }
@@ -74,7 +74,7 @@ func placeFacts(whole measure.Subject, at model.Place) *diagnose.Place {
 		Partition:       p.Partition,
 		Offset:          at.Offset,
 		LogStart:        at.LogStart,
-		OtherPlaces:     len(whole.Group.Places) - 1,
+		OtherPlaces:     len(whole.Group.Places.Get()) - 1,
 		LogEnd:          l.End,
 		LastStable:      l.Stable,
 		TransactionalID: l.TransactionalID,
@@ -97,7 +97,7 @@ func placeFacts(whole measure.Subject, at model.Place) *diagnose.Place {
 func stillBeside(at model.Place) (count int) {
 	g := at.Subscription.Group
 	for p := range g.Positions() {
-		isNamed := slices.ContainsFunc(g.Places, func(named model.Place) bool { return named.Position == p })
+		isNamed := slices.ContainsFunc(g.Places.Get(), func(named model.Place) bool { return named.Position == p })
 		if p.Owner == at.Owner && !isNamed && min(p.Behind(), p.StalledFor()) >= diagnose.UnhealthyFrom.Seconds() {
 			count++
 		}

@@ -35,10 +35,10 @@ func (r *Report) annotateCommands(c *model.Cluster, g *model.Group, clusterFlags
 			})
 			offer("peek", "--partition", at(t.Name, busiest), "--newest")
 		}
-	case len(g.Places) != 1: // only the records show which partition is at fault, and peek prints the command to skip on each
+	case len(g.Places.Get()) != 1: // only the records show which partition is at fault, and peek prints the command to skip on each
 		offer("peek")
 	default:
-		place := g.Places[0]
+		place := g.Places.Get()[0]
 		partition := at(place.Topic(), place.Position.Partition)
 		offer("peek", "--partition", partition)
 		if help == diagnose.PeekAndSkip && place.Position.Committed && g.Framework().Kind != framework.SelfAssigned {

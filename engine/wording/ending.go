@@ -14,7 +14,7 @@ import (
 // writeOffOf sums up the write-offs of the kind that best says why an alert ended.
 func writeOffOf(s measure.Subject, a *alerting.Instance) (sum model.WriteOff, found bool) {
 	clearingSince := s.Meter.Now.Add(-a.Timer.Elapsed() - model.OneWriteOffWithin)
-	for _, w := range s.Group.WriteOffs {
+	for _, w := range s.Group.WriteOffs.Get() {
 		since := a.ActiveAt.Add(-model.OneWriteOffWithin)
 		if w.Kind >= model.LogCut {
 			since = clearingSince

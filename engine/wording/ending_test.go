@@ -44,7 +44,7 @@ func TestAnAlertHasRecoveredOnlyIfItsRecordsWereRead(t *testing.T) {
 		{model.Redeclared, time.Second, alerting.Expected, "An override now allows"},
 	} {
 		s, a := caughtUp(t, "{}")
-		s.Group.WriteOffs = []model.WriteOff{{Kind: test.kind, At: now.Add(-test.ago), Topic: "t", Records: 5}}
+		s.Group.WriteOffs = model.RareList([]model.WriteOff{{Kind: test.kind, At: now.Add(-test.ago), Topic: "t", Records: 5}})
 		got := Ended(s, a, alerting.Recovered).Annotations
 		if got["resolution"] != string(test.how) || !strings.HasPrefix(got["description"], test.says) {
 			t.Errorf("after a write-off of kind %d, %v ago: %q", test.kind, test.ago, got)

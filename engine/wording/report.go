@@ -57,9 +57,9 @@ func NewReport(whole measure.Subject, f *fleet.Fleet, links Links) *Report {
 		r.annotate("related", link.Related...)
 	}
 
-	r.annotatePartitions(g.Places)
+	r.annotatePartitions(g.Places.Get())
 	if !cause.ProducerAtFault() {
-		r.annotateOwners(g.Places)
+		r.annotateOwners(g.Places.Get())
 	} else if r.facts.Place != nil {
 		r.annotate("transactional_id", r.facts.Place.TransactionalID)
 	}
@@ -133,7 +133,7 @@ func (r *Report) Alert(s measure.Subject, a *alerting.Instance) alerting.Alert {
 // storedDiagnosis gives a group's diagnosis in the form that outlasts a restart.
 func storedDiagnosis(g *model.Group) alerting.Diagnosis {
 	d := alerting.Diagnosis{Cause: g.Diagnosis.Cause.String(), Link: fleet.LinkOf(g)}
-	for _, p := range g.Places {
+	for _, p := range g.Places.Get() {
 		d.Add(p.Topic(), p.Position.Partition)
 	}
 	return d

@@ -1,6 +1,7 @@
 package groupslog
 
 import (
+	"strings"
 	"time"
 
 	"lagwatch/internal/text/pattern"
@@ -47,15 +48,16 @@ type Decoder struct {
 
 // groupState is what the log holds for one group.
 type groupState struct {
-	key     string         // the name as the log has it, which may not be UTF-8
-	name    string         // the name as it is reported
-	commits []*commitState // sorted by topic and partition
+	key    string        // the name as the log has it, which may not be UTF-8
+	name   string        // the name as it is reported
+	topics []storedTopic // sorted by name
 
 	classic     classicGroup
 	epochGroups []*epochGroup // more than one only in the course of a change of protocol
 	watched     WatchedTopics // the topics that its members are assigned
 
 	changedAt      int64 // when its membership last changed, in Unix milliseconds
+	pending        int32 // its commits in open transactions
 	touched        bool  // it is in Decoder.touched
 	membersChanged bool  // in the batch being read
 	reported       bool  // the sink has heard of it
@@ -93,10 +95,8 @@ func (d *Decoder) TakeRecordCount() int64 {
 func (d *Decoder) Close() {
 	for _, g := range d.groups {
 		g.watched.Replace(d.topics, nil)
-		for _, c := range g.commits {
-			if c.isStored() {
-				d.topics.Watch(c.topic.Value(), -1)
-			}
+		for _, t := range g.topics {
+			d.topics.Watch(t.name.Value(), -1)
 		}
 	}
 }
@@ -108,7 +108,8 @@ func (d *Decoder) group(key []byte) *groupState {
 	}
 	g := d.groups[string(key)]
 	if g == nil {
-		g = &groupState{key: string(key), name: ValidText(key)}
+		g = &groupState{key: string(key)}
+		g.name = strings.ToValidUTF8(g.key, "\uFFFD") // which is no copy, as ValidText would be
 		d.groups[g.key] = g
 		d.touch(g) // so that the group is forgotten again if the record leaves it empty
 	}

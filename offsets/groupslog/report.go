@@ -37,28 +37,25 @@ func (d *Decoder) reportState(isChosen func(topic string) bool) {
 		if g.hasGroupRecord() && (!g.reported || slices.ContainsFunc(g.watched, isChosen)) {
 			d.reportMembers(g)
 		}
-		for _, c := range g.commits {
-			if c.isStored() && isChosen(c.topic.Value()) {
-				d.reportCommit(c)
+		for _, t := range g.topics {
+			if !isChosen(t.name.Value()) {
+				continue
+			}
+			for _, stored := range t.offsets {
+				d.reportCommit(g, t.name, stored)
 			}
 		}
 	}
 }
 
 // reportCommit reports a partition's offset, or that it has been deleted.
-func (d *Decoder) reportCommit(c *commitState) {
+func (d *Decoder) reportCommit(g *groupState, topic topicName, o storedOffset) {
 	if !d.reporting {
 		return
 	}
-	c.group.reported = true
-	commit := Commit{
-		Group:     c.group.name,
-		Topic:     c.topic.Value(),
-		Partition: c.partition,
-		Offset:    c.offset,
-		UnixMilli: c.unixMilli,
-	}
-	if c.isStored() {
+	g.reported = true
+	commit := Commit{Group: g.name, Topic: topic.Value(), Partition: o.partition, Offset: o.offset, UnixMilli: o.unixMilli}
+	if o.offset > noCommit {
 		d.sink.Commit(commit)
 	} else {
 		d.sink.CommitDeleted(commit)
@@ -108,7 +105,7 @@ func (d *Decoder) reportTouchedGroups() {
 	for _, g := range d.touched {
 		switch {
 		// The tombstone of a group's record is not enough, since a change of protocol writes one too.
-		case !g.hasGroupRecord() && len(g.commits) == 0:
+		case !g.hasGroupRecord() && len(g.topics) == 0 && g.pending == 0:
 			d.deleteGroup(g)
 		case g.membersChanged:
 			d.reportMembers(g)

@@ -11,8 +11,8 @@ type TopicIndex interface {
 	TopicName(id [16]byte) (name string, known bool)
 	// PartitionCount returns 0 for a topic that is not known yet.
 	PartitionCount(topic string) int
-	// Watch counts one more (+1) or one fewer (-1) reason to poll a topic's watermarks. Each stored
-	// commit is a reason, and so is each group with a member that is assigned the topic.
+	// Watch counts one more (+1) or one fewer (-1) reason to poll a topic's watermarks. Each group
+	// with offsets on it is a reason, and so is each group with a member that is assigned it.
 	Watch(topic string, delta int)
 }
 

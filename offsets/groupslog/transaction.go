@@ -22,7 +22,7 @@ var errTooManyPending = errors.New("too many commits in open transactions")
 
 // A pendingCommit waits for its transaction's marker.
 type pendingCommit struct {
-	state     *commitState
+	place
 	offset    int64
 	logOffset int64
 }
@@ -33,6 +33,38 @@ type transactions struct {
 	open    map[int64][]pendingCommit // by producer id alone, since a marker's epoch can be higher
 	spare   [][]pendingCommit         // reused, so that a transaction allocates nothing
 	pending int                       // commits, over all of open
+	awaited map[place]awaited
+}
+
+// awaited is what is known of a place while open transactions have commits on it.
+type awaited struct {
+	commits   int
+	appliedAt int64 // the log offset of the last record that has been applied there meanwhile; else 0
+}
+
+// admit reports whether a commit is to be applied. It is not if a later record of the log has been already.
+// That happens when a plain commit comes between a transactional one and its marker.
+func (t *transactions) admit(at place, logOffset int64) bool {
+	if at.group.pending == 0 {
+		return true
+	}
+	a, isAwaited := t.awaited[at]
+	if isAwaited && logOffset >= a.appliedAt {
+		t.awaited[at] = awaited{commits: a.commits, appliedAt: logOffset}
+	}
+	return logOffset >= a.appliedAt
+}
+
+func (t *transactions) count(at place, change int) {
+	t.pending += change
+	at.group.pending += int32(change)
+	a := t.awaited[at]
+	a.commits += change
+	if a.commits == 0 {
+		delete(t.awaited, at)
+	} else {
+		t.awaited[at] = a
+	}
 }
 
 func (t *transactions) hold(producer int64, commit pendingCommit) error {
@@ -41,6 +73,7 @@ func (t *transactions) hold(producer int64, commit pendingCommit) error {
 	}
 	if t.open == nil {
 		t.open = map[int64][]pendingCommit{}
+		t.awaited = map[place]awaited{}
 	}
 
 	list := t.open[producer]
@@ -49,15 +82,13 @@ func (t *transactions) hold(producer int64, commit pendingCommit) error {
 		t.spare = t.spare[:last]
 	}
 	t.open[producer] = append(list, commit)
-	t.pending++
-	commit.state.pending++
+	t.count(commit.place, +1)
 	return nil
 }
 
 func (t *transactions) end(producer int64) {
 	list := t.open[producer]
 	delete(t.open, producer)
-	t.pending -= len(list)
 
 	if list != nil && len(t.spare) < maxSpare {
 		clear(list)
@@ -86,11 +117,11 @@ func (d *Decoder) readMarker(r *record) error {
 func (d *Decoder) endTransaction(r *record, committed bool) {
 	// The newest goes first, so that only a transaction's last commit to a partition is reported.
 	for _, commit := range slices.Backward(d.transactions.open[r.producer]) {
-		if committed {
-			d.store(commit.state, commit.offset, commit.logOffset, r.unixMilli)
+		if committed && d.transactions.admit(commit.place, commit.logOffset) {
+			d.store(commit.place, commit.offset, r.unixMilli)
 		}
-		commit.state.pending--
-		d.forgetIfUnused(commit.state)
+		d.transactions.count(commit.place, -1)
+		d.touch(commit.group) // which may be left with nothing
 	}
 	d.transactions.end(r.producer)
 }

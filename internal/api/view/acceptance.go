@@ -36,10 +36,10 @@ type AcceptedTopic struct {
 // Acceptances copies those of some groups.
 func Acceptances(e *engine.Engine, picks func(group string, labels map[string]string) bool) (all []Acceptance) {
 	for _, g := range e.Cluster.Listed {
-		if len(g.Acceptances) == 0 || !picks(g.Name, g.Labels) {
+		if len(g.Acceptances.Get()) == 0 || !picks(g.Name, g.Labels) {
 			continue
 		}
-		for _, a := range g.Acceptances {
+		for _, a := range g.Acceptances.Get() {
 			all = append(all, AcceptanceOf(e, g, a))
 		}
 	}

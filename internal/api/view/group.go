@@ -145,8 +145,8 @@ func glanceWithoutSignals(e *engine.Engine, g *model.Group) Glance {
 		Cause:      g.Diagnosis.Cause.String(),
 		Origin:     g.Link.Origin(),
 		Labels:     g.Labels,
-		Rebalances: g.Rebalances.Total,
-		ClaimedBy:  g.Rivals,
+		Rebalances: g.Rebalances.Get().Total,
+		ClaimedBy:  g.Rivals.Get(),
 		Recovering: isRecovering(e, g),
 	}
 	view.Held = !view.IsJudged() && (g.Firing > 0 || e.Memory.Restored[g.Name] != nil)
@@ -195,7 +195,7 @@ func isRecovering(e *engine.Engine, g *model.Group) bool {
 	switch {
 	case g.Firing == 0 || status(e, g) != StatusFiring || g.Diagnosis.Cause.DoesLastingHarm():
 		return false
-	case slices.ContainsFunc(g.WriteOffs, func(w model.WriteOff) bool { return w.Kind < model.LogCut }):
+	case slices.ContainsFunc(g.WriteOffs.Get(), func(w model.WriteOff) bool { return w.Kind < model.LogCut }):
 		return false // its lag has gone unread
 	case g.Diagnosis.Cause != diagnose.None:
 		return g.Diagnosis.Draining

@@ -38,7 +38,7 @@ func envelopes(c *model.Cluster, g *model.Group) []Envelope {
 		} else if g.Legacy != nil && len(g.Legacy.Backlogs[s.Topic.Name]) > 0 {
 			e.Words += " It was over an hour behind when lagwatch first saw it, and that counts only if it gets worse."
 		}
-		for _, a := range g.Acceptances {
+		for _, a := range g.Acceptances.Get() {
 			if t := a.On(s.Topic.Name); t != nil && t.State(c.Now) != normal.Lapsed {
 				e.Basis += fmt.Sprintf(" %s said on %s that a wait is normal (%s), so %s", a.Author, human.Minute(a.At.Time()), a.ID, t.Terms(c.Now))
 			}

@@ -91,12 +91,12 @@ func HostsOf(e *engine.Engine, name string) (hosts []string) {
 	if g == nil || g.Diagnosis.Cause == diagnose.None || g.Diagnosis.Cause.ProducerAtFault() {
 		return nil
 	}
-	for _, p := range g.Places {
+	for _, p := range g.Places.Get() {
 		if p.Owner != nil {
 			hosts = append(hosts, p.Owner.Host)
 		}
 	}
-	if len(g.Places) == 0 { // it concerns the whole group
+	if len(g.Places.Get()) == 0 { // it concerns the whole group
 		for _, m := range g.Members {
 			hosts = append(hosts, m.Host)
 		}

@@ -54,7 +54,7 @@ func (w *worker) judgeGroup(g *model.Group) {
 		w.meter.CountObjective(g)
 		g.NoteHighs()
 	}
-	w.Memory.SaveIfChanged(g)
+	hadAlerts := g.HasAlerts()
 	previousCause := g.Diagnosis.Cause
 	if g.IsExempt() {
 		w.clearDiagnosis(g)
@@ -71,6 +71,9 @@ func (w *worker) judgeGroup(g *model.Group) {
 	}
 	w.reviewOrphans(w.meter.Group(g))
 	w.Memory.FollowStranger(g)
+	if hadAlerts || g.HasAlerts() || w.Memory.IsTurnOf(g) { // an alert may rest on something that was only just learned
+		w.Memory.SaveIfChanged(g)
+	}
 	if g.Diagnosis.Cause != previousCause && g.Firing > 0 {
 		w.announceChange(g, w.Cluster.Now) // those that have only just fired have the new cause
 	}

@@ -80,7 +80,7 @@ func (s *Scaler) Advise(g State, strength *Strength) (Advice, error) {
 		return Advice{}, errors.New("its traffic is not known yet")
 	}
 	if len(s.wanted) == 0 || g.Now.Sub(s.wanted[len(s.wanted)-1].at) > holdTime { // nothing is known of what it needed lately
-		s.wanted = []want{{members: max(g.Members, strength.members), at: g.Now}}
+		s.wanted = []want{{members: max(g.Members, strength.Members()), at: g.Now}}
 	}
 	s.judgeTrial(g)
 	g.PerMember = s.perMember(g)
@@ -100,8 +100,8 @@ func (s *Scaler) Advise(g State, strength *Strength) (Advice, error) {
 			human.Count(float64(s.ceiling), "member"))}
 	}
 
-	if strength.isTroubled && advice.Members < strength.members {
-		advice = Advice{strength.members, fmt.Sprintf("it had %s before its trouble", human.Count(float64(strength.members), "member"))}
+	if strength.isTroubled && advice.Members < strength.Members() {
+		advice = Advice{strength.Members(), fmt.Sprintf("it had %s before its trouble", human.Count(float64(strength.Members()), "member"))}
 	}
 
 	s.wanted = slices.DeleteFunc(s.wanted, func(w want) bool { return w.members <= advice.Members || g.Now.Sub(w.at) > holdTime })
@@ -109,7 +109,7 @@ func (s *Scaler) Advise(g State, strength *Strength) (Advice, error) {
 	if held := s.wanted[0].members; held > advice.Members {
 		advice = Advice{held, fmt.Sprintf("%d would do now, but not yet for %s", advice.Members, human.Seconds(holdTime.Seconds()))}
 	}
-	strength.members = min(strength.members, max(advice.Members, g.Members))
+	strength.members = int32(min(strength.Members(), max(advice.Members, g.Members)))
 	return advice, nil
 }
 

@@ -7,17 +7,16 @@ import "lagwatch/engine/series"
 //
 // Members crash a while before their group falls behind, so it is the most that the group had in its last holdTime.
 type Strength struct {
-	members    int
-	at         series.Timestamp // when the group last had as many
-	isKnown    bool
-	isTroubled bool
-	stored     int // one more than the members that were last found worth storing; 0 if none were
+	at              series.Timestamp // when the group last had as many members
+	isKnown         bool
+	isTroubled      bool
+	members, stored int32 // stored is one more than the members that were last found worth storing; 0 if none were
 }
 
 // NoteMembers takes the members that the group has at some time, which may be in the past.
 func (s *Strength) NoteMembers(members int, at series.Timestamp) {
-	if !s.isTroubled && (members >= s.members || at.Sub(s.at) > holdTime) {
-		s.members = members
+	if !s.isTroubled && (members >= s.Members() || at.Sub(s.at) > holdTime) {
+		s.members = int32(members)
 		s.at = at
 	}
 }
@@ -36,7 +35,7 @@ func (s *Strength) NoteTrouble() { s.isTroubled = true }
 func (s *Strength) IsKnown() bool { return s.isKnown }
 
 // Members is of use only if it is known.
-func (s *Strength) Members() int { return s.members }
+func (s *Strength) Members() int { return int(s.members) }
 
 // MarkForStoring reports whether the count is to be stored anew. That is worth it only for a group that something
 // scales, or that has been in trouble.
@@ -53,5 +52,5 @@ func (s *Strength) IsWorthStoring() bool { return s.stored > 0 }
 
 // Restore takes back a count that an earlier run stored.
 func (s *Strength) Restore(members int, now series.Timestamp) {
-	*s = Strength{members: members, at: now, isKnown: true, stored: members + 1}
+	*s = Strength{members: int32(members), at: now, isKnown: true, stored: int32(members) + 1}
 }

@@ -15,7 +15,7 @@ import (
 // unmeasured gives a subject of each scope, of which nothing is known yet.
 func unmeasured() map[rules.Scope]Subject {
 	m := NewMeter(model.New("c", time.Second, nil), func(*model.Group) normal.Declared { return normal.Declared{} })
-	unknown := model.Judged{Reading: model.UnknownReading}
+	unknown := model.Judged{Reading: model.UnknownReading, Settings: &model.Settings{}}
 	topic := &model.Topic{Name: "t"}
 	p := model.NewPosition(0, &model.PartitionLog{})
 	g := &model.Group{Name: "g", Shard: &model.Shard{}, Judged: unknown}

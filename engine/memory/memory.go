@@ -20,6 +20,9 @@ import (
 // keepUnseenFor is how long a habit outlasts a group that no run can find. A filter or a grant may only be wrong for a while.
 const keepUnseenFor = 7 * 24 * time.Hour
 
+// SaveEvery is how often the caller is to store what Take gives, so that changes are gathered into few writes.
+const SaveEvery = 10 * time.Second
+
 // A Memory holds what an earlier run knew, and what this one has yet to save.
 type Memory struct {
 	cluster  *model.Cluster
@@ -132,6 +135,15 @@ func (m *Memory) note(group string, encoded []byte) {
 		m.changed = map[string][]byte{}
 	}
 	m.changed[group] = encoded
+}
+
+// IsTurnOf reports whether a group that has no alert may be saved now. Thousands of groups learn their first habit
+// in the same seconds, and to write those at once would take half as much memory again as the groups themselves.
+// What a crash loses meanwhile is learned again.
+func (m *Memory) IsTurnOf(g *model.Group) bool {
+	const groupsPerTurn, mostTurns = 200, 60
+	turns := int64(min(max(1, len(m.cluster.Listed)/groupsPerTurn), mostTurns))
+	return int64(g.Index)%turns == m.cluster.Now.Slot(SaveEvery)%turns
 }
 
 // SaveIfChanged is called for a group that was just measured.

@@ -28,7 +28,7 @@ type Group struct {
 	WasFarBehind bool // as a stranger
 	IsRequired   bool // an override says that it must exist
 	id           idKind
-	index        int32 // its place in Cluster.Listed
+	Index        int32 // its place in Cluster.Listed
 	Name         string
 	application  string // its id without the mark of a release
 	Shard        *Shard

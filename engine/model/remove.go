@@ -68,8 +68,8 @@ func (c *Cluster) deleteGroup(g *Group) {
 // unlist moves the last group into the place of the one that goes.
 func (c *Cluster) unlist(g *Group) {
 	last := len(c.Listed) - 1
-	c.Listed[last].index = g.index
-	c.Listed[g.index] = c.Listed[last]
+	c.Listed[last].Index = g.Index
+	c.Listed[g.Index] = c.Listed[last]
 	c.Listed = slices.Delete(c.Listed, last, last+1)
 	delete(c.Groups, g.Name)
 }

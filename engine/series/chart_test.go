@@ -2,6 +2,7 @@ package series
 
 import (
 	"math"
+	"math/rand/v2"
 	"testing"
 	"time"
 )
@@ -22,14 +23,45 @@ func TestAChartKeepsAnHourOfPeaksAndItsGaps(t *testing.T) {
 		}
 	}
 
-	if cap(c.points) > ChartPoints {
-		t.Errorf("it has grown to %d points", cap(c.points))
+	if cap(c.past) > ChartPoints {
+		t.Errorf("it has grown to %d points", cap(c.past))
 	}
 	for at := ChartStep; at <= end; at += ChartStep {
 		slot := int64(at / ChartStep)
 		known := at >= end-64*time.Minute && at < end && !inGap(at)
 		if lag := float64(c.Point(slot).Lag); (known && lag != float64(slot*100)) || known == math.IsNaN(lag) {
 			t.Errorf("at %v the lag is %v", at, lag)
+		}
+	}
+}
+
+func TestAChartKeepsRatesToThreeDigits(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	for range 10_000 {
+		rate := math.Pow(10, 15*random.Float64()-5)
+		var c Chart
+		c.Sample(Timestamp(ChartStep), 0, rate, math.NaN())
+		c.Sample(Timestamp(2*ChartStep), 0, 0, 0)
+		if p := c.Point(1); math.Abs(float64(p.ProduceRate)/rate-1) > 5e-4 || !math.IsNaN(float64(p.ConsumeRate)) {
+			t.Fatalf("%v comes back as %+v", rate, p)
+		}
+	}
+}
+
+func TestTheChartOfAnIdleGroupTakesNoMemory(t *testing.T) {
+	const busySlot = 300
+	var c Chart
+	for slot := int64(1); slot < 600; slot++ {
+		var lag float32
+		if slot == busySlot {
+			lag = 7
+		}
+		c.Sample(SlotStart(slot, ChartStep), float64(lag), 0, 0)
+		if isShown := slot > busySlot && slot < busySlot+ChartPoints; (c.past != nil) != isShown || (c.Point(busySlot).Lag == 7) != (isShown || lag > 0) {
+			t.Fatalf("in slot %d it keeps %d points, and shows %v", slot, len(c.past), c.Point(busySlot))
+		}
+		if first := max(1, slot-ChartPoints+1); first != busySlot && (c.Point(first) != Point{} || c.Point(first-1).Lag == 0) {
+			t.Fatalf("in slot %d it begins with %v, after %v", slot, c.Point(first), c.Point(first-1))
 		}
 	}
 }

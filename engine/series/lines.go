@@ -50,11 +50,11 @@ func (l Lines) Add(other Lines) {
 
 // AddChart adds a group's past. What is unknown adds nothing.
 func (l Lines) AddChart(chart *Chart) {
-	chart.Points(l.firstSlot(), len(l.Lag), func(first int, points []Point) {
-		for i, p := range points {
-			l.addAt(first+i, float64(p.Lag), float64(p.ProduceRate), float64(p.ConsumeRate))
-		}
-	})
+	firstSlot := l.firstSlot()
+	for i := range l.Lag {
+		p := chart.Point(firstSlot + int64(i))
+		l.addAt(i, float64(p.Lag), float64(p.ProduceRate), float64(p.ConsumeRate))
+	}
 }
 
 // AddPoint adds the values of a slot that is ChartStep wide, if the lines cover it.

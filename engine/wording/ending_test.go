@@ -24,7 +24,7 @@ func caughtUp(t *testing.T, annotations string) (measure.Subject, *alerting.Inst
 	c := model.New("c", time.Second, nil)
 	c.Now = now
 	a := &alerting.Instance{Rule: &alerting.Rule{Rule: ruleSet[0]}, ActiveAt: now.Add(-time.Hour), FiredAt: now.Add(-time.Hour)}
-	return measure.NewMeter(c, noDeclarations).Group(&model.Group{Name: "g"}), a
+	return measure.NewMeter(c, noDeclarations).Group(&model.Group{Name: "g", Judged: model.Judged{Settings: &model.Settings{}}}), a
 }
 
 func noDeclarations(*model.Group) (none normal.Declared) { return none }

@@ -17,9 +17,6 @@ import (
 	"lagwatch/offsets"
 )
 
-// saveHabitsEvery gathers changed habits into few writes. A habit that a crash loses is learned again.
-const saveHabitsEvery = 10 * time.Second
-
 // Config is what a loop judges by, and where its results go.
 type Config struct {
 	Engine      engine.Config
@@ -196,7 +193,7 @@ func (l *Loop) pass(b *incident.Book, changes incident.Changes) {
 func (l *Loop) saveLearned(at time.Time) {
 	changes := Changes{Cluster: l.Cluster()}
 	changes.Minute, _ = l.engine.TakeMinute()
-	if at.Sub(l.habitsSavedAt) >= saveHabitsEvery {
+	if at.Sub(l.habitsSavedAt) >= memory.SaveEvery {
 		changes.Habits = l.engine.Memory.Take()
 		l.habitsSavedAt = at
 	}

@@ -18,7 +18,7 @@ import (
 // An offsetsLog writes commits as Kafka does, and has the real decoder turn them into events.
 type offsetsLog struct {
 	groupslog.Sink       // only Commit is ever called
-	groupslog.TopicIndex // only Watch is
+	groupslog.TopicIndex // only Watch and PartitionCount are
 
 	decoder *groupslog.Decoder
 	records []byte
@@ -26,6 +26,8 @@ type offsetsLog struct {
 }
 
 func (l *offsetsLog) Watch(string, int) {}
+
+func (l *offsetsLog) PartitionCount(string) int { return 10 }
 
 func (l *offsetsLog) Commit(c groupslog.Commit) {
 	l.events = append(l.events, offsets.Event{

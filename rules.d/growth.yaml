@@ -4,7 +4,7 @@ rules:
   # once the group is late, because the critical rules in behind.yaml take over there, and it would only add a message.
   # An owner who has set late_after has said when to be told, and gets no earlier warning.
   - alert: LagGrowing
-    expr: 0.4 < lateness <= 1 && declared_late_after == 0s && shape in ["growing", "staircase"] && min_over(lateness, 5m) > 0.1
+    expr: 0.4 < lateness <= 1 && declared_late_after == 0s && shape in ["growing", "staircase"] && behind_for >= 5m
     for: 30s
     clear: lateness < 0.2 && lost == 0
     keep_firing_for: 1m

@@ -28,7 +28,7 @@ func (m *Meter) followSpell(s *model.Subscription) {
 	s.Reading.Behind = 0
 	s.Reading.Lateness = 0
 	for _, p := range s.Positions {
-		p.SetBehind(0, 0)
+		p.SetBehind(0)
 	}
 }
 
@@ -56,7 +56,7 @@ func (m *Meter) sightOf(s *model.Subscription) normal.Sight {
 
 	for _, p := range s.Positions {
 		sight.IsHarmful = sight.IsHarmful || p.AheadBy() > 0
-		if r := p.Reading(); r.Behind > 0 {
+		if r := s.ReadingOf(p); r.Behind > 0 {
 			sight.Age = max(sight.Age, series.Duration(r.LagAge))
 			sight.Stood = max(sight.Stood, series.Duration(r.StalledFor))
 			sight.IsHarmful = sight.IsHarmful || timeToLoss(s, p) < lossIsNear.Seconds()

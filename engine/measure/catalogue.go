@@ -69,6 +69,9 @@ var signals = []Signal{
 	number("lateness", rules.Ratio, allScopes,
 		"behind, as a share of how far behind it may be; above 1 it is late, which by default needs a behind over 50s and a lag_age over 1m",
 		func(s *Subject) float64 { return s.Reading().Lateness }).fromAges(),
+	number("behind_for", rules.Duration, groupOnly,
+		"how long its lateness has been over 0.1 without a break; only the time for which lagwatch has watched it counts",
+		(*Subject).behindFor).fromAges(),
 	number("late_after", rules.Duration, allScopes, "1m, unless an override says otherwise; of a group, that of its latest topic",
 		func(s *Subject) float64 {
 			return series.Seconds(cmp.Or(s.declaredLateAfter(), normal.DefaultLateAfter))
@@ -108,7 +111,9 @@ var signals = []Signal{
 		func(s *Subject) float64 { return s.max(func(p *model.Position) float64 { return p.Lag }) }),
 	number("max_lag_time", rules.Duration, topicOrGroup, "the greatest lag_time of any partition",
 		func(s *Subject) float64 {
-			return s.max(func(p *model.Position) float64 { return p.Reading().LagTime() })
+			return s.max(func(p *model.Position) float64 {
+				return model.Reading{Lag: p.Lag, ConsumeRate: p.ConsumeRate}.LagTime()
+			})
 		}).
 		asMetric("max_lag_time_seconds", "The same, of its worst partition."),
 	number("max_skew", rules.Ratio, topicOrGroup, "the greatest skew of any partition", (*Subject).maxSkew),

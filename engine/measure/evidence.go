@@ -113,7 +113,7 @@ func (ev *evidence) add(s *model.Subscription, p *model.Position, partition diag
 }
 
 func (m *Meter) partitionEvidence(s *model.Subscription, p *model.Position) diagnose.Partition {
-	r, l := p.Reading(), p.Log
+	r, l := s.ReadingOf(p), p.Log
 	partition := diagnose.Partition{
 		Owner:       diagnose.NoOwner,
 		Leader:      l.Leader,

@@ -57,7 +57,10 @@ func (s *Subject) declaredLateAfter() time.Duration {
 // measureBehind works out behind and lateness for a partition whose oldest unread record is at first.
 func (m *Meter) measureBehind(s *model.Subscription, p *model.Position, first int64, age time.Duration, wasBehind float64) {
 	waiting := normal.Waiting{Now: m.Now, Log: &p.Log.Log, Offset: first, Age: age, SinceAdvance: m.Now.Sub(p.AdvancedAt), IsLate: s.IsLate}
-	behind := s.Habit.Behind(s.Reader(), p.Backlog(), waiting)
+	if m.allowed == (normal.Allowances{}) {
+		m.allowed = s.Habit.Allowances(s.Reader(), m.Now)
+	}
+	behind := m.allowed.Behind(new(p.Backlog()), &waiting)
 	if p.Unclaimed && p.Owner == nil {
 		behind = max(0, behind-max(0, discoveryTime-s.Period()/2))
 	}
@@ -72,7 +75,7 @@ func (m *Meter) measureBehind(s *model.Subscription, p *model.Position, first in
 	behind = m.discountLegacy(s, p, first, behind)
 	behind = m.excuse(s, p, first, behind)
 
-	p.SetBehind(series.Seconds(behind), s.Habit.Lateness(behind, series.Duration(p.LagAge)))
+	p.SetBehind(behind)
 }
 
 // mayHaveMissedCommit reports whether a partition has had no chance to commit since lagwatch was blind to it.
@@ -94,4 +97,23 @@ func (m *Meter) noteLateness(s *model.Subscription) {
 		topic := m.Part(s, nil)
 		s.IsLate = topic.PredatesHistory()
 	}
+}
+
+// noteBehind is called for a group that was just measured, with the time before. A time of blindness adds nothing.
+func (m *Meter) noteBehind(g *model.Group, measuredAt series.Timestamp) {
+	const noise = 0.1 // of lateness
+	switch elapsed := m.Now.Sub(measuredAt); {
+	case !g.Reading.Fresh:
+	case !(g.Reading.Lateness > noise):
+		g.BehindFor = 0
+	case elapsed <= m.StaleAfter:
+		g.BehindFor += elapsed
+	}
+}
+
+func (s *Subject) behindFor() float64 {
+	if s.Group.Reading.At == 0 {
+		return nan
+	}
+	return series.Seconds(s.Group.BehindFor)
 }

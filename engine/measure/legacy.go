@@ -30,19 +30,18 @@ func (m *Meter) discountLegacy(s *model.Subscription, p *model.Position, first i
 		return behind
 	}
 
-	r := p.Reading()
 	isLosing := timeToLoss(s, p) < model.LongAgo.Seconds()
-	if old.StuckAt == p.Offset && (!isLosing || r.Lost > 0) {
+	if old.StuckAt == p.Offset && (!isLosing || p.Lost() > 0) {
 		return 0
 	}
 	if old.StuckAt >= 0 {
-		old = model.OldBacklog{Lag: int64(r.Lag), StuckAt: -1}
+		old = model.OldBacklog{Lag: int64(p.Lag), StuckAt: -1}
 		g.Legacy.Backlogs[s.Topic.Name][p.Partition] = old
 		g.Unsaved = true
 	}
 	stopped := m.Now.Sub(workedAt(g, p, true)) - s.Habit.Patience(s.Reader(), p.Backlog(), g.AdvancedAt)
 	hasCaughtUp := behind < normal.CaughtUpWithin && !p.Log.Predates(first)
-	if hasCaughtUp || isLosing || r.Lag > 2*float64(old.Lag) || s.Habit.Lateness(min(behind, stopped), series.Duration(r.LagAge)) > 1 {
+	if hasCaughtUp || isLosing || p.Lag > 2*float64(old.Lag) || s.Habit.Lateness(min(behind, stopped), series.Duration(p.LagAge)) > 1 {
 		disinherit(s, p)
 		return behind
 	}

@@ -38,14 +38,13 @@ func heldBack(p *model.Position) float64 {
 }
 
 func timeToLoss(s *model.Subscription, p *model.Position) float64 {
-	r := p.Reading()
 	switch {
-	case r.Lost > 0:
+	case p.Lost() > 0:
 		return 0
-	case r.Lag == 0, framework.IsRepartition(s.Topic.Name): // its purges look like retention closing in, but wait for the group
+	case p.Lag == 0, framework.IsRepartition(s.Topic.Name): // its purges look like retention closing in, but wait for the group
 		return inf
 	}
-	closingRate := p.Log.DeleteRate(r.At) - r.ConsumeRate
+	closingRate := p.Log.DeleteRate(p.MeasuredAt) - p.ConsumeRate
 	if closingRate <= 0 {
 		return inf
 	}

@@ -24,7 +24,8 @@ type Meter struct {
 	lags     []float64
 	sorted   sortedTopic
 	evidence evidence
-	excused  normal.Headway // of the excused partitions of the group that is being measured
+	allowed  normal.Allowances // of the topic that is being measured, once a partition has needed it
+	excused  normal.Headway    // of the excused partitions of the group that is being measured
 }
 
 // NewMeter takes a function that gives what overrides say of a group as a whole.
@@ -38,12 +39,14 @@ func (m *Meter) Measure(g *model.Group) {
 	m.Refresh(g)
 	m.excused = normal.Headway{}
 
+	measuredAt := g.Reading.At
 	g.Reading = model.UnknownReading
 	for _, s := range g.Topics {
 		s.Reading = model.UnknownReading
+		m.allowed = normal.Allowances{}
 		for _, p := range s.Positions {
 			m.measurePartition(s, p)
-			s.Reading.Include(new(p.Reading()))
+			s.Reading.Include(new(s.ReadingOf(p)))
 		}
 		m.noteLateness(s)
 		if s.Reading.Lateness >= model.ClearLateness || s.Habit.HasSpell() {
@@ -65,6 +68,7 @@ func (m *Meter) Measure(g *model.Group) {
 	if latest := whole.latestTopic(); latest != nil { // which leaves out the topics that are never paged for
 		g.Reading.Lateness = latest.Reading.Lateness
 	}
+	m.noteBehind(g, measuredAt)
 }
 
 // measurePartition leaves a partition with stale watermarks its last values, so that its ages stop growing.
@@ -97,7 +101,7 @@ func (m *Meter) measurePartition(s *model.Subscription, p *model.Position) {
 
 	if records == 0 {
 		p.LagAge = 0
-		p.SetBehind(0, 0)
+		p.SetBehind(0)
 		p.ExcusedAt = 0
 		p.SetInBurst(false)
 		disinherit(s, p)

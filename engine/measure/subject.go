@@ -100,7 +100,7 @@ func (s *Subject) Judged() *model.Judged {
 func (s *Subject) Reading() model.Reading {
 	switch {
 	case s.Position != nil:
-		return s.Position.Reading()
+		return s.Subscription.ReadingOf(s.Position)
 	case s.shown != nil:
 		return *s.shown
 	default:

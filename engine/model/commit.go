@@ -73,7 +73,7 @@ func (c *Cluster) deleteCommit(event *offsets.Event) {
 		return
 	}
 	if s, p := g.LookUp(event.Topic, event.Partition); p != nil {
-		if p.IsOwned() && p.Lateness() >= ClearLateness { // it stays, but starts again from the log's end
+		if p.IsOwned() && s.LatenessOf(p) >= ClearLateness { // it stays, but starts again from the log's end
 			g.NoteWriteOff(WriteOff{Kind: OffsetsDeleted, At: c.Now, Topic: s.Topic.Name, Records: int64(p.Lag)})
 		}
 		p.uncommit()
@@ -129,7 +129,7 @@ func (g *Group) noteStepBack(s *Subscription, p *Position, offset int64, at seri
 	switch {
 	case wentBack > longestStepBack:
 		p.ExcusedAt = 0
-	case p.ExcusedAt == 0 && p.Lateness() < ClearLateness && !s.IsLate:
+	case p.ExcusedAt == 0 && s.LatenessOf(p) < ClearLateness && !s.IsLate:
 		p.ExcusedAt = at
 	}
 	if wentBack >= shortestRewind {

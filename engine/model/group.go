@@ -2,6 +2,8 @@ package model
 
 import (
 	"iter"
+	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -45,6 +47,7 @@ type Group struct {
 	BornAt        series.Timestamp // the same, if it is a new group; 0 if it was there when its shard was loaded
 	committedAt   series.Timestamp // its last commit on any partition
 	AdvancedAt    series.Timestamp // its last commit that moved forward
+	BehindFor     time.Duration    // how long it has been seen behind without a break
 	TimePerRecord time.Duration    // what a member needed for each record of its last commit under a backlog
 	SkippedAt     series.Timestamp // when it last jumped over records that retention had deleted
 	Failure       *Failure         // nil unless it passes records to a retry or dead-letter topic
@@ -82,6 +85,13 @@ type Settings struct {
 	PartitionRules []*alerting.Rule
 	Objective      objective.Target
 	FailureTopics  []string // where its failed records go; nil if no override says
+}
+
+// Equal tells an override that names no failure topic from one that says nothing of them.
+func (s *Settings) Equal(other *Settings) bool {
+	return slices.Equal(s.Rules, other.Rules) && slices.Equal(s.PartitionRules, other.PartitionRules) &&
+		maps.Equal(s.Labels, other.Labels) && maps.Equal(s.Annotations, other.Annotations) &&
+		s.MaxSeverity == other.MaxSeverity && s.Objective == other.Objective && reflect.DeepEqual(s.FailureTopics, other.FailureTopics)
 }
 
 // ShardState is that of the group's shard, or Blind while the group is denied.

@@ -25,7 +25,7 @@ func (c *Cluster) Onset(group string) time.Time {
 	for _, s := range g.Topics {
 		for _, p := range s.Positions {
 			_, isOld := g.OldBacklog(s, p)
-			isPartOfIt := p.Lag > 0 && p.Lateness() >= g.Reading.Lateness/2
+			isPartOfIt := p.Lag > 0 && s.LatenessOf(p) >= g.Reading.Lateness/2
 			if isPartOfIt && !isOld && !s.Abandoned && p.HasOffset() && p.Log.Known() {
 				onset = min(onset, c.unwatchedOnset(s, p))
 			}

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"math"
+	"time"
 
 	"lagwatch/engine/normal"
 	"lagwatch/engine/series"
@@ -36,6 +37,7 @@ type Position struct {
 	keptPace bool      // with its log, before the commits that it remembers
 	hasRate  bool      // ConsumeRate is up to its last commit
 	gaps     [3]uint32 // the milliseconds between its last commits, newest first; 0 where there is none
+	behind   float32   // in seconds
 	pace     normal.Pace
 	Trend    series.Trend // of its lag
 	trail    series.Trail // of its commits; a rewind starts it again
@@ -54,12 +56,35 @@ var noOwner Member
 // OwnerOrNone is for reading. The fields of none are empty.
 func (p *Position) OwnerOrNone() *Member { return cmp.Or(p.Owner, &noOwner) }
 
-// Reading gives what was last measured.
-func (p *Position) Reading() Reading {
+// ReadingOf gives what was last measured of one of the topic's partitions.
+func (s *Subscription) ReadingOf(p *Position) Reading {
 	return Reading{
 		Partitions: 1, Fresh: p.Fresh, At: p.MeasuredAt, Lag: p.Lag, Lost: p.Lost(), ProduceRate: p.ProduceRate(), ConsumeRate: p.ConsumeRate,
-		LagAge: p.LagAge, StalledFor: p.StalledFor(), Behind: p.Behind(), Lateness: p.Lateness(),
+		LagAge: p.LagAge, StalledFor: p.StalledFor(), Behind: p.Behind(), Lateness: s.LatenessOf(p),
 	}
+}
+
+// LatenessOf is a part of a position's Reading.
+func (s *Subscription) LatenessOf(p *Position) float64 {
+	if p.behind == 0 {
+		return p.onceMeasured(0)
+	}
+	return s.Habit.Lateness(p.behindBy(), series.Duration(p.LagAge))
+}
+
+// Behind is a part of the position's Reading.
+func (p *Position) Behind() float64 {
+	if p.behind == 0 {
+		return p.onceMeasured(0)
+	}
+	return series.Seconds(p.behindBy())
+}
+
+// SetBehind keeps it to the millisecond, or to seven digits if that is less exact.
+func (p *Position) SetBehind(by time.Duration) { p.behind = float32(series.Seconds(by)) }
+
+func (p *Position) behindBy() time.Duration {
+	return time.Duration(float64(p.behind)*1000+0.5) * time.Millisecond
 }
 
 // ProduceRate is a part of the position's Reading.

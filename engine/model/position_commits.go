@@ -103,7 +103,8 @@ func (p *Position) commit(offset int64, at, now series.Timestamp) {
 
 // remember is called before the position takes a commit.
 func (p *Position) remember(next series.Sample, now series.Timestamp) {
-	if t := p.trouble; t != nil && (t.behind >= normal.CaughtUpWithin.Seconds() || t.arrears.Exists()) {
+	if p.hasFallenBehind() {
+		t := p.openTrouble()
 		if t.long == nil {
 			t.long = &longHistory{commits: p.AppendCommits(make(series.History, 0, longHistorySamples))}
 		}

@@ -8,15 +8,15 @@ import (
 
 // trouble is the part of a position that is empty while it keeps up, as nearly all do. So it takes memory only when it is not.
 type trouble struct {
-	slate                  *alerting.Slate // nil until a rule needs it
-	long                   *longHistory
-	lost, behind, lateness float64
-	arrears                normal.Arrears
-	reassignedAt           series.Timestamp
-	rewoundFrom            int64
-	wasAheadBy             int64 // the most that its offset has been beyond the log's end, while it still is
-	passedOver             int64 // the offsets before the record that Position.ArrivedAt is of
-	inBurst                bool
+	slate        *alerting.Slate // nil until a rule needs it
+	long         *longHistory
+	lost         float64
+	arrears      normal.Arrears
+	reassignedAt series.Timestamp
+	rewoundFrom  int64
+	wasAheadBy   int64 // the most that its offset has been beyond the log's end, while it still is
+	passedOver   int64 // the offsets before the record that Position.ArrivedAt is of
+	inBurst      bool
 }
 
 var noTrouble trouble
@@ -46,7 +46,7 @@ func (p *Position) shedTrouble(now series.Timestamp) {
 	if t.slate.IsEmpty() {
 		t.slate = nil
 	}
-	if t.long != nil && t.behind == 0 && now.Sub(t.long.behindAt) > CommitsShownFor {
+	if t.long != nil && !p.hasFallenBehind() && now.Sub(t.long.behindAt) > CommitsShownFor {
 		t.long = nil
 	}
 	if p.Offset >= t.rewoundFrom {
@@ -61,6 +61,11 @@ func (p *Position) shedTrouble(now series.Timestamp) {
 	}
 }
 
+// hasFallenBehind is false of the few seconds by which a healthy partition can be behind before each commit.
+func (p *Position) hasFallenBehind() bool {
+	return p.HasBacklog() || p.behind >= float32(normal.CaughtUpWithin.Seconds())
+}
+
 // noteMove is called as the position's offset changes.
 func (t *trouble) noteMove() {
 	if t != nil {
@@ -73,25 +78,10 @@ func (t *trouble) noteMove() {
 // Lost is a part of the position's Reading.
 func (p *Position) Lost() float64 { return p.onceMeasured(p.troubleOrNone().lost) }
 
-// Behind is a part of the position's Reading.
-func (p *Position) Behind() float64 { return p.onceMeasured(p.troubleOrNone().behind) }
-
-// Lateness is a part of the position's Reading.
-func (p *Position) Lateness() float64 { return p.onceMeasured(p.troubleOrNone().lateness) }
-
 // SetLost sets what Lost gives.
 func (p *Position) SetLost(records float64) {
 	if records > 0 || p.trouble != nil {
 		p.openTrouble().lost = records
-	}
-}
-
-// SetBehind sets what Behind and Lateness give.
-func (p *Position) SetBehind(behind, lateness float64) {
-	if behind > 0 || p.trouble != nil {
-		t := p.openTrouble()
-		t.behind = behind
-		t.lateness = lateness
 	}
 }
 

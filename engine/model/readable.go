@@ -15,7 +15,7 @@ func (g *Group) Readable() *Reading {
 	for _, s := range g.Topics {
 		for _, p := range s.Positions {
 			if !s.Abandoned {
-				whole.Include(p.readable())
+				whole.Include(s.readable(p))
 			}
 		}
 	}
@@ -23,8 +23,8 @@ func (g *Group) Readable() *Reading {
 }
 
 // readable keeps of a stale reading only the records that are known to be waiting still.
-func (p *Position) readable() *Reading {
-	last := p.Reading()
+func (s *Subscription) readable(p *Position) *Reading {
+	last := s.ReadingOf(p)
 	if last.Fresh {
 		return &last
 	}

@@ -17,7 +17,7 @@ func (c *Cluster) prune(s *Subscription) {
 		if p.Committed || p.IsOwned() || (p.Unclaimed && hasClaim) {
 			return false
 		}
-		if p.Lateness() >= ClearLateness && !s.Abandoned {
+		if s.LatenessOf(p) >= ClearLateness && !s.Abandoned {
 			g.NoteWriteOff(WriteOff{Kind: OffsetsDeleted, At: c.Now, Topic: s.Topic.Name, Records: int64(p.Lag)})
 		}
 		c.observer.Removing(s, p)

@@ -15,10 +15,11 @@ type Backlog struct {
 
 // Pace is the part of a backlog that a partition has even while it keeps up.
 type Pace struct {
-	opening float32 // a little more than the records that its first commit left; 0 until then
-	onTime  uint8   // how many commits in a row came at the group's usual interval, counted up to 2
-	gained  bool    // the last commit took well over an interval's traffic
-	isFresh bool    // the commit before the last left no more than usual
+	overshoot seconds // how much older than allowed the last commit's records were
+	opening   float32 // a little more than the records that its first commit left; 0 until then
+	onTime    uint8   // how many commits in a row came at the group's usual interval, counted up to 2
+	gained    bool    // the last commit took well over an interval's traffic
+	isFresh   bool    // the commit before the last left no more than usual
 }
 
 // Arrears is the part that is zero for such a partition, so that it need not be kept.
@@ -31,8 +32,7 @@ type Arrears struct {
 	wasAided                  bool // a member was replaced meanwhile
 	isTainted                 bool // it says nothing of the group's habit
 
-	run       run
-	overshoot seconds // how much older than allowed the last commit's records were
+	run run
 }
 
 // Exists reports whether the partition's last commit left it behind.
@@ -69,5 +69,5 @@ func (b *Backlog) extend(c *commit) {
 }
 
 func (b *Backlog) end() {
-	b.Arrears = Arrears{run: b.run, overshoot: b.overshoot}
+	b.Arrears = Arrears{run: b.run}
 }

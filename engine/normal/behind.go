@@ -21,8 +21,31 @@ type Waiting struct {
 	IsLate       bool          // its topic is
 }
 
+// Allowances are the waits that a habit allows at one time. They are worked out once, for all the partitions of a topic.
+type Allowances struct {
+	habit                     *Habit
+	still, age, left, cadence time.Duration
+}
+
+// Allowances are valid until the habit learns more.
+func (h *Habit) Allowances(r Reader, now series.Timestamp) Allowances {
+	a := Allowances{habit: h, still: h.learnedPeriod(r), left: h.usualLeft(), cadence: h.Cadence(r)}
+	if stills := h.stills(); len(stills.Surprises) > 0 {
+		a.still = max(a.still, stills.allowanceAt(now, h.Since))
+	}
+
+	a.age = a.left + a.still // without the declared delay
+	if interval := h.Declared().CommitInterval; interval > 0 {
+		a.age = interval
+	} else if ages := h.ages(); ages.Count > 0 || len(ages.Surprises) > 0 {
+		a.age = max(a.age, h.hold()+ages.allowanceAt(now, h.Since))
+	}
+	return a
+}
+
 // Behind gives how far a partition is outside what is normal.
-func (h *Habit) Behind(r Reader, b Backlog, w Waiting) time.Duration {
+func (a *Allowances) Behind(b *Backlog, w *Waiting) time.Duration {
+	h := a.habit
 	age := w.Age
 	if held := h.learnedHeld(); held > 0 {
 		age = min(age, w.Log.Waited(w.Offset+held, w.Now))
@@ -31,7 +54,7 @@ func (h *Habit) Behind(r Reader, b Backlog, w Waiting) time.Duration {
 
 	// What the last commit showed holds until the next. Otherwise a group that commits rarely would seem to have
 	// caught up after each commit, however little that achieved.
-	shown := min(b.overshoot.duration(), age-w.SinceAdvance-h.usualLeft())
+	shown := min(b.overshoot.duration(), age-w.SinceAdvance-a.left)
 	switch {
 	case h.Declared().Schedule != nil:
 		return h.behindCron(w.Now.Add(-age), w.Now)
@@ -39,15 +62,15 @@ func (h *Habit) Behind(r Reader, b Backlog, w Waiting) time.Duration {
 		return max(0, age-h.Declared().CommitInterval, shown)
 	}
 
-	tooStill := min(age-h.hold(), w.SinceAdvance) - h.allowedStill(r, w.Now)
-	tooOld := max(age-h.allowedAge(r, w.Now), shown)
+	tooStill := min(age-h.hold(), w.SinceAdvance) - a.still
+	tooOld := max(age-a.age, shown)
 	switch {
-	case b.isFresh && !w.IsLate && w.SinceAdvance < h.Cadence(r)+OverdueAfter && h.workedUntil.Sub(w.Now.Add(-age)) <= CaughtUpWithin:
+	case b.isFresh && !w.IsLate && w.SinceAdvance < a.cadence+OverdueAfter && h.workedUntil.Sub(w.Now.Add(-age)) <= CaughtUpWithin:
 		// One commit has fallen short, and no other has got further. Only the next, or its absence, tells a slow group from a hung one.
 		tooOld = shown
 	case h.Floor.Settled == 0 && b.opening > 0 && age <= highestFloor && (!w.IsLate || !b.wasAided):
 		// The backlog that it had from the start may be a floor, so only what has been added to that counts.
-		tooOld = min(tooOld, w.Log.Waited(w.Offset+int64(b.opening), w.Now)-h.allowedAge(r, w.Now))
+		tooOld = min(tooOld, w.Log.Waited(w.Offset+int64(b.opening), w.Now)-a.age)
 	}
 
 	behind := max(tooStill, tooOld)
@@ -63,25 +86,6 @@ func (h *Habit) Behind(r Reader, b Backlog, w Waiting) time.Duration {
 		behind = min(behind, age-h.Absences.Wake.duration(), w.Now.Sub(h.Absences.DueAt))
 	}
 	return max(0, behind)
-}
-
-func (h *Habit) allowedStill(r Reader, now series.Timestamp) time.Duration {
-	if stills := h.stills(); len(stills.Surprises) > 0 {
-		return max(h.learnedPeriod(r), stills.allowanceAt(now, h.Since))
-	}
-	return h.learnedPeriod(r)
-}
-
-// allowedAge does not include the declared delay.
-func (h *Habit) allowedAge(r Reader, now series.Timestamp) time.Duration {
-	switch {
-	case h.Declared().CommitInterval > 0:
-		return h.Declared().CommitInterval
-	case h.ages().Count == 0 && len(h.ages().Surprises) == 0:
-		return h.usualLeft() + h.allowedStill(r, now)
-	default:
-		return max(h.usualLeft()+h.allowedStill(r, now), h.hold()+h.ages().allowanceAt(now, h.Since))
-	}
 }
 
 // usualLeft gives the age of the oldest record that a healthy commit may leave behind.

@@ -60,17 +60,18 @@ func (h *Habit) NoteAdvance(r Reader, b *Backlog, stops *Stops, a Advance) (expl
 	}
 	c.still = max(0, min(c.age-h.hold(), c.served, c.gap))
 
-	cadence, leftBefore := h.Cadence(r), c.leftBefore()
+	allowed := h.Allowances(r, a.At)
+	cadence, leftBefore := allowed.cadence, c.leftBefore()
 	stops.note(b, a, c.still, cadence)
 	isExcused := a.Excused && (b.Exists() || (a.Measured && h.IsKnown()))
 	b.note(&c, isExcused || (c.exact && h.learnSilence(a, &c)))
-	overshoot := c.age - h.allowedAge(r, a.At)
+	overshoot := c.age - allowed.age
 	if c.aided && b.isFresh { // a restart may cost one commit
 		overshoot -= cadence
 	}
 	b.overshoot = secondsOf(max(0, overshoot))
 	b.gained = c.age-c.left > min(c.gap, cadence)*5/4
-	b.isFresh = leftBefore <= h.usualLeft()+CaughtUpWithin
+	b.isFresh = leftBefore <= allowed.left+CaughtUpWithin
 
 	// A checkpoint commits where the job was when it began, so a slow rhythm may leave more behind.
 	// A job that works in batches leaves up to a whole one more than it does at best.

@@ -106,7 +106,7 @@ func (h *Habit) endSpell(topic string, accepted Acceptances, s Sight) {
 
 // usualWaits gives the waits that the habit allows, with something added.
 func (h *Habit) usualWaits(r Reader, now series.Timestamp, added time.Duration) Waits {
-	still, age := secondsOf(h.Period(r)+added), secondsOf(h.allowedAge(r, now)+added)
+	still, age := secondsOf(h.Period(r)+added), secondsOf(h.Allowances(r, now).age+added)
 	return Waits{Still: still, Stuck: still, Away: still, Age: age}
 }
 

@@ -4,7 +4,6 @@ package rulebook
 
 import (
 	"cmp"
-	"reflect"
 	"slices"
 
 	"lagwatch/engine/alerting"
@@ -103,17 +102,18 @@ type audience struct {
 
 // settingsFor takes the merged overrides of a subject. It gives the settings of the last subject like it, if those are the same.
 func (b *Book) settingsFor(scope rules.Scope, team, group, topic string, o Override) *model.Settings {
-	s := &model.Settings{Rules: b.rulesFor(scope, team, group, topic), Labels: o.Labels, Annotations: o.Annotations, MaxSeverity: o.maxSeverity()}
+	s := model.Settings{Rules: b.rulesFor(scope, team, group, topic), Labels: o.Labels, Annotations: o.Annotations, MaxSeverity: o.maxSeverity()}
 	if scope == rules.Topic {
 		s.PartitionRules = b.rulesFor(rules.Partition, team, group, topic)
 		s.Objective = o.Objective
 		s.FailureTopics = o.FailureTopics
 	}
-	if last := b.lastSettings[audience{scope, team}]; reflect.DeepEqual(s, last) {
+	if last := b.lastSettings[audience{scope, team}]; last != nil && last.Equal(&s) {
 		return last
 	}
-	b.lastSettings[audience{scope, team}] = s
-	return s
+	kept := new(s)
+	b.lastSettings[audience{scope, team}] = kept
+	return kept
 }
 
 // ConfigureGroup gives a group its rules, and what the overrides say of it.

@@ -7,7 +7,7 @@ import (
 )
 
 // TrailSamples is how many samples a Trail leads back to, with the last one.
-const TrailSamples = 8
+const TrailSamples = 7
 
 // A Trail is a short [History] with no pointer, for those of which there are millions. Its owner keeps the last sample,
 // and it has the strides that led there, newest first. Its zero value has none.

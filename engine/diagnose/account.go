@@ -68,21 +68,21 @@ func AccountOf(g *Group) Account {
 	ev := newEvidence(g)
 	account := Account{Onset: ev.onset, Known: ev.knowsWhatIsUsual(), Sums: map[int]Sum{}}
 	for _, p := range ev.lagging {
-		account.Sums[p.index] = p.sum
+		account.Sums[p.index] = p.sum()
 	}
 	return account
 }
 
 func (ps partitions) sum() (total Sum) {
 	for _, p := range ps {
-		total = total.Plus(p.sum)
+		total = total.Plus(p.sum())
 	}
 	return total
 }
 
 func (ps partitions) shown() (total Sum) {
 	for _, p := range ps {
-		total = total.Plus(Sum{Usual: p.sum.Usual, Produce: series.Sum(0, p.ProduceRate), Consume: series.Sum(0, p.ConsumeRate)})
+		total = total.Plus(Sum{Usual: p.sum().Usual, Produce: series.Sum(0, p.ProduceRate), Consume: series.Sum(0, p.ConsumeRate)})
 	}
 	return total
 }
@@ -90,9 +90,18 @@ func (ps partitions) shown() (total Sum) {
 // dropped adds up what was dropped on each partition, so that catching up on one does not hide another.
 func (ps partitions) dropped() (total float64) {
 	for _, p := range ps {
-		total += max(0, p.sum.Dropped())
+		total += max(0, p.sum().Dropped())
 	}
 	return total
+}
+
+// sum is for a partition that lags. It is costly, and most causes are told without it.
+func (p *Partition) sum() Sum {
+	if !p.isSummed {
+		p.summed = p.evidence.sumOf(p)
+		p.isSummed = true
+	}
+	return p.summed
 }
 
 // sumOf counts a rate that is unknown as 0.

@@ -148,7 +148,12 @@ func Names() (names []string) {
 
 // Named finds a cause by its name. It gives None for a name that it does not know.
 func Named(name string) Cause {
-	return Cause(max(0, slices.IndexFunc(causes, func(r row) bool { return r.name == name })))
+	for i := range causes {
+		if causes[i].name == name {
+			return Cause(i)
+		}
+	}
+	return None
 }
 
 func (c Cause) row() *row { return &causes[c] }

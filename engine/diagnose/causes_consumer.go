@@ -115,7 +115,7 @@ func isStalled(ev *evidence) (bool, partitions) {
 	slack := ev.CommitInterval + 10*time.Second
 	stalledAt := ev.Now.Add(-series.Duration(ev.StalledFor))
 	nothingMovedSince := ev.AdvancedAt <= stalledAt.Add(slack)
-	nobodyWorks := !ev.keepingUp.any(hasTraffic) && len(ev.lagging.byOwner()) == len(ev.all.byOwner())
+	nobodyWorks := !ev.keepingUp.any(hasTraffic) && ev.countOwners(func(o owner) bool { return o.exists && !o.lags }) == 0
 	return nothingMovedSince || nobodyWorks, nil
 }
 
@@ -149,7 +149,7 @@ func hasSlowMember(ev *evidence) (bool, partitions) {
 			return fitsAt(at)
 		}
 	}
-	if 2*len(ev.lagging.byOwner()) < len(ev.all.where(hasTraffic).byOwner()) {
+	if 2*ev.laggingOwners() < ev.countOwners(func(o owner) bool { return o.hasTraffic }) {
 		return fitsAt(ev.lagging)
 	}
 	return false, nil

@@ -40,12 +40,16 @@ var trafficCauses = []row{
 // hasHotPartition fits when producers have the larger share, and partitions with far more traffic than the others hold
 // most of it. Their owners may lag on other partitions too, unless the traffic of those has surged as well.
 func hasHotPartition(ev *evidence) (bool, partitions) {
-	isHot := func(p *Partition) bool {
+	isOverrun := func(p *Partition) bool {
 		// A partition that was always busy needs no rise to be the reason, as long as its consumer has not slowed.
-		outruns := p.sum.Produce > p.sum.Consume && p.sum.Consume > 0
-		return p.TrafficSkew >= 2 && outruns && (p.sum.isProducers() || !ev.knowsWhatIsUsual())
+		sum := p.sum()
+		outruns := sum.Produce > sum.Consume && sum.Consume > 0
+		return outruns && (sum.isProducers() || !ev.knowsWhatIsUsual())
 	}
-	hot := ev.lagging.where(isHot)
+	hot := ev.lagging.where(func(p *Partition) bool { return p.TrafficSkew >= 2 && isOverrun(p) })
+	if len(hot) == 0 {
+		return false, nil
+	}
 	hotOwners := hot.byOwner()
 	others := ev.lagging.where(func(p *Partition) bool { return !slices.Contains(hot, p) })
 
@@ -55,12 +59,12 @@ func hasHotPartition(ev *evidence) (bool, partitions) {
 	if otherMembersLag || othersSurged || hot.sum().Added() < most*rest.Added() {
 		return false, nil
 	}
-	return fitsAt(hot)
+	return true, hot
 }
 
 func hasTrafficSurge(ev *evidence) (bool, partitions) {
 	// A group that has stopped would be behind under any traffic.
-	return ev.lagging.sum().isProducers() && ev.knowsWhatIsUsual() && !ev.lagging.all(standsStill), nil
+	return !ev.lagging.all(standsStill) && ev.lagging.sum().isProducers() && ev.knowsWhatIsUsual(), nil
 }
 
 func hotPartitionFinding(p *Place) string {

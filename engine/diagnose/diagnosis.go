@@ -39,7 +39,6 @@ type Diagnosis struct {
 	Draining bool
 	Present  Present
 
-	isLevel    bool // its backlog neither grows nor shrinks
 	updatedAt  series.Timestamp
 	restoredAt series.Timestamp // 0 unless the cause is from an earlier run
 
@@ -51,7 +50,7 @@ type Diagnosis struct {
 // Present is what the last update saw. A cause outlasts its evidence, and an alert must not state what is no longer so.
 type Present struct {
 	Fits       bool // the cause still fits
-	Sum        Sum  // of the lagging partitions, since the onset
+	Sum        Sum  // of the lagging partitions, since the onset; only for a cause that is from rates
 	Shown      Sum  // the same, but with their signals for rates. An alert gives no other rates, since those stand beside it
 	StandStill bool // every one of those does
 	// Of the members that have traffic, Lagging have a lagging partition.
@@ -130,19 +129,20 @@ func (d *Diagnosis) Update(g *Group) Verdict {
 	d.updatedAt = g.Now
 
 	ev := newEvidence(g)
+	defer spareEvidence.Put(ev)
 	d.Draining = ev.isDraining()
-	d.isLevel = ev.lagging.sum().isLevel()
 	fitting, at := firstFit(ev)
 
 	verdict := Verdict{Leader: ev.soleLeader()}
-	verdict.Located = d.apply(d.transition(fitting, g), fitting, elapsed, g)
+	verdict.Located = d.apply(d.transition(fitting, ev), fitting, elapsed, g)
 	d.Present = Present{
 		Fits:       fitting == d.Cause,
-		Sum:        ev.lagging.sum(),
-		Shown:      ev.lagging.shown(),
 		StandStill: ev.lagging.all(standsStill),
-		Lagging:    len(ev.lagging.byOwner()),
-		Working:    len(append(ev.keepingUp.where(hasTraffic), ev.lagging...).byOwner()),
+		Lagging:    ev.laggingOwners(),
+		Working:    ev.countOwners(func(o owner) bool { return o.lags || o.hasTraffic }),
+	}
+	if d.Cause.row().isFromRates {
+		d.Present.Sum, d.Present.Shown = ev.lagging.sum(), ev.lagging.shown()
 	}
 	if g.NeedsTrace {
 		verdict.Trace = ev.trace()
@@ -173,7 +173,7 @@ func (d *Diagnosis) state(g *Group) state {
 }
 
 // transition chooses what to do, given the first cause that fits the evidence.
-func (d *Diagnosis) transition(fitting Cause, g *Group) transition {
+func (d *Diagnosis) transition(fitting Cause, ev *evidence) transition {
 	switch {
 	case fitting == d.Cause:
 		return confirm
@@ -183,7 +183,7 @@ func (d *Diagnosis) transition(fitting Cause, g *Group) transition {
 		return ignore // an earlier run's cause says more than "unknown", however old it is
 	}
 
-	switch d.state(g) {
+	switch d.state(ev.Group) {
 	case healthy:
 		return replace
 	case tentative:
@@ -192,7 +192,7 @@ func (d *Diagnosis) transition(fitting Cause, g *Group) transition {
 		}
 		return replace
 	case announced:
-		if d.isLevel && d.Cause.row().isFromRates && fitting.row().isFromRates {
+		if d.Cause.row().isFromRates && fitting.row().isFromRates && ev.lagging.sum().isLevel() {
 			return ignore // with no growth to account for, chance would choose between the causes that rest on rates
 		}
 		return challenge

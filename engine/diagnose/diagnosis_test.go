@@ -66,7 +66,7 @@ func TestTheStateDecidesWhatAFittingCauseDoes(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			d, g := inState(t, test.state, test.cause)
-			if got := d.transition(Named(test.fitting), g); got != test.want {
+			if got := d.transition(Named(test.fitting), newEvidence(g)); got != test.want {
 				t.Errorf("the transition is %d, want %d", got, test.want)
 			}
 		})
@@ -78,7 +78,7 @@ func TestARestoredOrSkippedCauseIsProtectedForFiveMinutes(t *testing.T) {
 		d, g := inState(t, s, cause)
 		for after, want := range map[time.Duration]transition{5*time.Minute - time.Second: ignore, 5 * time.Minute: challenge} {
 			g.Now = start.Add(after)
-			if got := d.transition(Named("stalled"), g); got != want {
+			if got := d.transition(Named("stalled"), newEvidence(g)); got != want {
 				t.Errorf("after %v, the transition from %s is %d, want %d", after, cause, got, want)
 			}
 		}
@@ -88,12 +88,12 @@ func TestARestoredOrSkippedCauseIsProtectedForFiveMinutes(t *testing.T) {
 func TestUnknownNeverReplacesARestoredCause(t *testing.T) {
 	d, g := inState(t, restored, "hot_partition")
 	g.Now = start.Add(24 * time.Hour)
-	if got := d.transition(unknown, g); got != ignore {
+	if got := d.transition(unknown, newEvidence(g)); got != ignore {
 		t.Errorf("the transition is %d", got)
 	}
 
 	d.apply(replace, Named("stalled"), time.Second, &Group{})
-	if d.IsRestored() || d.transition(unknown, g) != challenge {
+	if d.IsRestored() || d.transition(unknown, newEvidence(g)) != challenge {
 		t.Errorf("the cause that replaced it counts as restored too: %+v", d)
 	}
 }

@@ -7,6 +7,7 @@ package diagnose
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"lagwatch/engine/normal"
@@ -41,7 +42,7 @@ type Group struct {
 
 // A Partition is the evidence on one partition of a group.
 type Partition struct {
-	Owner  int    // the same number for all partitions of one member, or NoOwner
+	Owner  int    // the place of its member among the group's, or NoOwner
 	Host   string // the owner's
 	Leader int32  // the broker that leads it, or NoLeader
 
@@ -66,8 +67,10 @@ type Partition struct {
 	Ends      series.History // the polled high-watermarks
 	Estimates series.History // the high-watermarks before the first poll
 
-	index int // its place in Group.Partitions
-	sum   Sum // only if it lags
+	evidence *evidence
+	index    int // its place in Group.Partitions
+	isSummed bool
+	summed   Sum
 }
 
 // partitions is some of a group's partitions, in the group's order.
@@ -99,36 +102,65 @@ func (ps partitions) byOwner() map[int]partitions {
 
 func hasTraffic(p *Partition) bool { return p.ProduceRate > 0 }
 
+// An owner is what the partitions of one member show of it. Those that have no member count as one's.
+type owner struct{ exists, lags, hasTraffic bool }
+
 // evidence is a group whose partitions have been sorted into those that lag and those that keep up.
 type evidence struct {
 	*Group
 	onset                   series.Timestamp // when the oldest backlog began
 	all, lagging, keepingUp partitions
+	owners                  []owner // see ownerOf
 }
 
+// spareEvidence has lists to use again, since every unwell group is diagnosed each second.
+var spareEvidence = sync.Pool{New: func() any { return new(evidence) }}
+
+// newEvidence gives evidence that the caller may put in spareEvidence when it is done.
 func newEvidence(g *Group) *evidence {
-	ev := &evidence{Group: g, onset: g.Now}
+	ev := spareEvidence.Get().(*evidence)
+	*ev = evidence{Group: g, onset: g.Now, all: ev.all[:0], lagging: ev.lagging[:0], keepingUp: ev.keepingUp[:0], owners: ev.owners[:0]}
 	// Beside a partition that is an hour behind, another one's brief delay is not part of the incident.
 	laggingFrom := max(5, g.Behind/6)
 	for i := range g.Partitions {
 		p := &g.Partitions[i]
-		p.index = i
+		p.evidence, p.index, p.isSummed = ev, i, false
 		ev.all = append(ev.all, p)
+		o := ev.ownerOf(p)
+		o.exists = true
+		o.hasTraffic = o.hasTraffic || hasTraffic(p)
 		if p.Behind < laggingFrom {
 			ev.keepingUp = append(ev.keepingUp, p)
 			continue
 		}
+		o.lags = true
 		ev.lagging = append(ev.lagging, p)
 		ev.onset = min(ev.onset, g.Now.Add(-series.Duration(p.LagAge)))
 		if p.Backlog.Exists() {
 			ev.onset = min(ev.onset, p.Backlog.Onset())
 		}
 	}
-	for _, p := range ev.lagging {
-		p.sum = ev.sumOf(p)
-	}
 	return ev
 }
+
+func (ev *evidence) ownerOf(p *Partition) *owner {
+	i := p.Owner - NoOwner
+	for len(ev.owners) <= i {
+		ev.owners = append(ev.owners, owner{})
+	}
+	return &ev.owners[i]
+}
+
+func (ev *evidence) countOwners(holds func(owner) bool) (count int) {
+	for _, o := range ev.owners {
+		if holds(o) {
+			count++
+		}
+	}
+	return count
+}
+
+func (ev *evidence) laggingOwners() int { return ev.countOwners(func(o owner) bool { return o.lags }) }
 
 // stoodStillFor gives how long the group has not moved forward on any partition.
 func (ev *evidence) stoodStillFor() time.Duration { return ev.Now.Sub(ev.AdvancedAt) }
@@ -144,19 +176,17 @@ func (ev *evidence) isStopped() bool {
 func standsStill(p *Partition) bool {
 	const nextToNothing = 0.02 // of the usual rate
 	still, overdueAfter := series.Duration(p.StalledFor), p.Period+normal.OverdueAfter
-	crawls := p.sum.Consume < nextToNothing*p.sum.Usual
 	wasOnTime := p.Backlog.Stall() <= p.Period+p.Period/12
-	return still >= overdueAfter && (wasOnTime || still >= 2*p.Backlog.Stall() || crawls)
+	return still >= overdueAfter && (wasOnTime || still >= 2*p.Backlog.Stall() || p.sum().Consume < nextToNothing*p.sum().Usual)
 }
 
 // isDraining reports whether the backlog is shrinking. It counts every partition of the members that lag,
 // because a Java consumer drains its partitions one after another.
 func (ev *evidence) isDraining() bool {
 	const margin = 1.05
-	laggingOwners := ev.lagging.byOwner()
 	var produce, consume float64
 	for _, p := range ev.all {
-		if laggingOwners[p.Owner] != nil {
+		if ev.ownerOf(p).lags {
 			produce = series.Sum(produce, p.ProduceRate)
 			consume = series.Sum(consume, p.ConsumeRate)
 		}

@@ -50,7 +50,7 @@ func (ev *evidence) trace() *Trace {
 		return nil
 	}
 	worst := slices.MaxFunc(ev.lagging, func(a, b *Partition) int { return cmp.Compare(a.Behind, b.Behind) })
-	t := &Trace{Worst: worst.index}
+	t := &Trace{Worst: worst.index, Still: make([]int, 0, len(ev.lagging))}
 	t.Onset, t.Slack = ev.trueOnset()
 	t.Broker = NoLeader
 	t.KeepsUp = ev.keepingUp.any(hasTraffic)
@@ -109,10 +109,10 @@ func (ev *evidence) trueOnset() (onset series.Timestamp, slack time.Duration) {
 		}
 		at := max(p.Ends[0].At, min(p.Ends.Last().At, ev.measuredUntil(p)))
 		unread := float64(p.Ends[0].Offset-p.Commits[0].Offset) + p.Ends.GainedBy(at) - p.Commits.GainedBy(max(at, p.Commits[0].At))
-		rate := p.sum.Produce - p.sum.Consume
+		rate := p.sum().Produce - p.sum().Consume
 		backlog += unread + rate*series.Seconds(ev.Now.Sub(at))
 		growth += rate
-		produce += p.sum.Produce
+		produce += p.sum().Produce
 	}
 	slack = ev.CommitInterval + pollsAndNoise + series.Duration(min(1/produce, time.Hour.Seconds()))
 	if growth <= 0 || backlog <= 0 {

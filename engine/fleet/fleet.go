@@ -118,14 +118,18 @@ func (f *Fleet) noteTrace(g *model.Group, trace *diagnose.Trace, places []model.
 	t.Topic = places[trace.Worst].Topic()
 	t.MembersReplaced = cmp.Or(t.MembersReplaced, g.Rollout.JustBefore(t.Onset, t.Slack))
 
-	t.Stands = nil
+	var buffer [linking.MaxStands]linking.Stand
+	stands := buffer[:0]
 	for _, i := range trace.Still[:min(len(trace.Still), linking.MaxStands)] {
 		p := places[i].Position
 		stand := linking.Stand{Record: linking.Record{Topic: places[i].Topic(), Partition: p.Partition, Offset: p.Offset}, Owned: p.IsOwned()}
 		if !p.Log.Predates(p.Offset) {
 			stand.ArrivedAt = p.Oldest.ArrivedAt
 		}
-		t.Stands = append(t.Stands, stand)
+		stands = append(stands, stand)
+	}
+	if !slices.Equal(stands, t.Stands) { // a report may have the old list, so that is never changed
+		t.Stands = append([]linking.Stand(nil), stands...)
 	}
 }
 

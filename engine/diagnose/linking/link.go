@@ -21,7 +21,7 @@ type Link struct {
 
 // A candidate is a link that the evidence supports, unless another explains its troubles better.
 type candidate struct {
-	Link
+	*Link                // apart from the rest, since a group keeps its link for long, and must not keep every trouble of that time with it
 	troubles  []*Trouble // by onset
 	undecided bool       // a replica has yet to count its place, so for now its troubles get no link
 }
@@ -37,7 +37,7 @@ func (s *Survey) Links() map[string]*Link {
 	})
 
 	// The candidate that explains the most comes first, and among equals one without an origin comes last.
-	takenBy := map[*Trouble]*candidate{}
+	takenBy := make(map[*Trouble]*candidate, len(s.troubles))
 	isTaken := func(t *Trouble) bool { return takenBy[t] != nil }
 	for _, c := range candidates {
 		if !slices.ContainsFunc(c.troubles, isTaken) {
@@ -53,13 +53,14 @@ func (s *Survey) Links() map[string]*Link {
 	links := make(map[string]*Link, len(takenBy))
 	for t, c := range takenBy {
 		if !c.undecided {
-			links[t.Group] = &c.Link
+			links[t.Group] = c.Link
 		}
 	}
 	return links
 }
 
 func (c *candidate) take(takenBy map[*Trouble]*candidate) {
+	c.Groups = make([]string, 0, len(c.troubles))
 	for _, t := range c.troubles {
 		takenBy[t] = c
 		c.Groups = append(c.Groups, t.Group)

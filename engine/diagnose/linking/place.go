@@ -45,7 +45,7 @@ func (s *Survey) starvedHosts() (found []*candidate) {
 			if complete && (!isMost(run, tenants) || !isBeyondChance(len(run)-1, expected)) {
 				continue
 			}
-			c := &candidate{troubles: run, undecided: !complete}
+			c := &candidate{Link: new(Link), troubles: run, undecided: !complete}
 			c.Origin = "host " + host
 			c.Evidence = fmt.Sprintf("%s on %s slowed there within about %s of each other, while their members elsewhere kept up.",
 				shareOf(run, tenants), host, human.Seconds(spread(run).Seconds()))
@@ -69,7 +69,7 @@ func (s *Survey) slowBrokers() (found []*candidate) {
 			if complete && !isMost(run, readers) {
 				continue
 			}
-			c := &candidate{troubles: run, undecided: !complete}
+			c := &candidate{Link: new(Link), troubles: run, undecided: !complete}
 			c.Origin = BrokerOrigin(broker)
 			c.Evidence = fmt.Sprintf("%s that read from broker %d slowed on its partitions within about %s of each other, and on no others.",
 				shareOf(run, readers), broker, human.Seconds(spread(run).Seconds()))

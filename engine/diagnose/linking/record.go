@@ -24,6 +24,9 @@ type stander struct {
 
 // findHalts gives them in order of topic and partition.
 func findHalts(troubles []*Trouble) (halts []halt) {
+	if !slices.ContainsFunc(troubles, func(t *Trouble) bool { return t.KeepsUp && len(t.Stands) > 0 }) {
+		return nil
+	}
 	byPartition := map[Record][]stander{}
 	for _, t := range troubles {
 		for _, stand := range t.Stands {
@@ -87,7 +90,7 @@ func (s *Survey) badRecords() (found []*candidate) {
 		}
 	}
 	for i, h := range s.halts {
-		c := &candidate{troubles: h.troubles, undecided: counts[h.Record] < len(s.censuses)}
+		c := &candidate{Link: new(Link), troubles: h.troubles, undecided: counts[h.Record] < len(s.censuses)}
 		switch {
 		case passed[h.Record] == 0:
 			c.Origin = "topic " + h.Topic

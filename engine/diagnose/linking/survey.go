@@ -25,9 +25,14 @@ type Survey struct {
 
 // NewSurvey takes a report from each replica. While a shard moves, two may have the same group, and the first counts.
 func NewSurvey(now series.Timestamp, reports ...*Report) *Survey {
+	count := 0
+	for _, r := range reports {
+		count += len(r.Troubles)
+	}
 	s := &Survey{
 		now:      now,
-		unwell:   map[string]*Trouble{},
+		troubles: make([]*Trouble, 0, count),
+		unwell:   make(map[string]*Trouble, count),
 		byHost:   map[string][]*Trouble{},
 		byBroker: map[int32][]*Trouble{},
 		trimmed:  map[*Link]*Link{},

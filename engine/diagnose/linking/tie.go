@@ -77,10 +77,14 @@ func (t *Tie) givesWayTo(found *Link, now series.Timestamp) bool {
 func (l *Link) isOfThePast() bool { return l.Origin == "" || l.IsFlood() }
 
 func (s *Survey) withoutRecovered(l *Link) *Link {
-	if s.trimmed[l] == nil {
-		trimmed := *l
-		trimmed.Groups = slices.DeleteFunc(slices.Clone(l.Groups), func(group string) bool { return s.unwell[group] == nil })
-		s.trimmed[l] = &trimmed
+	if s.trimmed[l] != nil {
+		return s.trimmed[l]
 	}
-	return s.trimmed[l]
+	trimmed := l
+	if hasRecovered := func(group string) bool { return s.unwell[group] == nil }; slices.ContainsFunc(l.Groups, hasRecovered) {
+		trimmed = new(*l)
+		trimmed.Groups = slices.DeleteFunc(slices.Clone(l.Groups), hasRecovered)
+	}
+	s.trimmed[l] = trimmed
+	return trimmed
 }

@@ -103,7 +103,7 @@ func (s *Survey) slowdownsTogether(unexplained []*Trouble) (found []*candidate) 
 		if len(run) < fewestTogether || !isBeyondChance(len(run)-1, s.expectedSlowdowns(run)) {
 			continue
 		}
-		c := &candidate{troubles: run}
+		c := &candidate{Link: new(Link), troubles: run}
 		c.Evidence = fmt.Sprintf("%s slowed within about %s of each other, and no one host, topic or broker explains that.",
 			c.count(), human.Seconds(spread(run).Seconds()))
 		c.Advice = LookForDependency

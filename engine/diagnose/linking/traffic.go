@@ -97,7 +97,7 @@ func (s *Survey) floods() (found []*candidate) {
 			continue
 		}
 		if byUpstream[f.Group] == nil {
-			c := &candidate{}
+			c := &candidate{Link: new(Link)}
 			c.Origin = groupOrigin + f.Group
 			c.Evidence = fmt.Sprintf("Traffic on %s fell from %s to %s when %s stopped at %s, and burst to %s when it came back %s later.",
 				t.Topic, human.Rate(f.Before), human.Rate(f.During), f.Group, human.Minute(f.StoppedAt.Time()),
@@ -134,7 +134,7 @@ func (s *Survey) busyTopics() (found []*candidate) {
 	}
 	for _, k := range kinds {
 		for _, run := range coinciding(alike[k], time.Minute) {
-			c := &candidate{troubles: run}
+			c := &candidate{Link: new(Link), troubles: run}
 			c.Origin = "topic " + k.topic
 			c.Evidence = fmt.Sprintf("%s that read %s fell behind on it together, each with the cause %s.", c.count(), k.topic, k.cause)
 			c.Advice = fmt.Sprintf("Ask who writes %s what changed.", k.topic)

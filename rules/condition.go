@@ -28,7 +28,7 @@ type Condition struct {
 	impossible bool  // no values of its signals could make it true
 	signals    []int // catalogue indexes of the signals that it reads
 	calls      []namedCall
-	precheck   precheck // may be nil
+	precheck   precheck
 
 	patternCost int
 

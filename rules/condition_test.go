@@ -159,13 +159,6 @@ type sample struct {
 	eval   func(values) Truth
 }
 
-func truthOf(b bool) Truth {
-	if b {
-		return True
-	}
-	return False
-}
-
 func randomCondition(r *rand.Rand, depth int) sample {
 	rank := map[Truth]int{False: 0, Unknown: 1, True: 2}
 	byRank := []Truth{False, Unknown, True}
@@ -195,11 +188,13 @@ func TestEvaluationFollowsThreeValuedLogic(t *testing.T) {
 	for range 500 {
 		s := randomCondition(r, r.IntN(5))
 		c := mustCompile(t, s.source)
+		byExprAlone := *c
+		byExprAlone.precheck = undecided
 		for range 30 {
 			v := values{"lag": pick(), "lost": pick(), "skew": pick()}
 			want := s.eval(v)
-			if got := evaluator.Eval(c, v); got != want {
-				t.Fatalf("%s on %v is %v, want %v", s.source, v, got, want)
+			if got, byExpr := evaluator.Eval(c, v), evaluator.Eval(&byExprAlone, v); got != want || byExpr != want {
+				t.Fatalf("%s on %v is %v, and by expr alone %v; want %v", s.source, v, got, byExpr, want)
 			}
 			seen[want]++
 		}
@@ -209,10 +204,11 @@ func TestEvaluationFollowsThreeValuedLogic(t *testing.T) {
 	}
 }
 
-// Whatever compiles must run without error, and never be both surely true and surely false.
+// Whatever compiles must run without error, and never be both surely true and surely false. Its precheck must agree.
 func FuzzCondition(f *testing.F) {
 	f.Add(`lag_time > 1m30s && lag > 1k || !(cause in ["none"])`, 1.0)
 	f.Add(`known(skew) and max(lag, 1) / abs(consume_rate) != 2d or group not matches "a"`, nan)
+	f.Add(`cause not in ["stalled"] && group != "a" && !(0 < lag <= 2) || cause == group`, 2.0)
 	f.Fuzz(func(t *testing.T, source string, n float64) {
 		c, mistakes := compile(source, signals, Partition)
 		if (c == nil) == (len(mistakes) == 0) {
@@ -222,11 +218,15 @@ func FuzzCondition(f *testing.F) {
 			return
 		}
 		e := NewEvaluator(signals)
-		e.Eval(c, values{"lag": n, "lag_time": n, "consume_rate": 0.0})
+		subject := values{"lag": n, "lag_time": n, "consume_rate": 0.0, "cause": "none"}
+		e.read(c, subject)
 		sureTrue, errTrue := e.machine.Run(c.surelyTrue, e.env)
 		sureFalse, errFalse := e.machine.Run(c.surelyFalse, e.env)
 		if errTrue != nil || errFalse != nil || (sureTrue.(bool) && sureFalse.(bool)) {
 			t.Errorf("true: %v, %v; false: %v, %v", sureTrue, errTrue, sureFalse, errFalse)
+		}
+		if truth := c.precheck(subject); (truth == True && sureTrue != true) || (truth == False && sureFalse != true) {
+			t.Errorf("the precheck gives %v; true: %v; false: %v", truth, sureTrue, sureFalse)
 		}
 	})
 }

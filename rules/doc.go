@@ -11,5 +11,5 @@
 //  2. Check names, operators and units (check.go, call.go, units.go).
 //  3. Work out whether the expression can ever be true, in order to warn if not (satisfiable.go).
 //  4. Compile one program for "surely true" and one for "surely false" (threevalued.go), and a fast test of
-//     the first term (precheck.go).
+//     the plain terms (precheck.go).
 package rules

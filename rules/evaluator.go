@@ -75,8 +75,8 @@ func (e *Evaluator) read(c *Condition, subject Subject) {
 
 // Eval runs a condition on a subject.
 func (e *Evaluator) Eval(c *Condition, subject Subject) Truth {
-	if c.precheck != nil && c.precheck(subject) {
-		return False
+	if truth := c.precheck(subject); truth != Unknown {
+		return truth
 	}
 
 	e.read(c, subject)

@@ -2,74 +2,118 @@ package rules
 
 import (
 	"math"
+	"slices"
 
 	"github.com/expr-lang/expr/ast"
 )
 
-// A precheck reports whether a condition's first term is enough to make it false. On a healthy subject that
-// decides most rules, without reading their other signals or starting expr's virtual machine.
-type precheck func(Subject) bool
+// A precheck gives a condition's value as far as its plain terms decide it: known(signal), and comparisons of signals
+// and literals. That spares most rules the reading of their other signals, and expr's virtual machine.
+// Where it gives Unknown, the compiled programs decide.
+type precheck func(Subject) Truth
 
-// precheckOf builds the precheck for a tree that [patcher] has already rewritten. It returns nil unless the
-// first term is known(signal) or a plain comparison of signals and literals.
+func undecided(Subject) Truth { return Unknown }
+
+// precheckOf builds the precheck for a tree that [patcher] has already rewritten.
 func (c Catalogue) precheckOf(n ast.Node) precheck {
 	switch n := n.(type) {
 	case *ast.CallNode:
 		return c.knownPrecheck(n)
+	case *ast.UnaryNode:
+		return negate(c.precheckOf(n.Node))
 	case *ast.BinaryNode:
 		switch n.Operator {
 		case "&&", "and":
-			return c.precheckOf(n.Left)
-		case "==":
-			return c.textPrecheck(n)
-		default:
-			return c.numberPrecheck(n)
+			return connect(c.precheckOf(n.Left), c.precheckOf(n.Right), False)
+		case "||", "or":
+			return connect(c.precheckOf(n.Left), c.precheckOf(n.Right), True)
 		}
+		if signal := c.index(n.Left); signal >= 0 && c[signal].Unit == Text {
+			return textPrecheck(signal, n)
+		}
+		return c.numberPrecheck(n)
 	}
-	return nil
+	return undecided
+}
+
+func negate(p precheck) precheck {
+	return func(s Subject) Truth { return [...]Truth{False: True, True: False}[p(s)] }
+}
+
+// connect joins two terms, either of which settles the whole if it has some value.
+func connect(left, right precheck, settling Truth) precheck {
+	return func(s Subject) Truth {
+		first := left(s)
+		if first == settling {
+			return first
+		}
+		if second := right(s); second == settling || second == first {
+			return second
+		}
+		return Unknown
+	}
+}
+
+func truthOf(holds bool) Truth {
+	if holds {
+		return True
+	}
+	return False
 }
 
 func (c Catalogue) knownPrecheck(n *ast.CallNode) precheck {
 	callee, isName := n.Callee.(*ast.IdentifierNode)
 	if !isName || callee.Value != "known" {
-		return nil
+		return undecided
 	}
 	value := c.numberOf(n.Arguments[0])
 	if value == nil {
-		return nil
+		return undecided
 	}
-	return func(s Subject) bool { return math.IsNaN(value(s)) }
+	return func(s Subject) Truth { return truthOf(!math.IsNaN(value(s))) }
 }
 
-func (c Catalogue) textPrecheck(n *ast.BinaryNode) precheck {
-	text, isText := n.Right.(*ast.StringNode)
-	signal := c.index(n.Left)
-	if !isText || signal < 0 {
-		return nil
+func textPrecheck(signal int, n *ast.BinaryNode) precheck {
+	items := []ast.Node{n.Right}
+	if list, isList := n.Right.(*ast.ArrayNode); isList {
+		items = list.Nodes
 	}
-	return func(s Subject) bool { return s.Text(signal) != text.Value }
+	var texts []string
+	for _, item := range items {
+		text, isText := item.(*ast.StringNode)
+		if !isText || n.Operator == "matches" {
+			return undecided
+		}
+		texts = append(texts, text.Value)
+	}
+	wanted := n.Operator != "!="
+	return func(s Subject) Truth { return truthOf(slices.Contains(texts, s.Text(signal)) == wanted) }
 }
 
-// numberPrecheck tests the opposite comparison, which is false for NaN. An unknown signal is thus left to the
-// compiled programs.
+// outcomes gives each comparison's value for a left side that is less, equal and greater.
+var outcomes = map[string][3]Truth{
+	"<": {True, False, False}, "<=": {True, True, False}, "==": {False, True, False},
+	">": {False, False, True}, ">=": {False, True, True}, "!=": {True, False, True},
+}
+
 func (c Catalogue) numberPrecheck(n *ast.BinaryNode) precheck {
-	left := c.numberOf(n.Left)
-	right := c.numberOf(n.Right)
+	left, right := c.numberOf(n.Left), c.numberOf(n.Right)
 	if left == nil || right == nil {
-		return nil
+		return undecided
 	}
-
-	switch n.Operator {
-	case ">":
-		return func(s Subject) bool { return left(s) <= right(s) }
-	case ">=":
-		return func(s Subject) bool { return left(s) < right(s) }
-	case "<":
-		return func(s Subject) bool { return left(s) >= right(s) }
-	case "<=":
-		return func(s Subject) bool { return left(s) > right(s) }
+	outcome := outcomes[n.Operator]
+	return func(s Subject) Truth {
+		switch a, b := left(s), right(s); {
+		case a < b:
+			return outcome[0]
+		case a == b:
+			return outcome[1]
+		case a > b:
+			return outcome[2]
+		default:
+			return Unknown
+		}
 	}
-	return nil
 }
 
 // index returns the index of the signal that n names, or -1 if n is anything else.

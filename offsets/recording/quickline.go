@@ -29,6 +29,7 @@ type quickLine struct {
 
 	marks  eventLine // a line of watermarks, whose partitions point into values
 	values []offsets.Watermark
+	leader int32
 }
 
 // commit returns nil for any other line. Its result is valid until the next call.
@@ -52,11 +53,7 @@ func (q *quickLine) commit(text []byte) *eventLine {
 		q.shard = int32(q.readNumber(`,"shard":`, int32Digits))
 		line.Shard = &q.shard
 	}
-	if q.startsWith(`,"ts":"`) {
-		q.readString(`,"ts":"`, &line.TS)
-	} else {
-		line.TS = ""
-	}
+	q.readOptionalString(`,"ts":"`, &line.TS)
 
 	if !q.ok || string(q.rest) != "}" {
 		return nil
@@ -64,7 +61,7 @@ func (q *quickLine) commit(text []byte) *eventLine {
 	return line
 }
 
-// watermarks is commit for the watermarks of a scrape, which name no leader.
+// watermarks is commit for the watermarks of a poll or a scrape, unless a transaction is open.
 func (q *quickLine) watermarks(text []byte) *eventLine {
 	q.rest = text
 	q.ok = true
@@ -81,7 +78,16 @@ func (q *quickLine) watermarks(text []byte) *eventLine {
 		w.Stable = w.End
 		q.values = append(q.values, w)
 	}
-	if !q.ok || len(q.values) == 0 || string(q.rest) != "}]}" {
+	q.skip("}]")
+	line.Leader = nil
+	if q.startsWith(`,"leader":`) {
+		q.leader = int32(q.readNumber(`,"leader":`, int32Digits))
+		line.Leader = &q.leader
+	}
+	q.readOptionalString(`,"asked":"`, &line.Asked)
+	q.readOptionalString(`,"ts":"`, &line.TS)
+
+	if !q.ok || len(q.values) == 0 || string(q.rest) != "}" {
 		return nil
 	}
 	line.Partitions = appendWatermarkLines(line.Partitions[:0], q.values)
@@ -120,6 +126,14 @@ func (q *quickLine) readString(prefix string, into *string) {
 		return
 	}
 	*into = string(value)
+}
+
+func (q *quickLine) readOptionalString(prefix string, into *string) {
+	if q.startsWith(prefix) {
+		q.readString(prefix, into)
+	} else {
+		*into = ""
+	}
 }
 
 // readNumber takes only a number of 0 or more.

@@ -24,11 +24,15 @@ func FuzzQuickLineAgreesWithJSON(f *testing.F) {
 	}
 
 	scrape := offsets.Event{Kind: offsets.KindWatermarks, Topic: "t", Watermarks: []offsets.Watermark{{End: 5, Stable: 5}, {Partition: 1, Start: 2, End: 9, Stable: 9}}}
-	text, _ := json.Marshal(newEventLine("2026-01-31T03:00:00Z", &scrape))
-	if new(quickLine).watermarks(text) == nil {
-		f.Errorf("%s takes the slow path", text)
+	poll := scrape
+	poll.Leader, poll.Asked, poll.TS = new(int32(2)), time.Unix(8, 0), time.Unix(9, 0)
+	for _, e := range []offsets.Event{poll, scrape} {
+		text, _ := json.Marshal(newEventLine("2026-01-31T03:00:00Z", &e))
+		if new(quickLine).watermarks(text) == nil {
+			f.Errorf("%s takes the slow path", text)
+		}
+		f.Add(text)
 	}
-	f.Add(text)
 
 	var q quickLine
 	f.Fuzz(func(t *testing.T, text []byte) {

@@ -41,6 +41,9 @@ func (w *Watch) summarise() (a alerting.Alert, isDue bool) {
 		}
 		isDue = isDue || c.Now.Sub(g.JudgedSince()) >= summariseAfter || c.Now.Sub(g.Legacy.FoundAt) >= summariseAfter
 	}
+	if !isDue {
+		return a, false
+	}
 
 	var sentences []string
 	if len(behind) > 0 {
@@ -58,7 +61,7 @@ func (w *Watch) summarise() (a alerting.Alert, isDue bool) {
 	}
 	a = w.newAlert(alerting.LegacyAlert, rules.Info, "Some groups on "+c.Name+" were in trouble before lagwatch first saw them", spot,
 		map[string]string{alerting.UnwatchedLabel: "old trouble"})
-	return a, isDue
+	return a, true
 }
 
 func nameWorst(groups []*model.Group) string {

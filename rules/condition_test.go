@@ -225,7 +225,7 @@ func FuzzCondition(f *testing.F) {
 		if errTrue != nil || errFalse != nil || (sureTrue.(bool) && sureFalse.(bool)) {
 			t.Errorf("true: %v, %v; false: %v, %v", sureTrue, errTrue, sureFalse, errFalse)
 		}
-		if truth := c.precheck(subject); (truth == True && sureTrue != true) || (truth == False && sureFalse != true) {
+		if truth := c.precheck(subject); truth != open && (sureTrue != (truth == True) || sureFalse != (truth == False)) {
 			t.Errorf("the precheck gives %v; true: %v; false: %v", truth, sureTrue, sureFalse)
 		}
 	})

@@ -75,7 +75,7 @@ func (e *Evaluator) read(c *Condition, subject Subject) {
 
 // Eval runs a condition on a subject.
 func (e *Evaluator) Eval(c *Condition, subject Subject) Truth {
-	if truth := c.precheck(subject); truth != Unknown {
+	if truth := c.precheck(subject); truth != open {
 		return truth
 	}
 

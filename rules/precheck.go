@@ -9,10 +9,12 @@ import (
 
 // A precheck gives a condition's value as far as its plain terms decide it: known(signal), and comparisons of signals
 // and literals. That spares most rules the reading of their other signals, and expr's virtual machine.
-// Where it gives Unknown, the compiled programs decide.
 type precheck func(Subject) Truth
 
-func undecided(Subject) Truth { return Unknown }
+// open is what a precheck gives if the value depends on a term that is not plain. The compiled programs then decide.
+const open = True + 1
+
+func undecided(Subject) Truth { return open }
 
 // precheckOf builds the precheck for a tree that [patcher] has already rewritten.
 func (c Catalogue) precheckOf(n ast.Node) precheck {
@@ -37,7 +39,7 @@ func (c Catalogue) precheckOf(n ast.Node) precheck {
 }
 
 func negate(p precheck) precheck {
-	return func(s Subject) Truth { return [...]Truth{False: True, True: False}[p(s)] }
+	return func(s Subject) Truth { return [...]Truth{False: True, True: False, open: open}[p(s)] }
 }
 
 // connect joins two terms, either of which settles the whole if it has some value.
@@ -47,10 +49,14 @@ func connect(left, right precheck, settling Truth) precheck {
 		if first == settling {
 			return first
 		}
-		if second := right(s); second == settling || second == first {
+		switch second := right(s); {
+		case second == settling || second == first:
 			return second
+		case first == open || second == open:
+			return open
+		default:
+			return Unknown
 		}
-		return Unknown
 	}
 }
 

@@ -3,6 +3,7 @@ package rules
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"regexp"
 	"slices"
@@ -23,12 +24,32 @@ type annotation struct {
 	source   string
 	template *template.Template
 	labels   []string // those that it names as {{ .labels.name }}
+	fields   []field  // all else that it names
 
 	mu    sync.Mutex // groups are judged on several cores
 	meter meter.Meter
 }
 
-// Annotate renders the rule's own annotations. values holds the alert's labels and its subject's signals, by name.
+// A field is a name that a template shows. signal is its index in the catalogue, or -1 if it can only be a label.
+type field struct {
+	name   string
+	signal int
+}
+
+// Fields yields each name that the rule's annotations show, with the index of the signal that has that name, or else -1.
+func (r *Rule) Fields() iter.Seq2[string, int] {
+	return func(yield func(string, int) bool) {
+		for _, a := range r.annotations {
+			for _, f := range a.fields {
+				if !yield(f.name, f.signal) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Annotate renders the rule's own annotations. values holds its [Rule.Fields] by name, and all the alert's labels as "labels".
 // If a template fails, its annotation is the template's source and the error, since a page with a bad annotation
 // is better than no page.
 func (r *Rule) Annotate(values map[string]any) map[string]string {
@@ -102,6 +123,7 @@ func (r *Rule) parseAnnotation(name, source string, catalogue Catalogue) (*annot
 	c.walk(t.Root)
 	a.template = t
 	a.labels = c.groupLabels
+	a.fields = c.fields
 	return a, c.mistakes
 }
 
@@ -116,6 +138,7 @@ type templateCheck struct {
 	source      string
 	labelsOnly  bool
 	groupLabels []string
+	fields      []field
 	mistakes    []mistake
 }
 
@@ -160,6 +183,9 @@ func (c *templateCheck) field(n *parse.FieldNode) {
 	name := n.Ident[0]
 	labels := slices.Concat(scopeLabels[c.rule.Scope], slices.Sorted(maps.Keys(c.rule.Labels)))
 	i, err := c.catalogue.find(name, c.rule.Scope)
+	if len(n.Ident) == 1 {
+		c.fields = append(c.fields, field{name, c.catalogue.indexOfName(name)})
+	}
 	switch {
 	case name == "labels" && len(n.Ident) == 2 && !slices.Contains(labels, n.Ident[1]):
 		c.groupLabels = append(c.groupLabels, n.Ident[1])

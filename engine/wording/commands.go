@@ -19,9 +19,9 @@ const longestCommand = 1000 // bytes
 // annotateCommands gives the commands that help with a group's cause. None of them changes anything: skip prints the one that does.
 // clusterFlags say where the cluster is.
 func (r *Report) annotateCommands(c *model.Cluster, g *model.Group, clusterFlags []string) {
-	offer := func(verb string, flags ...string) {
+	offer := func(name, verb string, flags ...string) {
 		if command := shell.OnGroup(verb, g.Name, slices.Concat(flags, clusterFlags)...); len(command) <= longestCommand {
-			r.annotations[verb+"_command"] = command
+			r.annotate(name, command)
 		}
 	}
 	at := func(topic string, partition int32) string { return fmt.Sprintf("%s:%d", topic, partition) }
@@ -33,16 +33,16 @@ func (r *Report) annotateCommands(c *model.Cluster, g *model.Group, clusterFlags
 			busiest := slices.MaxFunc(slices.Sorted(maps.Keys(t.Logs)), func(a, b int32) int {
 				return cmp.Compare(t.Logs[a].ProduceRate, t.Logs[b].ProduceRate)
 			})
-			offer("peek", "--partition", at(t.Name, busiest), "--newest")
+			offer("peek_command", "peek", "--partition", at(t.Name, busiest), "--newest")
 		}
 	case len(g.Places) != 1: // only the records show which partition is at fault, and peek prints the command to skip on each
-		offer("peek")
+		offer("peek_command", "peek")
 	default:
 		place := g.Places[0]
 		partition := at(place.Topic(), place.Position.Partition)
-		offer("peek", "--partition", partition)
+		offer("peek_command", "peek", "--partition", partition)
 		if help == diagnose.PeekAndSkip && place.Position.Committed && g.Framework().Kind != framework.SelfAssigned {
-			offer("skip", "--partition", partition, "--from", strconv.FormatInt(place.Offset, 10))
+			offer("skip_command", "skip", "--partition", partition, "--from", strconv.FormatInt(place.Offset, 10))
 		}
 	}
 }

@@ -53,7 +53,6 @@ func (r *Report) Describe(s measure.Subject) string {
 	if link := s.Group.Link.Shown(); link != nil {
 		sentences = append(sentences, link.Evidence)
 	} else if broker := facts.Broker; broker != diagnose.NoLeader {
-
 		sentences = append(sentences, fmt.Sprintf("%d groups lag only on partitions that broker %d leads.", r.groupsOnBroker, broker))
 	}
 	sentences = slices.DeleteFunc(sentences, func(sentence string) bool { return sentence == "" })

@@ -14,8 +14,10 @@ import (
 // those of overrides, and the rule's own. A later one replaces an earlier, but an override's win over a built-in rule's.
 func render(s measure.Subject, a *alerting.Instance, annotations map[string]string) alerting.Alert {
 	labels := s.Labels(a.Rule, a.Severity)
-	annotations["summary"] = a.Rule.Name + ": " + s.Name()
-	own, declared := a.Rule.Annotate(templateValues(s, labels)), declaredAnnotations(s)
+	own, declared := a.Rule.Annotate(templateValues(&s, a.Rule.Rule, labels)), declaredAnnotations(s)
+	if _, hasSummary := own["summary"]; !hasSummary {
+		annotations["summary"] = a.Rule.Name + ": " + s.Name()
+	}
 	maps.Copy(annotations, declared)
 	maps.Copy(annotations, own)
 	if a.Rule.Builtin {
@@ -82,23 +84,28 @@ func (v plainValue) String() string    { return human.Number(float64(v)) }
 func (v rateValue) String() string     { return human.Rate(float64(v)) }
 func (v durationValue) String() string { return human.Seconds(float64(v)) }
 
-// templateValues gives what a rule's annotations can use: the subject's signals, and the alert's labels.
-func templateValues(s measure.Subject, labels map[string]string) map[string]any {
+// templateValues gives what a rule's annotations use of the alert's labels and the subject's signals. A label hides a signal of its name.
+func templateValues(s *measure.Subject, rule *rules.Rule, labels map[string]string) map[string]any {
 	values := map[string]any{"labels": labels}
-	for signal, value := range s.Values() {
-		switch signal.Unit {
-		case rules.Text:
-			values[signal.Name] = value.Text
-		case rules.Duration:
-			values[signal.Name] = durationValue(value.Number)
-		case rules.Rate:
-			values[signal.Name] = rateValue(value.Number)
-		default:
-			values[signal.Name] = plainValue(value.Number)
+	for name, signal := range rule.Fields() {
+		if label, isLabel := labels[name]; isLabel {
+			values[name] = label
+		} else if signal >= 0 {
+			values[name] = signalValue(s, signal)
 		}
 	}
-	for name, value := range labels {
-		values[name] = value
-	}
 	return values
+}
+
+func signalValue(s *measure.Subject, signal int) any {
+	switch measure.Catalogue[signal].Unit {
+	case rules.Text:
+		return s.Text(signal)
+	case rules.Duration:
+		return durationValue(s.Number(signal))
+	case rules.Rate:
+		return rateValue(s.Number(signal))
+	default:
+		return plainValue(s.Number(signal))
+	}
 }

@@ -3,8 +3,6 @@
 package wording
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,8 +21,11 @@ type Report struct {
 	facts          diagnose.Facts
 	groupsOnBroker int // that lag only on facts.Broker
 	diagnosis      alerting.Diagnosis
-	annotations    map[string]string
+	nextStep       string
+	annotations    []annotation
 }
+
+type annotation struct{ name, value string }
 
 // Links are what alerts need in order to lead somewhere. Either may be empty.
 type Links struct {
@@ -36,20 +37,21 @@ type Links struct {
 func NewReport(whole measure.Subject, f *fleet.Fleet, links Links) *Report {
 	g := whole.Group
 	if g == nil { // a topic has no cause, so only its rule can say what to do
-		return &Report{annotations: map[string]string{}}
+		return &Report{}
 	}
 	cause := g.Diagnosis.Cause
 	broker, groups := f.Suspect(g)
-	r := &Report{facts: adviceFacts(whole, broker), groupsOnBroker: groups, diagnosis: storedDiagnosis(g), annotations: map[string]string{}}
+	r := &Report{facts: adviceFacts(whole, broker), groupsOnBroker: groups, diagnosis: storedDiagnosis(g), annotations: make([]annotation, 0, 12)}
 	r.annotate("cause", cause.String())
-	r.annotate("next_step", cause.NextStep(r.facts))
+	r.nextStep = cause.NextStep(r.facts)
+	r.annotate("next_step", r.nextStep)
 	r.annotate("lagging_topics", laggingTopics(g)...)
 	if links.Runbook != "" {
 		r.annotate("runbook_url", links.Runbook+"#"+cause.String())
 	}
 	r.annotateCommands(whole.Meter.Cluster, g, links.ClusterFlags)
 	if r.facts.Broker != diagnose.NoLeader {
-		r.annotate("broker", fmt.Sprint(r.facts.Broker))
+		r.annotate("broker", strconv.Itoa(int(r.facts.Broker)))
 	}
 	r.annotate("framework", g.Framework().String())
 	if link := r.diagnosis.Link; link != nil {
@@ -68,15 +70,20 @@ func NewReport(whole measure.Subject, f *fleet.Fleet, links Links) *Report {
 
 // annotate sets an annotation to a list of values, without those that repeat the one before. An empty list sets none.
 func (r *Report) annotate(name string, values ...string) {
-	if joined := strings.Join(slices.Compact(values), ","); joined != "" {
-		r.annotations[name] = unique.Make(joined).Value() // in a storm, thousands of groups have the same list
+	const worthSharing = 200 // bytes
+	joined := strings.Join(slices.Compact(values), ",")
+	if len(joined) >= worthSharing { // in a storm, thousands of groups have the same advice and the same related groups
+		joined = unique.Make(joined).Value()
+	}
+	if joined != "" {
+		r.annotations = append(r.annotations, annotation{name, joined})
 	}
 }
 
 // annotatePartitions writes each partition as "3" if they are all of one topic, and otherwise as "orders:3".
 func (r *Report) annotatePartitions(places []model.Place) {
 	severalTopics := slices.ContainsFunc(places, func(p model.Place) bool { return p.Subscription != places[0].Subscription })
-	var topics, partitions []string
+	topics, partitions := make([]string, 0, len(places)), make([]string, 0, len(places))
 	for _, p := range places {
 		partition := strconv.Itoa(int(p.Position.Partition))
 		if severalTopics {
@@ -113,11 +120,14 @@ func laggingTopics(g *model.Group) (names []string) {
 }
 
 // NextStep says what to do about the group's cause.
-func (r *Report) NextStep() string { return r.annotations["next_step"] }
+func (r *Report) NextStep() string { return r.nextStep }
 
 // Alert renders a pending or firing alert as it stands.
 func (r *Report) Alert(s measure.Subject, a *alerting.Instance) alerting.Alert {
-	annotations := maps.Clone(r.annotations)
+	annotations := make(map[string]string, len(r.annotations)+2) // with a description and a summary
+	for _, common := range r.annotations {
+		annotations[common.name] = common.value
+	}
 	annotations["description"] = r.Describe(s)
 	if a.IsFiring() && a.Timer.HasStarted() && s.Cause() == diagnose.None {
 		annotations["next_step"] = "Its condition no longer holds. The alert closes by itself if that lasts."

@@ -45,13 +45,13 @@ func Seconds(s float64) string {
 		if whole < u.large {
 			continue
 		}
-		text := fmt.Sprintf("%d%s", whole/u.large, u.largeName)
+		text := strconv.FormatInt(whole/u.large, 10) + u.largeName
 		if rest := whole % u.large / u.small; rest > 0 {
-			text += fmt.Sprintf("%d%s", rest, u.smallName)
+			text += strconv.FormatInt(rest, 10) + u.smallName
 		}
 		return text
 	}
-	return fmt.Sprintf("%ds", whole)
+	return strconv.FormatInt(whole, 10) + "s"
 }
 
 // Number groups thousands, and keeps decimals only where they matter: 12,345 and 0.25.
@@ -95,9 +95,12 @@ func List(items []string, limit int) string {
 // Printable escapes the characters that could move a terminal's cursor, start a new line or reorder text.
 // Use it on group ids and client ids, which any Kafka client can choose freely.
 func Printable(text string) string {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, isUnprintable) {
+		return text
+	}
 	var out strings.Builder
 	for _, r := range text {
-		if unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+		if isUnprintable(r) {
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			out.WriteRune(r)
@@ -106,9 +109,13 @@ func Printable(text string) string {
 	return out.String()
 }
 
+func isUnprintable(r rune) bool {
+	return unicode.IsControl(r) || (r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp))
+}
+
 // Shorten cuts text to at most limit runes, and marks the cut.
 func Shorten(text string, limit int) string {
-	if utf8.RuneCountInString(text) <= limit {
+	if len(text) <= limit || utf8.RuneCountInString(text) <= limit {
 		return text
 	}
 	return string([]rune(text)[:limit-1]) + "…"

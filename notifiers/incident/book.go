@@ -11,6 +11,7 @@ package incident
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -62,6 +63,7 @@ type Book struct {
 
 	incidents map[string]*incident // by key; never evicted, because a resolve would be lost
 	openedAt  [2]time.Time         // of the last two that opened
+	related   []string             // the last list that a summary was given; those of a storm can share one
 	closed    *lru.Cache[notifiers.IncidentKey, closedPage]
 	storms    storms
 	muting    map[string]bool // the ids of the "until caught up" silences that are muting a warning or critical alert
@@ -76,7 +78,7 @@ type Book struct {
 type incident struct {
 	key     string // see [alerting.Alert.Incident]
 	story          // its ID is empty until a warning or critical alert has fired
-	firing  map[string]*firingAlert
+	firing  firingAlerts
 	cursors map[string]*cursor // by receiver
 
 	cause           string
@@ -89,11 +91,6 @@ type incident struct {
 
 	due        time.Time // when to review it even without a transition; zero if there is no need
 	isReleased bool      // another replica has taken it over
-}
-
-type firingAlert struct {
-	alerting.Alert
-	destinations []policy.Destination // nil until they are needed
 }
 
 // Changes are what has happened in a book since they were last taken.
@@ -130,9 +127,13 @@ func (b *Book) Configure(settings *Settings) {
 	if settings == b.settings {
 		return
 	}
+	keepsRouting := b.settings != nil && reflect.DeepEqual(settings.Routing, b.settings.Routing) // as when a silence is added
 	b.settings = settings
 	b.reviewAll = true
 	b.minute = time.Time{}
+	if keepsRouting {
+		return
+	}
 	b.configured = map[string]bool{}
 	for _, name := range settings.Routing.Receivers {
 		b.configured[name] = true
@@ -240,7 +241,7 @@ func (b *Book) reviewDue(toReview map[string]*incident) {
 
 func (b *Book) ensure(key string) *incident {
 	if b.incidents[key] == nil {
-		b.incidents[key] = &incident{key: key, firing: map[string]*firingAlert{}, cursors: map[string]*cursor{}}
+		b.incidents[key] = &incident{key: key, cursors: map[string]*cursor{}}
 	}
 	return b.incidents[key]
 }
@@ -256,10 +257,10 @@ func (b *Book) apply(in *incident, t alerting.Transition) {
 
 	a := t.Alert
 	if t.Kind == alerting.Resolved {
-		delete(in.firing, a.Fingerprint)
+		in.firing.remove(a.Fingerprint)
 		return
 	}
-	in.firing[a.Fingerprint] = &firingAlert{Alert: a}
+	in.firing.put(a)
 	if cause := a.Annotations["cause"]; cause != in.cause {
 		in.cause = cause
 		in.causeAt = b.now
@@ -308,7 +309,7 @@ func (in *incident) isOver() bool {
 // refresh replaces the firing alerts with the engine's latest copies, so that a message has current numbers.
 func (b *Book) refresh(in *incident) {
 	for _, latest := range b.engine.Firing(in.key) {
-		if a := in.firing[latest.Fingerprint]; a != nil {
+		if a := in.firing.get(latest.Fingerprint); a != nil {
 			a.Alert = latest
 		}
 	}
@@ -344,7 +345,10 @@ func (b *Book) reviewSilences() {
 		}
 		isMuting := false
 		for _, in := range b.incidents {
-			isMuting = isMuting || in.isMutedBy(s, b.now)
+			if in.isMutedBy(s, b.now) {
+				isMuting = true
+				break
+			}
 		}
 		if isMuting {
 			b.muting[s.ID] = true

@@ -152,6 +152,9 @@ func (b *Book) Finish(d *Draft, at time.Time, err error) {
 		}
 	}
 
+	if len(c.Unsure) == 0 { // an empty map keeps its room
+		c.Unsure = nil
+	}
 	if err != nil {
 		c.Error = err.Error()
 	}

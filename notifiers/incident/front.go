@@ -9,8 +9,14 @@ import (
 	"lagwatch/engine/alerting"
 )
 
-// mark is false for an incident that can be part of no storm.
-func (in *incident) mark() (m Mark, isMarked bool) {
+// A member is an incident that can be part of a storm.
+type member struct {
+	*incident
+	mark Mark // as it was before it was mustered
+}
+
+// markOf is false for an incident that can be part of no storm.
+func markOf(in *incident) (m Mark, isMarked bool) {
 	if len(in.firing) == 0 || alerting.IsAboutLagwatch(in.key) || alerting.IsStorm(in.key) {
 		return m, false
 	}
@@ -27,7 +33,7 @@ func (in *incident) mark() (m Mark, isMarked bool) {
 
 func (in *incident) lead() (lead *firingAlert) {
 	for _, a := range in.firing {
-		if lead == nil || cmp.Or(cmp.Compare(a.Severity, lead.Severity), cmp.Compare(lead.Fingerprint, a.Fingerprint)) > 0 {
+		if lead == nil || a.Severity > lead.Severity {
 			lead = a
 		}
 	}

@@ -151,7 +151,7 @@ func (b *Book) restore(r Record) ([]alerting.Alert, error) {
 			b.tell(in, alerting.Transition{Kind: alerting.Fired, Alert: alerting.Migrate(a)})
 		}
 		in.link = linkStateOf(a)
-		in.firing[a.Fingerprint] = &firingAlert{Alert: a}
+		in.firing.put(a)
 	}
 	in.SetOrigin(in.Origin) // an earlier release stored neither the origin's group nor the firings
 	in.Firings = in.knownFirings()
@@ -203,7 +203,7 @@ func (b *Book) restoreUnsent(in *incident, values [][]byte) error {
 		default:
 		}
 		for _, a := range m.Alerts {
-			if in.firing[a.Fingerprint] != nil {
+			if in.firing.get(a.Fingerprint) != nil {
 				c.doubt(a.Fingerprint)
 			} else if !notifiers.IsFiring(a) {
 				put(&c.Resolved, a.Fingerprint, a)

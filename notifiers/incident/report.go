@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/engine/alerting"
 	"lagwatch/rules"
 )
 
@@ -73,8 +72,8 @@ func (b *Book) checkWhole(reports []*Report) {
 // gatherStandings fills in this replica's. A change of any has every incident reviewed, since it may no longer have to wait.
 func (b *Book) gatherStandings(own *Report) {
 	own.Standings = map[string]Standing{}
-	for key, in := range b.incidents {
-		if alerting.IsStorm(key) && in.storm != "" {
+	for _, in := range b.ownStorms() {
+		if in.storm != "" {
 			own.Standings[in.storm] = b.standingOf(in)
 		}
 	}

@@ -3,7 +3,6 @@ package incident
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -56,12 +55,23 @@ func (b *Book) Storms() map[string]string {
 	return ids
 }
 
+// ownStorms gives the incidents that are storms, in the order of their keys.
+func (b *Book) ownStorms() (storms []*incident) {
+	for key, in := range b.incidents {
+		if alerting.IsStorm(key) {
+			storms = append(storms, in)
+		}
+	}
+	slices.SortFunc(storms, func(x, y *incident) int { return cmp.Compare(x.key, y.key) })
+	return storms
+}
+
 func (b *Book) surveySoon() {
 	b.storms.due = notifiers.Earliest(b.storms.due, b.nextSecond())
 }
 
 // findStorms puts each incident in its storm, if it has one. It gives this replica's report so far, followed by the others'.
-func (b *Book) findStorms() (reports []*Report, members []*incident) {
+func (b *Book) findStorms() (reports []*Report, members []member) {
 	s := &b.storms
 	own := &Report{Shards: s.shards, Receivers: notifiers.AddressOf(fmt.Sprint(b.settings.Traits))}
 	reports = append([]*Report{own}, s.peers...)
@@ -69,12 +79,13 @@ func (b *Book) findStorms() (reports []*Report, members []*incident) {
 	b.gatherStandings(own)
 
 	counts := map[Mark]int{}
+	members = make([]member, 0, len(b.incidents))
 	for _, in := range b.incidents {
 		if _, stands := s.standings[in.storm]; in.storm != "" && !stands && s.isWhole {
 			b.join(in, "")
 		}
-		if mark, isMarked := in.mark(); isMarked {
-			members = append(members, in)
+		if mark, isMarked := markOf(in); isMarked {
+			members = append(members, member{in, mark})
 			counts[mark]++
 		}
 	}
@@ -101,10 +112,8 @@ func (b *Book) surveyStorms() {
 			s.firing[id] += cmp.Or(tallies[""], &Tally{}).Firing
 		}
 	}
-	for _, key := range slices.Sorted(maps.Keys(b.incidents)) {
-		if alerting.IsStorm(key) {
-			b.reviewStorm(b.incidents[key], reports)
-		}
+	for _, storm := range b.ownStorms() {
+		b.reviewStorm(storm, reports)
 	}
 	b.gatherStandings(own)
 	s.report = own
@@ -112,7 +121,7 @@ func (b *Book) surveyStorms() {
 }
 
 // muster puts this replica's incidents of a front in the storm that the front has, or in a new one.
-func (b *Book) muster(f *front, members []*incident) {
+func (b *Book) muster(f *front, members []member) {
 	standings := b.storms.standings
 	best := ""
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(f.storms))) { // oldest first
@@ -120,15 +129,15 @@ func (b *Book) muster(f *front, members []*incident) {
 			best = id
 		}
 	}
-	for _, in := range members {
-		s, stands := standings[in.storm]
-		if mark, _ := in.mark(); !f.marks[mark] || (in.storm != "" && (!stands || s.IsAnnounced)) {
+	for _, m := range members {
+		s, stands := standings[m.storm]
+		if (m.storm != "" && (!stands || s.IsAnnounced)) || !f.marks[Mark{Kind: m.mark.Kind, Onset: m.mark.Onset, Storm: m.storm}] {
 			continue
 		}
 		if best == "" && f.count >= stormSize {
 			best = b.found()
 		}
-		b.join(in, best)
+		b.join(m.incident, best)
 	}
 }
 

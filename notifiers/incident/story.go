@@ -69,7 +69,7 @@ func (b *Book) tell(in *incident, t alerting.Transition) {
 	case t.Kind == alerting.Resolved:
 		in.Resolution = a.Annotations["resolution"]
 		b.addBounded(in, Entry{Kind: Resolved, Text: rule + " resolved. " + a.Annotations["description"]})
-		if heir := in.firing[t.Heir]; heir != nil {
+		if heir := in.firing.get(t.Heir); heir != nil {
 			b.relabel(in, heir.Alert)
 		} else if t.Heir != "" {
 			put(&in.heirs, t.Heir, true)
@@ -122,8 +122,12 @@ func (b *Book) begin(in *incident, a alerting.Alert) {
 
 // relabel gives the summary an alert's labels. Whoever acknowledged the incident did so for its former owner.
 func (b *Book) relabel(in *incident, a alerting.Alert) {
-	labels := maps.Clone(a.Labels)
-	maps.DeleteFunc(labels, func(name, _ string) bool { return slices.Contains(ownLabels, name) })
+	labels := map[string]string{}
+	for name, value := range a.Labels {
+		if !slices.Contains(ownLabels, name) {
+			labels[name] = value
+		}
+	}
 	for name, value := range in.Labels {
 		if labels[name] != value {
 			in.addFormer(name, value)
@@ -185,18 +189,26 @@ func (b *Book) noteRelated(in *incident, link *alerting.Link) {
 	if link == nil || in.RelatedTruncated {
 		return
 	}
+	related := append(make([]string, 0, storedRelated), in.Related...)
 	for _, group := range link.Related {
-		i, isKnown := slices.BinarySearch(in.Related, group)
+		i, isKnown := slices.BinarySearch(related, group)
 		if isKnown {
 			continue
 		}
 		b.touch(in)
-		if len(in.Related) == storedRelated {
+		if len(related) == storedRelated {
 			in.RelatedTruncated = true
-			return
+			break
 		}
-		in.Related = slices.Insert(slices.Clone(in.Related), i, group)
+		related = slices.Insert(related, i, group)
 	}
+	if len(related) == len(in.Related) {
+		return
+	}
+	if !slices.Equal(related, b.related) {
+		b.related = slices.Clone(related)
+	}
+	in.Related = b.related
 }
 
 // continueStory adds what no transition tells of, and closes an incident whose last warning or critical alert has resolved.

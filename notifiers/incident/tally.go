@@ -2,7 +2,6 @@ package incident
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -43,24 +42,33 @@ var sharedKinds = []struct{ noun, annotation string }{
 	{"origin", "origin"}, {"cause", "cause"}, {"topic", "lagging_topics"}, {"broker", "broker"}, {"host", "hosts"},
 }
 
-func tallyAll(members []*incident) map[string]map[string]*Tally {
+// A trait is something that an incident may share with others.
+type trait struct{ noun, value string }
+
+func tallyAll(members []member) map[string]map[string]*Tally {
 	all := map[string]map[string]*Tally{}
-	for _, in := range members {
-		if in.storm == "" {
+	var traits []trait
+	for _, m := range members {
+		if m.storm == "" {
 			continue
 		}
-		tallies := all[in.storm]
-		count := func(receiver string, p part) {
-			put(&tallies, receiver, cmp.Or(tallies[receiver], &Tally{}))
-			tallies[receiver].count(in, p)
+		if all[m.storm] == nil {
+			all[m.storm] = map[string]*Tally{}
 		}
-		count("", part{audible: in.severity()})
-		for receiver, c := range in.cursors {
+		tallies := all[m.storm]
+		traits = m.appendTraits(traits[:0])
+		count := func(receiver string, p part) {
+			if tallies[receiver] == nil {
+				tallies[receiver] = &Tally{}
+			}
+			tallies[receiver].count(m, p, traits)
+		}
+		count("", part{audible: m.severity()})
+		for receiver, c := range m.cursors {
 			if c.InStorm || c.part.hears {
 				count(receiver, c.part)
 			}
 		}
-		all[in.storm] = tallies
 	}
 	for _, tallies := range all {
 		for _, t := range tallies {
@@ -70,46 +78,61 @@ func tallyAll(members []*incident) map[string]map[string]*Tally {
 	return all
 }
 
-func (t *Tally) count(in *incident, p part) {
+func (in *incident) appendTraits(traits []trait) []trait {
+	lead := in.lead()
+	for _, a := range in.firing {
+		if rule := (trait{"alert", a.Labels["alertname"]}); (a.Severity > rules.Info || a == lead) && !slices.Contains(traits, rule) {
+			traits = append(traits, rule)
+		}
+	}
+	for _, kind := range sharedKinds {
+		for value := range strings.SplitSeq(lead.Annotations[kind.annotation], ",") {
+			traits = append(traits, trait{kind.noun, value})
+		}
+	}
+	return traits
+}
+
+func (t *Tally) count(m member, p part, traits []trait) {
 	t.Firing++
 	if p.audible == 0 {
 		return
 	}
-	mark, _ := in.mark()
-	lead := in.lead()
-	one := Tally{Audible: p.audible, Heard: 1, Repeat: p.repeat, FirstOnset: mark.Onset, LastOnset: mark.Onset}
+	one := Tally{Audible: p.audible, Heard: 1, Repeat: p.repeat, FirstOnset: m.mark.Onset, LastOnset: m.mark.Onset}
 	if p.waits {
 		one.Waiting = 1
 	}
-	if in.Acknowledged == nil || !in.isOpen() {
+	if m.Acknowledged == nil || !m.isOpen() {
 		one.Unacknowledged = 1
 	}
-	if link := lead.Diagnosis.Link; link != nil && link.Origin != "" {
+	if link := m.lead().Diagnosis.Link; link != nil && link.Origin != "" {
 		one.Advice = link.Advice
 	}
 	t.add(&one)
-	t.Named = append(t.Named, Named{human.Shorten(strings.Replace(in.key, alerting.LogPrefix, "topic ", 1), 80), len(in.firing)})
-
-	for _, kind := range sharedKinds {
-		for value := range strings.SplitSeq(lead.Annotations[kind.annotation], ",") {
-			t.share(kind.noun, value, 1)
-		}
+	t.name(Named{human.Shorten(strings.Replace(m.key, alerting.LogPrefix, "topic ", 1), 80), len(m.firing)})
+	for _, shared := range traits {
+		t.share(shared.noun, shared.value, 1)
 	}
-	var seen []string
-	for _, a := range in.firing {
-		if rule := a.Labels["alertname"]; (a.Severity > rules.Info || a == lead) && !slices.Contains(seen, rule) {
-			seen = append(seen, rule)
-			t.share("alert", rule, 1)
-		}
+}
+
+// name keeps Named in order, and within its bound.
+func (t *Tally) name(n Named) {
+	i, _ := slices.BinarySearchFunc(t.Named, n, func(x, y Named) int { return cmp.Or(y.Alerts-x.Alerts, strings.Compare(x.Name, y.Name)) })
+	if i < maxNamed {
+		t.Named = slices.Insert(t.Named[:min(len(t.Named), maxNamed-1)], i, n)
 	}
 }
 
 func (t *Tally) share(noun, value string, count int) {
-	if value != "" && value != "none" {
-		counts := t.Shared[noun]
-		put(&counts, value, counts[value]+count)
+	if value == "" || value == "none" {
+		return
+	}
+	counts := t.Shared[noun]
+	if counts == nil {
+		counts = map[string]int{}
 		put(&t.Shared, noun, counts)
 	}
+	counts[value] += count
 }
 
 func (t *Tally) add(other *Tally) {
@@ -122,7 +145,9 @@ func (t *Tally) add(other *Tally) {
 	t.FirstOnset = min(cmp.Or(t.FirstOnset, other.FirstOnset), cmp.Or(other.FirstOnset, t.FirstOnset))
 	t.LastOnset = max(t.LastOnset, other.LastOnset)
 	t.Advice = max(t.Advice, other.Advice)
-	t.Named = append(t.Named, other.Named...)
+	for _, n := range other.Named {
+		t.name(n)
+	}
 	for noun, counts := range other.Shared {
 		for value, count := range counts {
 			t.share(noun, value, count)
@@ -132,8 +157,6 @@ func (t *Tally) add(other *Tally) {
 
 // trim keeps a tally small, however many incidents it has.
 func (t *Tally) trim() {
-	slices.SortFunc(t.Named, func(x, y Named) int { return cmp.Or(y.Alerts-x.Alerts, cmp.Compare(x.Name, y.Name)) })
-	t.Named = slices.Clone(t.Named[:min(len(t.Named), maxNamed)])
 	for _, counts := range t.Shared {
 		for _, value := range commonestFirst(counts)[min(len(counts), maxNamed):] {
 			delete(counts, value)
@@ -142,5 +165,18 @@ func (t *Tally) trim() {
 }
 
 func commonestFirst(counts map[string]int) []string {
-	return slices.SortedFunc(maps.Keys(counts), func(x, y string) int { return cmp.Or(counts[y]-counts[x], cmp.Compare(x, y)) })
+	type counted struct {
+		value string
+		count int
+	}
+	all := make([]counted, 0, len(counts))
+	for value, count := range counts {
+		all = append(all, counted{value, count})
+	}
+	slices.SortFunc(all, func(x, y counted) int { return cmp.Or(y.count-x.count, strings.Compare(x.value, y.value)) })
+	values := make([]string, len(all))
+	for i, c := range all {
+		values[i] = c.value
+	}
+	return values
 }

@@ -6,10 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/engine"
-	"lagwatch/engine/measure"
 	"lagwatch/offsets/recording"
-	builtin "lagwatch/rules.d"
 )
 
 // busyRecording is a minute of 1,000 groups that each commit 10 partitions every 5 s.
@@ -30,20 +27,9 @@ func busyRecording() (data []byte, events int) {
 
 func BenchmarkReplay(b *testing.B) {
 	data, events := busyRecording()
-	ruleSet, err := builtin.Rules(measure.Catalogue)
 	b.ReportAllocs()
 	for b.Loop() {
-		reader, openErr := recording.NewReader("busy", bytes.NewReader(data))
-		if err != nil || openErr != nil {
-			b.Fatal(err, openErr)
-		}
-		loop := New(Config{Engine: engine.Config{Rules: ruleSet}})
-		for step, err := range Steps(reader, FileBatch) {
-			if err != nil {
-				b.Fatal(err)
-			}
-			loop.Step(step)
-		}
+		replay(b, data)
 	}
 	b.ReportMetric(float64(b.N*events)/b.Elapsed().Seconds(), "events/s")
 }

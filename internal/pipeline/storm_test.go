@@ -126,6 +126,7 @@ func BenchmarkReplayOfAStorm(b *testing.B) {
 	for b.Loop() {
 		loop = replay(b, data.Bytes())
 	}
+	data = bytes.Buffer{} // which is not to count
 	var memory runtime.MemStats
 	runtime.GC()
 	runtime.ReadMemStats(&memory)

@@ -100,6 +100,7 @@ func (f *statusFlags) show(ctx context.Context, cmd *cobra.Command, args []strin
 	case len(args) > 0:
 		return showStatus(ctx, f, cmd.OutOrStdout(), asker(f.client, clusters, query.GetGroup, params), printGroup)
 	default:
+		params.Set("brief", strconv.FormatBool(!f.output.isJSON()))
 		return showStatus(ctx, f, cmd.OutOrStdout(), asker(f.client, clusters, query.ListGroups, params), printGroupList)
 	}
 }

@@ -36,17 +36,26 @@ type Alert struct {
 	Shown    view.Phrase        `json:"shown,omitzero"` // only in a Trouble
 }
 
+type alertsQuery struct {
+	Query
+	brief bool // leave the annotations empty
+}
+
 // The alerts include those about failing receivers.
-var listAlerts = serve(&Question[Query, Alerts]{
+var listAlerts = serve(&Question[alertsQuery, Alerts]{
 	path:   "alerts",
-	params: func(q *Query) []param { return q.with(q.owner()) },
+	params: func(q *alertsQuery) []param { return q.with(q.owner(), flag("brief", &q.brief)) },
 	answer: (*Set).alerts,
 	merge:  adding((*Alerts).add),
 })
 
-func (s *Set) alerts(ctx context.Context, q Query) (Alerts, error) {
-	own, err := s.ownAlerts(ctx, q)
-	all := Alerts{At: now(), Alerts: []Alert{}}
+func (s *Set) alerts(ctx context.Context, q alertsQuery) (Alerts, error) {
+	read := s.ownAlerts
+	if q.brief {
+		read = s.ownBriefAlerts
+	}
+	own, err := read(ctx, q.Query)
+	all := Alerts{At: now(), Alerts: make([]Alert, 0, len(own))}
 	muting := s.Dispatcher.Muting()
 	for _, a := range own {
 		all.Alerts = append(all.Alerts, newAlert(a, muting(a.Labels)))
@@ -69,6 +78,23 @@ func (s *Set) ownAlerts(ctx context.Context, q Query) ([]alerting.Alert, error) 
 		return err
 	})
 	return slices.DeleteFunc(all, func(a alerting.Alert) bool { return !q.picks(a.Group(), a.Labels) }), err
+}
+
+func readAlerts(visit visit) ([]alerting.Alert, error) {
+	return tourIncidents(visit, view.AppendAlerts)
+}
+
+func (s *Set) ownBriefAlerts(ctx context.Context, q Query) ([]alerting.Alert, error) {
+	outlines, err := s.ownOutlines(ctx, q)
+	all, none := make([]alerting.Alert, 0, len(outlines)), map[string]string{}
+	for _, o := range outlines {
+		for _, sketch := range o.Alerts {
+			a := sketch.Alert()
+			a.Annotations = none
+			all = append(all, a)
+		}
+	}
+	return all, err
 }
 
 func newAlert(a alerting.Alert, silencedBy []string) Alert {

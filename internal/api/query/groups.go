@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"lagwatch/engine"
-	"lagwatch/engine/measure"
+	"lagwatch/engine/model"
 	"lagwatch/internal/api/view"
 )
 
@@ -21,12 +21,15 @@ type Groups struct {
 type groupsQuery struct {
 	Query
 	unowned bool // only the groups that no team owns, and that no route picks out by name or by label
+	brief   bool // only the signals that a table of groups shows
 }
 
 // ListGroups asks for every group.
 var ListGroups = serve(&Question[groupsQuery, Groups]{
-	path:   "groups",
-	params: func(q *groupsQuery) []param { return q.with(q.owner(), flag("unowned", &q.unowned)) },
+	path: "groups",
+	params: func(q *groupsQuery) []param {
+		return q.with(q.owner(), flag("unowned", &q.unowned), flag("brief", &q.brief))
+	},
 	answer: (*Set).groups,
 	merge:  adding((*Groups).add),
 })
@@ -35,7 +38,11 @@ func (s *Set) groups(ctx context.Context, q groupsQuery) (Groups, error) {
 	clusters, err := s.choose(q.Query)
 	all := Groups{At: now(), Groups: []view.Glance{}}
 	for i, w := range clusters {
-		switch part, err := w.groups(ctx); {
+		read := w.groups
+		if q.brief {
+			read = w.briefs
+		}
+		switch part, err := read(ctx); {
 		case err != nil:
 			return all, err
 		case i == 0:
@@ -69,46 +76,18 @@ func groupLabels(cluster, group string, fromOverrides map[string]string) map[str
 	return labels
 }
 
-func readGroups(visit visit) (Groups, error) {
-	summaries, err := readSummaries(visit)
-	if err != nil {
-		return Groups{}, err
-	}
-	all := Groups{Groups: make([]view.Glance, 0, len(summaries))}
-	for part := range slices.Chunk(summaries, viewsAtOnce) {
-		if err := visit(func(e *engine.Engine) { all.addViews(e, part) }); err != nil {
-			return Groups{}, err
+func groupReader(glance func(*engine.Engine, *model.Group) view.Glance) func(visit) (Groups, error) {
+	return func(visit visit) (all Groups, err error) {
+		begin := func(e *engine.Engine) {
+			all = Groups{At: e.Now(), Groups: make([]view.Glance, 0, len(e.Cluster.Listed))}
 		}
-	}
-	slices.SortFunc(all.Groups, view.Glance.Compare)
-	err = visit(func(e *engine.Engine) { all.At = e.Now() })
-	return all, err
-}
-
-func (g *Groups) addViews(e *engine.Engine, of []view.Summary) {
-	for _, summary := range of {
-		if glance, found := view.GlanceAt(e, summary.Group); found {
-			g.Groups = append(g.Groups, glance)
-		}
+		err = tour(visit, begin, func(e *engine.Engine, g *model.Group) { all.Groups = append(all.Groups, glance(e, g)) })
+		slices.SortFunc(all.Groups, view.Glance.Compare)
+		return all, err
 	}
 }
 
-func readSummaries(visit visit, signals ...measure.Signal) (summaries []view.Summary, err error) {
-	for tour := view.NewTour(signals...); !tour.Done() && err == nil; {
-		err = visit(func(e *engine.Engine) { summaries = tour.Visit(e, summaries) })
-		summaries = slices.Grow(summaries, tour.Left())
-	}
-	return summaries, err
-}
-
-func readSortedSummaries(visit visit) ([]view.Summary, error) {
-	summaries, err := readSummaries(visit, measure.Metrics...)
-	slices.SortFunc(summaries, func(a, b view.Summary) int { return a.Compare(b.Glance) })
-	return summaries, err
-}
-
-// Firing returns the firing alerts that this process judges, without their annotations.
-func (w *Watched) Firing(ctx context.Context) (firing []view.Firing, err error) {
-	err = w.read(ctx, func(e *engine.Engine) { firing = view.FiringAlerts(e) })
-	return firing, err
+func readGauges(visit visit) (*view.Gauges, error) {
+	gauges := &view.Gauges{}
+	return gauges, tour(visit, gauges.Begin, gauges.Add)
 }

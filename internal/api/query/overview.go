@@ -56,6 +56,7 @@ var (
 
 // overview finds the page among brief rows, and only then asks for the signals and charts of that page.
 func (s *Set) overview(ctx context.Context, q overviewQuery) (Overview, error) {
+	q.books = s.readBooks()
 	if len(q.groups) > 0 {
 		return s.overviewPart(ctx, q)
 	}
@@ -68,7 +69,7 @@ func (s *Set) overview(ctx context.Context, q overviewQuery) (Overview, error) {
 	}
 	o.keepPage(q)
 	if !q.brief {
-		err = s.fillIn(ctx, q.Query, &o)
+		err = s.fillIn(ctx, q, &o)
 	}
 	if q.troubles != "" && err == nil {
 		o.Present, err = s.present(ctx, q, &o)
@@ -84,7 +85,7 @@ func (s *Set) overviewPart(ctx context.Context, q overviewQuery) (Overview, erro
 	switch {
 	case err != nil:
 	case len(q.groups) > 0:
-		o.Groups, err = s.ownRows(ctx, q.Query, q.groups, at)
+		o.Groups, err = s.ownRows(ctx, q, q.groups, at)
 	default:
 		err = o.count(ctx, s, q)
 	}
@@ -125,7 +126,7 @@ func (o *Overview) keepPage(filter overviewQuery) {
 }
 
 // fillIn gives the brief rows their signals and charts.
-func (s *Set) fillIn(ctx context.Context, q Query, o *Overview) error {
+func (s *Set) fillIn(ctx context.Context, q overviewQuery, o *Overview) error {
 	own, err := s.ownRows(ctx, q, o.briefGroups(), o.At)
 	if err != nil {
 		return err
@@ -134,7 +135,7 @@ func (s *Set) fillIn(ctx context.Context, q Query, o *Overview) error {
 
 	if names := o.briefGroups(); len(names) > 0 {
 		others := newOverview(o.At)
-		overviewParts.mergePeers(ctx, s, overviewQuery{Query: q, groups: names}, &others)
+		overviewParts.mergePeers(ctx, s, overviewQuery{Query: q.Query, groups: names}, &others)
 		o.replaceRows(others.Groups)
 		o.Missing = union(o.Missing, others.Missing)
 	}
@@ -171,40 +172,38 @@ func (o *Overview) replaceRows(full []OverviewRow) {
 }
 
 // ownRows gives the full rows of those groups that this process judges.
-func (s *Set) ownRows(ctx context.Context, q Query, names []string, at time.Time) ([]OverviewRow, error) {
+func (s *Set) ownRows(ctx context.Context, q overviewQuery, names []string, at time.Time) ([]OverviewRow, error) {
 	rows := []OverviewRow{}
-	muting := s.Dispatcher.Muting()
-	for part := range slices.Chunk(names, viewsAtOnce) {
-		if err := s.readEach(ctx, q, func(e *engine.Engine) { rows = appendRows(rows, e, part, at, muting) }); err != nil {
-			return nil, err
-		}
-	}
-	if slices.ContainsFunc(rows, func(row OverviewRow) bool { return row.Severity != nil }) {
-		open := s.openIncidents()
-		for i, row := range rows {
-			if in := open[groupKey{row.Cluster, row.Group}]; in != nil {
-				rows[i].Acknowledged = in.Acknowledged
+	var outlines []view.Outline // of each row
+	err := s.each(q.Query, func(w *Watched) error {
+		return inParts(w.visitor(ctx), names, func(e *engine.Engine, name string) {
+			if glance, found := view.GlanceAt(e, name); found {
+				row := OverviewRow{Glance: glance, Series: series.NewLines(at), Hosts: human.List(view.HostsOf(e, name), 2)}
+				e.Cluster.AddChartTo(row.Series, name)
+				rows = append(rows, row)
+				outlines = append(outlines, view.OutlineOf(e, name))
 			}
-		}
-	}
-	return rows, nil
-}
-
-func appendRows(rows []OverviewRow, e *engine.Engine, names []string, at time.Time, muting func(map[string]string) []string) []OverviewRow {
-	for _, name := range names {
-		glance, found := view.GlanceAt(e, name)
-		if !found {
+		})
+	})
+	for i, row := range rows {
+		if row.Severity == nil {
 			continue
 		}
-		row := OverviewRow{Glance: glance, Series: series.NewLines(at), Hosts: human.List(view.HostsOf(e, name), 2)}
-		e.Cluster.AddChartTo(row.Series, name)
-		for a := range view.FiringOn(e.Meter.Group(e.Cluster.Groups[name])) {
-			row.Silenced = len(muting(a.Labels)) > 0
-			if !row.Silenced {
-				break
-			}
+		rows[i].Silenced = isSilenced(outlines[i].Alerts, q.books.muting())
+		if in := q.books.open()[groupKey{row.Cluster, row.Group}]; in != nil {
+			rows[i].Acknowledged = in.Acknowledged
 		}
-		rows = append(rows, row)
 	}
-	return rows
+	return rows, err
+}
+
+func isSilenced(alerts []view.Sketch, muting func(map[string]string) []string) (anyFires bool) {
+	scratch := map[string]string{}
+	for _, a := range alerts {
+		if a.IsFiring() && len(muting(a.Labels(scratch))) == 0 {
+			return false
+		}
+		anyFires = anyFires || a.IsFiring()
+	}
+	return anyFires
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"lagwatch/engine"
+	"lagwatch/engine/model"
 	"lagwatch/internal/api/view"
 )
 
@@ -13,8 +14,8 @@ type counter struct {
 	*Overview
 	filter overviewQuery
 	labels map[[2]string]bool // as name and value
-	worst  []view.Summary
-	cutoff *view.Glance // no group that comes after this is worth keeping; nil until enough have been seen
+	worst  []*OverviewRow     // without their signals
+	cutoff *view.Glance       // no group that comes after this is worth keeping; nil until enough have been seen
 }
 
 // count adds this process's own groups to an overview, with brief rows.
@@ -24,79 +25,61 @@ func (o *Overview) count(ctx context.Context, s *Set, filter overviewQuery) erro
 	for label := range c.labels {
 		o.Owners = append(o.Owners, label[0]+"="+label[1])
 	}
-	for _, g := range c.worst {
-		o.Groups = append(o.Groups, OverviewRow{Glance: g.Brief(), Found: g.Found})
+	for _, row := range c.worst {
+		o.Groups = append(o.Groups, OverviewRow{Glance: row.Brief(), Found: row.Found})
 	}
 	return err
 }
 
-// tour goes through a cluster in parts, so that no step of its engine waits for long.
-func (c *counter) tour(ctx context.Context, w *Watched) (err error) {
-	var part []view.Summary
-	tour := view.NewTour()
-	tour.Search = c.filter.Search
-	for !tour.Done() && err == nil {
-		if err := w.read(ctx, func(e *engine.Engine) { part = tour.Visit(e, part[:0]) }); err != nil {
-			return err
-		}
-		matched := c.take(part)
-		if !c.filter.matchesAll() && len(matched) > 0 {
-			err = w.read(ctx, func(e *engine.Engine) { c.addCharts(e, matched) })
+func (c *counter) tour(ctx context.Context, w *Watched) error {
+	visit := func(read func(*engine.Engine)) error {
+		defer c.keepWorst() // which sorts, so the loop does not wait for it
+		return w.read(ctx, read)
+	}
+	begin := func(e *engine.Engine) {
+		if c.filter.matchesAll() {
+			e.Cluster.AddChartsTo(c.Total)
 		}
 	}
-	if c.filter.matchesAll() {
-		return w.read(ctx, func(e *engine.Engine) { e.Cluster.AddChartsTo(c.Total) })
-	}
-	return err
+	return tour(visit, begin, c.take)
 }
 
-func (c *counter) addCharts(e *engine.Engine, groups []view.Summary) {
-	for i := range groups {
-		if g := &groups[i]; g.Status != view.StatusDormant {
-			e.Cluster.AddChartTo(c.Total, g.Group)
-		}
+func (c *counter) take(e *engine.Engine, g *model.Group) {
+	row := OverviewRow{Glance: view.BareGlanceOf(e, g)}
+	for name, value := range row.Labels {
+		c.labels[[2]string{name, value}] = true
 	}
-}
-
-// take counts some groups, and returns those that match. It overwrites its argument.
-func (c *counter) take(groups []view.Summary) (matched []view.Summary) {
-	matched = groups[:0]
-	for i := range groups {
-		g := &groups[i].Glance
-		for name, value := range g.Labels {
-			c.labels[[2]string{name, value}] = true
-		}
-		if !c.filter.matchesOwner(g) {
-			continue
-		}
-		c.InScope++
-		if !g.IsJudged() || g.Unreadable > 0 {
-			c.Unsure++
-		}
-		if !c.filter.matchesSearch(&groups[i]) {
-			continue
-		}
-		c.Statuses[g.Status]++
-		if g.Held {
-			c.Held++
-		}
-		if c.filter.matchesStatus(g) {
-			c.keepIfAmongWorst(&groups[i])
-			matched = append(matched, groups[i])
-		}
-	}
-	c.Matched += len(matched)
-	return matched
-}
-
-func (c *counter) keepIfAmongWorst(g *view.Summary) {
-	if c.cutoff != nil && compareRows(&g.Glance, c.cutoff) > 0 {
+	if !c.filter.matchesOwner(&row.Glance) {
 		return
 	}
-	c.worst = append(c.worst, *g)
-	if wanted := (c.filter.page + 1) * PageSize; len(c.worst) == 2*wanted {
-		slices.SortFunc(c.worst, func(a, b view.Summary) int { return compareRows(&a.Glance, &b.Glance) })
+	c.InScope++
+	if !row.IsJudged() || row.Unreadable > 0 {
+		c.Unsure++
+	}
+	row.Found = view.Find(g, c.filter.Search)
+	if !c.filter.matchesSearch(&row) {
+		return
+	}
+	c.Statuses[row.Status]++
+	if row.Held {
+		c.Held++
+	}
+	if !c.filter.matchesStatus(&row.Glance) {
+		return
+	}
+	c.Matched++
+	if !c.filter.matchesAll() && row.Status != view.StatusDormant {
+		e.Cluster.AddChartTo(c.Total, row.Group)
+	}
+	if c.cutoff == nil || compareRows(&row.Glance, c.cutoff) <= 0 {
+		c.worst = append(c.worst, new(row))
+	}
+}
+
+func (c *counter) keepWorst() {
+	if wanted := (c.filter.page + 1) * PageSize; len(c.worst) >= 2*wanted {
+		slices.SortFunc(c.worst, func(a, b *OverviewRow) int { return compareRows(&a.Glance, &b.Glance) })
 		c.worst = c.worst[:wanted]
-		c.cutoff = new(c.worst[wanted-1].Glance)
+		c.cutoff = &c.worst[wanted-1].Glance
 	}
 }

@@ -26,6 +26,8 @@ type overviewQuery struct {
 	andEarlier bool     // add the pages before page
 	brief      bool     // leave out the rows' charts, and the signals that do not decide their order
 	groups     []string // give just the rows of these groups
+
+	books *books // for all the parts of the answer
 }
 
 func (f *overviewQuery) params() []param {
@@ -57,7 +59,7 @@ func (f overviewQuery) matchesAll() bool {
 }
 
 // matchesSearch finds a cause and an origin as the dashboard shows them.
-func (f overviewQuery) matchesSearch(g *view.Summary) bool {
+func (f overviewQuery) matchesSearch(g *OverviewRow) bool {
 	switch {
 	case f.Origin != "" && f.Origin != g.Origin:
 		return false

@@ -15,12 +15,11 @@ const (
 	readTimeShare = 10
 	// They may get this far ahead of that share, so that one answer can be made of many reads.
 	readsAhead = 5 * time.Second
-	// viewsAtOnce is how many groups are viewed with all their signals between two steps.
-	viewsAtOnce = 200
 )
 
 // A snapshot gives a copy of some view of the whole engine. All callers share the copy, and must not change it.
 // The longer it took to make, the longer it is kept. A small cluster's snapshot is therefore always fresh.
+// It is let go once it is too old to be given.
 type snapshot[T any] func(context.Context) (T, error)
 
 // A visit runs a function on the engine, between two steps.
@@ -38,6 +37,13 @@ func snapshotInParts[T any](loop Loop, build func(visit) (T, error)) snapshot[T]
 	var mu sync.Mutex
 	var kept T
 	var expires time.Time
+	letGo := func() {
+		mu.Lock()
+		defer mu.Unlock()
+		if !time.Now().Before(expires) {
+			kept = *new(T)
+		}
+	}
 	return func(ctx context.Context) (T, error) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -51,6 +57,7 @@ func snapshotInParts[T any](loop Loop, build func(visit) (T, error)) snapshot[T]
 		if err == nil {
 			kept = value
 			expires = time.Now().Add((snapshotTimeShare - 1) * took)
+			time.AfterFunc(time.Until(expires), letGo)
 		}
 		return value, err
 	}
@@ -81,6 +88,11 @@ func (w *Watched) read(ctx context.Context, read func(*engine.Engine)) error {
 		owed := max(0, time.Until(w.pacer.paidUpAt))
 		w.pacer.paidUpAt = time.Now().Add(owed + readTimeShare*timed(read, e))
 	})
+}
+
+// visitor is read for a view that is taken in parts.
+func (w *Watched) visitor(ctx context.Context) visit {
+	return func(read func(*engine.Engine)) error { return w.read(ctx, read) }
 }
 
 // readEach runs a function on the engine of each cluster that a query covers.

@@ -30,7 +30,7 @@ type OpenStorm struct {
 }
 
 func (s *Set) present(ctx context.Context, q overviewQuery, o *Overview) (*Present, error) {
-	asked := troublesQuery{Query: q.Query, limit: worstShown}
+	asked := troublesQuery{Query: q.Query, limit: worstShown, books: q.books}
 	if q.Owner == noOwner {
 		asked.Owner = "" // an alert does not say which of its labels an override gave it
 	}

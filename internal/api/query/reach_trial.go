@@ -20,18 +20,24 @@ func (s *Set) reach(ctx context.Context, q reachQuery) (Reach, error) {
 	}
 	defer s.trying.Release(1)
 
-	alerts, err := s.ownAlerts(ctx, q.Query)
+	outlines, err := s.ownOutlines(ctx, q.Query)
 	if err != nil {
 		return Reach{}, err
 	}
 	none := Names{First: []string{}}
 	reach := Reach{At: now(), Alerts: []string{}, Groups: []string{}, Covered: none, Partly: none, Logs: none, HeldBack: []string{}, Escaping: []string{}}
-	t := silenceTrial{Silence: trialSilence(q.matchers), withStorm: s.Dispatcher.WithStorm(), groups: map[groupKey]*groupReach{}}
-	for _, a := range alerts {
-		if ctx.Err() == nil && t.try(groupKey{a.Cluster(), a.Group()}, a.Labels, a.Severity) {
-			reach.AlertCount++
-			reach.Alerts = append(reach.Alerts, s.inCluster(a.Annotations["summary"], a.Cluster()))
-		}
+	t := silenceTrial{Silence: trialSilence(q.matchers), groups: map[groupKey]*groupReach{}}
+	if slices.ContainsFunc(q.matchers, func(m silence.Matcher) bool { return m.Label() == silence.StormLabel }) {
+		t.withStorm = s.Dispatcher.WithStorm()
+	}
+	var named []view.Outline
+	reach.AlertCount, named = t.tryAlerts(ctx, outlines)
+	worded, err := s.word(ctx, named)
+	if err != nil {
+		return Reach{}, err
+	}
+	for _, a := range slices.Concat(worded...) {
+		reach.Alerts = append(reach.Alerts, s.inCluster(a.Annotations["summary"], a.Cluster()))
 	}
 	err = s.each(q.Query, func(w *Watched) error {
 		prospects, err := w.prospects(ctx)
@@ -49,7 +55,7 @@ type groupKey struct{ cluster, group string }
 // A silenceTrial asks a silence about each alert that there is, and each that there could be, just as the incidents would.
 type silenceTrial struct {
 	silence.Silence
-	withStorm func(map[string]string) map[string]string
+	withStorm func(map[string]string) map[string]string // nil unless the silence names a storm, since it copies the labels
 	groups    map[groupKey]*groupReach
 }
 
@@ -57,7 +63,10 @@ type silenceTrial struct {
 type groupReach struct{ heldBack, escaping []string }
 
 func (t silenceTrial) try(key groupKey, labels map[string]string, severity rules.Severity) (isMuted bool) {
-	isMuted = t.Mutes(t.withStorm(labels), t.StartsAt)
+	if t.withStorm != nil {
+		labels = t.withStorm(labels)
+	}
+	isMuted = t.Mutes(labels, t.StartsAt)
 	g := t.groups[key]
 	if g == nil {
 		g = &groupReach{}
@@ -70,6 +79,30 @@ func (t silenceTrial) try(key groupKey, labels map[string]string, severity rules
 		g.escaping = append(g.escaping, rule)
 	}
 	return isMuted
+}
+
+// tryAlerts counts those that are muted, and gives each of the first few in an outline of its own.
+func (t silenceTrial) tryAlerts(ctx context.Context, outlines []view.Outline) (count int, named []view.Outline) {
+	scratch := map[string]string{}
+	for _, o := range outlines {
+		for i, a := range o.Alerts {
+			labels := a.Labels(scratch)
+			if ctx.Err() != nil || !t.try(groupKey{labels["cluster"], labels["group"]}, labels, a.Severity) {
+				continue
+			}
+			count++
+			if len(named) < maxReached {
+				named = append(named, view.Outline{Cluster: o.Cluster, Key: o.Key, Alerts: o.Alerts[i : i+1]})
+			}
+		}
+	}
+	return count, named
+}
+
+func readProspects(visit visit) ([]view.Prospect, error) {
+	var prospects view.Prospects
+	err := tour(visit, prospects.Begin, prospects.Add)
+	return prospects.All, err
 }
 
 // tryAll gives the topics whose own alerts could be muted.

@@ -79,11 +79,13 @@ type Watched struct {
 	replicaView atomic.Pointer[func() replica.View] // nil if there are no replicas
 	pacer       pacer
 
-	Summaries snapshot[[]view.Summary] // worst first, with the values of measure.Metrics
+	Gauges    snapshot[*view.Gauges]
+	outlines  snapshot[[]view.Outline]
 	Positions snapshot[[]view.Position]
 	Commits   snapshot[[]view.Commit]
 	extents   snapshot[map[string][]view.Extent]
 	groups    snapshot[Groups]
+	briefs    snapshot[Groups]
 	alerts    snapshot[[]alerting.Alert]
 	rules     snapshot[[]view.Rule]
 	prospects snapshot[[]view.Prospect]
@@ -93,10 +95,10 @@ type Watched struct {
 func (s *Set) Watch(name string, loop Loop, source Source) *Watched {
 	w := &Watched{
 		Name: name, Source: source, loop: loop,
-		Summaries: snapshotInParts(loop, readSortedSummaries), Positions: snapshotOf(loop, view.Positions),
-		Commits: snapshotOf(loop, view.Commits), extents: snapshotOf(loop, view.Extents),
-		groups: snapshotInParts(loop, readGroups), alerts: snapshotOf(loop, view.Alerts),
-		rules: snapshotOf(loop, view.Rules), prospects: snapshotOf(loop, view.Prospects),
+		Gauges: snapshotInParts(loop, readGauges), outlines: snapshotInParts(loop, readOutlines),
+		Positions: snapshotOf(loop, view.Positions), Commits: snapshotOf(loop, view.Commits), extents: snapshotOf(loop, view.Extents),
+		groups: snapshotInParts(loop, groupReader(view.GlanceOf)), briefs: snapshotInParts(loop, groupReader(view.FiguresOf)),
+		alerts: snapshotInParts(loop, readAlerts), rules: snapshotOf(loop, view.Rules), prospects: snapshotInParts(loop, readProspects),
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -30,7 +30,7 @@ func (s *Set) EndCaughtUpSilences(ctx context.Context) {
 // needsSilence reports whether a silence is muting a firing warning or critical alert anywhere. A replica that does
 // not answer counts as not needing it, because a silence that stays too long hides pages.
 func (s *Set) needsSilence(ctx context.Context, id string) bool {
-	all, err := listAlerts.Ask(ctx, s, Query{})
+	all, err := listAlerts.Ask(ctx, s, alertsQuery{brief: true})
 	if err != nil {
 		return true // this process is stopping
 	}

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"lagwatch/engine"
 	"lagwatch/engine/alerting"
+	"lagwatch/engine/model"
 	"lagwatch/internal/config/access"
 	"lagwatch/internal/text/yamldoc"
 )
@@ -84,18 +86,16 @@ func (s *Set) ownTeams(ctx context.Context, q Query) (Teams, error) {
 	var unowned, contested []Stray
 	owned := map[string]int{}
 	err := s.each(q, func(w *Watched) error {
-		summaries, err := w.Summaries(ctx)
-		for _, g := range summaries {
-			stray := Stray{Cluster: g.Cluster, Group: g.Group, ClaimedBy: g.ClaimedBy, Owner: g.Labels[alerting.TeamLabel]}
+		return tour(w.visitor(ctx), func(*engine.Engine) {}, func(_ *engine.Engine, g *model.Group) {
+			stray := Stray{Cluster: w.Name, Group: g.Name, ClaimedBy: g.Rivals, Owner: g.Labels[alerting.TeamLabel]}
 			owned[stray.Owner]++
 			switch {
-			case len(g.ClaimedBy) > 0:
+			case len(stray.ClaimedBy) > 0:
 				contested = append(contested, stray)
 			case stray.Owner == "":
 				unowned = append(unowned, stray)
 			}
-		}
-		return err
+		})
 	})
 	all := Teams{At: now(), Teams: s.TeamFiles()}
 	for i, team := range all.Teams {

@@ -8,9 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"lagwatch/engine"
 	"lagwatch/engine/alerting"
-	"lagwatch/engine/series"
 	"lagwatch/internal/api/view"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/incident"
@@ -50,12 +48,12 @@ type Trouble struct {
 	Since    time.Time    `json:"since"`
 	Matchers []string     `json:"matchers"` // of a silence for all its alerts
 
-	alerts []alerting.Alert // the same as Alerts, but only in the process that has them
 }
 
 type troublesQuery struct {
 	Query
 	limit int
+	books *books // nil unless it is part of another answer
 }
 
 var listTroubles = serve(&Question[troublesQuery, Troubles]{
@@ -75,7 +73,7 @@ func parseLimit(text string) (int, error) {
 }
 
 func (t *Troubles) finish(_ context.Context, _ *Set, q troublesQuery) error {
-	slices.SortStableFunc(t.Troubles, compareTroubles)
+	slices.SortStableFunc(t.Troubles, func(a, b Trouble) int { return a.standing().compare(b.standing()) })
 	t.Troubles = first(t.Troubles, q.limit)
 	slices.SortFunc(t.Storms, func(a, b incident.Summary) int { return cmp.Compare(a.ID, b.ID) })
 	for i := range t.Troubles {
@@ -152,37 +150,46 @@ func (t Trouble) wasTried() bool {
 	return slices.ContainsFunc(t.Alerts[0].Receipts, func(r incident.Receipt) bool { return r.State != incident.Waiting })
 }
 
-func (t Trouble) isPaging() bool {
-	return t.Alerts[0].State == alerting.StateFiring && t.severity() > rules.Info
-}
+func (t Trouble) isPaging() bool { return t.standing().isPaging }
 
 func (t Trouble) storm() string { return cmp.Or(t.Incident, &incident.Summary{}).Storm }
 
-func (t Trouble) severity() (severity rules.Severity) {
+// A standing is what troubles are sorted by.
+type standing struct {
+	key               string
+	inStorm, isPaging bool
+	rank              *view.Glance
+}
+
+func (t Trouble) standing() standing {
+	var severity rules.Severity
 	_ = severity.UnmarshalText([]byte(t.Alerts[0].Labels["severity"])) // an unknown severity counts as none
-	return severity
+	s := standingOf(view.Outline{Cluster: t.Cluster, Key: t.Key, Group: t.Group}, t.Alerts[0].State, severity)
+	s.inStorm = t.storm() != ""
+	return s
 }
 
-// compareTroubles orders those of groups as a list of groups does.
-func compareTroubles(a, b Trouble) int {
-	order := cmp.Or(trueFirst(a.storm() == "", b.storm() == ""), trueFirst(a.isPaging(), b.isPaging()))
+// standingOf takes the state and the severity of the worst alert. It counts a trouble that has no group as a group which is not behind,
+// or for lagwatch's own, as one that is furthest behind.
+func standingOf(o view.Outline, state alerting.State, severity rules.Severity) standing {
+	s := standing{key: o.Key, isPaging: state == alerting.StateFiring && severity > rules.Info, rank: o.Group}
+	if o.Group == nil {
+		behind := 0.0
+		if alerting.IsAboutLagwatch(o.Key) {
+			behind = math.Inf(1)
+		}
+		s.rank = &view.Glance{Cluster: o.Cluster, Status: view.Status(state), Severity: new(severity.String()), Signals: view.Signals{"behind": {Number: behind}}}
+	}
+	return s
+}
+
+// compare orders the troubles of groups as a list of groups does.
+func (s standing) compare(other standing) int {
+	order := cmp.Or(trueFirst(!s.inStorm, !other.inStorm), trueFirst(s.isPaging, other.isPaging))
 	if order == 0 {
-		order = a.rank().Compare(b.rank())
+		order = s.rank.Compare(*other.rank)
 	}
-	return cmp.Or(order, cmp.Compare(a.Key, b.Key))
-}
-
-// rank counts a trouble that has no group as a group which is not behind, or for lagwatch's own, as one that is furthest behind.
-func (t Trouble) rank() view.Glance {
-	if t.Group != nil {
-		return *t.Group
-	}
-	behind := 0.0
-	if alerting.IsAboutLagwatch(t.Key) {
-		behind = math.Inf(1)
-	}
-	lead := t.Alerts[0]
-	return view.Glance{Cluster: t.Cluster, Status: view.Status(lead.State), Severity: new(lead.Labels["severity"]), Signals: map[string]series.Value{"behind": {Number: behind}}}
+	return cmp.Or(order, cmp.Compare(s.key, other.key))
 }
 
 func trueFirst(a, b bool) int {
@@ -193,105 +200,5 @@ func trueFirst(a, b bool) int {
 		return -1
 	default:
 		return 1
-	}
-}
-
-func (s *Set) ownTroubles(ctx context.Context, q troublesQuery) (Troubles, error) {
-	alerts, err := s.ownAlerts(ctx, q.Query)
-	if err != nil {
-		return Troubles{}, err
-	}
-	troubles := groupAlerts(alerts)
-	all := Troubles{At: now(), Matched: len(troubles), Storms: []incident.Summary{}, InStorm: map[string]int{}}
-	if err := s.addGroups(ctx, q.Query, troubles); err != nil {
-		return all, err
-	}
-	open := s.openIncidents()
-	for _, in := range open {
-		if in.IsStorm() {
-			all.Storms = append(all.Storms, *in)
-		}
-	}
-	for i := range troubles {
-		t := &troubles[i]
-		if !t.isPaging() {
-			continue
-		}
-		t.Incident = open[groupKey{t.Cluster, t.Key}]
-		all.Paging++
-		all.InStorm[t.storm()]++
-		if t.Incident != nil {
-			all.Incidents++
-		}
-	}
-	delete(all.InStorm, "")
-	slices.SortFunc(troubles, compareTroubles)
-	all.Troubles = first(troubles, q.limit)
-	s.completeTroubles(all.Troubles)
-	return all, nil
-}
-
-// openIncidents gives this replica's own, by their keys.
-func (s *Set) openIncidents() map[groupKey]*incident.Summary {
-	open := map[groupKey]*incident.Summary{}
-	for _, in := range s.Dispatcher.OpenIncidents() {
-		open[groupKey{in.Cluster, in.Key()}] = &in
-	}
-	return open
-}
-
-func (s *Set) addGroups(ctx context.Context, q Query, troubles []Trouble) (err error) {
-	const atOnce = 2000
-	for part := range slices.Chunk(troubles, atOnce) {
-		err = cmp.Or(err, s.readEach(ctx, q, func(e *engine.Engine) {
-			for i, t := range part {
-				if t.Cluster != e.Cluster.Name || !alerting.IsAboutGroup(t.Key) {
-					continue
-				}
-				if g, found := view.BriefAt(e, t.Key); found {
-					part[i].Group = &g
-				}
-			}
-		}))
-	}
-	return err
-}
-
-// groupAlerts gives each trouble only its worst alert in Alerts, which is enough to sort them by.
-func groupAlerts(alerts []alerting.Alert) []Trouble {
-	slices.SortStableFunc(alerts, func(a, b alerting.Alert) int {
-		return cmp.Or(cmp.Compare(a.State, b.State), cmp.Compare(b.Severity, a.Severity)) // "firing" sorts before "pending"
-	})
-	troubles := []Trouble{}
-	indexOf := map[groupKey]int{}
-	for _, a := range alerts {
-		key := groupKey{a.Cluster(), a.Incident()}
-		if _, isKnown := indexOf[key]; !isKnown {
-			indexOf[key] = len(troubles)
-			troubles = append(troubles, Trouble{Cluster: key.cluster, Key: key.group, Alerts: []Alert{newAlert(a, nil)}})
-		}
-		if t := &troubles[indexOf[key]]; len(t.alerts) < maxTroubleAlerts {
-			t.alerts = append(t.alerts, a)
-		} else {
-			t.MoreAlerts++
-		}
-	}
-	return troubles
-}
-
-// completeTroubles adds their other alerts, their silences and their receipts.
-func (s *Set) completeTroubles(troubles []Trouble) {
-	muting := s.Dispatcher.Muting()
-	for i := range troubles {
-		t := &troubles[i]
-		t.Alerts = nil
-		for _, a := range t.alerts {
-			sent := newAlert(a, muting(a.Labels))
-			sent.Receipts = []incident.Receipt{}
-			if a.State == alerting.StateFiring {
-				sent.Receipts = append(sent.Receipts, s.Dispatcher.Receipts(a)...)
-			}
-			t.Alerts = append(t.Alerts, sent)
-		}
 	}
 }

@@ -103,7 +103,7 @@ func Explain(e *engine.Engine, name string) (Explanation, bool) {
 	return Explanation{
 		Description: description,
 		NextStep:    nextStep,
-		Glance:      glance(e, g),
+		Glance:      GlanceOf(e, g),
 		Held:        whyNotJudged(e, g),
 		Rules:       verdicts,
 		Normal:      envelopes(e.Cluster, g),

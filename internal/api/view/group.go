@@ -12,7 +12,6 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/engine/diagnose"
-	"lagwatch/engine/measure"
 	"lagwatch/engine/model"
 	"lagwatch/engine/series"
 	"lagwatch/offsets"
@@ -39,15 +38,15 @@ var Statuses = []Status{StatusFiring, StatusPending, StatusBlind, StatusLoading,
 
 // A Glance is a group at a glance.
 type Glance struct {
-	Cluster    string                  `json:"cluster"`
-	Group      string                  `json:"group"`
-	Status     Status                  `json:"status"`
-	Severity   *string                 `json:"severity"` // of its worst firing alert, or else of its worst pending one
-	Cause      string                  `json:"cause"`
-	Origin     string                  `json:"origin,omitempty"` // see alerting.Link
-	Labels     map[string]string       `json:"labels"`           // from overrides
-	Rebalances int64                   `json:"rebalances"`       // that lagwatch knows of
-	Signals    map[string]series.Value `json:"signals"`
+	Cluster    string            `json:"cluster"`
+	Group      string            `json:"group"`
+	Status     Status            `json:"status"`
+	Severity   *string           `json:"severity"` // of its worst firing alert, or else of its worst pending one
+	Cause      string            `json:"cause"`
+	Origin     string            `json:"origin,omitempty"` // see alerting.Link
+	Labels     map[string]string `json:"labels"`           // from overrides
+	Rebalances int64             `json:"rebalances"`       // that lagwatch knows of
+	Signals    Signals           `json:"signals"`
 
 	ClaimedBy  []string `json:"claimed_by,omitempty"` // if several teams claim it, so that none owns it
 	Recovering bool     `json:"recovering,omitempty"` // it has a firing alert, but is catching up
@@ -91,7 +90,7 @@ func (v *Glance) setRank(behind, lagAge, lag float64) {
 func Groups(e *engine.Engine) []Glance {
 	views := make([]Glance, 0, len(e.Cluster.Groups))
 	for _, g := range e.Cluster.Listed {
-		views = append(views, glance(e, g))
+		views = append(views, GlanceOf(e, g))
 	}
 	slices.SortFunc(views, Glance.Compare)
 	return views
@@ -103,30 +102,31 @@ func GlanceAt(e *engine.Engine, name string) (Glance, bool) {
 	if g == nil {
 		return Glance{}, false
 	}
-	return glance(e, g), true
+	return GlanceOf(e, g), true
 }
 
-// A Summary is a group's view without its Signals, which are most of a view's cost.
-type Summary struct {
-	Glance
-	Found   string    // which of its hosts, clients or topics the tour has searched for
-	Numbers []float64 // the values of the signals that were asked for; NaN where unknown
-}
-
-func glance(e *engine.Engine, g *model.Group) Glance {
+// GlanceOf gives a group with all its signals.
+func GlanceOf(e *engine.Engine, g *model.Group) Glance {
 	view := glanceWithoutSignals(e, g)
 	view.Signals = signalValues(e.Meter.Readable(g))
 	return view
 }
 
-// BriefAt gives one group with just the signals that decide its rank.
-func BriefAt(e *engine.Engine, name string) (Glance, bool) {
-	g := e.Cluster.Groups[name]
-	if g == nil {
-		return Glance{}, false
+// listedSignals are all that a table of groups needs, for its cells and its order.
+var listedSignals = signalsNamed("lag", "behind", "lag_time", "lag_age", "produce_rate", "consume_rate", "members", "partitions")
+
+// FiguresOf gives a group with only the signals that a table of groups shows.
+func FiguresOf(e *engine.Engine, g *model.Group) Glance {
+	view, whole := glanceWithoutSignals(e, g), e.Meter.Readable(g)
+	view.Signals = make(Signals, len(listedSignals))
+	for i := range listedSignals {
+		view.Signals[listedSignals[i].Name] = listedSignals[i].Read(&whole)
 	}
-	return glanceWithoutSignals(e, g).Brief(), true
+	return view
 }
+
+// BareGlanceOf leaves out a group's Signals, which are most of a view's cost.
+func BareGlanceOf(e *engine.Engine, g *model.Group) Glance { return glanceWithoutSignals(e, g) }
 
 // Brief is for a view that was taken without signals. It adds those by which it can be ranked again after it has been sent.
 func (v Glance) Brief() Glance {
@@ -216,15 +216,4 @@ func worstSeverity(e *engine.Engine, g *model.Group) (worst rules.Severity) {
 		}
 	}
 	return worst
-}
-
-// signalValues reads every signal of a subject, except those that name it.
-func signalValues(s measure.Subject) map[string]series.Value {
-	values := make(map[string]series.Value, len(measure.Catalogue))
-	for signal, value := range s.Values() {
-		if !signal.IsLabel {
-			values[signal.Name] = value
-		}
-	}
-	return values
 }

@@ -70,7 +70,7 @@ func DetailOf(e *engine.Engine, name string) (Detail, bool) {
 	if g == nil {
 		return Detail{}, false
 	}
-	detail := Detail{Glance: glance(e, g), Members: []Member{}, Partitions: []Partition{}, Normal: envelopes(e.Cluster, g)}
+	detail := Detail{Glance: GlanceOf(e, g), Members: []Member{}, Partitions: []Partition{}, Normal: envelopes(e.Cluster, g)}
 	for _, m := range g.Members {
 		detail.Members = append(detail.Members, Member{ID: m.ID, ClientID: m.ClientID, Host: m.Host})
 	}

@@ -22,36 +22,48 @@ type alertKind struct {
 	severity rules.Severity
 }
 
-// Prospects lists all that could fire, in no order. It leaves out lagwatch's own alerts.
-func Prospects(e *engine.Engine) (all []Prospect) {
-	var kinds, shared []alertKind
-	once := []int32{0}
-	add := func(s measure.Subject, partitions []int32) {
-		kinds = appendKinds(kinds[:0], &s)
-		if !slices.Equal(kinds, shared) { // most subjects have the same
-			shared = slices.Clone(kinds)
-		}
-		all = append(all, Prospect{Identity: s.Identity(), partitions: partitions, kinds: shared})
-	}
-	for _, g := range e.Cluster.Listed {
-		add(e.Meter.Group(g), once)
-	}
-	for _, g := range e.Cluster.Listed {
-		for _, s := range g.Topics {
-			add(e.Meter.Part(s, nil), once)
-			if len(s.PartitionRules) > 0 && len(s.Positions) > 0 {
-				add(e.Meter.Part(s, s.Positions[0]), partitionsOf(s))
-			}
-		}
-	}
+// Prospects gathers all that could fire, in no order. It leaves out lagwatch's own alerts.
+type Prospects struct {
+	All []Prospect
+
+	kinds  []alertKind                 // of the subject that is being read
+	shared map[rules.Scope][]alertKind // of the last subject of each scope, since most have the same
+}
+
+var once = []int32{0}
+
+// Begin adds the logs.
+func (p *Prospects) Begin(e *engine.Engine) {
+	p.All = make([]Prospect, 0, len(e.Cluster.Listed)+len(e.Cluster.Topics))
+	p.shared = map[rules.Scope][]alertKind{}
 	for _, t := range e.Cluster.Topics {
 		if e.Rulebook.LogFilter().Judges(t.Name) {
 			log := &model.WatchedLog{Topic: t} // the engine has none for a topic that is being written to
 			e.Rulebook.ConfigureLog(log)
-			add(e.Meter.Log(log), once)
+			p.add(e.Meter.Log(log), once)
 		}
 	}
-	return all
+}
+
+// Add adds a group, its topics and their partitions.
+func (p *Prospects) Add(e *engine.Engine, g *model.Group) {
+	p.add(e.Meter.Group(g), once)
+	for _, s := range g.Topics {
+		p.add(e.Meter.Part(s, nil), once)
+		if len(s.PartitionRules) > 0 && len(s.Positions) > 0 {
+			p.add(e.Meter.Part(s, s.Positions[0]), partitionsOf(s))
+		}
+	}
+}
+
+func (p *Prospects) add(s measure.Subject, partitions []int32) {
+	p.kinds = appendKinds(p.kinds[:0], &s)
+	if !slices.Equal(p.kinds, p.shared[s.Scope()]) {
+		p.shared[s.Scope()] = slices.Clone(p.kinds)
+	}
+	if len(p.kinds) > 0 {
+		p.All = append(p.All, Prospect{Identity: s.Identity(), partitions: partitions, kinds: p.shared[s.Scope()]})
+	}
 }
 
 func appendKinds(kinds []alertKind, s *measure.Subject) []alertKind {

@@ -37,17 +37,27 @@ func Rules(e *engine.Engine) []Rule {
 		}
 		viewOf[r] = &views[i]
 	}
+	count := func(rules []*alerting.Rule, subjects int) {
+		for _, r := range rules {
+			viewOf[r].Subjects += subjects
+		}
+	}
 	for whole := range e.Wholes() {
-		for s := range whole.Parts() {
-			for _, r := range s.Rules() {
-				viewOf[r].Subjects++
+		count(whole.Rules(), 1)
+		if whole.Group != nil {
+			for _, s := range whole.Group.Topics {
+				count(s.Rules, 1)
+				count(s.PartitionRules, len(s.Positions))
 			}
-			for _, a := range s.Slate().Alerts() {
-				if a.IsFiring() {
-					viewOf[a.Rule].Firing++
-				} else {
-					viewOf[a.Rule].Pending++
-				}
+		}
+		if !whole.Tally().HasAlerts() {
+			continue
+		}
+		for _, a := range whole.Alerts() {
+			if a.IsFiring() {
+				viewOf[a.Rule].Firing++
+			} else {
+				viewOf[a.Rule].Pending++
 			}
 		}
 	}

@@ -52,8 +52,10 @@ func TestTheListOfAlertsAndTheirMetricAgree(t *testing.T) {
 	for _, a := range Alerts(e) {
 		listed = append(listed, a.Labels["alertname"])
 	}
-	for _, a := range FiringAlerts(e) {
-		exported = append(exported, a.Labels["alertname"])
+	for _, incident := range e.Incidents() {
+		for _, a := range OutlineOf(e, incident).Alerts {
+			exported = append(exported, a.Alert().Labels["alertname"])
+		}
 	}
 	if want := []string{"LagwatchBlind", "Lag"}; !slices.Equal(listed, want) || !slices.Equal(exported, want) || e.Stats().Firing != 2 {
 		t.Errorf("%q are listed, %q exported, and %d counted", listed, exported, e.Stats().Firing)

@@ -93,7 +93,10 @@ func AlertState(state alerting.State, severity string, isRecovering bool) Phrase
 }
 
 // IsJudged is false while a group's numbers are stale or incomplete. They would be mistaken for current ones.
-func (v *Glance) IsJudged() bool { return v.Status != StatusBlind && v.Status != StatusLoading }
+func (s Status) IsJudged() bool { return s != StatusBlind && s != StatusLoading }
+
+// IsJudged is that of its status.
+func (v *Glance) IsJudged() bool { return v.Status.IsJudged() }
 
 func (v *Glance) state() Phrase {
 	switch {

@@ -1,13 +1,16 @@
 package web
 
 import (
-	"encoding/json"
 	"errors"
+	"io"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/config/access"
@@ -78,5 +81,6 @@ func reply(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = http.NewResponseController(w).Flush()
-	_ = json.NewEncoder(w).Encode(body)
+	_ = json.MarshalWrite(w, body, jsonv1.DefaultOptionsV1()) // it writes what encoding/json would, without holding it all in memory
+	_, _ = io.WriteString(w, "\n")
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"slices"
 
 	"github.com/klauspost/compress/gzhttp"
 	"github.com/prometheus/client_golang/prometheus"
@@ -17,7 +16,7 @@ import (
 )
 
 // metrics serves /metrics. The few series about lagwatch itself go through a Prometheus registry. The many about
-// groups and partitions are streamed after them, from tables.
+// groups and partitions are streamed after them.
 func (s *Server) metrics() http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
@@ -39,9 +38,10 @@ func (s *Server) metrics() http.Handler {
 		for _, family := range families {
 			_, _ = expfmt.MetricFamilyToText(out, family)
 		}
+		writeGroupCounts(out, all.groups)
 		writeGroupMetrics(out, all.groups)
 		writeGroupLabels(out, all.groups)
-		writeFiringAlerts(out, all.firing, s.Dispatcher.Muting())
+		writeFiringAlerts(out, all.alerts, s.Dispatcher.Muting())
 		if s.PartitionMetrics {
 			writePartitionMetrics(out, all.positions)
 		}
@@ -57,8 +57,8 @@ func (s *Server) metrics() http.Handler {
 
 // A scrape is what this process judges, in every cluster.
 type scrape struct {
-	groups    []view.Summary
-	firing    []view.Firing
+	groups    []*view.Gauges
+	alerts    []view.Outline
 	positions []view.Position   // only if some metric needs them
 	clusters  []exportedCluster // likewise
 }
@@ -71,9 +71,7 @@ type exportedCluster struct {
 }
 
 func (s *Server) scrape(ctx context.Context) (all scrape, err error) {
-	for _, a := range s.Dispatcher.Alerts() {
-		all.firing = append(all.firing, view.Firing{Labels: a.Labels})
-	}
+	all.alerts = []view.Outline{{Alerts: view.Sketches(s.Dispatcher.Alerts())}}
 	for _, w := range s.Clusters.All() {
 		if err := s.scrapeCluster(ctx, w, &all); err != nil {
 			return scrape{}, err
@@ -83,21 +81,17 @@ func (s *Server) scrape(ctx context.Context) (all scrape, err error) {
 }
 
 func (s *Server) scrapeCluster(ctx context.Context, w *query.Watched, all *scrape) error {
-	groups, err := w.Summaries(ctx)
+	groups, err := w.Gauges(ctx)
 	if err != nil {
 		return err
 	}
-	if all.groups == nil {
-		all.groups = slices.Clip(groups) // the list is shared, and clipping makes a later append copy it
-	} else {
-		all.groups = append(all.groups, groups...)
-	}
+	all.groups = append(all.groups, groups)
 
-	firing, err := w.Firing(ctx)
+	alerts, err := w.Outlines(ctx)
 	if err != nil {
 		return err
 	}
-	all.firing = append(all.firing, firing...)
+	all.alerts = append(all.alerts, alerts...)
 
 	if s.PartitionMetrics || s.ExporterMetrics {
 		positions, err := w.Positions(ctx)

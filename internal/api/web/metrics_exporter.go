@@ -44,14 +44,19 @@ func (x exporter) addRow(t *table, cluster string, labels ...string) {
 // record to read, such as transaction markers.
 func exporterLag(p *view.Position) float64 { return float64(max(0, p.End-p.Offset)) }
 
-func (x exporter) writeMembers(groups []view.Summary) {
-	groups = slices.DeleteFunc(slices.Clone(groups), func(g view.Summary) bool { return !g.IsJudged() })
+func (x exporter) writeMembers(clusters []*view.Gauges) {
+	metric := slices.IndexFunc(measure.Metrics, func(s measure.Signal) bool { return s.Name == "members" })
 	t := &table{out: x.out}
-	for _, g := range groups {
-		x.addRow(t, g.Cluster, "consumergroup", g.Group)
+	var members []float64
+	for _, c := range clusters {
+		for i, g := range c.Groups {
+			if g.Status().IsJudged() {
+				x.addRow(t, c.Cluster, "consumergroup", g.Name)
+				members = append(members, c.Number(i, metric))
+			}
+		}
 	}
-	members := slices.IndexFunc(measure.Metrics, func(s measure.Signal) bool { return s.Name == "members" })
-	t.write("kafka_consumergroup_members", "The group's members.", func(row int) float64 { return groups[row].Numbers[members] })
+	t.write("kafka_consumergroup_members", "The group's members.", func(row int) float64 { return members[row] })
 }
 
 func (x exporter) writeCommits(positions []*view.Position) {

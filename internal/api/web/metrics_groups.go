@@ -2,38 +2,52 @@ package web
 
 import (
 	"io"
-	"math"
 	"strconv"
 
 	"lagwatch/engine/measure"
 	"lagwatch/internal/api/view"
 )
 
-func writeGroupMetrics(out io.Writer, groups []view.Summary) {
-	t := table{out: out}
-	t.expect(len(groups))
-	for _, g := range groups {
-		t.add("cause", g.Cause, "cluster", g.Cluster, "group", g.Group, "status", string(g.Status))
+// writeGroupMetrics spells out a group's labels anew for each metric, since keeping them would take more memory than its numbers do.
+func writeGroupMetrics(out io.Writer, clusters []*view.Gauges) {
+	var row []byte
+	info := newFamily(out, "lagwatch_group_info", "Always 1, with the group's status and cause as labels.")
+	for _, c := range clusters {
+		for _, g := range c.Groups {
+			row = appendLabels(row[:0], "cause", g.Cause.String(), "cluster", c.Cluster, "group", g.Name, "status", string(g.Status()))
+			info.put(row, 1)
+		}
 	}
-	t.write("lagwatch_group_info", "Always 1, with the group's status and cause as labels.", func(int) float64 { return 1 })
 
-	t = table{out: out}
-	t.expect(len(groups))
-	for _, g := range groups {
-		t.add("cluster", g.Cluster, "group", g.Group)
-	}
-	write := func(name, help string, value func(*view.Summary) float64) {
-		t.write("lagwatch_group_"+name, help, func(row int) float64 {
-			if !groups[row].IsJudged() {
-				return math.NaN()
+	write := func(name, help string, value func(c *view.Gauges, group int) float64) {
+		f := newFamily(out, "lagwatch_group_"+name, help)
+		for _, c := range clusters {
+			for i := range c.Groups {
+				if g := &c.Groups[i]; g.Status().IsJudged() {
+					row = appendLabels(row[:0], "cluster", c.Cluster, "group", g.Name)
+					f.put(row, value(c, i))
+				}
 			}
-			return value(&groups[row])
-		})
+		}
 	}
-	for i, signal := range measure.Metrics {
-		write(signal.Metric, signal.Help, func(g *view.Summary) float64 { return g.Numbers[i] })
+	for metric, signal := range measure.Metrics {
+		write(signal.Metric, signal.Help, func(c *view.Gauges, group int) float64 { return c.Number(group, metric) })
 	}
-	write("rebalances_total", "Changes of who owns what.", func(g *view.Summary) float64 { return float64(g.Rebalances) })
+	write("rebalances_total", "Changes of who owns what.", func(c *view.Gauges, group int) float64 { return float64(c.Groups[group].Rebalances) })
+}
+
+// writeGroupCounts gives every status a series, even one that no group has.
+func writeGroupCounts(out io.Writer, clusters []*view.Gauges) {
+	f := newFamily(out, "lagwatch_groups", "Consumer groups, by status.")
+	for _, c := range clusters {
+		counts := map[view.Status]float64{}
+		for _, g := range c.Groups {
+			counts[g.Status()]++
+		}
+		for _, status := range view.Statuses {
+			f.put(appendLabels(nil, "cluster", c.Cluster, "status", string(status)), counts[status])
+		}
+	}
 }
 
 func writePartitionMetrics(out io.Writer, positions []view.Position) {

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -12,7 +11,6 @@ import (
 
 	"lagwatch/engine/alerting"
 	"lagwatch/internal/api/query"
-	"lagwatch/internal/api/view"
 	"lagwatch/notifiers/outbox"
 	"lagwatch/offsets"
 )
@@ -67,7 +65,7 @@ func (c ownCollector) collectClusters(ctx context.Context, out metricSink) error
 	}
 	for _, w := range c.Clusters.All() {
 		out.labels = []string{"cluster", w.Name}
-		if err := cmp.Or(collectState(ctx, out, w), collectGroupCounts(ctx, out, w)); err != nil {
+		if err := collectState(ctx, out, w); err != nil {
 			return err
 		}
 	}
@@ -103,22 +101,6 @@ func collectState(ctx context.Context, out metricSink, w *query.Watched) error {
 	out.put("offsets_records_total", "Records read from __consumer_offsets.", float64(source.Records))
 	out.put("offsets_skipped_total", "Records and batches skipped as unknown or broken.", float64(source.Skipped))
 	out.put("kafka_failures_total", "Requests to Kafka that failed, wholly or in part.", float64(source.Failures))
-	return nil
-}
-
-// collectGroupCounts gives every status a series, even one that no group has.
-func collectGroupCounts(ctx context.Context, out metricSink, w *query.Watched) error {
-	groups, err := w.Summaries(ctx)
-	if err != nil {
-		return err
-	}
-	counts := map[view.Status]float64{}
-	for _, g := range groups {
-		counts[g.Status]++
-	}
-	for _, status := range view.Statuses {
-		out.put("groups", "Consumer groups, by status.", counts[status], "status", string(status))
-	}
 	return nil
 }
 

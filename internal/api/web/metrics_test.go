@@ -2,8 +2,6 @@ package web
 
 import (
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"regexp"
 	"strings"
 	"testing"
@@ -105,16 +103,4 @@ rules:
 		step(time.Duration(second+121)*time.Second, 100)
 	}
 	s.expectSeries("lagwatch_alerts_firing")
-}
-
-func BenchmarkMetrics(b *testing.B) {
-	for name, ruleText := range map[string]string{"quiet": testRules, "all firing": "rules: [{alert: Any, expr: lag > 0}]"} {
-		b.Run(name, func(b *testing.B) {
-			owner := rulebook.Override{Labels: map[string]string{"team": "payments", "tier": "1"}}
-			s := newSite(b).judgingBy(ruleText, owner).crowded(100_000)
-			for b.Loop() {
-				s.ServeHTTP(&httptest.ResponseRecorder{}, httptest.NewRequest(http.MethodGet, "http://localhost/metrics", nil))
-			}
-		})
-	}
 }

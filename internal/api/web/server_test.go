@@ -170,7 +170,7 @@ func TestMetrics(t *testing.T) {
 	body := newSite(t).loaded().expect("GET /metrics", 200,
 		`lagwatch_alerts{cluster="prod",state="firing"} 1`,
 		`lagwatch_notifications_total{receiver="terminal",result="sent"} 0`, `lagwatch_offsets_skipped_total{cluster="prod"} 3`, `lagwatch_ready{cluster="prod"} 1`,
-		`lagwatch_group_lag{cluster="prod",group="stuck"} 99`, `lagwatch_group_lag{cluster="prod",group="a/../b c\"\n<é>%2F"} 0`,
+		`lagwatch_group_lag{cluster="prod",group="a/../b c\"\n<é>%2F"} 0`, `lagwatch_group_lag{cluster="prod",group="stuck"} 99`,
 		`lagwatch_group_lag_time_seconds{cluster="prod",group="stuck"} +Inf`, `lagwatch_group_poll_usage_ratio{cluster="prod",group="stuck"} 0`)
 	if problems, err := promlint.New(strings.NewReader(body)).Lint(); len(problems) > 0 || err != nil {
 		t.Errorf("%v, %v", problems, err)

@@ -13,6 +13,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/cluster"
         - $ref: "#/components/parameters/unowned"
+        - {name: brief, in: query, schema: {type: string}, description: "\"true\" gives only the signals lag, behind, lag_time, lag_age, produce_rate, consume_rate, members and partitions."}
         - $ref: "#/components/parameters/ownerLabel"
         - $ref: "#/components/parameters/team"
         - $ref: "#/components/parameters/local"
@@ -89,6 +90,7 @@ paths:
       operationId: listAlerts
       summary: Pending and firing alerts
       parameters:
+        - {name: brief, in: query, schema: {type: string}, description: "\"true\" leaves the annotations empty."}
         - $ref: "#/components/parameters/ownerLabel"
         - $ref: "#/components/parameters/team"
         - $ref: "#/components/parameters/cluster"

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"io"
 	"os"
 	"strings"
@@ -9,7 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"lagwatch/internal/api/web"
 	"lagwatch/internal/app"
+	"lagwatch/internal/app/client"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/terminal"
 )
@@ -30,7 +31,13 @@ func alertPrinter(out io.Writer) notifiers.Notifier {
 	return terminal.New(out, wantsColour(out))
 }
 
-func printJSON(out io.Writer, value any) error { return json.NewEncoder(out).Encode(value) }
+func printJSON(out io.Writer, value any) error {
+	if raw, isRaw := value.(client.JSON); isRaw {
+		_, err := out.Write(raw)
+		return err
+	}
+	return web.WriteJSON(out, value)
+}
 
 func printText(out io.Writer, text string) error {
 	_, err := io.WriteString(out, text)

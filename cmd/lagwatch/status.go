@@ -99,6 +99,11 @@ func (f *statusFlags) show(ctx context.Context, cmd *cobra.Command, args []strin
 		return err
 	case len(args) > 0:
 		return showStatus(ctx, f, cmd.OutOrStdout(), asker(f.client, clusters, query.GetGroup, params), printGroup)
+	case f.output.isJSON() && !useBrokers: // decoding every signal would take longer than all the rest
+		ask := func(ctx context.Context) (any, error) {
+			return client.AskForJSON(ctx, f.client, query.ListGroups, params)
+		}
+		return showStatus(ctx, f, cmd.OutOrStdout(), ask, printJSON)
 	default:
 		params.Set("brief", strconv.FormatBool(!f.output.isJSON()))
 		return showStatus(ctx, f, cmd.OutOrStdout(), asker(f.client, clusters, query.ListGroups, params), printGroupList)

@@ -43,8 +43,11 @@ func printTable(out io.Writer, table [][]string) error {
 	widths := make([]int, len(headings))
 	for _, row := range table {
 		for i, cell := range row {
-			row[i] = cmp.Or(human.Printable(cell), emptyCell)
-			if width := runewidth.StringWidth(row[i]); width <= widestColumn {
+			if !isPlain(cell) {
+				cell = human.Printable(cell)
+			}
+			row[i] = cmp.Or(cell, emptyCell)
+			if width := widthOf(row[i]); width <= widestColumn {
 				widths[i] = max(widths[i], width)
 			}
 		}
@@ -63,12 +66,24 @@ func printTable(out io.Writer, table [][]string) error {
 			}
 			text.WriteString(inColour(cell, colour))
 			if i < len(row)-1 {
-				text.WriteString(strings.Repeat(" ", max(0, widths[i]-runewidth.StringWidth(cell))+columnGap))
+				text.WriteString(strings.Repeat(" ", max(0, widths[i]-widthOf(cell))+columnGap))
 			}
 		}
 		text.WriteString("\n")
 	}
 	return printText(out, text.String())
+}
+
+// isPlain reports whether each byte prints as itself, in one column. Nearly all cells are so, and Unicode's tables are slow.
+func isPlain(cell string) bool {
+	return !strings.ContainsFunc(cell, func(r rune) bool { return r < ' ' || r > '~' })
+}
+
+func widthOf(cell string) int {
+	if isPlain(cell) {
+		return len(cell)
+	}
+	return runewidth.StringWidth(cell)
 }
 
 // cellsOf gives a table of the API as printTable takes it. Rows that are groups get a column for their cluster.

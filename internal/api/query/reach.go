@@ -20,7 +20,7 @@ const maxReached = 10
 type Reach struct {
 	At         time.Time `json:"at"`
 	AlertCount int       `json:"alert_count"` // pending or firing at present
-	Alerts     []string  `json:"alerts"`      // the summaries of the first few
+	Alerts     []string  `json:"alerts"`      // the summaries of the first few, by their groups
 	GroupCount int       `json:"group_count"` // that have such an alert, or may have one later
 	Groups     []string  `json:"groups"`      // the names of the first few
 

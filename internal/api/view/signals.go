@@ -1,6 +1,7 @@
 package view
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -16,7 +17,8 @@ type Signals map[string]series.Value
 
 // signalValues reads every signal of a subject, except those that name it.
 func signalValues(s measure.Subject) Signals {
-	values := make(Signals, len(measure.Catalogue))
+	const usually = 40 // a greater guess would double the size of the map
+	values := make(Signals, usually)
 	for signal, value := range s.Values() {
 		if !signal.IsLabel {
 			values[signal.Name] = value
@@ -37,14 +39,8 @@ func (s Signals) MarshalJSONTo(out *jsontext.Encoder) error {
 	if s == nil {
 		return out.WriteToken(jsontext.Null)
 	}
-	names := make([]string, 0, 64)
-	for name := range s {
-		names = append(names, name)
-	}
-	slices.Sort(names)
-
 	_ = out.WriteToken(jsontext.BeginObject) // if the writer fails, so does the last token
-	for _, name := range names {
+	for _, name := range s.names(make([]string, 0, 64)) {
 		_ = out.WriteToken(jsontext.String(name))
 		if v := s[name]; v.Text == "" && !math.IsNaN(v.Number) && !math.IsInf(v.Number, 0) {
 			_ = out.WriteToken(jsontext.Float(v.Number))
@@ -53,4 +49,59 @@ func (s Signals) MarshalJSONTo(out *jsontext.Encoder) error {
 		}
 	}
 	return out.WriteToken(jsontext.EndObject)
+}
+
+var catalogueNames = func() (names []string) {
+	for _, signal := range measure.Catalogue {
+		names = append(names, signal.Name)
+	}
+	return slices.Sorted(slices.Values(names))
+}()
+
+// names appends them in order. It need sort them only if a replica of a later release has a signal that this one lacks.
+func (s Signals) names(names []string) []string {
+	for _, name := range catalogueNames {
+		if _, has := s[name]; has {
+			names = append(names, name)
+		}
+	}
+	if len(names) < len(s) {
+		return slices.Sorted(maps.Keys(s))
+	}
+	return names
+}
+
+// UnmarshalJSONFrom is the counterpart of MarshalJSONTo.
+func (s *Signals) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	if in.PeekKind() != '{' {
+		return json.UnmarshalDecode(in, (*map[string]series.Value)(s))
+	}
+	*s = Signals{}
+	_, _ = in.ReadToken() // which PeekKind has seen
+	for in.PeekKind() != '}' {
+		token, err := in.ReadToken()
+		if err != nil {
+			return err
+		}
+		name := token.String()
+		(*s)[name], err = readValue(in)
+		if err != nil {
+			return err
+		}
+	}
+	_, err := in.ReadToken()
+	return err
+}
+
+func readValue(in *jsontext.Decoder) (series.Value, error) {
+	if in.PeekKind() == '0' {
+		token, err := in.ReadToken()
+		if err != nil {
+			return series.Value{}, err
+		}
+		return series.Value{Number: token.Float()}, nil
+	}
+	var v series.Value
+	err := json.UnmarshalDecode(in, &v)
+	return v, err
 }

@@ -98,6 +98,8 @@ func (s Status) IsJudged() bool { return s != StatusBlind && s != StatusLoading 
 // IsJudged is that of its status.
 func (v *Glance) IsJudged() bool { return v.Status.IsJudged() }
 
+var statusTones = map[Status]Tone{StatusOK: Good, StatusBehind: Pending, StatusBlind: Unknown, StatusPartial: Unknown}
+
 func (v *Glance) state() Phrase {
 	switch {
 	case v.Held:
@@ -105,8 +107,7 @@ func (v *Glance) state() Phrase {
 	case (v.Status == StatusFiring || v.Status == StatusPending) && v.Severity != nil:
 		return AlertState(alerting.State(v.Status), *v.Severity, v.Recovering)
 	default:
-		tones := map[Status]Tone{StatusOK: Good, StatusBehind: Pending, StatusBlind: Unknown, StatusPartial: Unknown}
-		return Phrase{string(v.Status), tones[v.Status]}
+		return Phrase{string(v.Status), statusTones[v.Status]}
 	}
 }
 

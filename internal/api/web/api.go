@@ -81,6 +81,14 @@ func reply(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = http.NewResponseController(w).Flush()
-	_ = json.MarshalWrite(w, body, jsonv1.DefaultOptionsV1()) // it writes what encoding/json would, without holding it all in memory
-	_, _ = io.WriteString(w, "\n")
+	_ = WriteJSON(w, body)
+}
+
+// WriteJSON writes the line that encoding/json would, without holding all of it in memory.
+func WriteJSON(out io.Writer, value any) error {
+	if err := json.MarshalWrite(out, value, jsonv1.DefaultOptionsV1()); err != nil {
+		return err
+	}
+	_, err := io.WriteString(out, "\n")
+	return err
 }

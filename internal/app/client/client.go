@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +14,9 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/api/web"
@@ -40,6 +42,15 @@ type Client struct {
 
 // Ask puts a question to a running lagwatch, which reads and checks the parameters.
 func Ask[P query.Params, A any](ctx context.Context, c Client, question *query.Question[P, A], params url.Values) (answer A, err error) {
+	err = c.call(ctx, http.MethodGet, question.Path(params), params, nil, &answer)
+	return answer, err
+}
+
+// JSON is an answer as the server wrote it, which ends its line.
+type JSON []byte
+
+// AskForJSON is Ask for a caller that only passes the answer on.
+func AskForJSON[P query.Params, A any](ctx context.Context, c Client, question *query.Question[P, A], params url.Values) (answer JSON, err error) {
 	err = c.call(ctx, http.MethodGet, question.Path(params), params, nil, &answer)
 	return answer, err
 }
@@ -152,7 +163,7 @@ func (c Client) newRequest(ctx context.Context, method, target string, body any)
 
 	var content bytes.Buffer
 	if body != nil {
-		_ = json.NewEncoder(&content).Encode(body) // none of lagwatch's requests can fail to encode
+		_ = web.WriteJSON(&content, body) // none of lagwatch's requests can fail to encode
 	}
 	req, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(server, "/")+target, &content)
 	if err != nil {
@@ -163,6 +174,17 @@ func (c Client) newRequest(ctx context.Context, method, target string, body any)
 	return req, nil
 }
 
+// decoding is that of encoding/json, without its first pass over all the input.
+var decoding = json.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
+
+func decode(data []byte, answer any) error {
+	if raw, isRaw := answer.(*JSON); isRaw {
+		*raw = data
+		return nil
+	}
+	return json.Unmarshal(data, answer, decoding)
+}
+
 // readAnswer tells lagwatch from some other server by the "at" or "error" that each of its answers has.
 func readAnswer(resp *http.Response, server *url.URL, answer any) error {
 	var common struct {
@@ -170,8 +192,8 @@ func readAnswer(resp *http.Response, server *url.URL, answer any) error {
 		At time.Time `json:"at"`
 	}
 	data, readErr := io.ReadAll(io.LimitReader(resp.Body, maxAnswerBytes))
-	commonErr := json.Unmarshal(data, &common)
-	answerErr := json.Unmarshal(data, answer)
+	commonErr := json.Unmarshal(data, &common, decoding)
+	answerErr := decode(data, answer)
 	switch {
 	case common.Error != "":
 		return refusal(common.Error)

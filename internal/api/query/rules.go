@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"lagwatch/engine"
 	"lagwatch/internal/api/view"
 	"lagwatch/internal/text/yamldoc"
 )
@@ -64,6 +65,15 @@ func (s *Set) rules(ctx context.Context, q Query) (Rules, error) {
 		return err
 	})
 	return all, err
+}
+
+func readRules(visit visit) (rules []view.Rule, err error) {
+	var count view.RuleCount
+	if err := tour(visit, count.Begin, count.Add); err != nil {
+		return nil, err
+	}
+	err = visit(func(e *engine.Engine) { rules = count.Finish(e) })
+	return rules, err
 }
 
 // add takes a rule for unmatched only if it is so everywhere, and for unknown if it is so anywhere.

@@ -98,7 +98,7 @@ func (s *Set) Watch(name string, loop Loop, source Source) *Watched {
 		Gauges: snapshotInParts(loop, readGauges), outlines: snapshotInParts(loop, readOutlines),
 		Positions: snapshotOf(loop, view.Positions), Commits: snapshotOf(loop, view.Commits), extents: snapshotOf(loop, view.Extents),
 		groups: snapshotInParts(loop, groupReader(view.GlanceOf)), briefs: snapshotInParts(loop, groupReader(view.FiguresOf)),
-		alerts: snapshotInParts(loop, readAlerts), rules: snapshotOf(loop, view.Rules), prospects: snapshotInParts(loop, readProspects),
+		alerts: snapshotInParts(loop, readAlerts), rules: snapshotInParts(loop, readRules), prospects: snapshotInParts(loop, readProspects),
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

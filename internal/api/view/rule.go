@@ -1,10 +1,13 @@
 package view
 
 import (
+	"slices"
 	"time"
 
 	"lagwatch/engine"
 	"lagwatch/engine/alerting"
+	"lagwatch/engine/measure"
+	"lagwatch/engine/model"
 )
 
 // A Rule is a loaded rule, and how it is doing.
@@ -28,42 +31,82 @@ type Rule struct {
 
 // Rules lists the loaded rules, in order.
 func Rules(e *engine.Engine) []Rule {
-	views := make([]Rule, len(e.Rulebook.InForce))
-	viewOf := map[*alerting.Rule]*Rule{}
-	for i, r := range e.Rulebook.InForce {
-		views[i] = Rule{
+	var count RuleCount
+	count.Begin(e)
+	for _, g := range e.Cluster.Listed {
+		count.Add(e, g)
+	}
+	return count.Finish(e)
+}
+
+// A RuleCount makes that list a group at a time.
+type RuleCount struct {
+	inForce []*alerting.Rule // as it began
+	viewOf  map[*alerting.Rule]*Rule
+}
+
+// Begin counts the logs.
+func (c *RuleCount) Begin(e *engine.Engine) {
+	c.inForce = slices.Clone(e.Rulebook.InForce)
+	c.viewOf = map[*alerting.Rule]*Rule{}
+	for _, t := range e.Cluster.Topics {
+		if t.Watched != nil {
+			c.addWhole(e.Meter.Log(t.Watched))
+		}
+	}
+}
+
+// Add counts a group, its topics and their partitions.
+func (c *RuleCount) Add(e *engine.Engine, g *model.Group) {
+	c.addWhole(e.Meter.Group(g))
+	for _, s := range g.Topics {
+		c.addSubjects(s.Rules, 1)
+		c.addSubjects(s.PartitionRules, len(s.Positions))
+	}
+}
+
+func (c *RuleCount) addWhole(whole measure.Subject) {
+	c.addSubjects(whole.Rules(), 1)
+	if !whole.Tally().HasAlerts() {
+		return
+	}
+	for _, a := range whole.Alerts() {
+		if a.IsFiring() {
+			c.of(a.Rule).Firing++
+		} else {
+			c.of(a.Rule).Pending++
+		}
+	}
+}
+
+func (c *RuleCount) addSubjects(rules []*alerting.Rule, subjects int) {
+	for _, r := range rules {
+		c.of(r).Subjects += subjects
+	}
+}
+
+func (c *RuleCount) of(r *alerting.Rule) *Rule {
+	view := c.viewOf[r]
+	if view == nil {
+		view = &Rule{
 			Name: r.Name, Scope: r.Scope.String(), Severity: r.Severity.String(), Expr: r.Expr.String(), File: r.Origin(),
 			Team: r.Team, Labels: r.Labels,
 		}
-		viewOf[r] = &views[i]
+		c.viewOf[r] = view
 	}
-	count := func(rules []*alerting.Rule, subjects int) {
-		for _, r := range rules {
-			viewOf[r].Subjects += subjects
-		}
+	return view
+}
+
+// Finish counts again if the rules have changed since Begin.
+func (c *RuleCount) Finish(e *engine.Engine) []Rule {
+	if !slices.Equal(c.inForce, e.Rulebook.InForce) {
+		return Rules(e)
 	}
-	for whole := range e.Wholes() {
-		count(whole.Rules(), 1)
-		if whole.Group != nil {
-			for _, s := range whole.Group.Topics {
-				count(s.Rules, 1)
-				count(s.PartitionRules, len(s.Positions))
-			}
-		}
-		if !whole.Tally().HasAlerts() {
-			continue
-		}
-		for _, a := range whole.Alerts() {
-			if a.IsFiring() {
-				viewOf[a.Rule].Firing++
-			} else {
-				viewOf[a.Rule].Pending++
-			}
-		}
-	}
-	for r, view := range viewOf {
-		view.Subjects += e.SparedLogs(r)
-		view.Health = ruleHealth(e, r, view.Subjects)
+	views := make([]Rule, len(c.inForce))
+	for i, r := range c.inForce {
+		views[i] = *c.of(r)
+		views[i].Subjects += e.SparedLogs(r)
+		views[i].Health = ruleHealth(e, r, views[i].Subjects)
 	}
 	return views
 }

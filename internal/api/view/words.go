@@ -93,7 +93,12 @@ func AlertState(state alerting.State, severity string, isRecovering bool) Phrase
 }
 
 // IsJudged is false while a group's numbers are stale or incomplete. They would be mistaken for current ones.
-func (v *Glance) IsJudged() bool { return v.Status != StatusBlind && v.Status != StatusLoading }
+func (s Status) IsJudged() bool { return s != StatusBlind && s != StatusLoading }
+
+// IsJudged is that of its status.
+func (v *Glance) IsJudged() bool { return v.Status.IsJudged() }
+
+var statusTones = map[Status]Tone{StatusOK: Good, StatusBehind: Pending, StatusBlind: Unknown, StatusPartial: Unknown}
 
 func (v *Glance) state() Phrase {
 	switch {
@@ -102,8 +107,7 @@ func (v *Glance) state() Phrase {
 	case (v.Status == StatusFiring || v.Status == StatusPending) && v.Severity != nil:
 		return AlertState(alerting.State(v.Status), *v.Severity, v.Recovering)
 	default:
-		tones := map[Status]Tone{StatusOK: Good, StatusBehind: Pending, StatusBlind: Unknown, StatusPartial: Unknown}
-		return Phrase{string(v.Status), tones[v.Status]}
+		return Phrase{string(v.Status), statusTones[v.Status]}
 	}
 }
 

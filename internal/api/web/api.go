@@ -1,13 +1,16 @@
 package web
 
 import (
-	"encoding/json"
 	"errors"
+	"io"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/config/access"
@@ -78,5 +81,14 @@ func reply(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = http.NewResponseController(w).Flush()
-	_ = json.NewEncoder(w).Encode(body)
+	_ = WriteJSON(w, body)
+}
+
+// WriteJSON writes the line that encoding/json would, without holding all of it in memory.
+func WriteJSON(out io.Writer, value any) error {
+	if err := json.MarshalWrite(out, value, jsonv1.DefaultOptionsV1()); err != nil {
+		return err
+	}
+	_, err := io.WriteString(out, "\n")
+	return err
 }

@@ -5,9 +5,9 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"slices"
 
 	"github.com/klauspost/compress/gzhttp"
+	"github.com/klauspost/compress/gzip"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/common/expfmt"
@@ -17,7 +17,7 @@ import (
 )
 
 // metrics serves /metrics. The few series about lagwatch itself go through a Prometheus registry. The many about
-// groups and partitions are streamed after them, from tables.
+// groups and partitions are streamed after them.
 func (s *Server) metrics() http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
@@ -25,7 +25,9 @@ func (s *Server) metrics() http.Handler {
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		ownCollector{s},
 	)
-	return gzhttp.GzipHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	// This level needs a third of the usual one's memory and less time, for an answer that is a sixth larger.
+	compressed, _ := gzhttp.NewWrapper(gzhttp.CompressionLevel(gzip.StatelessCompression), gzhttp.EnableZstd(false)) // the options are valid
+	return compressed(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		families, gatherErr := registry.Gather()
 		all, scrapeErr := s.scrape(r.Context())
 		if err := cmp.Or(gatherErr, scrapeErr); err != nil {
@@ -39,9 +41,10 @@ func (s *Server) metrics() http.Handler {
 		for _, family := range families {
 			_, _ = expfmt.MetricFamilyToText(out, family)
 		}
+		writeGroupCounts(out, all.groups)
 		writeGroupMetrics(out, all.groups)
 		writeGroupLabels(out, all.groups)
-		writeFiringAlerts(out, all.firing, s.Dispatcher.Muting())
+		writeFiringAlerts(out, all.alerts, s.Dispatcher.Muting())
 		if s.PartitionMetrics {
 			writePartitionMetrics(out, all.positions)
 		}
@@ -57,8 +60,8 @@ func (s *Server) metrics() http.Handler {
 
 // A scrape is what this process judges, in every cluster.
 type scrape struct {
-	groups    []view.Summary
-	firing    []view.Firing
+	groups    []*view.Gauges
+	alerts    []view.Outline
 	positions []view.Position   // only if some metric needs them
 	clusters  []exportedCluster // likewise
 }
@@ -71,9 +74,7 @@ type exportedCluster struct {
 }
 
 func (s *Server) scrape(ctx context.Context) (all scrape, err error) {
-	for _, a := range s.Dispatcher.Alerts() {
-		all.firing = append(all.firing, view.Firing{Labels: a.Labels})
-	}
+	all.alerts = []view.Outline{{Alerts: view.Sketches(s.Dispatcher.Alerts())}}
 	for _, w := range s.Clusters.All() {
 		if err := s.scrapeCluster(ctx, w, &all); err != nil {
 			return scrape{}, err
@@ -83,21 +84,17 @@ func (s *Server) scrape(ctx context.Context) (all scrape, err error) {
 }
 
 func (s *Server) scrapeCluster(ctx context.Context, w *query.Watched, all *scrape) error {
-	groups, err := w.Summaries(ctx)
+	groups, err := w.Gauges(ctx)
 	if err != nil {
 		return err
 	}
-	if all.groups == nil {
-		all.groups = slices.Clip(groups) // the list is shared, and clipping makes a later append copy it
-	} else {
-		all.groups = append(all.groups, groups...)
-	}
+	all.groups = append(all.groups, groups)
 
-	firing, err := w.Firing(ctx)
+	alerts, err := w.Outlines(ctx)
 	if err != nil {
 		return err
 	}
-	all.firing = append(all.firing, firing...)
+	all.alerts = append(all.alerts, alerts...)
 
 	if s.PartitionMetrics || s.ExporterMetrics {
 		positions, err := w.Positions(ctx)

@@ -173,8 +173,8 @@ func (e *Engine) Stats() Stats {
 		stats.Unknown += w.judge.Unknown
 	}
 	for whole := range e.Wholes() {
-		stats.Pending += whole.Tally().Pending
-		stats.Firing += whole.Tally().Firing
+		stats.Pending += int(whole.Tally().Pending)
+		stats.Firing += int(whole.Tally().Firing)
 	}
 	return stats
 }

@@ -35,8 +35,9 @@ func (e *Engine) endMinute(previous series.Timestamp) {
 	}
 	e.sample(slot, func(string) bool { return true })
 	for _, g := range e.Cluster.Listed {
-		if g.Past.Highs.Judged {
+		if g.HasHighs {
 			g.Past.Highs = model.Highs{}
+			g.HasHighs = false
 			e.Meter.LearnFromMinute(g, previous)
 		}
 	}
@@ -52,7 +53,7 @@ func (e *Engine) SampleEarly(wanted func(group string) bool) {
 func (e *Engine) sample(slot int64, wanted func(group string) bool) {
 	e.minute = Minute{From: series.SlotStart(slot, time.Minute).Time(), Samples: make([]Sample, 0, len(e.Cluster.Groups)), KafkaTime: e.Cluster.KafkaTime}
 	for _, g := range e.Cluster.Listed {
-		if g.Past.Highs.Judged && wanted(g.Name) {
+		if g.HasHighs && wanted(g.Name) {
 			r := g.Readable()
 			e.minute.Samples = append(e.minute.Samples, Sample{
 				Group: g.Name, Lag: g.Past.Highs.Lag, Behind: g.Past.Highs.Behind, ProduceRate: float32(r.ProduceRate), ConsumeRate: float32(r.ConsumeRate),

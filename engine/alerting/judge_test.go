@@ -91,7 +91,7 @@ func (s *story) expect(want ...string) {
 	if !slices.Equal(s.heard, want) {
 		s.t.Errorf("got %q, want %q", s.heard, want)
 	}
-	if got := s.tally.Pending + s.tally.Firing; got != len(s.slate.Alerts()) {
+	if got := s.tally.Pending + s.tally.Firing; int(got) != len(s.slate.Alerts()) {
 		s.t.Errorf("the tally is %+v, for %d alerts", s.tally, len(s.slate.Alerts()))
 	}
 	s.heard = nil

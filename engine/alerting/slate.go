@@ -83,16 +83,16 @@ func (s *Slate) DoubtAges() {
 
 // A Tally counts the alerts of one incident, at every scope.
 type Tally struct {
-	Pending, Firing int
-	Paged           int    // the firing ones of built-in rules that are more than info
-	Orphans         int    // the firing ones whose rule has gone
+	Pending, Firing int32
+	Paged           int32  // the firing ones of built-in rules that are more than info
+	Orphans         int32  // the firing ones whose rule has gone
 	Marks           []Mark // those that have resolved, oldest first, for the chart
 }
 
 // HasAlerts reports whether any is pending or firing.
 func (t *Tally) HasAlerts() bool { return t.Firing+t.Pending > 0 }
 
-func (t *Tally) count(a *Instance, change int) {
+func (t *Tally) count(a *Instance, change int32) {
 	if !a.IsFiring() {
 		t.Pending += change
 		return

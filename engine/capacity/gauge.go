@@ -37,8 +37,9 @@ type Gauge struct {
 	Peaks     []Peak  `json:"peaks,omitempty"`  // one for each of the last five weeks
 	IsShared  bool    `json:"shared,omitempty"` // see Share
 
-	strain *strain // nil until the group has had a backlog
-	block  block
+	samples uint8 // in the block
+	block   block
+	strain  *strain // nil until the group has had a backlog
 }
 
 // strain is what a group's backlogs have shown since lagwatch started.
@@ -135,10 +136,7 @@ type Peak struct {
 }
 
 // A block sums the samples of one peakWindow.
-type block struct {
-	traffic, hottest float64
-	samples          int
-}
+type block struct{ traffic, hottest float64 }
 
 // NoteLoad takes the group's traffic once a minute. It reports whether the gauge is worth saving again.
 func (g *Gauge) NoteLoad(load Load, now series.Timestamp) (changed bool) {
@@ -148,12 +146,13 @@ func (g *Gauge) NoteLoad(load Load, now series.Timestamp) (changed bool) {
 	b := &g.block
 	b.traffic += load.Traffic
 	b.hottest += load.Hottest
-	b.samples++
-	if b.samples < int(peakWindow/time.Minute) {
+	g.samples++
+	if g.samples < uint8(peakWindow/time.Minute) {
 		return false
 	}
-	peak := Peak{Week: now.Slot(week), Traffic: b.traffic / float64(b.samples), Hottest: b.hottest / float64(b.samples)}
+	peak := Peak{Week: now.Slot(week), Traffic: b.traffic / float64(g.samples), Hottest: b.hottest / float64(g.samples)}
 	*b = block{}
+	g.samples = 0
 	changed = peak.Traffic > 1.1*g.PeakLoad(Load{}).Traffic
 
 	g.Peaks = slices.DeleteFunc(g.Peaks, func(p Peak) bool { return p.Week < peak.Week-4 })

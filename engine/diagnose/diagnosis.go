@@ -37,8 +37,11 @@ const (
 type Diagnosis struct {
 	Cause    Cause
 	Draining bool
-	Present  Present
+	*inquiry // nil while the group is healthy, as nearly all are
+}
 
+type inquiry struct {
+	present    Present
 	updatedAt  series.Timestamp
 	restoredAt series.Timestamp // 0 unless the cause is from an earlier run
 
@@ -100,16 +103,28 @@ func (d *Diagnosis) IsDue(now series.Timestamp) bool {
 }
 
 // MakeDue is for an event that can change the cause at once, such as a rewind or a change of members.
-func (d *Diagnosis) MakeDue() { d.updatedAt = 0 }
+func (d *Diagnosis) MakeDue() {
+	if d.inquiry != nil {
+		d.updatedAt = 0
+	}
+}
+
+// Present is zero until the first update.
+func (d *Diagnosis) Present() Present {
+	if d.inquiry == nil {
+		return Present{}
+	}
+	return d.present
+}
 
 // Restore takes back the cause that an earlier run had named.
 func (d *Diagnosis) Restore(cause Cause, now series.Timestamp) {
 	d.Cause = cause
-	d.restoredAt = now
+	d.inquiry = &inquiry{restoredAt: now}
 }
 
 // IsRestored reports whether the cause is still the one from an earlier run.
-func (d *Diagnosis) IsRestored() bool { return d.restoredAt != 0 }
+func (d *Diagnosis) IsRestored() bool { return d.inquiry != nil && d.restoredAt != 0 }
 
 // A Verdict is what an update found, besides the cause.
 type Verdict struct {
@@ -124,6 +139,9 @@ type Verdict struct {
 
 // Update weighs the evidence on an unhealthy group.
 func (d *Diagnosis) Update(g *Group) Verdict {
+	if d.inquiry == nil {
+		d.inquiry = &inquiry{}
+	}
 	// Time in which the group was not diagnosed says nothing for a challenger.
 	elapsed := min(g.Now.Sub(d.updatedAt), 2*time.Second)
 	d.updatedAt = g.Now
@@ -135,14 +153,14 @@ func (d *Diagnosis) Update(g *Group) Verdict {
 
 	verdict := Verdict{Leader: ev.soleLeader()}
 	verdict.Located = d.apply(d.transition(fitting, ev), fitting, elapsed, g)
-	d.Present = Present{
+	d.present = Present{
 		Fits:       fitting == d.Cause,
 		StandStill: ev.lagging.all(standsStill),
 		Lagging:    ev.laggingOwners(),
 		Working:    ev.countOwners(func(o owner) bool { return o.lags || o.hasTraffic }),
 	}
 	if d.Cause.row().isFromRates {
-		d.Present.Sum, d.Present.Shown = ev.lagging.sum(), ev.lagging.shown()
+		d.present.Sum, d.present.Shown = ev.lagging.sum(), ev.lagging.shown()
 	}
 	if g.NeedsTrace {
 		verdict.Trace = ev.trace()

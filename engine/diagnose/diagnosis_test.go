@@ -14,7 +14,7 @@ var start = series.TimestampOf(sim.Epoch)
 // inState gives a diagnosis that has a cause and is in a state, with the group that keeps it there.
 func inState(t *testing.T, s state, cause string) (*Diagnosis, *Group) {
 	t.Helper()
-	d := &Diagnosis{Cause: Named(cause)}
+	d := &Diagnosis{Cause: Named(cause), inquiry: &inquiry{}}
 	g := &Group{Now: start, Paged: s != healthy && s != tentative}
 	switch s {
 	case draining:
@@ -141,7 +141,7 @@ func deserted(now series.Timestamp) *Group {
 }
 
 func TestTimeWithoutUpdatesDoesNotSettleAChallenger(t *testing.T) {
-	d := Diagnosis{Cause: Named("stalled")}
+	d := Diagnosis{Cause: Named("stalled"), inquiry: &inquiry{}}
 	d.Update(deserted(start))
 	now := start.Add(time.Hour)
 	d.Update(deserted(now))
@@ -190,7 +190,7 @@ func TestAGroupGetsACauseAt15sAndLosesItUnder10s(t *testing.T) {
 		{"none", Symptoms{AheadBy: 1}, true},
 		{"none", Symptoms{Deserted: true}, true},
 	} {
-		d := Diagnosis{Cause: Named(test.cause)}
+		d := Diagnosis{Cause: Named(test.cause), inquiry: &inquiry{}}
 		if got := d.IsUnhealthy(test.symptoms); got != test.want {
 			t.Errorf("with the cause %s and %+v, unhealthy is %v", test.cause, test.symptoms, got)
 		}

@@ -38,6 +38,9 @@ type Group struct {
 	Paged      bool        // a warning or critical alert fires on it, so someone has been told its cause
 	NeedsTrace bool        // the verdict is to have a Trace
 	Partitions []Partition // those that it reads, and whose lag is known
+
+	// IsShared reports whether another group stands still at the same offset as one of Partitions. It is costly to find out.
+	IsShared func(partition int) bool
 }
 
 // A Partition is the evidence on one partition of a group.
@@ -46,10 +49,10 @@ type Partition struct {
 	Host   string // the owner's
 	Leader int32  // the broker that leads it, or NoLeader
 
-	Lost, AheadBy, Skipped     float64
-	LagAge, Behind, StalledFor float64
-	ProduceRate, ConsumeRate   float64
-	TrafficSkew                float64
+	Lag, Lost, AheadBy, Skipped float64
+	LagAge, Behind, StalledFor  float64
+	ProduceRate, ConsumeRate    float64
+	TrafficSkew                 float64
 
 	Rereading  bool             // its offset was moved back, and has not yet got to where it was
 	BlockedFor time.Duration    // how long the transaction that it has run into has been open; else 0
@@ -57,11 +60,8 @@ type Partition struct {
 	Period     time.Duration    // how long it may go without a commit while it has records ready
 	Backlog    normal.Backlog
 
-	Unassigned bool // members should have it, and none has
-	Shared     bool // another group stands still at the same offset
-	// These are of the first poll that showed its oldest unread record: its time, and how many were unread by then.
-	FirstSeenAt series.Timestamp
-	UnreadThen  int64
+	Unassigned bool             // members should have it, and none has
+	ArrivedAt  series.Timestamp // when its oldest unread record did
 
 	Commits   series.History // the group's offsets
 	Ends      series.History // the polled high-watermarks

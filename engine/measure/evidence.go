@@ -54,6 +54,7 @@ func (m *Meter) GatherEvidence(g *model.Group, peerStands map[linking.Record]boo
 	ev.places = slices.Delete(ev.places, 0, len(ev.places))
 	ev.commits = ev.commits[:0]
 	ev.group = diagnose.Group{
+		IsShared:     ev.group.IsShared,
 		Now:          m.Now,
 		Lag:          g.Reading.Lag,
 		AdvancedAt:   g.AdvancedAt,
@@ -124,9 +125,8 @@ func (m *Meter) partitionEvidence(s *model.Subscription, p *model.Position) diag
 		Skipped:     s.Group.Skipped(p),
 		Period:      s.Habit.Cadence(s.Reader()),
 		Unassigned:  s.IsUnassigned(p, m.Now),
-		Shared:      m.othersStandAt(s, p),
-		FirstSeenAt: p.ArrivedAt,
-		UnreadThen:  int64(p.Lag),
+		ArrivedAt:   p.ArrivedAt,
+		Lag:         p.Lag,
 		StalledFor:  r.StalledFor,
 		ProduceRate: r.ProduceRate,
 		ConsumeRate: r.ConsumeRate,
@@ -147,7 +147,8 @@ func (m *Meter) partitionEvidence(s *model.Subscription, p *model.Position) diag
 }
 
 // othersStandAt reports whether a group that has members stands still at the same offset as a stalled partition.
-func (m *Meter) othersStandAt(s *model.Subscription, p *model.Position) bool {
+func (m *Meter) othersStandAt(at model.Place) bool {
+	s, p := at.Subscription, at.Position
 	const stalledAfter = diagnose.UnhealthyFrom
 	if p.Behind() == 0 || p.StalledFor() < stalledAfter.Seconds() || !p.IsOwned() {
 		return false

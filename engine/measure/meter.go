@@ -30,7 +30,9 @@ type Meter struct {
 
 // NewMeter takes a function that gives what overrides say of a group as a whole.
 func NewMeter(c *model.Cluster, declared func(*model.Group) normal.Declared) *Meter {
-	return &Meter{Cluster: c, declared: declared}
+	m := &Meter{Cluster: c, declared: declared}
+	m.evidence.group.IsShared = func(i int) bool { return m.othersStandAt(m.evidence.places[i]) }
+	return m
 }
 
 // Measure brings the readings of a group, its topics and its partitions up to now.

@@ -33,10 +33,11 @@ func (c *Cluster) findGroup(name string, shard int32) *Group {
 }
 
 func (c *Cluster) addGroup(name string, in *Shard) *Group {
-	g := &Group{Name: name, id: kindOfID(name), application: applicationOf(name), Shard: in, SeenAt: c.Now, Due: series.Never, Index: int32(len(c.Listed))}
+	g := &Group{Name: name, id: kindOfID(name), Shard: in, SeenAt: c.Now, Due: series.Never, Index: int32(len(c.Listed))}
 	if in.State == offsets.Live {
 		g.BornAt = c.Now
 	}
+	g.findReleaseMark()
 	g.Reading = UnknownReading
 	g.Link.Leader = diagnose.NoLeader
 	c.observer.GroupAdded(g)

@@ -29,10 +29,11 @@ type Group struct {
 	IsStranger   bool // no earlier run has left anything of it, and it has not been seen to keep up yet
 	WasFarBehind bool // as a stranger
 	IsRequired   bool // an override says that it must exist
+	HasHighs     bool // it has been judged in the present minute
 	id           idKind
 	Index        int32 // its place in Cluster.Listed
 	Name         string
-	application  string // its id without the mark of a release
+	unmarked     Rare[string] // its id without the mark of a release, if it has one
 	Shard        *Shard
 	Denial       *Denial         // nil unless lagwatch may not ask about it
 	Topics       []*Subscription // sorted by name

@@ -15,10 +15,7 @@ type Past struct {
 }
 
 // Highs are the most that a group has had in the present minute.
-type Highs struct {
-	Lag, Behind float32
-	Judged      bool
-}
+type Highs struct{ Lag, Behind float32 }
 
 // SignalWeeks is the past of one signal, for usual(signal).
 type SignalWeeks struct {
@@ -30,7 +27,8 @@ type SignalWeeks struct {
 // NoteHighs is called for a group that was just measured.
 func (g *Group) NoteHighs() {
 	h := &g.Past.Highs
-	*h = Highs{Lag: max(h.Lag, float32(g.Reading.Lag)), Behind: max(h.Behind, float32(g.Reading.Behind)), Judged: true}
+	*h = Highs{Lag: max(h.Lag, float32(g.Reading.Lag)), Behind: max(h.Behind, float32(g.Reading.Behind))}
+	g.HasHighs = true
 }
 
 // AddChartsTo adds the past of all groups to some lines, for far less than it costs to add each.

@@ -47,16 +47,23 @@ var (
 	anyMark = regexp.MustCompile(releaseMark.String() + `|[-_.](canary|[ab]|[0-9]+)\b`)
 )
 
-// applicationOf is worked out once for each group, since an empty one is compared with every reader of its topics at each poll.
-func applicationOf(id string) string {
-	if !releaseMark.MatchString(id) {
-		return id // and no copy of it
+// findReleaseMark is called once for each group, since an empty one is compared with every reader of its topics at each poll.
+func (g *Group) findReleaseMark() {
+	if releaseMark.MatchString(g.Name) {
+		*g.unmarked.Open() = releaseMark.ReplaceAllString(g.Name, "")
 	}
-	return releaseMark.ReplaceAllString(id, "")
+}
+
+// application gives the group's id without the mark of a release.
+func (g *Group) application() string {
+	if g.unmarked.IsOpen() {
+		return g.unmarked.Get()
+	}
+	return g.Name
 }
 
 func (g *Group) isRunningReleaseOf(old *Group) bool {
-	return len(g.Members) > 0 && g.application == old.application
+	return len(g.Members) > 0 && g.application() == old.application()
 }
 
 // defaultClientIDs are those of the common libraries, without the group's id and the numbers at the end.

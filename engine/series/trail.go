@@ -76,10 +76,19 @@ func (t *Trail) Add(last, next Sample, now, neededFrom Timestamp) {
 	dropped := len(t) - 1 // the stride whose place is taken
 	if t.Len() == TrailSamples {
 		if samples := t.AppendTo(make(History, 0, TrailSamples), last); samples[1].At > neededFrom {
-			dropped = len(t) - 1 - samples.leastUseful(next.At)
-			t[dropped+1] = t[dropped+1].and(t[dropped])
+			dropped = t.join(len(t) - 1 - samples.leastUseful(next.At))
 		}
 	}
 	copy(t[1:dropped+1], t[:dropped])
 	t[0] = added
+}
+
+// join adds a stride to the one before it, and gives the place that is then free. That is the last if the two are too long for one.
+func (t *Trail) join(i int) (free int) {
+	joined := t[i+1].and(t[i])
+	if joined == (stride{}) {
+		return len(t) - 1
+	}
+	t[i+1] = joined
+	return i
 }

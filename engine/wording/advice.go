@@ -15,7 +15,7 @@ import (
 func adviceFacts(whole measure.Subject, broker int32) diagnose.Facts {
 	g := whole.Group
 	facts := diagnose.Facts{
-		Present:         g.Diagnosis.Present,
+		Present:         g.Diagnosis.Present(),
 		Draining:        isDraining(whole),
 		HasStopped:      hasStopped(whole),
 		Broker:          broker,

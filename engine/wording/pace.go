@@ -25,7 +25,7 @@ func stoppedFor(s measure.Subject) float64 {
 	shortestStall = min(shortestStall, sinceAdvance) // a partition that has no work may only just have finished it
 
 	limit := max(diagnose.UnhealthyFrom+s.CommitInterval(), 30*time.Second)
-	if d := &s.Group.Diagnosis; d.Cause == diagnose.Stalled && d.Present.Fits { // some commit is overdue, and no other has got further
+	if d := &s.Group.Diagnosis; d.Cause == diagnose.Stalled && d.Present().Fits { // some commit is overdue, and no other has got further
 		limit = 30 * time.Second
 	}
 	if !s.Group.Diagnosis.Draining && shortestStall >= series.Seconds(limit) {

@@ -79,7 +79,7 @@ func TestAnAcceptanceReachesRecordingsAndTheGroupsNextOwner(t *testing.T) {
 		for _, step := range test.steps {
 			next.Step(step)
 		}
-		if has := next.Engine().Cluster.Groups["g"].Acceptances; !slices.ContainsFunc(has, func(a normal.Acceptance) bool { return a.ID == "said" }) {
+		if has := next.Engine().Cluster.Groups["g"].Acceptances.Get(); !slices.ContainsFunc(has, func(a normal.Acceptance) bool { return a.ID == "said" }) {
 			t.Errorf("%s has %+v", name, has)
 		}
 	}

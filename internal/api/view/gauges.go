@@ -41,7 +41,7 @@ func (all *Gauges) Begin(e *engine.Engine) {
 // Add reads one group.
 func (all *Gauges) Add(e *engine.Engine, g *model.Group) {
 	all.Groups = append(all.Groups, Gauged{
-		Name: g.Name, Labels: g.Labels, Rebalances: g.Rebalances.Total, Cause: g.Diagnosis.Cause,
+		Name: g.Name, Labels: g.Labels, Rebalances: g.Rebalances.Get().Total, Cause: g.Diagnosis.Cause,
 		status: uint8(slices.Index(Statuses, status(e, g))),
 	})
 	all.subject = e.Meter.Readable(g)

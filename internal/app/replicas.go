@@ -27,11 +27,13 @@ type ReplicaOptions struct {
 // because it does not know whether that needs the brackets of IPv6.
 type ReplicaHost string
 
-var hostName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,253}$`)
+const longestHostName = 253
+
+var hostName = regexp.MustCompile(`^[A-Za-z0-9._-]+$`)
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (h *ReplicaHost) UnmarshalText(text []byte) error {
-	if net.ParseIP(string(text)) == nil && !hostName.Match(text) {
+	if net.ParseIP(string(text)) == nil && (len(text) > longestHostName || !hostName.Match(text)) {
 		return errors.New("write an IP address or a name of up to 253 characters, with no brackets, scheme or port")
 	}
 	*h = ReplicaHost(text)

@@ -27,7 +27,9 @@ const (
 	maxRequired      = 100 // groups in one override
 )
 
-var topicName = regexp.MustCompile(`^[\w.-]{1,249}$`)
+const longestTopicName = 249
+
+var topicName = regexp.MustCompile(`^[\w.-]+$`)
 
 // An Override supplies settings for some groups or topics that lagwatch cannot learn by itself.
 type Override struct {
@@ -111,7 +113,7 @@ func (f *File) checkFailureTopics(o *Override) {
 		return
 	}
 	for i, name := range o.FailureTopics {
-		if !topicName.MatchString(name) {
+		if len(name) > longestTopicName || !topicName.MatchString(name) {
 			f.fail(&o.FailureTopics[i], "%.60q is not a topic's name; failure_topics takes whole names, and no patterns", name)
 		}
 	}

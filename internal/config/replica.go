@@ -19,11 +19,13 @@ type Replica struct {
 // be valid in a topic's name.
 type ReplicaGroup string
 
-var replicaGroup = regexp.MustCompile(`^[A-Za-z0-9._-]{1,200}$`)
+const longestReplicaGroup = 200
+
+var replicaGroup = regexp.MustCompile(`^[A-Za-z0-9._-]+$`)
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (g *ReplicaGroup) UnmarshalText(text []byte) error {
-	if !replicaGroup.Match(text) {
+	if len(text) > longestReplicaGroup || !replicaGroup.Match(text) {
 		return errors.New("write it like lagwatch-prod, with up to 200 letters, digits, dots, dashes and underscores")
 	}
 	*g = ReplicaGroup(text)

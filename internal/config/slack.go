@@ -23,7 +23,9 @@ type Slack struct {
 	APIURL         string                      `yaml:"api_url"`
 }
 
-var appTokenSyntax = regexp.MustCompile(`^xapp-[!-~]{1,995}$`)
+const longestAppToken = 1000
+
+var appTokenSyntax = regexp.MustCompile(`^xapp-[!-~]+$`)
 
 func (s *Slack) check(f *File) {
 	f.checkOptionalSecret("webhook_url", &s.WebhookURL, &s.WebhookURLFile)
@@ -47,7 +49,7 @@ func (s *Slack) open(o *opener) (notifiers.Receiver, error) {
 		return slack.NewWebhook(o.secret(s.WebhookURL, s.WebhookURLFile, placeholderURL), s.Mentions, o.guard)
 	}
 	appToken := strings.TrimSpace(o.secret(s.AppToken, s.AppTokenFile, ""))
-	if appToken != "" && !appTokenSyntax.MatchString(appToken) {
+	if appToken != "" && (len(appToken) > longestAppToken || !appTokenSyntax.MatchString(appToken)) {
 		o.errs = append(o.errs, errors.New("app_token must start with xapp-, and have at most 1,000 characters; "+
 			"make one under App-Level Tokens, on the app's page Basic Information"))
 	}

@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"lagwatch/engine"
 	"lagwatch/engine/measure"
@@ -106,11 +107,13 @@ func (o RuleOptions) paths(file *config.File) []string {
 	return file.Rules
 }
 
+var builtinRules = sync.OnceValues(func() ([]*rules.Rule, error) { return builtin.Rules(measure.Catalogue) })
+
 func (o RuleOptions) withBuiltin(file *config.File, own []*rules.Rule) ([]*rules.Rule, error) {
 	if o.NoBuiltin || file.NoBuiltinRules {
 		return own, nil
 	}
-	shipped, err := builtin.Rules(measure.Catalogue)
+	shipped, err := builtinRules()
 	return rules.Merge(shipped, own), err
 }
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -19,7 +20,8 @@ import (
 )
 
 func main() {
-	_, _ = memlimit.Set() // this keeps the heap under a container's limit, and fails where there are no cgroups
+	runtime.MemProfileRate = 0 // a heap profile costs a megabyte, so only --pprof keeps one
+	_, _ = memlimit.Set()      // this keeps the heap under a container's limit, and fails where there are no cgroups
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
 	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))

@@ -4,10 +4,12 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
 	"net/http/pprof"
+	"runtime"
 
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/dispatch"
@@ -16,6 +18,9 @@ import (
 
 // DefaultListen is where lagwatch serves HTTP unless it is told otherwise.
 const DefaultListen = "127.0.0.1:9740"
+
+// heapSampleBytes is Go's usual distance between the samples of a heap profile.
+const heapSampleBytes = 512 << 10
 
 // Config says what the server shows, and who may change anything.
 type Config struct {
@@ -57,6 +62,7 @@ func NewServer(config Config) *Server {
 	mux.Handle("GET /readyz", probe(s.Clusters.CheckReady, "ready"))
 	mux.Handle("GET /metrics", s.metrics())
 	if s.Profiles {
+		runtime.MemProfileRate = cmp.Or(runtime.MemProfileRate, heapSampleBytes)
 		mux.HandleFunc("GET /debug/pprof/", pprof.Index)
 		mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
 	}

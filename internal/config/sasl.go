@@ -10,7 +10,8 @@ import (
 
 	"github.com/segmentio/kafka-go/sasl"
 	"github.com/segmentio/kafka-go/sasl/plain"
-	"github.com/segmentio/kafka-go/sasl/scram"
+	franzsasl "github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"lagwatch/internal/text/yamldoc"
 )
@@ -119,8 +120,6 @@ func (s *SASL) open() (sasl.Mechanism, error) {
 	}
 }
 
-var scramAlgorithms = map[string]scram.Algorithm{"scram-sha-256": scram.SHA256, "scram-sha-512": scram.SHA512}
-
 // startWithPassword starts a PLAIN or SCRAM exchange.
 func (s *SASL) startWithPassword(ctx context.Context) (sasl.StateMachine, []byte, error) {
 	password, err := Secret(s.Password, s.PasswordFile)
@@ -128,15 +127,24 @@ func (s *SASL) startWithPassword(ctx context.Context) (sasl.StateMachine, []byte
 		return nil, nil, err
 	}
 
-	algorithm, isSCRAM := scramAlgorithms[s.mechanism()]
-	if !isSCRAM {
+	if !strings.HasPrefix(s.mechanism(), "scram") {
 		return plain.Mechanism{Username: s.Username, Password: password}.Start(ctx)
 	}
-	mechanism, err := scram.Mechanism(algorithm, s.Username, password)
-	if err != nil { // err is not passed on, because it quotes the password
-		return nil, nil, errors.New("the username or password has a character that SCRAM does not allow")
+	auth := scram.Auth{User: s.Username, Pass: password}
+	mechanism := auth.AsSha256Mechanism()
+	if s.mechanism() == "scram-sha-512" {
+		mechanism = auth.AsSha512Mechanism()
 	}
-	return mechanism.Start(ctx)
+	session, first, err := mechanism.Authenticate(ctx, "")
+	return scramAnswer{session}, first, err
+}
+
+// A scramAnswer lets kafka-go use franz-go's SCRAM, which takes a password's bytes as they are, as Kafka does.
+// kafka-go's own builds large tables of Unicode at every start.
+type scramAnswer struct{ session franzsasl.Session }
+
+func (a scramAnswer) Next(_ context.Context, challenge []byte) (bool, []byte, error) {
+	return a.session.Challenge(challenge)
 }
 
 // A login is a SASL mechanism that reads its secret again for each connection, so that the secret can be rotated.

@@ -1,7 +1,12 @@
 // Package docs holds the part of the manual that the binary serves.
 package docs
 
-import _ "embed" // for Runbook
+import "embed"
+
+// Schemas has the JSON Schema of each kind of file.
+//
+//go:embed schemas/*.json
+var Schemas embed.FS
 
 // Runbook is Markdown, with a section for each cause.
 //

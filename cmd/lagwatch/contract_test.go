@@ -113,7 +113,7 @@ func decode(t *testing.T, text string) (value any) {
 
 func filePromises(t *testing.T) (lines []string) {
 	for _, kind := range []string{"config", "rules", "tests"} {
-		lines = append(lines, schemaFacts(kind, decode(t, output(t, lagwatch("schema", kind))))...)
+		lines = append(lines, schemaFacts(kind, decode(t, schemaText(t, kind)))...)
 	}
 	return slices.DeleteFunc(lines, func(line string) bool { // these may loosen
 		return strings.HasSuffix(line, " additionalProperties false") || strings.HasSuffix(line, " required")

@@ -27,10 +27,10 @@ func TestThePublishedSchemasAreTheCodesAndFitTheExamples(t *testing.T) {
 		"tests":  {"docs/examples/cookbook/*_test.yaml", "rules.d/*_test.yaml"},
 		"team":   nil, // its examples are in the pages
 	} {
-		path, text := "../../docs/schemas/"+kind+".json", output(t, lagwatch("schema", kind))
-		if published, _ := os.ReadFile(path); *update {
+		path, text := "../../docs/schemas/"+kind+".json", schemaText(t, kind)
+		if *update {
 			writeFile(t, path, text)
-		} else if string(published) != text {
+		} else if output(t, lagwatch("schema", kind)) != text {
 			t.Errorf("%s differs from the code; run this test with -update", path)
 		}
 		schema, err := validator.NewCompiler().Compile(path)

@@ -1,4 +1,4 @@
-// Package docs holds the part of the manual that the binary serves.
+// Package docs holds the part of the manual that the binary prints.
 package docs
 
 import "embed"
@@ -7,8 +7,3 @@ import "embed"
 //
 //go:embed schemas/*.json
 var Schemas embed.FS
-
-// Runbook is Markdown, with a section for each cause.
-//
-//go:embed on-call/runbook.md
-var Runbook string

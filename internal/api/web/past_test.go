@@ -59,15 +59,15 @@ rules:
   - {alert: Late, expr: lateness > 1, clear: lateness < 0.2}
   - {alert: VeryLate, expr: lateness > 20, clear: lateness < 0.2, severity: critical}`
 
-func newPastSite(t *testing.T, dir string) *pastSite { return restartedAt(t, dir, sim.Epoch) }
+func newPastSite(t testing.TB, dir string) *pastSite { return restartedAt(t, dir, sim.Epoch) }
 
-func restartedAt(t *testing.T, dir string, now time.Time) *pastSite {
+func restartedAt(t testing.TB, dir string, now time.Time) *pastSite {
 	ruleSet, err := rules.Parse("test.yaml", []byte(pastRules), measure.Catalogue)
 	must(t, err)
 	return servedWith(t, dir, now, ruleSet)
 }
 
-func servedWith(t *testing.T, dir string, now time.Time, ruleSet []*rules.Rule) *pastSite {
+func servedWith(t testing.TB, dir string, now time.Time, ruleSet []*rules.Rule) *pastSite {
 	log := slog.New(slog.DiscardHandler)
 	disk, state, err := store.OpenFile(dir)
 	must(t, err)

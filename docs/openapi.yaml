@@ -196,6 +196,7 @@ paths:
         - $ref: "#/components/parameters/search"
         - $ref: "#/components/parameters/origin"
         - $ref: "#/components/parameters/storm"
+        - {name: brief, in: query, schema: {type: string}, description: "\"true\" leaves out the incidents of the listed storms, and the firings and waits of the others."}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Incidents"}}}}
         default: {$ref: "#/components/responses/Error"}

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"io"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,6 +27,7 @@ func incidentsCommand() *cobra.Command {
 			f.params = map[string]*string{"id": &args[0]}
 			return ask(cmd, f, query.GetIncident, asText(incidentMarkdown))
 		}
+		f.params["brief"] = new(strconv.FormatBool(!f.output.isJSON()))
 		return ask(cmd, f, query.ListIncidents, func(out io.Writer, list query.Incidents) error {
 			if list.Truncated {
 				cmd.PrintErrln("lagwatch: warning: there are older ones too; give --to or --group")
@@ -52,7 +54,7 @@ func ackCommand() *cobra.Command {
 }
 
 func printIncidents(out io.Writer, list query.Incidents) error {
-	if len(list.Incidents) == 0 {
+	if len(list.Incidents)+len(list.Storms) == 0 {
 		return printText(out, "There are no incidents.\n")
 	}
 	return printTable(out, incidentCells(list.Rows()))

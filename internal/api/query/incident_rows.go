@@ -45,23 +45,45 @@ func rowOf(in incident.Summary, now time.Time) IncidentRow {
 	return IncidentRow{Summary: in, Shown: shown}
 }
 
-// Rows lists the open incidents first, and then the newest. A storm takes the place of its incidents.
-func (list Incidents) Rows() []IncidentRow {
-	rows, isFolded := []IncidentRow{}, map[string]bool{}
+// isFolded gives a test of whether one of the list's storms takes an incident's place.
+func (list Incidents) isFolded() func(incident.Summary) bool {
+	isStorm := map[string]bool{}
 	for _, storm := range list.Storms {
-		row := rowOf(storm.Summary, list.At)
-		row.Shown.Parts = fmt.Sprintf("%s of %s open", human.Number(float64(storm.Open)), human.Count(float64(storm.Listed), "incident"))
-		rows = append(rows, row)
-		isFolded[storm.ID] = true
+		isStorm[storm.ID] = true
 	}
-	for _, in := range list.Incidents {
-		if !isFolded[in.Storm] {
-			rows = append(rows, rowOf(in, list.At))
+	return func(in incident.Summary) bool { return isStorm[in.Storm] }
+}
+
+// inOrder lists the open incidents first, and then the newest. A storm takes the place of its incidents.
+func (list Incidents) inOrder() (ordered []*incident.Summary) {
+	for i := range list.Storms {
+		ordered = append(ordered, &list.Storms[i].Summary)
+	}
+	isFolded := list.isFolded()
+	for i, in := range list.Incidents {
+		if !isFolded(in) {
+			ordered = append(ordered, &list.Incidents[i])
 		}
 	}
-	slices.SortStableFunc(rows, func(a, b IncidentRow) int {
+	slices.SortStableFunc(ordered, func(a, b *incident.Summary) int {
 		return cmp.Or(trueFirst(a.ClosedAt == nil, b.ClosedAt == nil), b.OpenedAt.Compare(a.OpenedAt))
 	})
+	return ordered
+}
+
+// Rows puts the whole list into words.
+func (list Incidents) Rows() []IncidentRow { return list.rowsOf(list.inOrder()) }
+
+func (list Incidents) rowsOf(some []*incident.Summary) []IncidentRow {
+	parts := map[string]string{}
+	for _, storm := range list.Storms {
+		parts[storm.ID] = fmt.Sprintf("%s of %s open", human.Number(float64(storm.Open)), human.Count(float64(storm.Listed), "incident"))
+	}
+	rows := make([]IncidentRow, len(some))
+	for i, in := range some {
+		rows[i] = rowOf(*in, list.At)
+		rows[i].Shown.Parts = parts[in.ID]
+	}
 	return rows
 }
 
@@ -90,7 +112,7 @@ var _ = serve(&Question[incidentPageQuery, IncidentPage]{
 
 func (s *Set) incidentPage(ctx context.Context, q incidentPageQuery) (IncidentPage, error) {
 	list, err := s.incidents(ctx, q.Query)
-	rows := list.Rows()
+	rows := list.inOrder()
 	all := human.Count(float64(len(list.Incidents)), "incident")
 	switch {
 	case list.Truncated:
@@ -99,7 +121,7 @@ func (s *Set) incidentPage(ctx context.Context, q incidentPageQuery) (IncidentPa
 		all = human.Count(float64(len(rows)), "row") + ", which stand for " + all
 	}
 	page := IncidentPage{At: list.At, Pager: newPager(q.page, len(rows), all), Gaps: list.Gaps}
-	page.Rows = onPage(rows, page.Page)
+	page.Rows = list.rowsOf(onPage(rows, page.Page))
 	if list.Truncated && page.IsLast && len(list.Incidents) > 0 {
 		page.Older = list.Incidents[len(list.Incidents)-1].OpenedAt
 	}

@@ -72,8 +72,10 @@ func (s *Set) incidentPart(ctx context.Context, q incidentQuery) (incidentPart, 
 	part := incidentPart{At: now(), Summaries: []incident.Summary{}, Open: []string{}, Notes: []incident.Note{}}
 	part.Settled = s.CheckReady(ctx) == nil
 	open := s.Dispatcher.OpenIncidents()
+	filter := q.filter()
+	filter.HasOtherLogs = q.Local || len(s.peers()) > 0
 	if archive := s.Dispatcher.Archive(); archive != nil {
-		err := s.readArchive(ctx, func() error { return part.read(ctx, archive.Incidents, q) })
+		err := s.readArchive(ctx, func() error { return part.read(ctx, archive.Incidents, q, filter) })
 		if ctx.Err() != nil {
 			return part, ctx.Err()
 		}
@@ -83,27 +85,23 @@ func (s *Set) incidentPart(ctx context.Context, q incidentQuery) (incidentPart, 
 	}
 	for _, summary := range open {
 		part.Open = append(part.Open, summary.ID)
-		if !q.notes && (summary.ID == q.id || (q.id == "" && q.filter().MayNeed(&summary))) {
+		if !q.notes && (summary.ID == q.id || (q.id == "" && filter.MayNeed(&summary))) {
 			part.Summaries = append(part.Summaries, summary)
 		}
 	}
 	return part, nil
 }
 
-func (p *incidentPart) read(ctx context.Context, log *timeline.Log, q incidentQuery) (err error) {
+func (p *incidentPart) read(ctx context.Context, log *timeline.Log, q incidentQuery, filter timeline.Filter) (err error) {
 	log.Flush(ctx) // so that an incident which has just closed is found closed
-	var summaries []incident.Summary
-	var notes []incident.Note
 	switch {
 	case q.notes:
-		notes, err = log.Notes(q.Cluster, q.Group, q.From, q.To)
+		p.Notes, err = log.Notes(q.Cluster, q.Group, q.From, q.To)
 	case q.id != "":
-		summaries, err = log.Find(q.id)
+		p.Summaries, err = log.Find(q.id)
 	default:
-		summaries, err = log.Summaries(q.filter())
+		p.Summaries, err = log.Summaries(filter)
 	}
-	p.Summaries = append(p.Summaries, summaries...)
-	p.Notes = append(p.Notes, notes...)
 	return err
 }
 
@@ -146,18 +144,34 @@ func (s *Set) gatherIncidents(ctx context.Context, q incidentQuery) (incidentPar
 }
 
 // ListIncidents asks for those that were open at some time in a period.
-var ListIncidents = serve(&Question[Query, Incidents]{
+var ListIncidents = serve(&Question[incidentQuery, Incidents]{
 	path:   "incidents",
-	params: func(q *Query) []param { return q.with(q.incidentFilters()...) },
-	answer: (*Set).incidents,
+	params: func(q *incidentQuery) []param { return q.with(append(q.incidentFilters(), flag("brief", &q.brief))...) },
+	answer: func(s *Set, ctx context.Context, q incidentQuery) (Incidents, error) {
+		list, err := s.incidents(ctx, q.Query)
+		if q.brief {
+			list.Incidents = slices.DeleteFunc(list.Incidents, list.isFolded())
+			for i := range list.Incidents {
+				list.Incidents[i].Firings = nil
+				list.Incidents[i].Waits = nil
+			}
+		}
+		return list, err
+	},
 })
 
 func (s *Set) incidents(ctx context.Context, q Query) (Incidents, error) {
 	all, err := s.gatherIncidents(ctx, incidentQuery{Query: q})
-	list := Incidents{At: all.At, Gaps: all.Gaps, Incidents: []incident.Summary{}, Storms: []Storm{}, Truncated: len(all.Summaries) > timeline.MaxListed}
+	list := Incidents{At: all.At, Gaps: all.Gaps, Storms: []Storm{}, Truncated: len(all.Summaries) > timeline.MaxListed}
+	filter := q.filter()
+	var storms []incident.Summary
 	counts := map[string]Storm{}
+	list.Incidents = all.Summaries[:0] // a second list would take megabytes
 	for _, summary := range all.Summaries {
-		if !q.filter().Picks(&summary) || len(list.Incidents) == timeline.MaxListed {
+		if summary.IsStorm() {
+			storms = append(storms, summary)
+		}
+		if !filter.Picks(&summary) || len(list.Incidents) == timeline.MaxListed {
 			continue
 		}
 		list.Incidents = append(list.Incidents, summary)
@@ -168,8 +182,8 @@ func (s *Set) incidents(ctx context.Context, q Query) (Incidents, error) {
 		}
 		counts[summary.Storm] = count
 	}
-	for _, summary := range all.Summaries {
-		if storm, isListed := counts[summary.ID]; isListed && !q.filter().IsNarrowed() {
+	for _, summary := range storms {
+		if storm, isListed := counts[summary.ID]; isListed && !filter.IsNarrowed() {
 			storm.Summary = summary
 			list.Storms = append(list.Storms, storm)
 		}

@@ -84,7 +84,7 @@ func (s *Set) report(ctx context.Context, q Query) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	incidents, err := ListIncidents.Ask(ctx, s, q)
+	incidents, err := s.incidents(ctx, q)
 	if err != nil {
 		return Report{}, err
 	}

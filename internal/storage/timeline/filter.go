@@ -21,6 +21,8 @@ type Filter struct {
 	Search string // in lower case; part of an id, a summary, a group, a topic, a cause, an origin or a rule
 	Origin string
 	Storm  string // its id
+
+	HasOtherLogs bool // what it picks will be joined to what other replicas have
 }
 
 // IsNarrowed reports whether the filter picks incidents by something that can change while they are open.
@@ -59,9 +61,22 @@ func (f Filter) Owns(labels map[string]string) bool {
 // Latest keeps the latest summary of each incident, and puts the newest incident first.
 // Of two summaries that are as late, the one that comes later in the list counts.
 func Latest(summaries []incident.Summary) []incident.Summary {
-	slices.Reverse(summaries)
-	slices.SortStableFunc(summaries, func(a, b incident.Summary) int {
-		return cmp.Or(b.OpenedAt.Compare(a.OpenedAt), cmp.Compare(a.ID, b.ID), b.UpdatedAt.Compare(a.UpdatedAt))
-	})
-	return slices.CompactFunc(summaries, func(a, b incident.Summary) bool { return a.ID == b.ID })
+	sorted := make([]*incident.Summary, 0, len(summaries)) // pointers are much quicker to sort
+	for i := range slices.Backward(summaries) {
+		sorted = append(sorted, &summaries[i])
+	}
+	slices.SortStableFunc(sorted, func(a, b *incident.Summary) int { return cmp.Or(newestFirst(a, b), b.UpdatedAt.Compare(a.UpdatedAt)) })
+	return valuesOf(slices.CompactFunc(sorted, func(a, b *incident.Summary) bool { return a.ID == b.ID }))
+}
+
+func newestFirst(a, b *incident.Summary) int {
+	return cmp.Or(b.OpenedAt.Compare(a.OpenedAt), strings.Compare(a.ID, b.ID))
+}
+
+func valuesOf(pointers []*incident.Summary) []incident.Summary {
+	values := make([]incident.Summary, len(pointers))
+	for i, s := range pointers {
+		values[i] = *s
+	}
+	return values
 }

@@ -1,14 +1,10 @@
 package timeline
 
 import (
-	"bufio"
-	"bytes"
 	"encoding/json"
 	"errors"
-	"io"
 	"log/slog"
 	"os"
-	"slices"
 	"time"
 
 	"lagwatch/internal/storage/dayfile"
@@ -25,7 +21,7 @@ const (
 	closingDelay = 11 * time.Minute
 	// Once a day's notes take this part of the budget, charts are left out. In a long storm they are most of it, and the history has their values.
 	chartsShare = 8
-	// A longer line is damage, and is read as pieces that are no JSON. It is also about the most that one write has.
+	// A longer line is damage. It is also about the most that one write has, and the most that one read has.
 	longestLine = 1 << 20
 	// MaxListed bounds a list of incidents. The newest are kept.
 	MaxListed = 10_000
@@ -105,101 +101,4 @@ func appendTo(path string, data []byte) error {
 	}
 	_, err = file.Write(data)
 	return errors.Join(err, file.Close())
-}
-
-// eachLine decodes the lines that hold some text, in the files of one kind from the day of one time to that of another.
-// A zero time sets no limit. With an error it has still read all that it could.
-func eachLine[T any](l *Log, kind string, from, to time.Time, text []byte, use func(*T)) error {
-	files, err := l.List()
-	for _, f := range files {
-		if f.Kind == kind && f.Day.Add(dayfile.Day).After(from) && (to.IsZero() || !f.Day.After(to)) {
-			err = errors.Join(err, readLines(f.Path, func(line []byte) {
-				var value T
-				if bytes.Contains(line, text) && json.Unmarshal(line, &value) == nil {
-					use(&value)
-				}
-			}))
-		}
-	}
-	return err
-}
-
-func readLines(path string, use func(line []byte)) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	reader := bufio.NewReaderSize(file, longestLine)
-	for {
-		line, _, err := reader.ReadLine()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		use(line)
-	}
-}
-
-// quoted gives a name as it stands in a line.
-func quoted(name string) []byte {
-	if name == "" {
-		return nil
-	}
-	text, _ := json.Marshal(name)
-	return text
-}
-
-// Summaries gives the latest summary of each incident that changed since the filter's From, newest first.
-// It keeps some that closed just before that, for the caller to leave out once it has heard from the other replicas.
-func (l *Log) Summaries(f Filter) (found []incident.Summary, err error) {
-	err = eachLine(l, summaryFiles, f.From, time.Time{}, quoted(f.Group), func(s *incident.Summary) {
-		if s.ID != "" && f.MayNeed(s) {
-			found = append(found, *s)
-		}
-		if len(found) > 4*MaxListed {
-			found = f.newest(Latest(found))
-		}
-	})
-	return f.newest(Latest(found)), err
-}
-
-// newest cuts a list that Latest has sorted down to one more than MaxListed, so that it shows whether it was cut.
-// A summary that does not fit the filter is the first to go. Until then it is kept, since it may replace another replica's, which does.
-func (f Filter) newest(summaries []incident.Summary) []incident.Summary {
-	if len(summaries) > MaxListed {
-		summaries = slices.DeleteFunc(summaries, func(s incident.Summary) bool { return !f.fitsNarrowing(&s) })
-	}
-	return summaries[:min(len(summaries), MaxListed+1)]
-}
-
-// Find gives the summaries that an incident has had.
-func (l *Log) Find(id string) (found []incident.Summary, err error) {
-	openedAt, isID := incident.OpenedAround(id)
-	if !isID {
-		return nil, nil
-	}
-	err = eachLine(l, summaryFiles, openedAt, time.Time{}, quoted(id), func(s *incident.Summary) {
-		if s.ID == id {
-			found = Latest(append(found, *s))
-		}
-	})
-	return found, err
-}
-
-// Notes gives those of one group or log that were decided between two times. A zero to means until now.
-// Those with an id may be of any cluster, since one can be renamed during an incident.
-func (l *Log) Notes(cluster, key string, from, to time.Time) (found []incident.Note, err error) {
-	until := to
-	if !to.IsZero() {
-		until = to.Add(closingDelay)
-	}
-	err = eachLine(l, noteFiles, from, until, quoted(key), func(n *incident.Note) {
-		if (n.Cluster == cluster || n.ID != "") && n.Key == key && !n.Decided.Before(from) && (to.IsZero() || !n.Decided.After(until)) {
-			found = append(found, *n)
-		}
-	})
-	return slices.Clip(found), err
 }

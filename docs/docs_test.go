@@ -101,7 +101,11 @@ func TestTheREADMEListsEveryPage(t *testing.T) {
 
 // The binary serves the runbook without the rest of the manual.
 func TestTheRunbookLinksOnlyToItself(t *testing.T) {
-	for _, link := range parse([]byte(Runbook)).links {
+	runbook, err := os.ReadFile("on-call/runbook.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, link := range parse(runbook).links {
 		if !strings.HasPrefix(link, "#") {
 			t.Errorf("the runbook links to %s, which lagwatch does not serve", link)
 		}

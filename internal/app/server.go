@@ -15,7 +15,6 @@ import (
 	"time"
 
 	toolkit "github.com/prometheus/exporter-toolkit/web"
-	"go.yaml.in/yaml/v3"
 
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/api/web"
@@ -59,6 +58,9 @@ func (o ServerOptions) listen(ctx context.Context, file *config.File) (*httpServ
 		return nil, err
 	}
 	webConfigFile := cmp.Or(o.WebConfigFile, file.WebConfigFile)
+	if err := checkWebFiles(webConfigFile); err != nil {
+		return nil, err
+	}
 	if err := toolkit.Validate(webConfigFile); err != nil {
 		return nil, fmt.Errorf("the web config file: %s; write it as Prometheus's is, with tls_server_config or basic_auth_users",
 			withoutQuotations(err.Error()))
@@ -117,21 +119,6 @@ func guessURL(addr *net.TCPAddr, webConfigFile string) string {
 	return scheme + net.JoinHostPort(host, strconv.Itoa(addr.Port))
 }
 
-// A webConfig is the part of the toolkit's file that lagwatch itself needs to know.
-type webConfig struct {
-	TLS   any               `yaml:"tls_server_config"`
-	Users map[string]string `yaml:"basic_auth_users"`
-}
-
-// readWebConfig gives the zero value if there is no good file. The toolkit reads the file anew for each request too.
-func readWebConfig(path string) (file webConfig) {
-	data, err := os.ReadFile(path)
-	if err != nil || yaml.Unmarshal(data, &file) != nil {
-		return webConfig{}
-	}
-	return file
-}
-
 // serve answers requests about some clusters until stop is called. If the server fails, that is only logged,
 // because pages must go on.
 func (s *httpServer) serve(clusters *query.Set, log *slog.Logger) (stop func()) {
@@ -146,6 +133,7 @@ func (s *httpServer) serve(clusters *query.Set, log *slog.Logger) (stop func()) 
 		ConnState:      newConnectionLimit().note,
 		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
+	guardToolkit(server, s.webConfigFile, log)
 	stopProbes := serveProbes(s.probes, server.Handler, log) // first, because the toolkit puts that handler behind the password
 	go func() {
 		warningsOnly := slog.New(slog.NewTextHandler(toolkitLog{log}, &slog.HandlerOptions{Level: slog.LevelWarn}))

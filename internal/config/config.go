@@ -9,7 +9,6 @@ package config
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net"
 	"net/url"
 	"path/filepath"
@@ -21,6 +20,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"lagwatch/internal/text/input"
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/notifiers"
 	"lagwatch/notifiers/netguard"
@@ -71,9 +71,9 @@ type Heartbeat struct {
 
 // Load reads a config file, and reports all its mistakes. It reads no secret, and opens no connection.
 func Load(path string) (*File, error) {
-	data, err := yamldoc.ReadFile(path)
+	data, err := input.Read(path)
 	if err != nil {
-		return nil, fmt.Errorf("%w; give a config file that lagwatch may read", err)
+		return nil, input.WithCure(err, "give a config file that lagwatch may read")
 	}
 
 	f := &File{doc: &yamldoc.Document{Name: path, Secretive: true}, pathsAt: map[string]yamldoc.Position{}}
@@ -216,7 +216,7 @@ func IsConfig(path string) bool {
 }
 
 func topLevelOf(path string) (entries []yamldoc.Entry) {
-	data, _ := yamldoc.ReadFile(path) // an error is reported later, when the file is loaded
+	data, _ := input.Read(path) // an error is reported later, when the file is loaded
 	doc := &yamldoc.Document{}
 	for _, root := range doc.Roots(data) {
 		entries = append(entries, doc.Entries(root, "")...)

@@ -2,7 +2,6 @@ package config
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -10,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"lagwatch/internal/text/input"
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/notifiers/netguard"
 )
@@ -65,10 +65,10 @@ func ReadTeamFile(path string) ([]byte, error) {
 	err := confinement{base: filepath.Dir(path), name: filepath.Base(path)}.check(path)
 	var data []byte
 	if err == nil {
-		data, err = yamldoc.ReadFile(path)
+		data, err = input.Read(path)
 	}
 	if err != nil {
-		message := fmt.Sprintf("%v; put the team's file itself there, where lagwatch may read it", err)
+		message := input.WithCure(err, "put the team's file itself there, where lagwatch may read it").Error()
 		return nil, &yamldoc.Problem{Position: yamldoc.Position{File: path}, Message: message}
 	}
 	return data, nil

@@ -14,6 +14,7 @@ import (
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go/middleware"
 	"github.com/segmentio/kafka-go/sasl"
 )
 
@@ -30,9 +31,13 @@ type awsIdentity struct {
 }
 
 func (a awsIdentity) credentials(ctx context.Context, region string) (aws.CredentialsProvider, error) {
+	if err := checkAWSFiles(); err != nil {
+		return nil, err
+	}
 	renewEarly := func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = time.Minute }
 	loaded, err := awsconfig.LoadDefaultConfig(ctx, awsconfig.WithRegion(cmp.Or(a.stsRegion, region)),
-		awsconfig.WithSharedConfigProfile(a.profile), awsconfig.WithCredentialsCacheOptions(renewEarly))
+		awsconfig.WithSharedConfigProfile(a.profile), awsconfig.WithCredentialsCacheOptions(renewEarly),
+		awsconfig.WithAPIOptions([]func(*middleware.Stack) error{limitAWSAnswers}))
 	if err != nil || a.role == "" {
 		return loaded.Credentials, err
 	}

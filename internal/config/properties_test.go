@@ -15,6 +15,7 @@ import (
 	"github.com/segmentio/kafka-go/sasl"
 
 	"lagwatch/internal/kafka/kafkatest"
+	"lagwatch/internal/text/input"
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/offsets"
 )
@@ -183,7 +184,7 @@ func TestPropertiesAndTheirStoresAreReadForEachConnection(t *testing.T) {
 func TestAMistakeInAPropertiesFileHasItsLineAndItsCure(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("KAFKA_USER", "5ECRET")
-	write(t, dir, "huge", strings.Repeat("#", maxRegular+1))
+	write(t, dir, "huge", strings.Repeat("#", input.MaxFile+1))
 	write(t, dir, "junk", "5ECRET")
 	if err := syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600); err != nil {
 		t.Fatal(err)

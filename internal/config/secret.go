@@ -13,10 +13,8 @@ import (
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"lagwatch/internal/text/yamldoc"
+	"lagwatch/internal/text/input"
 )
-
-const maxRegular = 1 << 20 // bytes
 
 // An unreadableFile is a secret or certificate that cannot be read, as is normal in a pull request's CI checks.
 type unreadableFile struct {
@@ -29,10 +27,18 @@ func (u unreadableFile) Error() string {
 	return u.reason.Error() + "; " + cmp.Or(u.cure, "give a file that lagwatch may read")
 }
 
+func readSecret(path string) ([]byte, error) {
+	data, err := input.Read(path)
+	if err != nil && !input.IsRefusal(err) {
+		return nil, unreadableFile{path: path, reason: withoutFalsePath(path, err)}
+	}
+	return data, err
+}
+
 func readText(path string) (string, error) {
-	data, err := yamldoc.ReadFile(path)
+	data, err := readSecret(path)
 	if err != nil {
-		return "", unreadableFile{path: path, reason: withoutFalsePath(path, err)}
+		return "", err
 	}
 	if decoded, _, err := transform.Bytes(textunicode.BOMOverride(transform.Nop), data); err == nil {
 		data = decoded
@@ -40,19 +46,12 @@ func readText(path string) (string, error) {
 	return strings.TrimRight(string(data), "\r\n"), nil
 }
 
-// readRegular is for a file that is read again and again. It refuses a pipe, which could block and can be read only once.
+// readRegular is for a file that must be read anew each time, which a pipe cannot be.
 func readRegular(path string) ([]byte, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is a folder, a pipe or a device; give a plain file, since lagwatch reads it more than once", path)
+	if err := input.CheckPlain(path); err != nil {
+		return nil, err
 	}
-	data, err := yamldoc.ReadFile(path)
-	if err != nil {
-		return nil, unreadableFile{path: path, reason: withoutFalsePath(path, err)}
-	}
-	if len(data) > maxRegular {
-		return nil, fmt.Errorf("%s is larger than 1 MiB; give a file with no more than lagwatch needs", path)
-	}
-	return data, nil
+	return readSecret(path)
 }
 
 // withoutFalsePath leaves a path out of an error unless there is such a file. It may be the secret itself,

@@ -48,7 +48,7 @@ var layers = [][]string{
 	{"offsets/groupslog"},
 	{"internal/kafka", "internal/kafka/kerberos", "internal/kafka/keystore"},
 	{"engine/framework", "internal/text/shell", "internal/text/properties", "internal/config/access", "internal/text/yamldoc", "notifiers/slack/plot"},
-	{"internal/text/human", "internal/text/meter", "internal/dispatch/keylock", "internal/text/pattern", "internal/app/spool", "internal/storage/dayfile", "internal/kafka/kafkatest", "internal/conventions", "docs"},
+	{"internal/text/human", "internal/text/meter", "internal/text/input", "internal/dispatch/keylock", "internal/text/pattern", "internal/app/spool", "internal/storage/dayfile", "internal/kafka/kafkatest", "internal/conventions", "docs"},
 }
 
 // isWithoutIO reports whether a package must do no I/O and read no clock, so that a replay equals a live run.

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net"
 	"net/http"
@@ -17,6 +16,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"lagwatch/internal/text/input"
 	"lagwatch/notifiers/webclient"
 )
 
@@ -25,7 +25,7 @@ import (
 const IDHeader = "X-Lagwatch-Replica"
 
 const (
-	maxAnswerBytes = 512 << 20
+	maxAnswerBytes = 128 << 20
 	// peerTimeout bounds connecting to another replica, and asking it for its view.
 	peerTimeout = 2 * time.Second
 )
@@ -143,8 +143,11 @@ func (c *Client) ask(ctx context.Context, peer Peer, r peerRequest, body any) (f
 		return false, nil
 	}
 
-	decoder := json.NewDecoder(io.LimitReader(resp.Body, maxAnswerBytes))
-	if resp.StatusCode != http.StatusOK || decoder.Decode(body) != nil {
+	data, err := input.ReadAll(resp.Body, maxAnswerBytes)
+	if errors.As(err, new(input.TooLarge)) {
+		return false, fmt.Errorf("gave an answer that is %w; ask about fewer groups, or add replicas", err)
+	}
+	if resp.StatusCode != http.StatusOK || err != nil || json.Unmarshal(data, body) != nil {
 		return false, fmt.Errorf("gave no usable answer (status %d); see its log", resp.StatusCode)
 	}
 	return true, nil

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httptrace"
@@ -19,6 +18,7 @@ import (
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/api/web"
 	"lagwatch/internal/app/option"
+	"lagwatch/internal/text/input"
 	"lagwatch/notifiers/silence"
 )
 
@@ -27,7 +27,7 @@ const (
 	DefaultServer = "http://" + web.DefaultListen
 
 	clientTimeout  = 2 * time.Minute
-	maxAnswerBytes = 512 << 20
+	maxAnswerBytes = 128 << 20
 )
 
 var errBadServer = option.Errorf("--server must be a URL such as %s", DefaultServer)
@@ -169,12 +169,14 @@ func readAnswer(resp *http.Response, server *url.URL, answer any) error {
 		web.ErrorBody
 		At time.Time `json:"at"`
 	}
-	data, readErr := io.ReadAll(io.LimitReader(resp.Body, maxAnswerBytes))
+	data, readErr := input.ReadAll(resp.Body, maxAnswerBytes)
 	commonErr := json.Unmarshal(data, &common)
 	answerErr := json.Unmarshal(data, answer)
 	switch {
 	case common.Error != "":
 		return refusal(common.Error)
+	case errors.As(readErr, new(input.TooLarge)):
+		return fmt.Errorf("the answer of %s is %w; check --server, or ask about fewer groups", server.Host, readErr)
 	case resp.StatusCode == http.StatusUnauthorized:
 		return fmt.Errorf("%s wants a password; give it in --server, as in %s://USER:PASSWORD@HOST", server.Host, server.Scheme)
 	case cmp.Or(readErr, commonErr, answerErr) != nil || common.At.IsZero():

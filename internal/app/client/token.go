@@ -4,10 +4,9 @@ import (
 	"encoding/json"
 	"net"
 	"net/netip"
-	"os"
 	"path/filepath"
 
-	"lagwatch/internal/text/yamldoc"
+	"lagwatch/internal/text/input"
 )
 
 // With no token given, lagwatch makes one, and keeps it in a file that only its user can read. A command learns from the
@@ -25,11 +24,10 @@ type OwnToken struct {
 
 // ReadOwnToken reads that file.
 func ReadOwnToken(path string) (own OwnToken, found bool) {
-	info, err := os.Stat(path)
-	if err != nil || filepath.Base(path) != TokenFileName || !info.Mode().IsRegular() {
+	if filepath.Base(path) != TokenFileName || input.CheckPlain(path) != nil {
 		return own, false
 	}
-	data, err := yamldoc.ReadFile(path)
+	data, err := input.Read(path)
 	return own, err == nil && json.Unmarshal(data, &own) == nil && own.Token != ""
 }
 

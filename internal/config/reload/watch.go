@@ -14,7 +14,7 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
-	"lagwatch/internal/text/yamldoc"
+	"lagwatch/internal/text/input"
 	"lagwatch/rules"
 )
 
@@ -41,7 +41,7 @@ func StampOf(paths []string) Stamp {
 			if info, err := os.Stat(file); err == nil && !info.Mode().IsRegular() {
 				continue // reading a pipe or a terminal could wait for ever
 			}
-			data, err := yamldoc.ReadFile(file)
+			data, err := input.Read(file)
 			fmt.Fprintf(h, "%s %v %d %s", file, err, len(data), data)
 		}
 	}

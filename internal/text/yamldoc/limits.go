@@ -1,14 +1,13 @@
 package yamldoc
 
 import (
-	"io"
-	"os"
-
 	"go.yaml.in/yaml/v3"
+
+	"lagwatch/internal/text/input"
 )
 
 const (
-	maxFileSize = 1 << 20
+	maxFileSize = input.MaxFile
 	maxDepth    = 32
 
 	// These hold with every alias written out.
@@ -17,15 +16,8 @@ const (
 	maxPatternCost = 250_000
 )
 
-// ReadFile reads a file up to one byte past the size limit, so that [Document.Roots] can tell that it is too large.
-func ReadFile(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, maxFileSize+1))
-}
+// ReadFile is [input.Read].
+func ReadFile(path string) ([]byte, error) { return input.Read(path) }
 
 // withinLimits checks a document's size and depth. It follows aliases, so it also catches one that refers to itself.
 func (d *Document) withinLimits(root *yaml.Node) bool {

@@ -82,8 +82,8 @@ func (s *sieve) mayFitNarrowing(line []byte) bool {
 
 // inLowerCase is [bytes.ToLower] without the garbage, for the usual line. Its result lasts until the next call.
 func (s *sieve) inLowerCase(line []byte) []byte {
-	lowered := append(s.lowered[:0], line...)
-	s.lowered = lowered
+	s.lowered = append(s.lowered[:0], line...)
+	lowered := s.lowered
 	for i, c := range lowered {
 		if c >= utf8.RuneSelf {
 			return bytes.ToLower(line)

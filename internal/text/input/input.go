@@ -78,9 +78,9 @@ func Open(path string) (file *os.File, content io.Reader, err error) {
 // CheckPlain is for a file that must be read anew again and again, or that a library opens. It refuses a pipe too.
 // It leaves it to whoever opens the file to report that there is none.
 func CheckPlain(path string) error {
-	info, err := os.Stat(path)
+	info, _ := os.Stat(path)
 	switch {
-	case err != nil || isFile(info, os.DevNull):
+	case info == nil || isFile(info, os.DevNull):
 		return nil
 	case !info.Mode().IsRegular():
 		return Refusal{path, "is a folder, a pipe or a device; give a plain file, since lagwatch reads it more than once"}
@@ -92,9 +92,9 @@ func CheckPlain(path string) error {
 
 // inspect refuses what is neither a file nor a pipe, without opening it.
 func inspect(path string) (isPipe bool, err error) {
-	info, err := os.Stat(path)
+	info, _ := os.Stat(path)
 	switch {
-	case err != nil: // opening it says why
+	case info == nil: // opening it says why
 		return false, nil
 	case info.IsDir():
 		return false, Refusal{path, "is a folder; give a file"}

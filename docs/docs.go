@@ -1,9 +1,9 @@
-// Package docs holds the part of the manual that the binary serves.
+// Package docs holds the part of the manual that the binary prints.
 package docs
 
-import _ "embed" // for Runbook
+import "embed"
 
-// Runbook is Markdown, with a section for each cause.
+// Schemas has the JSON Schema of each kind of file.
 //
-//go:embed on-call/runbook.md
-var Runbook string
+//go:embed schemas/*.json
+var Schemas embed.FS

@@ -87,7 +87,7 @@ func (s *Set) ownTeams(ctx context.Context, q Query) (Teams, error) {
 	owned := map[string]int{}
 	err := s.each(q, func(w *Watched) error {
 		return tour(w.visitor(ctx), func(*engine.Engine) {}, func(_ *engine.Engine, g *model.Group) {
-			stray := Stray{Cluster: w.Name, Group: g.Name, ClaimedBy: g.Rivals, Owner: g.Labels[alerting.TeamLabel]}
+			stray := Stray{Cluster: w.Name, Group: g.Name, ClaimedBy: g.Rivals.Get(), Owner: g.Labels[alerting.TeamLabel]}
 			owned[stray.Owner]++
 			switch {
 			case len(stray.ClaimedBy) > 0:

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httptrace"
@@ -21,6 +20,7 @@ import (
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/api/web"
 	"lagwatch/internal/app/option"
+	"lagwatch/internal/text/input"
 	"lagwatch/notifiers/silence"
 )
 
@@ -29,7 +29,7 @@ const (
 	DefaultServer = "http://" + web.DefaultListen
 
 	clientTimeout  = 2 * time.Minute
-	maxAnswerBytes = 512 << 20
+	maxAnswerBytes = 128 << 20
 )
 
 var errBadServer = option.Errorf("--server must be a URL such as %s", DefaultServer)
@@ -191,12 +191,14 @@ func readAnswer(resp *http.Response, server *url.URL, answer any) error {
 		web.ErrorBody
 		At time.Time `json:"at"`
 	}
-	data, readErr := io.ReadAll(io.LimitReader(resp.Body, maxAnswerBytes))
+	data, readErr := input.ReadAll(resp.Body, maxAnswerBytes)
 	commonErr := json.Unmarshal(data, &common, decoding)
 	answerErr := decode(data, answer)
 	switch {
 	case common.Error != "":
 		return refusal(common.Error)
+	case errors.As(readErr, new(input.TooLarge)):
+		return fmt.Errorf("the answer of %s is %w; check --server, or ask about fewer groups", server.Host, readErr)
 	case resp.StatusCode == http.StatusUnauthorized:
 		return fmt.Errorf("%s wants a password; give it in --server, as in %s://USER:PASSWORD@HOST", server.Host, server.Scheme)
 	case cmp.Or(readErr, commonErr, answerErr) != nil || common.At.IsZero():

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"lagwatch/internal/text/input"
 	"lagwatch/internal/text/yamldoc"
 )
 
@@ -130,7 +131,7 @@ func (l *Library) read(paths []string) (versions []version, errs []error) {
 
 // readFile parses a file only if it differs from its last good version.
 func (l *Library) readFile(file string) ([]byte, []*Rule, error) {
-	data, err := yamldoc.ReadFile(file)
+	data, err := input.Read(file)
 	if err != nil {
 		return nil, nil, unreadable(file, err)
 	}
@@ -180,6 +181,9 @@ func isRuleFileName(name string) bool {
 }
 
 func unreadable(path string, err error) error {
+	if refusal, isRefusal := errors.AsType[input.Refusal](err); isRefusal {
+		return &yamldoc.Problem{Position: yamldoc.Position{File: path}, Message: "it " + refusal.Reason}
+	}
 	var pathErr *fs.PathError
 	if errors.As(err, &pathErr) {
 		err = pathErr.Err

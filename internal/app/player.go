@@ -12,6 +12,7 @@ import (
 	"lagwatch/internal/api/query"
 	"lagwatch/internal/config"
 	"lagwatch/internal/pipeline"
+	"lagwatch/internal/text/input"
 	"lagwatch/notifiers"
 	"lagwatch/offsets"
 	"lagwatch/offsets/recording"
@@ -53,11 +54,11 @@ func OpenPlayer(path string, stdin io.Reader) (*Player, error) {
 	if path == "-" {
 		return NewPlayer("stdin", stdin)
 	}
-	file, err := os.Open(path)
+	file, content, err := input.Open(path)
 	if err != nil {
-		return nil, fmt.Errorf(`%w; give a recording, as "lagwatch record" writes`, err)
+		return nil, input.WithCure(err, `give a recording, as "lagwatch record" writes`)
 	}
-	p, err := NewPlayer(path, file)
+	p, err := NewPlayer(path, content)
 	if err != nil {
 		_ = file.Close() // it was only read
 		return nil, err

@@ -6,13 +6,13 @@ package ruletest
 
 import (
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"lagwatch/engine/alerting"
 	"lagwatch/engine/measure"
+	"lagwatch/internal/text/input"
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/rules"
 	builtin "lagwatch/rules.d"
@@ -107,9 +107,9 @@ type Expected struct {
 
 // Load reads a file of tests and its rules, and reports all their mistakes.
 func Load(path string) (*File, error) {
-	data, err := yamldoc.ReadFile(path)
+	data, err := input.Read(path)
 	if err != nil {
-		return nil, fmt.Errorf("%w; give a *_test.yaml file, or a folder of them", err)
+		return nil, input.WithCure(err, "give a *_test.yaml file, or a folder of them")
 	}
 
 	f := &File{doc: &yamldoc.Document{Name: path}}

@@ -2,9 +2,7 @@ package ruletest
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +15,7 @@ import (
 	"lagwatch/internal/api/view"
 	"lagwatch/internal/pipeline"
 	"lagwatch/internal/text/human"
+	"lagwatch/internal/text/input"
 	"lagwatch/internal/text/yamldoc"
 	"lagwatch/offsets/recording"
 )
@@ -59,12 +58,12 @@ func (f *File) run(t *Test, overrides []rulebook.Override) (Result, error) {
 		return f.play(t, simulate(t.Given, loop), loop.Engine())
 	}
 
-	file, err := os.Open(f.resolvePath(t.Given.Recording))
+	file, content, err := input.Open(f.resolvePath(t.Given.Recording))
 	if err != nil {
-		return Result{}, fmt.Errorf("%w; give a recording's path from this file", err)
+		return Result{}, input.WithCure(err, "give a recording's path from this file")
 	}
 	defer file.Close()
-	reader, err := recording.NewReader(file.Name(), file)
+	reader, err := recording.NewReader(file.Name(), content)
 	if err != nil {
 		return Result{}, err
 	}

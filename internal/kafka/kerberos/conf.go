@@ -13,13 +13,12 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/internal/text/yamldoc"
+	"lagwatch/internal/text/input"
 )
 
 const (
 	defaultConfFile = "/etc/krb5.conf"
 	maxConfFiles    = 100 // with those that are included; this also ends a loop of includes
-	maxConfSize     = 1 << 20
 	maxConfNesting  = 10
 )
 
@@ -68,12 +67,12 @@ func (c *conf) readFile(path string) error {
 	if c.files > maxConfFiles {
 		return fmt.Errorf("%s includes more than %d files; check that none includes itself", c.source, maxConfFiles)
 	}
-	data, err := yamldoc.ReadFile(path)
+	data, err := input.Read(path)
+	if input.IsRefusal(err) {
+		return fmt.Errorf("krb5.conf: %w", err)
+	}
 	if err != nil {
 		return fmt.Errorf("cannot read krb5.conf: %s; give one with --sasl-krb5-conf-file, or sasl.krb5_conf_file", err.Error())
-	}
-	if len(data) > maxConfSize {
-		return fmt.Errorf("%s is larger than 1 MiB; check that it is a krb5.conf", path)
 	}
 
 	var within []string // the section, and the blocks that are open in it

@@ -58,9 +58,9 @@ includedir `+dir+`/missing/
 
 func TestAConfHasLimits(t *testing.T) {
 	for text, want := range map[string]string{
-		"include krb5.conf":                "includes itself",
-		strings.Repeat("a = {\n", 100):     "nests more than 10",
-		strings.Repeat("#", maxConfSize+1): "larger than 1 MiB",
+		"include krb5.conf":            "includes itself",
+		strings.Repeat("a = {\n", 100): "nests more than 10",
+		strings.Repeat("#", 1<<20+1):   "larger than 1 MiB",
 	} {
 		_, err := loadConf(writeFile(t, filepath.Join(t.TempDir(), "krb5.conf"), text))
 		if err == nil || !strings.Contains(err.Error(), want) {

@@ -16,9 +16,6 @@ const (
 	maxPatternCost = 250_000
 )
 
-// ReadFile is [input.Read].
-func ReadFile(path string) ([]byte, error) { return input.Read(path) }
-
 // withinLimits checks a document's size and depth. It follows aliases, so it also catches one that refers to itself.
 func (d *Document) withinLimits(root *yaml.Node) bool {
 	var visit func(n *yaml.Node, depth int) bool

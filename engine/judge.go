@@ -18,7 +18,7 @@ func (w *worker) judgeDirty(g *model.Group) {
 	case g.Deleted:
 		return
 	case w.isThrottled(g):
-		g.Due = min(g.Due, w.Cluster.Now.NextSecond())
+		g.Due = w.Cluster.Now.NextSecond()
 	default:
 		w.judgeGroup(g)
 	}

@@ -83,9 +83,14 @@ func liveMB() float64 {
 	return float64(m.HeapAlloc) / (1 << 20)
 }
 
-func TestAPositionFitsItsSizeClass(t *testing.T) {
-	if size := reflect.TypeFor[model.Position]().Size(); size > 448 {
-		t.Errorf("a position takes %d bytes, and the sizes in the manual rest on 448", size)
+// Go rounds each allocation up to a class, and adds a header of 8 bytes to one of over 512.
+func TestTheModelFitsItsSizeClasses(t *testing.T) {
+	for part, most := range map[reflect.Type]uintptr{
+		reflect.TypeFor[model.Position](): 208, reflect.TypeFor[model.Subscription](): 448, reflect.TypeFor[model.Group](): 896 - 8,
+	} {
+		if part.Size() > most {
+			t.Errorf("a %s takes %d bytes, and the sizes in the manual rest on %d", part.Name(), part.Size(), most)
+		}
 	}
 }
 
@@ -183,6 +188,19 @@ func TestAWideGroupIsJudgedOftenButNotForEachCommit(t *testing.T) {
 	f.Step(offsets.Step{At: due})
 	if due.Sub(sim.Epoch) > 11*time.Second || len(f.Firing(f.names[0])) == 0 {
 		t.Errorf("a commit that came while the group was throttled is not judged by %v", due)
+	}
+}
+
+// A timer that stays due would keep the loop at one instant for ever.
+func TestAWideGroupThatRestsAtItsTimerIsDueAtTheNext(t *testing.T) {
+	f := newFleet(t, 1, 5000, "")
+	f.round(5000)
+	lagging := offsets.Event{Kind: offsets.KindCommit, Group: f.names[0], Topic: f.topics[0]}
+	f.Step(offsets.Step{At: f.Now().Add(990 * time.Millisecond), Events: []offsets.Event{lagging}})
+	due, _ := f.Due()
+	f.Step(offsets.Step{At: due})
+	if next, _ := f.Due(); next.Sub(due) != time.Second {
+		t.Errorf("after its timer at %v, the next is at %v", due, next)
 	}
 }
 

@@ -64,6 +64,7 @@ type Engine struct {
 	links   wording.Links
 	workers []*worker // the first runs on the caller's goroutine
 	logs    logs
+	unwell  int    // groups, as the present step began
 	minute  Minute // the last that ended, until it is taken
 }
 
@@ -111,6 +112,7 @@ func (e *Engine) Step(step offsets.Step) []alerting.Transition {
 		e.Rulebook.ExpectRequired()
 	}
 	timersWereDue := c.RunTimers()
+	e.unwell = e.Fleet.Unwell()
 	e.judgeDirtyGroups()
 	if timersWereDue || e.logs.haveChanged {
 		w.judgeLogs()

@@ -149,6 +149,7 @@ func TestApplyingAnEventAllocatesNothing(t *testing.T) {
 	for range topiclog.Samples {
 		e.Step(round())
 	}
+	e.Memory.Save(func(string) bool { return true }) // so that no group waits for its turn at that
 	if allocs := testing.AllocsPerRun(5, func() { e.Step(round()) }); allocs != 0 {
 		t.Errorf("%v allocations for 10,000 commits", allocs)
 	}

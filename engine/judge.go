@@ -2,7 +2,6 @@ package engine
 
 import (
 	"slices"
-	"time"
 
 	"lagwatch/engine/alerting"
 	"lagwatch/engine/diagnose"
@@ -14,6 +13,7 @@ import (
 
 func (w *worker) judgeDirty(g *model.Group) {
 	g.Dirty = false
+	g.Resting = false
 	switch {
 	case g.Deleted:
 		return
@@ -23,20 +23,6 @@ func (w *worker) judgeDirty(g *model.Group) {
 		w.judgeGroup(g)
 	}
 	w.nextDueAt = min(w.nextDueAt, g.Due)
-}
-
-// isThrottled reports whether a group was judged too recently to be judged again. Without this, a group with
-// thousands of partitions that commits them one at a time would be measured whole for each commit.
-func (w *worker) isThrottled(g *model.Group) bool {
-	const (
-		throttledFrom     = 500 // partitions
-		pausePerPartition = 20 * time.Microsecond
-	)
-	partitions := int(g.Reading.Partitions)
-	if partitions < throttledFrom || !w.Cluster.CanJudge(g) {
-		return false
-	}
-	return w.Cluster.Now.Sub(g.Reading.At) < time.Duration(partitions)*pausePerPartition
 }
 
 // judgeGroup measures a group, diagnoses it, and evaluates its rules.
@@ -83,7 +69,7 @@ func (w *worker) judgeGroup(g *model.Group) {
 	if !g.IsTold() && g.Diagnosis.Cause == diagnose.None {
 		g.Eviction = nil
 	}
-	g.Due = w.nextDue(g)
+	w.setTimer(g)
 }
 
 func (w *worker) judgeSubject(s measure.Subject) {
@@ -155,26 +141,4 @@ func (w *worker) holdGroup(g *model.Group) {
 	for s := range w.meter.Group(g).Parts() {
 		s.Slate().Hold()
 	}
-}
-
-// nextDue gives when time alone could next change something about a group that was just measured.
-func (w *worker) nextDue(g *model.Group) series.Timestamp {
-	if g.Reading.Fresh && (g.Reading.Lag > 0 || g.HasAlerts() || g.Skip != nil) {
-		return w.Cluster.Now.NextSecond()
-	}
-	// Nothing is waiting, so all that can happen is that a watermark goes stale, or is trusted again.
-	due := series.Never
-	for _, s := range g.Topics {
-		for _, p := range s.Positions {
-			if p.Fresh {
-				due = min(due, w.Cluster.StaleAt(p.Log))
-			} else if p.Log.GraceEndsAt > w.Cluster.Now {
-				due = min(due, p.Log.GraceEndsAt)
-			}
-		}
-	}
-	if due == series.Never {
-		return series.Never
-	}
-	return due.CeilSecond()
 }

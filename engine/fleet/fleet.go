@@ -133,6 +133,9 @@ func (f *Fleet) noteTrace(g *model.Group, trace *diagnose.Trace, places []model.
 	}
 }
 
+// Unwell counts the groups that have a cause. It must not be called while groups are being judged.
+func (f *Fleet) Unwell() int { return len(f.unwell) }
+
 // EndTrouble is for a group that has no cause.
 func (f *Fleet) EndTrouble(g *model.Group) {
 	f.countLagOn(diagnose.NoLeader, g)

@@ -119,7 +119,9 @@ func (c *Cluster) applyNoRecords(event *offsets.Event) {
 	t := c.findTopic(event.Topic)
 	if l := c.findLog(t, event.Partition); l != nil {
 		l.AddGap(topiclog.Gap{From: event.Offset, To: event.To, Assumed: event.Assumed})
-		c.markReadersDirty(t)
+		for _, s := range t.Readers {
+			c.MarkDirty(s.Group)
+		}
 	}
 }
 
@@ -130,11 +132,5 @@ func (c *Cluster) applyTransaction(event *offsets.Event) {
 	}
 	if l := t.Logs[event.Partition]; l != nil {
 		l.NameTransaction(event.Offset, event.TransactionalID)
-	}
-}
-
-func (c *Cluster) markReadersDirty(t *Topic) {
-	for _, s := range t.Readers {
-		c.MarkDirty(s.Group)
 	}
 }

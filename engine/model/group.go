@@ -22,6 +22,7 @@ import (
 type Group struct {
 	Due          series.Timestamp // when to judge it if no event comes first
 	Dirty        bool
+	Resting      bool // until it is due, a poll alone does not have it judged
 	Deleted      bool
 	Dormant      bool
 	Unsaved      bool // something has been learned of it that is worth saving

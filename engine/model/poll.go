@@ -29,7 +29,11 @@ func (c *Cluster) noteAnswer(t *Topic, event *offsets.Event, askedAt series.Time
 	isAboutDue := second.Sub(c.Now) <= offsets.PollLead && c.PollEvery >= time.Second
 	if event.Leader == nil || (isComplete && !isAboutDue) {
 		delete(c.awaited, t)
-		c.markReadersDirty(t)
+		for _, s := range t.Readers {
+			if !s.Group.Resting {
+				c.MarkDirty(s.Group)
+			}
+		}
 		return
 	}
 	c.awaited[t] = true
@@ -43,7 +47,9 @@ func (c *Cluster) endPolls() {
 	}
 	for t := range c.awaited {
 		for _, s := range t.Readers {
-			s.Group.Due = c.Now
+			if !s.Group.Resting {
+				s.Group.Due = c.Now
+			}
 		}
 		c.Due = c.Now
 	}

@@ -32,31 +32,31 @@ var signals = []Signal{
 	// How far behind it is.
 	number("lag", rules.Count, allScopes,
 		"the high-watermark minus the committed offset, without lost offsets and those known to hold no record; never negative",
-		func(s *Subject) float64 { return s.Reading().Lag }).withUsual().
+		func(s *Subject) float64 { return s.reading().Lag }).withUsual().
 		asMetric("lag", "Records that the group has yet to commit."),
 	number("lost", rules.Count, allScopes, "unread records that retention has deleted",
-		func(s *Subject) float64 { return s.Reading().Lost }).
+		func(s *Subject) float64 { return s.reading().Lost }).
 		asMetric("lost", "Unread records that retention has deleted."),
 	number("skipped", rules.Count, allScopes, "unread records that a reset of its offsets has jumped over; it shows them for a minute",
 		(*Subject).Skipped),
 	number("produce_rate", rules.Rate, allScopes, "records written each second, over the last minute",
-		func(s *Subject) float64 { return s.Reading().ProduceRate }).ofLogsToo().withUsual().
+		func(s *Subject) float64 { return s.reading().ProduceRate }).ofLogsToo().withUsual().
 		asMetric("produce_rate", "Records written each second."),
 	number("consume_rate", rules.Rate, allScopes,
 		"records committed each second, over the last minute, or the last three commits if they span more; "+
 			"0 once stalled for a minute and two commit intervals",
-		func(s *Subject) float64 { return s.Reading().ConsumeRate }).withUsual().
+		func(s *Subject) float64 { return s.reading().ConsumeRate }).withUsual().
 		asMetric("consume_rate", "Records committed each second."),
 	number("lag_time", rules.Duration, allScopes, "lag / consume_rate; 0 without lag, and infinite when nothing moves",
-		func(s *Subject) float64 { return s.Reading().LagTime() }).
+		func(s *Subject) float64 { return s.reading().LagTime() }).
 		asMetric("lag_time_seconds", "Its lag over its consume rate."),
 	number("lag_age", rules.Duration, allScopes,
 		"how long the oldest uncommitted record has waited; only a lower bound if it was written before lagwatch started",
-		func(s *Subject) float64 { return s.Reading().LagAge }).fromAges().
+		func(s *Subject) float64 { return s.reading().LagAge }).fromAges().
 		asMetric("lag_age_seconds", "How long its oldest uncommitted record has waited."),
 	number("stalled_for", rules.Duration, allScopes,
 		"how long records have waited with no progress; committing the same offset again is not progress",
-		func(s *Subject) float64 { return s.Reading().StalledFor }).fromAges().
+		func(s *Subject) float64 { return s.reading().StalledFor }).fromAges().
 		asMetric("stalled_seconds", "How long records have waited with no progress."),
 	number("commit_interval", rules.Duration, allScopes,
 		"how long the group usually leaves a topic's records uncommitted when it is healthy and running; of a group, the longest",
@@ -64,11 +64,11 @@ var signals = []Signal{
 		asMetric("commit_interval_seconds", "How long it habitually leaves records uncommitted."),
 	number("behind", rules.Duration, allScopes,
 		"how far it is outside what is normal for it; near 0 for any healthy group, however rarely it commits or runs",
-		func(s *Subject) float64 { return s.Reading().Behind }).fromAges().withUsual().
+		func(s *Subject) float64 { return s.reading().Behind }).fromAges().withUsual().
 		asMetric("behind_seconds", "How long its oldest uncommitted record has waited, beyond what is normal for it."),
 	number("lateness", rules.Ratio, allScopes,
 		"behind, as a share of how far behind it may be; above 1 it is late, which by default needs a behind over 50s and a lag_age over 1m",
-		func(s *Subject) float64 { return s.Reading().Lateness }).fromAges(),
+		func(s *Subject) float64 { return s.reading().Lateness }).fromAges(),
 	number("behind_for", rules.Duration, groupOnly,
 		"how long its lateness has been over 0.1 without a break; only the time for which lagwatch has watched it counts",
 		(*Subject).behindFor).fromAges(),
@@ -84,7 +84,7 @@ var signals = []Signal{
 		func(s *Subject) float64 { return series.Seconds(s.Subscription.Habit.NewFloor(s.Meter.Now)) }),
 	number("catch_up_time", rules.Duration, allScopes,
 		"lag / (consume_rate - produce_rate); 0 without lag, and infinite when it is not catching up",
-		func(s *Subject) float64 { return s.Reading().CatchUpTime() }).
+		func(s *Subject) float64 { return s.reading().CatchUpTime() }).
 		asMetric("catch_up_seconds", "When it will have caught up; infinite if it is not catching up."),
 
 	// Where its lag is going.
@@ -106,7 +106,7 @@ var signals = []Signal{
 	number("traffic_skew", rules.Ratio, partitionOnly, "the same as skew, but of produce_rate",
 		func(s *Subject) float64 { return s.Meter.TrafficSkew(s.Subscription, s.Position) }),
 	number("lag_share", rules.Ratio, partitionOnly, "its share of its topic's lag, from 0 to 1",
-		func(s *Subject) float64 { return s.Reading().Lag / max(1, s.Subscription.Reading.Lag) }).atMost(1),
+		func(s *Subject) float64 { return s.reading().Lag / max(1, s.Subscription.Reading.Lag) }).atMost(1),
 	number("max_lag", rules.Count, topicOrGroup, "the greatest lag of any partition",
 		func(s *Subject) float64 { return s.max(func(p *model.Position) float64 { return p.Lag }) }),
 	number("max_lag_time", rules.Duration, topicOrGroup, "the greatest lag_time of any partition",
@@ -155,7 +155,7 @@ var signals = []Signal{
 		asMetric("members", "Its members."),
 	number("idle_members", rules.Count, topicOrGroup, "the members that own none of its partitions", (*Subject).idleMembers),
 	number("partitions", rules.Count, topicOrGroup, "the partitions that are committed or assigned; of a log, all",
-		func(s *Subject) float64 { return float64(s.Reading().Partitions) }).ofLogsToo(),
+		func(s *Subject) float64 { return float64(s.reading().Partitions) }).ofLogsToo(),
 	number("absent", rules.Count, groupOnly, "1 if an override requires it, and it has neither offsets nor members; else 0",
 		func(s *Subject) float64 {
 			if s.Group.IsAbsent() {

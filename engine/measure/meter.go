@@ -21,11 +21,12 @@ type Meter struct {
 	*model.Cluster
 	declared func(*model.Group) normal.Declared
 
-	lags     []float64
-	sorted   sortedTopic
-	evidence evidence
-	allowed  normal.Allowances // of the topic that is being measured, once a partition has needed it
-	excused  normal.Headway    // of the excused partitions of the group that is being measured
+	partition model.Reading
+	lags      []float64
+	sorted    sortedTopic
+	evidence  evidence
+	allowed   normal.Allowances // of the topic that is being measured, once a partition has needed it
+	excused   normal.Headway    // of the excused partitions of the group that is being measured
 }
 
 // NewMeter takes a function that gives what overrides say of a group as a whole.
@@ -46,6 +47,9 @@ func (m *Meter) Measure(g *model.Group) {
 	for _, s := range g.Topics {
 		s.Reading = model.UnknownReading
 		m.allowed = normal.Allowances{}
+		for _, p := range s.Positions { // in a loop of its own, the processor fetches all their memory at once
+			p.Fresh = m.IsFresh(p.Log)
+		}
 		for _, p := range s.Positions {
 			m.measurePartition(s, p)
 			s.Reading.Include(new(s.ReadingOf(p)))
@@ -76,7 +80,6 @@ func (m *Meter) Measure(g *model.Group) {
 // measurePartition leaves a partition with stale watermarks its last values, so that its ages stop growing.
 func (m *Meter) measurePartition(s *model.Subscription, p *model.Position) {
 	l := p.Log
-	p.Fresh = m.IsFresh(l)
 	if !p.Fresh {
 		return
 	}

@@ -97,14 +97,18 @@ func (s *Subject) Judged() *model.Judged {
 }
 
 // Reading gives what was last measured.
-func (s *Subject) Reading() model.Reading {
+func (s *Subject) Reading() model.Reading { return *s.reading() }
+
+// reading spares each signal a copy. That of a partition is valid until the next call.
+func (s *Subject) reading() *model.Reading {
 	switch {
 	case s.Position != nil:
-		return s.Subscription.ReadingOf(s.Position)
+		s.Meter.partition = s.Subscription.ReadingOf(s.Position)
+		return &s.Meter.partition
 	case s.shown != nil:
-		return *s.shown
+		return s.shown
 	default:
-		return s.Judged().Reading
+		return &s.Judged().Reading
 	}
 }
 

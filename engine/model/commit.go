@@ -145,7 +145,7 @@ func (c *Cluster) learnFromAdvance(s *Subscription, p *Position, offset int64, a
 		seenAt = c.Now
 	}
 	backlog, stops := p.Backlog(), g.Stops.Get()
-	explained := s.Habit.NoteAdvance(s.Reader(), &backlog, &stops, normal.Advance{
+	explained := s.Habit.NoteAdvance(s.Reader(), &backlog, &stops, &normal.Advance{
 		At:                   at,
 		SeenAt:               seenAt,
 		Log:                  &l.Log,

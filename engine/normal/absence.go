@@ -176,7 +176,7 @@ func (h *Habit) leave(r Reader, p Presence) {
 }
 
 // noteStart times the first commit of a run.
-func (h *Habit) noteStart(a Advance) {
+func (h *Habit) noteStart(a *Advance) {
 	if s := h.Absences; s != nil && s.LeftAt == 0 && a.GroupAdvancedAt <= s.StartedAt && a.At > s.StartedAt {
 		s.StartUp = max(secondsOf(a.At.Sub(s.StartedAt)), s.StartUp*3/4)
 	}

@@ -52,6 +52,14 @@ type trial struct {
 	inexact           bool    // markers or compaction take up offsets, so some were only about that size
 }
 
+// A batchShape is what is believed of a batch, without the evidence.
+type batchShape struct {
+	Records          int64
+	Proven, OneShort bool
+}
+
+func (b *batch) shape() batchShape { return batchShape{b.Records, b.Proven, b.OneShort} }
+
 func (b *batch) isLikely() bool { return b.Records > 0 && !b.Proven }
 
 // learnedHeld gives how many of a partition's uncommitted records do not count as waiting.
@@ -77,9 +85,9 @@ func (h *Habit) stills() *estimate {
 }
 
 // learnBatch reports whether more records are now known to be held back.
-func (h *Habit) learnBatch(a Advance) (holdsMore bool) {
+func (h *Habit) learnBatch(a *Advance) (holdsMore bool) {
 	b := &h.Batch
-	before, heldBefore := *b, h.learnedHeld()
+	before, heldBefore := b.shape(), h.learnedHeld()
 	b.trySize(a)
 	if a.Measured && !a.Log.Predates(a.From) {
 		b.tryOneShort(a)
@@ -87,7 +95,7 @@ func (h *Habit) learnBatch(a Advance) (holdsMore bool) {
 	if b.Records == 0 && before.Records == 0 && b.OneShort == before.OneShort {
 		return false
 	}
-	h.unsaved = h.unsaved || b.Records != before.Records || b.Proven != before.Proven || b.OneShort != before.OneShort
+	h.unsaved = h.unsaved || b.shape() != before
 	if b.Stills == nil {
 		b.Stills = &estimate{}
 	}
@@ -103,7 +111,7 @@ func (h *Habit) learnBatch(a Advance) (holdsMore bool) {
 	return h.learnedHeld() > heldBefore
 }
 
-func (b *batch) trySize(a Advance) {
+func (b *batch) trySize(a *Advance) {
 	t := &b.trial
 	moved := a.To - a.From
 	remaining, _ := a.Log.Unread(a.To)
@@ -150,7 +158,7 @@ func (b *batch) trySize(a Advance) {
 
 // learnSilence takes a commit whose ages are exact. It reports whether the commit ended a wait that was all a silence of
 // the producers, as soon as that was over. A consumer that hangs does not wake up just then.
-func (h *Habit) learnSilence(a Advance, c *commit) (isExplained bool) {
+func (h *Habit) learnSilence(a *Advance, c *commit) (isExplained bool) {
 	if h.Batch.AwaitedTraffic != 0 && a.At.Sub(h.Batch.AwaitedTraffic) > Longest {
 		h.Batch.AwaitedTraffic = 0
 	}
@@ -171,7 +179,7 @@ func (h *Habit) learnSilence(a Advance, c *commit) (isExplained bool) {
 func (h *Habit) needsTraffic() bool { return h.Batch.AwaitedTraffic != 0 && h.learnedHeld() == 0 }
 
 // tryOneShort looks for a record that waits until the next one comes, and is then committed at once.
-func (b *batch) tryOneShort(a Advance) {
+func (b *batch) tryOneShort(a *Advance) {
 	gap := a.At.Sub(a.PartitionAdvancedAt)
 	if gap < longWait {
 		return // on a busy topic, one record more or less does not show

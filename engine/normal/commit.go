@@ -41,15 +41,15 @@ func (c *commit) leftBefore() time.Duration { return max(0, c.age-c.gap) }
 
 // NoteAdvance learns from a commit, and brings its partition's backlog and its group's stops up to date.
 // It reports whether the commit has shown that records which stay uncommitted are held back on purpose.
-func (h *Habit) NoteAdvance(r Reader, b *Backlog, stops *Stops, a Advance) (explained bool) {
+func (h *Habit) NoteAdvance(r Reader, b *Backlog, stops *Stops, a *Advance) (explained bool) {
 	if h.learnBatch(a) {
 		explained = true
 		*b = Backlog{}
 	}
 	h.NoteOpening(&b.Pace, a.Log, a.To, a.At)
 	h.noteStart(a)
-	c, hasWait := h.measure(a)
-	if !hasWait {
+	var c commit
+	if hasWait := h.measure(a, &c); !hasWait {
 		return explained
 	}
 	if a.Measured {
@@ -101,14 +101,17 @@ func (h *Habit) NoteAdvance(r Reader, b *Backlog, stops *Stops, a Advance) (expl
 	return explained
 }
 
-// measure reports false if nothing is known of how long the commit's records waited.
-func (h *Habit) measure(a Advance) (c commit, hasWait bool) {
+// measure fills in a commit. It reports false if nothing is known of how long the commit's records waited.
+func (h *Habit) measure(a *Advance, c *commit) (hasWait bool) {
 	// A commit of this many records is taken to have had some of them waiting ever since the commit before it.
 	const busyCommit = 10
 
 	held := h.Held()
 	ageAt := func(offset int64) time.Duration { return max(0, a.Log.Waited(offset, a.At)-h.Declared().Delay) }
-	c = commit{at: a.At, age: ageAt(a.From + held), left: ageAt(a.To + held), gap: max(0, a.At.Sub(a.PartitionAdvancedAt))}
+	c.at = a.At
+	c.age = ageAt(a.From + held)
+	c.left = ageAt(a.To + held)
+	c.gap = max(0, a.At.Sub(a.PartitionAdvancedAt))
 	c.exact = a.Measured && !a.Log.Predates(a.From)
 	if c.exact && (h.Floor.Settled == 0 || h.Floor.Hold > 0) {
 		c.youngest = a.Log.Waited(a.To-1+h.Declared().IgnoreLag, max(a.At, a.SeenAt))
@@ -121,7 +124,7 @@ func (h *Habit) measure(a Advance) (c commit, hasWait bool) {
 	case !a.Measured && isBusy && 2*sinceCommit > c.gap:
 		c.age = max(c.age, sinceCommit)
 	case !a.Measured && c.age == 0:
-		return c, false
+		return false
 	case isBusy && a.From >= a.Log.End && h.Declared().Delay == 0: // they came after the last poll
 		c.age = min(c.gap, a.At.Sub(a.Log.PolledAt()))
 	}
@@ -133,7 +136,7 @@ func (h *Habit) measure(a Advance) (c commit, hasWait bool) {
 	} else {
 		c.aided = a.MemberLostAt >= a.At.Add(-c.age-longWait)
 	}
-	return c, true
+	return true
 }
 
 // learnStill takes the longest standstill that a partition has had since it was last about caught up.

@@ -18,7 +18,7 @@ type Stops struct {
 // ShortestStop gives how long a group with some commit interval must stand still for that to count as a stop.
 func ShortestStop(interval time.Duration) time.Duration { return max(20*time.Second, 2*interval) }
 
-func (s *Stops) note(backlog *Backlog, a Advance, stall, interval time.Duration) {
+func (s *Stops) note(backlog *Backlog, a *Advance, stall, interval time.Duration) {
 	const commitsToResume = 2 // on one partition, in a row, at the usual interval
 
 	if length := min(stall, a.At.Sub(a.GroupAdvancedAt)); length >= ShortestStop(interval) {

@@ -25,6 +25,8 @@ type Book struct {
 
 	accounts       map[string]*account // by team, for those that have rules
 	accountsAreDue bool
+	matched        []*alerting.Rule    // scratch space
+	lastMatched    [4][]*alerting.Rule // by scope
 	lastSettings   map[audience]*model.Settings
 }
 
@@ -85,13 +87,18 @@ func (b *Book) admitRules() {
 
 // rulesFor gives the rules of one scope that match a topic and a group, which some team owns.
 func (b *Book) rulesFor(scope rules.Scope, team, group, topic string) []*alerting.Rule {
-	var matched []*alerting.Rule
+	matched := b.matched[:0]
 	for _, r := range b.InForce {
 		if r.Scope == scope && b.IsFor(r, team) && r.Applies(b.cluster.Name, group, topic) {
 			matched = append(matched, r)
 		}
 	}
-	return matched
+	b.matched = matched
+	// Most subjects match the same rules, so they share one list.
+	if !slices.Equal(matched, b.lastMatched[scope]) {
+		b.lastMatched[scope] = slices.Clone(matched)
+	}
+	return b.lastMatched[scope]
 }
 
 // An audience is some subjects that most often have the same settings.

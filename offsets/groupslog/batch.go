@@ -54,6 +54,7 @@ func (d *Decoder) applyBatch(batch *kafka.Batch) {
 	if err := d.readRecords(batch); err != nil {
 		d.sink.Skipped(Skip{Offset: batch.BaseOffset, Reason: err, MayHideCommit: true})
 	}
+	d.lastCommit = lastCommit{}
 	d.reportTouchedGroups()
 
 	// Compaction leaves empty and thinned batches, so only the header says where a batch ends.
@@ -68,9 +69,9 @@ func (d *Decoder) readRecords(batch *kafka.Batch) error {
 	if err != nil {
 		return errBadBatch
 	}
-	producer := int64(noProducer)
+	r := record{producer: noProducer, isControl: batch.IsControl()}
 	if batch.IsTransactional() || batch.IsControl() {
-		producer = batch.ProducerID
+		r.producer = batch.ProducerID
 	}
 
 	var raw kmsg.Record
@@ -81,14 +82,10 @@ func (d *Decoder) readRecords(batch *kafka.Batch) error {
 		}
 		data = rest
 
-		r := record{
-			offset:    batch.BaseOffset + int64(raw.OffsetDelta),
-			unixMilli: batch.Timestamp(&raw),
-			producer:  producer,
-			isControl: batch.IsControl(),
-			key:       raw.Key,
-			value:     raw.Value,
-		}
+		r.offset = batch.BaseOffset + int64(raw.OffsetDelta)
+		r.unixMilli = batch.Timestamp(&raw)
+		r.key = raw.Key
+		r.value = raw.Value
 		if r.offset >= d.next { // a response may start before the offset that was asked for
 			d.readRecord(&r)
 		}

@@ -38,7 +38,8 @@ type Decoder struct {
 
 	groups       map[string]*groupState // by groupState.key
 	lastGroup    *groupState            // saves a lookup, since a group commits its partitions together
-	touched      []*groupState          // by the batch being read
+	lastCommit   lastCommit
+	touched      []*groupState // by the batch being read
 	transactions transactions
 
 	// These buffers are reused.

@@ -27,10 +27,13 @@ func (d *Decoder) readRecord(r *record) {
 
 	var isCommit bool
 	var err error
-	if r.isControl { // this test comes first, because a marker's key starts like a commit's
+	switch {
+	case r.isControl: // this test comes first, because a marker's key starts like a commit's
 		err = d.readMarker(r)
 		isCommit = isRedpandaCommits(r)
-	} else {
+	case d.lastCommit.isRepeatedBy(r):
+		isCommit, err = true, d.readRepeatedCommit(r)
+	default:
 		isCommit, err = d.readGroupRecord(r)
 	}
 	if err != nil {

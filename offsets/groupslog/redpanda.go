@@ -65,7 +65,11 @@ func (d *Decoder) readRedpandaCommits(r *record) error {
 		return nil
 	}
 	for _, c := range commits {
-		if err := d.applyCommit(group, c.topic, c.partition, c.offset, r); err != nil {
+		at, passes := d.placeOf(group, c.topic, c.partition)
+		if !passes {
+			continue
+		}
+		if err := d.applyCommit(at, c.offset, r); err != nil {
 			return err
 		}
 	}

@@ -28,15 +28,18 @@ type storedOffset struct {
 	partition         int32
 }
 
-// topicName reports false for a topic that is filtered out. It allocates nothing for one that the group has offsets on.
-func (d *Decoder) topicName(g *groupState, topic []byte) (name topicName, passes bool) {
-	if i, found := searchTopic(g, topic); found {
-		return g.topics[i].name, true
+// placeOf reports false for a topic that is filtered out. It allocates nothing for one that the group has offsets on.
+func (d *Decoder) placeOf(group, topic []byte, partition int32) (at place, passes bool) {
+	at = place{group: d.group(group), partition: partition}
+	switch i, found := searchTopic(at.group, topic); {
+	case found:
+		at.topic = at.group.topics[i].name
+	case d.topicFilter.Passes(topic):
+		at.topic = unique.Make(ValidText(topic))
+	default:
+		return at, false
 	}
-	if !d.topicFilter.Passes(topic) {
-		return name, false
-	}
-	return unique.Make(ValidText(topic)), true
+	return at, true
 }
 
 // searchTopic returns where a topic is in g.topics, or where it would go.

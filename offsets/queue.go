@@ -3,7 +3,7 @@ package offsets
 import "sync"
 
 // queueLimit is how many events may wait before those who push have to wait too. Nothing is ever dropped.
-const queueLimit = 1024
+const queueLimit = 2048
 
 // A queue gathers events from every broker until the loop takes them as one step.
 type queue struct {

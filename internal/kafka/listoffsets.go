@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
@@ -61,10 +62,14 @@ func (l ListedOffsets) Lookup(tp TopicPartition) (offset int64, found bool) {
 	return offset, answered && offset >= 0
 }
 
+// listBuffers are reused, since each poll asks three times about every partition.
+var listBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // ListOffsets asks in one request for an offset of each partition. The broker must be their leader.
 func (b *Broker) ListOffsets(ctx context.Context, topics []LedTopic, spec OffsetSpec) (ListedOffsets, error) {
 	req := kmsg.NewPtrListOffsetsRequest()
 	req.IsolationLevel = spec.isolation
+	req.Topics = make([]kmsg.ListOffsetsRequestTopic, 0, len(topics))
 	count := 0
 	for _, t := range topics {
 		partitions := make([]kmsg.ListOffsetsRequestTopicPartition, len(t.Partitions))
@@ -77,7 +82,9 @@ func (b *Broker) ListOffsets(ctx context.Context, topics []LedTopic, spec Offset
 		count += len(partitions)
 	}
 
-	resp, err := Ask[*kmsg.ListOffsetsResponse](ctx, b, req)
+	buf := listBuffers.Get().(*[]byte)
+	defer listBuffers.Put(buf)
+	resp, err := AskInto[*kmsg.ListOffsetsResponse](ctx, b, req, buf)
 	if err != nil {
 		return ListedOffsets{}, err
 	}

@@ -110,6 +110,34 @@ func BenchmarkFromBytes(b *testing.B) {
 	}
 }
 
+// BenchmarkLoad applies what a start reads: the past commits of 10,000 groups, shard by shard.
+func BenchmarkLoad(b *testing.B) {
+	const shards, rounds, partitions = 50, 50, 10
+	for _, records := range []int64{1, 500} {
+		b.Run(fmt.Sprint(records, "records-a-commit"), func(b *testing.B) {
+			var events []offsets.Event
+			for b.Loop() {
+				f := newFleet(b, 10_000, partitions, "")
+				f.Cluster.Ready = false
+				for i := range shards * rounds {
+					shard, round := i/rounds, i%rounds
+					at := sim.Epoch.Add(time.Duration(round-rounds) * 5 * time.Second)
+					events = events[:0]
+					for g := shard; g < len(f.names); g += shards {
+						for p := range int32(partitions) {
+							events = append(events, offsets.Event{
+								Kind: offsets.KindCommit, Group: f.names[g], Topic: f.topics[g/100], Partition: p, Offset: records * int64(round), TS: at,
+							})
+						}
+					}
+					f.Step(offsets.Step{At: sim.Epoch, Events: events})
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*rounds*10_000*partitions), "ns/commit")
+		})
+	}
+}
+
 // usage gives the process's CPU time, and its peak memory as Linux counts it.
 func usage() (cpu time.Duration, peakMB float64) {
 	var used syscall.Rusage

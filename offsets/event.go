@@ -114,16 +114,17 @@ type Event struct {
 	Shard      int32
 	Partition  int32
 	Generation int32 // a classic group's generation, or a KIP-848 group's epoch
-	Offset     int64 // the next offset to read, or the first that holds no record
-	To         int64 // the first offset after those that hold no record
 
-	Leader *int32 // the broker that gave the watermarks; nil if that is not known
+	// A commit needs only the fields up to here and these, which so share few lines of the processor's cache.
+	Offset int64     // the next offset to read, or the first that holds no record
+	TS     time.Time // the log record's time; zero means the step's
+	Group  string
+	Topic  string
 
-	TS    time.Time // the log record's time; zero means the step's
-	Asked time.Time // when the watermarks were requested; zero means the step's time
+	To     int64     // the first offset after those that hold no record
+	Leader *int32    // the broker that gave the watermarks; nil if that is not known
+	Asked  time.Time // when the watermarks were requested; zero means the step's time
 
-	Group           string
-	Topic           string
 	Reason          string // why a shard is blind, or a group denied
 	TransactionalID string
 	Habit           []byte // a JSON object that only an engine needs to read

@@ -40,6 +40,7 @@ type Cluster struct {
 	awaited      map[*Topic]bool  // those whose readers have yet to be judged on their latest watermarks
 	awaitedUntil series.Timestamp
 
+	lastPastCommit          pastCommit
 	stopped                 []time.Duration // how long ago each group had stopped that wakeUndated has found
 	totalChart              series.Chart    // the sum of the groups' charts, without the present point
 	PositionCount, logCount int

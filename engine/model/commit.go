@@ -106,14 +106,37 @@ func (c *Cluster) learnFromCommit(s *Subscription, p *Position, offset int64, at
 	case moved > 0 && !c.hasWatchedWait(g, p):
 		g.AdvancedAt = max(g.AdvancedAt, at)
 	case moved > 0:
-		c.observer.Advancing(s, p, at)
-		c.learnFromAdvance(s, p, offset, at)
+		if !c.repeatsPastCommit(s, p, moved, at) {
+			c.observer.Advancing(s, p, at)
+			c.learnFromAdvance(s, p, offset, at)
+		}
 		wasBehind := p.Fresh && p.Behind() >= diagnose.HealthyWithin.Seconds() && c.CanJudge(g)
 		g.Committer(p).stints.Add(moved, wasBehind)
 		g.AdvancedAt = max(g.AdvancedAt, at)
 	case moved < 0:
 		g.noteStepBack(s, p, offset, at)
 	}
+}
+
+// A pastCommit is all that a commit can teach which no watermark covers: how long a member took between two commits.
+type pastCommit struct {
+	subscription           *Subscription
+	at, previous, advanced series.Timestamp
+	isBusy                 bool
+}
+
+// repeatsPastCommit reports whether another partition of the same commit has taught as much already.
+// A start reads millions of those.
+func (c *Cluster) repeatsPastCommit(s *Subscription, p *Position, moved int64, at series.Timestamp) bool {
+	if s.Group.Shard.LiveAt != 0 || (p.Log.Known() && p.Log.Ends[0].At <= at) {
+		return false
+	}
+	last, isBusy := &c.lastPastCommit, moved >= normal.BusyCommit
+	if last.subscription == s && last.at == at && last.previous == p.offsetAt && last.advanced == p.AdvancedAt && (last.isBusy || !isBusy) {
+		return true
+	}
+	*last = pastCommit{subscription: s, at: at, previous: p.offsetAt, advanced: p.AdvancedAt, isBusy: isBusy}
+	return false
 }
 
 // noteStepBack tells a reset of the group's offsets from a small step back, as when two commits pass each other.

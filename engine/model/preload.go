@@ -11,6 +11,9 @@ import (
 // The model is far larger than the processor's cache. While a commit is applied, each part of its group would be waited for
 // in turn, and that took most of the time. In this short loop, the processor fetches many at once.
 func (c *Cluster) Preload(events []offsets.Event) {
+	if !c.Ready { // a shard that loads has the same few groups commit again and again
+		return
+	}
 	var g *Group
 	var last *Subscription
 	for i := range events {

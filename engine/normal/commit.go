@@ -8,6 +8,9 @@ import (
 	"lagwatch/engine/topiclog"
 )
 
+// BusyCommit is how many records a commit must take, for some to count as having waited ever since the commit before it.
+const BusyCommit = 10
+
 // An Advance is a commit that moved a group forward on one partition.
 type Advance struct {
 	At       series.Timestamp
@@ -103,9 +106,6 @@ func (h *Habit) NoteAdvance(r Reader, b *Backlog, stops *Stops, a *Advance) (exp
 
 // measure fills in a commit. It reports false if nothing is known of how long the commit's records waited.
 func (h *Habit) measure(a *Advance, c *commit) (hasWait bool) {
-	// A commit of this many records is taken to have had some of them waiting ever since the commit before it.
-	const busyCommit = 10
-
 	held := h.Held()
 	ageAt := func(offset int64) time.Duration { return max(0, a.Log.Waited(offset, a.At)-h.Declared().Delay) }
 	c.at = a.At
@@ -120,7 +120,7 @@ func (h *Habit) measure(a *Advance, c *commit) (hasWait bool) {
 	// The commits from before lagwatch started have no watermarks to tell how long their records waited.
 	// Nor do they say whether records were waiting while the same offset was committed again and again.
 	sinceCommit := a.At.Sub(a.PartitionCommittedAt)
-	switch isBusy := a.To-a.From >= busyCommit && a.PartitionCommittedAt != 0 && held == 0; {
+	switch isBusy := a.To-a.From >= BusyCommit && a.PartitionCommittedAt != 0 && held == 0; {
 	case !a.Measured && isBusy && 2*sinceCommit > c.gap:
 		c.age = max(c.age, sinceCommit)
 	case !a.Measured && c.age == 0:

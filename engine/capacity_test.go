@@ -37,7 +37,11 @@ func (h *harness) pause(d time.Duration) {
 }
 
 func (h *harness) forecast(multiple float64) capacity.Forecast {
-	return view.Forecasts(h.Engine, multiple)[0]
+	forecast, hasOne := view.ForecastOf(h.Engine, h.Cluster.Groups["g"], multiple)
+	if !hasOne {
+		h.t.Fatal("it has no forecast")
+	}
+	return forecast
 }
 
 func TestCapacityIsOnlyALowerBoundUntilThereHasBeenABacklog(t *testing.T) {

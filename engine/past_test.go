@@ -104,7 +104,7 @@ func TestTimeWithoutSightIsNeitherMetNorMissed(t *testing.T) {
 	h.run(time.Minute)
 	h.sim.Paused = true
 	h.run(2 * time.Minute)
-	standing := view.Objectives(h.Engine, sim.Epoch, h.Now())[0]
+	standing, _ := view.StandingOf(h.Engine, h.Cluster.Groups["g"], sim.Epoch, h.Now())
 	if math.Abs(standing.Watched-13*60) > 20 || math.Abs(standing.Missed-90) > 3 {
 		t.Errorf("%+v", standing)
 	}
@@ -120,7 +120,7 @@ func TestAnObjectiveAllowsForADeclaredDelayAndCanBeForOneTopic(t *testing.T) {
 	h.apply(h.membership(1))
 	h.Reload(nil, []rulebook.Override{{Topic: regexp.MustCompile("^t$"), Delay: 5 * time.Minute, Objective: withObjective[0].Objective}})
 	h.run(time.Hour)
-	if standing := view.Objectives(h.Engine, sim.Epoch, h.Now())[0]; standing.Missed > 0 || standing.Watched < 3500 {
+	if standing, _ := view.StandingOf(h.Engine, h.Cluster.Groups["g"], sim.Epoch, h.Now()); standing.Missed > 0 || standing.Watched < 3500 {
 		t.Errorf("%+v", standing)
 	}
 }

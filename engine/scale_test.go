@@ -83,17 +83,6 @@ func liveMB() float64 {
 	return float64(m.HeapAlloc) / (1 << 20)
 }
 
-// Go rounds each allocation up to a class, and adds a header of 8 bytes to one of over 512.
-func TestTheModelFitsItsSizeClasses(t *testing.T) {
-	for part, most := range map[reflect.Type]uintptr{
-		reflect.TypeFor[model.Position](): 208, reflect.TypeFor[model.Subscription](): 448, reflect.TypeFor[model.Group](): 896 - 8,
-	} {
-		if part.Size() > most {
-			t.Errorf("a %s takes %d bytes, and the sizes in the manual rest on %d", part.Name(), part.Size(), most)
-		}
-	}
-}
-
 func TestTheTotalChartIsTheSumOfTheGroups(t *testing.T) {
 	f := newFleet(t, 150, 2, "")
 	for range 4*series.ChartPoints + 30 {

@@ -3,6 +3,7 @@ package capacity
 import (
 	"cmp"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -74,9 +75,9 @@ func (g *Gauge) Forecast(present Load, members int, multiple float64) (Forecast,
 
 // Compare puts first the group with the least headroom, among those whose capacity was measured.
 func (f Forecast) Compare(other Forecast) int {
-	rank := map[Verdict]int{FallsBehind: 0, Unproven: 1, KeepsUp: 2}
+	worstFirst := []Verdict{FallsBehind, Unproven, KeepsUp}
 	return cmp.Or(
-		cmp.Compare(rank[f.Verdict], rank[other.Verdict]),
+		cmp.Compare(slices.Index(worstFirst, f.Verdict), slices.Index(worstFirst, other.Verdict)),
 		cmp.Compare(f.Headroom, other.Headroom),
 		cmp.Compare(f.Cluster, other.Cluster),
 		cmp.Compare(f.Group, other.Group),

@@ -2,8 +2,6 @@ package app
 
 import (
 	"log/slog"
-	"os"
-	"runtime/debug"
 	"time"
 
 	"lagwatch/engine"
@@ -31,7 +29,7 @@ func newProgressLog(log *slog.Logger, e *engine.Engine) *progressLog {
 func (p *progressLog) update(at time.Time) {
 	if !p.ready && p.engine.Cluster.Ready {
 		p.ready = true
-		tightenHeap()
+		headroom.noteLoaded()
 		stats := p.engine.Stats()
 		took := time.Since(p.began).Round(time.Millisecond)
 		p.log.Info("ready", "groups", stats.Groups, "partitions", stats.Partitions, "took", took)
@@ -51,12 +49,4 @@ func (p *progressLog) update(at time.Time) {
 	}
 	p.checkedAt = at
 	p.dropped = stats.Dropped
-}
-
-// tightenHeap makes Go collect garbage sooner. After loading, the model is nearly all of the heap and makes little
-// garbage, so Go's usual 100% of headroom would only be idle memory. docs/operating/performance.md has what this costs and saves.
-func tightenHeap() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(10)
-	}
 }

@@ -125,7 +125,7 @@ func (s *httpServer) serve(clusters *query.Set, log *slog.Logger) (stop func()) 
 	s.config.Clusters = clusters
 	s.config.Dispatcher = clusters.Dispatcher
 	server := &http.Server{
-		Handler:        web.NewServer(s.config),
+		Handler:        headroom.forQuestions(web.NewServer(s.config)),
 		ReadTimeout:    10 * time.Second,
 		WriteTimeout:   time.Minute,
 		IdleTimeout:    2 * time.Minute,

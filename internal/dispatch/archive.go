@@ -67,7 +67,13 @@ func (a *Archive) close() {
 
 // OpenIncidents gives those of the groups that this process judges.
 func (d *Dispatcher) OpenIncidents() (open []incident.Summary) {
-	d.withBooks(func(_ string, b *incident.Book) { open = append(open, b.Open()...) })
+	d.withBooks(func(_ string, b *incident.Book) {
+		if own := b.Open(); len(own) > len(open) { // in a storm, one list is too large to copy again
+			open = append(own, open...)
+		} else {
+			open = append(open, own...)
+		}
+	})
 	return open
 }
 

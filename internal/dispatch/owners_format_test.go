@@ -48,8 +48,9 @@ func TestOwnersAndFormerObjectivesOfFormat1OpenWhole(t *testing.T) {
 		{Kind: offsets.KindReady}, {Kind: offsets.KindCommit, Group: "shop-pay", Topic: "shop-t1"},
 		{Kind: offsets.KindWatermarks, Topic: "shop-t1", Watermarks: []offsets.Watermark{{}}},
 	}})
-	if all := view.Objectives(loop.Engine(), ownersNoon.Add(-time.Hour), ownersNoon); len(all) != 1 || all[0].Missed != 15 {
-		t.Errorf("%+v", all)
+	e := loop.Engine()
+	if standing, hasOne := view.StandingOf(e, e.Cluster.Groups["shop-pay"], ownersNoon.Add(-time.Hour), ownersNoon); !hasOne || standing.Missed != 15 {
+		t.Errorf("%+v", standing)
 	}
 }
 

@@ -63,7 +63,7 @@ func expectWideIsMeasured(t *testing.T, e *engine.Engine) {
 			{Kind: offsets.KindWatermarks, Topic: "wide", Watermarks: []offsets.Watermark{{End: second, Stable: second}}},
 		}})
 	}
-	if f := view.Forecasts(e, 1); len(f) != 1 || !f[0].Measured || math.Round(f[0].MemberRate) != 25 {
+	if f, hasOne := view.ForecastOf(e, e.Cluster.Listed[0], 1); len(e.Cluster.Listed) != 1 || !hasOne || !f.Measured || math.Round(f.MemberRate) != 25 {
 		t.Errorf("%+v", f)
 	}
 }

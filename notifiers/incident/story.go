@@ -318,7 +318,8 @@ func (b *Book) addBounded(in *incident, e Entry) {
 }
 
 // Open gives the summaries of the open incidents, in no order.
-func (b *Book) Open() (summaries []Summary) {
+func (b *Book) Open() []Summary {
+	summaries := make([]Summary, 0, len(b.incidents))
 	for _, in := range b.incidents {
 		if in.isOpen() {
 			summaries = append(summaries, in.Summary)

@@ -2,6 +2,7 @@ package groupslog
 
 import (
 	"bytes"
+	"reflect"
 	"slices"
 	"testing"
 	"unicode/utf8"
@@ -181,6 +182,38 @@ func FuzzValuesAgainstKmsg(f *testing.F) {
 		got, err := decodeClassicGroup(group.AppendTo(nil))
 		if err != nil || got.generation != number || !cmp.Equal(got.members, []Member{want, want}) {
 			t.Errorf("group v%d: %+v, %v; want twice %+v", v, got, err, want)
+		}
+	})
+}
+
+// Within a batch, a commit that is like the one before it is not parsed. In a batch of its own, each is.
+func FuzzACommitReadsTheSameAfterAnother(f *testing.F) {
+	key := (&kmsg.OffsetCommitKey{Version: 1, Group: "g", Topic: "t", Partition: 1}).AppendTo(nil)
+	for version := range int16(5) {
+		value := (&kmsg.OffsetCommitValue{Version: version, Offset: 7, LeaderEpoch: 3, Metadata: "ab"}).AppendTo(nil)
+		for at := range uint(len(key) + len(value)) {
+			f.Add(key, value, at, byte(0x81))
+		}
+		f.Add(append(slices.Clone(key), 0, 0), value, uint(len(key)), byte(1))
+	}
+	f.Fuzz(func(t *testing.T, key, value []byte, at uint, flipped byte) {
+		changed := slices.Concat(key, value, []byte{0})
+		changed[at%uint(len(changed))] ^= flipped
+		first := kmsg.Record{Key: key, Value: value}
+		second := kmsg.Record{Key: changed[:len(key)], Value: changed[len(key) : len(changed)-1]}
+
+		commitsOf := func(batches ...[]byte) (all []any) {
+			d := newTestDecoder(longAgo)
+			for _, c := range d.read(batches...) {
+				if c.Commit.Topic != "" {
+					c.Commit.UnixMilli = 0
+					all = append(all, c.Commit)
+				}
+			}
+			return append(all, d.skipped)
+		}
+		if together, apart := commitsOf(plain(0, first, second)), commitsOf(plain(0, first), plain(1, second)); !reflect.DeepEqual(together, apart) {
+			t.Errorf("together %v, and apart %v", together, apart)
 		}
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/engine/capacity"
+	"lagwatch/engine/model"
 	"lagwatch/internal/api/view"
 )
 
@@ -45,8 +46,9 @@ func parseMultiple(text string) (float64, error) {
 }
 
 func (s *Set) plan(ctx context.Context, q planQuery) (Plan, error) {
-	var all []capacity.Forecast
-	err := s.readEach(ctx, q.Query, func(e *engine.Engine) { all = append(all, view.Forecasts(e, q.traffic)...) })
+	all, err := gather(ctx, s, q.Query, func(e *engine.Engine, g *model.Group) (capacity.Forecast, bool) {
+		return view.ForecastOf(e, g, q.traffic)
+	})
 	plan := Plan{At: now(), Traffic: q.traffic, Groups: []capacity.Forecast{}}
 	plan.add(slices.DeleteFunc(all, func(f capacity.Forecast) bool { return !q.filter().Owns(f.Labels) }))
 	return plan, err

@@ -9,6 +9,7 @@ import (
 
 	"lagwatch/engine"
 	"lagwatch/engine/capacity"
+	"lagwatch/engine/model"
 	"lagwatch/engine/objective"
 	"lagwatch/internal/api/view"
 	"lagwatch/notifiers/incident"
@@ -34,8 +35,9 @@ var listObjectives = serve((&Question[Query, objectives]{
 }).inWords(func(all *objectives) { all.Table = objectiveTable(all.Objectives) }))
 
 func (s *Set) objectives(ctx context.Context, q Query) (objectives, error) {
-	var own []objective.Standing
-	err := s.readEach(ctx, q, func(e *engine.Engine) { own = append(own, view.Objectives(e, q.From, q.To)...) })
+	own, err := gather(ctx, s, q, func(e *engine.Engine, g *model.Group) (objective.Standing, bool) {
+		return view.StandingOf(e, g, q.From, q.To)
+	})
 	all := objectives{At: now(), Objectives: []objective.Standing{}}
 	all.add(slices.DeleteFunc(own, func(o objective.Standing) bool { return !q.picks(o.Group, o.Labels) }))
 	return all, err

@@ -96,7 +96,7 @@ func (s *Set) Watch(name string, loop Loop, source Source) *Watched {
 	w := &Watched{
 		Name: name, Source: source, loop: loop,
 		Gauges: snapshotInParts(loop, readGauges), outlines: snapshotInParts(loop, readOutlines),
-		Positions: snapshotOf(loop, view.Positions), Commits: snapshotOf(loop, view.Commits), extents: snapshotOf(loop, view.Extents),
+		Positions: ofEachPartition(loop, view.AppendPositions), Commits: ofEachPartition(loop, view.AppendCommits), extents: snapshotOf(loop, view.Extents),
 		groups: snapshotInParts(loop, groupReader(view.GlanceOf)), briefs: snapshotInParts(loop, groupReader(view.FiguresOf)),
 		alerts: snapshotInParts(loop, readAlerts), rules: snapshotInParts(loop, readRules), prospects: snapshotInParts(loop, readProspects),
 	}

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -45,6 +46,31 @@ func tour(visit visit, begin func(*engine.Engine), see func(*engine.Engine, *mod
 		if !g.Deleted {
 			see(e, g)
 		}
+	})
+}
+
+// gather gives a view of each group that has one, in each cluster that a query covers.
+func gather[T any](ctx context.Context, s *Set, q Query, viewOf func(*engine.Engine, *model.Group) (T, bool)) (all []T, err error) {
+	err = s.each(q, func(w *Watched) error {
+		return tour(w.visitor(ctx), func(*engine.Engine) {}, func(e *engine.Engine, g *model.Group) {
+			if view, has := viewOf(e, g); has {
+				all = append(all, view)
+			}
+		})
+	})
+	return all, err
+}
+
+// ofEachPartition makes a snapshot of what add finds of each group that can be judged.
+func ofEachPartition[T any](loop Loop, add func([]T, *engine.Engine, *model.Group) []T) snapshot[[]T] {
+	return snapshotInParts(loop, func(visit visit) (all []T, err error) {
+		begin := func(e *engine.Engine) { all = make([]T, 0, e.Cluster.PositionCount) }
+		err = tour(visit, begin, func(e *engine.Engine, g *model.Group) {
+			if e.Cluster.CanJudge(g) {
+				all = add(all, e, g)
+			}
+		})
+		return all, err
 	})
 }
 

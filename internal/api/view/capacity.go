@@ -13,22 +13,17 @@ import (
 	"lagwatch/engine/series"
 )
 
-// Forecasts says how each group that has traffic would do at a multiple of its peak, in no order.
-// A group that has no members at present is taken to have one.
-func Forecasts(e *engine.Engine, multiple float64) (forecasts []capacity.Forecast) {
-	for _, g := range e.Cluster.Groups {
-		members := 0
-		if g.ShowsMembers() {
-			members = max(1, len(g.Members))
-		}
-		if f, hasTraffic := g.Capacity.Forecast(e.Meter.Load(g), members, multiple); hasTraffic && !g.IsExempt() {
-			f.Cluster = e.Cluster.Name
-			f.Group = g.Name
-			f.Labels = glanceWithoutSignals(e, g).Labels
-			forecasts = append(forecasts, f)
-		}
+// ForecastOf says how a group would do at a multiple of its peak traffic. It reports false for one that has none, or is not judged.
+func ForecastOf(e *engine.Engine, g *model.Group, multiple float64) (capacity.Forecast, bool) {
+	members := 0
+	if g.ShowsMembers() {
+		members = max(1, len(g.Members))
 	}
-	return forecasts
+	f, hasTraffic := g.Capacity.Forecast(e.Meter.Load(g), members, multiple)
+	f.Cluster = e.Cluster.Name
+	f.Group = g.Name
+	f.Labels = labelsOf(g)
+	return f, hasTraffic && !g.IsExempt()
 }
 
 // Scale says how many members a group should have, or why it cannot tell. found is false if there is no such group.
@@ -70,19 +65,15 @@ func Scale(e *engine.Engine, name string) (advice capacity.Advice, found bool, e
 	return advice, true, err
 }
 
-// Objectives says how the groups that have an objective did on the days from one time to another, in no order.
-func Objectives(e *engine.Engine, from, to time.Time) (standings []objective.Standing) {
-	for _, g := range e.Cluster.Groups {
-		if g.Budget.Share() == 0 {
-			continue
-		}
-
-		standing := objective.Standing{
-			Cluster: e.Cluster.Name, Group: g.Name, Labels: glanceWithoutSignals(e, g).Labels,
-			Within: g.Budget.Within.Seconds(), Share: g.Budget.Share(), BudgetLeft: g.Budget.Left(e.Cluster.Now),
-		}
-		standing.Watched, standing.Missed = g.Budget.Between(series.TimestampOf(from), series.TimestampOf(to))
-		standings = append(standings, standing)
+// StandingOf says how a group did by its objective, in the days from one time to another. It reports false if the group has none.
+func StandingOf(e *engine.Engine, g *model.Group, from, to time.Time) (standing objective.Standing, hasObjective bool) {
+	if g.Budget.Share() == 0 {
+		return standing, false
 	}
-	return standings
+	standing = objective.Standing{
+		Cluster: e.Cluster.Name, Group: g.Name, Labels: labelsOf(g),
+		Within: g.Budget.Within.Seconds(), Share: g.Budget.Share(), BudgetLeft: g.Budget.Left(e.Cluster.Now),
+	}
+	standing.Watched, standing.Missed = g.Budget.Between(series.TimestampOf(from), series.TimestampOf(to))
+	return standing, true
 }

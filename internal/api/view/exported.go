@@ -45,19 +45,9 @@ type Commit struct {
 	LagAge       float64 // in seconds; NaN likewise
 }
 
-// Commits lists those of every group that is judged, with each group's together, and among those each topic's.
+// AppendCommits appends those of a group, with each topic's together.
 // Of a group whose members own partitions, it has only the partitions that are owned.
-func Commits(e *engine.Engine) []Commit {
-	commits := make([]Commit, 0, e.Cluster.PositionCount)
-	for _, g := range e.Cluster.Listed {
-		if e.Cluster.CanJudge(g) {
-			commits = appendCommits(commits, e.Cluster, g)
-		}
-	}
-	return commits
-}
-
-func appendCommits(commits []Commit, c *model.Cluster, g *model.Group) []Commit {
+func AppendCommits(commits []Commit, e *engine.Engine, g *model.Group) []Commit {
 	members := make([]Member, len(g.Members))
 	for i, m := range g.Members {
 		members[i] = Member{ID: m.ID, ClientID: m.ClientID, Host: m.GivenHost}
@@ -72,7 +62,7 @@ func appendCommits(commits []Commit, c *model.Cluster, g *model.Group) []Commit 
 			if needsOwner {
 				commit.Owner = &members[p.Owner.Index]
 			}
-			if p.Fresh && c.IsFresh(p.Log) {
+			if p.Fresh && e.Cluster.IsFresh(p.Log) {
 				commit.Lag = float64(max(0, p.Log.End-p.Offset))
 				commit.LagAge = p.LagAge
 			}

@@ -137,6 +137,13 @@ func (v Glance) Brief() Glance {
 // noLabels is encoded as {} in JSON, where a nil map would be null.
 var noLabels = map[string]string{}
 
+func labelsOf(g *model.Group) map[string]string {
+	if g.Labels == nil {
+		return noLabels
+	}
+	return g.Labels
+}
+
 func glanceWithoutSignals(e *engine.Engine, g *model.Group) Glance {
 	view := Glance{
 		Cluster:    e.Cluster.Name,
@@ -144,15 +151,12 @@ func glanceWithoutSignals(e *engine.Engine, g *model.Group) Glance {
 		Status:     status(e, g),
 		Cause:      g.Diagnosis.Cause.String(),
 		Origin:     g.Link.Origin(),
-		Labels:     g.Labels,
+		Labels:     labelsOf(g),
 		Rebalances: g.Rebalances.Get().Total,
 		ClaimedBy:  g.Rivals.Get(),
 		Recovering: isRecovering(e, g),
 	}
 	view.Held = !view.IsJudged() && (g.Firing > 0 || e.Memory.Restored[g.Name] != nil)
-	if view.Labels == nil {
-		view.Labels = noLabels
-	}
 	if g.HasAlerts() {
 		view.Severity = new(worstSeverity(e, g).String())
 	}

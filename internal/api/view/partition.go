@@ -140,18 +140,12 @@ type Position struct {
 	ProduceRate, ConsumeRate float64 // NaN if unknown
 }
 
-// Positions lists, in no order, the partitions of every group whose commits and watermarks are up to date.
-func Positions(e *engine.Engine) []Position {
-	views := make([]Position, 0, e.Cluster.PositionCount)
-	for _, g := range e.Cluster.Groups {
-		if !e.Cluster.CanJudge(g) {
-			continue
-		}
-		for _, s := range g.Topics {
-			for _, p := range s.Positions {
-				if p.Fresh && e.Cluster.IsFresh(p.Log) {
-					views = append(views, positionView(e, s, p))
-				}
+// AppendPositions appends those of a group's partitions that can be measured at present.
+func AppendPositions(views []Position, e *engine.Engine, g *model.Group) []Position {
+	for _, s := range g.Topics {
+		for _, p := range s.Positions {
+			if p.Fresh && e.Cluster.IsFresh(p.Log) {
+				views = append(views, positionView(e, s, p))
 			}
 		}
 	}

@@ -88,6 +88,37 @@ func TestThePastOfAPartitionThatKeepsUpFollowsItsLog(t *testing.T) {
 	}
 }
 
+// Of two partitions at which groups stand still, that poll tells which has the record that blocks them.
+func TestAStalledPartitionKeepsThePollThatFirstShowedItsRecord(t *testing.T) {
+	h := newHarness(t, 1, 1, "")
+	h.run(10 * time.Minute)
+	h.sim.Paused = true
+	h.run(4 * time.Second)
+	p := h.Cluster.Groups["g"].Topics[0].Positions[0]
+	first := p.FirstSight()
+	h.run(time.Hour)
+	if first.Unread == 0 || p.FirstSight() != first || p.Log.Ends.FirstBeyond(p.Offset).At == first.At {
+		t.Errorf("it was %+v, and is now %+v", first, p.FirstSight())
+	}
+}
+
+func TestADormantGroupIsJudgedOnceInFiveSeconds(t *testing.T) {
+	f := newFleet(t, 1, 1, "")
+	f.Step(offsets.Step{At: sim.Epoch, Events: f.commitsOf(0, 0)})
+	const twoDays = 2 * 24 * 3600
+	g, judged := f.Cluster.Listed[0], map[series.Timestamp]bool{}
+	for second := int64(twoDays); second < twoDays+160; second++ {
+		if second == twoDays+60 {
+			clear(judged)
+		}
+		f.second(second, true)
+		judged[g.Reading.At] = true
+	}
+	if !g.Dormant || len(judged) < 20 || len(judged) > 21 {
+		t.Errorf("it was judged %d times in 100 s, and is dormant: %v", len(judged), g.Dormant)
+	}
+}
+
 func TestCalmGroupsTakeTurnsAtBeingSaved(t *testing.T) {
 	f := newFleet(t, 1000, 1, "{alert: Rewound, expr: lag > 500}")
 	saved := map[string]bool{}

@@ -187,14 +187,14 @@ func hasStuckPartition(ev *evidence) (bool, partitions) {
 // record blocks it. A hung process looks the same, so another group must have stopped at the same offset.
 //
 // The blocking record is the first that the member did not read. Where several partitions got such a record between
-// the same two polls, the one that got the most is the likeliest to have had the first, and is dated so.
+// the same two polls, the one that got the most is the likeliest to have had the first.
 func blockingPartition(stuck partitions) *Partition {
 	shared := stuck.where(func(p *Partition) bool { return p.evidence.IsShared(p.index) })
 	if len(shared) == 0 {
 		return nil
 	}
 	return slices.MinFunc(shared, func(a, b *Partition) int {
-		return cmp.Or(cmp.Compare(a.ArrivedAt, b.ArrivedAt), cmp.Compare(b.Lag, a.Lag))
+		return cmp.Or(cmp.Compare(a.FirstSeenAt, b.FirstSeenAt), cmp.Compare(b.UnreadThen, a.UnreadThen))
 	})
 }
 

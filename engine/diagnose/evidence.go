@@ -49,10 +49,10 @@ type Partition struct {
 	Host   string // the owner's
 	Leader int32  // the broker that leads it, or NoLeader
 
-	Lag, Lost, AheadBy, Skipped float64
-	LagAge, Behind, StalledFor  float64
-	ProduceRate, ConsumeRate    float64
-	TrafficSkew                 float64
+	Lost, AheadBy, Skipped     float64
+	LagAge, Behind, StalledFor float64
+	ProduceRate, ConsumeRate   float64
+	TrafficSkew                float64
 
 	Rereading  bool             // its offset was moved back, and has not yet got to where it was
 	BlockedFor time.Duration    // how long the transaction that it has run into has been open; else 0
@@ -60,8 +60,10 @@ type Partition struct {
 	Period     time.Duration    // how long it may go without a commit while it has records ready
 	Backlog    normal.Backlog
 
-	Unassigned bool             // members should have it, and none has
-	ArrivedAt  series.Timestamp // when its oldest unread record did
+	Unassigned bool // members should have it, and none has
+	// These are of the first poll that showed its oldest unread record: its time, and how many were unread by then.
+	FirstSeenAt series.Timestamp
+	UnreadThen  int64
 
 	Commits   series.History // the group's offsets
 	Ends      series.History // the polled high-watermarks

@@ -114,7 +114,7 @@ func (ev *evidence) add(s *model.Subscription, p *model.Position, partition diag
 }
 
 func (m *Meter) partitionEvidence(s *model.Subscription, p *model.Position) diagnose.Partition {
-	r, l := s.ReadingOf(p), p.Log
+	r, l, sight := s.ReadingOf(p), p.Log, p.FirstSight()
 	partition := diagnose.Partition{
 		Owner:       diagnose.NoOwner,
 		Leader:      l.Leader,
@@ -125,8 +125,8 @@ func (m *Meter) partitionEvidence(s *model.Subscription, p *model.Position) diag
 		Skipped:     s.Group.Skipped(p),
 		Period:      s.Habit.Cadence(s.Reader()),
 		Unassigned:  s.IsUnassigned(p, m.Now),
-		ArrivedAt:   p.ArrivedAt,
-		Lag:         p.Lag,
+		FirstSeenAt: sight.At,
+		UnreadThen:  sight.Unread,
 		StalledFor:  r.StalledFor,
 		ProduceRate: r.ProduceRate,
 		ConsumeRate: r.ConsumeRate,

@@ -76,6 +76,9 @@ func (m *Meter) measureBehind(s *model.Subscription, p *model.Position, first in
 	behind = m.excuse(s, p, first, behind)
 
 	p.SetBehind(behind)
+	if behind >= normal.OverdueAfter {
+		p.KeepFirstSight()
+	}
 }
 
 // mayHaveMissedCommit reports whether a partition has had no chance to commit since lagwatch was blind to it.

@@ -116,7 +116,9 @@ func (p *Position) ArrivalOf(first int64) series.Timestamp {
 func (p *Position) setArrival(first int64, at series.Timestamp) {
 	p.ArrivedAt = at
 	if first != p.Offset || p.trouble != nil {
-		p.openTrouble().passedOver = first - p.Offset
+		t := p.openTrouble()
+		t.passedOver = first - p.Offset
+		t.firstSight = Sight{}
 	}
 }
 

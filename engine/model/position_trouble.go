@@ -16,6 +16,7 @@ type trouble struct {
 	rewoundFrom  int64
 	wasAheadBy   int64 // the most that its offset has been beyond the log's end, while it still is
 	passedOver   int64 // the offsets before the record that Position.ArrivedAt is of
+	firstSight   Sight
 	inBurst      bool
 }
 
@@ -55,6 +56,7 @@ func (p *Position) shedTrouble(now series.Timestamp) {
 	if p.Fresh && p.Offset >= p.Log.End && p.Log.PolledAt() > t.reassignedAt { // no record can have waited through the handover
 		t.reassignedAt = 0
 		t.passedOver = 0
+		t.firstSight = Sight{}
 	}
 	if *t == noTrouble {
 		p.trouble = nil
@@ -72,6 +74,7 @@ func (t *trouble) noteMove() {
 		t.wasAheadBy = 0
 		t.reassignedAt = 0
 		t.passedOver = 0
+		t.firstSight = Sight{}
 	}
 }
 
@@ -94,6 +97,26 @@ func (p *Position) SetInBurst(inBurst bool) {
 		p.openTrouble().inBurst = inBurst
 	}
 }
+
+// A Sight is the first poll that showed a record, with how many were unread from there on by then.
+type Sight struct {
+	At     series.Timestamp
+	Unread int64
+}
+
+// FirstSight is that of its oldest unread record, or zero if it has none.
+func (p *Position) FirstSight() Sight {
+	t := p.troubleOrNone()
+	first := p.Offset + t.passedOver
+	if t.firstSight.At != 0 || !p.Log.Known() || first >= p.Log.End {
+		return t.firstSight
+	}
+	poll := p.Log.Ends.FirstBeyond(first)
+	return Sight{At: poll.At, Unread: poll.Offset - first}
+}
+
+// KeepFirstSight is called once a commit is overdue, because the log's history of the record will get coarser.
+func (p *Position) KeepFirstSight() { p.openTrouble().firstSight = p.FirstSight() }
 
 // Backlog gives what the position's last commits have shown.
 func (p *Position) Backlog() normal.Backlog {

@@ -19,7 +19,7 @@ import (
 // Go rounds each allocation up to a class, and adds a header of 8 bytes to one of over 512.
 func TestTheModelFitsItsSizeClasses(t *testing.T) {
 	for part, most := range map[reflect.Type]uintptr{
-		reflect.TypeFor[model.Position](): 208, reflect.TypeFor[model.Subscription](): 448, reflect.TypeFor[model.Group](): 896 - 8,
+		reflect.TypeFor[model.Position](): 208, reflect.TypeFor[model.Subscription](): 416, reflect.TypeFor[model.Group](): 896 - 8,
 	} {
 		if part.Size() > most {
 			t.Errorf("a %s takes %d bytes, and the sizes in the manual rest on %d", part.Name(), part.Size(), most)

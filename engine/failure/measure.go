@@ -79,7 +79,7 @@ func (r route) knownFrom(c *model.Cluster) (from series.Timestamp, isFresh bool)
 	include := func(l *model.PartitionLog) {
 		isFresh = isFresh && c.IsFresh(l)
 		if isFresh {
-			from = max(from, l.Ends[0].At)
+			from = max(from, l.FirstPoll.At)
 		}
 	}
 	for _, l := range r.topic.Logs {

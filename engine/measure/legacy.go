@@ -85,7 +85,7 @@ func (m *Meter) findOldBacklog(s *model.Subscription, p *model.Position, first i
 
 	g, l := s.Group, p.Log
 	age, isDated := l.EstimatedAge(first, m.Now).Seconds(), len(l.Estimates) > 0
-	if rate := l.Ends.Rate(0, l.PolledAt()); !isDated && rate > 0 && m.Now.Sub(l.Ends[0].At) >= rateFrom {
+	if rate := l.Ends.Rate(0, l.PolledAt()); !isDated && rate > 0 && m.Now.Sub(l.FirstPoll.At) >= rateFrom {
 		age = p.Lag / rate
 	}
 	if age < (model.LongAgo + s.Interval()).Seconds() {

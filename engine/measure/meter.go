@@ -149,7 +149,7 @@ func (m *Meter) MeasureLog(w *model.WatchedLog) {
 			return
 		}
 		r.ProduceRate += l.ProduceRate
-		if l.PolledAt().Sub(l.Ends[0].At) < topiclog.RateWindow { // a few seconds without a record do not make a rate of 0
+		if l.PolledAt().Sub(l.FirstPoll.At) < topiclog.RateWindow { // a few seconds without a record do not make a rate of 0
 			r.ProduceRate = nan
 		}
 	}

@@ -69,7 +69,7 @@ func encode(v any) []byte {
 func encodeHabit(g *model.Group) []byte {
 	h := Habit{Topics: map[string]storedTopic{}, Past: pastOf(g), Team: g.Team, Legacy: g.Legacy, TaughtFrom: g.TaughtFrom, Acceptances: g.Acceptances.Get()}
 	for _, s := range g.Topics {
-		h.Topics[s.Topic.Name] = storedTopic{Stored: s.Habit.Save(len(g.Acceptances.Get()) > 0), Successor: s.Successor}
+		h.Topics[s.Topic.Name] = storedTopic{Stored: s.Habit.Save(len(g.Acceptances.Get()) > 0), Successor: s.Successor.Get()}
 	}
 	if encoded := encode(h); len(encoded) <= maxTopics {
 		return encoded

@@ -107,7 +107,10 @@ func (m *Memory) Claim(incident string) []alerting.Alert {
 	// Successors are restored only now, because a group's old members come and go while its shard loads.
 	if g := m.cluster.Groups[incident]; g != nil && len(g.Members) == 0 {
 		for _, s := range g.Topics {
-			s.Successor = cmp.Or(r.habit, &Habit{}).Topics[s.Topic.Name].Successor
+			s.Successor.Clear()
+			if name := cmp.Or(r.habit, &Habit{}).Topics[s.Topic.Name].Successor; name != "" {
+				*s.Successor.Open() = name
+			}
 		}
 	}
 	return r.Alerts

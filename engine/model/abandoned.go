@@ -41,7 +41,7 @@ func (s *Subscription) noteSubscribed(topics map[string]bool, departed []*Member
 	case topics[s.Topic.Name]:
 		s.unsubscribedAt = series.Never
 		s.orphanedBefore = 0
-		s.Successor = ""
+		s.Successor.Clear()
 		g.forgetWriteOff(TopicLeft, s.Topic.Name)
 	case len(topics) > 0:
 		s.noteLostListener(topics, departed)
@@ -80,7 +80,7 @@ func (s *Subscription) isSelfAssigned() bool {
 
 func (s *Subscription) isAbandoned(now series.Timestamp) bool {
 	switch {
-	case s.Successor != "":
+	case s.Successor.Get() != "":
 		return true
 	case s.isSelfAssigned(): // it is given up as a group without members is
 		return (s.Abandoned || !s.IsLate) && now.Sub(s.CommittedAt) >= dormantAfter
@@ -93,7 +93,7 @@ func (s *Subscription) isAbandoned(now series.Timestamp) bool {
 func (c *Cluster) updateAbandoned(s *Subscription) {
 	g := s.Group
 	hasLeft := g.HadMembers && len(g.Members) == 0 && !g.assignsItself
-	if hasLeft && s.Successor == "" && c.Now.Sub(max(g.emptiedAt, g.Shard.LiveAt)) < releaseTime {
+	if hasLeft && s.Successor.Get() == "" && c.Now.Sub(max(g.emptiedAt, g.Shard.LiveAt)) < releaseTime {
 		s.findSuccessor()
 	}
 	abandoned := s.isAbandoned(c.Now)

@@ -59,7 +59,7 @@ func (c *Cluster) applyCommit(event *offsets.Event) {
 	}
 	c.learnFromCommit(s, p, event.Offset, at)
 	if len(g.Members) > 0 || g.assignsItself { // a group may be given its successor's offsets before it takes over again
-		s.Successor = ""
+		s.Successor.Clear()
 	}
 	p.commit(event.Offset, at, c.Now)
 	s.CommittedAt = max(s.CommittedAt, at)
@@ -128,7 +128,7 @@ type pastCommit struct {
 // repeatsPastCommit reports whether another partition of the same commit has taught as much already.
 // A start reads millions of those.
 func (c *Cluster) repeatsPastCommit(s *Subscription, p *Position, moved int64, at series.Timestamp) bool {
-	if s.Group.Shard.LiveAt != 0 || (p.Log.Known() && p.Log.Ends[0].At <= at) {
+	if s.Group.Shard.LiveAt != 0 || (p.Log.Known() && p.Log.FirstPoll.At <= at) {
 		return false
 	}
 	last, isBusy := &c.lastPastCommit, moved >= normal.BusyCommit
@@ -174,7 +174,7 @@ func (c *Cluster) learnFromAdvance(s *Subscription, p *Position, offset int64, a
 		Log:                  &l.Log,
 		From:                 p.Offset,
 		To:                   offset,
-		Measured:             l.Known() && l.Ends[0].At <= p.AdvancedAt && at < c.StaleAt(l),
+		Measured:             l.Known() && l.FirstPoll.At <= p.AdvancedAt && at < c.StaleAt(l),
 		Excused:              p.ExcusedAt != 0,
 		PartitionCommittedAt: p.LastCommitAt(),
 		PartitionAdvancedAt:  p.AdvancedAt,

@@ -145,7 +145,7 @@ type Subscription struct {
 	// Its listener has left. It is still judged while the group has a member that joined by this time. Else 0.
 	orphanedBefore  series.Timestamp
 	checkedGrowthAt series.Timestamp // the topic's grewAt that claimPartitions last looked at
-	Successor       string           // the group that has taken it over
+	Successor       Rare[string]     // the group that has taken it over
 }
 
 // SetLate is for a topic whose backlog began with a fault. That ends only once the backlog has gone.

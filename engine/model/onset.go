@@ -39,7 +39,7 @@ func (c *Cluster) Onset(group string) time.Time {
 
 // unwatchedOnset gives when a partition fell behind, or Never unless it is known to have done so before the first poll.
 func (c *Cluster) unwatchedOnset(s *Subscription, p *Position) series.Timestamp {
-	commits, firstPoll := p.AppendCommits(nil), p.Log.Ends[0].At
+	commits, firstPoll := p.AppendCommits(nil), p.Log.FirstPoll.At
 	usualWait := s.Interval() + normal.CaughtUpWithin
 	isDated, hasMoved := !s.Group.MembersArePolled, p.AdvancedAt >= firstPoll
 
@@ -73,7 +73,7 @@ func (p *Position) wasFedBy(at series.Timestamp) bool {
 // gone on at the pace of the commits. It is Never if nothing tells, or there is no such record yet.
 func (p *Position) pastArrival(offset int64, commits series.History) series.Timestamp {
 	l := p.Log
-	first := l.Ends[0]
+	first := l.FirstPoll
 	switch {
 	case offset >= l.End:
 		return series.Never
@@ -100,7 +100,7 @@ func (p *Position) slowdownOnset(commits series.History, usualWait time.Duration
 		return commit.At.Sub(min(commit.At, p.pastArrival(commit.Offset, commits)))
 	}
 	isBehind := func(commit series.Sample) bool {
-		return waitAt(commit) > usualWait+p.Log.Ends[0].At.Sub(commit.At)/30 // the estimates get rougher with age
+		return waitAt(commit) > usualWait+p.Log.FirstPoll.At.Sub(commit.At)/30 // the estimates get rougher with age
 	}
 	i := len(commits)
 	for i > 0 && isBehind(commits[i-1]) {

@@ -63,7 +63,7 @@ func (c *Cluster) askAbout(s *Subscription, p *Position, ask func(offsets.Questi
 	}
 
 	// How old are the records from before the first poll?
-	firstPoll := l.Ends[0]
+	firstPoll := l.FirstPoll
 	late := c.Now.Sub(min(p.AdvancedAt, firstPoll.At)) > interval+2*time.Second
 	hasEstimates := len(l.Estimates) > 0 || l.EstimatedUntil != 0
 	if late && l.Predates(first) && !hasEstimates {

@@ -51,7 +51,7 @@ func (g *Group) noteReset(s *Subscription, p *Position, offset int64, at series.
 	}
 
 	records := p.Log.Records(max(p.Offset, p.Log.Start), offset)
-	if records <= s.Habit.Declared().IgnoreLag || s.Successor != "" { // a successor has read them
+	if records <= s.Habit.Declared().IgnoreLag || s.Successor.Get() != "" { // a successor has read them
 		return false
 	}
 	g.noteJump(s, p, records, at)

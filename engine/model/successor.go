@@ -13,8 +13,8 @@ func (s *Subscription) findSuccessor() {
 	g := s.Group
 	for _, other := range s.Topic.Readers {
 		next := other.Group
-		if next != g && other.tookOverFrom(s) && other.hasReached(s) && (s.Successor == "" || next.Name < s.Successor) {
-			s.Successor = next.Name
+		if next != g && other.tookOverFrom(s) && other.hasReached(s) && (s.Successor.Get() == "" || next.Name < s.Successor.Get()) {
+			*s.Successor.Open() = next.Name
 			g.Unsaved = true
 		}
 	}

@@ -40,11 +40,11 @@ type WatchedLog struct {
 
 // A PartitionLog is one partition's log, with what the engine needs to decide whether to trust it.
 type PartitionLog struct {
-	topiclog.Log
-	Leader      int32 // the broker that gave its last watermark, or diagnose.NoLeader
-	isNew       bool  // it was added to its topic while that was watched
-	AddedAt     series.Timestamp
 	GraceEndsAt series.Timestamp // when to trust it again, after its watermarks were stale
+	topiclog.Log
+	Leader  int32 // the broker that gave its last watermark, or diagnose.NoLeader
+	isNew   bool  // it was added to its topic while that was watched
+	AddedAt series.Timestamp
 }
 
 // Retained counts the offsets that a topic holds.

@@ -41,8 +41,11 @@ func (c *Cluster) wakeUndated() {
 
 func (c *Cluster) stoppedAgo(g *Group) (ago time.Duration, isRecent bool) {
 	const rateFrom = 30 * time.Second
+	if !g.Dormant { // this is asked of every group each second
+		return 0, false
+	}
 	watchedFor := c.Now.Sub(g.SeenAt)
-	if !g.MembersArePolled || !g.Dormant || g.IsLeftover() || watchedFor < rateFrom || watchedFor > 4*rateFrom {
+	if !g.MembersArePolled || g.IsLeftover() || watchedFor < rateFrom || watchedFor > 4*rateFrom {
 		return 0, false
 	}
 	if g.IsThrowaway() || g.hasNewerRelease() { // it was meant to stop
@@ -53,7 +56,7 @@ func (c *Cluster) stoppedAgo(g *Group) (ago time.Duration, isRecent bool) {
 		if !p.Log.Known() {
 			return 0, false
 		}
-		waited += float64(p.Log.Ends[0].Offset - p.Offset)
+		waited += float64(p.Log.FirstPoll.Offset - p.Offset)
 		rate += p.Log.ProduceRate
 	}
 	if seconds := waited / rate; seconds > 0 && seconds < LongAgo.Seconds() {
@@ -68,7 +71,7 @@ func (c *Cluster) dateLastCommit(g *Group, at series.Timestamp) {
 	g.Dormant = false
 	for p := range g.Positions() {
 		p.AdvancedAt = at
-		if p.Offset < p.Log.Ends[0].Offset {
+		if p.Offset < p.Log.FirstPoll.Offset {
 			p.setArrival(p.Offset, at)
 		}
 	}

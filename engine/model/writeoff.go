@@ -62,7 +62,7 @@ func (g *Group) forgetWriteOff(kind WriteOffKind, topic string) {
 // noteTopicLeft is called when a topic stops counting for its group, while it still has its last reading.
 func (c *Cluster) noteTopicLeft(s *Subscription) {
 	if (s.Reading.Lateness >= ClearLateness || s.Habit.IsAccepted()) && !s.Abandoned {
-		s.Group.NoteWriteOff(WriteOff{Kind: TopicLeft, At: c.Now, Topic: s.Topic.Name, Records: int64(s.Reading.Lag), Successor: s.Successor})
+		s.Group.NoteWriteOff(WriteOff{Kind: TopicLeft, At: c.Now, Topic: s.Topic.Name, Records: int64(s.Reading.Lag), Successor: s.Successor.Get()})
 	}
 }
 

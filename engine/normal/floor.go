@@ -71,7 +71,7 @@ func (h *Habit) setFloor(hold seconds, at series.Timestamp) {
 
 // NoteOpening keeps how many records a commit has left, while those may turn out to be the floor.
 func (h *Habit) NoteOpening(p *Pace, l *topiclog.Log, offset int64, at series.Timestamp) {
-	if h.Floor.Settled != 0 || !l.Known() || at < l.Ends[0].At {
+	if h.Floor.Settled != 0 || !l.Known() || at < l.FirstPoll.At {
 		return
 	}
 	unread, _ := l.Unread(offset)

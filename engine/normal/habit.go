@@ -70,9 +70,9 @@ type Habit struct {
 
 	spell *spell // nil unless the topic is behind, or has been during its group's present alerts
 
-	saved   time.Duration // the usual standstill when it was last stored
-	unsaved bool          // something else has changed since
-	present bool          // some member reads the topic
+	saved   seconds // the usual standstill when it was last stored
+	unsaved bool    // something else has changed since
+	present bool    // some member reads the topic
 }
 
 type declaration struct {

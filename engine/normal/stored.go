@@ -19,11 +19,11 @@ func (h *Habit) IsUnsaved() bool {
 	if h.unsaved || !h.stills().isLearned() {
 		return h.unsaved
 	}
-	return h.saved == 0 || (h.size()-h.saved).Abs() > max(5*time.Second, h.saved/10)
+	return h.saved == 0 || (h.size()-h.saved).duration().Abs() > max(5*time.Second, h.saved.duration()/10)
 }
 
 // size changes whenever an allowance does, and is never 0.
-func (h *Habit) size() time.Duration { return h.stills().usual() + h.ages().usual() + 1 }
+func (h *Habit) size() seconds { return secondsOf(h.stills().usual() + h.ages().usual() + 1) }
 
 // Save gives what is to be stored. That shares memory with the habit, so it must be encoded at once.
 func (h *Habit) Save(hasAcceptances bool) Stored {

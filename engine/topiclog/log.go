@@ -21,19 +21,21 @@ const (
 // A Log is one partition. Its zero value is a partition whose watermarks have not been seen yet.
 // Callers read its fields, and change them only through its methods.
 type Log struct {
+	// Every commit and judgement reads these, so they lie together.
 	Start, End  int64 // End is the high-watermark
 	ProduceRate float64
+	polledAt    series.Timestamp // of the last of Ends
+	FirstPoll   series.Sample    // the first of them
+	gaps        []Gap            // in order, and not touching one another
+
+	Ends           series.History // the polled high-watermarks
+	EstimatedUntil int64          // up to this offset, Ends too is from producers' timestamps
+	Estimates      series.History // the high-watermarks before the first poll, from producers' timestamps
+	retention      retention
 
 	Stable          int64            // the last stable offset, which is below End while a transaction is open
 	StableSince     series.Timestamp // since when Stable has stood where it is, below End
 	TransactionalID string           // of the transaction that is open at Stable, if that is known
-
-	Ends           series.History // the polled high-watermarks
-	Estimates      series.History // the high-watermarks before the first poll, from producers' timestamps
-	EstimatedUntil int64          // up to this offset, Ends too is from producers' timestamps
-
-	retention retention
-	gaps      []Gap // in order, and not touching one another
 }
 
 // A Watermark is one poll's answer.
@@ -47,7 +49,7 @@ type Watermark struct {
 func (l *Log) Known() bool { return len(l.Ends) > 0 }
 
 // PolledAt gives when the newest watermark was asked for. The log must be known.
-func (l *Log) PolledAt() series.Timestamp { return l.Ends.Last().At }
+func (l *Log) PolledAt() series.Timestamp { return l.polledAt }
 
 // Observe takes a watermark that is no older than the last one.
 func (l *Log) Observe(w Watermark) {
@@ -71,6 +73,8 @@ func (l *Log) Observe(w Watermark) {
 	l.End = w.End
 	l.Stable = w.Stable
 	l.Ends.Add(series.Sample{At: w.AskedAt, Offset: w.End}, Samples)
+	l.FirstPoll = l.Ends[0]
+	l.polledAt = l.Ends.Last().At
 	l.ProduceRate = l.Ends.Rate(w.AskedAt.Add(-RateWindow), w.AskedAt)
 }
 
@@ -94,7 +98,7 @@ func (l *Log) truncate(w Watermark) {
 // AddEstimate takes an estimate of the high-watermark at a time before the first poll. Estimates may come in any
 // order. Where they disagree the lower offset wins, which makes records seem younger and not older.
 func (l *Log) AddEstimate(s series.Sample) {
-	if !l.Known() || s.At < l.Ends[0].At {
+	if !l.Known() || s.At < l.FirstPoll.At {
 		l.Estimates.Insert(s, maxEstimates)
 	}
 }
@@ -108,7 +112,7 @@ func (l *Log) NameTransaction(offset int64, transactionalID string) {
 
 // Predates reports whether an offset was written before the first poll, so that its true age is not known.
 // The log must be known.
-func (l *Log) Predates(offset int64) bool { return offset < l.Ends[0].Offset }
+func (l *Log) Predates(offset int64) bool { return offset < l.FirstPoll.Offset }
 
 // EstimatedAge gives the age of a record from before the first poll. It is 0 if no estimate covers the record.
 func (l *Log) EstimatedAge(offset int64, now series.Timestamp) time.Duration {

@@ -143,8 +143,8 @@ func whyNotJudged(e *engine.Engine, g *model.Group) string {
 		return "lagwatch has only just regained sight of its commits"
 	case g.Dormant:
 		return "it is dormant: it has had no members and no commit for 24h"
-	case g.Reading.Partitions == 0 && len(g.Topics) > 0 && g.Topics[0].Successor != "":
-		return "it has been replaced by the group " + g.Topics[0].Successor
+	case g.Reading.Partitions == 0 && len(g.Topics) > 0 && g.Topics[0].Successor.Get() != "":
+		return "it has been replaced by the group " + g.Topics[0].Successor.Get()
 	case g.Reading.Partitions == 0:
 		return "it has no partitions that are watched"
 	default:

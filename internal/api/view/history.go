@@ -99,7 +99,7 @@ func lagAt(p *model.Position, at series.Timestamp) float64 {
 		return math.NaN()
 	}
 	offset, isKnown := p.OffsetAt(at)
-	if !isKnown || at < p.Log.Ends[0].At || at > p.MeasuredAt.Add(trendStep) {
+	if !isKnown || at < p.Log.FirstPoll.At || at > p.MeasuredAt.Add(trendStep) {
 		return math.NaN()
 	}
 	return float64(max(0, p.Log.Ends.OffsetAt(at)-offset))

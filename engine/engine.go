@@ -97,7 +97,13 @@ func (e *Engine) Step(step offsets.Step) []alerting.Transition {
 		return nil
 	}
 
-	e.apply(step.Events)
+	for i := range step.Events {
+		if event := &step.Events[i]; event.Kind == offsets.KindHabit {
+			e.Memory.ApplyHabit(event)
+		} else {
+			c.Apply(event)
+		}
+	}
 	e.Meter.ForgetOrder() // the events may have removed some of its partitions
 	if e.Rulebook.Review() {
 		w.reconfigure()
@@ -125,20 +131,6 @@ func (e *Engine) Step(step offsets.Step) []alerting.Transition {
 	w.judge.Transitions = nil
 	slices.SortStableFunc(transitions, func(a, b alerting.Transition) int { return cmp.Compare(a.Alert.Incident(), b.Alert.Incident()) })
 	return transitions
-}
-
-func (e *Engine) apply(events []offsets.Event) {
-	const preloaded = 128 // events at a time; their groups must fit in the processor's cache
-	for some := range slices.Chunk(events, preloaded) {
-		e.Cluster.Preload(some)
-		for i := range some {
-			if event := &some[i]; event.Kind == offsets.KindHabit {
-				e.Memory.ApplyHabit(event)
-			} else {
-				e.Cluster.Apply(event)
-			}
-		}
-	}
 }
 
 // Due gives the next time at which time alone could change an alert. It is always a whole second.

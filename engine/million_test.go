@@ -88,6 +88,8 @@ func BenchmarkFromBytes(b *testing.B) {
 						b.Fatalf("%+v", transitions[0])
 					}
 					longest = max(longest, time.Since(began))
+					f.Memory.Take() // as a run does, to store these
+					f.TakeMinute()
 				}
 			}
 			for range 6 {

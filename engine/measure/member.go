@@ -5,7 +5,12 @@ import (
 	"lagwatch/engine/series"
 )
 
-func (s *Subject) pollUsage() float64 { return s.worst(series.Max, pollUsageOf) }
+func (s *Subject) pollUsage() float64 {
+	if s.Group.MaxPollInterval <= 0 { // no member has one
+		return nan
+	}
+	return s.worst(series.Max, pollUsageOf)
+}
 
 // idleMembers counts the members that own no partition of the subject.
 func (s *Subject) idleMembers() (idle float64) {

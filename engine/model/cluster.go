@@ -143,6 +143,9 @@ func (c *Cluster) Refresh(g *Group) {
 // advanceTrends ends the period of a group's trends once it is long enough to have held a commit, and so a trough.
 func (g *Group) advanceTrends(now series.Timestamp) {
 	period := time.Minute
+	if now.Sub(g.Past.Periods[0]) < period {
+		return
+	}
 	for _, s := range g.Topics {
 		if !s.Abandoned {
 			period = max(period, s.Period()*11/10)

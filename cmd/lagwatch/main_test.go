@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"flag"
+	"os"
 	"os/exec"
 	"strconv"
 	"testing"
@@ -15,7 +16,11 @@ import (
 var update = flag.Bool("update", false, "rewrite the expected output in testdata")
 
 // TestMain puts lagwatch on PATH, so that the tests run it as users do.
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"lagwatch": main}) }
+func TestMain(m *testing.M) {
+	// Under the race detector, each command would otherwise sleep for a second before it exits.
+	_ = os.Setenv("GORACE", "atexit_sleep_ms=0")
+	testscript.Main(m, map[string]func(){"lagwatch": main})
+}
 
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
@@ -24,7 +29,6 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("NOBODY", kafkatest.FreeAddr(t))
 			env.Setenv("XDG_STATE_HOME", env.WorkDir)
-			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
